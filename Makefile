@@ -1,0 +1,54 @@
+# A thin front for Meson. `make help` lists the targets.
+PYTHON := $(CURDIR)/.deps/venv/bin/python
+SETUP := meson setup -Dpython=$(PYTHON)
+CHECKED := -Dwerror=true -Dbuildtype=debugoptimized -Doptimization=1 -Dc_args=-g1
+FUZZ_SECONDS ?= 60
+
+.PHONY: all test lint format asan tsan fuzz clean help setup-build setup-test
+.NOTPARALLEL:
+
+all: build/build.ninja ## Build build/gnomon and the libraries
+	@ninja -C build
+
+test: setup-test all ## Install what is missing, and run the tests
+	meson test -C build --print-errorlogs
+
+lint: setup-test all ## Check format and static analysis
+	@tools/lint
+
+format: ## Format the C and Python sources
+	@tools/lint --fix
+
+asan: setup-test build-asan/build.ninja ## Run the tests under ASan and UBSan
+	meson test -C build-asan --print-errorlogs $(TESTS)
+
+tsan: setup-test build-tsan/build.ninja ## Run the threaded tests under TSan
+	meson test -C build-tsan --print-errorlogs --suite threads $(TESTS)
+
+fuzz: setup-test build-fuzz/build.ninja ## Run each fuzzer (or FUZZERS=...) for FUZZ_SECONDS
+	@tools/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+
+clean: ## Remove the build folders
+	rm -rf build build-*
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+setup-build:
+	@tools/setup build
+
+setup-test:
+	@tools/setup build test
+
+build/build.ninja: | setup-build
+	$(SETUP) build $(if $(CI),-Dwerror=true)
+
+build-asan/build.ninja:
+	$(SETUP) build-asan $(CHECKED) -Db_sanitize=address,undefined
+
+build-tsan/build.ninja:
+	$(SETUP) build-tsan $(CHECKED) -Db_sanitize=thread
+
+build-fuzz/build.ninja:
+	CC=clang CXX=clang++ $(SETUP) build-fuzz -Dlibfuzzer=true -Dbuildtype=debugoptimized \
+	    -Db_sanitize=address,undefined -Dc_args=-fsanitize=fuzzer-no-link

@@ -1,0 +1,1 @@
+# Programs that the benchmark scripts run; `make bench` builds them.

@@ -1,0 +1,6 @@
+cli = declare_dependency(
+  link_with: static_library('cli', 'console.c', 'help.c', 'program.c', dependencies: [core, glib]),
+  dependencies: [core, glib, jansson, libm],
+)
+
+# programs += {'NAME': {'sources': files(...), 'dependencies': [PART]}} builds gnomon-NAME.

@@ -1,0 +1,1 @@
+# Examples use the public headers alone.

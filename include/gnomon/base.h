@@ -1,0 +1,70 @@
+// What every part of Gnomon shares: errors, logging, progress and cancelling.
+#ifndef GNOMON_BASE_H
+#define GNOMON_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define GN_API extern "C" __attribute__((visibility("default")))
+#else
+#define GN_API extern __attribute__((visibility("default")))
+#endif
+
+// The library's version, such as "1.2.0".
+GN_API const char *gn_version(void);
+
+typedef enum gn_status {
+    GN_OK,
+    GN_ERROR_ARGUMENT,    // The call or an option is wrong.
+    GN_ERROR_IO,          // The system refused a read or a write.
+    GN_ERROR_FORMAT,      // An input is damaged, or is not what it claims to be.
+    GN_ERROR_UNSUPPORTED, // An input is valid, but this build cannot handle it.
+    GN_ERROR_LIMIT,       // An input is past a documented limit.
+    GN_ERROR_MEMORY,
+    GN_ERROR_DEVICE,
+    GN_ERROR_BUSY, // Another process is working on the same files.
+    GN_ERROR_CANCELLED,
+} gn_status;
+
+// A function that can fail returns false or NULL and fills its last argument, unless that is NULL.
+typedef struct gn_error {
+    gn_status status;
+    char message[1024]; // Names the input and the cause, and the remedy where there is one.
+} gn_error;
+
+typedef enum gn_log_level { GN_LOG_INFO, GN_LOG_WARNING } gn_log_level;
+
+typedef struct gn_progress {
+    const char *task; // Such as "extract walk.mp4".
+    const char *unit; // What is counted, in the plural.
+    int64_t done;
+    int64_t total; // 0 if unknown.
+} gn_progress;
+
+// How a caller watches and stops long work. The monitor and each of its members may be NULL.
+// The callbacks come from any thread; `log` and `progress` never overlap.
+typedef struct gn_monitor {
+    void (*log)(void *user, gn_log_level level, const char *message);
+    void (*progress)(void *user, const gn_progress *progress);
+    bool (*cancelled)(void *user); // Polled often, from many threads at once.
+    void *user;
+} gn_monitor;
+
+// Memory that the library allocated and the caller owns.
+typedef struct gn_bytes {
+    uint8_t *data;
+    size_t size;
+} gn_bytes;
+
+// Frees the data and zeroes `bytes`.
+GN_API void gn_bytes_free(gn_bytes *bytes);
+
+// Creates or replaces a file, which appears whole or not at all.
+GN_API bool gn_file_write(const char *path, const void *data, size_t size, gn_error *err);
+
+// The number of cores that this process may use: the default number of workers everywhere.
+GN_API int gn_core_count(void);
+
+#endif

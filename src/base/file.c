@@ -1,0 +1,116 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+static bool map_descriptor(int fd, const char *path, gn_mapped *file, gn_error *err)
+{
+    struct stat info;
+    if (fstat(fd, &info) != 0)
+        return gn_fail_errno(err, "%s", path);
+    if (!S_ISREG(info.st_mode))
+        return gn_fail(err, GN_ERROR_IO, "%s: not a regular file", path);
+    const void *data = info.st_size ? mmap(NULL, info.st_size, PROT_READ, MAP_PRIVATE, fd, 0) : "";
+    if (data == MAP_FAILED)
+        return gn_fail_errno(err, "%s", path);
+    *file = (gn_mapped){data, info.st_size};
+    return true;
+}
+
+bool gn_file_map(const char *path, gn_mapped *file, gn_error *err)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // A pipe must not block us.
+    if (fd < 0)
+        return gn_fail_errno(err, "%s", path);
+    const bool ok = map_descriptor(fd, path, file, err);
+    close(fd);
+    return ok;
+}
+
+void gn_file_unmap(gn_mapped *file)
+{
+    if (file->size)
+        munmap((void *)file->data, file->size);
+    *file = (gn_mapped){0};
+}
+
+char *gn_file_read_text(const char *path, size_t max_size, gn_error *err)
+{
+    g_auto(gn_mapped) file = {0};
+    if (!gn_file_map(path, &file, err))
+        return NULL;
+    if (file.size > max_size) {
+        gn_error_set(err, GN_ERROR_LIMIT, "%s: over the limit of %zu bytes", path, max_size);
+        return NULL;
+    }
+    if (memchr(file.data, 0, file.size)) {
+        gn_error_set(err, GN_ERROR_FORMAT, "%s: not UTF-8 text", path);
+        return NULL;
+    }
+    const size_t mark = file.size >= 3 && memcmp(file.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    return g_strndup((const char *)file.data + mark, file.size - mark);
+}
+
+bool gn_file_write(const char *path, const void *data, size_t size, gn_error *err)
+{
+    g_autoptr(GError) cause = NULL;
+    if (g_file_set_contents(path, data, (gssize)size, &cause))
+        return true;
+    // GLib's message names its temporary file, and ends with the system's reason.
+    const char *reason = strrchr(cause->message, ':');
+    return gn_fail(err, GN_ERROR_IO, "%s: cannot write%s", path, reason ? reason : "");
+}
+
+bool gn_folder_make(const char *path, gn_error *err)
+{
+    return g_mkdir_with_parents(path, 0777) == 0 ||
+           gn_fail_errno(err, "%s: cannot make the folder", path);
+}
+
+int gn_natural_compare(const char *a, const char *b)
+{
+    static const char digits[] = "0123456789";
+    const char *p = a, *q = b;
+    while (*p && *q) {
+        size_t m = 1, n = 1;
+        if (g_ascii_isdigit(*p) && g_ascii_isdigit(*q)) {
+            p += strspn(p, "0");
+            q += strspn(q, "0");
+            m = strspn(p, digits);
+            n = strspn(q, digits);
+        }
+        const int order = m != n ? (m < n ? -1 : 1) : g_ascii_strncasecmp(p, q, n);
+        if (order)
+            return order;
+        p += m;
+        q += n;
+    }
+    return *p || *q ? (*p ? 1 : -1) : strcmp(a, b);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return gn_natural_compare(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *gn_folder_list(const char *path, gn_error *err)
+{
+    DIR *folder = opendir(path);
+    if (!folder) {
+        gn_error_set_errno(err, "%s", path);
+        return NULL;
+    }
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            g_ptr_array_add(names, g_strdup(entry->d_name));
+    closedir(folder);
+    g_ptr_array_sort(names, compare_names);
+    return names;
+}

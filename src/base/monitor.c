@@ -1,0 +1,37 @@
+#include "base/monitor.h"
+
+#include <glib.h>
+
+#include "base/error.h"
+#include "base/parallel.h"
+
+static gn_mutex callback_lock = GN_MUTEX_INIT;
+
+void gn_log(const gn_monitor *monitor, gn_log_level level, const char *format, ...)
+{
+    if (!monitor || !monitor->log)
+        return;
+    va_list args;
+    va_start(args, format);
+    g_autofree char *message = g_strdup_vprintf(format, args);
+    va_end(args);
+    GN_LOCKED(&callback_lock);
+    monitor->log(monitor->user, level, message);
+}
+
+void gn_advance(const gn_monitor *monitor, gn_progress *progress, int64_t steps)
+{
+    GN_LOCKED(&callback_lock);
+    progress->done += steps;
+    if (progress->total && progress->done > progress->total)
+        progress->total = progress->done; // The total was an estimate.
+    if (monitor && monitor->progress)
+        monitor->progress(monitor->user, progress);
+}
+
+bool gn_proceed(const gn_monitor *monitor, gn_error *err)
+{
+    if (monitor && monitor->cancelled && monitor->cancelled(monitor->user))
+        return gn_fail(err, GN_ERROR_CANCELLED, "cancelled");
+    return true;
+}

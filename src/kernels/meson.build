@@ -1,0 +1,11 @@
+# Built once per instruction set.
+kernel_sources = files(
+)
+
+foreach isa, flags : kernel_sources.length() > 0 ? isas : {}
+  core_libraries += static_library('kernels-' + isa, kernel_sources,
+    c_args: flags,
+    dependencies: [glib, libm],
+    include_directories: private_headers,
+  )
+endforeach

@@ -1,0 +1,68 @@
+# Each folder adds its tests to these tables:
+#   unit_tests    name: {sources, dependencies, [threads]}   a cmocka program
+#   script_tests  name: {files, [threads]}                   pytest, run on the built command
+#   fuzzers       name: {sources, dependencies}              seeded from fuzz/seeds/NAME
+# `threads: true` also puts a test in the suite that runs under ThreadSanitizer.
+unit_tests = {}
+script_tests = {}
+fuzzers = {}
+
+subdir('base')
+
+support = declare_dependency(
+  dependencies: [core_private, dependency('cmocka', include_type: 'system')],
+  include_directories: include_directories('.'),
+)
+test_env = {
+  'GNOMON_BUILD': meson.project_build_root(),
+  'GNOMON_SANITIZER': get_option('b_sanitize'),
+  'G_SLICE': 'always-malloc', # Sanitizers cannot see into GLib's own allocator.
+  'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1:exitcode=99',
+  'ASAN_OPTIONS': 'allocator_may_return_null=1:exitcode=99',
+  'TSAN_OPTIONS': 'halt_on_error=1:exitcode=99:suppressions=' + meson.current_source_dir() / 'tsan.supp',
+  'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'lsan.supp',
+}
+
+foreach name, entry : unit_tests
+  test(name,
+    executable('test-' + name, entry['sources'], dependencies: [support] + entry['dependencies']),
+    env: test_env,
+    suite: entry.get('threads', false) ? ['unit', 'threads'] : ['unit'],
+    timeout: 600,
+  )
+endforeach
+
+python = find_program(get_option('python'), required: false)
+foreach name, entry : python.found() ? script_tests : {}
+  test(name, python,
+    args: ['-m', 'pytest', entry['files']],
+    env: test_env,
+    suite: entry.get('threads', false) ? ['script', 'threads'] : ['script'],
+    timeout: 900,
+    workdir: meson.project_source_root(),
+  )
+endforeach
+
+libfuzzer = get_option('libfuzzer')
+foreach name, entry : fuzzers
+  fuzzer = executable('fuzz-' + name, entry['sources'], libfuzzer ? [] : 'fuzz/replay.c',
+    dependencies: [support] + entry['dependencies'],
+    link_args: libfuzzer ? '-fsanitize=fuzzer' : [],
+  )
+  if not libfuzzer
+    test('fuzz-' + name, fuzzer,
+      args: meson.current_source_dir() / 'fuzz' / 'seeds' / name,
+      env: test_env,
+      suite: 'fuzz',
+      timeout: 300,
+    )
+  endif
+endforeach
+
+foreach language : add_languages('cpp', required: false, native: false) ? ['c', 'cpp'] : ['c']
+  test('headers-' + language, find_program('headers-compile-alone'),
+    args: [language == 'c' ? 'c' : 'c++', meson.project_source_root() / 'include',
+           meson.get_compiler(language).cmd_array()],
+    suite: 'unit',
+  )
+endforeach
