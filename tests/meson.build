@@ -8,6 +8,7 @@ script_tests = {}
 fuzzers = {}
 
 subdir('base')
+subdir('image')
 
 support = declare_dependency(
   dependencies: [core_private, dependency('cmocka', include_type: 'system')],

@@ -20,6 +20,7 @@ typedef enum gn_sample_type {
 } gn_sample_type;
 
 GN_API size_t gn_sample_size(gn_sample_type type);
+GN_API const char *gn_sample_name(gn_sample_type type); // Such as "u16".
 
 // Interleaved samples in the machine's byte order, top row first.
 typedef struct gn_image {
@@ -41,6 +42,14 @@ static inline void *gn_image_row(const gn_image *image, int y)
 {
     return (char *)image->data + (size_t)y * image->stride;
 }
+
+// Allocates `to`, whose channels and type are filled in, and converts into it. White is the
+// largest integer, or 1.0; integers are rounded, and clamped to black and white. Grey is BT.601
+// luma. Alpha is dropped, or added as opaque.
+GN_API bool gn_image_convert(const gn_image *from, gn_image *to, gn_error *err);
+
+// Turns upright an image that the library allocated, by its EXIF orientation (1 to 8).
+GN_API bool gn_image_orient(gn_image *image, int orientation, gn_error *err);
 
 typedef enum gn_image_format {
     GN_FORMAT_UNKNOWN,
@@ -68,10 +77,11 @@ GN_API bool gn_image_read(const char *path, const gn_image_read_params *params, 
 
 typedef struct gn_image_write_params {
     gn_image_format format; // 0: by the path's extension.
-    int quality;            // JPEG and WebP, 1 to 100. 0: 95.
+    int quality;            // JPEG and WebP, 1 to 100. 0: 95. WebP at 100 is lossless.
 } gn_image_write_params;
 
-// The same pixels and parameters always give the same bytes.
+// The same pixels and parameters always give the same bytes. TIFF and .npy take every sample type,
+// PNG u8 and u16, the others u8. JPEG drops alpha.
 GN_API bool gn_image_encode(const gn_image *image, const gn_image_write_params *params,
                             gn_bytes *file, gn_error *err);
 

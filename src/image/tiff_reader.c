@@ -1,0 +1,363 @@
+#include "image/tiff_reader.h"
+
+#include <string.h>
+#include <tiffio.h>
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "image/bytes.h"
+#include "image/codec.h"
+
+enum {
+    MAX_SAMPLES = 4096,
+    TASK_BYTES = 1 << 18, // Small blocks are decoded in groups of this size.
+    MAX_RATIO = 1 << 16,  // No codec shrinks a block further.
+};
+#define MAX_BLOCK_BYTES ((uint64_t)1 << 32)
+
+// libtiff's handles are not for sharing, so each worker has one.
+typedef struct handle {
+    TIFF *tif;
+    char cause[256]; // libtiff's first complaint.
+    uint8_t *block, *row;
+    size_t block_size, row_size;
+} handle;
+
+struct gn_tiff {
+    char *path;
+    handle *handles;
+};
+
+static int on_error(G_GNUC_UNUSED TIFF *tif, void *user, G_GNUC_UNUSED const char *module,
+                    const char *format, va_list args)
+{
+    handle *h = user;
+    if (!h->cause[0])
+        g_vsnprintf(h->cause, sizeof h->cause, format, args);
+    return true;
+}
+
+static int on_warning(G_GNUC_UNUSED TIFF *tif, G_GNUC_UNUSED void *user,
+                      G_GNUC_UNUSED const char *module, G_GNUC_UNUSED const char *format,
+                      G_GNUC_UNUSED va_list args)
+{
+    return true;
+}
+
+static bool fail(const handle *h, gn_error *err)
+{
+    return gn_fail(err, GN_ERROR_FORMAT, "damaged or truncated TIFF%s%s", h->cause[0] ? ": " : "",
+                   h->cause);
+}
+
+static bool open_handle(handle *h, const char *path, gn_error *err)
+{
+    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
+    TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, h);
+    TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, NULL);
+    TIFFOpenOptionsSetMaxSingleMemAlloc(options, MAX_BLOCK_BYTES);
+    h->tif = TIFFOpenExt(path, "rm", options); // Not mapped: it may be larger than memory.
+    TIFFOpenOptionsFree(options);
+    return h->tif || fail(h, err);
+}
+
+gn_tiff *gn_tiff_open(const char *path, gn_error *err)
+{
+    gn_tiff *tiff = g_new(gn_tiff, 1);
+    *tiff = (gn_tiff){g_strdup(path), g_new0(handle, gn_core_count())};
+    if (open_handle(tiff->handles, path, err))
+        return tiff;
+    gn_tiff_close(tiff);
+    return NULL;
+}
+
+void gn_tiff_close(gn_tiff *tiff)
+{
+    if (!tiff)
+        return;
+    for (handle *h = tiff->handles; h < tiff->handles + gn_core_count(); h++) {
+        if (h->tif)
+            TIFFClose(h->tif);
+        free(h->block);
+        free(h->row);
+    }
+    g_free(tiff->handles);
+    g_free(tiff->path);
+    g_free(tiff);
+}
+
+const char *gn_tiff_description(gn_tiff *tiff)
+{
+    const char *text = NULL;
+    TIFFGetField(tiff->handles->tif, TIFFTAG_IMAGEDESCRIPTION, &text);
+    return text;
+}
+
+bool gn_tiff_has_next(gn_tiff *tiff)
+{
+    return !TIFFLastDirectory(tiff->handles->tif);
+}
+
+bool gn_tiff_next(gn_tiff *tiff, gn_error *err)
+{
+    tiff->handles->cause[0] = '\0';
+    return TIFFReadDirectory(tiff->handles->tif) || fail(tiff->handles, err);
+}
+
+static int short_field(TIFF *tif, uint32_t tag)
+{
+    uint16_t value = 0;
+    TIFFGetFieldDefaulted(tif, tag, &value);
+    return value;
+}
+
+static uint32_t long_field(TIFF *tif, uint32_t tag)
+{
+    uint32_t value = 0;
+    TIFFGetFieldDefaulted(tif, tag, &value);
+    return value;
+}
+
+// A page is cut into blocks: tiles, or strips, which are tiles as wide as the page.
+typedef struct blocks {
+    bool tiled;
+    uint32_t width, height, across, down, count;
+    size_t row_bytes;
+} blocks;
+
+// libtiff forgets this with every change of page.
+static void ask_for_rgb(TIFF *tif)
+{
+    if (short_field(tif, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG &&
+        short_field(tif, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR)
+        TIFFSetField(tif, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+}
+
+static blocks blocks_of(TIFF *tif, const gn_tiff_page *page)
+{
+    blocks b = {TIFFIsTiled(tif), page->width,
+                MIN(long_field(tif, TIFFTAG_ROWSPERSTRIP), (uint32_t)page->height)};
+    if (b.tiled) {
+        b.width = long_field(tif, TIFFTAG_TILEWIDTH);
+        b.height = long_field(tif, TIFFTAG_TILELENGTH);
+    }
+    b.width = MAX(b.width, 1);
+    b.height = MAX(b.height, 1);
+    b.across = MAX(((uint64_t)page->width + b.width - 1) / b.width, 1);
+    b.down = MAX(((uint64_t)page->height + b.height - 1) / b.height, 1);
+    b.count = b.tiled ? TIFFNumberOfTiles(tif) : TIFFNumberOfStrips(tif);
+    b.row_bytes = ((size_t)b.width * (page->planar ? 1 : page->samples) * page->bits + 7) / 8;
+    return b;
+}
+
+static size_t block_bytes(const blocks *b, const gn_tiff_page *page, uint32_t index)
+{
+    const uint32_t top = index / b->across % b->down * b->height;
+    return b->row_bytes * (b->tiled ? b->height : MIN(b->height, page->height - top));
+}
+
+// Checks that the file can hold the blocks, before anything is allocated for them.
+static bool locate_blocks(TIFF *tif, gn_tiff_page *page, gn_error *err)
+{
+    const blocks b = blocks_of(tif, page);
+    if (b.row_bytes > MAX_BLOCK_BYTES / b.height)
+        return gn_fail(err, GN_ERROR_LIMIT, "a strip or tile is over the limit of 4 GiB");
+    if (b.count != (uint64_t)b.across * b.down * (page->planar ? page->samples : 1))
+        return gn_fail(err, GN_ERROR_UNSUPPORTED, "cannot read tiles with a depth");
+    const uint64_t file_size = TIFFGetSizeProc(tif)(TIFFClientdata(tif));
+    const bool plain = short_field(tif, TIFFTAG_COMPRESSION) == COMPRESSION_NONE;
+    bool flat = plain && !b.tiled && page->bits == 8 * page->type.size &&
+                short_field(tif, TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
+    uint64_t next = TIFFGetStrileOffset(tif, 0);
+    for (uint32_t i = 0; i < b.count; i++) {
+        const uint64_t offset = TIFFGetStrileOffset(tif, i), size = block_bytes(&b, page, i),
+                       stored = plain ? size : TIFFGetStrileByteCount(tif, i);
+        if (!offset || offset > file_size || stored > file_size - offset ||
+            stored < size / MAX_RATIO)
+            return gn_fail(err, GN_ERROR_FORMAT, "the file is truncated: it lacks %s %u of %u",
+                           b.tiled ? "tile" : "strip", i + 1, b.count);
+        flat &= offset == next;
+        next = offset + size;
+    }
+    page->block_rows = (int)MIN(b.height, (uint32_t)page->height);
+    page->flat_offset = flat ? TIFFGetStrileOffset(tif, 0) : 0;
+    return true;
+}
+
+static bool describe_samples(TIFF *tif, gn_tiff_page *page, gn_error *err)
+{
+    const int format = short_field(tif, TIFFTAG_SAMPLEFORMAT), bits = page->bits;
+    page->type = (gn_stored_type){
+        format == SAMPLEFORMAT_IEEEFP ? 'f'
+        : format == SAMPLEFORMAT_INT  ? 'i'
+                                      : 'u',
+        bits <= 8    ? 1
+        : bits <= 16 ? 2
+        : bits <= 32 ? 4
+                     : 8,
+        TIFFIsBigEndian(tif),
+    };
+    const bool whole = bits == 8 * page->type.size && !(bits == 8 && page->type.kind == 'f');
+    if (format > SAMPLEFORMAT_VOID)
+        return gn_fail(err, GN_ERROR_UNSUPPORTED, "complex samples are not real numbers");
+    if (!whole && (page->type.kind != 'u' || bits < 1 || bits > 32))
+        return gn_fail(err, GN_ERROR_UNSUPPORTED, "cannot read %s samples of %d bits",
+                       page->type.kind == 'f' ? "float" : "integer", bits);
+    if (page->samples < 1 || page->samples > MAX_SAMPLES)
+        return gn_fail(err, GN_ERROR_LIMIT, "%d samples a pixel are not 1 to %d", page->samples,
+                       MAX_SAMPLES);
+    const int compression = short_field(tif, TIFFTAG_COMPRESSION);
+    return TIFFIsCODECConfigured(compression) ||
+           gn_fail(err, GN_ERROR_UNSUPPORTED, "this libtiff lacks compression %d", compression);
+}
+
+bool gn_tiff_describe(gn_tiff *tiff, gn_tiff_page *page, gn_error *err)
+{
+    TIFF *tif = tiff->handles->tif;
+    const uint32_t width = long_field(tif, TIFFTAG_IMAGEWIDTH),
+                   height = long_field(tif, TIFFTAG_IMAGELENGTH);
+    if (width < 1 || height < 1 || width > INT32_MAX || height > INT32_MAX)
+        return gn_fail(err, GN_ERROR_FORMAT, "a page of %ux%u is no image", width, height);
+    uint16_t photometric = PHOTOMETRIC_MINISBLACK, extras = 0, *extra = NULL;
+    TIFFGetField(tif, TIFFTAG_PHOTOMETRIC, &photometric);
+    TIFFGetField(tif, TIFFTAG_EXTRASAMPLES, &extras, &extra);
+    const int samples = short_field(tif, TIFFTAG_SAMPLESPERPIXEL);
+    const bool jpeg = short_field(tif, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG;
+    *page = (gn_tiff_page){
+        .directory = TIFFCurrentDirOffset(tif),
+        .width = (int)width,
+        .height = (int)height,
+        .samples = samples,
+        .bits = short_field(tif, TIFFTAG_BITSPERSAMPLE),
+        .planar = samples > 1 && short_field(tif, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE,
+        .rgb = samples >= 3 &&
+               (photometric == PHOTOMETRIC_RGB || (photometric == PHOTOMETRIC_YCBCR && jpeg)),
+        .grey = photometric == PHOTOMETRIC_MINISBLACK,
+        .alpha = samples > 1 && extras && extra[extras - 1] != EXTRASAMPLE_UNSPECIFIED,
+        .reduced = long_field(tif, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK),
+        .orientation = short_field(tif, TIFFTAG_ORIENTATION),
+    };
+    uint16_t across = 1, down = 1;
+    if (photometric == PHOTOMETRIC_YCBCR && !jpeg)
+        TIFFGetFieldDefaulted(tif, TIFFTAG_YCBCRSUBSAMPLING, &across, &down);
+    if (across * down != 1)
+        return gn_fail(err, GN_ERROR_UNSUPPORTED, "cannot read subsampled YCbCr outside JPEG");
+    ask_for_rgb(tif);
+    return describe_samples(tif, page, err) && locate_blocks(tif, page, err);
+}
+
+// Bits are packed from the top of each byte on, but libtiff has put 24 into the machine's order.
+static void unpack(uint8_t *to, const uint8_t *from, size_t count, int bits, int size)
+{
+    uint64_t held = 0;
+    for (int have = 0; count--; have -= bits) {
+        for (; have < bits; have += 8)
+            held = held << 8 | *from++;
+        const uint64_t value = bits == 24 ? gn_get_uint(from - 3, 3, GN_HOST_IS_BIG)
+                                          : held >> (have - bits) & ((1ull << bits) - 1);
+        to = gn_put_uint(to, size, GN_HOST_IS_BIG, value);
+    }
+}
+
+typedef struct reading {
+    gn_tiff *tiff;
+    const gn_tiff_page *page;
+    const gn_tiff_target *target;
+    blocks blocks;
+    size_t first, per_plane, count, group; // Of the blocks that hold wanted rows.
+} reading;
+
+static void scatter_block(const reading *r, const handle *h, uint32_t index)
+{
+    const gn_tiff_page *page = r->page;
+    const gn_tiff_target *t = r->target;
+    const blocks *b = &r->blocks;
+    const size_t left = (size_t)(index % b->across) * b->width,
+                 top = (size_t)(index / b->across % b->down) * b->height,
+                 plane = index / b->across / b->down, columns = MIN(b->width, page->width - left),
+                 held = page->planar ? 1 : page->samples, size = page->type.size;
+    const size_t end = MIN(top + b->height, (size_t)t->first_row + t->rows);
+    for (size_t y = MAX(top, (size_t)t->first_row); y < end; y++) {
+        const uint8_t *from = h->block + (y - top) * b->row_bytes;
+        if ((size_t)page->bits != 8 * size) {
+            unpack(h->row, from, columns * held, page->bits, (int)size);
+            from = h->row;
+        }
+        uint8_t *to = (uint8_t *)t->data + size * ((y - t->first_row) * t->row_step +
+                                                   left * t->column_step + plane * t->sample_step);
+        if (t->sample_step == 1 && t->column_step == held)
+            memcpy(to, from, columns * held * size);
+        else
+            for (size_t s = 0; s < MIN(held, (size_t)t->samples); s++)
+                gn_copy_samples(to + s * t->sample_step * size, t->column_step, from + s * size,
+                                held, columns, size, false);
+    }
+}
+
+static bool reserve(uint8_t **buffer, size_t *capacity, size_t size, gn_error *err)
+{
+    if (*capacity < size) {
+        free(*buffer);
+        *buffer = gn_alloc(1, size, err);
+        *capacity = *buffer ? size : 0;
+    }
+    return *capacity >= size;
+}
+
+static bool turn_to_page(gn_tiff *tiff, handle *h, const gn_tiff_page *page, gn_error *err)
+{
+    if (!h->tif && !open_handle(h, tiff->path, err))
+        return false;
+    if (TIFFCurrentDirOffset(h->tif) != page->directory &&
+        !TIFFSetSubDirectory(h->tif, page->directory))
+        return fail(h, err);
+    ask_for_rgb(h->tif);
+    h->cause[0] = '\0';
+    return true;
+}
+
+static bool read_group(void *context, size_t group, int worker, gn_error *err)
+{
+    const reading *r = context;
+    const blocks *b = &r->blocks;
+    handle *h = &r->tiff->handles[worker];
+    const size_t unpacked = b->row_bytes * 8 / r->page->bits * r->page->type.size;
+    if (!turn_to_page(r->tiff, h, r->page, err) ||
+        !reserve(&h->block, &h->block_size, b->row_bytes * b->height, err) ||
+        !reserve(&h->row, &h->row_size, unpacked, err))
+        return false;
+    for (size_t i = group * r->group; i < MIN((group + 1) * r->group, r->count); i++) {
+        const uint32_t index = i / r->per_plane * b->across * b->down + r->first + i % r->per_plane;
+        const tmsize_t size = (tmsize_t)block_bytes(b, r->page, index);
+        if ((b->tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(h->tif, index, h->block,
+                                                                    size) != size)
+            return fail(h, err);
+        scatter_block(r, h, index);
+    }
+    return true;
+}
+
+bool gn_tiff_read(gn_tiff *tiff, const gn_tiff_page *page, const gn_tiff_target *target,
+                  gn_error *err)
+{
+    if (!turn_to_page(tiff, tiff->handles, page, err))
+        return false;
+    reading r = {tiff, page, target, blocks_of(tiff->handles->tif, page)};
+    const size_t top = target->first_row / r.blocks.height,
+                 bottom = (target->first_row + target->rows - 1) / r.blocks.height;
+    r.first = top * r.blocks.across;
+    r.per_plane = (bottom - top + 1) * r.blocks.across;
+    r.count = r.per_plane * (page->planar ? target->samples : 1);
+    r.group = TASK_BYTES / (r.blocks.row_bytes * r.blocks.height) + 1;
+    return gn_parallel_for(0, (r.count + r.group - 1) / r.group, read_group, &r, err);
+}
+
+bool gn_tiff_render(gn_tiff *tiff, const gn_tiff_page *page, gn_image *rgba, gn_error *err)
+{
+    if (!TIFFReadRGBAImageOriented(tiff->handles->tif, page->width, page->height, rgba->data,
+                                   page->orientation, true))
+        return fail(tiff->handles, err);
+    gn_copy_samples(rgba->data, 1, rgba->data, 1, (size_t)page->width * page->height, 4,
+                    GN_HOST_IS_BIG);
+    return true;
+}
