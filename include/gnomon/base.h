@@ -64,6 +64,27 @@ GN_API void gn_bytes_free(gn_bytes *bytes);
 // Creates or replaces a file, which appears whole or not at all.
 GN_API bool gn_file_write(const char *path, const void *data, size_t size, gn_error *err);
 
+// Many jobs that run side by side and are finished in order, such as the files of a folder.
+typedef struct gn_batch {
+    size_t count;
+    void (*work)(void *user, size_t index); // On any thread.
+    void (*finish)(void *user,
+                   size_t index); // In order, and never during another or a progress call.
+    void *user;
+    int workers; // 0: every core.
+    const gn_monitor *monitor;
+    const char *task, *unit; // For progress, of which there is none without a task.
+} gn_batch;
+
+// Fails only if cancelled. Jobs that had started are then finished, and the rest never start.
+GN_API bool gn_batch_run(const gn_batch *batch, gn_error *err);
+
+// The files that `paths` (to NULL) stand for: each as it is, but for a folder those in it that
+// `wanted` takes, in natural order. A folder that gives none is kept, and fails when it is read.
+// The list ends with NULL; release it with gn_files_free().
+GN_API char **gn_files_find(const char *const *paths, bool (*wanted)(const char *path));
+GN_API void gn_files_free(char **files);
+
 // The number of cores that this process may use: the default number of workers everywhere.
 GN_API int gn_core_count(void);
 

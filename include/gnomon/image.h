@@ -48,6 +48,10 @@ static inline void *gn_image_row(const gn_image *image, int y)
 // luma. Alpha is dropped, or added as opaque.
 GN_API bool gn_image_convert(const gn_image *from, gn_image *to, gn_error *err);
 
+// Allocates `to` as a thumbnail of an 8-bit image: at most `max_side` pixels a side, each the mean
+// of a box of whole pixels.
+GN_API bool gn_image_shrink(const gn_image *from, int max_side, gn_image *to, gn_error *err);
+
 // Turns upright an image that the library allocated, by its EXIF orientation (1 to 8).
 GN_API bool gn_image_orient(gn_image *image, int orientation, gn_error *err);
 

@@ -1,4 +1,5 @@
 core_sources += files(
+  'batch.c',
   'error.c',
   'file.c',
   'isa.c',

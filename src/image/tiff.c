@@ -18,10 +18,8 @@ static void stretch(const gn_image *image, int bits)
 
 static bool read_samples(gn_tiff *tiff, const gn_tiff_page *page, gn_image *image, gn_error *err)
 {
-    const size_t channels = image->channels;
-    const gn_tiff_target target = {
-        image->data, 0, image->height, image->channels, channels, channels * image->width, 1};
-    if (!gn_tiff_read(tiff, page, &target, err))
+    if (!gn_tiff_read(tiff, &(gn_tiff_target){page, 0, image->height, image->channels, image->data},
+                      1, err))
         return false;
     if (page->bits < 8 * page->type.size)
         stretch(image, page->bits);

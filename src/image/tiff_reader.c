@@ -121,7 +121,7 @@ static uint32_t long_field(TIFF *tif, uint32_t tag)
 // A page is cut into blocks: tiles, or strips, which are tiles as wide as the page.
 typedef struct blocks {
     bool tiled;
-    uint32_t width, height, across, down, count;
+    uint32_t width, height, across, down;
     size_t row_bytes;
 } blocks;
 
@@ -133,19 +133,11 @@ static void ask_for_rgb(TIFF *tif)
         TIFFSetField(tif, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
 }
 
-static blocks blocks_of(TIFF *tif, const gn_tiff_page *page)
+static blocks blocks_of(const gn_tiff_page *page)
 {
-    blocks b = {TIFFIsTiled(tif), page->width,
-                MIN(long_field(tif, TIFFTAG_ROWSPERSTRIP), (uint32_t)page->height)};
-    if (b.tiled) {
-        b.width = long_field(tif, TIFFTAG_TILEWIDTH);
-        b.height = long_field(tif, TIFFTAG_TILELENGTH);
-    }
-    b.width = MAX(b.width, 1);
-    b.height = MAX(b.height, 1);
+    blocks b = {page->tiled, MAX(page->block_columns, 1), MAX(page->block_rows, 1)};
     b.across = MAX(((uint64_t)page->width + b.width - 1) / b.width, 1);
     b.down = MAX(((uint64_t)page->height + b.height - 1) / b.height, 1);
-    b.count = b.tiled ? TIFFNumberOfTiles(tif) : TIFFNumberOfStrips(tif);
     b.row_bytes = ((size_t)b.width * (page->planar ? 1 : page->samples) * page->bits + 7) / 8;
     return b;
 }
@@ -159,27 +151,32 @@ static size_t block_bytes(const blocks *b, const gn_tiff_page *page, uint32_t in
 // Checks that the file can hold the blocks, before anything is allocated for them.
 static bool locate_blocks(TIFF *tif, gn_tiff_page *page, gn_error *err)
 {
-    const blocks b = blocks_of(tif, page);
+    page->tiled = TIFFIsTiled(tif);
+    page->block_columns = long_field(tif, page->tiled ? TIFFTAG_TILEWIDTH : TIFFTAG_IMAGEWIDTH);
+    page->block_rows = page->tiled
+                           ? long_field(tif, TIFFTAG_TILELENGTH)
+                           : MIN(long_field(tif, TIFFTAG_ROWSPERSTRIP), (uint32_t)page->height);
+    const blocks b = blocks_of(page);
+    const uint32_t count = b.tiled ? TIFFNumberOfTiles(tif) : TIFFNumberOfStrips(tif);
     if (b.row_bytes > MAX_BLOCK_BYTES / b.height)
         return gn_fail(err, GN_ERROR_LIMIT, "a strip or tile is over the limit of 4 GiB");
-    if (b.count != (uint64_t)b.across * b.down * (page->planar ? page->samples : 1))
+    if (count != (uint64_t)b.across * b.down * (page->planar ? page->samples : 1))
         return gn_fail(err, GN_ERROR_UNSUPPORTED, "cannot read tiles with a depth");
     const uint64_t file_size = TIFFGetSizeProc(tif)(TIFFClientdata(tif));
     const bool plain = short_field(tif, TIFFTAG_COMPRESSION) == COMPRESSION_NONE;
     bool flat = plain && !b.tiled && page->bits == 8 * page->type.size &&
                 short_field(tif, TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
     uint64_t next = TIFFGetStrileOffset(tif, 0);
-    for (uint32_t i = 0; i < b.count; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         const uint64_t offset = TIFFGetStrileOffset(tif, i), size = block_bytes(&b, page, i),
                        stored = plain ? size : TIFFGetStrileByteCount(tif, i);
         if (!offset || offset > file_size || stored > file_size - offset ||
             stored < size / MAX_RATIO)
             return gn_fail(err, GN_ERROR_FORMAT, "the file is truncated: it lacks %s %u of %u",
-                           b.tiled ? "tile" : "strip", i + 1, b.count);
+                           b.tiled ? "tile" : "strip", i + 1, count);
         flat &= offset == next;
         next = offset + size;
     }
-    page->block_rows = (int)MIN(b.height, (uint32_t)page->height);
     page->flat_offset = flat ? TIFFGetStrileOffset(tif, 0) : 0;
     return true;
 }
@@ -214,6 +211,9 @@ static bool describe_samples(TIFF *tif, gn_tiff_page *page, gn_error *err)
 bool gn_tiff_describe(gn_tiff *tiff, gn_tiff_page *page, gn_error *err)
 {
     TIFF *tif = tiff->handles->tif;
+    const bool reduced =
+        long_field(tif, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK);
+    *page = (gn_tiff_page){.reduced = reduced};
     const uint32_t width = long_field(tif, TIFFTAG_IMAGEWIDTH),
                    height = long_field(tif, TIFFTAG_IMAGELENGTH);
     if (width < 1 || height < 1 || width > INT32_MAX || height > INT32_MAX)
@@ -234,7 +234,7 @@ bool gn_tiff_describe(gn_tiff *tiff, gn_tiff_page *page, gn_error *err)
                (photometric == PHOTOMETRIC_RGB || (photometric == PHOTOMETRIC_YCBCR && jpeg)),
         .grey = photometric == PHOTOMETRIC_MINISBLACK,
         .alpha = samples > 1 && extras && extra[extras - 1] != EXTRASAMPLE_UNSPECIFIED,
-        .reduced = long_field(tif, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK),
+        .reduced = reduced,
         .orientation = short_field(tif, TIFFTAG_ORIENTATION),
     };
     uint16_t across = 1, down = 1;
@@ -259,38 +259,35 @@ static void unpack(uint8_t *to, const uint8_t *from, size_t count, int bits, int
     }
 }
 
-typedef struct reading {
+// A task: some of the blocks that hold a target's rows, in one plane of samples.
+typedef struct group {
     gn_tiff *tiff;
-    const gn_tiff_page *page;
     const gn_tiff_target *target;
-    blocks blocks;
-    size_t first, per_plane, count, group; // Of the blocks that hold wanted rows.
-} reading;
+    uint32_t first, end;
+} group;
 
-static void scatter_block(const reading *r, const handle *h, uint32_t index)
+static void scatter_block(const gn_tiff_target *t, const blocks *b, const handle *h, uint32_t index)
 {
-    const gn_tiff_page *page = r->page;
-    const gn_tiff_target *t = r->target;
-    const blocks *b = &r->blocks;
-    const size_t left = (size_t)(index % b->across) * b->width,
-                 top = (size_t)(index / b->across % b->down) * b->height,
-                 plane = index / b->across / b->down, columns = MIN(b->width, page->width - left),
-                 held = page->planar ? 1 : page->samples, size = page->type.size;
+    const gn_tiff_page *page = t->page;
+    const size_t left = (size_t)(index % b->across) * b->width;
+    const size_t top = (size_t)(index / b->across % b->down) * b->height;
     const size_t end = MIN(top + b->height, (size_t)t->first_row + t->rows);
+    const size_t plane = index / b->across / b->down, columns = MIN(b->width, page->width - left);
+    const size_t held = page->planar ? 1 : page->samples, wanted = t->samples,
+                 size = page->type.size;
     for (size_t y = MAX(top, (size_t)t->first_row); y < end; y++) {
         const uint8_t *from = h->block + (y - top) * b->row_bytes;
         if ((size_t)page->bits != 8 * size) {
             unpack(h->row, from, columns * held, page->bits, (int)size);
             from = h->row;
         }
-        uint8_t *to = (uint8_t *)t->data + size * ((y - t->first_row) * t->row_step +
-                                                   left * t->column_step + plane * t->sample_step);
-        if (t->sample_step == 1 && t->column_step == held)
+        uint8_t *to = (uint8_t *)t->data +
+                      (((y - t->first_row) * page->width + left) * wanted + plane) * size;
+        if (held == wanted)
             memcpy(to, from, columns * held * size);
         else
-            for (size_t s = 0; s < MIN(held, (size_t)t->samples); s++)
-                gn_copy_samples(to + s * t->sample_step * size, t->column_step, from + s * size,
-                                held, columns, size, false);
+            for (size_t s = 0; s < MIN(held, wanted); s++)
+                gn_copy_samples(to + s * size, wanted, from + s * size, held, columns, size, false);
     }
 }
 
@@ -316,40 +313,41 @@ static bool turn_to_page(gn_tiff *tiff, handle *h, const gn_tiff_page *page, gn_
     return true;
 }
 
-static bool read_group(void *context, size_t group, int worker, gn_error *err)
+static bool read_group(void *groups, size_t number, int worker, gn_error *err)
 {
-    const reading *r = context;
-    const blocks *b = &r->blocks;
-    handle *h = &r->tiff->handles[worker];
-    const size_t unpacked = b->row_bytes * 8 / r->page->bits * r->page->type.size;
-    if (!turn_to_page(r->tiff, h, r->page, err) ||
-        !reserve(&h->block, &h->block_size, b->row_bytes * b->height, err) ||
-        !reserve(&h->row, &h->row_size, unpacked, err))
+    const group *g = (group *)groups + number;
+    const gn_tiff_page *page = g->target->page;
+    const blocks b = blocks_of(page);
+    handle *h = &g->tiff->handles[worker];
+    if (!turn_to_page(g->tiff, h, page, err) ||
+        !reserve(&h->block, &h->block_size, b.row_bytes * b.height, err) ||
+        !reserve(&h->row, &h->row_size, b.row_bytes * 8 / page->bits * page->type.size, err))
         return false;
-    for (size_t i = group * r->group; i < MIN((group + 1) * r->group, r->count); i++) {
-        const uint32_t index = i / r->per_plane * b->across * b->down + r->first + i % r->per_plane;
-        const tmsize_t size = (tmsize_t)block_bytes(b, r->page, index);
-        if ((b->tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(h->tif, index, h->block,
-                                                                    size) != size)
+    for (uint32_t index = g->first; index < g->end; index++) {
+        const tmsize_t size = (tmsize_t)block_bytes(&b, page, index);
+        if ((b.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(h->tif, index, h->block, size) !=
+            size)
             return fail(h, err);
-        scatter_block(r, h, index);
+        scatter_block(g->target, &b, h, index);
     }
     return true;
 }
 
-bool gn_tiff_read(gn_tiff *tiff, const gn_tiff_page *page, const gn_tiff_target *target,
-                  gn_error *err)
+bool gn_tiff_read(gn_tiff *tiff, const gn_tiff_target *targets, size_t count, gn_error *err)
 {
-    if (!turn_to_page(tiff, tiff->handles, page, err))
-        return false;
-    reading r = {tiff, page, target, blocks_of(tiff->handles->tif, page)};
-    const size_t top = target->first_row / r.blocks.height,
-                 bottom = (target->first_row + target->rows - 1) / r.blocks.height;
-    r.first = top * r.blocks.across;
-    r.per_plane = (bottom - top + 1) * r.blocks.across;
-    r.count = r.per_plane * (page->planar ? target->samples : 1);
-    r.group = TASK_BYTES / (r.blocks.row_bytes * r.blocks.height) + 1;
-    return gn_parallel_for(0, (r.count + r.group - 1) / r.group, read_group, &r, err);
+    g_autoptr(GArray) groups = g_array_new(false, false, sizeof(group));
+    for (const gn_tiff_target *t = targets; t < targets + count; t++) {
+        const blocks b = blocks_of(t->page);
+        const size_t step = TASK_BYTES / (b.row_bytes * b.height) + 1;
+        const size_t top = t->first_row / b.height,
+                     bottom = (t->first_row + t->rows - 1) / b.height;
+        for (size_t plane = 0; plane < (size_t)(t->page->planar ? t->samples : 1); plane++) {
+            const size_t end = (plane * b.down + bottom + 1) * b.across;
+            for (size_t first = (plane * b.down + top) * b.across; first < end; first += step)
+                g_array_append_vals(groups, &(group){tiff, t, first, MIN(first + step, end)}, 1);
+        }
+    }
+    return gn_parallel_for(0, groups->len, read_group, groups->data, err);
 }
 
 bool gn_tiff_render(gn_tiff *tiff, const gn_tiff_page *page, gn_image *rgba, gn_error *err)

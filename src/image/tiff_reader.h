@@ -17,28 +17,30 @@ typedef struct gn_tiff_page {
     bool alpha;     // The last sample is.
     bool reduced;   // A thumbnail, a level of a pyramid or a mask.
     int orientation;
-    int block_rows;       // Rows that are compressed together.
-    uint64_t flat_offset; // Where the samples lie in one piece as `type`, or 0.
+    bool tiled;
+    uint32_t block_columns, block_rows; // Of what is compressed together.
+    uint64_t flat_offset;               // Where the samples lie in one piece as `type`, or 0.
 } gn_tiff_page;
 
-// Where decoded samples go, in the machine's byte order. The steps count samples.
+// Some rows of a page, and where they go: packed, interleaved and in the machine's byte order.
 typedef struct gn_tiff_target {
+    const gn_tiff_page *page;
+    int first_row, rows;
+    int samples; // The first so many of each pixel are wanted.
     void *data;
-    int first_row, rows; // `data` starts with this row of the page.
-    int samples;         // The first so many of each pixel are wanted.
-    size_t column_step, row_step, sample_step;
 } gn_tiff_target;
 
 GN_SHARED gn_tiff *gn_tiff_open(const char *path, gn_error *err); // At the first page.
 GN_SHARED void gn_tiff_close(gn_tiff *tiff);                      // Accepts NULL.
 
 // Walking through the pages, which ends with the first read. The description may be NULL.
+// `reduced` is filled in even if the page cannot be read.
 GN_SHARED bool gn_tiff_describe(gn_tiff *tiff, gn_tiff_page *page, gn_error *err);
 GN_SHARED const char *gn_tiff_description(gn_tiff *tiff);
 GN_SHARED bool gn_tiff_has_next(gn_tiff *tiff);
 GN_SHARED bool gn_tiff_next(gn_tiff *tiff, gn_error *err);
 
-GN_SHARED bool gn_tiff_read(gn_tiff *tiff, const gn_tiff_page *page, const gn_tiff_target *target,
+GN_SHARED bool gn_tiff_read(gn_tiff *tiff, const gn_tiff_target *targets, size_t count,
                             gn_error *err);
 
 // Has libtiff render the current page into 8-bit RGBA, as it is stored.

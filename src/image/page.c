@@ -1,0 +1,93 @@
+#include "image/page.h"
+
+enum { THUMBNAIL_QUALITY = 82, CHART_WIDTH = 1024, CHART_HEIGHT = 200 };
+
+static const char style[] =
+    "body{margin:24px;background:#17191d;color:#e8eaed;font:14px/1.45 system-ui,sans-serif}"
+    "h1{font-size:22px;margin:0}h2{font-size:17px;margin:28px 0 8px}"
+    ".note{color:#9aa0aa;margin:4px 0}"
+    ".sheet{display:grid;gap:16px;margin-top:20px;"
+    "grid-template-columns:repeat(auto-fill,minmax(300px,1fr))}"
+    "figure{margin:0;background:#22252b;border-top:4px solid var(--tone,#2c3038)}"
+    "figure img{display:block;width:100%;max-height:260px;object-fit:contain;background:#0e0f12}"
+    "figcaption{padding:8px 10px;overflow-wrap:anywhere}"
+    "svg{display:block;width:100%;height:72px;background:#0e0f12}body>svg{height:160px}"
+    "svg path{vector-effect:non-scaling-stroke}"
+    "table{border-collapse:collapse}th,td{padding:3px 18px 3px 0;text-align:left}"
+    "b{color:var(--tone)}figcaption b{float:right;margin-left:8px}"
+    ".good{--tone:#4cd964}.warn{--tone:#ffc94d}.bad{--tone:#ff5147}.cold{--tone:#4d8dff}";
+
+void gn_page_add(GString *page, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *markup = g_markup_vprintf_escaped(format, args);
+    va_end(args);
+    g_autofree char *valid = g_utf8_make_valid(markup ? markup : "", -1);
+    g_string_append(page, valid);
+}
+
+GString *gn_page_begin(const char *title)
+{
+    GString *page = g_string_new(NULL);
+    g_string_printf(page,
+                    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                    "<meta name=\"viewport\" content=\"width=device-width\">\n<style>%s</style>\n",
+                    style);
+    gn_page_add(page, "<title>%s</title>\n</head>\n<body>\n<h1>%s</h1>\n", title, title);
+    return page;
+}
+
+bool gn_page_add_image(GString *page, const gn_image *image, int max_side, const char *alt,
+                       gn_error *err)
+{
+    gn_image small = {0};
+    gn_bytes jpeg = {0};
+    const gn_image_write_params params = {GN_FORMAT_JPEG, THUMBNAIL_QUALITY};
+    const bool ok = gn_image_shrink(image, max_side, &small, err) &&
+                    gn_image_encode(&small, &params, &jpeg, err);
+    if (ok) {
+        g_autofree char *text = g_base64_encode(jpeg.data, jpeg.size);
+        gn_page_add(page, "<img alt=\"%s\"", alt);
+        g_string_append_printf(page, " src=\"data:image/jpeg;base64,%s\">\n", text);
+    }
+    gn_image_free(&small);
+    gn_bytes_free(&jpeg);
+    return ok;
+}
+
+// Coordinates are integers, which every locale writes alike.
+static void add_curve(GString *page, const gn_page_curve *curve)
+{
+    g_string_append_printf(
+        page, "<path stroke=\"#%06x\" fill=\"#%06x\" fill-opacity=\"%s\" d=\"M-9 %d", curve->color,
+        curve->color, curve->filled ? ".25" : "0", CHART_HEIGHT + 9);
+    for (size_t i = 0; i < curve->count; i++) {
+        const double height = curve->heights[i] > 0 ? MIN(curve->heights[i], 1) : 0;
+        const int y = (int)((1 - height) * CHART_HEIGHT + 0.5);
+        if (i == 0)
+            g_string_append_printf(page, "V%dL", y);
+        g_string_append_printf(page, "%zu %d ", i * CHART_WIDTH / MAX(curve->count - 1, 1), y);
+    }
+    g_string_append_printf(page, "H%dV%d\"/>", CHART_WIDTH + 9, CHART_HEIGHT + 9);
+}
+
+void gn_page_add_chart(GString *page, const gn_page_curve *curves, size_t count, int columns)
+{
+    g_string_append_printf(
+        page,
+        "<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\"><path stroke=\"#2c3038\" d=\"",
+        CHART_WIDTH, CHART_HEIGHT);
+    for (int i = 1; i < columns; i++)
+        g_string_append_printf(page, "M%d 0V%d", i * CHART_WIDTH / columns, CHART_HEIGHT);
+    g_string_append(page, "\"/>");
+    for (size_t i = 0; i < count; i++)
+        add_curve(page, &curves[i]);
+    g_string_append(page, "</svg>\n");
+}
+
+bool gn_page_write(GString *page, const char *path, gn_error *err)
+{
+    g_string_append(page, "</body>\n</html>\n");
+    return gn_file_write(path, page->str, page->len, err);
+}
