@@ -15,7 +15,8 @@ static char *describe_usage(const gn_option *option)
     const bool on = option->type == GN_OPTION_FLAG && g_strcmp0(option->fallback, "true") == 0;
     g_string_append_printf(usage, "--%s%s", on ? "[no-]" : "", option->name);
     if (option->implicit)
-        g_string_append_printf(usage, "[=%s]", option->value);
+        g_string_append_printf(usage, option->flags & GN_OPTION_GREEDY ? " [%s]" : "[=%s]",
+                               option->value);
     else if (option->value)
         g_string_append_printf(usage, " %s", option->value);
     if (option->flags & GN_OPTION_GREEDY)

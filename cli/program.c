@@ -73,6 +73,8 @@ static bool parse_option(parser *p, const char *word)
         cli_error("unknown option %s; --help lists the options", word);
         return false;
     }
+    if (!value && option->flags & GN_OPTION_GREEDY && *p->next && !is_option(*p->next))
+        value = *p->next++;
     if (!value)
         value = option->type == GN_OPTION_FLAG ? "true" : option->implicit;
     if (!value && *p->next && !g_str_has_prefix(*p->next, "--"))

@@ -72,6 +72,7 @@ typedef struct gn_image_read_params {
     int channels;     // Converts to this many. 0: as stored, palettes expanded.
     bool to_u8;       // Converts to 8 bits. Otherwise the samples keep their type.
     bool header_only; // Fills in all but `stride` and `data`, without decoding.
+    int *orientation; // If not NULL, gets the EXIF orientation that was undone; 1 is upright.
 } gn_image_read_params;
 
 // Reads the first picture of a file, whose content tells its format, upright by its EXIF

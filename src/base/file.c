@@ -99,6 +99,11 @@ static int compare_names(const void *a, const void *b)
     return gn_natural_compare(*(char *const *)a, *(char *const *)b);
 }
 
+void gn_natural_sort(GPtrArray *names)
+{
+    g_ptr_array_sort(names, compare_names);
+}
+
 GPtrArray *gn_folder_list(const char *path, gn_error *err)
 {
     DIR *folder = opendir(path);
@@ -111,6 +116,6 @@ GPtrArray *gn_folder_list(const char *path, gn_error *err)
         if (entry->d_name[0] != '.')
             g_ptr_array_add(names, g_strdup(entry->d_name));
     closedir(folder);
-    g_ptr_array_sort(names, compare_names);
+    gn_natural_sort(names);
     return names;
 }

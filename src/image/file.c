@@ -45,6 +45,9 @@ static bool grant_wish(gn_decoding *job, gn_error *err)
         .channels = job->wish.channels ? job->wish.channels : image->channels,
         .type = job->wish.to_u8 ? GN_U8 : image->type,
     };
+    if (job->wish.orientation)
+        *job->wish.orientation =
+            job->orientation >= 1 && job->orientation <= 8 ? job->orientation : 1;
     if (job->wish.header_only) {
         const bool turned = job->orientation >= 5 && job->orientation <= 8;
         wanted.width = turned ? image->height : image->width;

@@ -1,5 +1,10 @@
+core_sources += files('luma.c')
+
 # Built once per instruction set.
 kernel_sources = files(
+  'luma_cpu.c',
+  'planes_cpu.c',
+  'remap_cpu.c',
 )
 
 foreach isa, flags : kernel_sources.length() > 0 ? isas : {}

@@ -1,0 +1,61 @@
+// 32-bit integer lanes, with the two operations that vector extensions lack.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+enum { LANES = GN_VECTOR_BYTES / 4 };
+
+typedef int32_t lanes __attribute__((vector_size(GN_VECTOR_BYTES)));
+
+static inline lanes load_lanes(const int32_t *from)
+{
+    lanes v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+// Stores lanes that hold 0 to 255.
+static inline void store_bytes(uint8_t *to, lanes v)
+{
+#if GN_VECTOR_BYTES == 32
+    const __m128i words = _mm_packus_epi32(_mm256_castsi256_si128((__m256i)v),
+                                           _mm256_extracti128_si256((__m256i)v, 1));
+    _mm_storel_epi64((__m128i *)to, _mm_packus_epi16(words, words));
+#else
+    typedef uint8_t bytes __attribute__((vector_size(LANES)));
+    const bytes narrow = __builtin_convertvector(v, bytes);
+    memcpy(to, &narrow, sizeof narrow);
+#endif
+}
+
+// Four little-endian bytes from each byte offset.
+static inline lanes gather(const void *base, lanes offsets)
+{
+#if GN_VECTOR_BYTES == 64
+    return (lanes)_mm512_i32gather_epi32((__m512i)offsets, base, 1);
+#elif GN_VECTOR_BYTES == 32
+    return (lanes)_mm256_i32gather_epi32(base, (__m256i)offsets, 1);
+#else
+    int32_t words[LANES];
+    for (int i = 0; i < LANES; i++)
+        memcpy(&words[i], (const char *)base + offsets[i], sizeof *words);
+    return load_lanes(words);
+#endif
+}
+
+static inline bool any_negative(lanes v)
+{
+#if GN_VECTOR_BYTES == 64
+    return _mm512_movepi32_mask((__m512i)v);
+#elif GN_VECTOR_BYTES == 32
+    return _mm256_movemask_ps((__m256)v);
+#else
+    return (v[0] | v[1] | v[2] | v[3]) < 0;
+#endif
+}

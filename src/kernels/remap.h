@@ -1,0 +1,29 @@
+// Resampling a plane through a table of coordinates. The table is fixed-point and the arithmetic
+// is integer, so the result is the same on every instruction set.
+#pragma once
+
+#include <gnomon/image.h>
+
+#include "base/isa.h"
+
+// Coordinates have 11 fractional bits: a sample is then within 1/8 of a level of the exact one,
+// and its two weighings still fit 31 bits. Pixel centres are at integers.
+enum { GN_REMAP_BITS = 11, GN_REMAP_ONE = 1 << GN_REMAP_BITS, GN_REMAP_MAX_SIZE = 1 << 18 };
+
+// The plane is taken as a panorama: columns wrap, and the row past either pole is the pole's row,
+// half a turn on.
+typedef struct gn_remap_source {
+    gn_image plane; // GN_U8. Three bytes past its end may be read.
+    int32_t shift;  // Added to every x. From 0 up to the width.
+    bool nearest;
+} gn_remap_source;
+
+typedef struct gn_remap_kernels {
+    // x is from 0 up to the width, and y from -1/2 to the height less 1/2.
+    void (*sample)(uint8_t *out, const gn_remap_source *source, const int32_t *x, const int32_t *y,
+                   int count);
+    // atan2() to 1e-11, for building tables.
+    void (*angles)(double *out, const double *y, const double *x, int count);
+} gn_remap_kernels;
+
+GN_ISA_DECLARE(gn_remap_kernels, gn_remap);

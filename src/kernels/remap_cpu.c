@@ -1,0 +1,85 @@
+#include <math.h>
+
+#include "kernels/lanes.h"
+#include "kernels/remap.h"
+
+enum { FRACTION = GN_REMAP_ONE - 1, HALF_LEVEL = 1 << (2 * GN_REMAP_BITS - 1) };
+
+// For one sample or for lanes.
+#define MIX(a, b, t) (((a) << GN_REMAP_BITS) + ((b) - (a)) * ((t)&FRACTION))
+#define BILINEAR(p00, p01, p10, p11, x, y)                                                         \
+    ((MIX(MIX(p00, p01, x), MIX(p10, p11, x), y) + HALF_LEVEL) >> 2 * GN_REMAP_BITS)
+
+static int pixel(const gn_image *plane, int x, int y)
+{
+    if (y < 0 || y >= plane->height) {
+        y = y < 0 ? 0 : plane->height - 1;
+        x += plane->width - plane->width / 2;
+    }
+    return ((const uint8_t *)gn_image_row(plane, y))[x % plane->width];
+}
+
+static uint8_t sample_anywhere(const gn_image *plane, int32_t x, int32_t y)
+{
+    const int i = x >> GN_REMAP_BITS, k = y >> GN_REMAP_BITS;
+    const int p00 = pixel(plane, i, k), p01 = pixel(plane, i + 1, k);
+    const int p10 = pixel(plane, i, k + 1), p11 = pixel(plane, i + 1, k + 1);
+    return BILINEAR(p00, p01, p10, p11, x, y);
+}
+
+static void sample(uint8_t *restrict out, const gn_remap_source *source, const int32_t *xs,
+                   const int32_t *ys, int count)
+{
+    const gn_image plane = source->plane;
+    const int32_t turn = plane.width << GN_REMAP_BITS;
+    // The nearest sample is the bilinear one at a rounded coordinate.
+    const int32_t half = source->nearest ? GN_REMAP_ONE / 2 : 0;
+    const int32_t keep = source->nearest ? ~FRACTION : ~0, shift = source->shift + half;
+    int n = 0;
+    for (; n + LANES <= count; n += LANES) {
+        lanes x = (load_lanes(xs + n) + shift) & keep;
+        const lanes y = (load_lanes(ys + n) + half) & keep;
+        x -= (x >= turn) & turn;
+        const lanes i = x >> GN_REMAP_BITS, k = y >> GN_REMAP_BITS;
+        if (any_negative(k | (plane.height - 2 - k) | (plane.width - 2 - i))) {
+            for (int lane = 0; lane < LANES; lane++)
+                out[n + lane] = sample_anywhere(&plane, x[lane], y[lane]);
+            continue;
+        }
+        const lanes offsets = k * (int32_t)plane.stride + i;
+        const lanes top = gather(plane.data, offsets);
+        const lanes bottom = gather(gn_image_row(&plane, 1), offsets);
+        const lanes p00 = top & 255, p01 = top >> 8 & 255;
+        const lanes p10 = bottom & 255, p11 = bottom >> 8 & 255;
+        store_bytes(out + n, BILINEAR(p00, p01, p10, p11, x, y));
+    }
+    for (; n < count; n++)
+        out[n] = sample_anywhere(&plane, (xs[n] + shift) & keep, (ys[n] + half) & keep);
+}
+
+// Ours and not the C library's, because it vectorises and rounds alike on every system. The
+// series is a Chebyshev fit of atan(t) / t in t squared, up to tan(pi / 8).
+static inline double angle(double y, double x)
+{
+    static const double series[] = {
+        0.04707349829793937, -0.08456193752147842, 0.11040489394326297, -0.14281588787648272,
+        0.1999988385716759,  -0.33333332097619023, 0.9999999999783992};
+    const double across = fabs(x), up = fabs(y);
+    const double small = up < across ? up : across, large = up < across ? across : up;
+    const double fold = small > large * (M_SQRT2 - 1) ? 1 : 0;
+    const double t = (small - fold * large) / (large + fold * small + 1e-300);
+    double sum = 0;
+    for (size_t i = 0; i < sizeof series / sizeof *series; i++)
+        sum = sum * (t * t) + series[i];
+    const double in_octant = sum * t + fold * M_PI_4;
+    const double in_quadrant = fabs((up > across ? M_PI_2 : 0) - in_octant);
+    return copysign((x < 0 ? M_PI : 0) - in_quadrant, y);
+}
+
+static void angles(double *restrict out, const double *y, const double *x, int count)
+{
+    for (int i = 0; i < count; i++)
+        out[i] = angle(y[i], x[i]);
+}
+
+const gn_remap_kernels GN_ISA_NAME(gn_remap) = {sample, angles};
