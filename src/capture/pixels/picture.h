@@ -1,0 +1,36 @@
+// A picture as a decoder leaves it.
+#pragma once
+
+#include <gnomon/image.h>
+
+typedef enum gn_matrix {
+    GN_MATRIX_RGB, // The planes are R, G and B.
+    GN_MATRIX_BT601,
+    GN_MATRIX_BT709,
+    GN_MATRIX_BT2020,
+} gn_matrix;
+
+// Three borrowed planes of GN_U8 or GN_U16. The last two may be subsampled.
+typedef struct gn_picture {
+    gn_image planes[3];
+    int depth;            // Bits in use, 8 to 16, counted from the lowest.
+    int shift_x, shift_y; // The binary logarithm of the subsampling, 0 or 1.
+    gn_matrix matrix;
+    bool full_range;
+} gn_picture;
+
+// Where a displayed picture's pixels are stored: its column and row are exchanged if `transposed`,
+// and the results then counted from the right and from the bottom if flipped.
+typedef struct gn_orientation {
+    bool transposed, flip_x, flip_y;
+} gn_orientation;
+
+// The first plane's sample, cut to 8 bits, at shares of the width and height that are below 1.
+static inline int gn_picture_level(const gn_picture *picture, double u, double v)
+{
+    const gn_image *plane = &picture->planes[0];
+    const void *row = gn_image_row(plane, (int)(v * plane->height));
+    const int x = (int)(u * plane->width);
+    return plane->type == GN_U8 ? ((const uint8_t *)row)[x]
+                                : ((const uint16_t *)row)[x] >> (picture->depth - 8);
+}

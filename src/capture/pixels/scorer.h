@@ -1,0 +1,35 @@
+// Measuring frames where the decoder left them.
+#pragma once
+
+#include "capture/pixels/footage.h"
+#include "kernels/luma.h"
+
+enum { GN_THUMBNAIL_WIDTH = 64, GN_THUMBNAIL_HEIGHT = 32 };
+
+typedef struct gn_thumbnail {
+    uint8_t luma[GN_THUMBNAIL_WIDTH * GN_THUMBNAIL_HEIGHT];
+} gn_thumbnail;
+
+// Luma on a scale of 0 to 255. Each value is rounded as the CSV has it, so that picks made from a
+// CSV are those made while it was written.
+typedef struct gn_score {
+    int64_t frame;
+    double sharpness, exposure, contrast, motion;
+} gn_score;
+
+// For one thread at a time. Starts zeroed, but for the first two members.
+typedef struct gn_scorer {
+    const gn_machine *machine;
+    int scale; // The width at which to score; 0 for full size.
+    int width, height, tracks;
+    gn_shrinker shrinker, thumbnailer;
+} gn_scorer;
+
+void gn_scorer_clear(gn_scorer *scorer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_scorer, gn_scorer_clear)
+
+// Fills in all of the score but `frame` and `motion`. Two tracks count as lying side by side.
+bool gn_scorer_measure(gn_scorer *scorer, const gn_footage *footage, const gn_picture *pictures,
+                       int tracks, gn_score *score, gn_thumbnail *thumbnail, gn_error *err);
+
+double gn_motion(const gn_thumbnail *before, const gn_thumbnail *after);

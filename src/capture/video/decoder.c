@@ -1,0 +1,254 @@
+#include "capture/video/decoder.h"
+
+#include <libavutil/imgutils.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+
+enum { MAX_VIDEO_PIXELS = 1 << 28, MAX_ERRORS_IN_A_ROW = 1000, ROW_ALIGNMENT = 64, MARK_ROWS = 16 };
+
+struct gn_picture_pool {
+    gn_mutex lock;
+    AVBufferPool *buffers;
+    size_t size;
+};
+
+// What is remembered of each packet sent.
+typedef struct slot {
+    int64_t number, pts;
+    bool key, wanted, damaged, shown;
+} slot;
+
+struct gn_decoder {
+    gn_decoder_params params;
+    AVCodecContext *codec;
+    GArray *slots;
+    int64_t next_number;
+};
+
+gn_picture_pool *gn_picture_pool_create(void)
+{
+    gn_picture_pool *pool = g_new(gn_picture_pool, 1);
+    *pool = (gn_picture_pool){GN_MUTEX_INIT};
+    return pool;
+}
+
+void gn_picture_pool_free(gn_picture_pool *pool)
+{
+    if (pool)
+        av_buffer_pool_uninit(&pool->buffers);
+    g_free(pool);
+}
+
+static void free_buffer(G_GNUC_UNUSED void *unused, uint8_t *data)
+{
+    free(data);
+}
+
+// gn_alloc() asks for huge pages, which spare motion compensation most of its TLB misses.
+static AVBufferRef *alloc_buffer(size_t size)
+{
+    uint8_t *data = gn_alloc(size, 1, NULL);
+    AVBufferRef *buffer = data ? av_buffer_create(data, size, free_buffer, NULL, 0) : NULL;
+    if (!buffer)
+        free(data);
+    return buffer;
+}
+
+static AVBufferRef *take_buffer(gn_picture_pool *pool, size_t size)
+{
+    GN_LOCKED(&pool->lock);
+    if (!pool->buffers || pool->size != size) {
+        av_buffer_pool_uninit(&pool->buffers);
+        pool->buffers = av_buffer_pool_init(size, alloc_buffer);
+        pool->size = size;
+    }
+    return pool->buffers ? av_buffer_pool_get(pool->buffers) : NULL;
+}
+
+// A damaged slice of H.264 or HEVC usually just stops, with no error that reaches the caller. So
+// each row of blocks is marked before decoding, and a mark that survives shows a gap. Read as
+// 16-bit samples the mark stays within 9 bits.
+static const uint8_t mark[16] = {211, 1, 37, 0, 158, 0, 249, 1, 73, 1, 190, 0, 14, 1, 227, 0};
+
+static uint8_t *mark_at(const AVFrame *frame, int width, int y)
+{
+    const int bytes = av_image_get_linesize(frame->format, width, 0) - (int)sizeof mark;
+    return frame->data[0] + (ptrdiff_t)y * frame->linesize[0] + MAX(bytes, 0);
+}
+
+static bool has_gap(const AVFrame *frame)
+{
+    for (int y = frame->height - 1; y >= 0; y -= MARK_ROWS)
+        if (memcmp(mark_at(frame, frame->width, y), mark, sizeof mark) == 0)
+            return true;
+    return false;
+}
+
+static int get_marked_buffer(AVCodecContext *codec, AVFrame *frame, G_GNUC_UNUSED int flags)
+{
+    int width = frame->width, height = frame->height, unused[AV_NUM_DATA_POINTERS];
+    avcodec_align_dimensions2(codec, &width, &height, unused);
+    const int size = av_image_get_buffer_size(frame->format, width, height, ROW_ALIGNMENT);
+    if (size < 0)
+        return size;
+    if (!(frame->buf[0] = take_buffer(codec->opaque, size)))
+        return AVERROR(ENOMEM);
+    av_image_fill_arrays(frame->data, frame->linesize, frame->buf[0]->data, frame->format, width,
+                         height, ROW_ALIGNMENT);
+    for (int y = MIN(codec->height, height) - 1; y >= 0; y -= MARK_ROWS)
+        memcpy(mark_at(frame, MIN(codec->width, width), y), mark, sizeof mark);
+    return 0;
+}
+
+static void watch_for_damage(AVCodecContext *codec, gn_picture_pool *pool)
+{
+    if (codec->codec_id != AV_CODEC_ID_H264 && codec->codec_id != AV_CODEC_ID_HEVC) {
+        codec->err_recognition |= AV_EF_EXPLODE; // With those two, cameras' odd SEI would trip it.
+        return;
+    }
+    codec->opaque = pool;
+    codec->get_buffer2 = get_marked_buffer;
+    codec->error_concealment = 0;
+#if LIBAVCODEC_VERSION_MAJOR < 60
+    G_GNUC_BEGIN_IGNORE_DEPRECATIONS
+    codec->thread_safe_callbacks = 1;
+    G_GNUC_END_IGNORE_DEPRECATIONS
+#endif
+}
+
+void gn_decoder_close(gn_decoder *decoder)
+{
+    if (!decoder)
+        return;
+    avcodec_free_context(&decoder->codec);
+    g_array_unref(decoder->slots);
+    g_free(decoder);
+}
+
+static bool open_codec(gn_decoder *decoder, gn_error *err)
+{
+    const gn_decoder_params *params = &decoder->params;
+    const AVCodec *implementation = avcodec_find_decoder(params->codec->codec_id);
+    if (!implementation)
+        return gn_fail(err, GN_ERROR_UNSUPPORTED, "%s: this FFmpeg has no decoder for %s",
+                       params->path, avcodec_get_name(params->codec->codec_id));
+    if ((int64_t)params->codec->width * params->codec->height > MAX_VIDEO_PIXELS)
+        return gn_fail(err, GN_ERROR_LIMIT, "%s: %dx%d is over the limit of %d pixels",
+                       params->path, params->codec->width, params->codec->height, MAX_VIDEO_PIXELS);
+    AVCodecContext *codec = decoder->codec = avcodec_alloc_context3(implementation);
+    int code = codec ? avcodec_parameters_to_context(codec, params->codec) : AVERROR(ENOMEM);
+    if (code >= 0) {
+        codec->thread_count = params->threads;
+        codec->max_pixels = MAX_VIDEO_PIXELS;
+        watch_for_damage(codec, params->pool);
+        code = avcodec_open2(codec, implementation, NULL);
+    }
+    return code >= 0 || gn_fail_libav(err, code, params->path, "cannot start the decoder");
+}
+
+gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_error *err)
+{
+    gn_decoder *decoder = g_new(gn_decoder, 1);
+    *decoder = (gn_decoder){*params, .slots = g_array_new(false, false, sizeof(slot))};
+    if (!open_codec(decoder, err))
+        g_clear_pointer(&decoder, gn_decoder_close);
+    return decoder;
+}
+
+// A numbered packet that fails shows as a missing frame, which is exact even where threads delay
+// the error. When counting, the last packet sent has to take the blame.
+static bool survive(gn_decoder *decoder, int code, gn_error *err)
+{
+    if (code == AVERROR(ENOMEM))
+        return gn_fail_libav(err, code, decoder->params.path, "cannot decode");
+    const int sent = (int)decoder->slots->len;
+    if (code < 0 && decoder->params.counting)
+        for (int i = MAX(sent - decoder->params.threads, 0); i < sent; i++)
+            g_array_index(decoder->slots, slot, i).damaged = true;
+    return true;
+}
+
+bool gn_decoder_send(gn_decoder *decoder, gn_packet *packet, bool wanted, gn_error *err)
+{
+    if (packet) {
+        const slot s = {packet->number, packet->data->pts, packet->key, wanted, packet->damaged};
+        packet->data->pts = decoder->slots->len; // Comes back with the frame.
+        packet->data->dts = AV_NOPTS_VALUE;
+        g_array_append_val(decoder->slots, s);
+    }
+    const int code = avcodec_send_packet(decoder->codec, packet ? packet->data : NULL);
+    gn_packet_free(packet);
+    return survive(decoder, code, err);
+}
+
+// Enters a frame in its packet's slot. Returns its number, or GN_NOT_SHOWN if it is not wanted.
+static int64_t account_for(gn_decoder *decoder, AVFrame *frame)
+{
+    if (frame->pts < 0 || frame->pts >= decoder->slots->len)
+        return GN_NOT_SHOWN;
+    slot *s = &g_array_index(decoder->slots, slot, frame->pts);
+    frame->pts = s->pts;
+    if (decoder->params.counting)
+        s->number = decoder->next_number;
+    if (s->wanted || s->key)
+        s->damaged |= frame->flags & AV_FRAME_FLAG_CORRUPT || frame->decode_error_flags ||
+                      (decoder->codec->opaque && has_gap(frame));
+    if (!s->wanted || s->number < decoder->next_number)
+        return GN_NOT_SHOWN;
+    s->shown = true;
+    decoder->next_number = s->number + 1;
+    return s->number;
+}
+
+bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err)
+{
+    AVFrame *frame = av_frame_alloc();
+    int code = AVERROR(ENOMEM);
+    for (int errors = 0; frame && errors < MAX_ERRORS_IN_A_ROW; errors += code < 0) {
+        code = avcodec_receive_frame(decoder->codec, frame);
+        const int64_t number = code >= 0 ? account_for(decoder, frame) : GN_NOT_SHOWN;
+        if (number >= 0) {
+            *decoded = (gn_decoded){GN_DECODED_FRAME, frame, number};
+            return true;
+        }
+        if (code == AVERROR(EAGAIN) || code == AVERROR_EOF || !survive(decoder, code, NULL))
+            break;
+    }
+    av_frame_free(&frame);
+    *decoded = (gn_decoded){code == AVERROR_EOF ? GN_DECODED_ALL : GN_DECODED_HUNGRY};
+    return code == AVERROR(EAGAIN) || code == AVERROR_EOF ||
+           gn_fail_libav(err, code, decoder->params.path, "cannot decode");
+}
+
+static bool is_hit(const gn_decoder *decoder, unsigned index)
+{
+    if (index >= decoder->slots->len)
+        return false;
+    const slot *s = &g_array_index(decoder->slots, slot, index);
+    return s->damaged || (s->wanted && !s->shown && !decoder->params.counting);
+}
+
+// Damage spreads in decoding order up to the next key frame, and on to the frames that follow
+// that one in the stream but are shown before it. The packet ahead of a damaged one is distrusted
+// too: a hole that shows at the head of one packet began, unseen, in the tail of the last.
+void gn_decoder_vouch(const gn_decoder *decoder, int64_t first, int64_t end, uint8_t *votes)
+{
+    bool tainted = true, leaders_tainted = false;
+    int64_t key_number = 0;
+    for (unsigned i = 0; i < decoder->slots->len; i++) {
+        const slot *s = &g_array_index(decoder->slots, slot, i);
+        if (s->key) {
+            leaders_tainted = tainted && i > 0;
+            tainted = false;
+            key_number = s->number;
+        }
+        const bool leads = s->number >= 0 && s->number < key_number;
+        if (is_hit(decoder, i) || is_hit(decoder, i + 1))
+            *(leads ? &leaders_tainted : &tainted) = true;
+        if (s->shown && !tainted && !(leads && leaders_tainted) && s->number >= first &&
+            s->number < end)
+            votes[s->number - first]++;
+    }
+}

@@ -1,0 +1,41 @@
+// Decodes a run of one track's packets, and keeps account of which frames damage has reached.
+#pragma once
+
+#include "capture/video/track.h"
+
+// Memory for pictures, which the decoders of one pass share.
+typedef struct gn_picture_pool gn_picture_pool;
+
+gn_picture_pool *gn_picture_pool_create(void);
+void gn_picture_pool_free(gn_picture_pool *pool); // Pictures may outlive it.
+
+typedef struct gn_decoder gn_decoder;
+
+typedef struct gn_decoder_params {
+    const char *path; // Borrowed, like the pool.
+    const AVCodecParameters *codec;
+    gn_picture_pool *pool;
+    int threads;
+    bool counting; // Numbers frames as they come out, from 0.
+} gn_decoder_params;
+
+gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_error *err);
+void gn_decoder_close(gn_decoder *decoder); // Accepts NULL.
+
+// Takes a packet, or NULL after the last. The frame of a packet that is not `wanted` serves only
+// to predict others. Allowed when gn_decoder_receive() has asked for it.
+bool gn_decoder_send(gn_decoder *decoder, gn_packet *packet, bool wanted, gn_error *err);
+
+typedef struct gn_decoded {
+    enum { GN_DECODED_FRAME, GN_DECODED_HUNGRY, GN_DECODED_ALL } state;
+    AVFrame *frame; // The caller's. Its `pts` is the packet's.
+    int64_t number;
+} gn_decoded;
+
+bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err);
+
+// After the last frame: adds 1 to `votes[number - first]` for each clean frame in that range.
+void gn_decoder_vouch(const gn_decoder *decoder, int64_t first, int64_t end, uint8_t *votes);
+
+// Describes a frame's planes, after replacing a frame of an unusual format by a converted one.
+bool gn_describe_frame(AVFrame **frame, gn_picture *picture, gn_error *err);

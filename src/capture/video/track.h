@@ -1,0 +1,51 @@
+// One video stream's packets in decoding order, each with the number of its frame.
+#pragma once
+
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+
+#include "capture/video/video.h"
+
+enum {
+    GN_NOT_SHOWN = -1,  // Cut by an edit list, or not decodable at the start of the stream.
+    GN_UNNUMBERED = -2, // Not known yet.
+};
+
+typedef struct gn_packet {
+    AVPacket *data;
+    int64_t number;
+    bool key;     // Decoding can start here.
+    bool damaged; // As far as can be seen without decoding.
+} gn_packet;
+
+void gn_packet_free(gn_packet *packet);
+
+// Opens a local file, and nothing else, with the dimensions of its video streams known.
+AVFormatContext *gn_container_open(const char *path, gn_error *err);
+
+// Fills in the error for one of libav's codes. Returns false.
+bool gn_fail_libav(gn_error *err, int code, const char *path, const char *doing);
+
+typedef struct gn_track gn_track;
+
+gn_track *gn_track_open(const gn_video *video, int index, gn_error *err);
+void gn_track_close(gn_track *track); // Accepts NULL.
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_track, gn_track_close)
+
+const AVStream *gn_track_stream(const gn_track *track);
+
+// Looks at the packet that is `ahead` places from the next, or NULL past the end. Its number is
+// known, unless the video must be counted.
+bool gn_track_peek(gn_track *track, unsigned ahead, const gn_packet **packet, gn_error *err);
+
+// Hands over the next packet, which must have been peeked at.
+gn_packet *gn_track_take(gn_track *track);
+
+// How many frames have been numbered.
+int64_t gn_track_count(const gn_track *track);
+
+// Whether the first packets' time stamps are there, and in the order in which frames are shown.
+bool gn_track_has_true_times(gn_track *track);
+
+// The demuxer's first complaint, or NULL.
+const char *gn_track_complaint(const gn_track *track);
