@@ -4,3 +4,4 @@ cli = declare_dependency(
 )
 
 # programs += {'NAME': {'sources': files(...), 'dependencies': [PART]}} builds gnomon-NAME.
+programs += {'capture': {'sources': files('capture.c'), 'dependencies': [capture]}}

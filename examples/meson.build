@@ -1,1 +1,2 @@
 # Examples use the public headers alone.
+executable('example-capture', 'capture.c', dependencies: capture)

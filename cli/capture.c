@@ -1,0 +1,117 @@
+// gnomon all, extract, cubemap, masks and rig.
+#include <gnomon/capture.h>
+
+#include "console.h"
+#include "program.h"
+
+static const gn_option_group test_options = {
+    "Checks",
+    (const gn_option[]){
+        {"self-test", GN_OPTION_FLAG,
+         .help = "Check the rig's geometry against the sampler; needs no project"},
+        {0},
+    },
+};
+
+static const gn_option_group frame_options = {
+    "Your own frames",
+    (const gn_option[]){
+        {"projection", GN_OPTION_CHOICE, "auto|equirect", "auto",
+         "Whether to refuse those that look unstitched"},
+        {0},
+    },
+};
+
+static void print_lines(char **lines, const char *prefix)
+{
+    for (; *lines; lines++)
+        cli_print("%s%s", prefix, *lines);
+}
+
+static int run_stages(const cli_call *call, unsigned stages)
+{
+    gn_capture_summary summary;
+    gn_error err;
+    const bool ok =
+        gn_capture_run(&(gn_capture_params){call->options, stages, call->monitor}, &summary, &err);
+    const bool talk = ok && !gn_options_flag(call->options, "quiet");
+    if (talk)
+        print_lines(summary.lines, "");
+    print_lines(summary.notes, "Note: ");
+    if (talk && *summary.commands) {
+        cli_print("%s", "");
+        cli_print("Reconstruct with COLMAP 3.12 or later:");
+        print_lines(summary.commands, "  ");
+    }
+    gn_capture_summary_clear(&summary);
+    return ok ? CLI_DONE : cli_report(&err);
+}
+
+static int run_all(const cli_call *call)
+{
+    return run_stages(call, 0);
+}
+
+static int run_extract(const cli_call *call)
+{
+    return run_stages(call, 1 << GN_STAGE_EXTRACT);
+}
+
+static int run_cubemap(const cli_call *call)
+{
+    return run_stages(call, 1 << GN_STAGE_CUBEMAP);
+}
+
+static int run_masks(const cli_call *call)
+{
+    return run_stages(call, 1 << GN_STAGE_MASKS);
+}
+
+static int run_rig(const cli_call *call)
+{
+    if (!gn_options_flag(call->options, "self-test"))
+        return run_stages(call, 1 << GN_STAGE_RIG);
+    gn_error err;
+    if (!gn_rig_self_test(call->monitor, &err))
+        return cli_report(&err);
+    cli_print("The self-test passed.");
+    return CLI_DONE;
+}
+
+static const cli_command commands[] = {
+    {"all",
+     NULL,
+     "Runs extract, cubemap, masks and rig.",
+     {&gn_project_options, &gn_input_options, &gn_stage_options, &gn_footage_options,
+      &gn_extract_options, &gn_cubemap_options, &gn_camera_options, &gn_mask_options,
+      &gn_rig_options, &gn_machine_options},
+     run_all},
+    {"extract",
+     NULL,
+     "Scores every frame, and writes the sharpest to 01_frames.",
+     {&gn_project_options, &gn_input_options, &gn_footage_options, &gn_extract_options,
+      &gn_machine_options},
+     run_extract},
+    {"cubemap",
+     NULL,
+     "Cuts the frames, and their masks, into pinhole faces in 03_cubemap.",
+     {&gn_project_options, &gn_cubemap_options, &gn_camera_options, &frame_options,
+      &gn_machine_options},
+     run_cubemap},
+    {"masks",
+     NULL,
+     "Masks people and equipment.",
+     {&gn_project_options, &gn_mask_options, &gn_machine_options},
+     run_masks},
+    {"rig",
+     NULL,
+     "Lays the faces out as a COLMAP rig in 04_colmap.",
+     {&gn_project_options, &gn_camera_options, &gn_rig_options, &test_options, &gn_machine_options},
+     run_rig},
+    {0},
+};
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    return cli_main(argv, commands);
+}

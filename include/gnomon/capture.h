@@ -1,0 +1,60 @@
+// 360° footage to a COLMAP rig project.
+//
+// The first call replaces libav's log callback for the whole process, with one that prints nothing.
+#ifndef GNOMON_CAPTURE_H
+#define GNOMON_CAPTURE_H
+
+#include <gnomon/options.h>
+
+typedef enum gn_stage {
+    GN_STAGE_EXTRACT,
+    GN_STAGE_CUBEMAP,
+    GN_STAGE_MASKS,
+    GN_STAGE_RIG,
+    GN_STAGE_COUNT,
+} gn_stage;
+
+// The options, by what they govern. Those of `gn_machine_options` count too.
+GN_API const gn_option_group gn_project_options;
+GN_API const gn_option_group gn_input_options;
+GN_API const gn_option_group gn_footage_options; // Remembered for each input alone.
+GN_API const gn_option_group gn_extract_options;
+GN_API const gn_option_group gn_cubemap_options;
+GN_API const gn_option_group gn_camera_options; // Shared by the faces and the rig.
+GN_API const gn_option_group gn_mask_options;
+GN_API const gn_option_group gn_rig_options;
+GN_API const gn_option_group gn_stage_options; // Which stages the whole job runs.
+
+// All of those groups, up to NULL, for gn_options_create().
+GN_API const gn_option_group *const gn_capture_options[];
+
+typedef struct gn_capture_params {
+    // Required, with "project-dir" set. One that is not set keeps the project's recorded value.
+    const gn_options *options;
+    // A bit (1 << stage) for each stage to run. 0: those that `gn_stage_options` choose.
+    unsigned stages;
+    const gn_monitor *monitor;
+} gn_capture_params;
+
+// The lists end with NULL.
+typedef struct gn_capture_summary {
+    char **lines;      // What was done.
+    char **notes;      // What the user should know: lost frames, files set aside, a stale database.
+    char **commands;   // Shell commands that reconstruct the project, if the rig stage ran.
+    int frames, faces; // How many the stages that ran found or left in the project.
+    int files_written, files_removed;
+    double seconds[GN_STAGE_COUNT];
+} gn_capture_summary;
+
+// Does what the project lacks, and no more. After a failure or a cancel the project is sound, and
+// the same call goes on from there. `summary` may be NULL; otherwise it is always filled in, and
+// the caller clears it.
+GN_API bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary,
+                           gn_error *err);
+GN_API void gn_capture_summary_clear(gn_capture_summary *summary);
+
+// Checks the rig's geometry, config and tree against the sampler, in a temporary folder. Logs a
+// line for each check.
+GN_API bool gn_rig_self_test(const gn_monitor *monitor, gn_error *err);
+
+#endif

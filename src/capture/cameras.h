@@ -1,0 +1,30 @@
+// The rig's cameras. The sampler and the rig's config both take their geometry from here.
+#pragma once
+
+#include <gnomon/options.h>
+
+#include "capture/pixels/pinhole.h"
+
+enum { GN_MAX_CAMERAS = 12 };
+
+typedef struct gn_camera {
+    const char *name;  // A face's suffix, and its folder in the rig.
+    double yaw, pitch; // Right and up, in degrees.
+} gn_camera;
+
+typedef struct gn_cameras {
+    const gn_camera *all; // Of the layout.
+    int count;
+    unsigned wanted; // A bit for each that is not skipped.
+    int reference;
+    double fov;
+    bool spans_centres; // The field of view ends at the outer pixels' centres, not their edges.
+    char geometry[64];  // Names all that decides the direction of a face's pixels, but its size.
+} gn_cameras;
+
+bool gn_cameras_from(gn_cameras *cameras, const gn_options *options, gn_error *err);
+
+// The index of the camera of that name, in any letter case, or -1.
+int gn_cameras_find(const gn_cameras *cameras, const char *name);
+
+gn_pinhole gn_cameras_view(const gn_cameras *cameras, int index, int size);

@@ -1,0 +1,208 @@
+// One run: check everything, record what was asked for, run the stages, and sum up.
+#include "capture/cubemap/cubemap.h"
+#include "capture/extract/extract.h"
+#include "capture/masks/masks.h"
+#include "capture/pixels/table.h"
+#include "capture/rig/rig.h"
+#include "capture/shards.h"
+
+// The options that a project remembers, and the stages whose runs may reset them.
+static const struct {
+    const gn_option_group *group;
+    unsigned stages;
+} remembered[] = {
+    {&gn_extract_options, 1 << GN_STAGE_EXTRACT},
+    {&gn_cubemap_options, 1 << GN_STAGE_CUBEMAP},
+    {&gn_camera_options, 1 << GN_STAGE_CUBEMAP | 1 << GN_STAGE_RIG},
+    {&gn_mask_options, 1 << GN_STAGE_MASKS},
+    {&gn_rig_options, 1 << GN_STAGE_RIG},
+};
+
+static bool merge_options(gn_run *run, unsigned stages, gn_error *err)
+{
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, "options", "capture");
+    g_autoptr(json_t) recorded = json_deep_copy(entry);
+    const bool reset = gn_options_given(run->given, "reset-options") &&
+                       gn_options_flag(run->given, "reset-options");
+    for (size_t i = 0; reset && i < G_N_ELEMENTS(remembered); i++)
+        if (!stages || stages & remembered[i].stages)
+            gn_options_note(recorded, NULL, remembered[i].group);
+    return (run->options = gn_options_merge(run->given, recorded, err));
+}
+
+static bool record_options(gn_run *run, gn_error *err)
+{
+    json_t *recorded = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(remembered); i++)
+        gn_options_note(recorded, run->options, remembered[i].group);
+    return gn_record_set(run->project->record, "options", "capture", recorded, err);
+}
+
+static bool choose_stages(gn_run *run, unsigned stages, gn_error *err)
+{
+    bool *runs = run->stages;
+    for (int i = 0; i < GN_STAGE_COUNT; i++)
+        runs[i] = stages ? stages >> i & 1 : i >= gn_options_choice(run->options, "start-stage");
+    run->projects_masks = runs[GN_STAGE_CUBEMAP] || runs[GN_STAGE_MASKS];
+    if (!stages && gn_options_flag(run->options, "skip-masks"))
+        runs[GN_STAGE_MASKS] = false;
+    if (run->shard.count) {
+        runs[GN_STAGE_RIG] = false;
+        return runs[GN_STAGE_EXTRACT] || run->projects_masks ||
+               gn_fail(err, GN_ERROR_ARGUMENT,
+                       "the rig stage needs the whole project, so not --shard");
+    }
+    // A rig that is there follows its faces, and faces follow the intrinsics that a rig is given.
+    bool shards_pending = false;
+    if (runs[GN_STAGE_RIG] && !runs[GN_STAGE_EXTRACT] &&
+        !gn_shards_check(run, &shards_pending, err))
+        return false;
+    g_autoptr(json_t) config = gn_record_get(run->project->record, "files", GN_RIG_CONFIG);
+    runs[GN_STAGE_RIG] |=
+        run->projects_masks && config && gn_project_has(run->project, GN_RIG_CONFIG);
+    runs[GN_STAGE_EXTRACT] |= shards_pending;
+    if (shards_pending || (runs[GN_STAGE_RIG] && gn_faces_are_outdated(run)))
+        runs[GN_STAGE_CUBEMAP] = run->projects_masks = true;
+    return true;
+}
+
+static bool prepare(gn_run *run, unsigned stages, gn_error *err)
+{
+    const char *folder = gn_options_given(run->given, "project-dir")
+                             ? gn_options_text(run->given, "project-dir")
+                             : "";
+    if (!*folder)
+        return gn_fail(err, GN_ERROR_ARGUMENT, "--project-dir DIR is required");
+    if (!gn_shard_parse(run, err) || !(run->project = gn_project_open(folder, run->shard, err)) ||
+        !merge_options(run, stages, err) || !gn_cameras_from(&run->cameras, run->options, err) ||
+        !choose_stages(run, stages, err))
+        return false;
+    const int workers = gn_workers((int)gn_options_int(run->options, "workers"));
+    run->machine = (gn_machine){gn_isa_best(), workers, gn_table_cache_create()};
+    const char *device = gn_options_text(run->options, "device");
+    if (!g_str_equal(device, "auto") && !g_str_equal(device, "cpu"))
+        return gn_fail(err, GN_ERROR_DEVICE, "--device %s: capture runs on the CPU only", device);
+    return (!run->stages[GN_STAGE_RIG] || gn_rig_check(run, err)) &&
+           (!run->stages[GN_STAGE_MASKS] || gn_masks_prepare(run, err)) &&
+           (!run->stages[GN_STAGE_EXTRACT] || gn_inputs_gather(run, err));
+}
+
+static bool settle(gn_run *run, gn_error *err)
+{
+    if (run->stages[GN_STAGE_EXTRACT] ? !gn_inputs_settle(run, err)
+                                      : run->projects_masks && !gn_update_drops(run, NULL, err))
+        return false;
+    return record_options(run, err) && gn_shard_mark(run, false, err);
+}
+
+static bool run_stage(gn_run *run, gn_stage stage, gn_error *err)
+{
+    static bool (*const stages[])(gn_run *, gn_error *) = {gn_extract, gn_cubemap, gn_masks,
+                                                           gn_rig};
+    const int64_t start = g_get_monotonic_time();
+    const bool ok = (!run->stages[stage] || stages[stage](run, err)) &&
+                    (stage != GN_STAGE_MASKS || !run->projects_masks || gn_project_masks(run, err));
+    run->summary->seconds[stage] = (double)(g_get_monotonic_time() - start) / 1e6;
+    return ok;
+}
+
+static bool is_config(G_GNUC_UNUSED void *unused, const char *path,
+                      G_GNUC_UNUSED const json_t *entry)
+{
+    return g_str_equal(path, GN_RIG_CONFIG);
+}
+
+static bool remove_empty_rig(gn_run *run, gn_error *err)
+{
+    return run->shard.count || gn_project_has(run->project, GN_RIG_FOLDER "/images") ||
+           gn_project_sweep(run->project, GN_RIG_CONFIG, is_config, NULL, err);
+}
+
+static bool work(gn_run *run, gn_error *err)
+{
+    bool ok = settle(run, err);
+    for (gn_stage stage = 0; ok && stage < GN_STAGE_COUNT; stage++)
+        ok = run_stage(run, stage, err);
+    ok = ok && remove_empty_rig(run, err) && gn_shard_mark(run, true, err);
+    return gn_record_save(run->project->record, ok ? err : NULL) && ok;
+}
+
+static void note_stale_databases(gn_run *run, const char *folder)
+{
+    g_autoptr(GPtrArray) names = gn_project_list(run->project, folder, NULL);
+    for (unsigned i = 0; names && i < names->len; i++) {
+        g_autofree char *path =
+            g_build_filename(run->project->folder, folder, names->pdata[i], NULL);
+        if (g_str_has_suffix(path, ".db"))
+            gn_run_note(
+                run,
+                "The COLMAP database %s is now stale; delete it before you extract features again.",
+                path);
+    }
+}
+
+static void sum_up(gn_run *run, bool done)
+{
+    const gn_project *project = run->project;
+    gn_capture_summary *summary = run->summary;
+    summary->files_written = project->written;
+    summary->files_removed = project->removed;
+    if (done && !project->written && !project->removed)
+        gn_run_say(run, "All was up to date.");
+    else if (done)
+        gn_run_say(run, "Wrote %d file%s and removed %d.", summary->files_written,
+                   gn_plural(summary->files_written), summary->files_removed);
+    if (project->set_aside)
+        gn_run_note(run, "Moved %d of your files that no longer fit to %s/" GN_KEPT_FOLDER "/.",
+                    (int)project->set_aside, project->folder);
+    if (project->rig_changed) {
+        note_stale_databases(run, GN_RIG_FOLDER);
+        note_stale_databases(run, "");
+    }
+}
+
+static char **to_list(GPtrArray *lines)
+{
+    g_ptr_array_add(lines, NULL);
+    return (char **)g_ptr_array_free(lines, false);
+}
+
+bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary, gn_error *err)
+{
+    gn_capture_summary result = {0};
+    gn_run run = {
+        .given = params->options,
+        .monitor = params->monitor,
+        .inputs = g_ptr_array_new_with_free_func((GDestroyNotify)gn_input_free),
+        .summary = &result,
+        .lines = g_ptr_array_new(),
+        .notes = g_ptr_array_new(),
+    };
+    const bool ok = prepare(&run, params->stages, err) && work(&run, err);
+    if (run.project)
+        sum_up(&run, ok);
+    result.lines = to_list(run.lines);
+    result.notes = to_list(run.notes);
+    if (!result.commands)
+        result.commands = g_new0(char *, 1);
+
+    gn_masker_free(run.masker);
+    g_ptr_array_unref(run.inputs);
+    g_clear_pointer(&run.share, g_hash_table_unref);
+    gn_table_cache_free(run.machine.tables);
+    gn_options_free(run.options);
+    gn_project_close(run.project);
+    if (summary)
+        *summary = result;
+    else
+        gn_capture_summary_clear(&result);
+    return ok;
+}
+
+void gn_capture_summary_clear(gn_capture_summary *summary)
+{
+    g_strfreev(summary->lines);
+    g_strfreev(summary->notes);
+    g_strfreev(summary->commands);
+    *summary = (gn_capture_summary){0};
+}

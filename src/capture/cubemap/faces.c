@@ -1,0 +1,168 @@
+#include "capture/cubemap/faces.h"
+
+#include "base/file.h"
+#include "capture/project/names.h"
+
+char *gn_face_path(const gn_run *run, const gn_frame_file *frame, int camera)
+{
+    return g_strdup_printf(GN_FACES_FOLDER "/%s_%s.%s", frame->stem, run->cameras.all[camera].name,
+                           frame->extension);
+}
+
+static int face_size(const gn_run *run)
+{
+    return (int)gn_options_int(run->options, "cubemap-face-size");
+}
+
+static int face_quality(const gn_run *run, const char *path)
+{
+    return gn_image_format_of(path) == GN_FORMAT_JPEG
+               ? (int)gn_options_int(run->options, "cubemap-jpeg-quality")
+               : 0;
+}
+
+static gn_output face_output(const gn_run *run, const gn_frame_file *frame, const char *path)
+{
+    const gn_hash recipe =
+        gn_hash_of(GN_HASH_FORMAT " %s %d %d", frame->identity, run->cameras.geometry,
+                   face_size(run), face_quality(run, path));
+    return (gn_output){path, recipe, frame->stem, run->cameras.geometry};
+}
+
+bool gn_square_size(gn_run *run, const char *path, int *size, gn_error *err)
+{
+    g_autofree char *full = gn_project_path(run->project, path);
+    gn_image header;
+    if (!gn_image_read(full, &(gn_image_read_params){.header_only = true}, &header, err))
+        return false;
+    *size = header.width == header.height ? header.width : 0;
+    return true;
+}
+
+static bool is_due(gn_run *run, const gn_output *output, bool *due, gn_error *err)
+{
+    gn_file_state state;
+    if (!gn_project_inspect(run->project, output->path, &state, err))
+        return false;
+    const bool resumed =
+        state.owner == GN_FOREIGN && gn_options_flag(run->options, "cubemap-resume");
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", output->path);
+    const bool edited =
+        state.owner == GN_EDITED && g_str_equal(gn_json_text(entry, "origin"), output->origin);
+    int size;
+    const bool stands = (resumed || edited) && gn_square_size(run, output->path, &size, NULL) &&
+                        size == face_size(run);
+    *due = !stands && !gn_is_current(&state, output);
+    return !(stands && resumed) || gn_project_adopt(run->project, output, err);
+}
+
+bool gn_faces_due(gn_run *run, const gn_frame_file *frame, unsigned *due, gn_error *err)
+{
+    *due = 0;
+    for (int camera = 0; camera < run->cameras.count; camera++) {
+        g_autofree char *path = gn_face_path(run, frame, camera);
+        const gn_output output = face_output(run, frame, path);
+        bool this_due = false;
+        if (run->cameras.wanted >> camera & 1 && !is_due(run, &output, &this_due, err))
+            return false;
+        *due |= (unsigned)this_due << camera;
+    }
+    return true;
+}
+
+typedef struct projection {
+    gn_run *run;
+    const gn_frame_file *frame;
+    const gn_planes *panorama;
+    unsigned due;
+} projection;
+
+static bool write_face(void *context, size_t camera, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const projection *p = context;
+    gn_run *run = p->run;
+    if (!(p->due >> camera & 1))
+        return true;
+    g_autofree char *path = gn_face_path(run, p->frame, (int)camera);
+    const gn_output output = face_output(run, p->frame, path);
+    const gn_pinhole view = gn_cameras_view(&run->cameras, (int)camera, face_size(run));
+    g_auto(gn_planes) face = {0};
+    g_auto(gn_bytes) file = {0};
+    if (!gn_pinhole_view(&run->machine, p->panorama, &view, &face, err) ||
+        !gn_planes_encode(&run->machine, &face, gn_image_format_of(path), face_quality(run, path),
+                          &file, err))
+        return gn_fail_in(err, "%s/%s", run->project->folder, path);
+    return gn_project_write(run->project, &output, file.data, file.size, err);
+}
+
+bool gn_faces_write(gn_run *run, const gn_frame_file *frame, const gn_planes *panorama,
+                    gn_error *err)
+{
+    projection p = {run, frame, panorama};
+    return gn_faces_due(run, frame, &p.due, err) &&
+           gn_run_each(run, NULL, NULL, run->cameras.count, write_face, &p, err);
+}
+
+bool gn_face_parse(const gn_cameras *cameras, const char *name, gn_face_file *face)
+{
+    const char *bar = strrchr(name, '_'), *dot = strrchr(name, '.');
+    if (!gn_frame_extension(name) || !bar || bar == name || bar > dot)
+        return false;
+    g_autofree char *camera = g_strndup(bar + 1, dot - bar - 1),
+                    *stem = g_strndup(name, bar - name);
+    if (gn_cameras_find(cameras, camera) < 0)
+        return false;
+    *face = (gn_face_file){g_build_filename(GN_FACES_FOLDER, name, NULL), gn_safe_name(stem),
+                           gn_frame_extension(name), gn_cameras_find(cameras, camera)};
+    return true;
+}
+
+void gn_face_file_clear(gn_face_file *face)
+{
+    g_free(face->path);
+    g_free(face->stem);
+}
+
+static int by_frame(const void *a, const void *b)
+{
+    return gn_natural_compare(((const gn_face_file *)a)->stem, ((const gn_face_file *)b)->stem);
+}
+
+GArray *gn_list_faces(gn_run *run, gn_error *err)
+{
+    g_autoptr(GPtrArray) names = gn_project_list(run->project, GN_FACES_FOLDER, err);
+    if (!names)
+        return NULL;
+    GArray *faces = g_array_new(false, false, sizeof(gn_face_file));
+    g_array_set_clear_func(faces, (GDestroyNotify)gn_face_file_clear);
+    for (unsigned i = 0; i < names->len; i++) {
+        gn_face_file face;
+        if (!gn_face_parse(&run->cameras, names->pdata[i], &face))
+            continue;
+        if (!run->share || g_hash_table_contains(run->share, face.stem))
+            g_array_append_val(faces, face);
+        else
+            gn_face_file_clear(&face);
+    }
+    g_array_sort(faces, by_frame);
+    return faces;
+}
+
+GHashTable *gn_list_masks(gn_run *run, const char *folder, gn_error *err)
+{
+    g_autoptr(GPtrArray) names = gn_project_list(run->project, folder, err);
+    if (!names)
+        return NULL;
+    GHashTable *masks =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    for (unsigned i = 0; i < names->len; i++) {
+        g_autofree char *stem = gn_mask_stem(names->pdata[i]);
+        if (!stem)
+            continue;
+        if (!g_hash_table_contains(masks, stem))
+            g_hash_table_insert(masks, g_strdup(stem), g_ptr_array_new_with_free_func(g_free));
+        g_ptr_array_add(g_hash_table_lookup(masks, stem),
+                        g_build_filename(folder, names->pdata[i], NULL));
+    }
+    return masks;
+}

@@ -1,0 +1,35 @@
+// The files in 03_cubemap/images.
+#pragma once
+
+#include "capture/frames.h"
+
+// The path of a frame's face, to g_free().
+char *gn_face_path(const gn_run *run, const gn_frame_file *frame, int camera);
+
+// A bit for each camera whose face of the frame has yet to be written.
+bool gn_faces_due(gn_run *run, const gn_frame_file *frame, unsigned *due, gn_error *err);
+
+// Writes those.
+bool gn_faces_write(gn_run *run, const gn_frame_file *frame, const gn_planes *panorama,
+                    gn_error *err);
+
+// A face that is in the folder, whoever put it there.
+typedef struct gn_face_file {
+    char *path;
+    char *stem; // Of its frame.
+    const char *extension;
+    int camera;
+} gn_face_file;
+
+// Splits "STEM_F.jpg". Returns false if that is no face of these cameras.
+bool gn_face_parse(const gn_cameras *cameras, const char *name, gn_face_file *face);
+void gn_face_file_clear(gn_face_file *face);
+
+// The gn_face_file of each, with those of one frame side by side.
+GArray *gn_list_faces(gn_run *run, gn_error *err);
+
+// The width of a square image in the project, or 0 if it is not square.
+bool gn_square_size(gn_run *run, const char *path, int *size, gn_error *err);
+
+// The masks in one of the project's folders: a GPtrArray of paths for each image's stem.
+GHashTable *gn_list_masks(gn_run *run, const char *folder, gn_error *err);

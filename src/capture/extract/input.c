@@ -1,0 +1,186 @@
+#include "capture/extract/input.h"
+
+#include "capture/project/names.h"
+
+void gn_input_free(gn_input *input)
+{
+    if (!input)
+        return;
+    gn_video_close(input->video);
+    gn_options_free(input->options);
+    json_decref(input->entry);
+    json_decref(input->stems);
+    if (input->members)
+        g_array_unref(input->members);
+    g_free(input->path);
+    g_free(input->name);
+    g_free(input);
+}
+
+// A path inside the project folder is recorded relative to it, so that the two can move together.
+// Escapes stand for bytes that are not UTF-8.
+static json_t *path_json(const gn_run *run, const char *path)
+{
+    g_autofree char *folder = g_canonicalize_filename(run->project->folder, NULL);
+    const size_t length = strlen(folder);
+    const bool inside = g_str_has_prefix(path, folder) && path[length] == '/';
+    g_autofree char *escaped = g_uri_escape_string(inside ? path + length + 1 : path,
+                                                   G_URI_RESERVED_CHARS_ALLOWED_IN_PATH " ", true);
+    return json_string(escaped);
+}
+
+char *gn_entry_path(const gn_run *run, const json_t *entry)
+{
+    g_autofree char *folder = g_canonicalize_filename(run->project->folder, NULL);
+    g_autofree char *path = g_uri_unescape_string(gn_json_text(entry, "path"), NULL);
+    return g_canonicalize_filename(path ? path : "", folder);
+}
+
+gn_input *gn_input_create(gn_run *run, const char *name, const char *path, bool stills,
+                          const gn_options *given, gn_error *err)
+{
+    g_autoptr(gn_input) input = g_new0(gn_input, 1);
+    input->name = g_strdup(name);
+    input->entry = gn_record_get(run->project->record, "inputs", name);
+    input->path = path ? g_strdup(path) : gn_entry_path(run, input->entry);
+    input->stills = path ? stills : g_str_equal(gn_json_text(input->entry, "kind"), "stills");
+
+    g_autoptr(json_t) inherited = json_object();
+    gn_options_note(inherited, run->options, &gn_extract_options);
+    const bool reset = given && gn_options_flag(run->options, "reset-options");
+    const json_t *recorded =
+        input->entry && !reset ? json_object_get(input->entry, "options") : inherited;
+    input->options = gn_options_merge(given, recorded, err);
+    return input->options ? g_steal_pointer(&input) : NULL;
+}
+
+// Reads a frame's number, or a time: "12.5", "12s", "1:30" or "1:02:03.5".
+static bool read_moment(const gn_input *input, const char *option, int64_t *frame, gn_error *err)
+{
+    const char *text = gn_options_text(input->options, option);
+    if (!text || !*text)
+        return true;
+    if (g_regex_match_simple("^[0-9]{1,15}f?$", text, 0, 0)) {
+        *frame = g_ascii_strtoll(text, NULL, 10);
+        return true;
+    }
+    if (!g_regex_match_simple("^([0-9]+:){0,2}[0-9]*\\.?[0-9]+s?$", text, 0, 0))
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       "--%s takes a frame's number or a time such as 12.5s or 1:30, not '%s'",
+                       option, text);
+    double seconds = 0;
+    for (char *end = NULL; !end || *end == ':'; text = end + 1)
+        seconds = seconds * 60 + g_ascii_strtod(text, &end);
+    return gn_video_frame_at(input->video, seconds, frame, err);
+}
+
+bool gn_input_open(gn_input *input, gn_error *err)
+{
+    if (input->video)
+        return true;
+    if (!(input->video = gn_video_open(input->path, NULL, err)))
+        return false;
+    g_autoptr(gn_frame) sample = g_steal_pointer(&input->video->sample);
+    return gn_footage_recognise(&input->footage, input->path, input->video, sample->pictures,
+                                input->options, err);
+}
+
+static int64_t entry_number(const gn_input *input, const char *key)
+{
+    return json_integer_value(json_object_get(input->entry, key));
+}
+
+static bool entry_holds(const gn_input *input)
+{
+    const json_t *recorded = json_object_get(input->entry, "options");
+    g_autoptr(json_t) current = json_deep_copy(recorded);
+    gn_options_note(current, input->options, &gn_footage_options);
+    return gn_json_hash(input->entry, "fingerprint") == input->fingerprint &&
+           json_equal(recorded, current) && entry_number(input, "height") > 0;
+}
+
+bool gn_input_examine(gn_input *input, gn_error *err)
+{
+    if (!gn_fingerprint_file(input->path, &input->fingerprint, err))
+        return false;
+    if (entry_holds(input)) {
+        input->look = gn_json_hash(input->entry, "look");
+        input->width = (int)entry_number(input, "width");
+        input->height = (int)entry_number(input, "height");
+        input->estimated_frames = entry_number(input, "estimated_frames");
+        input->first = entry_number(input, "first");
+        input->end = json_object_get(input->entry, "end") ? entry_number(input, "end") : GN_NO_END;
+        return true;
+    }
+    input->end = GN_NO_END;
+    if (!gn_input_open(input, err) || !read_moment(input, "start", &input->first, err) ||
+        !read_moment(input, "end", &input->end, err))
+        return false;
+    input->look = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, input->fingerprint,
+                             gn_footage_hash(&input->footage));
+    input->width = input->footage.width;
+    input->height = input->footage.height;
+    input->estimated_frames = input->video->estimated_frames;
+    return input->first < input->end ||
+           gn_fail(err, GN_ERROR_ARGUMENT, "%s: no frame lies between --start and --end",
+                   input->path);
+}
+
+static json_t *video_facts(const gn_input *input)
+{
+    return json_pack("{s:o, s:o, s:i, s:i, s:I, s:I, s:o*}", "fingerprint",
+                     gn_hash_json(input->fingerprint), "look", gn_hash_json(input->look), "width",
+                     input->width, "height", input->height, "estimated_frames",
+                     (json_int_t)input->estimated_frames, "first", (json_int_t)input->first, "end",
+                     input->end == GN_NO_END ? NULL : json_integer(input->end));
+}
+
+bool gn_input_record(gn_run *run, const gn_input *input, gn_error *err)
+{
+    json_t *options = json_object();
+    gn_options_note(options, input->options, &gn_footage_options);
+    gn_options_note(options, input->options, &gn_extract_options);
+    json_t *entry = json_pack("{s:s, s:o, s:o}", "kind", input->stills ? "stills" : "video", "path",
+                              path_json(run, input->path), "options", options);
+    json_object_update_new(entry, input->stills ? json_pack("{s:O}", "stems", input->stems)
+                                                : video_facts(input));
+    return gn_record_set(run->project->record, "inputs", input->name, entry, err);
+}
+
+GPtrArray *gn_input_files(gn_run *run, const char *name)
+{
+    GPtrArray *paths = gn_record_keys(run->project->record, "files", GN_FRAMES_FOLDER);
+    for (unsigned i = paths->len; i-- > 0;) {
+        g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", paths->pdata[i]);
+        if (!g_str_equal(gn_json_text(entry, "origin"), name))
+            g_ptr_array_remove_index_fast(paths, i);
+    }
+    return paths;
+}
+
+bool gn_input_retire(gn_run *run, const char *name, gn_error *err)
+{
+    g_autoptr(GPtrArray) paths = gn_input_files(run, name);
+    g_autoptr(GHashTable) stems = gn_string_set();
+    for (unsigned i = 0; i < paths->len; i++)
+        g_hash_table_add(stems, gn_safe_stem(paths->pdata[i]));
+    return gn_retire_frames(run, stems, err);
+}
+
+gn_frame_file gn_input_frame(const gn_input *input, int64_t number)
+{
+    gn_frame_file frame = {
+        .stem = g_strdup_printf("%s_%06" PRId64, input->name, number),
+        .extension = gn_options_text(input->options, "extract-format"),
+    };
+    const bool lossy = g_str_equal(frame.extension, "jpg");
+    frame.path = g_strdup_printf(GN_FRAMES_FOLDER "/%s.%s", frame.stem, frame.extension);
+    frame.identity = gn_hash_of(GN_HASH_FORMAT " %" PRId64 " %" PRId64, input->look, number,
+                                lossy ? gn_options_int(input->options, "extract-jpeg-quality") : 0);
+    return frame;
+}
+
+char *gn_scores_path(const char *name)
+{
+    return g_strconcat(name, ".metadata.csv", NULL);
+}

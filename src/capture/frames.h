@@ -1,0 +1,30 @@
+// The files in 01_frames, whoever put them there.
+#pragma once
+
+#include "capture/run.h"
+
+typedef struct gn_frame_file {
+    char *path, *stem;
+    const char *extension;
+    gn_hash identity; // Changes with the picture.
+    char *input;      // The name of the input, if the file is ours and unedited.
+} gn_frame_file;
+
+void gn_frame_file_clear(gn_frame_file *frame);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_frame_file, gn_frame_file_clear)
+
+// The gn_frame_file of each frame, or of a shard's, in natural order. Their stems are distinct.
+// With no frames in the project, fails and says how to get some.
+GArray *gn_list_frames(gn_run *run, gn_error *err);
+
+// Removes the frames with these stems and all that was made from them. Edited files move to kept/.
+bool gn_retire_frames(gn_run *run, GHashTable *stems, gn_error *err);
+
+// Brings the record of dropped frames up to date with the folder, --drop and --restore. Adds the
+// names of the inputs that get frames back to `restored`.
+bool gn_update_drops(gn_run *run, GHashTable *restored, gn_error *err);
+
+bool gn_is_dropped(gn_run *run, const char *stem);
+
+// Forgets which of an input's frames were dropped.
+bool gn_clear_drops(gn_run *run, const char *input, gn_error *err);
