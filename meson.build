@@ -60,6 +60,7 @@ core_private = declare_dependency(
 # The parts. Each defines a library, and a dependency named after it.
 subdir('src/capture')
 subdir('src/plot')
+subdir('src/shader')
 
 # `gnomon` hands over to one program per part, so that a run loads only what it uses.
 programs = {}

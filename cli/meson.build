@@ -5,3 +5,14 @@ cli = declare_dependency(
 
 # programs += {'NAME': {'sources': files(...), 'dependencies': [PART]}} builds gnomon-NAME.
 programs += {'capture': {'sources': files('capture.c'), 'dependencies': [capture]}}
+
+programs += {'shader': {
+  'sources': files(
+    'shader.c',
+    'shader_check.c',
+    'shader_probe.c',
+    'shader_render.c',
+    'shader_session.c',
+  ),
+  'dependencies': [shader],
+}}

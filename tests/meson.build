@@ -8,6 +8,7 @@ script_tests = {}
 fuzzers = {}
 
 subdir('base')
+subdir('shader')
 subdir('image')
 
 support = declare_dependency(

@@ -1,0 +1,66 @@
+// What the two programs that shader.py runs have in common:
+//     PROGRAM MODE SHADER WIDTH HEIGHT FRAMES [RAW]
+// prints the seconds of each frame, and writes the last as RGBA bytes, bottom row first.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SHADER_TIME 2.5f
+enum { TEXTURE_SIDE = 64 };
+
+typedef struct harness {
+    const char *mode, *path;
+    int width, height;
+} harness;
+
+static _Noreturn void give_up(const char *reason)
+{
+    fprintf(stderr, "%s\n", reason);
+    exit(1);
+}
+
+// Smooth and seamless, so that the pictures do not hang on how finely a filter weighs texels.
+static uint8_t *make_texture(bool top_first)
+{
+    static uint8_t texels[TEXTURE_SIDE][TEXTURE_SIDE][4];
+    for (int y = 0; y < TEXTURE_SIDE; y++)
+        for (int x = 0; x < TEXTURE_SIDE; x++)
+            for (int c = 0; c < 4; c++)
+                texels[top_first ? TEXTURE_SIDE - 1 - y : y][x][c] =
+                    30 + 3 * abs((x * (c + 1) + 9) % 64 - 32) +
+                    3 * abs((y * (4 - c) + x) % 64 - 32);
+    return &texels[0][0][0];
+}
+
+static int number(const char *text)
+{
+    return (int)g_ascii_strtoll(text, NULL, 10);
+}
+
+static int run_harness(int argc, char **argv, void (*prepare)(const harness *),
+                       void (*draw)(const harness *),
+                       void (*read_row)(const harness *, int y, uint8_t *rgba))
+{
+    if (argc < 6)
+        give_up("usage: MODE SHADER WIDTH HEIGHT FRAMES [RAW]");
+    harness h = {argv[1], argv[2], number(argv[3]), number(argv[4])};
+    prepare(&h);
+    for (int frame = 0; frame < number(argv[5]); frame++) {
+        int64_t start = g_get_monotonic_time();
+        draw(&h);
+        printf("%.6f\n", 1e-6 * (double)(g_get_monotonic_time() - start));
+    }
+    if (argc < 7)
+        return 0;
+    size_t row_size = 4 * (size_t)h.width;
+    g_autofree uint8_t *pixels = g_malloc_n(h.height, row_size);
+    for (int y = 0; y < h.height; y++)
+        read_row(&h, y, pixels + y * row_size);
+    return !g_file_set_contents_full(argv[6], (char *)pixels, (gssize)(row_size * h.height),
+                                     G_FILE_SET_CONTENTS_NONE, 0644, NULL);
+}

@@ -1,0 +1,13 @@
+// gnomon shader. Each command is a file of its own, and a line here and in shader.h.
+#include "shader.h"
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    const cli_command commands[] = {
+        cli_shader_render,
+        cli_shader_probe,
+        cli_shader_check,
+        {0},
+    };
+    return cli_main(argv, commands);
+}

@@ -1,0 +1,47 @@
+// What the shader commands share.
+#pragma once
+
+#include <glib.h>
+#include <gnomon/shader.h>
+
+#include "console.h"
+#include "program.h"
+
+extern const cli_command cli_shader_render;
+extern const cli_command cli_shader_probe;
+extern const cli_command cli_shader_check;
+
+// --size, --time, --set, --texture, --common, -I, --workers and so on.
+extern const gn_option_group cli_shader_options;
+
+// The command's operand, compiled, with the options above applied.
+typedef struct cli_shader {
+    gn_shader *shader;
+    gn_shader_state *state;
+    int width, height;
+} cli_shader;
+
+typedef struct cli_shader_params {
+    const char *expression;    // See gn_shader_params.
+    const gn_image *size_from; // Gives the size, unless --size does.
+} cli_shader_params;
+
+// `params` may be NULL.
+bool cli_shader_open(cli_shader *s, const cli_call *call, const cli_shader_params *params,
+                     gn_error *err);
+void cli_shader_close(cli_shader *s); // Also after a failure, or if it is zeroed.
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_shader, cli_shader_close)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_image, gn_image_free)
+
+// Fills in a GN_ERROR_ARGUMENT, and is false.
+bool cli_shader_refuse(gn_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// Reads an option's value as exactly `count` whole numbers; `form` shows how, such as "X,Y".
+bool cli_shader_integers(const cli_call *call, const char *option, const char *form, int *values,
+                         int count, gn_error *err);
+
+// Refuses a picture's name that has no known format, or is that of a file which the command reads.
+bool cli_shader_check_output(const cli_call *call, const char *path, gn_error *err);
+
+// Appends the shortest text that reads back as the same binary32, always with a point or exponent.
+void cli_shader_append_float(GString *text, float value);

@@ -1,0 +1,180 @@
+#include <math.h>
+#include <string.h>
+
+#include "shader.h"
+
+static const gn_option_group render_options = {
+    "Render",
+    (const gn_option[]){
+        {"output", GN_OPTION_FILE, "OUT", NULL, "A PNG, JPEG, float TIFF or .npy file",
+         .letter = 'o'},
+        {"frames", GN_OPTION_INT, "N", "1",
+         "Render a sequence. Its numbers replace a %04d in OUT, or end the name", 1, 1000000},
+        {"fps", GN_OPTION_REAL, "R", "30", "Frames a second", 1e-6, 1e6},
+        {"expect", GN_OPTION_FILE, "REF", NULL, "Exit with 3 unless the picture matches this one"},
+        {"tolerance", GN_OPTION_REAL, "T", "0", "By how much a channel may differ; white is 1", 0,
+         1e38},
+        {"executor", GN_OPTION_CHOICE, "auto|interpreter|native", "auto",
+         "What runs the shader. All give the same bits"},
+        {0},
+    },
+};
+
+typedef struct render {
+    const cli_call *call;
+    cli_shader shader;
+    gn_image image, reference;
+    int frames;
+} render;
+
+static void clear_render(render *r)
+{
+    cli_shader_close(&r->shader);
+    gn_image_free(&r->image);
+    gn_image_free(&r->reference);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(render, clear_render)
+
+// The file that an option names for one frame, or NULL.
+static char *frame_path(const render *r, const char *option, int frame)
+{
+    const char *path = gn_options_text(r->call->options, option);
+    if (!path || !gn_options_given(r->call->options, "frames"))
+        return g_strdup(path);
+    for (const char *percent = path; (percent = strchr(percent, '%')); percent++) {
+        size_t digits = strspn(percent + 1, "0123456789");
+        if (digits <= 2 && percent[1 + digits] == 'd')
+            return g_strdup_printf("%.*s%0*d%s", (int)(percent - path), path,
+                                   (int)g_ascii_strtoll(percent + 1, NULL, 10), frame,
+                                   percent + digits + 2);
+    }
+    const char *extension = strrchr(path, '.');
+    if (r->frames == 1 || !extension)
+        return g_strdup(path);
+    return g_strdup_printf("%.*s_%04d%s", (int)(extension - path), path, frame, extension);
+}
+
+static bool is_shadertoy(const render *r)
+{
+    return gn_shader_dialect_of(r->shader.shader) == GN_SHADER_SHADERTOY;
+}
+
+static bool convert_in_place(gn_image *image, int channels, gn_sample_type type, gn_error *err)
+{
+    g_auto(gn_image) old = *image;
+    *image = (gn_image){.channels = channels, .type = type};
+    return gn_image_convert(&old, image, err);
+}
+
+static bool write_frame(const render *r, const char *path, bool floats, gn_error *err)
+{
+    if (floats || r->image.type == GN_U8)
+        return gn_image_write(path, &r->image, NULL, err);
+    g_auto(gn_image) bytes = {.channels = 4, .type = GN_U8};
+    return gn_image_convert(&r->image, &bytes, err) && gn_image_write(path, &bytes, NULL, err);
+}
+
+static double difference(float a, float b)
+{
+    return a == b || (isnan(a) && isnan(b)) ? 0 : isnan(a - b) ? INFINITY : fabs((double)a - b);
+}
+
+// The render is first rounded and clamped as the reference's samples are.
+static int compare(render *r, const char *path, gn_error *err)
+{
+    gn_image *want = &r->reference;
+    int channels = is_shadertoy(r) || want->channels % 2 ? 3 : 4;
+    double tolerance = gn_options_real(r->call->options, "tolerance");
+    double slack = want->type < GN_F16 ? 1e-7 : 0; // One step of 1/255 is not exact as floats.
+    g_auto(gn_image) got = {.channels = channels, .type = want->type};
+    if (want->width != r->image.width || want->height != r->image.height)
+        return cli_error("%s is %dx%d, and the render %dx%d", path, want->width, want->height,
+                         r->image.width, r->image.height);
+    if (!gn_image_convert(&r->image, &got, err) || !convert_in_place(&got, channels, GN_F32, err) ||
+        !convert_in_place(want, channels, GN_F32, err))
+        return cli_report(err);
+    long long wrong = 0;
+    double worst = 0;
+    int worst_x = 0, worst_row = 0;
+    for (int row = 0; row < got.height; row++) {
+        const float *a = gn_image_row(&got, row), *b = gn_image_row(want, row);
+        for (int x = 0; x < got.width; x++) {
+            double error = 0;
+            for (int c = 0; c < channels; c++)
+                error = fmax(error, difference(*a++, *b++));
+            wrong += error > tolerance + slack;
+            if (error > worst)
+                worst = error, worst_x = x, worst_row = row;
+        }
+    }
+    if (wrong)
+        cli_print("%s: %lld pixels differ by more than %g; the most, %g, at pixel %d,%d", path,
+                  wrong, tolerance, worst, worst_x, gn_shader_row(r->shader.state, worst_row));
+    else
+        cli_print("%s: matches; the largest difference is %g", path, worst);
+    return wrong ? CLI_FAULT_FOUND : CLI_DONE;
+}
+
+static bool read_reference(render *r, int frame, gn_error *err)
+{
+    g_autofree char *path = frame_path(r, "expect", frame);
+    gn_image_free(&r->reference);
+    return !path || gn_image_read(path, NULL, &r->reference, err);
+}
+
+static int render_frame(render *r, int frame)
+{
+    const gn_options *options = r->call->options;
+    g_autofree char *output = frame_path(r, "output", frame);
+    g_autofree char *expected = frame_path(r, "expect", frame);
+    gn_image_format format = output ? gn_image_format_of(output) : GN_FORMAT_NPY;
+    bool floats = format == GN_FORMAT_NPY || format == GN_FORMAT_TIFF;
+    gn_shader_render_params params = {
+        .executor = gn_options_choice(options, "executor"),
+        .workers = (int)gn_options_int(options, "workers"),
+        .frames_to_come = r->frames - frame - 1,
+        .to_u8 = !floats && !expected,
+        .opaque = is_shadertoy(r) && format != GN_FORMAT_NPY,
+        .monitor = r->call->monitor,
+    };
+    double fps = gn_options_real(options, "fps");
+    if (gn_options_given(options, "frames"))
+        gn_shader_set_time(r->shader.state, gn_options_real(options, "time") + frame / fps, frame,
+                           fps);
+    gn_error err;
+    if ((output && !cli_shader_check_output(r->call, output, &err)) ||
+        (frame && !read_reference(r, frame, &err)) ||
+        !gn_shader_render(r->shader.state, &params, &r->image, &err) ||
+        (output && !write_frame(r, output, floats, &err)))
+        return cli_report(&err);
+    return expected ? compare(r, expected, &err) : CLI_DONE;
+}
+
+static int run_render(const cli_call *call)
+{
+    if (!gn_options_given(call->options, "output") && !gn_options_given(call->options, "expect"))
+        return cli_error("give -o OUT, or --expect REF");
+    g_auto(render) r = {call, .frames = (int)gn_options_int(call->options, "frames")};
+    gn_error err;
+    if (!read_reference(&r, 0, &err) ||
+        !cli_shader_open(&r.shader, call,
+                         &(cli_shader_params){.size_from = r.reference.data ? &r.reference : NULL},
+                         &err))
+        return cli_report(&err);
+    int result = CLI_DONE;
+    for (int frame = 0; frame < r.frames; frame++) {
+        int code = render_frame(&r, frame);
+        if (code != CLI_DONE && code != CLI_FAULT_FOUND)
+            return code;
+        result = MAX(result, code);
+    }
+    return result;
+}
+
+const cli_command cli_shader_render = {
+    "shader render",
+    "FILE",
+    "Draw a picture or a sequence, or compare with a reference",
+    {&render_options, &cli_shader_options},
+    run_render,
+};

@@ -1,0 +1,163 @@
+// From the options that all shader commands take to a shader that is ready to run.
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "shader.h"
+
+const gn_option_group cli_shader_options = {
+    "Shader",
+    (const gn_option[]){
+        {"size", GN_OPTION_TEXT, "WxH", "640x360", "The picture's size"},
+        {"time", GN_OPTION_REAL, "T", "0", "Seconds, for iTime and u_time"},
+        {"set", GN_OPTION_TEXT, "NAME=V,...", NULL,
+         "Set a uniform, another global, or a part of one", .flags = GN_OPTION_REPEATS},
+        {"texture", GN_OPTION_TEXT, "NAME=FILE", NULL, "Bind a picture to a sampler",
+         .flags = GN_OPTION_REPEATS},
+        {"filter", GN_OPTION_CHOICE, "linear|nearest|mipmap", "linear",
+         "How textures are filtered"},
+        {"wrap", GN_OPTION_CHOICE, "repeat|clamp|mirror", "repeat", "What lies outside a texture"},
+        {"common", GN_OPTION_FILE, "FILE", NULL, "Source that comes first, as in a Common tab"},
+        {"include", GN_OPTION_FOLDER, "FOLDER", NULL, "Another folder for #include",
+         .flags = GN_OPTION_REPEATS, .letter = 'I'},
+        {"dialect", GN_OPTION_CHOICE, "auto|shadertoy|opengl|vulkan", "auto",
+         "Where the source leaves it open"},
+        {"workers", GN_OPTION_INT, "N", "0", "Threads; 0 for every core", 0, 1024},
+        {0},
+    },
+};
+
+bool cli_shader_refuse(gn_error *err, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    err->status = GN_ERROR_ARGUMENT;
+    g_vsnprintf(err->message, sizeof err->message, format, args);
+    va_end(args);
+    return false;
+}
+
+bool cli_shader_integers(const cli_call *call, const char *option, const char *form, int *values,
+                         int count, gn_error *err)
+{
+    const char *text = gn_options_text(call->options, option);
+    if (!text)
+        return cli_shader_refuse(err, "--%s %s is needed", option, form);
+    g_auto(GStrv) parts = g_strsplit_set(text, ",xX:", 0);
+    bool ok = g_strv_length(parts) == (guint)count;
+    for (int i = 0; ok && i < count; i++) {
+        gint64 value = 0;
+        ok = g_ascii_string_to_signed(g_strstrip(parts[i]), 10, INT_MIN, INT_MAX, &value, NULL);
+        values[i] = (int)value;
+    }
+    return ok ||
+           cli_shader_refuse(err, "--%s takes %s in whole numbers, not '%s'", option, form, text);
+}
+
+void cli_shader_append_float(GString *text, float value)
+{
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    static const char *const formats[] = {"%.6g", "%.7g", "%.8g", "%.9g"};
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        g_ascii_formatd(digits, sizeof digits, formats[i], value);
+        if ((float)g_ascii_strtod(digits, NULL) == value)
+            break;
+    }
+    g_string_append(text, isnan(value) ? "nan" : digits);
+    if (isfinite(value) && !strpbrk(digits, ".e"))
+        g_string_append(text, ".0");
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+bool cli_shader_check_output(const cli_call *call, const char *path, gn_error *err)
+{
+    if (!gn_image_format_of(path))
+        return cli_shader_refuse(err, "%s: the name must end in .png, .jpg, .tif or .npy", path);
+    bool is_input = is_same_file(path, call->operands[0]);
+    for (const char *const *t = gn_options_list(call->options, "texture"); *t; t++)
+        is_input |= strchr(*t, '=') && is_same_file(path, strchr(*t, '=') + 1);
+    for (const char *const *option = (const char *[]){"expect", "target", NULL}; *option; option++)
+        is_input |= gn_options_given(call->options, *option) &&
+                    is_same_file(path, gn_options_text(call->options, *option));
+    return !is_input || cli_shader_refuse(err, "%s is also an input; write to another file", path);
+}
+
+static bool parse_number(const char *text, double *value)
+{
+    char *end;
+    *value = g_ascii_strtod(text, &end);
+    if (end > text)
+        return !*end || g_str_equal(end, "f") || g_str_equal(end, "u");
+    *value = g_str_equal(text, "true");
+    return *value || g_str_equal(text, "false");
+}
+
+static bool set_global(cli_shader *s, const char *setting, gn_error *err)
+{
+    g_auto(GStrv) sides = g_strsplit(setting, "=", 2);
+    if (g_strv_length(sides) != 2)
+        return cli_shader_refuse(err, "--set takes NAME=V,..., not '%s'", setting);
+    g_auto(GStrv) parts = g_strsplit(sides[1], ",", 0);
+    guint count = g_strv_length(parts);
+    g_autofree double *values = g_new(double, count);
+    for (guint i = 0; i < count; i++)
+        if (!parse_number(g_strstrip(parts[i]), &values[i]))
+            return cli_shader_refuse(err, "--set %s: '%s' is not a number", sides[0], parts[i]);
+    return gn_shader_set(s->state, g_strstrip(sides[0]), values, count, err);
+}
+
+static bool bind_texture(cli_shader *s, const cli_call *call, const char *binding, gn_error *err)
+{
+    g_auto(GStrv) sides = g_strsplit(binding, "=", 2);
+    if (g_strv_length(sides) != 2)
+        return cli_shader_refuse(err, "--texture takes NAME=FILE, not '%s'", binding);
+    g_auto(gn_image) image = {0};
+    gn_shader_texture texture = {&image, gn_options_choice(call->options, "filter"),
+                                 gn_options_choice(call->options, "wrap")};
+    return gn_image_read(sides[1], NULL, &image, err) &&
+           gn_shader_bind(s->state, sides[0], &texture, err);
+}
+
+bool cli_shader_open(cli_shader *s, const cli_call *call, const cli_shader_params *params,
+                     gn_error *err)
+{
+    const gn_options *options = call->options;
+    int size[2] = {0};
+    *s = (cli_shader){0};
+    if (!cli_shader_integers(call, "size", "WxH", size, 2, err))
+        return false;
+    const gn_image *model = params && !gn_options_given(options, "size") ? params->size_from : NULL;
+    s->width = model ? model->width : size[0];
+    s->height = model ? model->height : size[1];
+    s->shader = gn_shader_compile(
+        &(gn_shader_params){
+            .path = call->operands[0],
+            .common = gn_options_text(options, "common"),
+            .include_folders = gn_options_list(options, "include"),
+            .expression = params ? params->expression : NULL,
+            .dialect = gn_options_choice(options, "dialect"),
+        },
+        err);
+    if (!s->shader)
+        return false;
+    s->state = gn_shader_state_create(s->shader);
+    gn_shader_set_time(s->state, gn_options_real(options, "time"), 0, 0);
+    bool ok = gn_shader_set_size(s->state, s->width, s->height, err);
+    for (const char *const *text = gn_options_list(options, "set"); ok && *text; text++)
+        ok = set_global(s, *text, err);
+    for (const char *const *text = gn_options_list(options, "texture"); ok && *text; text++)
+        ok = bind_texture(s, call, *text, err);
+    return ok;
+}
+
+void cli_shader_close(cli_shader *s)
+{
+    g_clear_pointer(&s->state, gn_shader_state_free);
+    g_clear_pointer(&s->shader, gn_shader_free);
+}

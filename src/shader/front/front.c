@@ -1,0 +1,245 @@
+#include "shader/front/front.h"
+
+#include <glslang/Include/glslang_c_interface.h>
+#include <glslang/Public/resource_limits_c.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/parallel.h"
+#include "shader/front/rewrite.h"
+
+static bool add_file(gn_translation *t, const char *path, gn_error *err)
+{
+    g_autofree char *text = gn_file_read_text(path, GN_MAX_SOURCE_BYTES, err);
+    if (text)
+        gn_sources_add(&t->sources, path, text);
+    return text != NULL;
+}
+
+static bool add_folders(gn_preprocessor *pp, const gn_shader_params *params)
+{
+    g_autofree char *own = params->path ? g_path_get_dirname(params->path) : NULL;
+    if (own && g_file_test(own, G_FILE_TEST_IS_DIR) && !gn_preprocessor_add_folder(pp, own))
+        return false;
+    for (const char *const *folder = params->include_folders; folder && *folder; folder++)
+        if (!gn_preprocessor_add_folder(pp, *folder))
+            return false;
+    return true;
+}
+
+static void predefine(gn_preprocessor *pp, const char *text)
+{
+    bool shadertoy = strstr(text, "mainImage");
+    gn_preprocessor_define(pp, "GL_ES", 1);
+    gn_preprocessor_define(pp, "GL_FRAGMENT_PRECISION_HIGH", 1);
+    gn_preprocessor_define(pp, "GL_OES_standard_derivatives", 1);
+    gn_preprocessor_define(pp, "__VERSION__", shadertoy ? 300 : 100);
+    if (shadertoy)
+        gn_preprocessor_define(pp, "HW_PERFORMANCE", 1);
+    if (strstr(text, "push_constant"))
+        gn_preprocessor_define(pp, "VULKAN", 100);
+}
+
+// The name in the last `void NAME(`, or NULL.
+static const gn_token *find_function(const GArray *tokens, const char *name)
+{
+    for (size_t at = MAX(tokens->len, 1) - 1; at-- > 1;) {
+        const gn_token *token = gn_token_at(tokens, at);
+        if (gn_token_is(token, name) && gn_token_is(token - 1, "void") &&
+            gn_token_is(token + 1, "("))
+            return token;
+    }
+    return NULL;
+}
+
+// Appends code of ours, which sees the user's macros and is blamed on `place`.
+static bool append_code(gn_preprocessor *pp, const char *text, gn_place place)
+{
+    guint start = pp->output->len;
+    if (!gn_preprocess(pp, gn_sources_add(pp->sources, "the entry point", text)))
+        return false;
+    for (guint at = start; at < pp->output->len; at++)
+        gn_token_at(pp->output, at)->place = place;
+    return true;
+}
+
+static bool append_entry(gn_translation *t, gn_preprocessor *pp)
+{
+    const gn_token *main = find_function(pp->output, "main");
+    const gn_token *image = find_function(pp->output, "mainImage");
+    bool image_macro = g_hash_table_contains(pp->macros, gn_intern(&t->sources, "mainImage"));
+    if (main)
+        return append_code(pp, "void " GN_PIXEL "() { main(); }", main->place);
+    if (!t->dialect && !pp->version)
+        t->dialect = GN_SHADER_SHADERTOY; // A file of functions may use iTime too.
+    if (!image && !image_macro)
+        return true;
+    t->dialect = t->dialect ? t->dialect : GN_SHADER_SHADERTOY;
+    return append_code(pp,
+                       "out vec4 " GN_RENAMED "fragColor; void " GN_PIXEL "() {"
+                       "mainImage(" GN_RENAMED "fragColor, gl_FragCoord.xy); }",
+                       image ? image->place : (gn_place){0, 1});
+}
+
+static bool append_expression(gn_preprocessor *pp, const char *expression)
+{
+    g_autofree char *text = g_strdup_printf("void " GN_EXPRESSION "() { %s\n; }", expression);
+    return gn_preprocess(pp, gn_sources_add(pp->sources, "the call", text));
+}
+
+static bool preprocess_all(gn_translation *t, gn_preprocessor *pp, const gn_shader_params *params,
+                           gn_error *err)
+{
+    if (!params->source && !params->path)
+        return gn_fail(err, GN_ERROR_ARGUMENT, "a shader needs a path or a source");
+    if (params->source)
+        gn_sources_add(&t->sources, params->path ? params->path : "shader", params->source);
+    else if (!add_file(t, params->path, err))
+        return false;
+    predefine(pp, gn_sources_file(&t->sources, 0)->text);
+    if (!add_folders(pp, params) ||
+        (params->common && !(add_file(t, params->common, err) && gn_preprocess(pp, 1))) ||
+        !gn_preprocess(pp, 0) || !append_entry(t, pp) ||
+        (params->expression && !append_expression(pp, params->expression)))
+        return false;
+    gn_token end = {"", .kind = GN_TOKEN_END};
+    g_array_append_val(pp->output, end);
+    return true;
+}
+
+static gn_shader_dialect detect_dialect(const gn_preprocessor *pp, const gn_outline *o)
+{
+    bool vulkan = o->vulkan_layout || (pp->version >= 450 && o->located_input && !o->loose_uniform);
+    return vulkan ? GN_SHADER_VULKAN : GN_SHADER_OPENGL;
+}
+
+static void remove_all(char *text, const char *unwanted)
+{
+    size_t length = strlen(unwanted);
+    for (char *at = text; (at = strstr(at, unwanted));)
+        memmove(at, at + length, strlen(at + length) + 1);
+}
+
+gn_place gn_declaration(gn_translation *t, const char *name)
+{
+    const gn_place *place = g_hash_table_lookup(t->declarations, gn_intern(&t->sources, name));
+    return place ? *place : (gn_place){0};
+}
+
+// Linking has no lines to give, but names the function at fault on the log's next line.
+static char *blamed_function(const char *rest)
+{
+    rest += strspn(rest, " \n");
+    char *name = g_strndup(rest, strcspn(rest, "(\n"));
+    remove_all(name, GN_RENAMED);
+    return name;
+}
+
+// Reports the first error of a log such as "ERROR: 0:12: 'x' : undeclared identifier".
+static bool explain(gn_translation *t, const char *log, gn_error *err)
+{
+    const char *start = strstr(log, "ERROR: ");
+    start = start ? start + strlen("ERROR: ") : log;
+    size_t length = strcspn(start, "\n");
+    g_autofree char *line = g_strndup(start, MIN(length, 600));
+    g_autofree char *function = NULL;
+    remove_all(line, GN_RENAMED);
+    remove_all(line, "Linking fragment stage: ");
+    char *message = line;
+    gn_place place = {0};
+    if (g_str_has_prefix(line, "0:")) {
+        guint64 number = g_ascii_strtoull(line + 2, &message, 10);
+        place = g_array_index(t->places, gn_place, MIN(number, t->places->len - 1));
+        message += strspn(message, ": ");
+        remove_all(message, "'' : ");
+    } else {
+        place = gn_declaration(t, function = blamed_function(start + length));
+    }
+    if (strstr(message, "Recursion"))
+        return gn_fail_at(err, GN_ERROR_FORMAT, &t->sources, place,
+                          "recursion through '%s', which GLSL does not allow", function);
+    return gn_fail_at(err, GN_ERROR_FORMAT, &t->sources, place, "%s%s%s", g_strstrip(message),
+                      place.line && function ? " " : "", place.line && function ? function : "");
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(glslang_shader_t, glslang_shader_delete)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(glslang_program_t, glslang_program_delete)
+
+static void start_glslang(void)
+{
+    glslang_initialize_process();
+}
+
+static bool run_glslang(gn_translation *t, const char *text, gn_error *err)
+{
+    static pthread_once_t started = PTHREAD_ONCE_INIT;
+    pthread_once(&started, start_glslang);
+    bool vulkan = t->dialect == GN_SHADER_VULKAN;
+    glslang_input_t input = {
+        .language = GLSLANG_SOURCE_GLSL,
+        .stage = GLSLANG_STAGE_FRAGMENT,
+        .client = vulkan ? GLSLANG_CLIENT_VULKAN : GLSLANG_CLIENT_OPENGL,
+        .client_version = vulkan ? GLSLANG_TARGET_VULKAN_1_0 : GLSLANG_TARGET_OPENGL_450,
+        .target_language = GLSLANG_TARGET_SPV,
+        .target_language_version = GLSLANG_TARGET_SPV_1_0,
+        .code = text,
+        .default_version = 450,
+        .default_profile = GLSLANG_NO_PROFILE,
+        .messages = GLSLANG_MSG_SPV_RULES_BIT | GLSLANG_MSG_KEEP_UNCALLED_BIT |
+                    GLSLANG_MSG_SUPPRESS_WARNINGS_BIT | (vulkan ? GLSLANG_MSG_VULKAN_RULES_BIT : 0),
+        .resource = glslang_default_resource(),
+    };
+    g_autoptr(glslang_shader_t) shader = glslang_shader_create(&input);
+    glslang_shader_set_options(shader, GLSLANG_SHADER_AUTO_MAP_BINDINGS |
+                                           GLSLANG_SHADER_AUTO_MAP_LOCATIONS);
+    if (!glslang_shader_preprocess(shader, &input) || !glslang_shader_parse(shader, &input))
+        return explain(t, glslang_shader_get_info_log(shader), err);
+    g_autoptr(glslang_program_t) program = glslang_program_create();
+    glslang_program_add_shader(program, shader);
+    if (!glslang_program_link(program, input.messages))
+        return explain(t, glslang_program_get_info_log(program), err);
+    glslang_spv_options_t options = {.generate_debug_info = true, .disable_optimizer = true};
+    glslang_program_SPIRV_generate_with_options(program, input.stage, &options);
+    t->word_count = glslang_program_SPIRV_get_size(program);
+    t->words = g_new(uint32_t, t->word_count);
+    glslang_program_SPIRV_get(program, t->words);
+    return true;
+}
+
+bool gn_translate(gn_translation *t, const gn_shader_params *params, gn_error *err)
+{
+    *t = (gn_translation){
+        .dialect = params->dialect,
+        .literals = g_array_new(false, false, sizeof(gn_literal)),
+        .places = g_array_new(false, true, sizeof(gn_place)),
+    };
+    gn_sources_init(&t->sources);
+    g_auto(gn_preprocessor) pp;
+    gn_preprocessor_init(&pp, &t->sources, err);
+    g_auto(gn_outline) outline = {0};
+    if (!preprocess_all(t, &pp, params, err) ||
+        !gn_outline_read(&outline, &t->sources, pp.output, err))
+        return false;
+    t->declarations = g_hash_table_ref(outline.globals);
+    t->dialect = t->dialect ? t->dialect : detect_dialect(&pp, &outline);
+
+    // glslang starts three times as fast at version 330, which most shaders fit. The last form is
+    // the user's own, so that an error speaks of what they wrote.
+    static const gn_spelling spellings[] = {{330, true}, {460, true}, {460, false}};
+    for (size_t i = pp.version > 330 || t->dialect == GN_SHADER_VULKAN; i < G_N_ELEMENTS(spellings);
+         i++) {
+        g_autofree char *text = gn_rewrite(t, &pp, &outline, spellings[i]);
+        if (run_glslang(t, text, err))
+            return true;
+    }
+    return false;
+}
+
+void gn_translation_clear(gn_translation *t)
+{
+    gn_sources_clear(&t->sources);
+    g_clear_pointer(&t->literals, g_array_unref);
+    g_clear_pointer(&t->places, g_array_unref);
+    g_clear_pointer(&t->declarations, g_hash_table_unref);
+    g_clear_pointer(&t->words, g_free);
+}

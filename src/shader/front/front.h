@@ -1,0 +1,42 @@
+// From GLSL in any dialect to SPIR-V that computes nothing ahead of time.
+//
+// glslang folds constants in double precision, so it never sees a float literal: each becomes a
+// read of the array GN_LITERALS. Its main() is empty, and so only runs the initialisers.
+#pragma once
+
+#include <gnomon/shader.h>
+
+#include "shader/front/token.h"
+
+// Names in the SPIR-V.
+#define GN_LITERALS   "gn_literals"
+#define GN_PIXEL      "gn_pixel"      // The function that colours a pixel, if there is one.
+#define GN_EXPRESSION "gn_expression" // Its one statement is gn_shader_params.expression.
+#define GN_UNSET      "gn_unset_"     // Starts the name of a variable that is never written.
+#define GN_RENAMED    "gn_named_"     // Starts a user's name that glslang refuses, or uses itself.
+
+// A number in the source, once for all uses of the macro that it may stand in.
+typedef struct gn_literal {
+    float value; // Never negative: the sign is an operator.
+    gn_place place;
+    uint32_t column;
+    uint32_t offset, length; // Its bytes in the file's text.
+    bool integer;            // Written as in vec3(1, 0, 0).
+    bool fixed; // May not change: it also serves as an integer or a size, or is made by a macro.
+} gn_literal;
+
+typedef struct gn_translation {
+    gn_sources sources;
+    gn_shader_dialect dialect;
+    GArray *literals;         // gn_literal, in the order of GN_LITERALS.
+    GArray *places;           // gn_place, by the line that OpLine gives.
+    GHashTable *declarations; // The gn_place of each global and function, by interned name.
+    uint32_t *words;
+    size_t word_count;
+} gn_translation;
+
+bool gn_translate(gn_translation *translation, const gn_shader_params *params, gn_error *err);
+void gn_translation_clear(gn_translation *translation); // Also after a failure.
+
+// Where a global or a function is declared, or line 0.
+gn_place gn_declaration(gn_translation *translation, const char *name);

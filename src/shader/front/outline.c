@@ -1,0 +1,356 @@
+#include "shader/front/outline.h"
+
+#include <string.h>
+
+enum { MAX_BRACKETS = 256, MAX_CHAIN = 4096, MAX_MEMBERS = 65536, MAX_GLOBALS = 20000 };
+
+// A declaration with `const`, which goes unless one of its names is pinned.
+typedef struct constant {
+    size_t keyword, end;
+    const char *name;
+    struct constant *namesake;
+} constant;
+
+typedef struct reader {
+    gn_outline *o;
+    const gn_sources *sources;
+    GHashTable *constants; // The latest of each name.
+    GPtrArray *all_constants;
+    GPtrArray *pinned_names; // Yet to be followed.
+    GHashTable *members;     // How many each struct has, those of its members included.
+    gn_error *err;
+} reader;
+
+static bool is(const gn_outline *o, size_t at, const char *text)
+{
+    return at < o->count && gn_token_is(&o->tokens[at], text);
+}
+
+static bool is_name(const gn_outline *o, size_t at)
+{
+    return at < o->count && o->tokens[at].kind == GN_TOKEN_NAME;
+}
+
+static bool is_symbol(const gn_outline *o, size_t at, const char *characters)
+{
+    return at < o->count && o->tokens[at].kind == GN_TOKEN_SYMBOL &&
+           strchr(characters, o->tokens[at].text[0]);
+}
+
+size_t gn_outline_skip_sizes(const gn_outline *o, size_t at)
+{
+    while (is(o, at, "["))
+        at = o->partner[at] + 1;
+    return at;
+}
+
+// The first of `stops`, or the closing bracket, at the depth of `at`.
+static size_t find_end(const gn_outline *o, size_t at, const char *stops)
+{
+    while (at < o->count && !is_symbol(o, at, stops) && !is_symbol(o, at, ")]}"))
+        at = is_symbol(o, at, "([{") ? o->partner[at] + 1 : at + 1;
+    return at;
+}
+
+#define refuse(r, status, at, ...)                                                                 \
+    gn_fail_at((r)->err, status, (r)->sources, (r)->o->tokens[at].place, __VA_ARGS__)
+
+// How deep the syntax tree may have become within one pair of brackets.
+typedef struct nesting {
+    size_t opener;
+    int outer, chain;
+    bool is_list; // Its commas separate arguments, and are no operators.
+} nesting;
+
+static void extend_chain(const gn_outline *o, size_t at, nesting *level)
+{
+    if (is_symbol(o, at, ";}")) {
+        level->chain = is(o, at + 1, "else") ? level->chain + 4 : 0;
+    } else if (is(o, at, ",") && level->is_list) {
+        level->chain = 0;
+    } else if (o->tokens[at].kind == GN_TOKEN_SYMBOL) {
+        level->chain++;
+    }
+}
+
+static bool match_brackets(reader *r)
+{
+    gn_outline *o = r->o;
+    nesting levels[MAX_BRACKETS + 1] = {{.is_list = true}}, *top = levels;
+    for (size_t at = 0; at < o->count; at++) {
+        const gn_token *token = &o->tokens[at];
+        if (token->kind == GN_TOKEN_STRAY || token->kind == GN_TOKEN_STRING ||
+            is_symbol(o, at, "#"))
+            return refuse(r, GN_ERROR_FORMAT, at, "unexpected character '%c' (byte 0x%02x)",
+                          g_ascii_isprint(token->text[0]) ? token->text[0] : '?',
+                          (uint8_t)token->text[0]);
+        if (is_symbol(o, at, "([{")) {
+            if (top == levels + MAX_BRACKETS)
+                return refuse(r, GN_ERROR_LIMIT, at, "brackets are nested more than %d deep",
+                              MAX_BRACKETS);
+            bool call = (is_name(o, at - 1) || is(o, at - 1, "]")) &&
+                        !gn_token_among(token - 1, "return if while for switch else");
+            bool list = is(o, at, "(") ? call : is(o, at, "{") && is(o, at - 1, "=");
+            top[1] = (nesting){at, top->outer + top->chain, .is_list = list};
+            top++;
+            continue;
+        }
+        if (is_symbol(o, at, ")]}")) {
+            if (top == levels ||
+                strchr("()[]{}", token->text[0])[-1] != *o->tokens[top->opener].text)
+                return refuse(r, GN_ERROR_FORMAT, at, "unexpected '%s'", token->text);
+            o->partner[at] = top->opener;
+            o->partner[top--->opener] = at;
+        }
+        extend_chain(o, at, top);
+        if (top->outer + top->chain > MAX_CHAIN)
+            return refuse(r, GN_ERROR_LIMIT, at,
+                          "operators are nested more than %d deep; split "
+                          "the statement",
+                          MAX_CHAIN);
+    }
+    return top == levels || refuse(r, GN_ERROR_FORMAT, top->opener, "this '%s' is never closed",
+                                   o->tokens[top->opener].text);
+}
+
+static void mark(gn_outline *o, size_t from, size_t to, int marks)
+{
+    for (size_t at = from; at < to; at++)
+        o->marks[at] |= marks;
+}
+
+static void pin(reader *r, size_t from, size_t to)
+{
+    gn_outline *o = r->o;
+    for (size_t at = from; at < to; at++) {
+        bool measured = is(o, at + 1, ".") && is(o, at + 2, "length");
+        if (is_name(o, at) && !measured && !(o->marks[at] & GN_MARK_PINNED))
+            g_ptr_array_add(r->pinned_names, (void *)o->tokens[at].text);
+        o->marks[at] |= GN_MARK_PINNED;
+    }
+}
+
+static size_t pin_sizes(reader *r, size_t at)
+{
+    size_t end = gn_outline_skip_sizes(r->o, at);
+    pin(r, at, end);
+    return end;
+}
+
+static void follow_pins(reader *r)
+{
+    while (r->pinned_names->len) {
+        void *name = g_ptr_array_steal_index(r->pinned_names, r->pinned_names->len - 1);
+        for (constant *c = g_hash_table_lookup(r->constants, name); c; c = c->namesake) {
+            if (r->o->marks[c->keyword] & GN_MARK_DROPPED)
+                pin(r, c->keyword, c->end);
+            r->o->marks[c->keyword] &= ~GN_MARK_DROPPED;
+        }
+        g_hash_table_remove(r->constants, name);
+    }
+}
+
+typedef enum scope_kind { GLOBAL, LOCAL, MEMBERS } scope_kind;
+
+typedef struct qualifiers {
+    size_t constant; // One past the `const`, or 0.
+    bool uniform, input, located;
+} qualifiers;
+
+static size_t read_layout(reader *r, size_t at, qualifiers *q)
+{
+    gn_outline *o = r->o;
+    size_t end = o->partner[at + 1] + 1;
+    pin(r, at, end);
+    mark(o, at, end, GN_MARK_LAYOUT | (is(o, at + 2, "constant_id") ? GN_MARK_DROPPED : 0));
+    for (size_t i = at; i < end; i++) {
+        o->vulkan_layout |= gn_token_among(&o->tokens[i], "push_constant set constant_id");
+        q->located |= is(o, i, "location");
+    }
+    return end;
+}
+
+static size_t read_qualifiers(reader *r, size_t at, qualifiers *q)
+{
+    const gn_outline *o = r->o;
+    for (;;) {
+        if (is(o, at, "layout") && is(o, at + 1, "(")) {
+            at = read_layout(r, at, q);
+            continue;
+        }
+        if (!gn_token_among(&o->tokens[at], "const uniform in out varying highp mediump lowp flat "
+                                            "smooth noperspective centroid invariant precise"))
+            return at;
+        q->constant = is(o, at, "const") ? at + 1 : q->constant;
+        q->uniform |= is(o, at, "uniform");
+        q->input |= is(o, at, "in");
+        at++;
+    }
+}
+
+static void add_constant(reader *r, size_t keyword, size_t end, const char *name)
+{
+    constant *c = g_new(constant, 1);
+    *c = (constant){keyword, end, name, g_hash_table_lookup(r->constants, name)};
+    g_ptr_array_add(r->all_constants, c);
+    g_hash_table_insert(r->constants, (void *)name, c);
+    r->o->marks[keyword] |= GN_MARK_DROPPED;
+}
+
+static void read_declarators(reader *r, size_t at, const qualifiers *q, scope_kind scope)
+{
+    gn_outline *o = r->o;
+    size_t end = 0;
+    for (bool more = true; more && is_name(o, at); more = is(o, at++, ",")) {
+        size_t name = at;
+        if (scope == GLOBAL)
+            g_hash_table_insert(o->globals, (void *)o->tokens[name].text,
+                                g_memdup2(&o->tokens[name].place, sizeof(gn_place)));
+        at = pin_sizes(r, name + 1);
+        if (is(o, at, "(")) {
+            for (size_t i = at; i < o->partner[at]; i++)
+                i = pin_sizes(r, i);
+            return;
+        }
+        if (q->constant) {
+            end = end ? end : find_end(o, at, ";");
+            add_constant(r, q->constant - 1, end, o->tokens[name].text);
+        }
+        if (scope == LOCAL && is_symbol(o, at, ",;") && !is(o, name + 2, "]"))
+            o->marks[name] |= GN_MARK_UNSET;
+        at = find_end(o, at, ",;");
+        if (q->uniform)
+            pin(r, name + 1, at);
+    }
+}
+
+static bool count_members(reader *r, size_t name, size_t opener)
+{
+    const gn_outline *o = r->o;
+    size_t count = 0, each = 0;
+    for (size_t at = opener; at < o->partner[opener] && count <= MAX_MEMBERS; at++) {
+        size_t inner = GPOINTER_TO_SIZE(g_hash_table_lookup(r->members, o->tokens[at].text));
+        each = MAX(each, inner);
+        count += is_symbol(o, at, ",;") ? each + 1 + each / 16 : 0; // The last term bounds depth.
+        each = is(o, at, ";") ? 0 : each;
+    }
+    g_hash_table_insert(r->members, (void *)o->tokens[name].text, GSIZE_TO_POINTER(count));
+    return count <= MAX_MEMBERS ||
+           refuse(r, GN_ERROR_LIMIT, name, "this struct has too many members, or nests too deeply");
+}
+
+static bool read_statement(reader *r, size_t at, scope_kind scope)
+{
+    gn_outline *o = r->o;
+    qualifiers q = {0};
+    at = read_qualifiers(r, at, &q);
+    if (!is_name(o, at) || gn_token_among(&o->tokens[at], "return else do case precision"))
+        return true;
+    size_t type = at + (is(o, at, "struct") && is_name(o, at + 1));
+    at = type + 1;
+    if (is(o, at, "{")) {
+        if (!count_members(r, type, at))
+            return false;
+        at = o->partner[at] + 1;
+    } else if (scope == GLOBAL) {
+        const char *text = o->tokens[type].text;
+        o->loose_uniform |= q.uniform && !strstr(text, "sampler") && !strstr(text, "texture");
+        o->located_input |= q.input && q.located;
+    }
+    if (is_name(o, gn_outline_skip_sizes(o, at)))
+        read_declarators(r, pin_sizes(r, at), &q, scope);
+    return g_hash_table_size(o->globals) <= MAX_GLOBALS ||
+           refuse(r, GN_ERROR_LIMIT, type, "more than %d globals and functions", MAX_GLOBALS);
+}
+
+// The first argument that has to be constant, or 0.
+static int constant_argument(const gn_token *callee)
+{
+    if (gn_token_among(callee, "textureOffset textureProjOffset textureGather textureGatherOffset"))
+        return 2;
+    if (gn_token_among(callee, "texelFetchOffset textureLodOffset textureProjLodOffset"))
+        return 3;
+    return gn_token_among(callee, "textureGradOffset textureProjGradOffset") ? 4 : 0;
+}
+
+static bool constructs_floats(const gn_token *callee)
+{
+    return gn_token_among(callee, "float vec2 vec3 vec4 mat2 mat3 mat4 mat2x2 mat2x3 mat2x4 mat3x2 "
+                                  "mat3x3 mat3x4 mat4x2 mat4x3 mat4x4");
+}
+
+static void read_arguments(reader *r, size_t callee)
+{
+    gn_outline *o = r->o;
+    int pinned = constant_argument(&o->tokens[callee]);
+    bool floats = constructs_floats(&o->tokens[callee]);
+    size_t at = callee + 2, end = pinned || floats ? o->partner[callee + 1] : 0;
+    for (int argument = 0; at < end; argument++) {
+        size_t next = find_end(o, at, ","), number = at + (is(o, at, "-") || is(o, at, "+"));
+        if (pinned && argument == pinned)
+            pin(r, at, next);
+        if (floats && number + 1 == next && o->tokens[number].kind == GN_TOKEN_INTEGER)
+            o->marks[number] |= GN_MARK_COMPONENT;
+        at = next + 1;
+    }
+}
+
+static scope_kind scope_opened(const gn_outline *o, size_t brace, scope_kind outer)
+{
+    if (is(o, brace - 1, "struct") || is(o, brace - 2, "struct"))
+        return MEMBERS;
+    return outer == LOCAL || is(o, brace - 1, ")") ? LOCAL : MEMBERS;
+}
+
+static bool read_statements(reader *r)
+{
+    gn_outline *o = r->o;
+    scope_kind scopes[MAX_BRACKETS + 1] = {GLOBAL}, *top = scopes;
+    for (size_t at = 0; at < o->count; at++) {
+        bool starts =
+            at == 0 || is_symbol(o, at - 1, ";{}:") || (is(o, at - 1, "(") && is(o, at - 2, "for"));
+        if (starts && !read_statement(r, at, *top))
+            return false;
+        if (is(o, at, "{")) {
+            top[1] = scope_opened(o, at, *top);
+            top++;
+        } else if (is(o, at, "}")) {
+            top--;
+        } else if (is(o, at, "case")) {
+            pin(r, at, find_end(o, at, ":;"));
+        } else if (is_name(o, at) && is(o, at + 1, "(")) {
+            read_arguments(r, at);
+        } else if (is_name(o, at) && is(o, gn_outline_skip_sizes(o, at + 1), "(")) {
+            pin_sizes(r, at + 1); // An array's constructor.
+        }
+    }
+    return true;
+}
+
+bool gn_outline_read(gn_outline *outline, const gn_sources *sources, const GArray *tokens,
+                     gn_error *err)
+{
+    *outline = (gn_outline){
+        .tokens = gn_token_at(tokens, 0),
+        .count = tokens->len - 1,
+        .partner = g_new0(uint32_t, tokens->len),
+        .marks = g_new0(uint8_t, tokens->len),
+        .globals = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    g_autoptr(GHashTable) constants = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) all_constants = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) pinned_names = g_ptr_array_new();
+    reader r = {outline, sources, constants, all_constants, pinned_names, members, err};
+    if (!match_brackets(&r) || !read_statements(&r))
+        return false;
+    follow_pins(&r);
+    return true;
+}
+
+void gn_outline_clear(gn_outline *outline)
+{
+    g_clear_pointer(&outline->partner, g_free);
+    g_clear_pointer(&outline->marks, g_free);
+    g_clear_pointer(&outline->globals, g_hash_table_unref);
+}

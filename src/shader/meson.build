@@ -1,0 +1,78 @@
+# Distributions split glslang into static libraries in various ways, and its .pc files omit some.
+glslang_parts = []
+foreach name : ['glslang', 'glslang-default-resource-limits', 'SPIRV', 'MachineIndependent',
+                'GenericCodeGen', 'OSDependent', 'OGLCompiler', 'HLSL', 'SPIRV-Tools-opt',
+                'SPIRV-Tools']
+  glslang_parts += cc.find_library(name, required: name == 'glslang')
+endforeach
+glslang = declare_dependency(
+  dependencies: glslang_parts,
+  link_args: ['-lstdc++'] + cc.get_supported_link_arguments('-Wl,--exclude-libs,ALL',
+                                                            '-Wl,--gc-sections'),
+)
+
+shader_sources = files(
+  'check.c',
+  'front/condition.c',
+  'front/front.c',
+  'front/macro.c',
+  'front/outline.c',
+  'front/preprocess.c',
+  'front/rewrite.c',
+  'front/token.c',
+  'ir/analysis.c',
+  'ir/builder.c',
+  'ir/finish.c',
+  'ir/flow.c',
+  'ir/ir.c',
+  'lower/bits.c',
+  'lower/builtins.c',
+  'lower/control.c',
+  'lower/lower.c',
+  'lower/memory.c',
+  'lower/module.c',
+  'lower/names.c',
+  'lower/textures.c',
+  'lower/values.c',
+  'native/absent.c',
+  'render.c',
+  'run/evaluate.c',
+  'run/interpreter.c',
+  'run/machine.c',
+  'run/raster.c',
+  'run/sampler.c',
+  'single.c',
+  'state.c',
+)
+
+# Built once per instruction set.
+shader_kernel_sources = files(
+  'run/fault_kernels.c',
+  'run/pixel_kernels.c',
+  'run/value_kernels.c',
+)
+
+shader_kernels = []
+foreach isa, flags : isas
+  shader_kernels += static_library('shader-kernels-' + isa, shader_kernel_sources,
+    c_args: flags,
+    dependencies: core_private,
+  ).extract_all_objects(recursive: false)
+endforeach
+
+shader_library = library('gnomon-shader', shader_sources,
+  objects: shader_kernels,
+  dependencies: [core_private, glslang],
+  version: meson.project_version(),
+  install: true,
+)
+shader = declare_dependency(link_with: shader_library, dependencies: core)
+
+# For tests that look inside.
+shader_private = declare_dependency(
+  link_with: static_library('shader-private',
+    objects: shader_library.extract_all_objects(recursive: true),
+    build_by_default: false,
+  ),
+  dependencies: [core_private, glslang],
+)

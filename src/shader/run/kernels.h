@@ -1,0 +1,67 @@
+// Vector code on planes of binary32 values, built for each instruction set. A plane is aligned to
+// 64 bytes. Of the machine, kernels read only `active` and `groups`.
+#pragma once
+
+#include "base/isa.h"
+#include "shader/run/machine.h"
+#include "shader/run/sampler.h"
+
+typedef void gn_kernel(const gn_machine *m, uint32_t *plane, const gn_instr *instr);
+
+typedef struct gn_value_kernels {
+    gn_kernel *op[GN_OP_DPDY + 1];
+
+    // The active lanes in which a boolean is true.
+    gn_lanes (*test)(const gn_machine *m, const uint32_t *plane, gn_slot condition);
+
+    // Copies in the active groups, except to the lanes in `kept`, which may be NULL.
+    void (*move)(const gn_machine *m, uint32_t *plane, const gn_move *moves, size_t count,
+                 const gn_lanes *kept);
+
+    // LOAD, STORE and CLEAR on `plane`, with the indices that are in `indices`.
+    void (*load)(const gn_machine *m, uint32_t *plane, const uint32_t *indices,
+                 const gn_instr *instr, gn_array array);
+    void (*store)(const gn_machine *m, uint32_t *plane, const uint32_t *indices,
+                  const gn_instr *instr, gn_array array);
+    void (*fill)(const gn_machine *m, uint32_t *plane, gn_array array, uint32_t bits);
+} gn_value_kernels;
+
+typedef struct gn_pixel_kernels {
+    // A SAMPLE or FETCH from a picture, for one group.
+    void (*sample)(const gn_sampler *sampler, bool fetch, const uint32_t *const from[3],
+                   uint32_t *const rgba[4]);
+
+    // Writes a block's colours as 16 rows of 16 pixels, `stride` bytes apart. Lanes that are not
+    // active give zeros.
+    void (*to_floats)(const gn_machine *m, const uint32_t *plane, const gn_slot *rgba, char *rows,
+                      ptrdiff_t stride, bool opaque);
+    void (*to_bytes)(const gn_machine *m, const uint32_t *plane, const gn_slot *rgba, char *rows,
+                     ptrdiff_t stride, bool opaque);
+} gn_pixel_kernels;
+
+// A fault plane holds, for each value, a bit for each place where something went wrong on the way
+// to it.
+enum { GN_FAULT_UNSET = 1 }; // It is itself unset, and has not been read yet.
+enum { GN_BEGAN_NAN = 1, GN_BEGAN_INFINITY = 2 };
+
+typedef struct gn_fault_kernels {
+    // Passes on the faults of an instruction that has been computed, and adds `began[0]` where a
+    // NaN, a READ's or a FLAG's fault begins and `began[1]` where an infinity does. Returns which
+    // of the two began in some active lane. With a NULL `began` nothing begins.
+    uint32_t (*spread)(const gn_machine *m, const uint32_t *values, uint32_t *faults,
+                       const gn_instr *instr, const uint32_t *began);
+
+    // Adds a slot's faults, in the active lanes, to one item a lane.
+    void (*collect)(const gn_machine *m, const uint32_t *faults, gn_slot slot, uint32_t *lanes);
+} gn_fault_kernels;
+
+GN_ISA_DECLARE(gn_value_kernels, gn_shader_values);
+GN_ISA_DECLARE(gn_pixel_kernels, gn_shader_pixels);
+GN_ISA_DECLARE(gn_fault_kernels, gn_shader_faults);
+
+// A pure operation on one lane.
+uint32_t gn_evaluate(gn_op op, uint32_t a, uint32_t b, uint32_t c);
+
+// The rare functions, and the common ones far from 0, through double precision. `lanes` has a bit
+// for each index to compute.
+void gn_evaluate_slowly(gn_op op, uint32_t lanes, float *result, const float *x);

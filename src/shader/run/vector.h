@@ -1,0 +1,181 @@
+// The primitives of meaning.h on one instruction set's vectors, and access to planes.
+#pragma once
+
+#include <math.h>
+
+#include "shader/run/kernels.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+enum { WIDTH = GN_VECTOR_BYTES / 4 };
+
+typedef uint32_t V __attribute__((vector_size(GN_VECTOR_BYTES), may_alias));
+typedef int32_t vint __attribute__((vector_size(GN_VECTOR_BYTES)));
+typedef float vfloat __attribute__((vector_size(GN_VECTOR_BYTES)));
+
+#define INLINE static inline __attribute__((always_inline))
+
+#if GN_VECTOR_BYTES == 64
+#define X86(name, ...) _mm512_##name(__VA_ARGS__)
+#define LANE_NUMBERS   ((V){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
+#elif GN_VECTOR_BYTES == 32
+#define X86(name, ...) _mm256_##name(__VA_ARGS__)
+#define LANE_NUMBERS   ((V){0, 1, 2, 3, 4, 5, 6, 7})
+#else
+#define LANE_NUMBERS ((V){0, 1, 2, 3})
+#endif
+
+#define F(v) ((vfloat)(v))
+
+#define UNARY(name, result)                                                                        \
+    INLINE V name(V a)                                                                             \
+    {                                                                                              \
+        return (V)(result);                                                                        \
+    }
+#define BINARY(name, result)                                                                       \
+    INLINE V name(V a, V b)                                                                        \
+    {                                                                                              \
+        return (V)(result);                                                                        \
+    }
+#define EACH_LANE(expression)                                                                      \
+    ({                                                                                             \
+        vfloat each = {0};                                                                         \
+        for (int i = 0; i < WIDTH; i++)                                                            \
+            each[i] = (expression);                                                                \
+        each;                                                                                      \
+    })
+
+INLINE V bits(uint32_t value)
+{
+    return (V){0} + value;
+}
+
+INLINE V real(float value)
+{
+    return bits(gn_bits(value));
+}
+
+BINARY(add, F(a) + F(b))
+BINARY(sub, F(a) - F(b))
+BINARY(mul, F(a) * F(b))
+BINARY(divide, F(a) / F(b))
+BINARY(below, F(a) < F(b))
+BINARY(at_most, F(a) <= F(b))
+BINARY(equal, F(a) == F(b))
+UNARY(is_nan, ~equal(a, a))
+BINARY(bit_and, (a & b))
+BINARY(bit_or, a | b)
+BINARY(bit_xor, a ^ b)
+BINARY(iadd, a + b)
+BINARY(isub, a - b)
+BINARY(imul, (a * b))
+BINARY(udivide, a / b)
+BINARY(shift_left, a << b)
+BINARY(shift_right, a >> b)
+BINARY(shift_signed, (vint)a >> (vint)b)
+BINARY(ibelow, (vint)a < (vint)b)
+BINARY(iequal, a == b)
+UNARY(to_float, __builtin_convertvector((vint)a, vfloat))
+UNARY(to_int, __builtin_convertvector(F(a), vint))
+
+INLINE V pick(V mask, V a, V b)
+{
+#if GN_VECTOR_BYTES == 32
+    return (V)_mm256_blendv_ps(F(b), F(a), F(mask));
+#else
+    return (mask & a) | (~mask & b);
+#endif
+}
+
+#ifdef X86
+#if GN_VECTOR_BYTES == 64
+#define ROUNDED(a, mode) X86(roundscale_ps, F(a), (mode) | _MM_FROUND_NO_EXC)
+#else
+#define ROUNDED(a, mode) X86(round_ps, F(a), (mode) | _MM_FROUND_NO_EXC)
+#endif
+UNARY(root, X86(sqrt_ps, F(a)))
+UNARY(round_down, ROUNDED(a, _MM_FROUND_TO_NEG_INF))
+UNARY(round_up, ROUNDED(a, _MM_FROUND_TO_POS_INF))
+UNARY(round_in, ROUNDED(a, _MM_FROUND_TO_ZERO))
+UNARY(round_even, ROUNDED(a, _MM_FROUND_TO_NEAREST_INT))
+BINARY(lesser, X86(min_ps, F(a), F(b)))
+BINARY(greater, X86(max_ps, F(a), F(b)))
+#else
+UNARY(root, EACH_LANE(sqrtf(F(a)[i])))
+UNARY(round_down, EACH_LANE(floorf(F(a)[i])))
+UNARY(round_up, EACH_LANE(ceilf(F(a)[i])))
+UNARY(round_in, EACH_LANE(truncf(F(a)[i])))
+UNARY(round_even, EACH_LANE(rintf(F(a)[i])))
+BINARY(lesser, pick(below(a, b), a, b))
+BINARY(greater, pick(below(b, a), a, b))
+#endif
+
+#ifdef X86
+INLINE V fused(V a, V b, V c)
+{
+    return (V)X86(fmadd_ps, F(a), F(b), F(c));
+}
+#else
+static inline V fused(V a, V b, V c)
+{
+    return (V)EACH_LANE(fmaf(F(a)[i], F(b)[i], F(c)[i]));
+}
+#endif
+
+INLINE V across(V a, int axis, int side)
+{
+    V result = a;
+#pragma GCC unroll 16
+    for (int i = 0; i < WIDTH; i++)
+        result[i] = a[(i & ~axis) | side * axis];
+    return result;
+}
+
+// A bit for each lane of a mask.
+INLINE uint32_t set_of(V mask)
+{
+#if GN_VECTOR_BYTES == 64
+    return _mm512_movepi32_mask((__m512i)mask);
+#elif GN_VECTOR_BYTES == 32
+    return _mm256_movemask_ps(F(mask));
+#else
+    return (mask[0] & 1) | (mask[1] & 2) | (mask[2] & 4) | (mask[3] & 8);
+#endif
+}
+
+INLINE V mask_of(uint32_t set)
+{
+    V lane_bits = bits(1) << LANE_NUMBERS;
+    return iequal(bits(set) & lane_bits, lane_bits);
+}
+
+INLINE V patch(V result, V lanes, gn_op op, V a)
+{
+    if (__builtin_expect(!set_of(lanes), true))
+        return result;
+    V copies[2] = {result, a};
+    gn_evaluate_slowly(op, set_of(lanes), (float *)&copies[0], (const float *)&copies[1]);
+    return copies[0];
+}
+
+// The vector that starts at lane `part` of a slot's group.
+INLINE V *at(const uint32_t *plane, gn_slot slot, unsigned group, unsigned part)
+{
+    return (V *)(plane + gn_slot_group(slot, group) + part);
+}
+
+#define EACH_PART(part)                                                                            \
+    _Pragma("GCC unroll 4") for (unsigned part = 0; part < GN_GROUP; part += WIDTH)
+
+// A narrow result is computed in one whole group.
+INLINE uint32_t groups_for(const gn_machine *m, gn_slot to)
+{
+    return gn_slot_is_wide(to) ? m->groups : 1;
+}
+
+INLINE V active_for(const gn_machine *m, gn_slot to, unsigned group, unsigned part)
+{
+    return mask_of((gn_slot_is_wide(to) ? m->active.group[group] : 0xffff) >> part);
+}

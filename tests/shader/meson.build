@@ -1,0 +1,3 @@
+unit_tests += {
+  'shader-khronos': {'sources': files('khronos.c'), 'dependencies': [shader]},
+}
