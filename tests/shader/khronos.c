@@ -99,7 +99,8 @@ static char *complete_source(const khronos_case *c)
             g_string_append_printf(entry, "if (gl_FragCoord.x < 0.0) %s = %s(0);", v->name,
                                    v->type);
     }
-    g_autofree char *unescaped = g_strcompress(c->source);
+    g_autofree char *unindented = replace(c->source, "(?m)^ {1,12}", "");
+    g_autofree char *unescaped = g_strcompress(unindented);
     g_autofree char *declared =
         replace(unescaped, "\\$\\{\\w*DECLARATIONS[^}]*}", declarations->str);
     g_autofree char *colored = replace(declared, "\\$\\{\\w*FRAG_COLOR}", "color");
