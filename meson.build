@@ -42,6 +42,7 @@ core_libraries = [] # Static, linked whole.
 core_needs = [glib, libm, threads]
 subdir('src/base')
 subdir('src/image')
+subdir('src/device')
 subdir('src/kernels')
 
 core_library = library('gnomon-core', core_sources,
@@ -61,6 +62,7 @@ core_private = declare_dependency(
 subdir('src/capture')
 subdir('src/plot')
 subdir('src/shader')
+subdir('src/stats')
 
 # `gnomon` hands over to one program per part, so that a run loads only what it uses.
 programs = {}

@@ -16,6 +16,7 @@ static const struct {
     {"stats", "stats", "Range, histogram and display limits of scientific images"},
     {"raw", "raw", "Clipping and headroom of camera raw files"},
     {"shader", "shader", "Render, check and analyse GLSL on the CPU"},
+    {"devices", "devices", "List the devices that --device can name"},
 };
 
 static void print_usage(FILE *out)

@@ -16,3 +16,4 @@ programs += {'shader': {
   ),
   'dependencies': [shader],
 }}
+programs += {'devices': {'sources': files('devices.c'), 'dependencies': []}}

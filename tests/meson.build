@@ -9,6 +9,7 @@ fuzzers = {}
 
 subdir('base')
 subdir('shader')
+subdir('stats_library')
 subdir('image')
 
 support = declare_dependency(
@@ -19,6 +20,7 @@ test_env = {
   'GNOMON_BUILD': meson.project_build_root(),
   'GNOMON_SANITIZER': get_option('b_sanitize'),
   'G_SLICE': 'always-malloc', # Sanitizers cannot see into GLib's own allocator.
+  'VK_LAYER_SETTINGS_PATH': meson.current_source_dir() / 'vk_layer_settings.txt',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1:exitcode=99',
   'ASAN_OPTIONS': 'allocator_may_return_null=1:exitcode=99',
   'TSAN_OPTIONS': 'halt_on_error=1:exitcode=99:suppressions=' + meson.current_source_dir() / 'tsan.supp',

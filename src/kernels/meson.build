@@ -5,12 +5,39 @@ kernel_sources = files(
   'luma_cpu.c',
   'planes_cpu.c',
   'remap_cpu.c',
+  'colors.c',
+  'count.c',
+  'display.c',
+  'stats_scan.c',
 )
 
-foreach isa, flags : kernel_sources.length() > 0 ? isas : {}
+# NAME.comp is compiled to SPIR-V, and linked in as gn_NAME_shader.
+shaders = [
+  'colors',
+  'display',
+  'stats_narrow',
+  'stats_open',
+  'stats_publish',
+  'stats_scan',
+]
+
+foreach isa, flags : isas
   core_libraries += static_library('kernels-' + isa, kernel_sources,
-    c_args: flags,
+    c_args: flags + ['-fno-trapping-math'], # Or a choice between floats stays a branch.
     dependencies: [glib, libm],
     include_directories: private_headers,
   )
+endforeach
+
+glslang = find_program('glslangValidator')
+foreach name : shaders
+  core_sources += custom_target(name + '.spv',
+    input: name + '.comp',
+    output: name + '.spv.h',
+    depfile: name + '.spv.d',
+    command: [glslang, '--quiet', '--target-env', 'vulkan1.1', '-x', '--depfile', '@DEPFILE@',
+              '-I' + meson.project_source_root() / 'src', '-o', '@OUTPUT@', '@INPUT@'],
+  )
+  core_sources += configure_file(input: shader_template, output: name + '.spv.c',
+                                 configuration: {'name': name})
 endforeach

@@ -1,0 +1,42 @@
+// Colours samples through limits, a scale and a palette.
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#include "kernels/stats_params.h"
+#define GN_PARAMS gn_colors_params
+#include "device/kernel.glsl"
+
+const uint TYPE = gn_variant & GN_VARIANT_TYPE;
+
+GN_BINDING(0, readonly, uint, samples);
+GN_BINDING(1, writeonly, uint, pixels);
+GN_BINDING(2, readonly, uint, palette);
+GN_BINDING(3, readonly, uint, limits);
+
+shared uint colors[257];
+
+void gn_main()
+{
+    const gn_colors_params p = gn_params;
+    colors[gn_lane] = GN_WORD(palette, gn_lane);
+    if (gn_lane == 0)
+        colors[256] = p.nonfinite;
+    barrier();
+
+    const uint size = gn_type_bits(TYPE) / 8, mask = gn_type_mask(TYPE);
+    uint low = p.low, high = p.high;
+    if (p.limits_bound != 0) {
+        low = gn_key_of(TYPE, GN_BITS_AT(limits, 0) & mask);
+        high = gn_key_of(TYPE, GN_BITS_AT(limits, size) & mask);
+    }
+    const gn_map_kind kind = gn_map_kind(TYPE, 255, (gn_variant & GN_VARIANT_LOG) != 0,
+                                         gn_range_is_tiny(TYPE, low, high));
+    const gn_map map = gn_map_between(kind, low, high);
+
+    const uint lanes = gn_groups * GN_GROUP_SIZE;
+    for (uint i = gn_group * GN_GROUP_SIZE + gn_lane; i < p.rows * p.columns; i += lanes) {
+        const uint row = i / p.columns, column = i % p.columns;
+        const uint bits = GN_BITS_AT(samples, row * p.stride + column * size) & mask;
+        GN_WORD(pixels, row * (p.pixel_stride / 4) + column) =
+            colors[min(gn_color_index(kind, map, bits), 256)];
+    }
+}

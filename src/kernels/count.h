@@ -1,0 +1,52 @@
+// Histograms on the CPU. Vector code turns a block of samples into bytes or 16-bit words, and these
+// count them. A thread has counters of its own, which start zeroed; it drains them before 2^32
+// adds.
+#pragma once
+
+#include "base/isa.h"
+
+// An increment waits for the one before it in the same slot, and neighbouring pixels share slots.
+// So neighbours go to separate tables, which are padded not to share cache sets.
+typedef struct gn_byte_counts {
+    uint32_t ways[8][256 + 16];
+} gn_byte_counts;
+
+// A megabyte, of which most stays untouched unless the data needs it.
+typedef struct gn_word_counts {
+    uint32_t ways[4][65536 + 80];
+    int ways_used;
+} gn_word_counts;
+
+// Counts of 16-bit words. Those outside [begin, end) are 0.
+typedef struct gn_word_totals {
+    uint32_t begin, end;
+    uint64_t counts[65536];
+} gn_word_totals;
+
+typedef struct gn_count_kernels {
+    void (*bytes)(gn_byte_counts *counts, const uint8_t *bytes, size_t n);
+    // Faster on millions of bytes: where neighbours are alike, they go to `pairs` two at a time.
+    void (*bytes_or_pairs)(gn_byte_counts *counts, gn_word_counts *pairs, const uint8_t *bytes,
+                           size_t n);
+    void (*words)(gn_word_counts *counts, const void *words, size_t n); // At any alignment.
+    // For words of which most are 0, and whose count of 0 is not wanted.
+    void (*rare_words)(gn_word_counts *counts, const uint16_t *words, size_t n);
+
+    // These add to the totals, and leave the counters zeroed.
+    void (*drain_bytes)(gn_byte_counts *counts, uint64_t totals[256]);
+    void (*drain_pairs)(gn_word_counts *pairs, uint64_t totals[256]);
+    void (*drain_words)(gn_word_counts *counts, gn_word_totals *totals);
+} gn_count_kernels;
+
+GN_ISA_DECLARE(gn_count_kernels, gn_count);
+
+// Drains byte counts into a kernel's output, which other threads are adding to as well.
+static inline void gn_merge_bytes(const gn_count_kernels *kernels, gn_byte_counts *counts,
+                                  uint32_t output[256])
+{
+    uint64_t totals[256] = {0};
+    kernels->drain_bytes(counts, totals);
+    for (int slot = 0; slot < 256; slot++)
+        if (totals[slot])
+            __atomic_fetch_add(&output[slot], (uint32_t)totals[slot], __ATOMIC_RELAXED);
+}

@@ -1,0 +1,96 @@
+// The statistics kernels, as the host sees them.
+#pragma once
+
+#include "device/kernel.h"
+#include "kernels/stats_params.h"
+#include "kernels/wide.h"
+
+// Samples that the CPU takes at once: they and what is made of them stay in the first-level cache.
+enum { GN_BLOCK = 2048 };
+
+// Keys. With `low` above `high` there are no finite samples.
+typedef struct gn_extent {
+    uint64_t low, high;
+} gn_extent;
+#define GN_NO_EXTENT ((gn_extent){UINT64_MAX, 0})
+
+// The keys of two values.
+static inline gn_extent gn_load_extent(gn_sample_type type, const void *values)
+{
+    return (gn_extent){gn_wide_key_of(type, gn_load(type, values, 0)),
+                       gn_wide_key_of(type, gn_load(type, values, 1))};
+}
+
+static inline void gn_extent_include(gn_extent *extent, gn_extent other)
+{
+    if (other.low > other.high)
+        return;
+    extent->low = other.low < extent->low ? other.low : extent->low;
+    extent->high = other.high > extent->high ? other.high : extent->high;
+}
+
+// The mapping for samples of any type.
+typedef struct gn_any_map {
+    gn_map_kind kind;
+    gn_extent ends;
+    gn_map narrow;
+    gn_wide_map wide; // For GN_F64.
+} gn_any_map;
+
+static inline gn_any_map gn_any_map_between(gn_sample_type type, bool logarithmic, uint32_t steps,
+                                            gn_extent ends)
+{
+    const uint32_t low = (uint32_t)ends.low, high = (uint32_t)ends.high;
+    gn_any_map map = {{type, steps, logarithmic, gn_range_is_tiny(type, low, high)}, ends};
+    if (type == GN_F64)
+        map.wide = gn_wide_map_between(gn_key_value(type, ends.low), gn_key_value(type, ends.high),
+                                       logarithmic);
+    else
+        map.narrow = gn_map_between(map.kind, low, high);
+    return map;
+}
+
+// Each takes up to GN_BLOCK samples, at any alignment. Those that return a count return that of the
+// samples that are not finite.
+typedef struct gn_scan_kernels {
+    size_t (*extent)(gn_sample_type type, const void *samples, size_t n, gn_extent *extent);
+    // Samples that are not finite get bin 0.
+    size_t (*bins)(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins);
+    // The 16 bits of each key from bit `shift`, or 0 if the bits above differ from those of
+    // `prefix`.
+    void (*digits)(gn_sample_type type, const void *samples, size_t n, uint64_t prefix, int shift,
+                   uint16_t *digits);
+    void (*color_indices)(const gn_any_map *map, const void *samples, size_t n, uint32_t *indices);
+} gn_scan_kernels;
+
+GN_ISA_DECLARE(gn_scan_kernels, gn_scan);
+GN_ISA_DECLARE(gn_kernel, gn_colors_kernel);
+GN_ISA_DECLARE(gn_kernel, gn_display_kernel);
+
+GN_SHARED const gn_shader gn_stats_open_shader, gn_stats_scan_shader, gn_stats_narrow_shader,
+    gn_stats_publish_shader, gn_colors_shader, gn_display_shader;
+
+// Walks a stretch of an image's samples, counted row by row, in blocks that stay within a row.
+typedef struct gn_walk {
+    size_t columns, next, end;
+    size_t row, column, count; // The current block.
+} gn_walk;
+
+static inline bool gn_walk_next(gn_walk *walk)
+{
+    if (walk->next >= walk->end)
+        return false;
+    walk->row = walk->next / walk->columns;
+    walk->column = walk->next % walk->columns;
+    const size_t in_row = walk->columns - walk->column, left = walk->end - walk->next;
+    walk->count = in_row < left ? in_row : left;
+    walk->count = walk->count < GN_BLOCK ? walk->count : GN_BLOCK;
+    walk->next += walk->count;
+    return true;
+}
+
+static inline gn_walk gn_walk_share(const gn_group *group, size_t rows, size_t columns)
+{
+    return (gn_walk){columns, gn_share_start(rows * columns, group->index, group->count),
+                     gn_share_start(rows * columns, group->index + 1, group->count)};
+}

@@ -1,0 +1,83 @@
+// What the host and the statistics kernels agree on. C and GLSL.
+#ifndef GN_STATS_PARAMS_H
+#define GN_STATS_PARAMS_H
+
+#include "kernels/mapping.h"
+
+// A kernel's variant is a sample type, plus these.
+#define GN_VARIANT_TYPE 15u
+#define GN_VARIANT_LOG  16u
+#define GN_SCAN_RANGE   32u
+#define GN_SCAN_BINS    64u
+#define GN_SCAN_DIGITS  128u
+
+// A GPU keeps a request's progress in a ledger of words, which starts at zero. Exact limits are
+// found from the top of their keys down, by two probes that each settle one byte in a pass.
+#define GN_LEDGER_NOT_LOW 0u // The complement of the least key.
+#define GN_LEDGER_HIGH    1u
+#define GN_LEDGER_PREFIX  2u // Per probe: the bytes that are settled.
+#define GN_LEDGER_RANK    4u // Per probe: its rank among the keys with that prefix.
+#define GN_LEDGER_BINS    8u
+#define GN_LEDGER_DIGITS  264u // Per probe: 256 counts. Equal prefixes share the first probe's.
+#define GN_LEDGER_WORDS   776u
+
+GN_STRUCT(gn_scan_params)
+{
+    uint32_t rows, columns, stride; // Strides are in bytes.
+    uint32_t shift;                 // Of the byte that GN_SCAN_DIGITS counts.
+};
+
+// Opening a ledger and publishing from it.
+GN_STRUCT(gn_ledger_params)
+{
+    uint32_t type;
+    uint32_t reuse_range, has_bins, has_limits;
+};
+
+GN_STRUCT(gn_narrow_params)
+{
+    uint32_t shift;
+    uint32_t first_pass;
+    // The two fractions in fixed point, each with its units and then three words after the point.
+    uint32_t low_0, low_1, low_2, low_3;
+    uint32_t high_0, high_1, high_2, high_3;
+};
+
+GN_STRUCT(gn_colors_params)
+{
+    uint32_t rows, columns, stride;
+    uint32_t pixel_stride;
+    uint32_t limits_bound;          // The limits are in a binding, and not below.
+    uint32_t low, high;             // Keys.
+    uint32_t low_upper, high_upper; // Their upper halves, for doubles.
+    uint32_t nonfinite;             // A gn_rgba.
+};
+
+// The variant is the number of channels.
+GN_STRUCT(gn_display_params)
+{
+    uint32_t rows, columns, stride; // The columns are pixels.
+};
+
+// The words of a gn_display_histogram.
+#define GN_DISPLAY_LUMA    768u
+#define GN_DISPLAY_CLIPPED 1024u
+#define GN_DISPLAY_BLACK   1025u
+#define GN_DISPLAY_WORDS   1026u
+
+GN_FN uint32_t gn_luma(uint32_t red, uint32_t green, uint32_t blue)
+{
+    return (2126u * red + 7152u * green + 722u * blue + 5000u) / 10000u;
+}
+
+GN_FN bool gn_is_clipped(uint32_t red, uint32_t green, uint32_t blue)
+{
+    return gn_umax(red, gn_umax(green, blue)) == 255u;
+}
+
+GN_FN bool gn_is_black(uint32_t red, uint32_t green, uint32_t blue)
+{
+    return gn_umin(red, gn_umin(green, blue)) == 0u;
+}
+
+#endif

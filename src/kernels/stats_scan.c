@@ -1,0 +1,161 @@
+// Loops over the per-sample maths, with its choices made constant so that they become vector code.
+#include <glib.h>
+
+#include "kernels/stats.h"
+
+// Expands `CASE(type)` in a switch over the types of up to 32 bits.
+// clang-format off
+#define EACH_NARROW_TYPE(CASE)                                                                     \
+    CASE(GN_U8) CASE(GN_I8) CASE(GN_U16) CASE(GN_I16)                                              \
+    CASE(GN_U32) CASE(GN_I32) CASE(GN_F16) CASE(GN_F32)
+// clang-format on
+
+// A float that is not finite has key 0. One less than that is the greatest key, so it never wins.
+#define DEFINE_EXTENT(name, word)                                                                  \
+    GN_FN size_t name(gn_sample_type type, const void *samples, size_t n, gn_extent *extent)       \
+    {                                                                                              \
+        const word skip = gn_type_is_float(type);                                                  \
+        word low = (word)-1, high = 0, nonfinite = 0;                                              \
+        for (size_t i = 0; i < n; i++) {                                                           \
+            const word key = (word)gn_wide_key_of(type, gn_load(type, samples, i));                \
+            low = MIN(low, (word)(key - skip));                                                    \
+            high = MAX(high, key);                                                                 \
+            nonfinite += skip && key == 0;                                                         \
+        }                                                                                          \
+        if (nonfinite < n)                                                                         \
+            gn_extent_include(extent, (gn_extent){(word)(low + skip), high});                      \
+        return nonfinite;                                                                          \
+    }
+DEFINE_EXTENT(extent_of_8, uint8_t)
+DEFINE_EXTENT(extent_of_16, uint16_t)
+DEFINE_EXTENT(extent_of_32, uint32_t)
+DEFINE_EXTENT(extent_of_64, uint64_t)
+
+static size_t find_extent(gn_sample_type type, const void *samples, size_t n, gn_extent *extent)
+{
+    switch (type) {
+#define CASE(T)                                                                                    \
+    case T:                                                                                        \
+        return gn_type_bits(T) == 8    ? extent_of_8(T, samples, n, extent)                        \
+               : gn_type_bits(T) == 16 ? extent_of_16(T, samples, n, extent)                       \
+                                       : extent_of_32(T, samples, n, extent);
+        EACH_NARROW_TYPE(CASE)
+#undef CASE
+    default: return extent_of_64(GN_F64, samples, n, extent);
+    }
+}
+
+GN_FN void narrow_digits(gn_sample_type type, const void *restrict samples, size_t n,
+                         uint32_t prefix, int shift, uint16_t *restrict digits)
+{
+    for (size_t i = 0; i < n; i++) {
+        const uint32_t key = gn_key_of(type, (uint32_t)gn_load(type, samples, i));
+        const uint32_t digit = gn_type_bits(type) <= 16 ? key : (key ^ prefix) >> shift;
+        digits[i] = (uint16_t)(digit >> 16 ? 0 : digit);
+    }
+}
+
+static void find_digits(gn_sample_type type, const void *restrict samples, size_t n,
+                        uint64_t prefix, int shift, uint16_t *restrict digits)
+{
+    switch (type) {
+#define CASE(T)                                                                                    \
+    case T: narrow_digits(T, samples, n, (uint32_t)prefix, shift, digits); break;
+        EACH_NARROW_TYPE(CASE)
+#undef CASE
+    default:
+        for (size_t i = 0; i < n; i++) {
+            const uint64_t key = gn_wide_key_of(GN_F64, gn_load(GN_F64, samples, i));
+            const uint64_t digit = (key ^ prefix) >> shift;
+            digits[i] = (uint16_t)(digit >> 16 ? 0 : digit);
+        }
+    }
+}
+
+// Returns `loop(kind, ...)`, called with the map's kind as a constant.
+#define KIND_CASE(T, loop, steps, ...)                                                             \
+    case T:                                                                                        \
+        if (T == GN_F32 && map->kind.tiny)                                                         \
+            return loop((gn_map_kind){T, steps, true, true}, __VA_ARGS__);                         \
+        if (map->kind.logarithmic)                                                                 \
+            return loop((gn_map_kind){T, steps, true, false}, __VA_ARGS__);                        \
+        return loop((gn_map_kind){T, steps, false, false}, __VA_ARGS__);
+
+GN_FN size_t narrow_bins(gn_map_kind kind, gn_map map, const void *restrict samples, size_t n,
+                         uint8_t *restrict bins)
+{
+    uint32_t finite = 0;
+    for (size_t i = 0; i < n; i++) {
+        const uint32_t bits = (uint32_t)gn_load(kind.type, samples, i);
+        const uint32_t keep = -(uint32_t)gn_is_finite(kind.type, bits);
+        bins[i] = (uint8_t)(gn_step(kind, map, bits) & keep);
+        finite -= keep;
+    }
+    return n - finite;
+}
+
+GN_FN size_t wide_bins(gn_wide_map map, bool logarithmic, const void *restrict samples, size_t n,
+                       uint8_t *restrict bins)
+{
+    uint32_t finite = 0;
+    for (size_t i = 0; i < n; i++) {
+        const double value = gn_double_of(gn_load(GN_F64, samples, i));
+        const uint32_t keep = -(uint32_t)(fabs(value) < INFINITY);
+        bins[i] = (uint8_t)(gn_wide_step(map, logarithmic, 256, value) & keep);
+        finite -= keep;
+    }
+    return n - finite;
+}
+
+static size_t find_bins(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins)
+{
+    switch (map->kind.type) {
+#define CASE(T) KIND_CASE(T, narrow_bins, 256, map->narrow, samples, n, bins)
+        EACH_NARROW_TYPE(CASE)
+#undef CASE
+    default:
+        return map->wide.logarithmic ? wide_bins(map->wide, true, samples, n, bins)
+                                     : wide_bins(map->wide, false, samples, n, bins);
+    }
+}
+
+GN_FN void narrow_indices(gn_map_kind kind, gn_map map, const void *restrict samples, size_t n,
+                          uint32_t *restrict indices)
+{
+    for (size_t i = 0; i < n; i++)
+        indices[i] = gn_color_index(kind, map, (uint32_t)gn_load(kind.type, samples, i));
+}
+
+GN_FN void wide_indices(const gn_any_map *map, bool logarithmic, const void *restrict samples,
+                        size_t n, uint32_t *restrict indices)
+{
+    const gn_wide_map wide = map->wide;
+    const double low = gn_key_value(GN_F64, map->ends.low);
+    const double last = gn_key_value(GN_F64, MAX(map->ends.low, map->ends.high - 1));
+    for (size_t i = 0; i < n; i++) {
+        const double value = gn_double_of(gn_load(GN_F64, samples, i));
+        uint32_t index = gn_wide_step(wide, logarithmic, 255, value);
+        index = value < low ? 0 : index;
+        index = value > last ? 255 : index;
+        indices[i] = fabs(value) < INFINITY ? index : 256;
+    }
+}
+
+static void find_indices(const gn_any_map *map, const void *samples, size_t n, uint32_t *indices)
+{
+    switch (map->kind.type) {
+#define CASE(T) KIND_CASE(T, narrow_indices, 255, map->narrow, samples, n, indices)
+        EACH_NARROW_TYPE(CASE)
+#undef CASE
+    default:
+        return map->wide.logarithmic ? wide_indices(map, true, samples, n, indices)
+                                     : wide_indices(map, false, samples, n, indices);
+    }
+}
+
+const gn_scan_kernels GN_ISA_NAME(gn_scan) = {
+    .extent = find_extent,
+    .bins = find_bins,
+    .digits = find_digits,
+    .color_indices = find_indices,
+};

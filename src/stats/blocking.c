@@ -1,0 +1,75 @@
+// Reading a request's outputs, and the calls that record, run and read in one go.
+#include "base/memory.h"
+#include "stats/stats.h"
+
+typedef struct outputs {
+    uint32_t bins[GN_BINS];
+    double range[2], limits[2]; // Room for any type.
+} outputs;
+
+static bool read_interval(gn_sample_type type, gn_address from, gn_interval *interval,
+                          gn_error *err)
+{
+    double room[2];
+    if (!gn_buffer_read(room, from, 2 * gn_sample_size(type), err))
+        return false;
+    *interval = gn_extent_values(type, gn_load_extent(type, room));
+    return true;
+}
+
+void gn_summary_complete(gn_summary *summary, uint64_t samples, const gn_interval *fractions)
+{
+    summary->count = 0;
+    for (int bin = 0; bin < GN_BINS; bin++)
+        summary->count += summary->bins[bin];
+    summary->nonfinite = samples - summary->count;
+    summary->window = gn_bins_window(summary->bins, GN_BINS, fractions);
+}
+
+bool gn_stats_read(const gn_stats_request *request, gn_summary *summary, gn_error *err)
+{
+    const gn_samples *samples = &request->samples;
+    uint32_t bins[GN_BINS];
+    summary->axis = (gn_axis){samples->type, request->options.scale};
+    if (!gn_stats_check_type(samples->type, err) ||
+        !read_interval(samples->type, request->range, &summary->axis.range, err) ||
+        !gn_buffer_read(bins, request->bins, sizeof bins, err))
+        return false;
+    for (int bin = 0; bin < GN_BINS; bin++)
+        summary->bins[bin] = bins[bin];
+    gn_summary_complete(summary, samples->rows * samples->columns, request->options.fractions);
+    if (request->limits.buffer)
+        return read_interval(samples->type, request->limits, &summary->limits, err);
+    summary->limits = gn_window_to_limits(&summary->axis, summary->window);
+    return true;
+}
+
+bool gn_stats_measure_batch(gn_stats *stats, const gn_samples *samples, size_t count,
+                            const gn_stats_options *options, gn_summary *summaries, gn_error *err)
+{
+    g_autofree gn_stats_request *requests = gn_alloc(count, sizeof *requests, err);
+    g_autoptr(gn_desk) desk = requests ? gn_desk_take(stats, count * sizeof(outputs), err) : NULL;
+    if (!desk)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const gn_address mine = {desk->outputs, i * sizeof(outputs)};
+        requests[i] = (gn_stats_request){
+            .samples = samples[i],
+            .options = options ? *options : (gn_stats_options){0},
+            .range = gn_address_plus(mine, offsetof(outputs, range)),
+            .bins = gn_address_plus(mine, offsetof(outputs, bins)),
+            .limits = gn_address_plus(mine, offsetof(outputs, limits)),
+        };
+    }
+    bool ok = gn_stats_encode(stats, desk->commands, requests, count, err) &&
+              gn_commands_run(desk->commands, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = gn_stats_read(&requests[i], &summaries[i], err);
+    return ok;
+}
+
+bool gn_stats_measure(gn_stats *stats, const gn_samples *samples, const gn_stats_options *options,
+                      gn_summary *summary, gn_error *err)
+{
+    return gn_stats_measure_batch(stats, samples, 1, options, summary, err);
+}

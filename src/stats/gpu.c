@@ -1,0 +1,244 @@
+// Each step of all the requests of a batch is one dispatch for each type and scale, where the
+// device allows. The steps meet in ledgers, in the command list's scratch memory.
+#include "stats/gpu.h"
+
+#include "base/memory.h"
+#include "stats/samples.h"
+
+enum {
+    LEDGER_SIZE = GN_LEDGER_WORDS * 4,
+    LEDGER_STRIDE = 4096,
+    LEDGERS = GN_SCRATCH_SIZE / LEDGER_STRIDE,
+    GROUP_BYTES = 32 << 10, // Less is not worth a workgroup's start and its merging.
+    UPLOAD_SIZE = 16 << 20,
+};
+
+static const gn_kernel open_kernel = {.shader = &gn_stats_open_shader};
+static const gn_kernel scan_kernel = {.shader = &gn_stats_scan_shader};
+static const gn_kernel narrow_kernel = {.shader = &gn_stats_narrow_shader};
+static const gn_kernel publish_kernel = {.shader = &gn_stats_publish_shader};
+
+static gn_region ledger_at(const gn_commands *commands, size_t index)
+{
+    return (gn_region){gn_commands_scratch(commands, index * LEDGER_STRIDE), LEDGER_SIZE};
+}
+
+static uint32_t scan_variant(uint32_t step, gn_sample_type type, gn_scale scale)
+{
+    return step | type | (step == GN_SCAN_BINS && scale == GN_SCALE_LOG ? GN_VARIANT_LOG : 0);
+}
+
+static void scan(gn_commands *commands, uint32_t variant, gn_grid grid, gn_region ledger, int shift)
+{
+    gn_cutter cutter = gn_cutter_start(commands->device, grid, grid);
+    for (gn_grid piece; gn_cutter_next(&cutter, &piece, NULL);) {
+        const gn_scan_params params = {piece.rows, piece.columns, piece.stride, shift};
+        const size_t bytes = piece.rows * MAX(piece.columns * piece.cell, 16);
+        const gn_launch launch = {&scan_kernel,
+                                  variant,
+                                  gn_device_groups(commands->device, bytes, GROUP_BYTES),
+                                  {gn_grid_region(piece), ledger},
+                                  .independent = true};
+        gn_commands_launch(commands, &launch, &params, sizeof params);
+    }
+}
+
+// As many requests as there are ledgers.
+typedef struct round_of_requests {
+    gn_commands *commands;
+    const gn_stats_request *requests;
+    size_t count;
+} round_of_requests;
+
+// Where the byte that a pass of the limits settles lies in a key. Negative after the last pass.
+static int shift_of(const gn_stats_request *request, int pass)
+{
+    return request->limits.buffer ? (int)gn_type_bits(request->samples.type) - 8 * (pass + 1) : -1;
+}
+
+static bool takes_step(const gn_stats_request *request, uint32_t step, int pass)
+{
+    return step == GN_SCAN_RANGE  ? !request->reuse_range
+           : step == GN_SCAN_BINS ? request->bins.buffer != NULL
+                                  : shift_of(request, pass) >= 0;
+}
+
+static void scan_all(const round_of_requests *r, uint32_t step, int pass)
+{
+    for (uint32_t variant = step; variant < step + 2 * GN_VARIANT_LOG; variant++)
+        for (size_t i = 0; i < r->count; i++) {
+            const gn_stats_request *request = &r->requests[i];
+            if (variant == scan_variant(step, request->samples.type, request->options.scale) &&
+                takes_step(request, step, pass))
+                scan(r->commands, variant, gn_samples_grid(&request->samples),
+                     ledger_at(r->commands, i), shift_of(request, pass));
+        }
+}
+
+// The words that are cut off can change no rank among fewer than 2^32 samples.
+static void to_fixed_point(double fraction, uint32_t *words[4])
+{
+    for (int i = 0; i < 4; i++) {
+        *words[i] = (uint32_t)fraction;
+        fraction = (fraction - *words[i]) * 0x1p32;
+    }
+}
+
+static void narrow_all(const round_of_requests *r, int pass)
+{
+    for (size_t i = 0; i < r->count; i++) {
+        const gn_stats_request *request = &r->requests[i];
+        if (!takes_step(request, GN_SCAN_DIGITS, pass))
+            continue;
+        const gn_interval fractions = gn_fractions_clamp(request->options.fractions);
+        gn_narrow_params p = {shift_of(request, pass), pass == 0};
+        to_fixed_point(fractions.low, (uint32_t *[]){&p.low_0, &p.low_1, &p.low_2, &p.low_3});
+        to_fixed_point(fractions.high, (uint32_t *[]){&p.high_0, &p.high_1, &p.high_2, &p.high_3});
+        const gn_launch launch = {
+            &narrow_kernel, 0, 1, {ledger_at(r->commands, i)}, .independent = true};
+        gn_commands_launch(r->commands, &launch, &p, sizeof p);
+    }
+}
+
+// Opens or publishes the ledgers. An output that is not wanted has the ledger bound in its place.
+static void visit_ledgers(const round_of_requests *r, const gn_kernel *kernel)
+{
+    for (size_t i = 0; i < r->count; i++) {
+        const gn_stats_request *request = &r->requests[i];
+        const gn_ledger_params params = {request->samples.type, request->reuse_range,
+                                         request->bins.buffer != NULL,
+                                         request->limits.buffer != NULL};
+        const gn_region ledger = ledger_at(r->commands, i);
+        const size_t pair = 2 * gn_type_size(request->samples.type);
+        gn_launch launch = {kernel, 0, 1, {ledger, {request->range, pair}}, .independent = true};
+        if (kernel == &publish_kernel) {
+            launch.bindings[2] = params.has_bins ? (gn_region){request->bins, GN_BINS * 4} : ledger;
+            launch.bindings[3] = params.has_limits ? (gn_region){request->limits, pair} : ledger;
+        }
+        gn_commands_launch(r->commands, &launch, &params, sizeof params);
+    }
+}
+
+bool gn_gpu_encode(gn_commands *commands, const gn_stats_request *requests, size_t count,
+                   gn_error *err)
+{
+    for (size_t first = 0; first < count; first += LEDGERS) {
+        const round_of_requests r = {commands, requests + first, MIN(count - first, LEDGERS)};
+        visit_ledgers(&r, &open_kernel);
+        scan_all(&r, GN_SCAN_RANGE, 0);
+        scan_all(&r, GN_SCAN_BINS, 0);
+        for (int pass = 0; pass < 4; pass++) {
+            scan_all(&r, GN_SCAN_DIGITS, pass);
+            narrow_all(&r, pass);
+        }
+        visit_ledgers(&r, &publish_kernel);
+    }
+    return gn_commands_flush(commands, err);
+}
+
+struct gn_uploader {
+    gn_desk *desk; // Its outputs hold a ledger, and then the samples that are waiting.
+    gn_buffer *samples;
+    size_t waiting; // Bytes.
+};
+
+gn_uploader *gn_uploader_create(gn_stats *stats, gn_error *err)
+{
+    gn_uploader *uploader = gn_zalloc(1, sizeof *uploader, err);
+    if (!uploader)
+        return NULL;
+    uploader->desk = gn_desk_take(stats, LEDGER_STRIDE + UPLOAD_SIZE, err);
+    if (uploader->desk)
+        uploader->samples = gn_buffer_create(stats->device, UPLOAD_SIZE, GN_MEMORY_DEVICE, err);
+    if (!uploader->samples)
+        g_clear_pointer(&uploader, gn_uploader_destroy);
+    return uploader;
+}
+
+void gn_uploader_destroy(gn_uploader *uploader)
+{
+    if (!uploader)
+        return;
+    if (uploader->desk)
+        gn_desk_return(uploader->desk);
+    gn_buffer_destroy(uploader->samples);
+    free(uploader);
+}
+
+bool gn_upload(gn_uploader *uploader, gn_tally *tally, const void *samples, size_t count,
+               gn_error *err)
+{
+    char *room = gn_address_data((gn_address){uploader->desk->outputs, LEDGER_STRIDE});
+    const size_t size = count * gn_type_size(tally->type);
+    for (size_t done = 0; done < size;) {
+        const size_t bytes = MIN(size - done, UPLOAD_SIZE - uploader->waiting);
+        memcpy(room + uploader->waiting, (const char *)samples + done, bytes);
+        uploader->waiting += bytes;
+        done += bytes;
+        if (uploader->waiting == UPLOAD_SIZE && !gn_uploader_collect(uploader, tally, err))
+            return false;
+    }
+    return true;
+}
+
+static void write_ledger(uint32_t *ledger, const gn_tally *tally)
+{
+    memset(ledger, 0, LEDGER_SIZE);
+    ledger[GN_LEDGER_NOT_LOW] = ~(uint32_t)tally->extent.low;
+    ledger[GN_LEDGER_HIGH] = (uint32_t)tally->extent.high;
+    for (int i = 0; i < 2; i++)
+        ledger[GN_LEDGER_PREFIX + i] = (uint32_t)tally->probes[i].prefix;
+}
+
+static void read_ledger(const uint32_t *ledger, size_t samples, gn_tally *tally)
+{
+    gn_extent_include(&tally->extent,
+                      (gn_extent){~ledger[GN_LEDGER_NOT_LOW], ledger[GN_LEDGER_HIGH]});
+    for (int bin = 0; bin < GN_BINS; bin++)
+        tally->bins[bin] += ledger[GN_LEDGER_BINS + bin];
+    size_t counted = 0;
+    for (int i = 0; i < tally->probe_count; i++) {
+        const uint32_t *counts = ledger + GN_LEDGER_DIGITS + 256 * i;
+        tally->probes[i].digits->end = 256;
+        for (int digit = 0; digit < 256; digit++) {
+            tally->probes[i].digits->counts[digit] += counts[digit];
+            counted += counts[digit];
+        }
+    }
+    tally->seen += samples;
+    if (tally->pass == 0) // Its one probe takes every finite sample.
+        tally->nonfinite += samples - counted;
+}
+
+static void scan_pass(gn_commands *commands, const gn_tally *tally, gn_grid grid, gn_region ledger)
+{
+    const uint32_t steps = (tally->finds_extent ? GN_SCAN_RANGE : 0) |
+                           (tally->finds_bins ? GN_SCAN_BINS : 0) |
+                           (tally->probe_count ? GN_SCAN_DIGITS : 0);
+    for (uint32_t step = GN_SCAN_RANGE; step <= GN_SCAN_DIGITS; step *= 2)
+        if (steps & step)
+            scan(commands, scan_variant(step, tally->type, tally->scale), grid, ledger,
+                 tally->shift);
+}
+
+bool gn_uploader_collect(gn_uploader *uploader, gn_tally *tally, gn_error *err)
+{
+    gn_commands *commands = uploader->desk->commands;
+    const gn_address host = {uploader->desk->outputs};
+    const gn_region ledger = ledger_at(commands, 0);
+    const size_t size = gn_type_size(tally->type), bytes = uploader->waiting;
+    const gn_grid grid = {{uploader->samples}, 1, bytes / size, size, bytes};
+    uploader->waiting = 0;
+
+    write_ledger(gn_address_data(host), tally);
+    if (!gn_commands_reset(commands, err) ||
+        !gn_commands_copy(commands, ledger.at, host, LEDGER_SIZE, err) ||
+        !gn_commands_copy(commands, grid.at, gn_address_plus(host, LEDGER_STRIDE), bytes, err))
+        return false;
+    scan_pass(commands, tally, grid, ledger);
+    if (!gn_commands_copy(commands, host, ledger.at, LEDGER_SIZE, err) ||
+        !gn_commands_run(commands, err))
+        return false;
+    read_ledger(gn_address_data(host), grid.columns, tally);
+    return true;
+}

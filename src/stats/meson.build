@@ -1,0 +1,21 @@
+stats_sources = files(
+  'blocking.c',
+  'colormap.c',
+  'encode.c',
+  'gpu.c',
+  'limits.c',
+  'render.c',
+  'samples.c',
+  'stats.c',
+  'stream.c',
+  'sweep.c',
+  'tally.c',
+)
+stats_needs = [core_private]
+
+stats_library = library('gnomon-stats', stats_sources,
+  dependencies: stats_needs,
+  version: meson.project_version(),
+  install: true,
+)
+stats = declare_dependency(link_with: stats_library, dependencies: core)

@@ -1,0 +1,289 @@
+#include "stats/sweep.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "stats/samples.h"
+
+enum {
+    TILE = 1 << 16,       // Samples to a task.
+    PER_WORKER = 1 << 17, // Fewer are not worth waking a thread for.
+    PAIRS_FROM = 1 << 18, // Fewer, for each thread, are not worth draining a table of pairs for.
+    LARGE = 1 << 20,      // An image that is shared out even in a batch that has work for all.
+};
+
+// One thread's counts since the last collection.
+typedef struct lane {
+    bool used;
+    gn_extent extent;
+    uint64_t nonfinite;
+    gn_byte_counts bytes; // Bins, or the values of GN_U8.
+    gn_word_counts pairs;
+    gn_word_counts digits[2];
+} lane;
+
+struct gn_sweeper {
+    gn_spare spare;
+    gn_stats *stats;
+    const gn_count_kernels *count;
+    uint64_t uncollected;
+    gn_word_totals digits[2];
+    lane *lanes[];
+};
+
+// Most of this memory is never touched, and calloc() leaves it so.
+static void *alloc_lazily(size_t size, gn_error *err)
+{
+    void *block = calloc(1, size);
+    if (!block)
+        gn_error_set(err, GN_ERROR_MEMORY, "out of memory for histograms");
+    return block;
+}
+
+gn_sweeper *gn_sweeper_take(gn_stats *stats, gn_error *err)
+{
+    gn_sweeper *sweeper = gn_spare_take(stats, &stats->sweepers);
+    if (!sweeper)
+        sweeper = alloc_lazily(sizeof *sweeper + stats->device->workers * sizeof(lane *), err);
+    if (sweeper) {
+        sweeper->stats = stats;
+        sweeper->count = GN_ISA_PICK(gn_count, stats->device->isa);
+    }
+    return sweeper;
+}
+
+void gn_sweeper_destroy(gn_sweeper *sweeper)
+{
+    for (int i = 0; i < sweeper->stats->device->workers; i++)
+        free(sweeper->lanes[i]);
+    free(sweeper);
+}
+
+void gn_sweeper_return(gn_sweeper *sweeper)
+{
+    if (sweeper->uncollected) {
+        gn_sweeper_destroy(sweeper);
+        return;
+    }
+    gn_word_totals_clear(&sweeper->digits[0]);
+    gn_word_totals_clear(&sweeper->digits[1]);
+    gn_spare_return(sweeper->stats, &sweeper->stats->sweepers, &sweeper->spare);
+}
+
+gn_word_totals *gn_sweeper_digits(gn_sweeper *sweeper)
+{
+    return sweeper->digits;
+}
+
+typedef struct sweep {
+    gn_sweeper *sweeper;
+    const gn_tally *tally;
+    gn_host_rows samples;
+    gn_any_map map;
+    size_t tiles;
+    bool in_pairs;
+} sweep;
+
+static void count_bytes(const sweep *s, lane *mine, const uint8_t *bytes, size_t n)
+{
+    if (s->in_pairs)
+        s->sweeper->count->bytes_or_pairs(&mine->bytes, &mine->pairs, bytes, n);
+    else
+        s->sweeper->count->bytes(&mine->bytes, bytes, n);
+}
+
+static void count_digits(const sweep *s, lane *mine, int index, const void *samples, size_t n)
+{
+    const gn_tally *tally = s->tally;
+    const gn_probe *probe = &tally->probes[index];
+    const gn_count_kernels *count = s->sweeper->count;
+    if (tally->type == GN_U8) { // These two types are their own keys.
+        count_bytes(s, mine, samples, n);
+    } else if (tally->type == GN_U16) {
+        count->words(&mine->digits[index], samples, n);
+    } else {
+        _Alignas(64) uint16_t digits[GN_BLOCK];
+        tally->scan->digits(tally->type, samples, n, probe->prefix, tally->shift, digits);
+        if (probe->population < tally->total / 4)
+            count->rare_words(&mine->digits[index], digits, n);
+        else
+            count->words(&mine->digits[index], digits, n);
+    }
+}
+
+static void sweep_block(const sweep *s, lane *mine, const void *samples, size_t n)
+{
+    const gn_tally *tally = s->tally;
+    if (tally->finds_extent)
+        mine->nonfinite += tally->scan->extent(tally->type, samples, n, &mine->extent);
+    if (tally->finds_bins) {
+        _Alignas(64) uint8_t bins[GN_BLOCK];
+        mine->nonfinite += tally->scan->bins(&s->map, samples, n, bins);
+        count_bytes(s, mine, bins, n);
+    }
+    for (int i = 0; i < tally->probe_count; i++)
+        count_digits(s, mine, i, samples, n);
+}
+
+static bool sweep_tile(void *context, size_t index, int worker, gn_error *err)
+{
+    const sweep *s = context;
+    lane **mine = &s->sweeper->lanes[worker];
+    if (!*mine && !(*mine = alloc_lazily(sizeof **mine, err)))
+        return false;
+    if (!(*mine)->used)
+        (*mine)->extent = GN_NO_EXTENT;
+    (*mine)->used = true;
+
+    // A pass starts where the last one ended, in what the cache still holds.
+    const size_t start = (s->tally->pass % 2 ? s->tiles - 1 - index : index) * TILE;
+    const gn_host_rows *samples = &s->samples;
+    const size_t size = gn_type_size(s->tally->type);
+    gn_walk walk = {samples->columns, start, MIN(start + TILE, samples->rows * samples->columns)};
+    while (gn_walk_next(&walk))
+        sweep_block(s, *mine,
+                    (const char *)samples->data + walk.row * samples->stride + walk.column * size,
+                    walk.count);
+    return true;
+}
+
+bool gn_sweep(gn_sweeper *sweeper, gn_tally *tally, gn_host_rows samples, int workers,
+              gn_error *err)
+{
+    const size_t total = samples.rows * samples.columns;
+    if (samples.stride == samples.columns * gn_type_size(tally->type))
+        samples = (gn_host_rows){samples.data, 1, total};
+    if (sweeper->uncollected + total > UINT32_MAX)
+        gn_sweeper_collect(sweeper, tally);
+    sweeper->uncollected += total;
+
+    workers = (int)CLAMP(total / PER_WORKER, 1, (size_t)workers);
+    sweep s = {sweeper, tally, samples, .tiles = (total + TILE - 1) / TILE,
+               .in_pairs = sweeper->uncollected / workers >= PAIRS_FROM};
+    if (tally->finds_bins)
+        s.map = gn_tally_map(tally);
+    return gn_parallel_for(workers, s.tiles, sweep_tile, &s, err);
+}
+
+static void collect_lane(const gn_count_kernels *count, lane *from, gn_tally *tally)
+{
+    gn_extent_include(&tally->extent, from->extent);
+    if (tally->pass == 0)
+        tally->nonfinite += from->nonfinite;
+
+    gn_word_totals *first_digits = tally->probes[0].digits;
+    const bool byte_values = tally->type == GN_U8 && tally->probe_count;
+    if (tally->finds_bins || byte_values) {
+        uint64_t *totals = byte_values ? first_digits->counts : tally->bins;
+        count->drain_bytes(&from->bytes, totals);
+        count->drain_pairs(&from->pairs, totals);
+    }
+    if (tally->finds_bins)
+        tally->bins[0] -= from->nonfinite;
+    if (byte_values)
+        first_digits->end = 256;
+    for (int i = 0; i < tally->probe_count; i++)
+        count->drain_words(&from->digits[i], tally->probes[i].digits);
+    from->nonfinite = 0;
+    from->used = false;
+}
+
+void gn_sweeper_collect(gn_sweeper *sweeper, gn_tally *tally)
+{
+    for (int i = 0; i < sweeper->stats->device->workers; i++)
+        if (sweeper->lanes[i] && sweeper->lanes[i]->used)
+            collect_lane(sweeper->count, sweeper->lanes[i], tally);
+    tally->seen += sweeper->uncollected;
+    sweeper->uncollected = 0;
+}
+
+typedef struct job {
+    gn_stats_request request;
+    gn_interval fractions; // The request's pointer does not outlive the recording.
+} job;
+
+typedef struct batch {
+    gn_stats *stats;
+    size_t count;
+    job jobs[];
+} batch;
+
+static void store_extent(gn_sample_type type, gn_address to, gn_extent extent)
+{
+    gn_store_key(type, gn_address_data(to), 0, extent.low);
+    gn_store_key(type, gn_address_data(to), 1, extent.high);
+}
+
+static void publish(const gn_stats_request *request, const gn_tally *tally)
+{
+    if (!request->reuse_range)
+        store_extent(tally->type, request->range, gn_tally_range(tally));
+    if (request->limits.buffer)
+        store_extent(tally->type, request->limits, gn_tally_limits(tally));
+    uint32_t *bins = request->bins.buffer ? gn_address_data(request->bins) : NULL;
+    for (int bin = 0; bins && bin < GN_BINS; bin++)
+        bins[bin] = (uint32_t)tally->bins[bin];
+}
+
+static void start_tally(gn_tally *tally, const job *j, gn_sweeper *sweeper)
+{
+    const gn_stats_request *request = &j->request;
+    const gn_sample_type type = request->samples.type;
+    gn_extent range;
+    if (request->reuse_range)
+        range = gn_load_extent(type, gn_address_data(request->range));
+    const gn_tally_params params = {
+        .type = type,
+        .options = {request->options.scale, &j->fractions},
+        .range = request->reuse_range ? &range : NULL,
+        .bins = request->bins.buffer,
+        .limits = request->limits.buffer,
+        .samples = request->samples.rows * request->samples.columns,
+        .digit_bits = 16,
+        .isa = sweeper->stats->device->isa,
+        .digits = sweeper->digits,
+    };
+    gn_tally_start(tally, &params);
+}
+
+static bool run_job(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const batch *b = context;
+    const gn_grid grid = gn_samples_grid(&b->jobs[index].request.samples);
+    const gn_host_rows samples = {gn_address_data(grid.at), grid.rows, grid.columns, grid.stride};
+    const int workers = b->stats->device->workers;
+    const bool shared = b->count < (size_t)workers || grid.rows * grid.columns >= LARGE;
+
+    g_autoptr(gn_sweeper) sweeper = gn_sweeper_take(b->stats, err);
+    if (!sweeper)
+        return false;
+    gn_tally tally;
+    start_tally(&tally, &b->jobs[index], sweeper);
+    while (!gn_tally_done(&tally)) {
+        if (!gn_sweep(sweeper, &tally, samples, shared ? workers : 1, err))
+            return false;
+        gn_sweeper_collect(sweeper, &tally);
+        if (!gn_tally_end_pass(&tally, err))
+            return false;
+    }
+    publish(&b->jobs[index].request, &tally);
+    return true;
+}
+
+static bool run_batch(const void *data, gn_error *err)
+{
+    const batch *b = data;
+    return gn_parallel_for(b->stats->device->workers, b->count, run_job, (void *)b, err);
+}
+
+bool gn_cpu_encode(gn_stats *stats, gn_commands *commands, const gn_stats_request *requests,
+                   size_t count, gn_error *err)
+{
+    const size_t size = sizeof(batch) + count * sizeof(job);
+    g_autofree batch *b = gn_alloc(1, size, err);
+    if (!b)
+        return false;
+    *b = (batch){stats, count};
+    for (size_t i = 0; i < count; i++)
+        b->jobs[i] = (job){requests[i], gn_fractions_clamp(requests[i].options.fractions)};
+    return gn_commands_call(commands, run_batch, b, size, err);
+}
