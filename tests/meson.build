@@ -10,6 +10,7 @@ fuzzers = {}
 subdir('base')
 subdir('shader')
 subdir('stats_library')
+subdir('capture')
 subdir('image')
 
 support = declare_dependency(

@@ -202,6 +202,15 @@ static int64_t account_for(gn_decoder *decoder, AVFrame *frame)
     return s->number;
 }
 
+// Some decoders overwrite the container's colour tags with a stream's lack of them.
+static void inherit_tags(AVFrame *frame, const AVCodecParameters *container)
+{
+    if (frame->colorspace == AVCOL_SPC_UNSPECIFIED)
+        frame->colorspace = container->color_space;
+    if (frame->color_trc == AVCOL_TRC_UNSPECIFIED)
+        frame->color_trc = container->color_trc;
+}
+
 bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err)
 {
     AVFrame *frame = av_frame_alloc();
@@ -210,6 +219,7 @@ bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err)
         code = avcodec_receive_frame(decoder->codec, frame);
         const int64_t number = code >= 0 ? account_for(decoder, frame) : GN_NOT_SHOWN;
         if (number >= 0) {
+            inherit_tags(frame, decoder->params.codec);
             *decoded = (gn_decoded){GN_DECODED_FRAME, frame, number};
             return true;
         }

@@ -1,0 +1,203 @@
+"""A second run does what is missing, and never costs the user a file."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from projects import make_clip, noise, read, write
+
+HALF_MASK = np.repeat([[0], [255]], 32, 0).repeat(128, 1)
+
+
+@pytest.fixture
+def done(project, clip):
+    project.run("all", "--video", clip, "--extract-chunk-size", 20)
+    return project
+
+
+def stem(project, index=0):
+    return project.names()[index][:-4]
+
+
+def test_nothing_is_redone(done, clip):
+    before = done.stamps(), (done / "gnomon.json").stat().st_mtime_ns
+    assert "up to date" in done.run("all", "--video", clip)
+    assert (done.stamps(), (done / "gnomon.json").stat().st_mtime_ns) == before
+
+
+def test_a_copy_of_the_project_is_still_ours(done, other):
+    shutil.copytree(done.path, other.path, copy_function=shutil.copyfile)
+    assert "up to date" in other.run("all")
+    assert "kept" not in other.run("all", "--cubemap-face-size", 16)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("--extract-chunk-size", 35),
+        ("--extract-format", "png"),
+        ("--extract-scale", 64),
+        ("--rotate", "10,5,0"),
+        ("--cubemap-face-size", 20, "--cubemap-skip-faces", "B,L"),
+        ("--layout", "overlap12"),
+    ],
+)
+def test_changed_options_give_a_fresh_runs_result(done, other, clip, change):
+    (done / "04_colmap/database.db").touch()
+    assert "stale" in done.run("all", *change) or "--extract-scale" in change
+    (done / "04_colmap/database.db").unlink()
+    other.run("all", "--video", clip, "--extract-chunk-size", 20, *change)
+    assert done.contents() == other.contents()
+    assert done.names("04_colmap/images") == other.names("04_colmap/images")
+
+
+def test_options_are_kept_until_reset(done):
+    done.run("all", "--cubemap-jpeg-quality", 50)
+    assert len(done.picks()) == 3
+    done.run("all", "--reset-options", "--cubemap-face-size", 8)
+    assert len(done.picks()) == 2
+
+
+def test_single_stages_leave_nothing_stale(done):
+    done.run("extract", "--extract-chunk-size", 60)
+    assert done.names("04_colmap/images/F") == done.names()
+    done.run("cubemap", "--cubemap-face-size", 20)
+    assert read(done / "04_colmap/images/F" / done.names()[0]).shape == (20, 20, 3)
+    before = done.contents()
+    done.run("rig", "--rig-intrinsics", "half")
+    assert all(done.contents()[n] != before[n] for n in before if n.startswith(("03", "04")))
+
+
+def test_inputs_accumulate_until_forgotten(done, tmp_path):
+    before = done.stamps()
+    second = make_clip(tmp_path / "elsewhere/walk.mp4", source="testsrc", seconds=1)
+    done.run("all", "--video", second, "--extract-chunk-size", 10)
+    assert before.items() <= done.stamps().items() and len(done.picks()) == 6
+    assert "no such input" in done.run("extract", "--forget", "stroll", code=1)
+    done.run("extract", "--forget", "walk-elsewhere")
+    assert done.stamps() == before
+    done.run("extract", "--forget", "walk")
+    assert not done.files()
+
+
+def test_a_changed_video_replaces_its_work(project, other, tmp_path):
+    project.run("all", "--video", make_clip(tmp_path / "a.mp4"))
+    project.run("all", "--video", make_clip(tmp_path / "a.mp4", source="testsrc", seconds=1))
+    other.run("all", "--video", tmp_path / "a.mp4")
+    assert project.contents() == other.contents()
+
+
+def test_a_video_may_move_or_go(project, tmp_path):
+    project.run("all", "--video", make_clip(tmp_path / "old/a.mp4"))
+    (tmp_path / "old").rename(tmp_path / "new")
+    assert "up to date" in project.run("all", "--video", tmp_path / "new/a.mp4")
+    shutil.rmtree(tmp_path / "new")
+    assert "is gone" in project.run("all", "--cubemap-face-size", 20)
+    assert read(project / "04_colmap/images/F" / project.names()[0]).shape == (20, 20, 3)
+
+
+def test_a_deleted_frame_stays_away_until_restored(done):
+    before, gone = done.contents(), stem(done, 1)
+    (done / f"01_frames/{gone}.jpg").unlink()
+    for _ in range(2):
+        done.run("all")
+        assert done.contents() == {n: v for n, v in before.items() if gone not in n}
+    done.run("all", "--drop", stem(done), "--restore", gone)
+    assert len(done.picks()) == 2 and stem(done) == gone
+    done.run("all", "--restore")
+    assert done.contents() == before
+
+
+def test_deleted_faces_and_folders_come_back(done):
+    before = done.contents()
+    (done / f"03_cubemap/images/{stem(done)}_B.jpg").unlink()
+    for folder in ("01_frames", "04_colmap"):
+        shutil.rmtree(done / folder)
+    done.run("all")
+    assert done.contents() == before
+
+
+def test_edited_and_added_frames_are_the_truth(done):
+    edited = write(done / f"01_frames/{stem(done)}.jpg", np.full((64, 128, 3), 200))
+    write(done / "01_frames/my own.png", np.full((64, 128), 100))
+    content = edited.read_bytes()
+    done.run("all", "--extract-format", "png", "--extract-chunk-size", 60)
+    assert edited.read_bytes() == content and not edited.with_suffix(".png").exists()
+    assert np.abs(read(done / "04_colmap/images/L" / edited.name) - 200).max() <= 1
+    assert (read(done / "04_colmap/images/L/my_own.png") == 100).all()
+    assert "kept" in done.run("extract", "--forget", "walk")
+    assert (done / "kept/01_frames" / edited.name).read_bytes() == content
+    assert done.names() == ["my own.png"]
+
+
+@pytest.mark.parametrize("spelling", ["{}.png", "{}.jpg.png"])
+def test_a_users_mask_goes_through(done, spelling):
+    mask = write(done / "02_masks" / spelling.format(stem(done)), HALF_MASK)
+    done.run("all")
+    for index in range(3):
+        face = read(done / f"04_colmap/masks/R/{stem(done, index)}.jpg.png")
+        assert (face[16:] == 255).all() and (face[:16] == (255 if index else 0)).all()
+    mask.unlink()
+    done.run("all")
+    assert not (done / "04_colmap/masks").exists()
+
+
+@pytest.mark.parametrize("place", ["03_cubemap/masks/{}_F.png", "04_colmap/masks/F/{}.jpg.png"])
+@pytest.mark.parametrize("in_place", [True, False])
+def test_a_repainted_mask_survives(done, place, in_place):
+    source = write(done / f"02_masks/{stem(done)}.png", HALF_MASK)
+    done.run("all")
+    path, painted = done / place.format(stem(done)), (noise(32, 32) > 127) * 255
+    if not in_place:
+        path.unlink()
+    write(path, painted)
+    write(source, 255 - HALF_MASK)
+    done.run("all")
+    assert (read(done / f"04_colmap/masks/F/{stem(done)}.jpg.png") == painted).all()
+    assert "kept" in done.run("all", "--cubemap-face-size", 20)
+    assert any((read(p) == painted).all() for p in (done / "kept").rglob("*.png"))
+    assert {read(p).shape for p in (done / "04_colmap/masks").rglob("*.png")} == {(20, 20)}
+
+
+def test_an_edit_that_keeps_size_and_time_is_not_lost(done):
+    face = done / f"03_cubemap/images/{stem(done)}_F.jpg"
+    shutil.copystat(face, write(done / "time.png", [[0]]))
+    edited = face.read_bytes().replace(b"JFIF\0\1\1", b"JFIF\0\1\2")
+    face.write_bytes(edited)
+    shutil.copystat(done / "time.png", face)
+    done.run("all", "--cubemap-face-size", 20)
+    assert (done / "kept/03_cubemap/images" / face.name).read_bytes() == edited
+
+
+@pytest.mark.parametrize("resume", [True, False])
+def test_faces_that_are_not_on_record(project, resume):
+    write(project / "01_frames/a.png", noise(32, 64))
+    write(project / "03_cubemap/images/a_F.png", np.full((32, 32), 7))
+    project.run("cubemap", *["--cubemap-resume"] * resume)
+    project.run("cubemap")
+    assert (read(project / ("" if resume else "kept") / "03_cubemap/images/a_F.png") == 7).all()
+    assert len(project.names("03_cubemap/images")) == 4
+
+
+def test_an_edited_csv_decides(done):
+    csv = done / "walk.metadata.csv"
+    rows = csv.read_text().splitlines()
+    rows[6] = "5,99999,100,50,1"
+    text = "\ufeff" + "\r\n".join(rows).replace(",", ";").replace(".", ",")
+    csv.write_bytes(text.encode())
+    done.run("all")
+    assert done.picks()[0] == 5 and csv.read_bytes() == text.encode()
+    done.run("all", "--extract-regenerate-metadata")
+    assert done.picks()[0] != 5 and (done / "kept" / csv.name).read_bytes() == text.encode()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"format": 2}, "needs a newer Gnomon"), ({"files": {"../x": {}}}, "outside the project")],
+)
+def test_a_record_that_cannot_be_trusted_is_left_alone(done, change, cause):
+    text = json.dumps(json.loads((done / "gnomon.json").read_text()) | change)
+    (done / "gnomon.json").write_text(text)
+    assert cause in done.run("all", code=1)
+    assert (done / "gnomon.json").read_text() == text

@@ -1,0 +1,45 @@
+"""Several runs on one folder give the bytes of one."""
+
+import shlex
+import shutil
+import subprocess
+
+import pytest
+from projects import X264, make_clip, noise, write
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("--extract-chunk-size", 7, "--extract-max-motion", 2.4),
+        ("--extract-selection", "spread", "--extract-target-count", 4),
+    ],
+)
+def test_shards_under_gnu_parallel(project, other, clip, tmp_path, options):
+    if not shutil.which("parallel"):
+        pytest.skip("GNU parallel is not installed")
+    for i in range(4):
+        write(tmp_path / f"stills/{i}.png", noise(32, 64, seed=i))
+    one_key = make_clip(tmp_path / "b.mkv", X264 + " -g 999", seconds=5)
+    job = ("all", "--video", clip, one_key, "--images", tmp_path / "stills", *options)
+    command = shlex.join([str(project.gnomon.path), *project.words(*job)]) + " --shard {}/3"
+    subprocess.run(["parallel", "--will-cite", "-j3", command, ":::", "1", "2", "3"], check=True)
+    frames = project.stamps()
+    project.run("rig")
+    other.run(*job)
+    assert project.contents() == other.contents()
+    made_by_shards = {n: v for n, v in project.stamps().items() if n.startswith(("01", "03"))}
+    assert made_by_shards.items() <= frames.items()
+    assert project.names(".gnomon") == ["lock"]
+
+
+def test_missing_shards_are_named(project, other, clip):
+    job = ("all", "--video", clip, "--extract-chunk-size", 5, "--cubemap-face-size", 16)
+    project.run(*job, "--shard", "2/3")
+    assert project.picks() and all(20 <= n < 40 for n in project.picks())
+    assert "have not finished: 1/3 3/3" in project.run("rig", code=1)
+    project.run(*job, "--shard", "3/3")
+    project.run(*job, "--shard", "1/3")
+    project.run("rig")
+    other.run(*job)
+    assert project.contents() == other.contents()
