@@ -1,6 +1,8 @@
 """Footage as people have it."""
 
+import re
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -14,7 +16,11 @@ def flat_clip(path, size, matrix, encoder, color_range="tv"):
     """Goes through RGB, so that the planes really are in that matrix."""
     still = write(path.with_suffix(".png"), np.full((size[1], size[0], 3), (32, 192, 64)))
     ffmpeg(
-        "-i", still, f"-vf scale=flags=neighbor+full_chroma_inp:out_color_matrix={matrix}:out_range={color_range}", encoder, path
+        "-i",
+        still,
+        f"-vf scale=flags=neighbor:out_color_matrix={matrix}:out_range={color_range}",
+        encoder,
+        path,
     )
     return path
 
@@ -97,6 +103,22 @@ def assert_sequential(project, path, count=None):
 )
 def test_structures_decode_as_in_sequence(project, tmp_path, name, encoder):
     assert_sequential(project, make_clip(tmp_path / name, encoder), 60)
+
+
+def test_b_frames_that_the_header_does_not_announce(project, tmp_path):
+    """Cuts the video usability information, with its depth of reordering, off the parameter set."""
+    clip = make_clip(tmp_path / "a.mp4", f"{X264} -g 10 -bf 3 -x264-params b-adapt=0")
+    command = ["ffmpeg", "-i", clip, "-c", "copy", "-bsf:v", "trace_headers", "-f", "null", "-"]
+    trace = subprocess.run(command, capture_output=True, text=True).stderr
+    flag = int(re.search(r"(\d+) +vui_parameters_present_flag", trace)[1])
+    want, data = opencv_scores(decode_luma(clip)), bytearray(clip.read_bytes())
+    start = data.index(b"avcC") + 12
+    bits = np.unpackbits(np.frombuffer(data, np.uint8, data[start - 1], start))
+    bits[flag:], bits[flag + 1] = 0, 1
+    data[start : start + len(bits) // 8] = np.packbits(bits).tobytes()
+    clip.write_bytes(data)
+    project.run("extract", "--video", clip)
+    np.testing.assert_allclose(project.scores("a"), want, rtol=1e-6, atol=0.05)
 
 
 def test_variable_rate_repeats_nothing(project, tmp_path):

@@ -141,6 +141,7 @@ static bool open_codec(gn_decoder *decoder, gn_error *err)
     int code = codec ? avcodec_parameters_to_context(codec, params->codec) : AVERROR(ENOMEM);
     if (code >= 0) {
         codec->thread_count = params->threads;
+        codec->has_b_frames = MAX(codec->has_b_frames, params->reorder);
         codec->max_pixels = MAX_VIDEO_PIXELS;
         watch_for_damage(codec, params->pool);
         code = avcodec_open2(codec, implementation, NULL);
@@ -148,8 +149,16 @@ static bool open_codec(gn_decoder *decoder, gn_error *err)
     return code >= 0 || gn_fail_libav(err, code, params->path, "cannot start the decoder");
 }
 
-gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_error *err)
+gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_decoder *used, gn_error *err)
 {
+    if (used && used->params.threads == params->threads &&
+        used->params.reorder == params->reorder) {
+        avcodec_flush_buffers(used->codec);
+        g_array_set_size(used->slots, 0);
+        used->next_number = 0;
+        return used;
+    }
+    gn_decoder_close(used);
     gn_decoder *decoder = g_new(gn_decoder, 1);
     *decoder = (gn_decoder){*params, .slots = g_array_new(false, false, sizeof(slot))};
     if (!open_codec(decoder, err))

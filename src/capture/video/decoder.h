@@ -16,10 +16,12 @@ typedef struct gn_decoder_params {
     const AVCodecParameters *codec;
     gn_picture_pool *pool;
     int threads;
+    int reorder;   // How far frames are known to be shown out of order, where headers may not say.
     bool counting; // Numbers frames as they come out, from 0.
 } gn_decoder_params;
 
-gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_error *err);
+// Takes `used`, a decoder of the same track or NULL, and starts that afresh if it suits.
+gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_decoder *used, gn_error *err);
 void gn_decoder_close(gn_decoder *decoder); // Accepts NULL.
 
 // Takes a packet, or NULL after the last. The frame of a packet that is not `wanted` serves only

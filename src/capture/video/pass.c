@@ -1,5 +1,6 @@
 // Cuts a video into stretches. The file is read once, from front to back, and never sought in,
 // so every container behaves alike.
+#include <math.h>
 #include <stdatomic.h>
 
 #include "base/error.h"
@@ -10,8 +11,8 @@
 enum {
     MIN_FRAMES = 8,        // In a stretch, so that starting a decoder pays.
     MAX_BYTES = 128 << 20, // A stretch with more is decoded while it is read.
-    REORDER_MARGIN = 64,   // Packets past the last wanted frame, after which none can lead it.
-    MAX_THREADS = 16,      // Of one decoder; libav advises against more.
+    MAX_MARGIN = 64,
+    MAX_THREADS = 16, // Of one decoder; libav advises against more.
 };
 
 typedef struct gn_reader {
@@ -20,16 +21,20 @@ typedef struct gn_reader {
     AVCodecParameters *codecs[GN_MAX_TRACKS]; // Copies, since demuxing may change the streams'.
     gn_picture_pool *pool;
     atomic_bool stopped;
-    gn_error failure; // Why.
+    gn_error failure;        // Why.
+    _Atomic int64_t in_hand; // Frames that workers have taken and not yet decoded.
 
     gn_mutex lock; // Held by the stretch that is being read.
     int64_t next_first;
+    int margin; // Packets past the last wanted frame, after which none can lead it.
 } gn_reader;
 
 // One track's share of a stretch.
 typedef struct lane {
     GQueue packets;
-    gn_decoder *decoder;
+    int reorder;
+    gn_decoder *decoder; // NULL until the first frame is asked for.
+    gn_decoder **spare;  // The worker's last one, whose memory is still warm.
 } lane;
 
 struct gn_stretch {
@@ -37,7 +42,7 @@ struct gn_stretch {
     int64_t first, end;
     bool reading; // Holds the reader's lock.
     size_t bytes;
-    int64_t steps;
+    int64_t steps, in_hand;
     lane lanes[GN_MAX_TRACKS];
     int64_t shown_end;
 };
@@ -46,6 +51,8 @@ static bool open_track(gn_reader *reader, int i, gn_error *err)
 {
     if (!(reader->tracks[i] = gn_track_open(reader->pass->video, i, err)))
         return false;
+    if (reader->pass->end > 1 || !gn_track_starts_plainly(reader->tracks[i]))
+        reader->margin = MAX_MARGIN;
     reader->codecs[i] = avcodec_parameters_alloc();
     const AVCodecParameters *codec = gn_track_stream(reader->tracks[i])->codecpar;
     return (reader->codecs[i] && avcodec_parameters_copy(reader->codecs[i], codec) >= 0) ||
@@ -121,7 +128,7 @@ static bool read_step(gn_stretch *stretch, gn_error *err)
         left += next[i] != NULL;
         keys += next[0] && next[i] && next[i]->key && next[i]->number == next[0]->number;
     }
-    if (!left || stretch->first + stretch->steps - REORDER_MARGIN >= reader->pass->end) {
+    if (!left || stretch->first + stretch->steps - reader->margin >= reader->pass->end) {
         end_pass(stretch);
         return true;
     }
@@ -129,6 +136,7 @@ static bool read_step(gn_stretch *stretch, gn_error *err)
         return cut_at(stretch, next[0]->number, err);
     for (int i = 0; i < tracks; i++) {
         if (next[i]) {
+            stretch->lanes[i].reorder = gn_track_reorder(reader->tracks[i]);
             stretch->bytes += next[i]->data->size + sizeof(AVPacket);
             g_queue_push_tail(&stretch->lanes[i].packets, gn_track_take(reader->tracks[i]));
         }
@@ -137,11 +145,17 @@ static bool read_step(gn_stretch *stretch, gn_error *err)
     return may_go_on(reader, err);
 }
 
+// Reads the whole stretch, unless it is very long or its frames have to be counted.
 static bool read_ahead(gn_stretch *stretch, gn_error *err)
 {
-    while (stretch->reading && stretch->bytes < MAX_BYTES)
+    gn_reader *reader = stretch->reader;
+    for (int i = 0; i < reader->pass->video->tracks; i++)
+        stretch->lanes[i].reorder = gn_track_reorder(reader->tracks[i]);
+    while (stretch->reading && stretch->bytes < MAX_BYTES && !reader->pass->video->must_count)
         if (!read_step(stretch, err))
             return false;
+    stretch->in_hand = stretch->reading ? 0 : MIN(stretch->end, reader->pass->end) - stretch->first;
+    reader->in_hand += stretch->in_hand;
     return true;
 }
 
@@ -166,8 +180,10 @@ static void clear_stretch(gn_stretch *stretch)
     if (stretch->reading)
         end_reading(stretch, GN_NO_END);
     drop_packets(stretch);
+    stretch->reader->in_hand -= stretch->in_hand;
     for (int i = 0; i < GN_MAX_TRACKS; i++)
-        gn_decoder_close(stretch->lanes[i].decoder);
+        if (stretch->lanes[i].decoder)
+            *stretch->lanes[i].spare = stretch->lanes[i].decoder;
 }
 
 static bool visit_stretches(void *context, G_GNUC_UNUSED size_t index, G_GNUC_UNUSED int worker,
@@ -175,18 +191,23 @@ static bool visit_stretches(void *context, G_GNUC_UNUSED size_t index, G_GNUC_UN
 {
     gn_reader *reader = context;
     const gn_pass *pass = reader->pass;
+    gn_decoder *spares[GN_MAX_TRACKS] = {0};
     for (bool more = true; more;) {
         gn_lock(&reader->lock);
         gn_stretch stretch = {reader, reader->next_first, GN_NO_END, .reading = true};
+        for (int i = 0; i < GN_MAX_TRACKS; i++)
+            stretch.lanes[i].spare = &spares[i];
         gn_error err;
         more = !reader->stopped && stretch.first < pass->end;
         if (more &&
-            !((pass->video->must_count || read_ahead(&stretch, &err)) &&
-              pass->visit(pass->context, &stretch, &err) && skip_rest(&stretch, &err)) &&
+            !(read_ahead(&stretch, &err) && pass->visit(pass->context, &stretch, &err) &&
+              skip_rest(&stretch, &err)) &&
             !atomic_exchange(&reader->stopped, true))
             reader->failure = err;
         clear_stretch(&stretch);
     }
+    for (int i = 0; i < GN_MAX_TRACKS; i++)
+        gn_decoder_close(spares[i]);
     return true;
 }
 
@@ -225,23 +246,25 @@ static int decoder_threads(const gn_stretch *stretch)
 {
     const gn_pass *pass = stretch->reader->pass;
     const int64_t estimate = pass->video->estimated_frames;
-    const int64_t length = stretch->end - stretch->first;
-    const int64_t left = MIN(estimate ? estimate : GN_NO_END, pass->end) - stretch->first;
-    const double share = length < left ? (double)length / (double)left : 1;
-    return CLAMP((int)(pass->workers * share + 0.75), 1, MAX_THREADS);
+    const double unread = (double)(MIN(estimate ? estimate : GN_NO_END, pass->end) - stretch->end);
+    const double left = fmax(unread, 0) + (double)stretch->reader->in_hand;
+    const double share = stretch->in_hand ? (double)stretch->in_hand / left : 1;
+    return CLAMP((int)(pass->workers * share + 0.5), 1, MAX_THREADS);
 }
 
 static bool start_decoder(gn_stretch *stretch, int track, gn_error *err)
 {
     const gn_reader *reader = stretch->reader;
+    lane *l = &stretch->lanes[track];
     const gn_decoder_params params = {
         .path = reader->pass->video->paths[track],
         .codec = reader->codecs[track],
         .pool = reader->pool,
         .threads = decoder_threads(stretch),
+        .reorder = l->reorder,
         .counting = reader->pass->video->must_count,
     };
-    return (stretch->lanes[track].decoder = gn_decoder_open(&params, err));
+    return (l->decoder = gn_decoder_open(&params, g_steal_pointer(l->spare), err));
 }
 
 static bool feed(gn_stretch *stretch, lane *l, gn_error *err)
@@ -304,6 +327,10 @@ bool gn_stretch_decode(gn_stretch *stretch, gn_frame **frame, gn_error *err)
             ok = gn_describe_frame(&decoded[i].frame, &next->pictures[i], err) ||
                  gn_fail_in(err, "%s", video->paths[i]);
         next->owners[next->tracks++] = decoded[i].frame;
+    }
+    if (stretch->in_hand > 0) {
+        stretch->in_hand--;
+        stretch->reader->in_hand--;
     }
     if (next->number >= 0)
         stretch->shown_end = next->number + 1;

@@ -18,9 +18,10 @@ struct gn_track {
     AVCodecParserContext *parser; // For H.264 and HEVC.
     AVCodecContext *parser_codec;
 
-    GQueue ahead;   // Packets read and not taken, in decoding order.
-    GQueue waiting; // Those without a number, by time stamp.
-    unsigned reorder;
+    GQueue ahead;    // Packets read and not taken, in decoding order.
+    GQueue waiting;  // Those without a number, by time stamp.
+    unsigned window; // How many packets later one may come that is shown sooner.
+    int reorder;
     bool numbering, ended, damage_follows;
     int64_t count, keys, first_pts, latest_pts;
     char *complaint;
@@ -132,7 +133,7 @@ static bool open_parser(gn_track *track, gn_error *err)
         avcodec_parameters_to_context(track->parser_codec, codec) < 0)
         return gn_fail_libav(err, AVERROR(ENOMEM), track->path, "cannot parse the video");
     track->parser->flags |= PARSER_FLAG_COMPLETE_FRAMES;
-    track->reorder = MAX_REORDER;
+    track->window = MAX_REORDER;
     return true;
 }
 
@@ -224,7 +225,20 @@ static void await_number(gn_track *track, gn_packet *packet)
     }
     track->latest_pts = MAX(track->latest_pts, data->pts);
     g_queue_insert_sorted(&track->waiting, packet, compare_times, NULL);
-    number_earliest(track, track->ahead.length < MAX_AHEAD ? track->reorder : 0);
+    number_earliest(track, track->ahead.length < MAX_AHEAD ? track->window : 0);
+}
+
+static void measure_reorder(gn_track *track, const gn_packet *packet)
+{
+    int later = 0, looked = 0;
+    for (const GList *link = track->ahead.tail; link && !packet->key && looked++ < MAX_REORDER;
+         link = link->prev) {
+        const gn_packet *earlier = link->data;
+        later += packet->data->pts != AV_NOPTS_VALUE && earlier->data->pts > packet->data->pts;
+        if (earlier->key)
+            break;
+    }
+    track->reorder = MAX(track->reorder, later);
 }
 
 static void add_packet(gn_track *track, AVPacket *data)
@@ -238,6 +252,7 @@ static void add_packet(gn_track *track, AVPacket *data)
     };
     packet->damaged |= track->damage_follows && !packet->key;
     track->damage_follows = false;
+    measure_reorder(track, packet);
     g_queue_push_tail(&track->ahead, packet);
     if (track->numbering)
         await_number(track, packet);
@@ -288,13 +303,32 @@ int64_t gn_track_count(const gn_track *track)
     return track->count;
 }
 
+int gn_track_reorder(gn_track *track)
+{
+    const gn_packet *unused;
+    gn_track_peek(track, track->window, &unused, NULL); // An error comes again when it matters.
+    return track->reorder;
+}
+
+bool gn_track_starts_plainly(gn_track *track)
+{
+    const gn_packet *first, *other;
+    if (!gn_track_peek(track, 0, &first, NULL) || !first || !first->key || first->damaged ||
+        first->data->flags & AV_PKT_FLAG_DISCARD || !track->parser)
+        return false;
+    for (unsigned i = 1; i <= track->window && gn_track_peek(track, i, &other, NULL) && other; i++)
+        if (other->data->pts <= first->data->pts)
+            return false;
+    return true;
+}
+
 // A raw stream that was put into a container often has time stamps in decoding order.
 bool gn_track_has_true_times(gn_track *track)
 {
     const gn_packet *packet;
     int64_t last_pts = 0;
     int last_order = 0;
-    for (unsigned i = 0; i <= track->reorder && gn_track_peek(track, i, &packet, NULL) && packet;
+    for (unsigned i = 0; i <= track->window && gn_track_peek(track, i, &packet, NULL) && packet;
          i++) {
         const int64_t pts = packet->data->pts;
         if (pts == AV_NOPTS_VALUE)

@@ -177,13 +177,22 @@ static bool take_sample(void *context, gn_stretch *stretch, gn_error *err)
                                     "%s: no frame of the video can be decoded", video->paths[0]);
 }
 
+// The first frame usually does, and asking for no more spares decoding those that delay it.
+static bool find_sample(gn_video *video, gn_error *err)
+{
+    gn_pass pass = {video, take_sample, video, .end = 1, .workers = 1};
+    if (gn_pass_run(&pass, NULL) && !is_dark(&video->sample->pictures[0]))
+        return true;
+    pass.end = MAX_DARK_FRAMES;
+    return gn_pass_run(&pass, err);
+}
+
 gn_video *gn_video_open(const char *path, const char *second_path, gn_error *err)
 {
     g_autoptr(gn_video) video = g_new0(gn_video, 1);
     video->must_count = true;
     if (!add_tracks_of(video, path, err) ||
-        (second_path && !add_tracks_of(video, second_path, err)) ||
-        !gn_pass_run(&(gn_pass){video, take_sample, video, MAX_DARK_FRAMES, .workers = 1}, err))
+        (second_path && !add_tracks_of(video, second_path, err)) || !find_sample(video, err))
         return NULL;
     bool numbered = true;
     for (int i = 0; i < video->tracks; i++) {
