@@ -15,13 +15,8 @@ BT709 = "-colorspace bt709 -color_primaries bt709 -color_trc bt709"
 def flat_clip(path, size, matrix, encoder, color_range="tv"):
     """Goes through RGB, so that the planes really are in that matrix."""
     still = write(path.with_suffix(".png"), np.full((size[1], size[0], 3), (32, 192, 64)))
-    ffmpeg(
-        "-i",
-        still,
-        f"-vf scale=flags=neighbor:out_color_matrix={matrix}:out_range={color_range}",
-        encoder,
-        path,
-    )
+    to_yuv = f"flags=full_chroma_inp:out_color_matrix={matrix}:out_range={color_range}"
+    ffmpeg("-i", still, f"-vf scale={to_yuv}", encoder, path)
     return path
 
 

@@ -18,6 +18,7 @@ typedef struct gn_input {
     int64_t first, end; // The range to extract from.
     int64_t estimated_frames;
     gn_video *video; // NULL until gn_input_open().
+    int head_start;  // The workers for that: only the input whose turn is next has any.
     gn_footage footage;
 
     // A folder's.

@@ -105,6 +105,7 @@ static void note_losses(gn_run *run, const gn_input *input, const GArray *scores
 
 GArray *gn_scan_video(gn_run *run, gn_input *input, const gn_scan *scan, gn_error *err)
 {
+    input->head_start = run->machine.workers;
     if (!gn_input_open(input, err))
         return NULL;
     g_autofree char *task = g_strconcat("extract ", input->name, NULL);
@@ -180,6 +181,7 @@ bool gn_fetch_frames(gn_run *run, gn_input *input, const char *stage, const GArr
 {
     if (!numbers->len)
         return true;
+    input->head_start = run->machine.workers;
     if (!gn_input_open(input, err))
         return false;
     g_autofree char *task = g_strconcat(stage, " ", input->name, NULL);

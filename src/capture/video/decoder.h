@@ -41,3 +41,11 @@ void gn_decoder_vouch(const gn_decoder *decoder, int64_t first, int64_t end, uin
 
 // Describes a frame's planes, after replacing a frame of an unusual format by a converted one.
 bool gn_describe_frame(AVFrame **frame, gn_picture *picture, gn_error *err);
+
+// Another reference to the same pictures, or NULL without the memory.
+gn_frame *gn_frame_share(const gn_frame *frame);
+
+// Decodes the first frame of one stretch for each worker, and leaves the work in the video for its
+// next pass. Returns frame 0, or NULL if anything is amiss.
+gn_frame *gn_take_head_start(gn_video *video, int workers);
+void gn_reader_close(gn_reader *reader); // Accepts NULL.

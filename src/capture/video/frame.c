@@ -14,6 +14,18 @@ void gn_frame_free(gn_frame *frame)
     g_free(frame);
 }
 
+gn_frame *gn_frame_share(const gn_frame *frame)
+{
+    gn_frame *copy = g_new(gn_frame, 1);
+    *copy = *frame;
+    bool ok = true;
+    for (int i = 0; i < frame->tracks; i++)
+        ok &= (copy->owners[i] = av_frame_clone(frame->owners[i])) != NULL;
+    if (!ok)
+        g_clear_pointer(&copy, gn_frame_free);
+    return copy;
+}
+
 static bool is_plain_planar(const AVPixFmtDescriptor *format)
 {
     const int depth = format->comp[0].depth;

@@ -11,11 +11,11 @@
 enum {
     MIN_FRAMES = 8,        // In a stretch, so that starting a decoder pays.
     MAX_BYTES = 128 << 20, // A stretch with more is decoded while it is read.
-    MAX_MARGIN = 64,
-    MAX_THREADS = 16, // Of one decoder; libav advises against more.
+    REORDER_MARGIN = 64,   // Packets past the last wanted frame, after which none can lead it.
+    MAX_THREADS = 16,      // Of one decoder; libav advises against more.
 };
 
-typedef struct gn_reader {
+struct gn_reader {
     const gn_pass *pass;
     gn_track *tracks[GN_MAX_TRACKS];
     AVCodecParameters *codecs[GN_MAX_TRACKS]; // Copies, since demuxing may change the streams'.
@@ -24,35 +24,36 @@ typedef struct gn_reader {
     gn_error failure;        // Why.
     _Atomic int64_t in_hand; // Frames that workers have taken and not yet decoded.
 
-    gn_mutex lock; // Held by the stretch that is being read.
+    gn_mutex lock;
+    gn_cond freed;
+    bool busy; // A stretch is being read, and has the tracks to itself.
     int64_t next_first;
-    int margin; // Packets past the last wanted frame, after which none can lead it.
-} gn_reader;
+    GQueue started; // Stretches that have a head start.
+};
 
 // One track's share of a stretch.
 typedef struct lane {
     GQueue packets;
     int reorder;
     gn_decoder *decoder; // NULL until the first frame is asked for.
-    gn_decoder **spare;  // The worker's last one, whose memory is still warm.
 } lane;
 
 struct gn_stretch {
     gn_reader *reader;
     int64_t first, end;
-    bool reading; // Holds the reader's lock.
+    bool reading; // Keeps the reader busy.
     size_t bytes;
     int64_t steps, in_hand;
     lane lanes[GN_MAX_TRACKS];
     int64_t shown_end;
+    gn_frame *first_frame; // From a head start.
+    gn_decoder **spares;   // The worker's last decoders, whose memory is still warm.
 };
 
 static bool open_track(gn_reader *reader, int i, gn_error *err)
 {
     if (!(reader->tracks[i] = gn_track_open(reader->pass->video, i, err)))
         return false;
-    if (reader->pass->end > 1 || !gn_track_starts_plainly(reader->tracks[i]))
-        reader->margin = MAX_MARGIN;
     reader->codecs[i] = avcodec_parameters_alloc();
     const AVCodecParameters *codec = gn_track_stream(reader->tracks[i])->codecpar;
     return (reader->codecs[i] && avcodec_parameters_copy(reader->codecs[i], codec) >= 0) ||
@@ -67,9 +68,11 @@ static bool may_go_on(const gn_reader *reader, gn_error *err)
 
 static void end_reading(gn_stretch *stretch, int64_t next_first)
 {
-    stretch->reader->next_first = next_first;
-    stretch->reading = false;
-    gn_unlock(&stretch->reader->lock);
+    gn_reader *reader = stretch->reader;
+    GN_LOCKED(&reader->lock);
+    reader->next_first = next_first;
+    reader->busy = stretch->reading = false;
+    gn_wake_all(&reader->freed);
 }
 
 // In an open GOP, frames of this stretch follow the next key frame in the stream and are predicted
@@ -128,7 +131,7 @@ static bool read_step(gn_stretch *stretch, gn_error *err)
         left += next[i] != NULL;
         keys += next[0] && next[i] && next[i]->key && next[i]->number == next[0]->number;
     }
-    if (!left || stretch->first + stretch->steps - reader->margin >= reader->pass->end) {
+    if (!left || stretch->first + stretch->steps - REORDER_MARGIN >= reader->pass->end) {
         end_pass(stretch);
         return true;
     }
@@ -175,15 +178,53 @@ static bool skip_rest(gn_stretch *stretch, gn_error *err)
     return true;
 }
 
-static void clear_stretch(gn_stretch *stretch)
+static void close_stretch(gn_stretch *stretch)
 {
     if (stretch->reading)
         end_reading(stretch, GN_NO_END);
     drop_packets(stretch);
+    gn_frame_free(stretch->first_frame);
     stretch->reader->in_hand -= stretch->in_hand;
-    for (int i = 0; i < GN_MAX_TRACKS; i++)
-        if (stretch->lanes[i].decoder)
-            *stretch->lanes[i].spare = stretch->lanes[i].decoder;
+    for (int i = 0; i < GN_MAX_TRACKS; i++) {
+        gn_decoder *decoder = stretch->lanes[i].decoder;
+        if (stretch->spares && !stretch->spares[i])
+            stretch->spares[i] = decoder;
+        else
+            gn_decoder_close(decoder);
+    }
+    g_free(stretch);
+}
+
+static void stop(gn_reader *reader, const gn_error *why)
+{
+    if (!atomic_exchange(&reader->stopped, true))
+        reader->failure = *why;
+}
+
+// Waits for the reader, and reads the next stretch. NULL at the end of the pass.
+static gn_stretch *read_stretch(gn_reader *reader)
+{
+    gn_lock(&reader->lock);
+    while (reader->busy)
+        gn_wait(&reader->freed, &reader->lock);
+    const bool more = reader->busy = !reader->stopped && reader->next_first < reader->pass->end;
+    gn_unlock(&reader->lock);
+    if (!more)
+        return NULL;
+    gn_stretch *stretch = g_new(gn_stretch, 1);
+    *stretch = (gn_stretch){reader, reader->next_first, GN_NO_END, .reading = true};
+    gn_error err;
+    if (!read_ahead(stretch, &err)) {
+        stop(reader, &err);
+        g_clear_pointer(&stretch, close_stretch);
+    }
+    return stretch;
+}
+
+static gn_stretch *take_started(gn_reader *reader)
+{
+    GN_LOCKED(&reader->lock);
+    return g_queue_pop_head(&reader->started);
 }
 
 static bool visit_stretches(void *context, G_GNUC_UNUSED size_t index, G_GNUC_UNUSED int worker,
@@ -192,42 +233,85 @@ static bool visit_stretches(void *context, G_GNUC_UNUSED size_t index, G_GNUC_UN
     gn_reader *reader = context;
     const gn_pass *pass = reader->pass;
     gn_decoder *spares[GN_MAX_TRACKS] = {0};
-    for (bool more = true; more;) {
-        gn_lock(&reader->lock);
-        gn_stretch stretch = {reader, reader->next_first, GN_NO_END, .reading = true};
-        for (int i = 0; i < GN_MAX_TRACKS; i++)
-            stretch.lanes[i].spare = &spares[i];
+    for (gn_stretch *stretch;
+         (stretch = take_started(reader)) || (stretch = read_stretch(reader));) {
         gn_error err;
-        more = !reader->stopped && stretch.first < pass->end;
-        if (more &&
-            !(read_ahead(&stretch, &err) && pass->visit(pass->context, &stretch, &err) &&
-              skip_rest(&stretch, &err)) &&
-            !atomic_exchange(&reader->stopped, true))
-            reader->failure = err;
-        clear_stretch(&stretch);
+        stretch->spares = spares;
+        if (stretch->first < pass->end &&
+            !(pass->visit(pass->context, stretch, &err) && skip_rest(stretch, &err)))
+            stop(reader, &err);
+        close_stretch(stretch);
     }
     for (int i = 0; i < GN_MAX_TRACKS; i++)
         gn_decoder_close(spares[i]);
     return true;
 }
 
+static gn_reader *open_reader(const gn_pass *pass)
+{
+    gn_reader *reader = g_new(gn_reader, 1);
+    *reader = (gn_reader){pass, .pool = gn_picture_pool_create(), .lock = GN_MUTEX_INIT,
+                          .freed = GN_COND_INIT};
+    for (int i = 0; i < pass->video->tracks && !reader->stopped; i++)
+        reader->stopped = !open_track(reader, i, &reader->failure);
+    return reader;
+}
+
+void gn_reader_close(gn_reader *reader)
+{
+    if (!reader)
+        return;
+    g_queue_clear_full(&reader->started, (GDestroyNotify)close_stretch);
+    for (int i = 0; i < GN_MAX_TRACKS; i++) {
+        gn_track_close(reader->tracks[i]);
+        avcodec_parameters_free(&reader->codecs[i]);
+    }
+    gn_picture_pool_free(reader->pool);
+    g_free(reader);
+}
+
 bool gn_pass_run(gn_pass *pass, gn_error *err)
 {
-    gn_reader reader = {pass, .pool = gn_picture_pool_create(), .lock = GN_MUTEX_INIT};
-    for (int i = 0; i < pass->video->tracks && !reader.stopped; i++)
-        reader.stopped = !open_track(&reader, i, &reader.failure);
-    gn_parallel_for(pass->workers, pass->workers, visit_stretches, &reader, NULL);
-    for (int i = 0; i < GN_MAX_TRACKS; i++) {
-        if (reader.tracks[i] && gn_track_complaint(reader.tracks[i]))
-            g_strlcpy(pass->complaint, gn_track_complaint(reader.tracks[i]),
+    gn_reader *reader =
+        pass->video->head_start ? g_steal_pointer(&pass->video->head_start) : open_reader(pass);
+    reader->pass = pass;
+    gn_parallel_for(pass->workers, pass->workers, visit_stretches, reader, NULL);
+    for (int i = 0; i < GN_MAX_TRACKS && reader->tracks[i]; i++)
+        if (gn_track_complaint(reader->tracks[i]))
+            g_strlcpy(pass->complaint, gn_track_complaint(reader->tracks[i]),
                       sizeof pass->complaint);
-        gn_track_close(reader.tracks[i]);
-        avcodec_parameters_free(&reader.codecs[i]);
+    const bool ok = !reader->stopped;
+    if (!ok && err)
+        *err = reader->failure;
+    gn_reader_close(reader);
+    return ok;
+}
+
+static bool start_stretch(void *started, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    gn_stretch *stretch = g_queue_peek_nth(started, index);
+    gn_frame *frame;
+    const bool ok = gn_stretch_decode(stretch, &frame, err);
+    stretch->first_frame = frame;
+    return ok && (frame || gn_fail(err, GN_ERROR_FORMAT, "no frame"));
+}
+
+gn_frame *gn_take_head_start(gn_video *video, int workers)
+{
+    gn_reader *reader = open_reader(&(gn_pass){video, .end = GN_NO_END, .workers = workers});
+    for (gn_stretch *stretch; (int)reader->started.length < workers && !reader->busy &&
+                              (stretch = read_stretch(reader));)
+        g_queue_push_tail(&reader->started, stretch);
+    const gn_stretch *first = g_queue_peek_head(&reader->started);
+    if (!first ||
+        !gn_parallel_for(workers, reader->started.length, start_stretch, &reader->started, NULL) ||
+        first->first_frame->number != 0) {
+        gn_reader_close(reader);
+        return NULL;
     }
-    gn_picture_pool_free(reader.pool);
-    if (reader.stopped && err)
-        *err = reader.failure;
-    return !reader.stopped;
+    reader->pass = NULL;
+    video->head_start = reader;
+    return gn_frame_share(first->first_frame);
 }
 
 int64_t gn_stretch_first(const gn_stretch *stretch)
@@ -264,7 +348,8 @@ static bool start_decoder(gn_stretch *stretch, int track, gn_error *err)
         .reorder = l->reorder,
         .counting = reader->pass->video->must_count,
     };
-    return (l->decoder = gn_decoder_open(&params, g_steal_pointer(l->spare), err));
+    gn_decoder *used = stretch->spares ? g_steal_pointer(&stretch->spares[track]) : NULL;
+    return (l->decoder = gn_decoder_open(&params, used, err));
 }
 
 static bool feed(gn_stretch *stretch, lane *l, gn_error *err)
@@ -319,6 +404,8 @@ static bool decode_in_step(gn_stretch *stretch, gn_decoded *decoded, int64_t *nu
 bool gn_stretch_decode(gn_stretch *stretch, gn_frame **frame, gn_error *err)
 {
     const gn_video *video = stretch->reader->pass->video;
+    if ((*frame = g_steal_pointer(&stretch->first_frame)))
+        return true;
     gn_decoded decoded[GN_MAX_TRACKS] = {0};
     g_autoptr(gn_frame) next = g_new0(gn_frame, 1);
     bool ok = decode_in_step(stretch, decoded, &next->number, err);

@@ -310,12 +310,13 @@ int gn_track_reorder(gn_track *track)
     return track->reorder;
 }
 
-bool gn_track_starts_plainly(gn_track *track)
+bool gn_track_starts_plainly(gn_track *track, int64_t *pts)
 {
     const gn_packet *first, *other;
     if (!gn_track_peek(track, 0, &first, NULL) || !first || !first->key || first->damaged ||
-        first->data->flags & AV_PKT_FLAG_DISCARD || !track->parser)
+        first->data->flags & AV_PKT_FLAG_DISCARD)
         return false;
+    *pts = first->data->pts;
     for (unsigned i = 1; i <= track->window && gn_track_peek(track, i, &other, NULL) && other; i++)
         if (other->data->pts <= first->data->pts)
             return false;

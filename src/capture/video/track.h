@@ -48,8 +48,8 @@ int64_t gn_track_count(const gn_track *track);
 // and are shown after it. An H.264 decoder that has to find this out drops a frame on the way.
 int gn_track_reorder(gn_track *track);
 
-// Whether the first packet alone makes the first frame. Ask before taking any.
-bool gn_track_starts_plainly(gn_track *track);
+// Whether the first packet alone makes the first frame, and at what time. Ask before taking any.
+bool gn_track_starts_plainly(gn_track *track, int64_t *pts);
 
 // Whether the first packets' time stamps are there, and in the order in which frames are shown.
 bool gn_track_has_true_times(gn_track *track);

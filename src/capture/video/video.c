@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "capture/video/track.h"
+#include "capture/video/decoder.h"
 
 enum { MAX_DARK_FRAMES = 90, DARK = 40 };
 
@@ -16,6 +16,7 @@ void gn_video_close(gn_video *video)
     for (int i = 0; i < GN_MAX_TRACKS; i++)
         g_free(video->paths[i]);
     gn_frame_free(video->sample);
+    gn_reader_close(video->head_start);
     g_free(video);
 }
 
@@ -177,32 +178,38 @@ static bool take_sample(void *context, gn_stretch *stretch, gn_error *err)
                                     "%s: no frame of the video can be decoded", video->paths[0]);
 }
 
-// The first frame usually does, and asking for no more spares decoding those that delay it.
-static bool find_sample(gn_video *video, gn_error *err)
+static bool find_sample(gn_video *video, bool numbered, bool plain, int workers, gn_error *err)
 {
-    gn_pass pass = {video, take_sample, video, .end = 1, .workers = 1};
-    if (gn_pass_run(&pass, NULL) && !is_dark(&video->sample->pictures[0]))
-        return true;
-    pass.end = MAX_DARK_FRAMES;
-    return gn_pass_run(&pass, err);
+    video->must_count = !numbered;
+    video->sample = numbered && plain ? gn_take_head_start(video, MAX(workers, 1)) : NULL;
+    const bool found = video->sample && !is_dark(&video->sample->pictures[0]);
+    if (!found || !workers)
+        g_clear_pointer(&video->head_start, gn_reader_close);
+    if (found)
+        return learn_from_first_frame(video, video->sample, err);
+    video->must_count = true;
+    const bool ok =
+        gn_pass_run(&(gn_pass){video, take_sample, video, MAX_DARK_FRAMES, .workers = 1}, err);
+    video->must_count = !numbered;
+    return ok;
 }
 
-gn_video *gn_video_open(const char *path, const char *second_path, gn_error *err)
+gn_video *gn_video_open(const char *path, const char *second_path, int workers, gn_error *err)
 {
     g_autoptr(gn_video) video = g_new0(gn_video, 1);
     video->must_count = true;
     if (!add_tracks_of(video, path, err) ||
-        (second_path && !add_tracks_of(video, second_path, err)) || !find_sample(video, err))
+        (second_path && !add_tracks_of(video, second_path, err)))
         return NULL;
-    bool numbered = true;
+    bool numbered = true, plain = true;
     for (int i = 0; i < video->tracks; i++) {
         g_autoptr(gn_track) track = gn_track_open(video, i, err);
         if (!track)
             return NULL;
         numbered &= can_be_numbered(track);
+        plain &= gn_track_starts_plainly(track, &video->first_pts[i]);
     }
-    video->must_count = !numbered;
-    return g_steal_pointer(&video);
+    return find_sample(video, numbered, plain, workers, err) ? g_steal_pointer(&video) : NULL;
 }
 
 bool gn_video_frame_at(const gn_video *video, double seconds, int64_t *number, gn_error *err)

@@ -27,6 +27,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_frame, gn_frame_free)
 typedef enum gn_stereo { GN_MONO, GN_SIDE_BY_SIDE, GN_TOP_BOTTOM } gn_stereo;
 typedef enum gn_transfer { GN_TRANSFER_SDR, GN_TRANSFER_HLG, GN_TRANSFER_PQ } gn_transfer;
 
+typedef struct gn_reader gn_reader;
+
 typedef struct gn_video {
     char *paths[GN_MAX_TRACKS]; // The file that holds each track.
     int streams[GN_MAX_TRACKS];
@@ -43,12 +45,15 @@ typedef struct gn_video {
     const char *codec;
 
     int64_t first_pts[GN_MAX_TRACKS]; // Of frame 0. Packets before it are never shown.
-    bool must_count;  // Time stamps do not tell the frames' numbers, so there is one stretch.
-    gn_frame *sample; // An early frame, not black if there is one. The caller may take it.
+    bool must_count;       // Time stamps do not tell the frames' numbers, so there is one stretch.
+    gn_frame *sample;      // An early frame, not black if there is one. The caller may take it.
+    gn_reader *head_start; // For the first pass.
 } gn_video;
 
 // Reads the header and decodes the sample. `second_path`, unless NULL, holds the other lens.
-gn_video *gn_video_open(const char *path, const char *second_path, gn_error *err);
+// The first key frame may take most of a second, so a pass with this many `workers` meanwhile gets
+// a head start, and none of the work is lost. With 0 the video holds no memory for that.
+gn_video *gn_video_open(const char *path, const char *second_path, int workers, gn_error *err);
 void gn_video_close(gn_video *video); // Accepts NULL.
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_video, gn_video_close)
 
@@ -62,7 +67,7 @@ typedef bool gn_stretch_visitor(void *context, gn_stretch *stretch, gn_error *er
 
 // One pass through a video.
 typedef struct gn_pass {
-    const gn_video *video;
+    gn_video *video;
     gn_stretch_visitor *visit;
     void *context;
     int64_t end; // The frames from this one on are not needed. GN_NO_END for all.
