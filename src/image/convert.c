@@ -17,8 +17,8 @@ static double from_half(uint16_t bits)
 {
     const int exponent = bits >> 10 & 31, fraction = bits & 1023;
     const double size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                        : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                                       : ldexp(fraction, -24);
+                        : exponent     ? (1024 + fraction) * 0x1p-25 * (1 << exponent)
+                                       : fraction * 0x1p-24;
     return bits >> 15 ? -size : size;
 }
 

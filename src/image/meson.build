@@ -9,6 +9,7 @@ core_sources += files(
   'orient.c',
   'page.c',
   'png.c',
+  'png_writer.c',
   'samples.c',
   'shrink.c',
   'tiff.c',

@@ -1,24 +1,20 @@
-// libspng reads. Writing is ours, so that bands of rows are compressed side by side.
+// libspng reads the chunks, and the pixels of palettes, packed bits and interlacing. All others
+// are faster through libdeflate, for which we undo the filters.
+#include "image/png.h"
+
 #include <libdeflate.h>
 #include <spng.h>
 #include <string.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "base/memory.h"
-#include "base/parallel.h"
 #include "image/bytes.h"
-#include "image/codec.h"
-#include "image/deflate.h"
 #include "image/samples.h"
 
-#define SIGNATURE "\x89PNG\r\n\x1A\n"
-
-enum {
-    BAND_BYTES = 1 << 19,
-    CHUNK_FRAME = 12, // Length, name and checksum.
-    PAETH = 4,
-    MAX_DEFLATE_RATIO = 1032,
-    ADLER_MODULUS = 65521,
-};
+enum { MAX_DEFLATE_RATIO = 1032 };
 
 static bool check(int status, gn_error *err)
 {
@@ -27,6 +23,137 @@ static bool check(int status, gn_error *err)
     return status == SPNG_OK ||
            gn_fail(err, status == SPNG_EMEM ? GN_ERROR_MEMORY : GN_ERROR_FORMAT, "bad PNG: %s",
                    spng_strerror(status));
+}
+
+// A pixel of up to eight bytes.
+typedef int16_t wide_pixel __attribute__((vector_size(16)));
+typedef uint8_t narrow_pixel __attribute__((vector_size(8)));
+
+// GCC takes the portable forms of these two through scalar registers.
+static inline wide_pixel load_pixel(const uint8_t *from)
+{
+#ifdef __SSE2__
+    return (wide_pixel)_mm_unpacklo_epi8(_mm_loadl_epi64((const void *)from), _mm_setzero_si128());
+#else
+    narrow_pixel bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return __builtin_convertvector(bytes, wide_pixel);
+#endif
+}
+
+static inline void store_pixel(uint8_t *to, wide_pixel pixel)
+{
+#ifdef __SSE2__
+    _mm_storel_epi64((void *)to, _mm_packus_epi16((__m128i)pixel, (__m128i)pixel));
+#else
+    const narrow_pixel bytes = __builtin_convertvector(pixel, narrow_pixel);
+    memcpy(to, &bytes, sizeof bytes);
+#endif
+}
+
+static inline wide_pixel choose(wide_pixel mask, wide_pixel yes, wide_pixel no)
+{
+    return (mask & yes) | (~mask & no);
+}
+
+// The nearest of a, b and c to a + b - c, by two comparisons that are equal to Paeth's three.
+static inline wide_pixel paeth(wide_pixel a, wide_pixel b, wide_pixel c)
+{
+    const wide_pixel low = choose(a < b, a, b), high = a ^ b ^ low, pivot = 3 * c - b - a;
+    return choose(pivot > low, choose(high > pivot, c, low), high);
+}
+
+// Each pixel waits for the one before, so a vector holds just one. Its spare lanes are stored over
+// what comes next, and all rows have room for that.
+static inline void undo_serial(uint8_t *row, const uint8_t *in, const uint8_t *above, size_t size,
+                               size_t pixel, int filter)
+{
+    wide_pixel a = {0}, c = {0};
+    for (size_t i = 0; i < size; i += pixel) {
+        // Where left and upper left agree, Paeth predicts the pixel above: most of a mask.
+        while (filter == GN_PNG_PAETH && pixel == 1 && i + 8 < size &&
+               memcmp(in + i, (uint8_t[8]){0}, 8) == 0 && a[0] == c[0]) {
+            memcpy(row + i, above + i, 8);
+            i += 8;
+            a = c = load_pixel(above + i - 1);
+        }
+        const wide_pixel b = load_pixel(above + i);
+        a = (load_pixel(in + i) + (filter == GN_PNG_SUB       ? a
+                                   : filter == GN_PNG_AVERAGE ? (a + b) >> 1
+                                                              : paeth(a, b, c))) &
+            255;
+        c = b;
+        store_pixel(row + i, a);
+    }
+}
+
+static bool undo_filter(uint8_t *row, const uint8_t *in, const uint8_t *above, size_t size,
+                        size_t pixel)
+{
+    switch (*in++) {
+    case GN_PNG_NONE: memcpy(row, in, size); return true;
+    case GN_PNG_SUB: undo_serial(row, in, above, size, pixel, GN_PNG_SUB); return true;
+    case GN_PNG_AVERAGE: undo_serial(row, in, above, size, pixel, GN_PNG_AVERAGE); return true;
+    case GN_PNG_PAETH: undo_serial(row, in, above, size, pixel, GN_PNG_PAETH); return true;
+    case GN_PNG_UP:
+        for (size_t i = 0; i < size; i++)
+            row[i] = in[i] + above[i];
+        return true;
+    default: return false;
+    }
+}
+
+// Joins the data of all IDAT chunks at `stream`, which has room for the whole file.
+static bool join_data(const gn_mapped *file, uint8_t *stream, size_t *size, gn_error *err)
+{
+    for (size_t at = 8, length; file->size - at >= GN_PNG_CHUNK_FRAME;
+         at += GN_PNG_CHUNK_FRAME + length) {
+        const uint8_t *name = file->data + at + 4, *data = name + 4;
+        if ((length = gn_get_uint(name - 4, 4, true)) > file->size - at - GN_PNG_CHUNK_FRAME)
+            break;
+        if (memcmp(name, "IEND", 4) == 0)
+            return true;
+        if (memcmp(name, "IDAT", 4) != 0)
+            continue;
+        if (libdeflate_crc32(0, name, 4 + length) != gn_get_uint(data + length, 4, true))
+            return check(SPNG_ECHUNK_CRC, err);
+        memcpy(stream + *size, data, length);
+        *size += length;
+    }
+    return gn_fail_truncated(err);
+}
+
+static bool inflate_rows(const gn_mapped *file, uint8_t *rows, size_t size, gn_error *err)
+{
+    size_t stream_size = 0;
+    uint8_t *stream = gn_alloc(1, file->size, err);
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    const bool ok = stream && (inflater || check(SPNG_EMEM, err)) &&
+                    join_data(file, stream, &stream_size, err) &&
+                    (libdeflate_zlib_decompress(inflater, stream, stream_size, rows, size, NULL) ==
+                         LIBDEFLATE_SUCCESS ||
+                     check(SPNG_EIDAT_STREAM, err));
+    libdeflate_free_decompressor(inflater);
+    free(stream);
+    return ok;
+}
+
+static bool read_plain_pixels(const gn_mapped *file, const gn_image *image, gn_error *err)
+{
+    const size_t size = image->stride, sample = gn_sample_size(image->type),
+                 all = (1 + size) * image->height;
+    uint8_t *filtered = gn_alloc(1, all + size, err); // And a row of zeros, above the first.
+    bool ok = filtered && inflate_rows(file, filtered, all, err);
+    const uint8_t *above = ok ? memset(filtered + all, 0, size) : NULL;
+    for (int y = 0; ok && y < image->height; above = gn_image_row(image, y++))
+        ok = undo_filter(gn_image_row(image, y), filtered + y * (1 + size), above, size,
+                         sample * image->channels) ||
+             check(SPNG_EFILTER, err);
+    free(filtered);
+    if (ok)
+        gn_copy_samples(image->data, 1, image->data, 1, size * image->height / sample, sample,
+                        !GN_HOST_IS_BIG);
+    return ok;
 }
 
 static bool read_png(spng_ctx *png, gn_decoding *job, gn_error *err)
@@ -58,6 +185,8 @@ static bool read_png(spng_ctx *png, gn_decoding *job, gn_error *err)
         return gn_fail_truncated(err);
     if (job->wish.header_only)
         return true;
+    if (format == SPNG_FMT_PNG && !header.interlace_method)
+        return gn_image_alloc(image, err) && read_plain_pixels(&job->file, image, err);
     return gn_image_alloc(image, err) &&
            check(spng_decode_image(png, image->data, image->stride * image->height, format, flags),
                  err) &&
@@ -72,127 +201,10 @@ static bool decode(gn_decoding *job, gn_error *err)
     return ok;
 }
 
-typedef struct band {
-    gn_bytes chunk;
-    uint32_t adler;
-    size_t filtered_size;
-} band;
-
-typedef struct encoder {
-    const gn_image *image;
-    size_t row_bytes, band_rows, band_count;
-    band *bands;
-    uint8_t **scratch; // For each worker.
-} encoder;
-
-static inline uint8_t distance(uint8_t a, uint8_t b)
-{
-    return MAX(a, b) - MIN(a, b);
-}
-
-// Paeth's predictor without its 9-bit sums, so that the loop vectorises in bytes.
-static void filter_row(uint8_t *restrict out, const uint8_t *row, const uint8_t *above, size_t size,
-                       size_t pixel)
-{
-    for (size_t i = 0; i < pixel; i++)
-        out[i] = row[i] - above[i];
-    for (size_t i = pixel; i < size; i++) {
-        const uint8_t a = row[i - pixel], b = above[i], c = above[i - pixel];
-        const uint8_t to_a = distance(b, c), to_b = distance(a, c);
-        const uint8_t same_side = (a < c) == (b < c) ? 255 : 0;
-        const uint8_t to_c = distance(to_a, to_b) | same_side;
-        const uint8_t nearer = to_a <= to_b ? a : b;
-        out[i] = row[i] - (MIN(to_a, to_b) <= to_c ? nearer : c);
-    }
-}
-
-// Frames the data that stands at `chunk + 8` and ends at `end`. Returns the chunk's end.
-static uint8_t *close_chunk(uint8_t *chunk, const char *name, uint8_t *end)
-{
-    memcpy(gn_put_uint(chunk, 4, true, end - chunk - 8), name, 4);
-    return gn_put_uint(end, 4, true, libdeflate_crc32(0, chunk + 4, end - chunk - 4));
-}
-
-static bool encode_band(void *context, size_t index, int worker, gn_error *err)
-{
-    const encoder *e = context;
-    const gn_image *image = e->image;
-    const size_t line = 1 + e->row_bytes, most = e->band_rows * line;
-    if (!e->scratch[worker] &&
-        !(e->scratch[worker] = gn_alloc(1, most + gn_deflate_room(most) + line + CHUNK_FRAME, err)))
-        return false;
-    uint8_t *filtered = e->scratch[worker], *chunk = filtered + most;
-
-    const size_t first = index * e->band_rows, rows = MIN(e->band_rows, image->height - first);
-    const size_t size = gn_sample_size(image->type);
-    for (size_t y = first; y < first + rows; y++) {
-        uint8_t *out = filtered + (y - first) * line;
-        *out++ = PAETH;
-        filter_row(out, gn_image_row(image, y),
-                   y ? gn_image_row(image, y - 1) : memset(chunk, 0, line), e->row_bytes,
-                   image->channels * size);
-        // Bytes are filtered with those of the same significance, so they can be swapped after.
-        gn_copy_samples(out, 1, out, 1, e->row_bytes / size, size, !GN_HOST_IS_BIG);
-    }
-    uint8_t *data = index ? chunk + 8 : gn_put_uint(chunk + 8, 2, true, 0x7801); // zlib's header.
-    uint8_t *end = gn_deflate_piece(data, filtered, rows * line, index + 1 == e->band_count);
-    const size_t chunk_size = close_chunk(chunk, "IDAT", end) - chunk;
-    band *b = &e->bands[index];
-    *b = (band){{gn_alloc(1, chunk_size, err), chunk_size},
-                libdeflate_adler32(1, filtered, rows * line),
-                rows * line};
-    return b->chunk.data && memcpy(b->chunk.data, chunk, chunk_size);
-}
-
-static bool join_bands(const encoder *e, gn_bytes *file, gn_error *err)
-{
-    static const uint8_t colour_types[] = {[1] = 0, 4, 2, 6};
-    size_t size = 8 + 3 * CHUNK_FRAME + 13 + 4;
-    for (size_t i = 0; i < e->band_count; i++)
-        size += e->bands[i].chunk.size;
-    *file = (gn_bytes){gn_alloc(1, size, err), size};
-    if (!file->data)
-        return false;
-    uint8_t *at = (uint8_t *)mempcpy(file->data, SIGNATURE, 8), *end = at + 8;
-    end = gn_put_uint(end, 4, true, e->image->width);
-    end = gn_put_uint(end, 4, true, e->image->height);
-    *end++ = 8 * gn_sample_size(e->image->type);
-    *end++ = colour_types[e->image->channels];
-    at = close_chunk(at, "IHDR", gn_put_uint(end, 3, true, 0));
-
-    uint64_t low = 1, high = 0; // Adler-32's two sums over all bands.
-    for (const band *b = e->bands; b < e->bands + e->band_count; b++) {
-        at = mempcpy(at, b->chunk.data, b->chunk.size);
-        high = (high + (b->adler >> 16) + b->filtered_size * (low + ADLER_MODULUS - 1)) %
-               ADLER_MODULUS;
-        low = (low + (b->adler & 0xFFFF) + ADLER_MODULUS - 1) % ADLER_MODULUS;
-    }
-    at = close_chunk(at, "IDAT", gn_put_uint(at + 8, 4, true, high << 16 | low));
-    close_chunk(at, "IEND", at + 8);
-    return true;
-}
-
-static bool encode(const gn_image *image, G_GNUC_UNUSED int quality, gn_bytes *file, gn_error *err)
-{
-    encoder e = {image, gn_row_bytes(image)};
-    e.band_rows = CLAMP(BAND_BYTES / e.row_bytes, 1, (size_t)image->height);
-    e.band_count = (image->height + e.band_rows - 1) / e.band_rows;
-    e.bands = g_new0(band, e.band_count);
-    e.scratch = g_new0(uint8_t *, gn_core_count());
-    const bool ok =
-        gn_parallel_for(0, e.band_count, encode_band, &e, err) && join_bands(&e, file, err);
-    for (size_t i = 0; i < e.band_count; i++)
-        gn_bytes_free(&e.bands[i].chunk);
-    for (int i = 0; i < gn_core_count(); i++)
-        free(e.scratch[i]);
-    g_free(e.bands);
-    g_free(e.scratch);
-    return ok;
-}
-
 static bool recognise(const uint8_t *start)
 {
-    return memcmp(start, SIGNATURE, 8) == 0;
+    return memcmp(start, GN_PNG_SIGNATURE, 8) == 0;
 }
 
-const gn_codec gn_png_codec = {"PNG", {"png"}, 1 << GN_U8 | 1 << GN_U16, recognise, decode, encode};
+const gn_codec gn_png_codec = {"PNG",     {"png"}, 1 << GN_U8 | 1 << GN_U16,
+                               recognise, decode,  gn_png_encode};

@@ -6,8 +6,8 @@
 #include "base/export.h"
 
 typedef struct gn_stored_type {
-    char kind; // As NumPy has it: 'u', 'i', 'f', or 'b' for bool.
-    int size;  // Bytes.
+    char kind;    // As NumPy has it: 'u', 'i', 'f', or 'b' for bool.
+    uint8_t size; // Bytes.
     bool big_endian;
 } gn_stored_type;
 

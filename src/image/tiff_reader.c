@@ -13,6 +13,7 @@ enum {
     TASK_BYTES = 1 << 18, // Small blocks are decoded in groups of this size.
     MAX_RATIO = 1 << 16,  // No codec shrinks a block further.
 };
+enum { PREDICTOR_FLOAT_X2 = 34894, PREDICTOR_FLOAT_X4 };
 #define MAX_BLOCK_BYTES ((uint64_t)1 << 32)
 
 // libtiff's handles are not for sharing, so each worker has one.
@@ -102,6 +103,11 @@ bool gn_tiff_next(gn_tiff *tiff, gn_error *err)
 {
     tiff->handles->cause[0] = '\0';
     return TIFFReadDirectory(tiff->handles->tif) || fail(tiff->handles, err);
+}
+
+bool gn_tiff_seek(gn_tiff *tiff, uint64_t directory, gn_error *err)
+{
+    return TIFFSetSubDirectory(tiff->handles->tif, directory) || fail(tiff->handles, err);
 }
 
 static int short_field(TIFF *tif, uint32_t tag)
@@ -243,6 +249,12 @@ bool gn_tiff_describe(gn_tiff *tiff, gn_tiff_page *page, gn_error *err)
     if (across * down != 1)
         return gn_fail(err, GN_ERROR_UNSUPPORTED, "cannot read subsampled YCbCr outside JPEG");
     ask_for_rgb(tif);
+    uint16_t predictor = PREDICTOR_NONE;
+    if (short_field(tif, TIFFTAG_COMPRESSION) == COMPRESSION_ADOBE_DEFLATE)
+        TIFFGetField(tif, TIFFTAG_PREDICTOR, &predictor);
+    page->delta_pixels = predictor == PREDICTOR_FLOAT_X2   ? 2
+                         : predictor == PREDICTOR_FLOAT_X4 ? 4
+                                                           : 0;
     return describe_samples(tif, page, err) && locate_blocks(tif, page, err);
 }
 
@@ -257,6 +269,21 @@ static void unpack(uint8_t *to, const uint8_t *from, size_t count, int bits, int
                                           : held >> (have - bits) & ((1ull << bits) - 1);
         to = gn_put_uint(to, size, GN_HOST_IS_BIG, value);
     }
+}
+
+// A row holds the most significant bytes of its samples, then the next and so on, each as its
+// difference from the byte `step` before.
+static void undo_float_deltas(uint8_t *to, uint8_t *row, size_t count, gn_stored_type type,
+                              size_t step)
+{
+    const size_t size = type.size;
+    gn_copy_samples(row, 1, row, 1, count, size,
+                    type.big_endian != GN_HOST_IS_BIG); // Undoes libtiff's.
+    for (size_t i = step; i < count * size; i++)
+        row[i] += row[i - step];
+    for (size_t byte = 0; byte < size; byte++)
+        gn_copy_samples(to + (GN_HOST_IS_BIG ? byte : size - 1 - byte), size, row + byte * count, 1,
+                        count, 1, false);
 }
 
 // A task: some of the blocks that hold a target's rows, in one plane of samples.
@@ -276,9 +303,12 @@ static void scatter_block(const gn_tiff_target *t, const blocks *b, const handle
     const size_t held = page->planar ? 1 : page->samples, wanted = t->samples,
                  size = page->type.size;
     for (size_t y = MAX(top, (size_t)t->first_row); y < end; y++) {
-        const uint8_t *from = h->block + (y - top) * b->row_bytes;
+        uint8_t *from = h->block + (y - top) * b->row_bytes;
         if ((size_t)page->bits != 8 * size) {
             unpack(h->row, from, columns * held, page->bits, (int)size);
+            from = h->row;
+        } else if (page->delta_pixels) {
+            undo_float_deltas(h->row, from, b->width * held, page->type, page->delta_pixels * held);
             from = h->row;
         }
         uint8_t *to = (uint8_t *)t->data +
@@ -309,6 +339,8 @@ static bool turn_to_page(gn_tiff *tiff, handle *h, const gn_tiff_page *page, gn_
         !TIFFSetSubDirectory(h->tif, page->directory))
         return fail(h, err);
     ask_for_rgb(h->tif);
+    if (page->delta_pixels)
+        TIFFSetField(h->tif, TIFFTAG_PREDICTOR, PREDICTOR_NONE);
     h->cause[0] = '\0';
     return true;
 }

@@ -17,6 +17,7 @@ typedef struct gn_tiff_page {
     bool alpha;     // The last sample is.
     bool reduced;   // A thumbnail, a level of a pyramid or a mask.
     int orientation;
+    int delta_pixels; // 2 or 4 with DNG's float predictors, which libtiff lacks; else 0.
     bool tiled;
     uint32_t block_columns, block_rows; // Of what is compressed together.
     uint64_t flat_offset;               // Where the samples lie in one piece as `type`, or 0.
@@ -39,6 +40,7 @@ GN_SHARED bool gn_tiff_describe(gn_tiff *tiff, gn_tiff_page *page, gn_error *err
 GN_SHARED const char *gn_tiff_description(gn_tiff *tiff);
 GN_SHARED bool gn_tiff_has_next(gn_tiff *tiff);
 GN_SHARED bool gn_tiff_next(gn_tiff *tiff, gn_error *err);
+GN_SHARED bool gn_tiff_seek(gn_tiff *tiff, uint64_t directory, gn_error *err);
 
 GN_SHARED bool gn_tiff_read(gn_tiff *tiff, const gn_tiff_target *targets, size_t count,
                             gn_error *err);

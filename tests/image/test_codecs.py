@@ -75,6 +75,17 @@ def test_png_codes_runs_and_rare_bytes_across_bands(transcode, tmp_path, seed):
     same(transcode(out), array)
 
 
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+@pytest.mark.parametrize("name", ["NONE", "SUB", "UP", "AVG", "PAETH"])
+def test_every_png_filter_is_undone(transcode, tmp_path, channels, dtype, name):
+    array = noise(channels, dtype, (90, 100))
+    array[45:] %= 4  # Ties between Paeth's three.
+    chosen = imagecodecs.PNG.FILTER[name]
+    (tmp_path / "in.png").write_bytes(imagecodecs.png_encode(array, filter=chosen))
+    same(transcode(tmp_path / "in.png"), array)
+
+
 @pytest.mark.parametrize("mode", ["1", "P", "RGB", "L"])
 @pytest.mark.parametrize("extension", ["png", "bmp", "tif", "webp"])
 def test_pillows_files_read_alike(transcode, tmp_path, mode, extension):
