@@ -63,6 +63,8 @@ subdir('src/capture')
 subdir('src/plot')
 subdir('src/shader')
 subdir('src/stats')
+subdir('src/stack')
+subdir('src/raw')
 
 # `gnomon` hands over to one program per part, so that a run loads only what it uses.
 programs = {}

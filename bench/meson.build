@@ -5,3 +5,6 @@ executable('shader-llvmpipe', 'shader_llvmpipe.c',
   dependencies: [glib, dependency('egl', required: false, disabler: true),
                  dependency('glesv2', required: false, disabler: true)],
 )
+
+executable('bench-raw-kernel', 'raw_kernel.c', dependencies: [raw, core_private])
+executable('bench-raw-unpack', 'raw_unpack.c', dependencies: [libraw, core_private])

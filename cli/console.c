@@ -20,7 +20,7 @@ static struct {
 
 static atomic_bool interrupted;
 
-static char *make_printable(const char *text)
+char *cli_printable(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *line = g_string_new(g_str_has_prefix(valid, "[progress]") ? " " : "");
@@ -45,7 +45,7 @@ void cli_clear_progress(void)
 
 static void write_line(FILE *out, const char *prefix, const char *text)
 {
-    g_autofree char *line = make_printable(text);
+    g_autofree char *line = cli_printable(text);
     cli_clear_progress();
     fprintf(console.line_protocol ? stdout : out, "%s%s\n", prefix, line);
 }
@@ -109,7 +109,7 @@ static void draw_bar(const gn_progress *progress, const char *figures)
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     const int columns = window.ws_col ? window.ws_col : 80;
     const int room = columns - BAR_CELLS - (int)strlen(figures) - 3;
-    g_autofree char *task = make_printable(progress->task);
+    g_autofree char *task = cli_printable(progress->task);
     g_autofree char *label = g_utf8_substring(task, 0, CLAMP(room, 0, g_utf8_strlen(task, -1)));
     g_autoptr(GString) bar = g_string_new(NULL);
     for (int i = 0; progress->total && i < BAR_CELLS; i++)

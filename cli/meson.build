@@ -1,5 +1,6 @@
 cli = declare_dependency(
-  link_with: static_library('cli', 'console.c', 'help.c', 'program.c', dependencies: [core, glib]),
+  link_with: static_library('cli', 'console.c', 'files.c', 'help.c', 'program.c',
+                            dependencies: [core, glib, jansson]),
   dependencies: [core, glib, jansson, libm],
 )
 
@@ -17,3 +18,5 @@ programs += {'shader': {
   'dependencies': [shader],
 }}
 programs += {'devices': {'sources': files('devices.c'), 'dependencies': []}}
+programs += {'raw': {'sources': files('raw.c', 'raw_print.c'), 'dependencies': [raw, stats]}}
+programs += {'stats': {'sources': files('stats.c', 'stats_print.c'), 'dependencies': [stack]}}

@@ -12,6 +12,8 @@ subdir('shader')
 subdir('stats_library')
 subdir('capture')
 subdir('image')
+subdir('stack')
+subdir('raw')
 
 support = declare_dependency(
   dependencies: [core_private, dependency('cmocka', include_type: 'system')],

@@ -8,12 +8,14 @@ kernel_sources = files(
   'colors.c',
   'count.c',
   'display.c',
+  'mosaic.c',
   'stats_scan.c',
 )
 
 # NAME.comp is compiled to SPIR-V, and linked in as gn_NAME_shader.
 shaders = [
   'colors',
+  'demosaic',
   'display',
   'stats_narrow',
   'stats_open',
@@ -36,6 +38,7 @@ foreach name : shaders
     output: name + '.spv.h',
     depfile: name + '.spv.d',
     command: [glslang, '--quiet', '--target-env', 'vulkan1.1', '-x', '--depfile', '@DEPFILE@',
+              '-I' + meson.project_source_root() / 'include',
               '-I' + meson.project_source_root() / 'src', '-o', '@OUTPUT@', '@INPUT@'],
   )
   core_sources += configure_file(input: shader_template, output: name + '.spv.c',

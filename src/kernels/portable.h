@@ -9,6 +9,7 @@
 #define uint32_t uint
 #define int32_t  int
 #define GN_FN
+#define GN_PRECISE      precise // Neither fused nor reordered, as in C.
 #define GN_STRUCT(name) struct name
 #define GN_UINT(x)      uint(x)
 #define GN_INT(x)       int(x)
@@ -28,6 +29,7 @@
 #include <stdint.h>
 
 #define GN_FN static inline __attribute__((always_inline))
+#define GN_PRECISE
 #define GN_STRUCT(name)                                                                            \
     typedef struct name name;                                                                      \
     struct name

@@ -71,7 +71,7 @@ static void draw_series(cairo_t *cr, const gn_plot_series *series, double top)
         cairo_line_to(cr, (i + 1) * BIN_WIDTH, y);
     }
     cairo_line_to(cr, SPAN, BODY + 1);
-    set_color(cr, series->color, series->outline ? 0 : 0.42);
+    set_color(cr, series->color, series->outline ? 0 : 0.27);
     cairo_set_operator(cr, CAIRO_OPERATOR_ADD);
     cairo_fill_preserve(cr);
     cairo_set_operator(cr, CAIRO_OPERATOR_OVER);

@@ -1,0 +1,70 @@
+// What the commands that go through many files share: their batch, their outputs and the forms
+// that results are printed in.
+#pragma once
+
+#include <glib.h>
+#include <gnomon/image.h>
+#include <jansson.h>
+
+#include "program.h"
+
+typedef enum cli_form { CLI_TEXT, CLI_JSON, CLI_CSV } cli_form;
+
+// --json and --csv.
+extern const gn_option_group cli_form_options;
+
+typedef struct cli_files {
+    const cli_call *call;
+    cli_form form;
+    char **paths;
+    size_t count;
+    bool several;       // Or a folder, however many it holds.
+    GPtrArray *outputs; // The lists that cli_files_outputs() has given.
+    int exit_code;
+} cli_files;
+
+// Lists the files that the operands stand for. False, after saying why, if the options conflict.
+bool cli_files_open(cli_files *files, const cli_call *call, bool (*wanted)(const char *path));
+void cli_files_close(cli_files *files);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_files, cli_files_close)
+
+// Runs `batch` over the files, with progress if there are several.
+void cli_files_run(cli_files *files, gn_batch batch);
+
+// Reports a failure, and keeps it for the exit code. A cancellation is reported by the run.
+void cli_files_fail(cli_files *files, const gn_error *err);
+
+// Where each file's picture goes, by an option that names a file, or for several files a folder.
+// `files` owns the list, which stays NULL if the option is not given. No output is an input or
+// another output.
+bool cli_files_outputs(const cli_files *files, const char *option, char ***paths);
+
+// False, after saying so, if `output` is one of the files.
+bool cli_files_spare(const cli_files *files, const char *output);
+
+// Writes a picture and frees it.
+bool cli_save(const char *path, gn_image *picture, gn_error *err);
+
+// Reads up to `capacity` finite numbers between commas. Returns how many, or 0 for any other text.
+size_t cli_parse_numbers(const char *text, double *numbers, size_t capacity);
+
+// The following add to a text that cli_write() prints.
+void cli_add_line(GString *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void cli_add_json(GString *text, json_t *object); // Takes it over.
+
+// Each adds a field and a comma; cli_end_csv() turns the last comma into the row's end.
+void cli_add_csv_text(GString *text, const char *field);
+void cli_add_csv_numbers(GString *text, const double *values, size_t count); // NaN is empty.
+void cli_end_csv(GString *text);
+
+enum { CLI_CHART_COLUMNS = 64 };
+
+// 256 bins as bars of `rows` lines, each line after `label` or as many blanks. Heights are square
+// roots, and the bar of `top` samples is full.
+void cli_add_bars(GString *text, const char *label, const uint64_t *bins, int rows, uint64_t top);
+uint64_t cli_tallest_bar(const uint64_t *bins);
+
+json_t *cli_json_text(const char *text); // Of any bytes.
+json_t *cli_json_counts(const uint64_t *counts, size_t size);
+
+void cli_write(const GString *text);

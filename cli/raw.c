@@ -1,0 +1,289 @@
+// gnomon raw
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "console.h"
+#include "raw_print.h"
+
+// The core seconds that a GPU takes off a typical frame, less those of sending it there.
+#define GPU_SAVING_PER_FILE 0.015
+
+typedef enum order { BY_NAME, BY_HEADROOM, BY_CLIPPED, BY_SHARPNESS } order;
+
+static const gn_option_group output_options = {
+    "Outputs (for several files, OUT is a folder)",
+    (const gn_option[]){
+        {"sort", GN_OPTION_CHOICE, "name|headroom|clipped|sharpness", "name",
+         "The least headroom, the most clipped or the sharpest first"},
+        {"plot", GN_OPTION_FILE, "OUT", .help = "Write the raw histogram above the preview's"},
+        {"overlay", GN_OPTION_FILE, "OUT", .help = "Write a preview with the clipped areas marked"},
+        {"report", GN_OPTION_FILE, "OUT.html", .help = "Write a contact sheet"},
+        {"xmp", GN_OPTION_CHOICE, "lightroom|darktable",
+         .help = "Label sidecars Red if overexposed and Blue if underexposed",
+         .implicit = "lightroom"},
+        {0},
+    },
+};
+
+static const gn_option_group level_options = {
+    "Levels (one value, or one for each channel)",
+    (const gn_option[]){
+        {"black", GN_OPTION_TEXT, "LEVEL[,...]", .help = "In place of the file's"},
+        {"white", GN_OPTION_TEXT, "LEVEL[,...]", .help = "In place of the file's, or of a plateau"},
+        {0},
+    },
+};
+
+typedef struct frame {
+    size_t index;
+    double rank;
+    bool measured, failed, label_kept;
+    gn_raw_report report;
+    gn_error failure;
+} frame;
+
+typedef struct job {
+    cli_files *files;
+    gn_raw_params params;
+    gn_raw_rules rules;
+    order order;
+    gn_device *device; // NULL if no histogram is wanted.
+    gn_stats *stats;
+    char **plots, **overlays;
+    gn_raw_sheet *sheet;
+    gn_sidecar_style style;
+    char **rivals; // NULL without --xmp.
+    frame *frames;
+} job;
+
+static bool write_plot(const job *j, const frame *f, const gn_raw *raw, gn_error *err)
+{
+    g_autofree char *name = g_path_get_basename(j->files->paths[f->index]);
+    gn_image preview, plot;
+    gn_display_histogram display;
+    const bool ok = gn_raw_preview(raw, NULL, &preview, err) &&
+                    gn_stats_display(j->stats, &preview, &display, err);
+    gn_image_free(&preview);
+    return ok && gn_raw_plot(name, &f->report, &display, &plot, err) &&
+           cli_save(j->plots[f->index], &plot, err);
+}
+
+static bool write_overlay(const job *j, const frame *f, const gn_raw *raw, gn_error *err)
+{
+    gn_image overlay;
+    return gn_raw_preview(raw, &(gn_raw_preview_params){.mark_clipping = true}, &overlay, err) &&
+           cli_save(j->overlays[f->index], &overlay, err);
+}
+
+static bool write_label(const job *j, frame *f, gn_error *err)
+{
+    const char *path = j->files->paths[f->index], *rival = j->rivals[f->index];
+    if (!*rival)
+        return gn_sidecar_label(path, j->style, f->report.verdict, &f->label_kept, err);
+    *err = (gn_error){GN_ERROR_ARGUMENT};
+    g_snprintf(
+        err->message, sizeof err->message,
+        "%s: not labelled, since %s would share its sidecar; --xmp=darktable gives each its own",
+        path, rival);
+    return false;
+}
+
+static void work(void *user, size_t index)
+{
+    const job *j = user;
+    const char *path = j->files->paths[index];
+    frame *f = &j->frames[index];
+    gn_error *err = &f->failure;
+    f->index = index;
+    gn_raw *raw = gn_raw_open(path, &j->params, err);
+    f->measured = raw && gn_raw_analyse(raw, j->device, &j->rules, &f->report, err);
+    if (j->sheet && !f->measured)
+        gn_raw_sheet_add_failure(j->sheet, index, err->message);
+    f->failed = !(f->measured &&
+                  (!j->sheet || gn_raw_sheet_add(j->sheet, index, path, raw, &f->report, err)) &&
+                  (!j->plots || write_plot(j, f, raw, err)) &&
+                  (!j->overlays || write_overlay(j, f, raw, err)) &&
+                  (!j->rivals || write_label(j, f, err)));
+    gn_raw_close(raw);
+}
+
+static void print_frame(const job *j, const frame *f)
+{
+    if (!f->measured)
+        return;
+    const cli_form form = j->files->form;
+    g_autoptr(GString) text = g_string_new(NULL);
+    (form == CLI_JSON    ? raw_print_json
+     : form == CLI_CSV   ? raw_print_csv
+     : j->files->several ? raw_print_row
+                         : raw_print_frame)(text, j->files->paths[f->index], &f->report);
+    cli_write(text);
+}
+
+static void finish(void *user, size_t index)
+{
+    const job *j = user;
+    const frame *f = &j->frames[index];
+    if (j->order == BY_NAME)
+        print_frame(j, f);
+    if (f->failed)
+        cli_files_fail(j->files, &f->failure);
+    if (f->label_kept) {
+        g_autofree char *note =
+            g_strdup_printf("%s: %s, but its label is someone's choice and stays",
+                            j->files->paths[index], gn_verdict_name(f->report.verdict));
+        j->files->call->monitor->log(j->files->call->monitor->user, GN_LOG_INFO, note);
+    }
+}
+
+static int compare_frames(const void *left, const void *right)
+{
+    const frame *a = left, *b = right;
+    return a->rank != b->rank ? (a->rank < b->rank ? -1 : 1)
+                              : (a->index > b->index) - (a->index < b->index);
+}
+
+static void print_sorted(const job *j)
+{
+    for (frame *f = j->frames; f < j->frames + j->files->count; f++) {
+        const gn_raw_report *r =
+            &f->report; // Of frames without headroom, the more clipped has less.
+        f->rank = !f->measured                                 ? INFINITY
+                  : j->order == BY_SHARPNESS                   ? -r->sharpness
+                  : j->order == BY_CLIPPED || r->headroom == 0 ? -r->clipped_share
+                                                               : r->headroom;
+    }
+    qsort(j->frames, j->files->count, sizeof *j->frames, compare_frames);
+    for (size_t i = 0; i < j->files->count; i++)
+        print_frame(j, &j->frames[i]);
+}
+
+static void write_sheet(const job *j, const char *path)
+{
+    g_autofree size_t *slots = g_new(size_t, j->files->count);
+    for (size_t i = 0; i < j->files->count; i++)
+        slots[i] = j->frames[i].index;
+    gn_error err;
+    if (!gn_raw_sheet_write(j->sheet, slots, path, &err))
+        cli_files_fail(j->files, &err);
+}
+
+static void run_files(job *j, const char *sheet_path)
+{
+    g_autoptr(GString) heading = g_string_new(j->files->form == CLI_CSV ? raw_csv_header : "");
+    if (j->files->form == CLI_TEXT && j->files->several)
+        raw_print_row(heading, NULL, NULL);
+    if (j->order == BY_NAME)
+        cli_write(heading);
+    cli_files_run(j->files, (gn_batch){.work = work,
+                                       .finish = finish,
+                                       .user = j,
+                                       .workers = j->params.workers,
+                                       .task = "raw"});
+    if (j->order != BY_NAME) {
+        cli_write(heading);
+        print_sorted(j);
+    }
+    if (j->sheet && j->files->exit_code != CLI_CANCELLED)
+        write_sheet(j, sheet_path);
+}
+
+static void run_on_device(job *j)
+{
+    const gn_options *options = j->files->call->options;
+    const char *sheet_path = gn_options_text(options, "report");
+    // The table has only what the photosites tell.
+    const bool counts = j->files->form != CLI_TEXT || !j->files->several || j->plots || sheet_path;
+    const int workers = j->params.workers ? j->params.workers : gn_core_count();
+    const gn_device_params wish = {
+        gn_options_text(options, "device"),
+        counts ? GPU_SAVING_PER_FILE * (double)j->files->count / workers : 0, workers};
+    gn_error err;
+    gn_device *device = gn_device_open(&wish, &err);
+    if (device && (!j->plots || (j->stats = gn_stats_create(device, &err)))) {
+        j->device = counts ? device : NULL;
+        j->sheet = sheet_path ? gn_raw_sheet_create(j->files->count) : NULL;
+        run_files(j, sheet_path);
+    } else {
+        cli_files_fail(j->files, &err);
+    }
+    gn_raw_sheet_destroy(j->sheet);
+    gn_stats_destroy(j->stats);
+    gn_device_close(device);
+}
+
+// Points `chosen` at the levels, if the option is given. A fourth channel left out is as the
+// second.
+static bool parse_levels(const gn_options *options, const char *name, double *levels,
+                         const double **chosen)
+{
+    const char *text = gn_options_text(options, name);
+    if (!text)
+        return true;
+    const size_t count = cli_parse_numbers(text, levels, GN_RAW_MAX_CHANNELS);
+    if (count == 0 || count == 2) {
+        cli_error("--%s takes one number, or one for each channel as in 512,510,512, not '%s'",
+                  name, text);
+        return false;
+    }
+    for (size_t c = count; c < GN_RAW_MAX_CHANNELS; c++)
+        levels[c] = levels[count > 1];
+    *chosen = levels;
+    return true;
+}
+
+// A word that was meant as an input must not be taken for the sheet and written over.
+static bool check_sheet_path(const cli_files *files, const char *path)
+{
+    if (!path)
+        return true;
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (!g_str_has_suffix(lower, ".html") && !g_str_has_suffix(lower, ".htm"))
+        cli_error("--report %s: name a .html file", path);
+    else if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
+        cli_error("--report %s: there is no folder %s", path, folder);
+    else
+        return cli_files_spare(files, path);
+    return false;
+}
+
+static int run_raw(const cli_call *call)
+{
+    const gn_options *options = call->options;
+    double black[GN_RAW_MAX_CHANNELS], white[GN_RAW_MAX_CHANNELS];
+    g_auto(cli_files) files = {0};
+    job j = {&files, .params.workers = (int)gn_options_int(options, "workers"),
+             .rules = gn_raw_rules_of(options), .order = gn_options_choice(options, "sort")};
+    if (!parse_levels(options, "black", black, &j.params.black) ||
+        !parse_levels(options, "white", white, &j.params.white) ||
+        !cli_files_open(&files, call, gn_raw_is_named) ||
+        !check_sheet_path(&files, gn_options_text(options, "report")) ||
+        !(cli_files_outputs(&files, "plot", &j.plots) &&
+          cli_files_outputs(&files, "overlay", &j.overlays)))
+        return CLI_ERROR;
+    if (gn_options_given(options, "xmp")) {
+        j.style = gn_options_choice(options, "xmp");
+        j.rivals = gn_sidecar_find_rivals((const char *const *)files.paths, j.style);
+    }
+    j.frames = g_new0(frame, files.count);
+    run_on_device(&j);
+    g_free(j.frames);
+    gn_files_free(j.rivals);
+    return files.exit_code;
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    static const cli_command commands[] = {
+        {"raw",
+         "FILE|DIR...",
+         "Clipping and headroom of camera raw files",
+         {&cli_form_options, &output_options, &gn_raw_rule_options, &level_options,
+          &gn_machine_options},
+         run_raw},
+        {0},
+    };
+    return cli_main(argv, commands);
+}

@@ -1,0 +1,217 @@
+// gnomon stats
+#include <stdio.h>
+
+#include "console.h"
+#include "stats_print.h"
+
+static const gn_option_group measure_options = {
+    "Statistics",
+    (const gn_option[]){
+        {"scale", GN_OPTION_CHOICE, "linear|log", "linear", "How values map to bins and colours"},
+        {"percentile", GN_OPTION_TEXT, "LOW,HIGH", "1,99", "The percentiles that are the limits"},
+        {"per-plane", GN_OPTION_FLAG, .help = "Summarise each plane instead of pooling them"},
+        {0},
+    },
+};
+
+static const gn_option_group picture_options = {
+    "Pictures (for several files, OUT is a folder)",
+    (const gn_option[]){
+        {"render", GN_OPTION_FILE, "OUT", .help = "Write a plane as seen through the limits"},
+        {"plot", GN_OPTION_FILE, "OUT", .help = "Write the histogram as a picture"},
+        {"plane", GN_OPTION_INT, "N", "0", "The plane to render, counted from 0", 0, 1e15},
+        {"channel", GN_OPTION_INT, "N", .help = "Render only this channel, counted from 0",
+         .max = GN_STACK_MAX_CHANNELS - 1},
+        {"colormap", GN_OPTION_CHOICE, GN_COLORMAP_NAMES,
+         .help = "Without one, gray, or a colour for each channel"},
+        {"limits", GN_OPTION_TEXT, "LOW,HIGH",
+         .help = "Render between these values, not the percentiles"},
+        {0},
+    },
+};
+
+typedef struct outcome {
+    GString *text;
+    gn_error *failure;
+} outcome;
+
+typedef struct job {
+    cli_files *files;
+    gn_stats *stats;
+    gn_stack_measure_params measuring;
+    gn_stack_render_params rendering;
+    bool per_plane;
+    char **renders, **plots;
+    outcome *outcomes;
+} job;
+
+static bool draw(const job *j, size_t index, gn_stack *stack, const gn_stack_summary *summary,
+                 gn_error *err)
+{
+    gn_stack_render_params params = j->rendering;
+    params.summary = summary;
+    gn_image picture;
+    return (!j->renders || (gn_stack_render(stack, j->stats, &params, &picture, err) &&
+                            cli_save(j->renders[index], &picture, err))) &&
+           (!j->plots || (gn_stack_plot(stack, summary, &picture, err) &&
+                          cli_save(j->plots[index], &picture, err)));
+}
+
+static bool summarise(const job *j, size_t index, gn_stack *stack, int64_t plane, gn_error *err)
+{
+    gn_stack_measure_params params = j->measuring;
+    params.plane = plane;
+    gn_stack_summary *summary = gn_stack_measure(stack, j->stats, &params, err);
+    if (!summary)
+        return false;
+    const stats_result result = {j->files->paths[index], gn_stack_get_info(stack), plane, summary,
+                                 gn_fractions_clamp(params.options.fractions)};
+    GString *text = j->outcomes[index].text;
+    stats_print(text, j->files->form, &result);
+    if (j->files->count == 1) { // Nothing waits its turn, and the planes may be many.
+        cli_write(text);
+        g_string_truncate(text, 0);
+    }
+    const bool ok = (plane != GN_ALL_PLANES && plane != j->rendering.plane) ||
+                    draw(j, index, stack, summary, err);
+    gn_stack_summary_free(summary);
+    return ok;
+}
+
+static bool summarise_planes(const job *j, size_t index, gn_stack *stack, gn_error *err)
+{
+    const int64_t planes = gn_stack_get_info(stack)->planes;
+    if (j->rendering.plane >= planes) {
+        *err = (gn_error){GN_ERROR_ARGUMENT};
+        g_snprintf(err->message, sizeof err->message, "%s: no plane %lld; its planes are 0 to %lld",
+                   j->files->paths[index], (long long)j->rendering.plane, (long long)planes - 1);
+        return false;
+    }
+    bool ok = j->per_plane || summarise(j, index, stack, GN_ALL_PLANES, err);
+    for (int64_t plane = 0; ok && j->per_plane && plane < planes; plane++)
+        ok = summarise(j, index, stack, plane, err);
+    return ok;
+}
+
+static void work(void *user, size_t index)
+{
+    const job *j = user;
+    j->outcomes[index].text = g_string_new(NULL);
+    gn_error err;
+    gn_stack *stack = gn_stack_open(j->files->paths[index], &err);
+    if (!stack || !summarise_planes(j, index, stack, &err))
+        *(j->outcomes[index].failure = g_new(gn_error, 1)) = err;
+    gn_stack_close(stack);
+}
+
+static void finish(void *user, size_t index)
+{
+    const job *j = user;
+    g_autoptr(GString) text = j->outcomes[index].text;
+    g_autofree gn_error *failure = j->outcomes[index].failure;
+    if (j->files->form == CLI_TEXT && text->len && index + 1 < j->files->count)
+        g_string_append_c(text, '\n');
+    cli_write(text);
+    if (failure)
+        cli_files_fail(j->files, failure);
+}
+
+// An option that is not given leaves `pair` as it is.
+static bool parse_pair(const gn_options *options, const char *name, gn_interval *pair)
+{
+    const char *text = gn_options_text(options, name);
+    if (!text)
+        return true;
+    double numbers[2];
+    if (cli_parse_numbers(text, numbers, 2) == 2) {
+        *pair = (gn_interval){numbers[0], numbers[1]};
+        return true;
+    }
+    cli_error("--%s takes two finite numbers, such as 0.5,99.5, not '%s'", name, text);
+    return false;
+}
+
+static bool check_pairs(gn_interval percentiles, gn_interval limits)
+{
+    if (percentiles.low < 0 || percentiles.high > 100 || percentiles.low > percentiles.high)
+        cli_error("--percentile must rise from 0 or more to 100 or less");
+    else if (limits.low >= limits.high)
+        cli_error("--limits must increase");
+    else
+        return true;
+    return false;
+}
+
+static void run_on_device(job *j)
+{
+    const gn_options *options = j->files->call->options;
+    const int workers = (int)gn_options_int(options, "workers");
+    gn_error err;
+    // The CPU counts a file's samples sooner than a GPU receives them, so `auto` has none to gain.
+    gn_device *device = gn_device_open(
+        &(gn_device_params){gn_options_text(options, "device"), .workers = workers}, &err);
+    if (device && (j->stats = gn_stats_create(device, &err))) {
+        if (j->files->form == CLI_CSV)
+            fputs(stats_csv_header, stdout);
+        cli_files_run(
+            j->files,
+            (gn_batch){
+                .work = work, .finish = finish, .user = j, .workers = workers, .task = "stats"});
+    } else {
+        cli_files_fail(j->files, &err);
+    }
+    gn_stats_destroy(j->stats);
+    gn_device_close(device);
+}
+
+static int run_stats(const cli_call *call)
+{
+    const gn_options *options = call->options;
+    gn_interval percentiles = {0, 100}, limits = {0, 1};
+    g_auto(cli_files) files = {0};
+    char **renders = NULL, **plots = NULL;
+    if (!parse_pair(options, "percentile", &percentiles) ||
+        !parse_pair(options, "limits", &limits) || !check_pairs(percentiles, limits) ||
+        !cli_files_open(&files, call, gn_stack_is_named) ||
+        !cli_files_outputs(&files, "render", &renders) ||
+        !cli_files_outputs(&files, "plot", &plots))
+        return CLI_ERROR;
+
+    const bool per_plane = gn_options_flag(options, "per-plane");
+    const gn_colormap colormap =
+        gn_options_given(options, "colormap") ? gn_options_choice(options, "colormap") : 0;
+    const int channel = (int)gn_options_int(options, "channel");
+    const gn_monitor silent = {.cancelled = call->monitor->cancelled, .user = call->monitor->user};
+    g_autofree outcome *outcomes = g_new0(outcome, files.count);
+    run_on_device(&(job){
+        &files,
+        .measuring.options = {gn_options_choice(options, "scale"),
+                              &(gn_interval){percentiles.low / 100, percentiles.high / 100}},
+        .measuring.monitor = files.several || per_plane ? &silent : call->monitor,
+        .rendering =
+            {
+                .plane = gn_options_int(options, "plane"),
+                .limits = gn_options_given(options, "limits") ? &limits : NULL,
+                .colormap = gn_options_given(options, "colormap") ? &colormap : NULL,
+                .channel = gn_options_given(options, "channel") ? &channel : NULL,
+            },
+        .per_plane = per_plane,
+        .renders = renders,
+        .plots = plots,
+        .outcomes = outcomes,
+    });
+    return files.exit_code;
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    static const cli_command commands[] = {
+        {"stats",
+         "FILE|DIR...",
+         "Range, histogram and display limits of scientific images",
+         {&measure_options, &cli_form_options, &picture_options, &gn_machine_options},
+         run_stats},
+        {0},
+    };
+    return cli_main(argv, commands);
+}

@@ -1,0 +1,76 @@
+// Scientific image files as stacks of planes, and their statistics: TIFF (ImageJ and OME too),
+// NumPy, MRC, FITS, PNG, JPEG, WebP and BMP. docs/stats.md says how each is read.
+//
+// A stack is for one thread at a time, and itself works with many. Its memory does not grow with
+// the file. Every error names the file.
+#ifndef GNOMON_STACK_H
+#define GNOMON_STACK_H
+
+#include <gnomon/plot.h>
+#include <gnomon/stats.h>
+
+enum { GN_STACK_MAX_AXES = 32, GN_STACK_MAX_CHANNELS = 256, GN_ALL_PLANES = -1 };
+
+typedef struct gn_stack gn_stack;
+
+typedef struct gn_stack_info {
+    const char *format;    // Such as "OME-TIFF".
+    gn_sample_type type;   // Of the samples that the stack delivers.
+    const char *type_name; // Of those in the file: that type's name, or "i64" or "u64".
+    int axes;
+    int64_t shape[GN_STACK_MAX_AXES]; // As NumPy would have it.
+    bool uneven;                      // Planes differ in size, and `shape` has the first one's.
+    int64_t planes;                   // Depth times time, and so on. Each has all the channels.
+    int channels;                     // Alpha is none.
+    bool rgb;                         // The first three are red, green and blue.
+    const char *channel_names[GN_STACK_MAX_CHANNELS];
+} gn_stack_info;
+
+// Whether a name's extension is that of such a file.
+GN_API bool gn_stack_is_named(const char *path);
+
+// The content tells the format. A file that is shorter than its header says is refused here.
+GN_API gn_stack *gn_stack_open(const char *path, gn_error *err);
+GN_API void gn_stack_close(gn_stack *stack); // Accepts NULL.
+GN_API const gn_stack_info *gn_stack_get_info(const gn_stack *stack);
+
+// Reads one channel of a plane, both counted from 0, into a new image, which the caller frees.
+GN_API bool gn_stack_read(gn_stack *stack, int64_t plane, int channel, gn_image *image,
+                          gn_error *err);
+
+typedef struct gn_stack_summary {
+    gn_summary all;
+    gn_summary *channels;       // One for each, even if there is only one.
+    gn_display_totals *display; // NULL unless the stack is 8-bit colour.
+} gn_stack_summary;
+
+typedef struct gn_stack_measure_params {
+    int64_t plane; // Or GN_ALL_PLANES, to pool them.
+    gn_stats_options options;
+    const gn_monitor *monitor;
+} gn_stack_measure_params;
+
+// The caller frees the result.
+GN_API gn_stack_summary *gn_stack_measure(gn_stack *stack, gn_stats *stats,
+                                          const gn_stack_measure_params *params, gn_error *err);
+GN_API void gn_stack_summary_free(gn_stack_summary *summary); // Accepts NULL.
+
+typedef struct gn_stack_render_params {
+    int64_t plane;
+    const gn_stack_summary *summary; // Required: gives the scale and the limits.
+    const gn_interval *limits;       // NULL, or the user's, for all channels.
+    const gn_colormap *colormap;     // NULL: gray, or for several channels a colour each.
+    const int *channel;              // NULL: all.
+} gn_stack_render_params;
+
+// Renders a plane into a new 8-bit RGB image, which the caller frees. Each channel has its own
+// limits, but red, green and blue share theirs, which keeps the colour balance. Several channels
+// are added up, or with a colormap stand side by side.
+GN_API bool gn_stack_render(gn_stack *stack, gn_stats *stats, const gn_stack_render_params *params,
+                            gn_image *picture, gn_error *err);
+
+// Draws the histogram of each channel, with its limits, into a new image, which the caller frees.
+GN_API bool gn_stack_plot(const gn_stack *stack, const gn_stack_summary *summary, gn_image *picture,
+                          gn_error *err);
+
+#endif

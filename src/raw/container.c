@@ -1,0 +1,140 @@
+// A look at a raw file's container, mostly to tell that it is cut short. Many of LibRaw's decoders
+// read on past the end, and would give a frame whose lower part is made up.
+#include <string.h>
+
+#include "image/bytes.h"
+#include "raw/raw.h"
+
+enum { MAX_DIRECTORIES = 64, ENTRY = 12, SHORT = 3 };
+enum {
+    SUBFILE_TYPE = 254,
+    BITS = 258,
+    COMPRESSION = 259,
+    SAMPLE_FORMAT = 339,
+    STRIP_OFFSETS = 273,
+    STRIP_BYTES = 279,
+    TILE_OFFSETS = 324,
+    TILE_BYTES = 325,
+    SUB_DIRECTORIES = 330,
+    DNG_VERSION = 50706
+};
+
+typedef struct container {
+    const uint8_t *file;
+    size_t size;
+    bool big_endian;
+    uint64_t needed; // The furthest end of anything that was pointed to.
+    bool is_dng;
+    gn_dng_floats floats;
+    uint64_t directories[MAX_DIRECTORIES];
+    int directory_count;
+} container;
+
+static uint64_t read_at(container *c, uint64_t at, int size)
+{
+    c->needed = MAX(c->needed, at + size);
+    return at + size <= c->size ? gn_get_uint(c->file + at, size, c->big_endian) : 0;
+}
+
+// The values of the TIFF entry at `entry`; none if that is 0.
+static uint64_t count_of(container *c, uint64_t entry)
+{
+    return entry ? MIN(read_at(c, entry + 4, 4), c->size / 2) : 0;
+}
+
+static uint64_t value_of(container *c, uint64_t entry, uint64_t index)
+{
+    const int size = read_at(c, entry + 2, 2) == SHORT ? 2 : 4;
+    const uint64_t start = count_of(c, entry) * size <= 4 ? entry + 8 : read_at(c, entry + 8, 4);
+    return read_at(c, start + index * size, size);
+}
+
+static void add_directory(container *c, uint64_t at)
+{
+    if (at && at < c->size && c->directory_count < MAX_DIRECTORIES)
+        c->directories[c->directory_count++] = at;
+}
+
+// The entry with a tag, or 0.
+static uint64_t find_entry(container *c, uint64_t directory, unsigned tag)
+{
+    for (uint64_t i = 0, count = read_at(c, directory, 2); i < count; i++)
+        if (read_at(c, directory + 2 + i * ENTRY, 2) == tag)
+            return directory + 2 + i * ENTRY;
+    return 0;
+}
+
+static uint64_t first_value(container *c, uint64_t directory, unsigned tag)
+{
+    const uint64_t entry = find_entry(c, directory, tag);
+    return count_of(c, entry) ? value_of(c, entry, 0) : 0;
+}
+
+static void walk_directory(container *c, uint64_t at)
+{
+    const uint64_t end = at + 2 + read_at(c, at, 2) * ENTRY;
+    if (end + 4 > c->size) // Cameras leave links to what is no directory.
+        return;
+    c->is_dng |= find_entry(c, at, DNG_VERSION) != 0;
+    const uint64_t bits = first_value(c, at, BITS), compression = find_entry(c, at, COMPRESSION);
+    if (c->is_dng && !c->floats.directory && first_value(c, at, SAMPLE_FORMAT) == 3 &&
+        (bits == 16 || bits == 32) && first_value(c, at, SUBFILE_TYPE) == 0 && compression)
+        c->floats = (gn_dng_floats){at, compression + 8 + c->big_endian};
+    const uint64_t children = find_entry(c, at, SUB_DIRECTORIES),
+                   tiles = find_entry(c, at, TILE_OFFSETS);
+    for (uint64_t i = 0; i < MIN(count_of(c, children), MAX_DIRECTORIES); i++)
+        add_directory(c, value_of(c, children, i));
+    const uint64_t offsets = tiles ? tiles : find_entry(c, at, STRIP_OFFSETS);
+    const uint64_t sizes = find_entry(c, at, tiles ? TILE_BYTES : STRIP_BYTES);
+    for (uint64_t i = 0; i < MIN(count_of(c, offsets), count_of(c, sizes)); i++) {
+        const uint64_t size = value_of(c, sizes, i), start = value_of(c, offsets, i);
+        const uint64_t leeway = c->is_dng ? 0 : size / 64; // Cameras may count padding.
+        c->needed = MAX(c->needed, start + size - leeway);
+    }
+    add_directory(c, read_at(c, end, 4));
+}
+
+// Canon's CR3 is a row of ISO boxes, of which "mdat" holds the pictures.
+static void walk_boxes(container *c)
+{
+    for (uint64_t at = 0, size; at + 16 <= c->size; at += size) {
+        size = read_at(c, at, 4);
+        size = size == 1 ? MIN(read_at(c, at + 8, 8), INT64_MAX) : size;
+        c->needed = MAX(c->needed, at + size);
+        if (size < 8 || memcmp(c->file + at + 4, "mdat", 4) == 0)
+            break;
+    }
+}
+
+static bool starts_with(const container *c, size_t at, const char *mark, size_t size)
+{
+    return c->size >= at + size && memcmp(c->file + at, mark, size) == 0;
+}
+
+bool gn_raw_check_container(const uint8_t *file, size_t size, gn_dng_floats *floats, gn_error *err)
+{
+    container c = {file, size, .big_endian = !size || file[0] != 'I'};
+    if (starts_with(&c, 0, "II*\0", 4) || starts_with(&c, 0, "MM\0*", 4) ||
+        starts_with(&c, 0, "IIRO", 4)) {
+        const uint64_t first = read_at(&c, 4, 4);
+        read_at(&c, first, 2);
+        add_directory(&c, first);
+        for (int i = 0; i < c.directory_count; i++)
+            walk_directory(&c, c.directories[i]);
+    } else if (starts_with(&c, 4, "ftypcrx ", 8)) {
+        walk_boxes(&c);
+    } else if (starts_with(&c, 0, "FUJIFILM", 8)) { // The offset and length of the sensor's data.
+        const uint64_t end = read_at(&c, 100, 4) + read_at(&c, 104, 4);
+        c.needed = MAX(c.needed, end);
+    } else if (starts_with(&c, 0, "II", 2) && starts_with(&c, 6, "HEAPCCDR", 8)) {
+        // Canon's CRW ends with the offset of its table, which lies just before.
+        const uint64_t table = read_at(&c, 2, 4) + read_at(&c, size - 4, 4);
+        if (table >= size || size - table > UINT16_MAX)
+            return gn_fail(err, GN_ERROR_FORMAT,
+                           "the file is truncated: its table of contents is missing");
+    }
+    *floats = c.floats;
+    return c.needed <= size ||
+           gn_fail(err, GN_ERROR_FORMAT, "the file is truncated: it has %zu bytes and needs %llu",
+                   size, (unsigned long long)c.needed);
+}

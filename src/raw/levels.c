@@ -1,0 +1,266 @@
+// What is read off the photosites' own codes: black and white, clipping and headroom.
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "raw/raw.h"
+
+static double value_of(const gn_site_kind *kind, double code)
+{
+    return kind->origin + code * kind->step;
+}
+
+static double code_of(const gn_site_kind *kind, double value)
+{
+    return (value - kind->origin) / kind->step;
+}
+
+// Of the codes from `first` to `last`, which may lie outside those that exist.
+static uint64_t count_between(const gn_word_totals *codes, double first, double last)
+{
+    uint64_t count = 0;
+    const int64_t end = (int64_t)floor(CLAMP(last + 1, 0, codes->end));
+    for (int64_t code = (int64_t)ceil(CLAMP(first, codes->begin, GN_CODES)); code < end; code++)
+        count += codes->counts[code];
+    return count;
+}
+
+static uint64_t count_all(const gn_word_totals *codes)
+{
+    return count_between(codes, 0, GN_CODES);
+}
+
+static bool make_sites(gn_raw *raw, gn_error *err)
+{
+    gn_mosaic_params *p = &raw->mosaic.p;
+    float common = 0;
+    for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++) {
+        const double white = raw->report.channels[kind->channel].white;
+        if (!isnormal((float)white - (float)kind->black) || white < kind->black ||
+            white - kind->black > 1e30)
+            return gn_fail(err, GN_ERROR_ARGUMENT,
+                           "the white level %g is not above the black level %g", white,
+                           kind->black);
+        common = fmaxf(common, (float)white - (float)kind->black);
+    }
+    for (unsigned i = 0; i < p->period_x * p->period_y; i++) {
+        const gn_site_kind *kind = &raw->kinds[MAX(raw->kind_at[i], 0)];
+        const float black = (float)kind->black,
+                    range = (float)raw->report.channels[kind->channel].white - black;
+        raw->sites[i] = (gn_site){black, range, common / range,
+                                  raw->kind_at[i] < 0 ? GN_NO_COLOR : (uint32_t)kind->channel};
+    }
+    p->unit = 1 / common;
+    return gn_mosaic_set_sites(&raw->mosaic, raw->sites, err);
+}
+
+typedef struct surveying {
+    const gn_raw *raw;
+    gn_word_counts **counts; // For each worker, one for each kind.
+} surveying;
+
+static bool survey_band(void *context, size_t band, int worker, gn_error *err)
+{
+    const surveying *s = context;
+    const gn_raw *raw = s->raw;
+    const gn_mosaic_params *p = &raw->mosaic.p;
+    if (!s->counts[worker] && !(s->counts[worker] = calloc(raw->kind_count, sizeof **s->counts)))
+        return gn_fail(err, GN_ERROR_MEMORY, "out of memory");
+    for (size_t y = band * GN_BAND_ROWS; y < MIN((band + 1) * GN_BAND_ROWS, p->height); y++)
+        for (size_t x = 0; x < p->period_x; x++) {
+            const int8_t kind = raw->kind_at[y % p->period_y * p->period_x + x];
+            if (kind >= 0)
+                gn_best_mosaic_kernels()->survey(&raw->mosaic, (int)y, x, &s->counts[worker][kind]);
+        }
+    return true;
+}
+
+static bool survey(gn_raw *raw, gn_error *err)
+{
+    for (gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++) {
+        const double range = raw->report.channels[kind->channel].white - kind->black;
+        kind->origin = raw->mosaic.p.is_float ? kind->black : 0;
+        kind->step = raw->mosaic.p.is_float ? range / UINT16_MAX : 1;
+        if (!(kind->codes = calloc(1, sizeof *kind->codes)))
+            return gn_fail(err, GN_ERROR_MEMORY, "out of memory");
+    }
+    surveying s = {raw, g_new0(gn_word_counts *, raw->workers)};
+    const bool ok =
+        gn_parallel_for(raw->workers, gn_band_count(raw->mosaic.p.height), survey_band, &s, err);
+    for (int w = 0; w < raw->workers; w++) {
+        for (int k = 0; s.counts[w] && k < raw->kind_count; k++)
+            GN_ISA_PICK(gn_count, gn_isa_best())->drain_words(&s.counts[w][k], raw->kinds[k].codes);
+        free(s.counts[w]);
+    }
+    g_free(s.counts);
+    return ok;
+}
+
+// The highest code that is left once `dropped` photosites are.
+static int top_code(const gn_word_totals *codes, double dropped)
+{
+    int code = (int)codes->end - 1;
+    for (uint64_t above = 0; code > 0 && (double)(above += codes->counts[code]) <= dropped;)
+        code--;
+    return code;
+}
+
+static uint64_t fullest_between(const gn_word_totals *codes, int first, int last)
+{
+    uint64_t fullest = 0;
+    for (int code = MAX(first, 0); code <= last; code++)
+        fullest = MAX(fullest, codes->counts[code]);
+    return fullest;
+}
+
+// The code at which a colour piles up near the top of its range, or -1.
+static int find_plateau(const gn_word_totals *codes, double black, double white)
+{
+    const double n = (double)count_all(codes), range = white - black, enough = fmax(32, n / 1e4);
+    const int top = top_code(codes, fmax(4, floor(n / 1e5))); // Hot pixels may lie above a plateau.
+    if (top >= white || top < black + 0.7 * range)
+        return -1;
+    const int window = (int)CLAMP(ceil(range / 256), 2, GN_CODES), first = MAX(top - window + 1, 0);
+    // A full top code that is only the last step of a gradient has others as full just below it.
+    if ((double)codes->counts[top] >= 5 * enough &&
+        codes->counts[top] >= 2 * fullest_between(codes, first, top - 1))
+        return top;
+    const double pile = (double)count_between(codes, first, top);
+    if (pile < enough || pile < 3 * (double)count_between(codes, first - 8 * window, first - 1) / 8)
+        return -1;
+    const uint64_t peak = fullest_between(codes, first, top);
+    int code = first;
+    while (4 * codes->counts[code] < peak)
+        code++;
+    return code;
+}
+
+// With nothing below its top codes, a frame shows no sign of having been cut off there.
+static bool is_flat(const gn_raw *raw)
+{
+    for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++)
+        if (count_between(kind->codes, 0,
+                          top_code(kind->codes, fmax(4, (double)count_all(kind->codes) / 1e5)) - 1))
+            return false;
+    return true;
+}
+
+// Adds up the kinds of a colour of the mosaic, and returns one of them.
+static const gn_site_kind *pool_color(const gn_raw *raw, int color, gn_word_totals *pooled)
+{
+    const gn_site_kind *found = NULL;
+    for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++) {
+        if (kind->color != color)
+            continue;
+        for (uint32_t code = kind->codes->begin; code < kind->codes->end; code++)
+            pooled->counts[code] += kind->codes->counts[code];
+        pooled->end = MAX(pooled->end, kind->codes->end);
+        found = kind;
+    }
+    return found;
+}
+
+// Of two greens that clip apart, the lower is the channel's white.
+static bool lower_whites_to_plateaus(gn_raw *raw, gn_error *err)
+{
+    for (int color = 0; color < GN_RAW_MAX_CHANNELS; color++) {
+        gn_word_totals *pooled = calloc(1, sizeof *pooled);
+        if (!pooled)
+            return gn_fail(err, GN_ERROR_MEMORY, "out of memory");
+        const gn_site_kind *kind = pool_color(raw, color, pooled);
+        gn_raw_channel *channel = kind ? &raw->report.channels[kind->channel] : NULL;
+        const int code = kind ? find_plateau(pooled, code_of(kind, channel->black),
+                                             round(code_of(kind, channel->declared_white)))
+                              : -1;
+        free(pooled);
+        if (code >= 0) { // A float's code stands for values from half a step below it.
+            channel->white =
+                fmin(channel->white, value_of(kind, code - (raw->mosaic.p.is_float ? 0.5 : 0)));
+            raw->report.white_source = GN_WHITE_PLATEAU;
+        }
+    }
+    return true;
+}
+
+static double mean_black(const gn_raw *raw, int channel)
+{
+    double sum = 0, count = 0;
+    for (unsigned i = 0; i < raw->mosaic.p.period_x * raw->mosaic.p.period_y; i++)
+        if (raw->kind_at[i] >= 0 && raw->kinds[raw->kind_at[i]].channel == channel)
+            sum += raw->kinds[raw->kind_at[i]].black, count++;
+    return sum / count;
+}
+
+bool gn_raw_find_levels(gn_raw *raw, const gn_raw_params *params, gn_error *err)
+{
+    for (int k = 0; params->black && k < raw->kind_count; k++)
+        raw->kinds[k].black = params->black[raw->kinds[k].channel];
+    for (int c = 0; c < (int)raw->mosaic.p.colors; c++) {
+        gn_raw_channel *channel = &raw->report.channels[c];
+        channel->black = mean_black(raw, c);
+        channel->white = params->white ? params->white[c] : channel->declared_white;
+    }
+    raw->report.white_source = params->white ? GN_WHITE_USER : GN_WHITE_DECLARED;
+    return make_sites(raw, err) && survey(raw, err) &&
+           (params->white || is_flat(raw) ||
+            (lower_whites_to_plateaus(raw, err) && make_sites(raw, err)));
+}
+
+// The share of the range at which `above` photosites of a channel are brighter. Its kinds' codes
+// are merged from the top down.
+static double level_below(const gn_raw *raw, int channel, uint64_t above)
+{
+    const double white = raw->report.channels[channel].white;
+    int next[GN_MAX_KINDS] = {0}; // One past each kind's code.
+    for (int k = 0; k < raw->kind_count; k++)
+        next[k] = raw->kinds[k].channel == channel ? (int)raw->kinds[k].codes->end : 0;
+    for (uint64_t passed = 0;;) {
+        int brightest = -1;
+        double level = 0;
+        for (int k = 0; k < raw->kind_count; k++) {
+            const gn_site_kind *kind = &raw->kinds[k];
+            const double own =
+                next[k] ? (value_of(kind, next[k] - 1) - kind->black) / (white - kind->black) : 0;
+            if (own > level)
+                level = own, brightest = k;
+        }
+        if (brightest < 0 ||
+            (passed += raw->kinds[brightest].codes->counts[--next[brightest]]) > above)
+            return fmin(level, 1);
+    }
+}
+
+static void judge_channel(const gn_raw *raw, int c, double percentile, gn_raw_channel *channel)
+{
+    uint64_t count = 0, clipped = 0, black = 0;
+    for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++)
+        if (kind->channel == c) {
+            count += count_all(kind->codes);
+            clipped += count_between(kind->codes, code_of(kind, channel->white) - 1e-6, GN_CODES);
+            black += count_between(kind->codes, 0, code_of(kind, kind->black));
+        }
+    const uint64_t rank = (uint64_t)((double)(count - 1) * (CLAMP(percentile, 0, 100) / 100));
+    channel->clipped_share = (double)clipped / (double)count;
+    channel->black_share = (double)black / (double)count;
+    channel->headroom = fmin(log2(1 / level_below(raw, c, count - 1 - rank)), GN_RAW_STOPS);
+}
+
+void gn_raw_judge(const gn_raw *raw, const gn_raw_rules *rules, gn_raw_report *report)
+{
+    report->clipped_share = 0;
+    report->headroom = GN_RAW_STOPS;
+    for (int c = 0; c < report->channel_count; c++) {
+        gn_raw_channel *channel = &report->channels[c];
+        if (c < (int)raw->mosaic.p.colors)
+            judge_channel(raw, c, rules->highlight_percentile, channel);
+        else
+            *channel = report->channels[0];
+        if (raw->mosaic.p.colors == 1)
+            channel->name = "RGB"[c];
+        report->clipped_share = fmax(report->clipped_share, channel->clipped_share);
+        report->headroom = fmin(report->headroom, channel->headroom);
+    }
+    report->verdict = report->clipped_share > rules->max_clipped / 100 ? GN_VERDICT_OVEREXPOSED
+                      : report->headroom > rules->max_headroom         ? GN_VERDICT_UNDEREXPOSED
+                                                                       : GN_VERDICT_OK;
+}

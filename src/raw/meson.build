@@ -1,0 +1,21 @@
+libraw = dependency('libraw_r', version: '>= 0.20', include_type: 'system')
+raw_library = library('gnomon-raw',
+  'cells.c',
+  'container.c',
+  'histogram.c',
+  'levels.c',
+  'pictures.c',
+  'raw.c',
+  'sidecar.c',
+  'unpack.c',
+  'xmp.c',
+  dependencies: [
+    core_private,
+    plot,
+    dependency('expat', include_type: 'system'),
+    libraw,
+  ],
+  version: meson.project_version(),
+  install: true,
+)
+raw = declare_dependency(link_with: raw_library, dependencies: core)

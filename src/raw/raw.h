@@ -1,0 +1,87 @@
+// Inside an open raw file.
+#pragma once
+
+#include <glib.h>
+#include <gnomon/raw.h>
+
+#include "base/error.h"
+#include "kernels/mosaic.h"
+
+enum { GN_CODES = 65536, GN_MAX_KINDS = 64, GN_MAX_SITES = GN_MAX_PERIOD * GN_MAX_PERIOD };
+
+// The photosites of one colour of the mosaic that share a black level.
+typedef struct gn_site_kind {
+    int color;   // Of the mosaic, in which the second green is 3.
+    int channel; // In which it is 1.
+    double black;
+    double origin, step; // A code stands for origin + code * step. For floats, see survey().
+    gn_word_totals *codes;
+} gn_site_kind;
+
+struct gn_raw {
+    char *path;
+    int workers;
+    void *unpacker; // Owns the samples, unless `floats` does.
+    gn_image floats;
+    gn_mosaic mosaic;
+
+    int kind_count;
+    gn_site_kind kinds[GN_MAX_KINDS];
+    int8_t kind_at[GN_MAX_SITES]; // For each site of the pattern; -1 if it is unused.
+    gn_site sites[GN_MAX_SITES];
+
+    gn_raw_report report; // But for what gn_raw_analyse() adds.
+
+    // For the preview.
+    int cell; // The side of the smallest square that has every colour.
+    int orientation;
+    float balance[GN_RAW_MAX_CHANNELS], to_srgb[3][GN_RAW_MAX_CHANNELS];
+};
+
+// Fills in all but the sites and the kinds' codes. The report gets the declared white, and no
+// black.
+bool gn_raw_unpack(gn_raw *raw, gn_error *err);
+void gn_raw_release_unpacker(gn_raw *raw);
+
+// Where a DNG describes its picture, if that is of 16- or 32-bit floats.
+typedef struct gn_dng_floats {
+    uint64_t directory;   // 0 in any other file.
+    uint64_t compression; // The byte that is 1 if they are not compressed.
+} gn_dng_floats;
+
+// Fails if a container's own tables point past its end, which many decoders would not notice.
+GN_SHARED bool gn_raw_check_container(const uint8_t *file, size_t size, gn_dng_floats *floats,
+                                      gn_error *err);
+
+// Counts the photosites, settles black and white, and makes the sites.
+bool gn_raw_find_levels(gn_raw *raw, const gn_raw_params *params, gn_error *err);
+
+// Fills in the report's shares, headroom and verdict.
+void gn_raw_judge(const gn_raw *raw, const gn_raw_rules *rules, gn_raw_report *report);
+
+bool gn_raw_sharpness(const gn_raw *raw, double *sharpness, gn_error *err);
+
+// Expands a pattern into `mosaic->sites`, whose `black` is then to be freed.
+bool gn_mosaic_set_sites(gn_mosaic *mosaic, const gn_site *sites, gn_error *err);
+
+// Records the counting of a mosaic, whose `sites` are ignored if it has no period.
+GN_SHARED bool gn_mosaic_encode(gn_commands *commands, const gn_mosaic_params *params,
+                                gn_address data, gn_address sites, gn_address histogram,
+                                gn_error *err);
+
+// Blocking, from host memory.
+GN_SHARED bool gn_mosaic_count(gn_device *device, const gn_mosaic_params *params, const void *data,
+                               const gn_site *sites, gn_raw_histogram *histogram, gn_error *err);
+
+static inline const gn_mosaic_kernels *gn_best_mosaic_kernels(void)
+{
+    return GN_ISA_PICK(gn_mosaic, gn_isa_best());
+}
+
+// Work on rows is handed out in bands of so many.
+enum { GN_BAND_ROWS = 64 };
+
+static inline size_t gn_band_count(size_t rows)
+{
+    return (rows + GN_BAND_ROWS - 1) / GN_BAND_ROWS;
+}

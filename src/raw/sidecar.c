@@ -1,0 +1,191 @@
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "raw/raw.h"
+#include "raw/xmp.h"
+
+enum { MAX_SIDECAR_BYTES = 256 << 20 };
+
+#define XMP_SPACE "http://ns.adobe.com/xap/1.0/"
+
+static const gn_xmp_name label_name = {XMP_SPACE, "xmp", "Label"},
+                         rating_name = {XMP_SPACE, "xmp", "Rating"};
+
+// The label that we last set, by which a later run tells it from one that a person chose.
+static const gn_xmp_name own_label_name = {"urn:gnomon:xmp/1.0/", "gnomon", "Label"};
+
+static const char blank_packet[] =
+    "<x:xmpmeta xmlns:x=\"adobe:ns:meta/\">\n"
+    " <rdf:RDF xmlns:rdf=\"http://www.w3.org/1999/02/22-rdf-syntax-ns#\">\n"
+    "  <rdf:Description rdf:about=\"\"/>\n"
+    " </rdf:RDF>\n"
+    "</x:xmpmeta>\n";
+
+// The sidecar's path without its ".xmp".
+static char *stem_of(const char *raw_path, gn_sidecar_style style)
+{
+    const char *dot = strrchr(raw_path, '.');
+    const bool cut = style == GN_SIDECAR_LIGHTROOM && dot && !strchr(dot, G_DIR_SEPARATOR);
+    return g_strndup(raw_path, cut ? (size_t)(dot - raw_path) : strlen(raw_path));
+}
+
+typedef struct packet {
+    char *path;
+    GString *text;
+    unsigned mode; // Of the file; 0 if there is none yet.
+} packet;
+
+static void packet_clear(packet *p)
+{
+    g_free(p->path);
+    g_string_free(p->text, true);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(packet, packet_clear)
+
+static bool load(packet *p, const char *raw_path, gn_sidecar_style style, gn_error *err)
+{
+    g_autofree char *stem = stem_of(raw_path, style);
+    g_autofree char *lower = g_strconcat(stem, ".xmp", NULL);
+    g_autofree char *upper = g_strconcat(stem, ".XMP", NULL);
+    const bool shouts =
+        !g_file_test(lower, G_FILE_TEST_EXISTS) && g_file_test(upper, G_FILE_TEST_EXISTS);
+    *p = (packet){g_strdup(shouts ? upper : lower), g_string_new(blank_packet)};
+    GStatBuf info;
+    if (g_lstat(p->path, &info) != 0 && errno == ENOENT)
+        return true;
+    g_auto(gn_mapped) file = {0};
+    if (!gn_file_map(p->path, &file, err))
+        return false;
+    if (file.size > MAX_SIDECAR_BYTES)
+        return gn_fail(err, GN_ERROR_LIMIT, "%s: over the limit of %d bytes", p->path,
+                       MAX_SIDECAR_BYTES);
+    if (g_stat(p->path, &info) != 0)
+        return gn_fail_errno(err, "%s", p->path);
+    p->mode = info.st_mode;
+    if (file.size)
+        g_string_append_len(g_string_truncate(p->text, 0), (const char *)file.data,
+                            (gssize)file.size);
+    return true;
+}
+
+// A sidecar that is a link stays one, and keeps its permissions.
+static bool store(const packet *p, gn_error *err)
+{
+    if (!p->mode)
+        return gn_file_write(p->path, p->text->str, p->text->len, err);
+    if (!(p->mode & 0222))
+        return gn_fail(err, GN_ERROR_IO, "%s: write-protected, and left as it is", p->path);
+    g_autofree char *target = realpath(p->path, NULL);
+    if (!target)
+        return gn_fail_errno(err, "%s", p->path);
+    if (!gn_file_write(target, p->text->str, p->text->len, err))
+        return false;
+    g_chmod(target, p->mode & 0777); // Some file systems have none.
+    return true;
+}
+
+static bool refuse(const packet *p, gn_error *err)
+{
+    return gn_fail_in(err, "%s: left as it is", p->path);
+}
+
+bool gn_sidecar_read(const char *raw_path, gn_sidecar_style style, gn_sidecar *sidecar,
+                     gn_error *err)
+{
+    *sidecar = (gn_sidecar){0};
+    g_auto(packet) p;
+    if (!load(&p, raw_path, style, err))
+        return false;
+    g_autofree char *label = gn_xmp_get(p.text, label_name, err);
+    g_autofree char *rating = gn_xmp_get(p.text, rating_name, err);
+    if (!label || !rating)
+        return gn_fail_in(err, "%s", p.path);
+    g_strlcpy(sidecar->label, label, sizeof sidecar->label);
+    const char *end;
+    g_utf8_validate(sidecar->label, -1, &end);
+    sidecar->label[end - sidecar->label] = '\0';
+    sidecar->rating = (int)CLAMP(g_ascii_strtoll(rating, NULL, 10), -1, 5);
+    return true;
+}
+
+bool gn_sidecar_rate(const char *raw_path, gn_sidecar_style style, int rating, gn_error *err)
+{
+    if (rating < -1 || rating > 5)
+        return gn_fail(err, GN_ERROR_ARGUMENT, "%s: a rating of %d is not -1 to 5", raw_path,
+                       rating);
+    char value[12];
+    g_snprintf(value, sizeof value, "%d", rating);
+    g_auto(packet) p;
+    return load(&p, raw_path, style, err) &&
+           (gn_xmp_set(p.text, rating_name, value, err) || refuse(&p, err)) && store(&p, err);
+}
+
+bool gn_sidecar_label(const char *raw_path, gn_sidecar_style style, gn_verdict verdict, bool *kept,
+                      gn_error *err)
+{
+    const char *wanted = verdict == GN_VERDICT_OVEREXPOSED    ? "Red"
+                         : verdict == GN_VERDICT_UNDEREXPOSED ? "Blue"
+                                                              : NULL;
+    *kept = false;
+    g_auto(packet) p;
+    if (!load(&p, raw_path, style, err))
+        return false;
+    g_autofree char *label = gn_xmp_get(p.text, label_name, err);
+    g_autofree char *ours = gn_xmp_get(p.text, own_label_name, err);
+    if (!label || !ours)
+        return refuse(&p, err);
+    if (g_str_equal(label, wanted ? wanted : ""))
+        return true;
+    if (!g_str_equal(label, ours)) {
+        *kept = wanted != NULL;
+        return true;
+    }
+    return ((gn_xmp_set(p.text, label_name, wanted, err) &&
+             gn_xmp_set(p.text, own_label_name, wanted, err)) ||
+            refuse(&p, err)) &&
+           store(&p, err);
+}
+
+// Notes a raw file under its sidecar, of which the first two names are kept. Returns those.
+static char **note_user(GHashTable *users, const char *folder, const char *name,
+                        gn_sidecar_style style)
+{
+    g_autofree char *stem = stem_of(name, style);
+    g_autofree char *key = g_build_filename(folder, stem, NULL);
+    char **names = g_hash_table_lookup(users, key);
+    if (!names)
+        g_hash_table_insert(users, g_steal_pointer(&key), names = g_new0(char *, 3));
+    if (!names[0] || (!names[1] && !g_str_equal(names[0], name)))
+        names[names[0] != NULL] = g_strdup(name);
+    return names;
+}
+
+char **gn_sidecar_find_rivals(const char *const *paths, gn_sidecar_style style)
+{
+    g_autoptr(GHashTable) users =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
+    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const size_t count = g_strv_length((char **)paths);
+    g_autofree char ***sharers = g_new(char **, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *given = g_path_get_dirname(paths[i]);
+        g_autofree char *real = realpath(given, NULL);
+        g_autofree char *name = g_path_get_basename(paths[i]);
+        const char *folder = real ? real : given;
+        g_autoptr(GPtrArray) others =
+            g_hash_table_add(listed, g_strdup(folder)) ? gn_folder_list(folder, NULL) : NULL;
+        for (size_t k = 0; others && k < others->len; k++)
+            if (gn_raw_is_named(others->pdata[k]))
+                note_user(users, folder, others->pdata[k], style);
+        sharers[i] = note_user(users, folder, name, style);
+    }
+    char **rivals = g_new0(char *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *name = g_path_get_basename(paths[i]);
+        rivals[i] = g_strdup(sharers[i][1] ? sharers[i][g_str_equal(sharers[i][0], name)] : "");
+    }
+    return rivals;
+}

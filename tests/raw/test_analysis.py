@@ -1,0 +1,311 @@
+"""What `gnomon raw` measures, against an oracle in double precision."""
+
+import json
+
+import numpy as np
+import pytest
+from raw.dng import XTRANS, colours_of, scene, write_dng
+
+SERIES = ["red", "green", "blue", "brightest"]
+BLACK, WHITE = 512, 16383
+
+
+@pytest.fixture
+def measure(gnomon, tmp_path):
+    def run(samples, *flags, **dng):
+        path = write_dng(tmp_path / "a.dng", samples, **dng)
+        return json.loads(gnomon("raw", "--json", path, *flags).stdout)
+
+    return run
+
+
+def convolve(plane, kernel):
+    padded = np.pad(plane, len(kernel) // 2, mode="reflect")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, kernel.shape)
+    return np.einsum("yxij,ij->yx", windows, kernel)
+
+
+def malvar(plane, colours):
+    def mirrored(corner):
+        return np.pad(corner, (0, 2), mode="reflect")
+
+    green = mirrored([[0, 0, -1], [0, 0, 2], [-1, 2, 4]])
+    beside = mirrored([[0, 0, 0.5], [0, -1, 0], [-1, 4, 5]])
+    across = mirrored([[0, 0, -1.5], [0, 2, 0], [-1.5, 0, 6]])
+    green, beside, above, across = (
+        convolve(plane, k) / 8 for k in (green, beside, beside.T, across)
+    )
+
+    def chroma(c):
+        in_row = (colours == c).any(1, keepdims=True)
+        return np.select([colours == c, colours != 1, in_row], [plane, across, beside], above)
+
+    return np.dstack([chroma(0), np.where(colours == 1, plane, green), chroma(2)])
+
+
+def neighbour_means(plane, colours, period):
+    def pad(a):
+        rows, columns = (np.r_[period - 1, 0:n, n - period] for n in a.shape)
+        return a[rows][:, columns]
+
+    def mean(c):
+        mask, box = pad(colours) == c, np.ones((3, 3))
+        return convolve(pad(plane) * mask, box)[1:-1, 1:-1] / convolve(mask * 1.0, box)[1:-1, 1:-1]
+
+    return np.dstack([np.where(colours == c, plane, mean(c)) for c in range(colours.max() + 1)])
+
+
+def check_histogram(result, pixels):
+    pixels = pixels.reshape(-1, pixels.shape[2])
+    for name, values in zip(SERIES, [*pixels.T[:3], pixels.max(1)], strict=True):
+        bins = 255 - np.floor(-16 * np.log2(values.clip(1e-30))).clip(0, 255).astype(int)
+        got = np.array(result["histogram"][name])
+        assert got.sum() == len(pixels)
+        assert np.abs(np.cumsum(got - np.bincount(bins, minlength=256))).sum() <= 0.0005 * len(
+            pixels
+        )
+    assert result["saturated"] == pytest.approx((pixels.max(1) >= 0.999).sum(), abs=1)
+    assert (pixels.min(1) <= 0).sum() - (abs(pixels.min(1)) < 1e-9).sum() <= result["at_black"]
+    assert result["at_black"] <= (pixels.min(1) <= 1e-9).sum()
+
+
+def check_photosites(result, levels, colours):
+    channels = [levels[colours == c] for c in range(colours.max() + 1)]
+    assert result["clipped_share"] == pytest.approx([(c >= 1).mean() for c in channels])
+    assert result["black_share"] == pytest.approx([(c <= 0).mean() for c in channels])
+    top = max(np.percentile(c, 99.99, method="lower") for c in channels)
+    assert result["headroom_stops"] == pytest.approx(-np.log2(top), abs=1e-4)
+
+
+def normalised(samples, black=BLACK, white=WHITE):
+    return ((samples - black) / (white - black)).clip(0, 1)
+
+
+def made_files(folder):
+    """Each kind of sensor: its file, photosites, their channels, and its pixels."""
+    for i, (pattern, shape) in enumerate(
+        [("RG GB", (131, 2115)), ("GR BG", (70, 93)), ("GB RG", (67, 64)), ("BG GR", (65, 129))]
+    ):
+        samples, colours = scene(shape, 1.5, seed=i), colours_of(pattern, shape)
+        pixels = malvar((samples - BLACK).clip(0), colours) / (WHITE - BLACK)
+        yield (
+            write_dng(folder / f"bayer{i}.dng", samples, pattern),
+            normalised(samples),
+            colours,
+            pixels,
+        )
+
+    shape = (77, 421)
+    samples, colours = scene(shape), colours_of("RG GB", shape)
+    for name, black in (
+        ("black2", [[500, 510], [520, 530]]),
+        ("black4", 490 + 3 * np.arange(16).reshape(4, 4)),
+    ):
+        levels = normalised(samples, np.tile(black, (40, 220))[:77, :421])
+        yield (
+            write_dng(folder / f"{name}.dng", samples, black=black),
+            levels,
+            colours,
+            malvar(levels, colours),
+        )
+
+    levels = normalised(samples)
+    area = [(50829, "I", 4, (4, 6, 81, 427))]
+    framed = np.pad(samples, ((4, 2), (6, 8)), constant_values=WHITE)
+    yield (
+        write_dng(folder / "area.dng", framed, tags=area),
+        levels,
+        colours,
+        malvar(levels, colours),
+    )
+
+    floats = (levels * 2 + 0.125).astype("f4")
+    bright = normalised(floats.astype(float), 0.125, 1)
+    yield (
+        write_dng(folder / "float.dng", floats, black=0.125, white=None),
+        bright,
+        colours,
+        malvar(bright, colours),
+    )
+
+    halves = (levels * 4).astype("f2")
+    deflate = {"compression": "zlib", "predictor": 34894, "tile": (64, 96), "byteorder": ">"}
+    bright = halves.astype(float) / 4
+    yield (
+        write_dng(folder / "half.dng", halves, black=0, white=4, **deflate),
+        bright,
+        colours,
+        malvar(bright, colours),
+    )
+
+    colours = colours_of(XTRANS, shape)
+    yield (
+        write_dng(folder / "xtrans.dng", samples, XTRANS),
+        levels,
+        colours,
+        neighbour_means(levels, colours, 6),
+    )
+    colours = colours_of("GM CY", shape, "GMCY")
+    yield (
+        write_dng(folder / "four.dng", samples, "GM CY", tags=[(50710, "B", 4, (1, 4, 3, 5))]),
+        levels,
+        colours,
+        neighbour_means(levels, colours, 2),
+    )
+
+    thrice, colours = np.dstack([levels] * 3), np.broadcast_to(np.arange(3), (*shape, 3))
+    yield write_dng(folder / "mono.dng", samples, None), thrice, colours, thrice
+    samples = scene((*shape, 3), 1.2)
+    levels = normalised(samples, np.array([500, 510, 520]))
+    yield write_dng(folder / "linear.dng", samples, None, [500, 510, 520]), levels, colours, levels
+    floats = (levels * 0.3).astype("f4")
+    yield (
+        write_dng(folder / "linear-float.dng", floats, None, 0, 1),
+        floats,
+        colours,
+        floats.astype(float),
+    )
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    return list(made_files(tmp_path_factory.mktemp("made")))
+
+
+@pytest.mark.parametrize("machine", ["baseline", "avx2", "avx512", "vulkan"])
+def test_every_sensor_on_every_machine(gnomon, made, machine):
+    if machine == "vulkan" and gnomon.sanitized:
+        pytest.skip("the library's tests run Vulkan under sanitizers")
+    flags, env = (["--device=vulkan"], {}) if machine == "vulkan" else ([], {"GNOMON_ISA": machine})
+    lines = gnomon(
+        "raw", "--json", *flags, *(case[0] for case in made), env=env
+    ).stdout.splitlines()
+    for line, (path, levels, colours, pixels) in zip(lines, made, strict=True):
+        result = json.loads(line)
+        print(path.name)
+        assert (result["height"], result["width"]) == levels.shape[:2]
+        assert result["channels"] == list("GMCY" if path.stem == "four" else "RGB")
+        check_histogram(result, pixels)
+        check_photosites(result, levels, colours)
+
+
+@pytest.mark.parametrize("pattern", ["RG GB", XTRANS, None])
+@pytest.mark.parametrize(
+    ("share", "bin"), [(1, 255), (0.5, 239), (0.25, 223), (0.18, 216), (0.9, 253)]
+)
+def test_a_flat_frame_is_in_one_bin_and_keeps_its_white(measure, pattern, share, bin):
+    black = np.tile([[200, 600], [400, 1000]], (30, 33))
+    result = measure(
+        black + share * (15000 - black), pattern=pattern, black=black[:2, :2], white=15000
+    )
+    assert [result["histogram"][name][bin] for name in SERIES] == [60 * 66] * 4
+    assert result["white_source"] == "declared" or share == 0.9
+
+
+def test_a_noiseless_flat_or_gradient_is_no_plateau(measure):
+    for samples in np.full((400, 64), 14000), np.tile(np.arange(13000, 14000), (400, 1)):
+        assert measure(samples)["white_source"] == "declared"
+
+
+@pytest.mark.parametrize("spread", [0, 3])
+def test_a_white_that_is_declared_too_high(measure, spread):
+    samples = scene((300, 400), 1.6, white=15500)
+    ceiling = 13584 + np.random.default_rng(1).integers(0, spread + 1, samples.shape)
+    samples = np.minimum(samples, ceiling)
+    samples[10, 10] = 15400
+    result = measure(samples, white=15500)
+    assert (result["white"], result["white_source"]) == ([13584] * 3, "plateau")
+    check_photosites(result, normalised(samples, white=13584), colours_of("RG GB", samples.shape))
+    assert result["verdict"] == "overexposed"
+    overruled = measure(samples, "--white=15500", white=15500)
+    assert (overruled["white_source"], overruled["clipped_share"]) == ("user", [0, 0, 0])
+
+
+def test_a_plateau_in_green_only(measure):
+    colours = colours_of("RG GB", (300, 400))
+    samples = np.where(
+        colours == 1, scene(colours.shape, 1.6).clip(0, 14000), scene(colours.shape, 0.8)
+    )
+    result = measure(samples)
+    assert result["white"] == [WHITE, 14000, WHITE]
+    levels = normalised(samples, white=np.where(colours == 1, 14000, WHITE))
+    check_photosites(result, levels, colours)
+    check_histogram(result, malvar(levels, colours))
+
+
+def test_a_plateau_of_floats(measure):
+    floats = normalised(scene((300, 400), 1.6)).clip(0, 0.8).astype("f4")
+    result = measure(floats, black=0, white=1, compression="zlib", predictor=3)
+    assert result["white"] == pytest.approx([0.8] * 3, abs=2e-5)
+    check_photosites(result, floats / floats.max(), colours_of("RG GB", floats.shape))
+
+
+def test_a_sparse_ten_bit_top_is_no_plateau(measure):
+    result = measure(scene((300, 400), 0.8, 32, 1023), black=32, white=1023)
+    assert (result["white_source"], result["verdict"]) == ("declared", "ok")
+
+
+def test_one_hot_pixel_decides_nothing(measure):
+    samples = scene((200, 300), 0.05)
+    before = measure(samples)
+    samples[100, 100] = WHITE
+    after = measure(samples)
+    assert after["headroom_stops"] == pytest.approx(before["headroom_stops"], abs=0.02)
+    assert (after["verdict"], after["clipped_share"]) == ("underexposed", [1 / 15000, 0, 0])
+
+
+def test_a_black_frame(measure):
+    result = measure(np.full((40, 50), BLACK))
+    assert (result["verdict"], result["headroom_stops"], result["sharpness"]) == (
+        "underexposed",
+        16,
+        0,
+    )
+    assert result["at_black"] == result["histogram"]["brightest"][0] == 2000
+    assert result["black_share"] == [1, 1, 1]
+
+
+def test_the_rules_and_levels_move(measure):
+    samples = scene((100, 200), 1.3)
+    assert measure(samples)["verdict"] == "overexposed"
+    assert measure(samples, "--max-clipped=10")["verdict"] == "ok"
+    lax = ["--max-clipped=10", "--highlight-percentile=50"]
+    assert measure(samples, *lax)["verdict"] == "underexposed"
+    assert measure(samples, *lax, "--max-headroom=8")["verdict"] == "ok"
+    result = measure(samples, "--black=600,700,800", "--white=9000")
+    colours = colours_of("RG GB", samples.shape)
+    assert (result["black"], result["white"]) == ([600, 700, 800], [9000] * 3)
+    check_photosites(result, normalised(samples, 600 + 100 * colours, 9000), colours)
+
+
+def test_sharpness_is_the_laplacians_variance_on_green(measure):
+    samples = scene((120, 160))
+    green = normalised(samples[::2, 1::2]) / 2 + normalised(samples[1::2, ::2]) / 2
+    laplacian = convolve(
+        np.round(255 * np.sqrt(green)), np.array([[0, 1, 0], [1, -4, 1], [0, 1, 0]])
+    )
+    assert measure(samples)["sharpness"] == pytest.approx(laplacian.var(), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "black", "white", "percent_clipped"),
+    [
+        ("canon_s40_blown.crw", 32, 1023, 1.070),
+        ("canon_g2_headroom.crw", None, 1023, 0),
+        ("kodak_dc50_blown.kdc", None, 16383, 0.533),
+        ("canon_550d_chart.dng", 2056, 15000, 0),
+        ("nikon_d500_linear_dark.dng", 51, 65535, 0),
+    ],
+)
+def test_real_files(gnomon, data, name, black, white, percent_clipped):
+    result = json.loads(gnomon("raw", "--json", data / "raw" / name).stdout)
+    assert (result["white"], result["white_source"]) == ([white] * 3, "declared")
+    assert black is None or result["black"] == pytest.approx([black] * 3, abs=1)
+    assert np.dot(result["clipped_share"], [25, 50, 25]) == pytest.approx(
+        percent_clipped, abs=0.001
+    )
+    assert {sum(bins) for bins in result["histogram"].values()} == {
+        result["width"] * result["height"]
+    }
+    if "g2" in name:
+        assert result["headroom_stops"] >= np.log2(1023 / 815)

@@ -1,0 +1,139 @@
+"""The flags, outputs and pictures of `gnomon stats`."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+from stack.oracle import check, noise
+
+
+@pytest.fixture
+def ramp(tmp_path):
+    """Three planes: 0 to 99, 100 to 199, 200 to 299."""
+    np.save(tmp_path / "ramp.npy", np.arange(300, dtype="u2").reshape(3, 10, 10))
+    return tmp_path / "ramp.npy"
+
+
+@pytest.fixture
+def render(gnomon, tmp_path):
+    def run(*args):
+        gnomon("stats", *args, "--render", tmp_path / "out.png")
+        return np.asarray(Image.open(tmp_path / "out.png"), int)
+
+    return run
+
+
+def gray(samples, low, high):
+    return np.floor(255 * ((samples - low) / (high - low)).clip(0, 1))
+
+
+@pytest.mark.parametrize("device", ["cpu", "vulkan"])
+def test_scale_and_percentiles(gnomon, tmp_path, device):
+    if gnomon.sanitized and device != "cpu":
+        pytest.skip("the library's tests run Vulkan under sanitizers")
+    array = noise("f4", (50, 60))
+    np.save(tmp_path / "a.npy", array)
+    flags = ["--json", "--scale=log", "--percentile=5,80", "--device", device]
+    check(json.loads(gnomon("stats", tmp_path / "a.npy", *flags).stdout), array, (5, 80), log=True)
+
+
+def test_the_summary_for_people(gnomon, ramp):
+    text = gnomon("stats", ramp).stdout
+    assert "NumPy, u16, 3 × 10 × 10, 3 planes" in text and "█" in text
+    assert "300 samples; range 0 to 299; limits 2 to 296 (1% to 99%)" in text
+    assert "plane 2: 100 samples; range 200 to 299" in gnomon("stats", ramp, "--per-plane").stdout
+
+
+def test_a_folder_is_done_in_order_despite_a_bad_file(gnomon, tmp_path):
+    for n in range(1, 13):
+        np.save(tmp_path / f"a{n}.npy", np.full((4, 4), n, "u1"))
+    (tmp_path / "a5.npy").write_text("this is no array at all")
+    (tmp_path / "notes.txt").write_text("nor is this, but it does not claim to be")
+    result = gnomon("stats", tmp_path, "--json", "--workers=4", code=1)
+    assert [json.loads(line)["max"] for line in result.stdout.splitlines()] == [
+        1,
+        2,
+        3,
+        4,
+        *range(6, 13),
+    ]
+    assert result.stderr.count("error") == 1 and "a5.npy: not a TIFF" in result.stderr
+
+
+def test_names_stay_text(gnomon, tmp_path):
+    name = '=1+2,"\n\x1b[31m.npy'
+    np.save(tmp_path / name, np.array([0.1, 0.7]))
+    (row,) = csv.DictReader(gnomon("stats", name, "--csv", cwd=tmp_path).stdout.splitlines(True))
+    assert (row["file"], row["min"], row["count"]) == ("'" + name, "0.1", "2")
+    assert json.loads(gnomon("stats", name, "--json", cwd=tmp_path).stdout)["file"] == name
+    assert "\x1b" not in gnomon("stats", name, cwd=tmp_path).stdout
+
+
+def test_a_plane_is_rendered_through_the_chosen_limits(render, ramp):
+    plane = np.load(ramp)[1].astype(float)
+    for flags, limits in [
+        ([], (2, 296)),
+        (["--per-plane"], (100, 198)),
+        (["--limits=120,157"], (120, 157)),
+    ]:
+        assert (render(ramp, "--plane=1", *flags) == gray(plane, *limits)[..., None]).all()
+    assert render(ramp, "--colormap=magenta", "--plane=2")[-1, -1].tolist() == [255, 0, 255]
+
+
+def test_channels_have_limits_of_their_own(render, tmp_path):
+    dim = np.arange(100, dtype="u2").reshape(10, 10)
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([dim, dim.T * 500]), imagej=True)
+    want = gray(dim.astype(float), 0, 98)
+    assert (render(tmp_path / "a.tif") == np.dstack([want.T, want, want.T])).all()
+    assert (
+        render(tmp_path / "a.tif", "--colormap=gray")[..., 0] == np.hstack([want, want.T])
+    ).all()
+    assert (render(tmp_path / "a.tif", "--channel=1")[..., 1] == want.T).all()
+
+
+def test_a_photograph_keeps_its_colours(render, tmp_path):
+    rgb = noise("u1", (20, 30, 3)) // np.array([1, 2, 4], "u1")
+    Image.fromarray(rgb).save(tmp_path / "a.png")
+    assert (render(tmp_path / "a.png", "--percentile=0,100") == gray(rgb * 1.0, 0, rgb.max())).all()
+
+
+def test_the_plot_shows_where_the_samples_are(gnomon, tmp_path):
+    np.save(tmp_path / "a.npy", np.r_[0, 255, np.repeat(np.arange(60, 70), 50)].astype("u1"))
+    gnomon("stats", tmp_path / "a.npy", "--plot", tmp_path / "plot.png", "--percentile=0,100")
+    row = np.asarray(Image.open(tmp_path / "plot.png").convert("L"))[150, 50:-50]
+    lit = (np.flatnonzero(row > 80) + 6) // 4
+    assert 59 <= lit.min() <= 60 and 69 <= lit.max() <= 70
+
+
+def test_several_files_get_a_picture_each(gnomon, tmp_path, ramp):
+    (tmp_path / "more").mkdir()
+    np.save(tmp_path / "more/ramp.npy", np.eye(3))
+    gnomon("stats", ramp, tmp_path / "more", "--render", tmp_path / "out")
+    sizes = {path.name: Image.open(path).size for path in (tmp_path / "out").iterdir()}
+    assert sizes == {"ramp.npy.render.png": (10, 10), "ramp.npy.render-2.png": (3, 3)}
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--percentile=1", "two finite numbers"),
+        ("--percentile=90,10", "must rise"),
+        ("--limits=nan,1", "two finite numbers"),
+        ("--limits=5,5", "must increase"),
+        ("--limits=5.1,5.2 --render=x.png", "limits"),
+        ("--plane=3", "planes are 0 to 2"),
+        ("--channel=1 --render=x.png", "no channel 1"),
+        ("--json --csv", "not both"),
+        ("--render=ramp.npy", "is an input"),
+        ("--render=x.png ramp.npy", "name a folder"),
+        ("--plot=x.gif", "name a .png"),
+        ("missing.tif", "missing.tif: cannot open"),
+    ],
+)
+def test_refusals(gnomon, ramp, flags, cause):
+    before = ramp.read_bytes()
+    assert cause in gnomon("stats", ramp.name, *flags.split(), code=1, cwd=ramp.parent).stderr
+    assert list(ramp.parent.iterdir()) == [ramp] and ramp.read_bytes() == before
