@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/parallel.h"
-#include "kernels/planes.h"
 
 enum { BAND_ROWS = 64 };
 
@@ -57,7 +56,7 @@ static const matrix jpeg_from_rgb = {{
 
 // The weights have 13 fractional bits at every depth, so that 10-bit samples which are four times
 // some 8-bit ones give the very same colours.
-static gn_mix mix_for(const gn_picture *picture, gn_space space, int plane)
+gn_mix gn_mix_for(const gn_picture *picture, gn_space space, int plane)
 {
     const matrix from = rgb_from(picture->matrix);
     const double *to = space == GN_SPACE_RGB ? identity.m[plane] : jpeg_from_rgb.m[plane];
@@ -108,7 +107,7 @@ void gn_planes_convert(const gn_machine *machine, const gn_picture *picture,
             .kernels = GN_ISA_PICK(gn_plane_rows, machine->isa),
             .picture = picture,
             .out = &planes->planes[i],
-            .mix = mix_for(picture, planes->space, i),
+            .mix = gn_mix_for(picture, planes->space, i),
             .chroma_only =
                 i > 0 && planes->space == GN_SPACE_YCBCR && picture->matrix != GN_MATRIX_RGB,
         };

@@ -6,6 +6,7 @@
 
 #include "base/isa.h"
 #include "capture/pixels/picture.h"
+#include "kernels/planes.h"
 
 // What runs pixel work.
 typedef struct gn_machine {
@@ -40,6 +41,9 @@ bool gn_planes_alloc(gn_planes *planes, gn_space space, int width, int height, i
                      int shift_y, gn_error *err);
 void gn_planes_clear(gn_planes *planes); // Accepts zeroed ones.
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_planes, gn_planes_clear)
+
+// The weights that make one plane of `space` from a picture's samples.
+gn_mix gn_mix_for(const gn_picture *picture, gn_space space, int plane);
 
 // Converts a picture into planes of its size. YCbCr ones must have its subsampling.
 void gn_planes_convert(const gn_machine *machine, const gn_picture *picture,

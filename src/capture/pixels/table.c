@@ -9,7 +9,7 @@
 enum { BAND_ROWS = 32 };
 
 // The newest tables stay whatever their size, since one frame needs them all.
-enum { CACHE_BYTES = 384 << 20, CACHE_LEAST = 8 };
+enum { CACHE_BYTES = 384 << 20, CACHE_LEAST = 12 };
 
 typedef struct entry {
     GByteArray *key;
@@ -44,6 +44,7 @@ static size_t table_bytes(const gn_table *table)
 static void clear_table(void *table)
 {
     free(((gn_table *)table)->x);
+    free(((gn_table *)table)->annex);
 }
 
 void gn_table_release(gn_table *table)
@@ -110,7 +111,8 @@ static gn_table *build_table(const gn_machine *machine, const gn_table_request *
     }
     g_autoptr(gn_table) table = g_atomic_rc_box_new(gn_table);
     *table = (gn_table){request->width, request->height};
-    if (!(table->x = gn_alloc(table_bytes(table), 1, err)))
+    if (!(table->x = gn_alloc(table_bytes(table), 1, err)) ||
+        (request->annex && !(table->annex = request->annex(request->context, err))))
         return NULL;
     table->y = table->x + (size_t)table->width * table->height;
     gn_parallel_for(machine->workers, table->height, build_row, &(build){request, table}, NULL);

@@ -8,6 +8,7 @@
 typedef struct gn_table {
     int width, height;
     int32_t *x, *y;
+    void *annex; // What the request's `annex` made.
 } gn_table;
 
 enum { GN_TABLE_RUN = 256 };
@@ -38,6 +39,8 @@ typedef struct gn_table_request {
     const gn_image *source; // For its size.
     gn_table_filler *fill;
     const void *context;
+    // If not NULL, makes a block that is kept with the table, and released with free().
+    void *(*annex)(const void *context, gn_error *err);
 } gn_table_request;
 
 // Builds the table unless the machine's cache has it. Any thread may ask.
