@@ -4,14 +4,23 @@ SETUP := meson setup -Dpython=$(PYTHON)
 CHECKED := -Dwerror=true -Dbuildtype=debugoptimized -Doptimization=1 -Dc_args=-g1
 FUZZ_SECONDS ?= 60
 
-.PHONY: all test lint format asan tsan fuzz clean help setup-build setup-test
+.PHONY: all demo test test-colmap bench lint format asan tsan fuzz clean help setup-build setup-demo setup-test
 .NOTPARALLEL:
 
 all: build/build.ninja ## Build build/gnomon and the libraries
 	@ninja -C build
 
+demo: setup-demo all ## Run the main job on a generated walk, or on VIDEO=file
+	@tools/demo "$$VIDEO"
+
 test: setup-test all ## Install what is missing, and run the tests
 	meson test -C build --print-errorlogs
+
+test-colmap: setup-test all ## Reconstruct generated and real footage with COLMAP (minutes)
+	PATH="$$(tools/get-colmap):$$PATH" $(PYTHON) -m pytest -s tests/colmap
+
+bench: setup-test all ## Time everything beside its peers, or BENCHES='capture ...' (many minutes)
+	@tools/bench $(BENCHES)
 
 lint: setup-test all ## Check format and static analysis
 	@tools/lint
@@ -37,8 +46,11 @@ help:
 setup-build:
 	@tools/setup build
 
+setup-demo:
+	@tools/setup build demo
+
 setup-test:
-	@tools/setup build test
+	@tools/setup build demo test
 
 build/build.ninja: | setup-build
 	$(SETUP) build $(if $(CI),-Dwerror=true)

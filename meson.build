@@ -77,6 +77,8 @@ foreach name, program : programs
   )
 endforeach
 
+executable('demo-walk', 'tools/walk.c', dependencies: core_private)
+
 install_subdir('include/gnomon', install_dir: get_option('includedir'))
 
 subdir('examples')

@@ -1,4 +1,4 @@
-// gnomon all, extract, cubemap, masks and rig.
+// gnomon all, extract, cubemap, masks, rig and reconstruct.
 #include <gnomon/capture.h>
 
 #include "console.h"
@@ -40,7 +40,7 @@ static int run_stages(const cli_call *call, unsigned stages)
     print_lines(summary.notes, "Note: ");
     if (talk && *summary.commands) {
         cli_print("%s", "");
-        cli_print("Reconstruct with COLMAP 3.12 or later:");
+        cli_print("Next, run `gnomon reconstruct`, or COLMAP 3.12 or later by hand:");
         print_lines(summary.commands, "  ");
     }
     gn_capture_summary_clear(&summary);
@@ -78,6 +78,11 @@ static int run_rig(const cli_call *call)
     return CLI_DONE;
 }
 
+static int run_reconstruct(const cli_call *call)
+{
+    return run_stages(call, 1 << GN_STAGE_RECONSTRUCT);
+}
+
 static const cli_command commands[] = {
     {"all",
      NULL,
@@ -108,6 +113,11 @@ static const cli_command commands[] = {
      "Lays the faces out as a COLMAP rig in 04_colmap.",
      {&gn_project_options, &gn_camera_options, &gn_rig_options, &test_options, &gn_machine_options},
      run_rig},
+    {"reconstruct",
+     NULL,
+     "Runs COLMAP on the rig, and lays the result out for splat trainers in 05_dataset.",
+     {&gn_project_options, &gn_reconstruct_options, &gn_machine_options},
+     run_reconstruct},
     {0},
 };
 

@@ -11,6 +11,7 @@ typedef enum gn_stage {
     GN_STAGE_CUBEMAP,
     GN_STAGE_MASKS,
     GN_STAGE_RIG,
+    GN_STAGE_RECONSTRUCT, // Runs COLMAP. No part of the whole job.
     GN_STAGE_COUNT,
 } gn_stage;
 
@@ -23,6 +24,7 @@ GN_API const gn_option_group gn_cubemap_options;
 GN_API const gn_option_group gn_camera_options; // Shared by the faces and the rig.
 GN_API const gn_option_group gn_mask_options;
 GN_API const gn_option_group gn_rig_options;
+GN_API const gn_option_group gn_reconstruct_options;
 GN_API const gn_option_group gn_stage_options; // Which stages the whole job runs.
 
 // All of those groups, up to NULL, for gn_options_create().

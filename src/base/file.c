@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -71,6 +73,18 @@ bool gn_folder_make(const char *path, gn_error *err)
 {
     return g_mkdir_with_parents(path, 0777) == 0 ||
            gn_fail_errno(err, "%s: cannot make the folder", path);
+}
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *info,
+                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place)
+{
+    remove(path);
+    return 0;
+}
+
+void gn_folder_remove(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 int gn_natural_compare(const char *a, const char *b)

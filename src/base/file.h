@@ -22,6 +22,9 @@ GN_SHARED char *gn_file_read_text(const char *path, size_t max_size, gn_error *e
 // Makes a folder and those above it, unless they exist.
 GN_SHARED bool gn_folder_make(const char *path, gn_error *err);
 
+// Removes a folder of our own making with all that it holds, as far as it can.
+GN_SHARED void gn_folder_remove(const char *path);
+
 // The names in a folder, in natural order, without those that start with a dot.
 GN_SHARED GPtrArray *gn_folder_list(const char *path, gn_error *err);
 

@@ -7,4 +7,5 @@ core_sources += files(
   'monitor.c',
   'options.c',
   'parallel.c',
+  'process.c',
 )

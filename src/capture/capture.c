@@ -3,6 +3,7 @@
 #include "capture/extract/extract.h"
 #include "capture/masks/masks.h"
 #include "capture/pixels/table.h"
+#include "capture/reconstruct/reconstruct.h"
 #include "capture/rig/rig.h"
 #include "capture/shards.h"
 
@@ -42,7 +43,8 @@ static bool choose_stages(gn_run *run, unsigned stages, gn_error *err)
 {
     bool *runs = run->stages;
     for (int i = 0; i < GN_STAGE_COUNT; i++)
-        runs[i] = stages ? stages >> i & 1 : i >= gn_options_choice(run->options, "start-stage");
+        runs[i] = stages ? stages >> i & 1
+                         : i >= gn_options_choice(run->options, "start-stage") && i <= GN_STAGE_RIG;
     run->projects_masks = runs[GN_STAGE_CUBEMAP] || runs[GN_STAGE_MASKS];
     if (!stages && gn_options_flag(run->options, "skip-masks"))
         runs[GN_STAGE_MASKS] = false;
@@ -97,8 +99,8 @@ static bool settle(gn_run *run, gn_error *err)
 
 static bool run_stage(gn_run *run, gn_stage stage, gn_error *err)
 {
-    static bool (*const stages[])(gn_run *, gn_error *) = {gn_extract, gn_cubemap, gn_masks,
-                                                           gn_rig};
+    static bool (*const stages[])(gn_run *, gn_error *) = {gn_extract, gn_cubemap, gn_masks, gn_rig,
+                                                           gn_reconstruct};
     const int64_t start = g_get_monotonic_time();
     const bool ok = (!run->stages[stage] || stages[stage](run, err)) &&
                     (stage != GN_STAGE_MASKS || !run->projects_masks || gn_project_masks(run, err));
@@ -155,7 +157,7 @@ static void sum_up(gn_run *run, bool done)
     if (project->set_aside)
         gn_run_note(run, "Moved %d of your files that no longer fit to %s/" GN_KEPT_FOLDER "/.",
                     (int)project->set_aside, project->folder);
-    if (project->rig_changed) {
+    if (project->rig_changed && !run->stages[GN_STAGE_RECONSTRUCT]) {
         note_stale_databases(run, GN_RIG_FOLDER);
         note_stale_databases(run, "");
     }

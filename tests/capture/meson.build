@@ -3,10 +3,11 @@ unit_tests += {
   'capture-select': {'sources': files('select.c'), 'dependencies': [capture_private]},
 }
 script_tests += {
-  'capture-command': {'files': files('test_command.py', 'test_rig.py')},
+  'capture-command': {'files': files('test_command.py', 'test_reconstruct.py', 'test_rig.py')},
   'capture-footage': {'files': files('test_footage.py')},
   'capture-pixels': {'files': files('test_pixels.py', 'test_selection.py')},
   'capture-reruns': {'files': files('test_reruns.py')},
   'capture-faults': {'files': files('test_faults.py', 'test_shards.py'), 'threads': true},
 }
 fuzzers += {'scores': {'sources': files('fuzz_scores.c'), 'dependencies': [capture_private]}}
+fuzzers += {'model': {'sources': files('fuzz_model.c'), 'dependencies': [capture_private]}}

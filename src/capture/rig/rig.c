@@ -204,7 +204,7 @@ static bool conclude(const rig *r, gn_error *err)
 {
     gn_run *run = r->run;
     g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
-    g_hash_table_add(wanted, GN_RIG_CONFIG);
+
     int frames = 0;
     for (unsigned i = 0; i < r->placements->len; i++) {
         const placement *p = placement_at(r, i);
@@ -222,7 +222,8 @@ static bool conclude(const rig *r, gn_error *err)
                r->masked ? "with" : "without", run->project->folder);
     if (faces < cameras * frames)
         gn_run_note(run, "Some frames lack a face: %d of %d are there.", faces, cameras * frames);
-    return gn_project_sweep(run->project, GN_RIG_FOLDER, gn_is_unlisted, wanted, err) &&
+    return gn_project_sweep(run->project, GN_RIG_FOLDER "/masks", gn_is_unlisted, wanted, err) &&
+           gn_project_sweep(run->project, GN_RIG_FOLDER "/images", gn_is_unlisted, wanted, err) &&
            write_config(r, err);
 }
 

@@ -1,6 +1,5 @@
 // Runs cubemap and rig on a panorama whose colour is its direction, and then checks each face's
 // pixels against the camera that the config gives it.
-#include <glib/gstdio.h>
 #include <math.h>
 
 #include "base/file.h"
@@ -117,16 +116,6 @@ static bool check_rig(const char *project, const trial *t, gn_error *err)
     return true;
 }
 
-static void remove_tree(const char *path)
-{
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        g_autofree char *child = g_build_filename(path, name, NULL);
-        remove_tree(child);
-    }
-    g_remove(path);
-}
-
 bool gn_rig_self_test(const gn_monitor *monitor, gn_error *err)
 {
     static const trial trials[] = {
@@ -145,6 +134,6 @@ bool gn_rig_self_test(const gn_monitor *monitor, gn_error *err)
                    "ok: names, tree, config, rotations and intrinsics of %s, %s, reference %s",
                    t->layout, t->intrinsics, t->reference);
     }
-    remove_tree(project);
+    gn_folder_remove(project);
     return ok || gn_fail_in(err, "self-test");
 }
