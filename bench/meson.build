@@ -8,3 +8,4 @@ executable('shader-llvmpipe', 'shader_llvmpipe.c',
 
 executable('bench-raw-kernel', 'raw_kernel.c', dependencies: [raw, core_private])
 executable('bench-raw-unpack', 'raw_unpack.c', dependencies: [libraw, core_private])
+executable('capture-kernels', 'capture_kernels.c', dependencies: capture_private)

@@ -66,9 +66,7 @@ def test_motion_spaces_a_halting_walk_evenly(gnomon, tmp_path):
         )
         truth, _ = walk(gnomon, tmp_path / mode, tmp_path / "walk.mp4", *options)
         steps = np.linalg.norm(np.diff(truth, axis=0), axis=1)
-        print(
-            f"{mode}: steps of {steps.min():.2f} to {steps.max():.2f} m, deviation {steps.std():.2f}"
-        )
+        print(f"{mode}: steps of {steps.min():.2f} to {steps.max():.2f} m, sd {steps.std():.2f}")
         results[mode] = len(truth), steps.std()
     assert (
         results["motion"][0] >= results["chunk"][0] and results["motion"][1] < results["chunk"][1]
