@@ -11,9 +11,9 @@ typedef struct gn_byte_counts {
     uint32_t ways[8][256 + 16];
 } gn_byte_counts;
 
-// A megabyte, of which most stays untouched unless the data needs it.
+// Half a megabyte, of which most stays untouched unless the data needs it.
 typedef struct gn_word_counts {
-    uint32_t ways[4][65536 + 80];
+    uint32_t ways[2][65536 + 80];
     int ways_used;
 } gn_word_counts;
 
@@ -23,19 +23,23 @@ typedef struct gn_word_totals {
     uint64_t counts[65536];
 } gn_word_totals;
 
+// Counting leaves the memory bus idle, so it fetches the input of the next block meanwhile.
+typedef struct gn_ahead {
+    uintptr_t next, end;
+} gn_ahead;
+
+// Inputs may have any alignment.
 typedef struct gn_count_kernels {
-    void (*bytes)(gn_byte_counts *counts, const uint8_t *bytes, size_t n);
+    void (*bytes)(gn_byte_counts *counts, const uint8_t *bytes, size_t n, gn_ahead ahead);
     // Faster on millions of bytes: where neighbours are alike, they go to `pairs` two at a time.
     void (*bytes_or_pairs)(gn_byte_counts *counts, gn_word_counts *pairs, const uint8_t *bytes,
-                           size_t n);
-    void (*words)(gn_word_counts *counts, const void *words, size_t n); // At any alignment.
-    // For words of which most are 0, and whose count of 0 is not wanted.
-    void (*rare_words)(gn_word_counts *counts, const uint16_t *words, size_t n);
+                           size_t n, gn_ahead ahead);
+    void (*words)(gn_word_counts *counts, const void *words, size_t n, gn_ahead ahead);
 
-    // These add to the totals, and leave the counters zeroed.
+    // These add to the totals, and leave the counters zeroed. All words were below `bound`.
     void (*drain_bytes)(gn_byte_counts *counts, uint64_t totals[256]);
     void (*drain_pairs)(gn_word_counts *pairs, uint64_t totals[256]);
-    void (*drain_words)(gn_word_counts *counts, gn_word_totals *totals);
+    void (*drain_words)(gn_word_counts *counts, uint32_t bound, gn_word_totals *totals);
 } gn_count_kernels;
 
 GN_ISA_DECLARE(gn_count_kernels, gn_count);

@@ -35,7 +35,7 @@ static void run(const gn_group *group)
         else
             split(row + walk.column * 4, 4, walk.count, &block);
         for (int s = 0; s < 4; s++)
-            count->bytes(&counts[s], block.series[s], walk.count);
+            count->bytes(&counts[s], block.series[s], walk.count, (gn_ahead){0});
     }
 
     uint32_t *histogram = group->data[1];

@@ -48,7 +48,7 @@ GN_FN uint32_t gn_key_of(uint32_t type, uint32_t bits)
         return bits ^ zero;
     uint32_t negative = GN_UINT(GN_INT(bits << (32u - gn_type_bits(type))) >> 31);
     uint32_t key = zero + (((bits & (zero - 1u)) ^ negative) - negative);
-    return gn_is_finite(type, bits) ? key : 0u;
+    return key & (0u - GN_UINT(gn_is_finite(type, bits)));
 }
 
 GN_FN uint32_t gn_bits_of_key(uint32_t type, uint32_t key)

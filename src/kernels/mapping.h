@@ -130,7 +130,7 @@ GN_FN uint32_t gn_step(gn_map_kind kind, gn_map map, uint32_t bits)
         return gn_exact_step(kind, map, bits);
     float height = gn_height(kind, map, bits);
     float position = (kind.logarithmic ? height - map.start : height) * map.factor + map.bias;
-    return GN_UINT(GN_INT(gn_fmin(gn_fmax(position, 0.0f), 255.0f)));
+    return GN_UINT(GN_INT(gn_saturate(position, 255.0f)));
 }
 
 // A palette's index: 0 to 255, or 256 for a sample that is not finite.

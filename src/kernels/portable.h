@@ -19,8 +19,8 @@
 #define gn_bits_of  floatBitsToUint
 #define gn_umin     min
 #define gn_umax     max
-#define gn_fmin     min
-#define gn_fmax     max
+#define gn_imin min
+#define gn_imax max
 #define gn_fabs     abs
 
 #else
@@ -62,13 +62,12 @@ GN_FN uint32_t gn_umax(uint32_t a, uint32_t b)
     return a > b ? a : b;
 }
 
-// In C, these two give `b` if `a` is NaN.
-GN_FN float gn_fmin(float a, float b)
+GN_FN int32_t gn_imin(int32_t a, int32_t b)
 {
     return a < b ? a : b;
 }
 
-GN_FN float gn_fmax(float a, float b)
+GN_FN int32_t gn_imax(int32_t a, int32_t b)
 {
     return a > b ? a : b;
 }
@@ -76,4 +75,12 @@ GN_FN float gn_fmax(float a, float b)
 #define gn_fabs __builtin_fabsf
 
 #endif
+
+// Clamps to [0, top], and NaN to one of those. Compilers make far more of a clamp in floats.
+GN_FN float gn_saturate(float value, float top)
+{
+    int32_t bits = gn_imin(gn_imax(GN_INT(gn_bits_of(value)), 0), GN_INT(gn_bits_of(top)));
+    return gn_float_of(GN_UINT(bits));
+}
+
 #endif

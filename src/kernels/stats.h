@@ -35,6 +35,7 @@ typedef struct gn_any_map {
     gn_extent ends;
     gn_map narrow;
     gn_wide_map wide; // For GN_F64.
+    bool all_finite; // Set if the samples are known to be.
 } gn_any_map;
 
 static inline gn_any_map gn_any_map_between(gn_sample_type type, bool logarithmic, uint32_t steps,
@@ -50,16 +51,20 @@ static inline gn_any_map gn_any_map_between(gn_sample_type type, bool logarithmi
     return map;
 }
 
+// Some bits of the keys whose higher bits are those of `prefix`. A key of 16 bits is one digit.
+typedef struct gn_digit {
+    uint64_t prefix;
+    int shift, bits;
+} gn_digit;
+
 // Each takes up to GN_BLOCK samples, at any alignment. Those that return a count return that of the
 // samples that are not finite.
 typedef struct gn_scan_kernels {
     size_t (*extent)(gn_sample_type type, const void *samples, size_t n, gn_extent *extent);
     // Samples that are not finite get bin 0.
     size_t (*bins)(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins);
-    // The 16 bits of each key from bit `shift`, or 0 if the bits above differ from those of
-    // `prefix`.
-    void (*digits)(gn_sample_type type, const void *samples, size_t n, uint64_t prefix, int shift,
-                   uint16_t *digits);
+    // Keys with another prefix get digit 0.
+    void (*digits)(gn_sample_type type, const void *samples, size_t n, gn_digit at, uint16_t *digits);
     void (*color_indices)(const gn_any_map *map, const void *samples, size_t n, uint32_t *indices);
 } gn_scan_kernels;
 

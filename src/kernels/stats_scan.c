@@ -31,12 +31,36 @@ DEFINE_EXTENT(extent_of_16, uint16_t)
 DEFINE_EXTENT(extent_of_32, uint32_t)
 DEFINE_EXTENT(extent_of_64, uint64_t)
 
+// Whatever the signs, the ends of the range and any value that is not finite are among the extremes
+// of the bits as signed and as unsigned integers. Those take far less to find than keys do.
+GN_FN size_t extent_of_floats(gn_sample_type type, const void *samples, size_t n, gn_extent *extent)
+{
+    const uint32_t unused = 32 - gn_type_bits(type);
+    uint32_t least = UINT32_MAX, most = 0;
+    int32_t most_signed = INT32_MIN;
+    for (size_t i = 0; i < n; i++) {
+        const uint32_t bits = (uint32_t)gn_load(type, samples, i) << unused;
+        least = gn_umin(least, bits);
+        most = gn_umax(most, bits);
+        most_signed = gn_imax(most_signed, (int32_t)bits);
+    }
+    const uint32_t extremes[] = {least, most, (uint32_t)most_signed};
+    for (size_t i = 0; n && i < G_N_ELEMENTS(extremes); i++) {
+        const uint32_t key = gn_key_of(type, extremes[i] >> unused);
+        if (!key)
+            return extent_of_32(type, samples, n, extent);
+        gn_extent_include(extent, (gn_extent){key, key});
+    }
+    return 0;
+}
+
 static size_t find_extent(gn_sample_type type, const void *samples, size_t n, gn_extent *extent)
 {
     switch (type) {
 #define CASE(T)                                                                                    \
     case T:                                                                                        \
-        return gn_type_bits(T) == 8    ? extent_of_8(T, samples, n, extent)                        \
+        return gn_type_is_float(T) ? extent_of_floats(T, samples, n, extent) \
+ : gn_type_bits(T) == 8 ? extent_of_8(T, samples, n, extent)                        \
                : gn_type_bits(T) == 16 ? extent_of_16(T, samples, n, extent)                       \
                                        : extent_of_32(T, samples, n, extent);
         EACH_NARROW_TYPE(CASE)
@@ -45,29 +69,42 @@ static size_t find_extent(gn_sample_type type, const void *samples, size_t n, gn
     }
 }
 
-GN_FN void narrow_digits(gn_sample_type type, const void *restrict samples, size_t n,
-                         uint32_t prefix, int shift, uint16_t *restrict digits)
+GN_FN void narrow_digits(gn_sample_type type, const void *restrict samples, size_t n, gn_digit at,
+                         uint16_t *restrict digits)
 {
     for (size_t i = 0; i < n; i++) {
         const uint32_t key = gn_key_of(type, (uint32_t)gn_load(type, samples, i));
-        const uint32_t digit = gn_type_bits(type) <= 16 ? key : (key ^ prefix) >> shift;
-        digits[i] = (uint16_t)(digit >> 16 ? 0 : digit);
+        const uint32_t digit = (key ^ (uint32_t)at.prefix) >> at.shift;
+        digits[i] = (uint16_t)(digit >> at.bits ? 0 : digit);
     }
 }
 
-static void find_digits(gn_sample_type type, const void *restrict samples, size_t n,
-                        uint64_t prefix, int shift, uint16_t *restrict digits)
+// The first digit needs no test, and the whole of a 16-bit key not even a shift.
+GN_FN void leading_digits(gn_sample_type type, const void *restrict samples, size_t n, int shift,
+                          uint16_t *restrict digits)
+{
+    for (size_t i = 0; i < n; i++) {
+        const uint32_t key = gn_key_of(type, (uint32_t)gn_load(type, samples, i));
+        digits[i] = (uint16_t)(gn_type_bits(type) <= 16 ? key : key >> shift);
+    }
+}
+
+static void find_digits(gn_sample_type type, const void *restrict samples, size_t n, gn_digit at,
+                        uint16_t *restrict digits)
 {
     switch (type) {
-#define CASE(T)                                                                                    \
-    case T: narrow_digits(T, samples, n, (uint32_t)prefix, shift, digits); break;
+#define CASE(T) \
+    case T: \
+        if (gn_type_bits(T) <= 16 || at.shift + at.bits == 32) \
+            return leading_digits(T, samples, n, at.shift, digits); \
+        return narrow_digits(T, samples, n, at, digits);
         EACH_NARROW_TYPE(CASE)
 #undef CASE
     default:
         for (size_t i = 0; i < n; i++) {
             const uint64_t key = gn_wide_key_of(GN_F64, gn_load(GN_F64, samples, i));
-            const uint64_t digit = (key ^ prefix) >> shift;
-            digits[i] = (uint16_t)(digit >> 16 ? 0 : digit);
+            const uint64_t digit = (key ^ at.prefix) >> at.shift;
+            digits[i] = (uint16_t)(digit >> at.bits ? 0 : digit);
         }
     }
 }
@@ -107,8 +144,18 @@ GN_FN size_t wide_bins(gn_wide_map map, bool logarithmic, const void *restrict s
     return n - finite;
 }
 
+// The commonest case, without the test for samples that are not finite.
+static size_t plain_bins(gn_map map, const void *restrict samples, size_t n, uint8_t *restrict bins)
+{
+    for (size_t i = 0; i < n; i++)
+        bins[i] = (uint8_t)gn_step((gn_map_kind){GN_F32, 256}, map, (uint32_t)gn_load(GN_F32, samples, i));
+    return 0;
+}
+
 static size_t find_bins(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins)
 {
+    if (map->all_finite && map->kind.type == GN_F32 && !map->kind.logarithmic && !map->kind.tiny)
+        return plain_bins(map->narrow, samples, n, bins);
     switch (map->kind.type) {
 #define CASE(T) KIND_CASE(T, narrow_bins, 256, map->narrow, samples, n, bins)
         EACH_NARROW_TYPE(CASE)

@@ -48,7 +48,7 @@ GN_FN uint64_t gn_wide_key_of(gn_sample_type type, uint64_t bits)
         return gn_key_of(type, (uint32_t)bits);
     const int64_t magnitude = (int64_t)(bits & ~GN_SIGN64);
     const uint64_t key = GN_SIGN64 + (uint64_t)((int64_t)bits < 0 ? -magnitude : magnitude);
-    return magnitude < 0x7ff0000000000000 ? key : 0;
+    return key & -(uint64_t)(magnitude < 0x7ff0000000000000);
 }
 
 static inline uint64_t gn_wide_bits_of_key(gn_sample_type type, uint64_t key)
@@ -131,7 +131,6 @@ GN_FN uint32_t gn_wide_step(gn_wide_map map, bool logarithmic, double steps, dou
         logarithmic ? copysign(gn_wide_log1p(fabs(offset) * map.gain), offset) : offset;
     const double factor = map.span > 0 ? steps / map.span : 0;
     const double bias = map.span > 0 ? (logarithmic ? GN_EDGE_GUARD : 0x1p-40) : 128;
-    double position = (height - map.start) * factor + bias;
-    position = position > 0 ? position : 0;
-    return (uint32_t)(int32_t)(position < 255 ? position : 255);
+    const double step = floor((height - map.start) * factor + bias);
+    return (uint32_t)(int32_t)gn_saturate((float)step, 255);
 }

@@ -8,6 +8,7 @@ enum {
     TILE = 1 << 16,       // Samples to a task.
     PER_WORKER = 1 << 17, // Fewer are not worth waking a thread for.
     PAIRS_FROM = 1 << 18, // Fewer, for each thread, are not worth draining a table of pairs for.
+    SHORT_DIGITS_BELOW = 1 << 18, // Another pass over these costs less than draining a wide table.
     LARGE = 1 << 20,      // An image that is shared out even in a batch that has work for all.
 };
 
@@ -83,45 +84,46 @@ typedef struct sweep {
     bool in_pairs;
 } sweep;
 
-static void count_bytes(const sweep *s, lane *mine, const uint8_t *bytes, size_t n)
+static void count_bytes(const sweep *s, lane *mine, const uint8_t *bytes, size_t n, gn_ahead ahead)
 {
     if (s->in_pairs)
-        s->sweeper->count->bytes_or_pairs(&mine->bytes, &mine->pairs, bytes, n);
+        s->sweeper->count->bytes_or_pairs(&mine->bytes, &mine->pairs, bytes, n, ahead);
     else
-        s->sweeper->count->bytes(&mine->bytes, bytes, n);
+        s->sweeper->count->bytes(&mine->bytes, bytes, n, ahead);
 }
 
-static void count_digits(const sweep *s, lane *mine, int index, const void *samples, size_t n)
+static void count_digits(const sweep *s, lane *mine, int probe, const void *samples, size_t n,
+                         gn_ahead ahead)
 {
     const gn_tally *tally = s->tally;
-    const gn_probe *probe = &tally->probes[index];
     const gn_count_kernels *count = s->sweeper->count;
     if (tally->type == GN_U8) { // These two types are their own keys.
-        count_bytes(s, mine, samples, n);
+        count_bytes(s, mine, samples, n, ahead);
     } else if (tally->type == GN_U16) {
-        count->words(&mine->digits[index], samples, n);
+        count->words(&mine->digits[probe], samples, n, ahead);
     } else {
         _Alignas(64) uint16_t digits[GN_BLOCK];
-        tally->scan->digits(tally->type, samples, n, probe->prefix, tally->shift, digits);
-        if (probe->population < tally->total / 4)
-            count->rare_words(&mine->digits[index], digits, n);
-        else
-            count->words(&mine->digits[index], digits, n);
+        const gn_digit at = {tally->probes[probe].prefix, tally->shift, tally->digit_bits};
+        tally->scan->digits(tally->type, samples, n, at, digits);
+        count->words(&mine->digits[probe], digits, n, ahead);
     }
 }
 
 static void sweep_block(const sweep *s, lane *mine, const void *samples, size_t n)
 {
     const gn_tally *tally = s->tally;
+    const size_t size = n * gn_type_size(tally->type);
+    gn_ahead ahead = {(uintptr_t)samples + size, (uintptr_t)samples + 2 * size};
     if (tally->finds_extent)
         mine->nonfinite += tally->scan->extent(tally->type, samples, n, &mine->extent);
     if (tally->finds_bins) {
         _Alignas(64) uint8_t bins[GN_BLOCK];
         mine->nonfinite += tally->scan->bins(&s->map, samples, n, bins);
-        count_bytes(s, mine, bins, n);
+        count_bytes(s, mine, bins, n, ahead);
+        ahead.next = ahead.end;
     }
-    for (int i = 0; i < tally->probe_count; i++)
-        count_digits(s, mine, i, samples, n);
+    for (int probe = 0; probe < tally->probe_count; probe++, ahead.next = ahead.end)
+        count_digits(s, mine, probe, samples, n, ahead);
 }
 
 static bool sweep_tile(void *context, size_t index, int worker, gn_error *err)
@@ -159,8 +161,10 @@ bool gn_sweep(gn_sweeper *sweeper, gn_tally *tally, gn_host_rows samples, int wo
     workers = (int)CLAMP(total / PER_WORKER, 1, (size_t)workers);
     sweep s = {sweeper, tally, samples, .tiles = (total + TILE - 1) / TILE,
                .in_pairs = sweeper->uncollected / workers >= PAIRS_FROM};
-    if (tally->finds_bins)
+    if (tally->finds_bins) {
         s.map = gn_tally_map(tally);
+        s.map.all_finite = tally->pass > 0 && tally->nonfinite == 0;
+    }
     return gn_parallel_for(workers, s.tiles, sweep_tile, &s, err);
 }
 
@@ -182,7 +186,7 @@ static void collect_lane(const gn_count_kernels *count, lane *from, gn_tally *ta
     if (byte_values)
         first_digits->end = 256;
     for (int i = 0; i < tally->probe_count; i++)
-        count->drain_words(&from->digits[i], tally->probes[i].digits);
+        count->drain_words(&from->digits[i], 1u << tally->digit_bits, tally->probes[i].digits);
     from->nonfinite = 0;
     from->used = false;
 }
@@ -231,14 +235,15 @@ static void start_tally(gn_tally *tally, const job *j, gn_sweeper *sweeper)
     gn_extent range;
     if (request->reuse_range)
         range = gn_load_extent(type, gn_address_data(request->range));
+    const size_t samples = request->samples.rows * request->samples.columns;
     const gn_tally_params params = {
         .type = type,
         .options = {request->options.scale, &j->fractions},
         .range = request->reuse_range ? &range : NULL,
         .bins = request->bins.buffer,
         .limits = request->limits.buffer,
-        .samples = request->samples.rows * request->samples.columns,
-        .digit_bits = 16,
+        .samples = samples,
+.digit_bits = gn_type_size(type) > 2 && samples < SHORT_DIGITS_BELOW ? 11 : 16,
         .isa = sweeper->stats->device->isa,
         .digits = sweeper->digits,
     };

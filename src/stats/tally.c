@@ -19,7 +19,7 @@ void gn_tally_start(gn_tally *tally, const gn_tally_params *params)
         .type = params->type,
         .scale = params->options.scale,
         .fractions = gn_fractions_clamp(params->options.fractions),
-        .digit_bits = params->digit_bits,
+        .digit_bits = MIN(params->digit_bits, 8 * (int)gn_type_size(params->type)),
         .scan = GN_ISA_PICK(gn_scan, params->isa),
         .wants_bins = params->bins,
         .wants_limits = params->limits,
@@ -33,7 +33,7 @@ void gn_tally_start(gn_tally *tally, const gn_tally_params *params)
     tally->finds_extent = !counts_values && !params->range;
     tally->finds_bins = !counts_values && params->range && params->bins;
     tally->probe_count = counts_values || params->limits;
-    tally->shift = MAX(bits - params->digit_bits, 0);
+    tally->shift = bits - tally->digit_bits;
 }
 
 gn_extent gn_tally_range(const gn_tally *tally)
@@ -147,6 +147,7 @@ static void advance_probes(gn_tally *tally)
 
     const bool goes_on = tally->wants_limits && tally->shift > 0;
     tally->probe_count = !goes_on ? 0 : probes[0].prefix == probes[1].prefix ? 1 : 2;
+    tally->digit_bits = MIN(tally->digit_bits, tally->shift);
     tally->shift -= tally->digit_bits;
 }
 

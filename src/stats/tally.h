@@ -20,14 +20,13 @@ typedef struct gn_tally {
     gn_sample_type type;
     gn_scale scale;
     gn_interval fractions;
-    int digit_bits;
     const gn_scan_kernels *scan;
     bool wants_bins, wants_limits;
 
     // What this pass is to find. Nothing, when all is known.
     int pass;
     bool finds_extent, finds_bins;
-    int probe_count, shift;
+    int probe_count, shift, digit_bits;
 
     // What it adds to. Only the first pass needs `nonfinite`, which is part of `seen`.
     uint64_t seen, nonfinite;
@@ -44,7 +43,7 @@ typedef struct gn_tally_params {
     const gn_extent *range; // NULL: to be found.
     bool bins, limits;
     uint64_t samples; // A guess, for choosing the method.
-    int digit_bits;   // 8 or 16.
+    int digit_bits;   // From 8 to 16.
     gn_isa isa;
     gn_word_totals *digits; // Two, which are empty.
 } gn_tally_params;
