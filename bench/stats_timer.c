@@ -42,7 +42,8 @@ static bool record(const job *j, gn_buffer *input, gn_buffer *outputs, gn_buffer
 {
     const gn_samples all = {{input}, j->type, (size_t)j->images * j->rows, j->columns};
     if (g_str_equal(j->operation, "copy"))
-        return gn_commands_copy(commands, (gn_address){pixels}, all.at, gn_buffer_size(input), &err);
+        return gn_commands_copy(commands, (gn_address){pixels}, all.at, gn_buffer_size(input),
+                                &err);
     if (g_str_equal(j->operation, "display"))
         return gn_stats_encode_display(stats, commands, &all, 3, (gn_address){pixels}, &err);
     if (g_str_equal(j->operation, "colors"))
@@ -52,11 +53,15 @@ static bool record(const job *j, gn_buffer *input, gn_buffer *outputs, gn_buffer
     gn_stats_request requests[MAX_IMAGES];
     for (size_t i = 0; i < (size_t)j->images; i++)
         requests[i] = (gn_stats_request){
-            .samples = {{input, i * gn_buffer_size(input) / j->images}, j->type, j->rows, j->columns},
+            .samples = {{input, i * gn_buffer_size(input) / j->images},
+                        j->type,
+                        j->rows,
+                        j->columns},
             .options.scale = g_str_equal(j->operation, "log") ? GN_SCALE_LOG : GN_SCALE_LINEAR,
             .bins = {outputs, i * OUTPUT_SIZE},
             .range = {outputs, i * OUTPUT_SIZE + 1024},
-            .limits = {g_str_equal(j->operation, "limits") ? outputs : NULL, i * OUTPUT_SIZE + 1040},
+            .limits = {g_str_equal(j->operation, "limits") ? outputs : NULL,
+                       i * OUTPUT_SIZE + 1040},
         };
     return gn_stats_encode(stats, commands, requests, j->images, &err);
 }
@@ -86,7 +91,8 @@ timings timer_run(const job *j, double budget)
     const size_t samples = (size_t)j->images * j->rows * j->columns;
     gn_buffer *input, *outputs = NULL, *pixels = NULL;
     check((input = gn_buffer_import(device, j->data, samples * gn_sample_size(j->type), &err)) &&
-          (outputs = gn_buffer_create(device, (size_t)MAX_IMAGES * OUTPUT_SIZE, GN_MEMORY_HOST, &err)) &&
+          (outputs =
+               gn_buffer_create(device, (size_t)MAX_IMAGES * OUTPUT_SIZE, GN_MEMORY_HOST, &err)) &&
           (pixels = gn_buffer_create(device, samples * 4, GN_MEMORY_DEVICE, &err)));
     double walls[MAX_RUNS + 1], clocks[MAX_RUNS + 1], spent = 0;
     int runs = 0;

@@ -1,2 +1,4 @@
 # Examples use the public headers alone.
 executable('example-capture', 'capture.c', dependencies: capture)
+executable('example-frame-limits', 'frame_limits.c', dependencies: stats)
+executable('example-own-vulkan-device', 'own_vulkan_device.c', dependencies: [stats, dependency('vulkan')])

@@ -1,10 +1,15 @@
 // Running kernels on either device. docs/architecture.md says how to add one.
 #pragma once
 
+#include <glib.h>
 #include <gnomon/device.h>
 
 #include "base/export.h"
 #include "base/isa.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_device, gn_device_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_buffer, gn_buffer_destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_commands, gn_commands_destroy)
 
 enum {
     GN_MAX_BINDINGS = 7,

@@ -1,12 +1,6 @@
 #include "kernels/count.h"
 
-#include <glib.h>
-
-#include "kernels/wide.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include "kernels/bitmask.h"
 
 enum {
     PROBE = 64,  // How many samples are looked at to choose a method for their block.
@@ -35,71 +29,48 @@ static void count_bytes(gn_byte_counts *restrict counts, const uint8_t *restrict
         counts->ways[n % 8][bytes[n]]++;
 }
 
-GN_FN void count_in_ways(gn_word_counts *restrict counts, const void *restrict words, size_t n,
-                         int ways, gn_ahead ahead)
+// Counts 2 * STREAMS * `length` words.
+GN_FN void count_streams(gn_word_counts *restrict counts, const char *restrict words, size_t length,
+                         int ways, gn_ahead *ahead)
 {
-    const size_t length = n / 2 / STREAMS; // In pairs, since one load for two is faster.
-    for (size_t i = 0; i < length; i++) {
-        fetch_lines(&ahead, 2);
+    for (const char *at = words; at < words + 4 * length; at += 4) {
+        fetch_lines(ahead, 2);
         uint32_t pairs[STREAMS];
 #pragma GCC unroll 8
         for (int s = 0; s < STREAMS; s++) {
-            pairs[s] = (uint32_t)gn_load(GN_U32, words, s * length + i);
+            pairs[s] = (uint32_t)gn_load(GN_U32, at, s * length);
+            __asm__("" : "+r"(pairs[s])); // Loads are what is scarce: keep it to one for two words.
             counts->ways[s % ways][pairs[s] & 0xffff]++;
         }
 #pragma GCC unroll 8
         for (int s = 0; s < STREAMS; s++)
             counts->ways[(s + 1) % ways][pairs[s] >> 16]++;
     }
-    for (size_t i = 2 * length * STREAMS; i < n; i++)
-        counts->ways[0][gn_load(GN_U16, words, i)]++;
+}
+
+GN_FN void count_in_ways(gn_word_counts *restrict counts, const char *restrict words, size_t n,
+                         int ways, gn_ahead ahead)
+{
+    for (; n >= 1024; n -= 1024, words += 2048)
+        count_streams(counts, words, 1024 / 2 / STREAMS, ways, &ahead);
+    for (; n >= 64; n -= 64, words += 128)
+        count_streams(counts, words, 64 / 2 / STREAMS, ways, &ahead);
+    while (n--)
+        counts->ways[n % ways][gn_load(GN_U16, words, n)]++;
     counts->ways_used = MAX(counts->ways_used, ways);
 }
 
-// Bit i is set if word i is `value`, for 64 words.
-GN_FN uint64_t matches(const void *words, uint16_t value)
-{
-    uint64_t mask = 0;
-#if defined(__AVX512BW__)
-    for (int i = 0; i < 2; i++)
-        mask |= (uint64_t)_mm512_cmpeq_epi16_mask(_mm512_loadu_si512((const __m512i *)words + i),
-                                                  _mm512_set1_epi16((short)value))
-                << 32 * i;
-#elif defined(__AVX2__)
-    const __m256i *at = words, wanted = _mm256_set1_epi16((short)value);
-    for (int i = 0; i < 4; i += 2) {
-        const __m256i both = _mm256_packs_epi16(_mm256_cmpeq_epi16(_mm256_loadu_si256(at + i), wanted),
-                                                _mm256_cmpeq_epi16(_mm256_loadu_si256(at + i + 1), wanted));
-        mask |= (uint64_t)(uint32_t)_mm256_movemask_epi8(_mm256_permute4x64_epi64(both, 0xd8)) << 16 * i;
-    }
-#else
-    uint8_t flags[64];
-    for (size_t i = 0; i < 64; i++)
-        flags[i] = gn_load(GN_U16, words, i) == value;
-    // The product gathers the low bits of eight bytes into its top byte.
-    for (size_t i = 0; i < 8; i++)
-        mask |= GUINT64_FROM_LE(gn_load(GN_F64, flags, i)) * 0x0102040810204080 >> 56 << 8 * i;
-#endif
-    return mask;
-}
-
-// Where nearly all words are one value, only the others are counted one by one. They are listed
-// first, two for each 64 whether they exist or not, since a loop over each mask would mispredict.
+// Where nearly all words are one value, only the others are counted one by one. Returns how many
+// words it has dealt with.
 static size_t count_exceptions(gn_word_counts *restrict counts, const char *restrict words,
                                size_t n, uint16_t common, gn_ahead ahead)
 {
-    enum { MOST = 2048 };
-    uint16_t places[MOST + 2];
+    uint16_t places[GN_BLOCK + 1];
     size_t found = 0;
-    n = MIN(n - n % 64, MOST);
+    n = MIN(n - n % 64, GN_BLOCK);
     for (size_t i = 0; i < n; i += 64) {
         fetch_lines(&ahead, 4);
-        uint64_t others = ~matches(words + 2 * i, common);
-        for (int k = 0; k < 2 || others; k++) {
-            places[found] = (uint16_t)(i + __builtin_ctzll(others | GN_SIGN64));
-            found += others != 0;
-            others &= others - 1;
-        }
+        found = gn_list_bits(~gn_mask_equal(words + 2 * i, common), i, places, found);
     }
     for (size_t i = 0; i < found; i++)
         counts->ways[0][gn_load(GN_U16, words, places[i])]++;
@@ -114,9 +85,10 @@ static void count_words(gn_word_counts *counts, const void *words, size_t n, gn_
         const uint16_t first = gn_load(GN_U16, words, 0), last = gn_load(GN_U16, words, n - 1);
         const uint16_t common = first == last ? first : gn_load(GN_U16, words, n / 2);
         const char *tail = (const char *)words + 2 * (n - PROBE);
-        alike = __builtin_popcountll(matches(words, common)) +
-                __builtin_popcountll(matches(tail, common));
-        const size_t done = alike >= 2 * PROBE * 7 / 8 ? count_exceptions(counts, words, n, common, ahead) : 0;
+        alike = __builtin_popcountll(gn_mask_equal(words, common)) +
+                __builtin_popcountll(gn_mask_equal(tail, common));
+        const size_t done =
+            alike >= 2 * PROBE * 7 / 8 ? count_exceptions(counts, words, n, common, ahead) : 0;
         words = (const char *)words + 2 * done;
         n -= done;
     }
@@ -189,7 +161,8 @@ static void drain_pairs(gn_word_counts *restrict pairs, uint64_t totals[restrict
     pairs->ways_used = 0;
 }
 
-static void drain_words(gn_word_counts *restrict counts, uint32_t bound, gn_word_totals *restrict totals)
+static void drain_words(gn_word_counts *restrict counts, uint32_t bound,
+                        gn_word_totals *restrict totals)
 {
     uint32_t sums[RUN];
     for (uint32_t first = 0; counts->ways_used && first < bound; first += RUN) {

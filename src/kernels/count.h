@@ -5,6 +5,9 @@
 
 #include "base/isa.h"
 
+// Samples that the CPU takes at once: they and what is made of them stay in the first-level cache.
+enum { GN_BLOCK = 2048 };
+
 // An increment waits for the one before it in the same slot, and neighbouring pixels share slots.
 // So neighbours go to separate tables, which are padded not to share cache sets.
 typedef struct gn_byte_counts {

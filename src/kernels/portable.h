@@ -19,8 +19,8 @@
 #define gn_bits_of  floatBitsToUint
 #define gn_umin     min
 #define gn_umax     max
-#define gn_imin min
-#define gn_imax max
+#define gn_imin     min
+#define gn_imax     max
 #define gn_fabs     abs
 
 #else

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "device/kernel.h"
+#include "kernels/count.h"
 #include "kernels/stats_params.h"
 #include "kernels/wide.h"
-
-// Samples that the CPU takes at once: they and what is made of them stay in the first-level cache.
-enum { GN_BLOCK = 2048 };
 
 // Keys. With `low` above `high` there are no finite samples.
 typedef struct gn_extent {
@@ -35,7 +33,7 @@ typedef struct gn_any_map {
     gn_extent ends;
     gn_map narrow;
     gn_wide_map wide; // For GN_F64.
-    bool all_finite; // Set if the samples are known to be.
+    bool all_finite;  // Set if the samples are known to be.
 } gn_any_map;
 
 static inline gn_any_map gn_any_map_between(gn_sample_type type, bool logarithmic, uint32_t steps,
@@ -64,7 +62,12 @@ typedef struct gn_scan_kernels {
     // Samples that are not finite get bin 0.
     size_t (*bins)(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins);
     // Keys with another prefix get digit 0.
-    void (*digits)(gn_sample_type type, const void *samples, size_t n, gn_digit at, uint16_t *digits);
+    void (*digits)(gn_sample_type type, const void *samples, size_t n, gn_digit at,
+                   uint16_t *digits);
+    // For types of 32 bits or more: copies to `kept` the samples whose keys are in either extent,
+    // and perhaps some others. Returns their number. No extent has values of both signs.
+    size_t (*sift)(gn_sample_type type, const void *samples, size_t n, const gn_extent wanted[2],
+                   void *kept);
     void (*color_indices)(const gn_any_map *map, const void *samples, size_t n, uint32_t *indices);
 } gn_scan_kernels;
 
@@ -77,25 +80,32 @@ GN_SHARED const gn_shader gn_stats_open_shader, gn_stats_scan_shader, gn_stats_n
 
 // Walks a stretch of an image's samples, counted row by row, in blocks that stay within a row.
 typedef struct gn_walk {
-    size_t columns, next, end;
+    size_t columns;
     size_t row, column, count; // The current block.
+    size_t left;               // Samples after it.
 } gn_walk;
+
+static inline gn_walk gn_walk_start(size_t columns, size_t begin, size_t end)
+{
+    return (gn_walk){columns, begin / columns, begin % columns, 0, end - begin};
+}
 
 static inline bool gn_walk_next(gn_walk *walk)
 {
-    if (walk->next >= walk->end)
-        return false;
-    walk->row = walk->next / walk->columns;
-    walk->column = walk->next % walk->columns;
-    const size_t in_row = walk->columns - walk->column, left = walk->end - walk->next;
-    walk->count = in_row < left ? in_row : left;
+    walk->column += walk->count;
+    if (walk->column == walk->columns) {
+        walk->column = 0;
+        walk->row++;
+    }
+    const size_t in_row = walk->columns - walk->column;
+    walk->count = in_row < walk->left ? in_row : walk->left;
     walk->count = walk->count < GN_BLOCK ? walk->count : GN_BLOCK;
-    walk->next += walk->count;
-    return true;
+    walk->left -= walk->count;
+    return walk->count;
 }
 
 static inline gn_walk gn_walk_share(const gn_group *group, size_t rows, size_t columns)
 {
-    return (gn_walk){columns, gn_share_start(rows * columns, group->index, group->count),
-                     gn_share_start(rows * columns, group->index + 1, group->count)};
+    return gn_walk_start(columns, gn_share_start(rows * columns, group->index, group->count),
+                         gn_share_start(rows * columns, group->index + 1, group->count));
 }

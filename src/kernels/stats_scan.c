@@ -1,6 +1,5 @@
 // Loops over the per-sample maths, with its choices made constant so that they become vector code.
-#include <glib.h>
-
+#include "kernels/bitmask.h"
 #include "kernels/stats.h"
 
 // Expands `CASE(type)` in a switch over the types of up to 32 bits.
@@ -59,8 +58,8 @@ static size_t find_extent(gn_sample_type type, const void *samples, size_t n, gn
     switch (type) {
 #define CASE(T)                                                                                    \
     case T:                                                                                        \
-        return gn_type_is_float(T) ? extent_of_floats(T, samples, n, extent) \
- : gn_type_bits(T) == 8 ? extent_of_8(T, samples, n, extent)                        \
+        return gn_type_is_float(T)     ? extent_of_floats(T, samples, n, extent)                   \
+               : gn_type_bits(T) == 8  ? extent_of_8(T, samples, n, extent)                        \
                : gn_type_bits(T) == 16 ? extent_of_16(T, samples, n, extent)                       \
                                        : extent_of_32(T, samples, n, extent);
         EACH_NARROW_TYPE(CASE)
@@ -93,10 +92,10 @@ static void find_digits(gn_sample_type type, const void *restrict samples, size_
                         uint16_t *restrict digits)
 {
     switch (type) {
-#define CASE(T) \
-    case T: \
-        if (gn_type_bits(T) <= 16 || at.shift + at.bits == 32) \
-            return leading_digits(T, samples, n, at.shift, digits); \
+#define CASE(T)                                                                                    \
+    case T:                                                                                        \
+        if (gn_type_bits(T) <= 16 || at.shift + at.bits == 32)                                     \
+            return leading_digits(T, samples, n, at.shift, digits);                                \
         return narrow_digits(T, samples, n, at, digits);
         EACH_NARROW_TYPE(CASE)
 #undef CASE
@@ -107,6 +106,47 @@ static void find_digits(gn_sample_type type, const void *restrict samples, size_
             digits[i] = (uint16_t)(digit >> at.bits ? 0 : digit);
         }
     }
+}
+
+// The sieve looks at a sample's top 32 bits as they are, but for a float's sign.
+static size_t sift(gn_sample_type type, const void *restrict samples, size_t n,
+                   const gn_extent wanted[2], void *restrict kept)
+{
+    const size_t size = gn_type_size(type), words = size / 4;
+    const uint32_t keep = gn_type_is_float(type) ? INT32_MAX : UINT32_MAX;
+    uint32_t offset[2];
+    int32_t last[2]; // With the offset, a word is wanted if it is from INT32_MIN to this.
+    for (int i = 0; i < 2; i++) {
+        const uint64_t low = MAX(wanted[i].low, (uint64_t)gn_type_is_float(type));
+        const uint32_t a = gn_wide_bits_of_key(type, low) >> (8 * size - 32) & keep;
+        const uint32_t b = gn_wide_bits_of_key(type, wanted[i].high) >> (8 * size - 32) & keep;
+        offset[i] = (uint32_t)INT32_MIN - MIN(a, b);
+        last[i] = (int32_t)(MAX(a, b) + offset[i]);
+    }
+    const uint64_t top_words = words == 1                     ? UINT64_MAX
+                               : G_BYTE_ORDER == G_BIG_ENDIAN ? 0x5555555555555555
+                                                              : 0xaaaaaaaaaaaaaaaa;
+
+    uint16_t places[GN_BLOCK + 1];
+    size_t found = 0, done = 0;
+    for (; done + 64 <= n * words; done += 64) {
+        int32_t unwanted[64];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 64; i++) {
+            const uint32_t word = gn_load(GN_U32, samples, done + i) & keep;
+            unwanted[i] = -(((int32_t)(word + offset[0]) > last[0]) &
+                            ((int32_t)(word + offset[1]) > last[1]));
+        }
+        found = gn_list_bits(~gn_mask_of(unwanted) & top_words, done, places, found);
+    }
+    for (size_t i = 0; i < found; i++) {
+        if (words == 1)
+            ((uint32_t *)kept)[i] = (uint32_t)gn_load(GN_U32, samples, places[i]);
+        else
+            ((uint64_t *)kept)[i] = gn_load(GN_F64, samples, places[i] / 2);
+    }
+    memcpy((char *)kept + found * size, (const char *)samples + 4 * done, n * size - 4 * done);
+    return found + n - done / words;
 }
 
 // Returns `loop(kind, ...)`, called with the map's kind as a constant.
@@ -147,9 +187,16 @@ GN_FN size_t wide_bins(gn_wide_map map, bool logarithmic, const void *restrict s
 // The commonest case, without the test for samples that are not finite.
 static size_t plain_bins(gn_map map, const void *restrict samples, size_t n, uint8_t *restrict bins)
 {
-    for (size_t i = 0; i < n; i++)
-        bins[i] = (uint8_t)gn_step((gn_map_kind){GN_F32, 256}, map, (uint32_t)gn_load(GN_F32, samples, i));
-    return 0;
+    const gn_map_kind kind = {GN_F32, 256};
+    size_t done = 0;
+    for (; done + 64 <= n; done += 64) {
+        int32_t steps[64];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 64; i++)
+            steps[i] = (int32_t)gn_step(kind, map, (uint32_t)gn_load(GN_F32, samples, done + i));
+        gn_narrow_64(steps, bins + done, false);
+    }
+    return narrow_bins(kind, map, (const char *)samples + 4 * done, n - done, bins + done);
 }
 
 static size_t find_bins(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins)
@@ -204,5 +251,6 @@ const gn_scan_kernels GN_ISA_NAME(gn_scan) = {
     .extent = find_extent,
     .bins = find_bins,
     .digits = find_digits,
+    .sift = sift,
     .color_indices = find_indices,
 };

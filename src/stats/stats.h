@@ -33,7 +33,6 @@ typedef struct gn_desk {
 gn_desk *gn_desk_take(gn_stats *stats, size_t output_size, gn_error *err);
 void gn_desk_return(gn_desk *desk);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_desk, gn_desk_return)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_buffer, gn_buffer_destroy)
 
 bool gn_stats_check_commands(const gn_stats *stats, const gn_commands *commands, gn_error *err);
 bool gn_stats_check_options(const gn_stats_options *options, gn_error *err);

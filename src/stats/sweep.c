@@ -9,7 +9,7 @@ enum {
     PER_WORKER = 1 << 17, // Fewer are not worth waking a thread for.
     PAIRS_FROM = 1 << 18, // Fewer, for each thread, are not worth draining a table of pairs for.
     SHORT_DIGITS_BELOW = 1 << 18, // Another pass over these costs less than draining a wide table.
-    LARGE = 1 << 20,      // An image that is shared out even in a batch that has work for all.
+    LARGE = 1 << 20, // An image that is shared out even in a batch that has work for all.
 };
 
 // One thread's counts since the last collection.
@@ -82,6 +82,8 @@ typedef struct sweep {
     gn_any_map map;
     size_t tiles;
     bool in_pairs;
+    bool sifts; // The probes follow so few samples that it pays to pick those out first.
+    gn_extent wanted[2];
 } sweep;
 
 static void count_bytes(const sweep *s, lane *mine, const uint8_t *bytes, size_t n, gn_ahead ahead)
@@ -122,6 +124,11 @@ static void sweep_block(const sweep *s, lane *mine, const void *samples, size_t 
         count_bytes(s, mine, bins, n, ahead);
         ahead.next = ahead.end;
     }
+    uint64_t kept[GN_BLOCK];
+    if (s->sifts) {
+        n = tally->scan->sift(tally->type, samples, n, s->wanted, kept);
+        samples = kept;
+    }
     for (int probe = 0; probe < tally->probe_count; probe++, ahead.next = ahead.end)
         count_digits(s, mine, probe, samples, n, ahead);
 }
@@ -140,12 +147,25 @@ static bool sweep_tile(void *context, size_t index, int worker, gn_error *err)
     const size_t start = (s->tally->pass % 2 ? s->tiles - 1 - index : index) * TILE;
     const gn_host_rows *samples = &s->samples;
     const size_t size = gn_type_size(s->tally->type);
-    gn_walk walk = {samples->columns, start, MIN(start + TILE, samples->rows * samples->columns)};
+    gn_walk walk =
+        gn_walk_start(samples->columns, start, MIN(start + TILE, samples->rows * samples->columns));
     while (gn_walk_next(&walk))
         sweep_block(s, *mine,
                     (const char *)samples->data + walk.row * samples->stride + walk.column * size,
                     walk.count);
     return true;
+}
+
+static void plan_sifting(sweep *s)
+{
+    const gn_tally *tally = s->tally;
+    const gn_probe *probes = tally->probes;
+    s->sifts = tally->pass > 0 && tally->probe_count &&
+               probes[0].population + probes[1].population < tally->total / 8;
+    for (int i = 0; s->sifts && i < 2; i++) {
+        const uint64_t unsettled = ((uint64_t)1 << (tally->shift + tally->digit_bits)) - 1;
+        s->wanted[i] = (gn_extent){probes[i].prefix, probes[i].prefix + unsettled};
+    }
 }
 
 bool gn_sweep(gn_sweeper *sweeper, gn_tally *tally, gn_host_rows samples, int workers,
@@ -165,6 +185,7 @@ bool gn_sweep(gn_sweeper *sweeper, gn_tally *tally, gn_host_rows samples, int wo
         s.map = gn_tally_map(tally);
         s.map.all_finite = tally->pass > 0 && tally->nonfinite == 0;
     }
+    plan_sifting(&s);
     return gn_parallel_for(workers, s.tiles, sweep_tile, &s, err);
 }
 
@@ -243,7 +264,7 @@ static void start_tally(gn_tally *tally, const job *j, gn_sweeper *sweeper)
         .bins = request->bins.buffer,
         .limits = request->limits.buffer,
         .samples = samples,
-.digit_bits = gn_type_size(type) > 2 && samples < SHORT_DIGITS_BELOW ? 11 : 16,
+        .digit_bits = gn_type_size(type) > 2 && samples < SHORT_DIGITS_BELOW ? 11 : 16,
         .isa = sweeper->stats->device->isa,
         .digits = sweeper->digits,
     };

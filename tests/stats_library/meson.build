@@ -4,4 +4,7 @@ unit_tests += {
     'dependencies': [stats],
     'threads': true,
   },
+  'stats-limits': {'sources': files('limits.c'), 'dependencies': [stats]},
 }
+executable('print-palettes', 'print_palettes.c', dependencies: stats)
+script_tests += {'stats-library': {'files': files('test_library.py')}}
