@@ -23,8 +23,10 @@ Peers = dict[str, Callable[[], object]]
 
 
 class Job(ctypes.Structure):
-    _fields_ = [("operation", ctypes.c_char_p), ("data", ctypes.c_void_p)] + [
-        (name, ctypes.c_int) for name in ("type", "images", "rows", "columns")
+    _fields_ = [
+        ("operation", ctypes.c_char_p),
+        ("data", ctypes.c_void_p),
+        *((name, ctypes.c_int) for name in ("type", "images", "rows", "columns")),
     ]
 
 
