@@ -81,8 +81,8 @@ GN_FN void bin_pixel(block *restrict out, size_t i, extremes *e, float red, floa
 
 static void count_block(gn_mosaic_tally *tally, const block *words, size_t n, extremes e)
 {
-    GN_ISA_NAME(gn_count).words(&tally->red_blue, words->red_blue, n);
-    GN_ISA_NAME(gn_count).words(&tally->green_brightest, words->green_brightest, n);
+    GN_ISA_NAME(gn_count).words(&tally->red_blue, words->red_blue, n, (gn_ahead){0});
+    GN_ISA_NAME(gn_count).words(&tally->green_brightest, words->green_brightest, n, (gn_ahead){0});
     tally->saturated += e.saturated;
     tally->at_black += e.at_black;
 }
@@ -350,7 +350,7 @@ static void survey(const gn_mosaic *m, int row, size_t first, gn_word_counts *co
             take_codes(codes, (const uint16_t *)row_of(m, row) + x, 2, n);
         else
             take_codes(codes, (const uint16_t *)row_of(m, row) + x, step, n);
-        GN_ISA_NAME(gn_count).words(counts, codes, n);
+        GN_ISA_NAME(gn_count).words(counts, codes, n, (gn_ahead){0});
     }
 }
 

@@ -21,6 +21,8 @@
 #define gn_umax     max
 #define gn_imin     min
 #define gn_imax     max
+#define gn_fmin     min
+#define gn_fmax     max
 #define gn_fabs     abs
 
 #else
@@ -68,6 +70,17 @@ GN_FN int32_t gn_imin(int32_t a, int32_t b)
 }
 
 GN_FN int32_t gn_imax(int32_t a, int32_t b)
+{
+    return a > b ? a : b;
+}
+
+// In C, these two give `b` if `a` is NaN.
+GN_FN float gn_fmin(float a, float b)
+{
+    return a < b ? a : b;
+}
+
+GN_FN float gn_fmax(float a, float b)
 {
     return a > b ? a : b;
 }

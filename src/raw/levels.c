@@ -89,7 +89,8 @@ static bool survey(gn_raw *raw, gn_error *err)
         gn_parallel_for(raw->workers, gn_band_count(raw->mosaic.p.height), survey_band, &s, err);
     for (int w = 0; w < raw->workers; w++) {
         for (int k = 0; s.counts[w] && k < raw->kind_count; k++)
-            GN_ISA_PICK(gn_count, gn_isa_best())->drain_words(&s.counts[w][k], raw->kinds[k].codes);
+            GN_ISA_PICK(gn_count, gn_isa_best())
+                ->drain_words(&s.counts[w][k], 65536, raw->kinds[k].codes);
         free(s.counts[w]);
     }
     g_free(s.counts);
