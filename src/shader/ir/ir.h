@@ -37,6 +37,7 @@ typedef enum gn_type { GN_FLOAT, GN_INT, GN_BOOL } gn_type; // A true GN_BOOL ha
     X(FRACT, 1, FLOAT, 2)                                                                          \
     X(MOD, 2, FLOAT, 6)                                                                            \
     X(MIX, 3, FLOAT, 4)                                                                            \
+    X(HERMITE, 1, FLOAT, 4) /* The cubic of smoothstep(). a is from 0 to 1. */                     \
     X(SIGN, 1, FLOAT, 3)                                                                           \
     X(STEP, 2, FLOAT, 2)                                                                           \
     X(SQRT, 1, FLOAT, 5)                                                                           \

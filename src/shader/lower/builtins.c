@@ -90,7 +90,7 @@ static gn_ref smooth_step(gn_builder *b, gn_ref low, gn_ref high, gn_ref x)
     gn_ref ratio = DIV(SUB(x, low), SUB(high, low));
     b->origin.quiet = false;
     gn_ref t = CLAMP_TO(ratio, REAL(0), REAL(1));
-    gn_ref result = MUL(MUL(t, t), SUB(REAL(3), MUL(REAL(2), t)));
+    gn_ref result = OP1(HERMITE, t);
     result = gn_flag(b, result, LESS(high, low), GN_SHADER_NOTE,
                      "the edges are reversed, which GLSL leaves undefined");
     return UNDEFINED_IF(OP2(EQUAL, low, high), result, "the edges are equal");

@@ -284,6 +284,7 @@ GN_MEANING meaning(gn_op op, V a, V b, V c, V active)
     case GN_OP_FRACT: return sub(a, round_down(a));
     case GN_OP_MOD: return sub(a, mul(b, round_down(divide(a, b))));
     case GN_OP_MIX: return add(mul(a, sub(real(1), c)), mul(b, c));
+    case GN_OP_HERMITE: return mul(mul(a, a), sub(real(3), mul(real(2), a)));
     case GN_OP_SIGN:
         return bit_or(bit_and(below(real(0), a), real(1)), bit_and(below(a, real(0)), real(-1)));
     case GN_OP_STEP: return bit_and(invert(below(b, a)), real(1));
