@@ -4,7 +4,7 @@ SETUP := meson setup -Dpython=$(PYTHON)
 CHECKED := -Dwerror=true -Dbuildtype=debugoptimized -Doptimization=1 -Dc_args=-g1
 FUZZ_SECONDS ?= 60
 
-.PHONY: all demo test test-colmap bench lint format asan tsan fuzz clean help setup-build setup-demo setup-test
+.PHONY: all demo model test test-colmap bench lint format asan tsan fuzz clean help setup-build setup-demo setup-test
 .NOTPARALLEL:
 
 all: build/build.ninja ## Build build/gnomon and the libraries
@@ -12,6 +12,9 @@ all: build/build.ninja ## Build build/gnomon and the libraries
 
 demo: setup-demo all ## Run the main job on a generated walk, or on VIDEO=file
 	@tools/demo "$$VIDEO"
+
+model: setup-build ## Export the model that finds people (AGPL-3.0), or MODEL=yolo11x-seg.pt
+	@tools/get-model $(MODEL)
 
 test: setup-test all ## Install what is missing, and run the tests
 	meson test -C build --print-errorlogs

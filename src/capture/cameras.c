@@ -36,18 +36,28 @@ static bool fail_unknown(const gn_cameras *cameras, const char *option, const ch
                    known->str);
 }
 
-static bool skip_faces(gn_cameras *cameras, const char *list, gn_error *err)
+bool gn_cameras_named(const gn_cameras *cameras, const char *option, const char *list,
+                      unsigned *named, gn_error *err)
 {
     g_auto(GStrv) names = g_strsplit_set(list, ", ", 0);
-    cameras->wanted = (1U << cameras->count) - 1;
+    *named = 0;
     for (char **name = names; *name; name++) {
         const int index = gn_cameras_find(cameras, *name);
         if (index >= 0)
-            cameras->wanted &= ~(1U << index);
+            *named |= 1U << index;
         else if (**name && g_ascii_strcasecmp(*name, "none") != 0 &&
                  gn_cameras_find(layouts, *name) < 0)
-            return fail_unknown(cameras, "cubemap-skip-faces", *name, err);
+            return fail_unknown(cameras, option, *name, err);
     }
+    return true;
+}
+
+static bool skip_faces(gn_cameras *cameras, const char *list, gn_error *err)
+{
+    unsigned skipped;
+    if (!gn_cameras_named(cameras, "cubemap-skip-faces", list, &skipped, err))
+        return false;
+    cameras->wanted = ((1U << cameras->count) - 1) & ~skipped;
     return cameras->wanted ||
            gn_fail(err, GN_ERROR_ARGUMENT, "--cubemap-skip-faces leaves no face");
 }

@@ -27,4 +27,8 @@ bool gn_cameras_from(gn_cameras *cameras, const gn_options *options, gn_error *e
 // The index of the camera of that name, in any letter case, or -1.
 int gn_cameras_find(const gn_cameras *cameras, const char *name);
 
+// A bit for each camera in an option's list. The cube's faces may be named in any layout.
+bool gn_cameras_named(const gn_cameras *cameras, const char *option, const char *list,
+                      unsigned *named, gn_error *err);
+
 gn_pinhole gn_cameras_view(const gn_cameras *cameras, int index, int size);

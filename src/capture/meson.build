@@ -19,7 +19,18 @@ capture_sources = files(
   'extract/select.c',
   'extract/stills.c',
   'extract/video.c',
+  'masks/classes.c',
+  'masks/detections.c',
+  'masks/detector.c',
+  'masks/layers.c',
+  'masks/masker.c',
   'masks/masks.c',
+  'masks/region.c',
+  'masks/review.c',
+  'masks/search.c',
+  'masks/sphere.c',
+  'masks/subjects.c',
+  'masks/yolo.c',
   'pixels/footage.c',
   'pixels/pinhole.c',
   'pixels/planes.c',
@@ -52,6 +63,8 @@ libav = [
   dependency('libswscale', include_type: 'system'),
 ]
 capture_needs = [core_private, jansson, libav, dependency('libxxhash', include_type: 'system')]
+
+subdir('masks')
 
 capture_library = library('gnomon-capture', capture_sources,
   dependencies: capture_needs,

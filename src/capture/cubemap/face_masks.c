@@ -1,143 +1,223 @@
-// From 02_masks to 03_cubemap/masks.
+#include "capture/cubemap/face_masks.h"
+
+#include <math.h>
+
 #include "capture/cubemap/cubemap.h"
-#include "capture/cubemap/faces.h"
+#include "capture/masks/detections.h"
 
-enum { MAX_LAYERS = 4 };
+#define SHARES "masked" // The record's section.
 
-// The panorama masks that are united for one frame.
-typedef struct layers {
-    int count;
-    const char *paths[MAX_LAYERS];
-    gn_hash identity;
-    gn_image images[MAX_LAYERS]; // Read when first needed.
-} layers;
+enum { MILLION = 1000000, MEASURING_WIDTH = 2048 };
+
+char *gn_face_mask_path(const gn_run *run, const gn_face_file *face)
+{
+    return gn_subject_path(run, GN_FACE_MASKS_FOLDER, face->stem, face, "png");
+}
+
+static long millionths_of(const gn_image *mask, bool spherical)
+{
+    g_auto(gn_region) region = gn_region_of(mask, spherical);
+    return lround(gn_region_share(&region) * MILLION);
+}
+
+// What a face's mask is made from.
+typedef struct sources {
+    const gn_face_file *face;
+    gn_image size;
+    gn_layers *layers; // NULL if there are none, or the face is not square.
+    bool searched;
+    gn_detection detection;
+} sources;
+
+// The face may have changed in size or field of view since it was searched.
+static bool draw(gn_run *run, const sources *s, gn_image *mask, gn_error *err)
+{
+    const gn_pinhole view = gn_cameras_view(&run->cameras, s->face->camera, s->size.width);
+    g_auto(gn_region) found = {0};
+    if (!(s->layers ? gn_layers_project(run, s->layers, &view, mask, err)
+                    : gn_mask_blank(mask, s->size.width, s->size.height, err)) ||
+        (s->searched && !gn_detection_read(run, s->face->stem, s->face, &found, err)))
+        return false;
+    const gn_brush brush = {GN_EXCLUDED, gn_dilation(run, view.size),
+                            s->detection.slope / gn_face_slope(run, view.size)};
+    gn_region_paint(&found, brush, mask);
+    return true;
+}
+
+static bool update(gn_run *run, const sources *s, const char *path, const gn_file_state *state,
+                   bool *has_mask, gn_error *err)
+{
+    const bool writes_blanks = gn_options_flag(run->options, "mask-empty-if-none");
+    gn_output output = {
+        path,
+        gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT " %s %dx%d %ld %d",
+                   s->layers ? s->layers->identity : 0, s->searched ? s->detection.recipe : 0,
+                   run->cameras.geometry, s->size.width, s->size.height,
+                   s->searched ? lround(gn_dilation(run, s->size.width) * 1000) : 0, writes_blanks),
+        s->face->stem,
+    };
+    g_auto(gn_image) mask = {0};
+    if ((*has_mask = gn_is_current(state, &output)))
+        return true;
+    if (!draw(run, s, &mask, err))
+        return false;
+    g_autofree char *share = g_strdup_printf("%ld", millionths_of(&mask, false));
+    output.origin = share;
+    *has_mask = writes_blanks || !gn_mask_is_blank(&mask);
+    return *has_mask ? gn_mask_write(run, &output, &mask, err) : gn_withdraw(run, path, err);
+}
+
+static bool mask_face(gn_run *run, const gn_face_file *face, gn_layers *layers, bool *has_mask,
+                      gn_error *err)
+{
+    g_autofree char *path = gn_face_mask_path(run, face);
+    sources s = {face};
+    s.searched = !layers->repainted && gn_detection_find(run, face->stem, face, &s.detection);
+    gn_file_state state;
+    gn_image painted = {0};
+    if (!gn_project_inspect(run->project, path, &state, err))
+        return false;
+    if (!layers->all->len && !s.searched && !gn_is_users(&state))
+        return gn_withdraw(run, path, err);
+    if (!gn_read_header(run, face->path, &s.size, err) ||
+        (gn_is_users(&state) && !gn_read_header(run, path, &painted, err)))
+        return false;
+    s.layers = layers->all->len && s.size.width == s.size.height ? layers : NULL;
+    *has_mask = painted.width == s.size.width && painted.height == s.size.height;
+    return *has_mask || (!s.layers && !s.searched) || update(run, &s, path, &state, has_mask, err);
+}
+
+// A mask of ours has its share on record.
+static bool measure_face(gn_run *run, const gn_face_file *face, long *sum, gn_error *err)
+{
+    g_autofree char *path = gn_face_mask_path(run, face),
+                    *full = gn_project_path(run->project, path);
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", path);
+    g_auto(gn_image) mask = {0};
+    gn_file_state state;
+    if (!gn_project_inspect(run->project, path, &state, err) ||
+        (gn_is_users(&state) && !gn_mask_read(full, &mask, err)))
+        return false;
+    *sum += mask.data ? millionths_of(&mask, false)
+                      : g_ascii_strtoll(gn_json_text(entry, "origin"), NULL, 10);
+    return true;
+}
+
+static bool measure(gn_run *run, const gn_subject *subject, gn_layers *layers, gn_error *err)
+{
+    gn_record *record = run->project->record;
+    g_autoptr(json_t) old = gn_record_get(record, SHARES, subject->stem);
+    gn_detection unused;
+    bool by_faces = false;
+    for (int i = 0; i < subject->face_count; i++)
+        by_faces |= gn_detection_find(run, subject->stem, &subject->faces[i], &unused);
+    if (!by_faces && !layers->all->len && !gn_detection_find(run, subject->stem, NULL, &unused))
+        return !old || gn_record_set(record, SHARES, subject->stem, NULL, err);
+
+    long sum = 0;
+    for (int i = 0; by_faces && i < subject->face_count; i++)
+        if (subject->masked >> i & 1 && !measure_face(run, &subject->faces[i], &sum, err))
+            return false;
+    const gn_hash from =
+        by_faces ? gn_hash_of("%ld %d", sum, subject->face_count) : layers->identity;
+    if (old && gn_json_hash(old, "from") == from)
+        return true;
+    g_auto(gn_image) united = {0};
+    if (!by_faces && !(gn_mask_blank(&united, MEASURING_WIDTH, MEASURING_WIDTH / 2, err) &&
+                       gn_layers_paint(run, layers, &united, err)))
+        return false;
+    const json_int_t share = by_faces ? sum / subject->face_count : millionths_of(&united, true);
+    return gn_record_set(record, SHARES, subject->stem,
+                         json_pack("{s:I, s:o}", "millionths", share, "from", gn_hash_json(from)),
+                         err);
+}
+
+double gn_masked_share(gn_run *run, const char *stem)
+{
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, SHARES, stem);
+    return entry ? json_number_value(json_object_get(entry, "millionths")) / MILLION : NAN;
+}
+
+bool gn_mask_faces(gn_run *run, gn_subject *subject, gn_layers *layers, gn_error *err)
+{
+    for (int i = 0; i < subject->face_count; i++) {
+        bool has_mask = false;
+        if (!mask_face(run, &subject->faces[i], layers, &has_mask, err))
+            return false;
+        subject->masked |= (unsigned)has_mask << i;
+    }
+    return measure(run, subject, layers, err);
+}
+
+bool gn_sweep_face_masks(gn_run *run, const gn_subjects *subjects, gn_error *err)
+{
+    if (run->shard.count)
+        return true;
+    g_autoptr(GHashTable) wanted = gn_string_set();
+    for (unsigned i = 0; i < subjects->all->len; i++) {
+        const gn_subject *subject = gn_subject_at(subjects, i);
+        g_hash_table_add(wanted, g_strdup(subject->stem));
+        for (int k = 0; k < subject->face_count; k++)
+            if (subject->masked >> k & 1)
+                g_hash_table_add(wanted, gn_face_mask_path(run, &subject->faces[k]));
+    }
+    g_autoptr(GPtrArray) measured = gn_record_keys(run->project->record, SHARES, "");
+    for (unsigned i = 0; i < measured->len; i++)
+        if (!g_hash_table_contains(wanted, measured->pdata[i]) &&
+            !gn_record_set(run->project->record, SHARES, measured->pdata[i], NULL, err))
+            return false;
+    return gn_project_sweep(run->project, GN_FACE_MASKS_FOLDER, gn_is_unlisted, wanted, err);
+}
 
 typedef struct projector {
     gn_run *run;
-    GArray *faces;
-    GArray *starts; // The index of each frame's first face, and the number of faces.
-    GHashTable *masks;
-    bool *has_mask; // For each face.
+    gn_subjects subjects;
+    atomic_int outdated; // Frames whose pictures are not those that were searched.
 } projector;
 
-static void clear_layers(layers *l)
+static bool is_outdated(gn_run *run, const gn_subject *subject)
 {
-    for (int i = 0; i < l->count; i++)
-        gn_image_free(&l->images[i]);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(layers, clear_layers)
-
-// A mask of ours that the user has repainted stands alone.
-static bool gather_layers(const projector *p, const char *stem, layers *l, gn_error *err)
-{
-    const GPtrArray *paths = g_hash_table_lookup(p->masks, stem);
-    for (unsigned i = 0; paths && i < paths->len && l->count < MAX_LAYERS; i++) {
+    gn_detection detection;
+    if (gn_detection_find(run, subject->stem, NULL, &detection))
+        return subject->frame && subject->frame->identity != detection.source;
+    int searched = 0, current = 0;
+    for (const gn_face_file *face = subject->faces;
+         face && face < subject->faces + subject->face_count; face++) {
         gn_file_state state;
-        if (!gn_project_inspect(p->run->project, paths->pdata[i], &state, err))
-            return false;
-        if (state.owner == GN_EDITED) {
-            *l = (layers){1, {paths->pdata[i]}, state.content};
-            break;
-        }
-        l->paths[l->count++] = paths->pdata[i];
-        l->identity = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, l->identity, state.content);
+        if (!gn_detection_find(run, subject->stem, face, &detection))
+            continue;
+        searched++;
+        current += gn_project_inspect(run->project, face->path, &state, NULL) &&
+                   gn_identity(&state) == detection.source;
     }
-    return true;
+    return searched && current < subject->face_count;
 }
 
-static void unite(const gn_image *mask, const gn_image *other)
+static bool project_subject(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
-    uint8_t *restrict to = mask->data;
-    const uint8_t *restrict from = other->data;
-    for (size_t i = 0, count = (size_t)mask->width * mask->height; i < count; i++)
-        to[i] = MIN(to[i], from[i]);
-}
-
-static bool project_layers(gn_run *run, layers *l, const gn_pinhole *view, gn_image *mask,
-                           gn_error *err)
-{
-    for (int i = 0; i < l->count; i++) {
-        g_autofree char *path = gn_project_path(run->project, l->paths[i]);
-        g_auto(gn_image) other = {0};
-        if ((!l->images[i].data &&
-             !gn_image_read(path, &(gn_image_read_params){1, true}, &l->images[i], err)) ||
-            !gn_pinhole_mask(&run->machine, &l->images[i], view, i ? &other : mask, err))
-            return false;
-        if (i)
-            unite(mask, &other);
-    }
-    return true;
-}
-
-static char *mask_path(const gn_run *run, const gn_face_file *face)
-{
-    return g_strdup_printf(GN_FACE_MASKS_FOLDER "/%s_%s.png", face->stem,
-                           run->cameras.all[face->camera].name);
-}
-
-static bool mask_face(gn_run *run, const gn_face_file *face, layers *l, bool *has_mask,
-                      gn_error *err)
-{
-    g_autofree char *path = mask_path(run, face);
-    gn_file_state state;
-    int size, painted_size;
-    if (!gn_project_inspect(run->project, path, &state, err))
+    projector *p = context;
+    gn_subject *subject = gn_subject_at(&p->subjects, index);
+    g_auto(gn_layers) layers = {0};
+    if (!gn_layers_gather(p->run, subject, &layers, err))
         return false;
-    if (!l->count && !gn_is_users(&state))
-        return true;
-    if (!gn_square_size(run, face->path, &size, err) ||
-        (gn_is_users(&state) && !gn_square_size(run, path, &painted_size, err)))
-        return false;
-    const bool painted = gn_is_users(&state) && painted_size == size;
-    const gn_output output = {
-        path, gn_hash_of(GN_HASH_FORMAT " %s %d", l->identity, run->cameras.geometry, size),
-        face->stem};
-    *has_mask = painted || l->count;
-    if (painted || !l->count || !size || gn_is_current(&state, &output))
-        return true;
-    const gn_pinhole view = gn_cameras_view(&run->cameras, face->camera, size);
-    g_auto(gn_image) mask = {0};
-    g_auto(gn_bytes) file = {0};
-    return project_layers(run, l, &view, &mask, err) &&
-           gn_image_encode(&mask, &(gn_image_write_params){GN_FORMAT_PNG}, &file, err) &&
-           gn_project_write(run->project, &output, file.data, file.size, err);
-}
-
-static bool mask_frame(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
-{
-    const projector *p = context;
-    const unsigned *start = &g_array_index(p->starts, unsigned, index);
-    const gn_face_file *faces = (const gn_face_file *)p->faces->data;
-    g_auto(layers) l = {0};
-    if (!gather_layers(p, faces[*start].stem, &l, err))
-        return false;
-    for (unsigned i = start[0]; i < start[1]; i++)
-        if (!mask_face(p->run, &faces[i], &l, &p->has_mask[i], err))
-            return false;
-    return true;
+    p->outdated += !layers.repainted && is_outdated(p->run, subject);
+    return gn_mask_faces(p->run, subject, &layers, err);
 }
 
 bool gn_project_masks(gn_run *run, gn_error *err)
 {
-    g_autoptr(GArray) faces = gn_list_faces(run, err);
-    g_autoptr(GHashTable) masks = faces ? gn_list_masks(run, GN_MASKS_FOLDER, err) : NULL;
-    if (!masks)
-        return false;
-    const gn_face_file *all = (const gn_face_file *)faces->data;
-    g_autoptr(GArray) starts = g_array_new(false, false, sizeof(unsigned));
-    for (unsigned i = 0; i <= faces->len; i++)
-        if (i == 0 || i == faces->len || !g_str_equal(all[i].stem, all[i - 1].stem))
-            g_array_append_val(starts, i);
-    g_autofree bool *has_mask = g_new0(bool, faces->len + 1);
-    projector p = {run, faces, starts, masks, has_mask};
-    if (!gn_run_each(run, g_hash_table_size(masks) ? "project masks" : NULL, "frames",
-                     starts->len - 1, mask_frame, &p, err))
-        return false;
-    g_autoptr(GHashTable) wanted = gn_string_set();
-    for (unsigned i = 0; i < faces->len; i++)
-        if (has_mask[i])
-            g_hash_table_add(wanted, mask_path(run, &all[i]));
-    return run->shard.count ||
-           gn_project_sweep(run->project, GN_FACE_MASKS_FOLDER, gn_is_unlisted, wanted, err);
+    if (run->stages[GN_STAGE_MASKS]) // It projects each mask while that is in memory.
+        return true;
+    projector p = {run};
+    const bool ok = gn_subjects_list(run, false, &p.subjects, err) &&
+                    gn_run_each(run, g_hash_table_size(p.subjects.masks) ? "project masks" : NULL,
+                                "frames", p.subjects.all->len, project_subject, &p, err) &&
+                    gn_sweep_face_masks(run, &p.subjects, err);
+    gn_subjects_clear(&p.subjects);
+    if (ok && p.outdated)
+        gn_run_note(run,
+                    "The pictures of %d frame%s have changed since they were masked, and keep the "
+                    "old masks. `gnomon masks` renews those.",
+                    (int)p.outdated, gn_plural(p.outdated));
+    return ok;
 }

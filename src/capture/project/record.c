@@ -13,7 +13,8 @@
 
 enum { FORMAT_VERSION = 1, LOCK_RANGE = 1 << 30 };
 
-static const char *const sections[] = {"options", "inputs", "dropped", "shards", "files", NULL};
+static const char *const sections[] = {"options", "inputs", "dropped", "shards",
+                                       "masked",  "files",  NULL};
 
 struct gn_record {
     char *folder, *work;

@@ -1,6 +1,7 @@
 #include "capture/rig/rig.h"
 
 #include "capture/cubemap/faces.h"
+#include "capture/masks/detections.h"
 
 // One face, and its two places in the tree.
 typedef struct placement {
@@ -131,6 +132,7 @@ static bool sum_up(rig *r, gn_error *err)
         r->present |= 1U << p->face->camera;
         r->masked |= p->source_mask || p->painted;
     }
+    r->masked |= gn_has_detections(r->run); // Though they are empty, and so wrote no masks.
     r->size = first->size;
     return r->present >> r->run->cameras.reference & 1 || fail_without_reference(r->run, err);
 }

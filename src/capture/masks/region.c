@@ -1,0 +1,213 @@
+#include "capture/masks/region.h"
+
+#include <math.h>
+
+#include "base/error.h"
+
+bool gn_mask_blank(gn_image *mask, int width, int height, gn_error *err)
+{
+    *mask = (gn_image){width, height, 1, GN_U8};
+    return gn_image_alloc(mask, err) && memset(mask->data, GN_KEPT, mask->stride * height);
+}
+
+bool gn_mask_is_blank(const gn_image *mask)
+{
+    return !memchr(mask->data, GN_EXCLUDED, mask->stride * mask->height);
+}
+
+bool gn_mask_read(const char *path, gn_image *mask, gn_error *err)
+{
+    if (!gn_image_read(path, &(gn_image_read_params){1, true}, mask, err))
+        return false;
+    uint8_t *values = mask->data, brightest = 0;
+    const size_t count = mask->stride * mask->height;
+    for (size_t i = 0; i < count; i++)
+        brightest = MAX(brightest, values[i]);
+    for (size_t i = 0; i < count; i++)
+        values[i] = values[i] > brightest / 2 ? GN_KEPT : GN_EXCLUDED;
+    return true;
+}
+
+static GArray *spans_of(const gn_image *mask, uint8_t value)
+{
+    GArray *spans = g_array_new(false, false, sizeof(gn_span));
+    for (int y = 0; y < mask->height; y++) {
+        const uint8_t *row = gn_image_row(mask, y), *row_end = row + mask->width;
+        for (const uint8_t *begin, *end = row; (begin = memchr(end, value, row_end - end));) {
+            end = memchr(begin, GN_KEPT - value, row_end - begin);
+            end = end ? end : row_end;
+            const gn_span span = {y, (int)(begin - row), (int)(end - row)};
+            g_array_append_val(spans, span);
+        }
+    }
+    return spans;
+}
+
+gn_region gn_region_of(const gn_image *mask, bool spherical)
+{
+    return (gn_region){mask->width, mask->height, spherical, spans_of(mask, GN_EXCLUDED)};
+}
+
+void gn_region_clear(gn_region *region)
+{
+    g_clear_pointer(&region->spans, g_array_unref);
+}
+
+static unsigned span_count(const gn_region *region)
+{
+    return region->spans ? region->spans->len : 0;
+}
+
+static const gn_span *span_at(const gn_region *region, unsigned index)
+{
+    return &g_array_index(region->spans, gn_span, index);
+}
+
+// How far, in columns, a disc around a point at height `from` extends to either side at height
+// `to`. Both count a mask's rows.
+static double half_chord(const gn_image *mask, bool spherical, double reach, double from, double to)
+{
+    if (!spherical || !reach)
+        return sqrt(fmax(reach * reach - (from - to) * (from - to), 0));
+    const double a = from * M_PI / mask->height, b = to * M_PI / mask->height;
+    const double cosine = (cos(reach) - cos(a) * cos(b)) / (sin(a) * sin(b));
+    return acos(fmin(fmax(cosine, -1), 1)) * mask->width / (2 * M_PI);
+}
+
+// The first pixel whose centre is at or past a coordinate.
+static int pixel_from(double coordinate)
+{
+    return (int)ceil(coordinate - 0.5);
+}
+
+static void paint_stretch(uint8_t *row, int width, bool wraps, int begin, int end, uint8_t value)
+{
+    if (wraps && begin < 0)
+        memset(row + MAX(width + begin, 0), value, MIN(-begin, width));
+    if (wraps && end > width)
+        memset(row, value, MIN(end - width, width));
+    if (MIN(end, width) > MAX(begin, 0))
+        memset(row + MAX(begin, 0), value, MIN(end, width) - MAX(begin, 0));
+}
+
+// A span is a rectangle on the mask. Those of one row of the region share their chords.
+static void paint_row(const gn_region *region, const gn_span *spans, unsigned count, gn_brush brush,
+                      const gn_image *mask)
+{
+    const double zoom = brush.zoom ? brush.zoom : 1;
+    const double wide = zoom * mask->width / region->width, left = (1 - zoom) * mask->width / 2;
+    const double high = zoom * mask->height / region->height, above = (1 - zoom) * mask->height / 2;
+    const double top = above + spans->row * high, bottom = above + (spans->row + 1) * high;
+    const double rows = region->spherical ? brush.reach * mask->height / M_PI : brush.reach;
+    const int last = MIN(pixel_from(bottom + rows), mask->height);
+    for (int y = MAX(pixel_from(top - rows), 0); y < last; y++) {
+        const double chord =
+            half_chord(mask, region->spherical, brush.reach, CLAMP(y + 0.5, top, bottom), y + 0.5);
+        for (const gn_span *s = spans; s < spans + count; s++)
+            paint_stretch(gn_image_row(mask, y), mask->width, region->spherical,
+                          pixel_from(left + s->begin * wide - chord),
+                          pixel_from(left + s->end * wide + chord), brush.value);
+    }
+}
+
+void gn_region_paint(const gn_region *region, gn_brush brush, const gn_image *mask)
+{
+    for (unsigned first = 0, next = 0; first < span_count(region); first = next) {
+        while (next < span_count(region) &&
+               span_at(region, next)->row == span_at(region, first)->row)
+            next++;
+        paint_row(region, span_at(region, first), next - first, brush, mask);
+    }
+}
+
+static double span_share(const gn_region *region, const gn_span *span)
+{
+    const double step = M_PI / region->height;
+    const double row_share =
+        region->spherical ? sin((span->row + 0.5) * step) * sin(step / 2) : 1.0 / region->height;
+    return row_share * (span->end - span->begin) / region->width;
+}
+
+double gn_region_share(const gn_region *region)
+{
+    double share = 0;
+    for (unsigned i = 0; i < span_count(region); i++)
+        share += span_share(region, span_at(region, i));
+    return share;
+}
+
+// Spans that touch are joined in trees, whose roots have the area of all.
+typedef struct island {
+    unsigned parent;
+    double share;
+} island;
+
+static unsigned root_of(island *islands, unsigned i)
+{
+    while (islands[i].parent != i)
+        i = islands[i].parent = islands[islands[i].parent].parent;
+    return i;
+}
+
+static void join(island *islands, unsigned a, unsigned b)
+{
+    a = root_of(islands, a);
+    b = root_of(islands, b);
+    islands[b].parent = a;
+    islands[a].share += a == b ? 0 : islands[b].share;
+}
+
+void gn_mask_fill_holes(const gn_image *mask, double share)
+{
+    g_auto(gn_region) kept = {mask->width, mask->height, true, spans_of(mask, GN_KEPT)};
+    const gn_span *spans = (const gn_span *)kept.spans->data;
+    g_autofree island *islands = g_new0(island, kept.spans->len + 1);
+    for (unsigned i = 0, leftmost = 0, above = 0; i < kept.spans->len; i++) {
+        const gn_span s = spans[i];
+        islands[i] = (island){i, span_share(&kept, &s)};
+        leftmost = spans[leftmost].row == s.row ? leftmost : i;
+        if (s.end == mask->width && spans[leftmost].begin == 0)
+            join(islands, leftmost, i);
+        while (spans[above].row < s.row - 1 ||
+               (spans[above].row < s.row && spans[above].end <= s.begin))
+            above++;
+        for (unsigned k = above; spans[k].row < s.row && spans[k].begin < s.end; k++)
+            join(islands, k, i);
+    }
+    for (unsigned i = 0; i < kept.spans->len; i++)
+        if (islands[root_of(islands, i)].share < share)
+            paint_stretch(gn_image_row(mask, spans[i].row), mask->width, false, spans[i].begin,
+                          spans[i].end, GN_EXCLUDED);
+}
+
+json_t *gn_region_to_json(const gn_region *region)
+{
+    json_t *spans = json_array();
+    for (unsigned i = 0; i < span_count(region); i++) {
+        const gn_span *s = span_at(region, i);
+        json_array_append_new(spans, json_pack("[iii]", s->row, s->begin, s->end));
+    }
+    return json_pack("{s:i, s:i, s:b, s:o}", "width", region->width, "height", region->height,
+                     "spherical", region->spherical, "spans", spans);
+}
+
+bool gn_region_from_json(gn_region *region, const json_t *json, gn_error *err)
+{
+    *region = (gn_region){.spans = g_array_new(false, false, sizeof(gn_span))};
+    json_t *spans = NULL;
+    int spherical = false;
+    bool ok = json_unpack((json_t *)json, "{s:i, s:i, s:b, s:o}", "width", &region->width, "height",
+                          &region->height, "spherical", &spherical, "spans", &spans) == 0 &&
+              region->width > 0 && region->height > 0 && json_is_array(spans);
+    region->spherical = spherical;
+    for (size_t i = 0; ok && i < json_array_size(spans); i++) {
+        gn_span s = {0};
+        ok = json_unpack(json_array_get(spans, i), "[iii]", &s.row, &s.begin, &s.end) == 0 &&
+             s.row >= 0 && s.row < region->height && s.begin >= 0 && s.begin < s.end &&
+             s.end <= region->width;
+        g_array_append_val(region->spans, s);
+    }
+    if (!ok)
+        gn_region_clear(region);
+    return ok || gn_fail(err, GN_ERROR_FORMAT, "not a list of spans");
+}

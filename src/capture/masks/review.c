@@ -1,0 +1,183 @@
+#include "capture/masks/review.h"
+
+#include <math.h>
+
+#include "capture/cubemap/face_masks.h"
+#include "capture/masks/detections.h"
+
+enum { PREVIEW_SIDE = 2048, PREVIEW_QUALITY = 85, NEIGHBOURS = 3, MOST_NAMED = 20 };
+
+// A drop is to less than half of what is usual around the frame, where that is more than a speck.
+#define DROP_RATIO  0.5
+#define LEAST_USUAL 0.002
+
+void gn_mask_tint(const gn_image *picture, const gn_image *mask)
+{
+    static const uint8_t magenta[] = {255, 0, 200}; // Which few scenes have.
+    for (int y = 0; y < picture->height; y++) {
+        uint8_t *pixel = gn_image_row(picture, y);
+        const uint8_t *row = gn_image_row(mask, (int)((y + 0.5) * mask->height / picture->height));
+        for (int x = 0; x < picture->width; x++, pixel += 3)
+            if (row[(int)((x + 0.5) * mask->width / picture->width)] == GN_EXCLUDED)
+                for (int c = 0; c < 3; c++)
+                    pixel[c] = (pixel[c] + magenta[c]) / 2;
+    }
+}
+
+static bool read_shrunk(gn_run *run, const char *path, int max_side, gn_image *small, gn_error *err)
+{
+    g_autofree char *full = gn_project_path(run->project, path);
+    g_auto(gn_image) picture = {0};
+    return gn_image_read(full, &(gn_image_read_params){3, true}, &picture, err) &&
+           gn_image_shrink(&picture, max_side, small, err);
+}
+
+static bool read_face_mask(gn_run *run, const gn_face_file *face, gn_image *mask, gn_error *err)
+{
+    g_autofree char *path = gn_face_mask_path(run, face),
+                    *full = gn_project_path(run->project, path);
+    return gn_project_has(run->project, path) ? gn_mask_read(full, mask, err)
+                                              : gn_mask_blank(mask, 1, 1, err);
+}
+
+bool gn_mask_overlay(gn_run *run, const gn_subject *subject, gn_layers *layers,
+                     const gn_face_file *face, int max_side, gn_image *overlay, gn_error *err)
+{
+    g_auto(gn_image) mask = {0};
+    *overlay = (gn_image){0};
+    const bool ok =
+        read_shrunk(run, face ? face->path : subject->frame->path, max_side, overlay, err) &&
+        (face ? read_face_mask(run, face, &mask, err)
+              : gn_mask_blank(&mask, overlay->width, overlay->height, err) &&
+                    gn_layers_paint(run, layers, &mask, err));
+    if (ok)
+        gn_mask_tint(overlay, &mask);
+    else
+        gn_image_free(overlay);
+    return ok;
+}
+
+static bool face_preview_recipe(gn_run *run, const gn_face_file *face, gn_hash *recipe,
+                                gn_error *err)
+{
+    g_autofree char *path = gn_face_mask_path(run, face);
+    gn_file_state picture, mask;
+    if (!gn_project_inspect(run->project, face->path, &picture, err) ||
+        !gn_project_inspect(run->project, path, &mask, err))
+        return false;
+    *recipe = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, picture.content, mask.content);
+    return true;
+}
+
+static bool update_preview(gn_run *run, const gn_subject *subject, gn_layers *layers,
+                           const gn_face_file *face, bool wanted, gn_error *err)
+{
+    g_autofree char *path = gn_subject_path(run, GN_PREVIEWS_FOLDER, subject->stem, face, "jpg");
+    if (!wanted)
+        return gn_withdraw(run, path, err);
+    gn_output output = {path,
+                        face ? 0
+                             : gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, subject->frame->identity,
+                                          layers->identity),
+                        subject->stem};
+    gn_file_state state;
+    if ((face && !face_preview_recipe(run, face, &output.recipe, err)) ||
+        !gn_project_inspect(run->project, path, &state, err))
+        return false;
+    g_auto(gn_image) overlay = {0};
+    g_auto(gn_bytes) file = {0};
+    return gn_is_current(&state, &output) ||
+           (gn_mask_overlay(run, subject, layers, face, PREVIEW_SIDE, &overlay, err) &&
+            gn_image_encode(&overlay, &(gn_image_write_params){GN_FORMAT_JPEG, PREVIEW_QUALITY},
+                            &file, err) &&
+            gn_project_write(run->project, &output, file.data, file.size, err));
+}
+
+bool gn_update_previews(gn_run *run, const gn_subject *subject, gn_layers *layers, bool of_faces,
+                        gn_error *err)
+{
+    const bool wanted = gn_options_flag(run->options, "mask-preview");
+    bool ok = update_preview(run, subject, layers, NULL, wanted && !of_faces, err);
+    for (int i = 0; ok && i < subject->face_count; i++)
+        ok = update_preview(run, subject, layers, &subject->faces[i], wanted && of_faces, err);
+    return ok;
+}
+
+// Drops are judged by detections alone, since a cap or a static mask would hide them.
+static double detected_share(gn_run *run, const gn_subject *subject)
+{
+    gn_detection detection;
+    if (gn_detection_find(run, subject->stem, NULL, &detection))
+        return detection.share;
+    double share = 0;
+    for (int i = 0; i < subject->face_count; i++)
+        if (gn_detection_find(run, subject->stem, &subject->faces[i], &detection))
+            share += detection.share / subject->face_count;
+    return share;
+}
+
+// Stems that differ only in a final number are taken to be one sequence.
+static bool in_sequence(const char *a, const char *b)
+{
+    while (*a && *a == *b)
+        a++, b++;
+    return !a[strspn(a, "0123456789")] && !b[strspn(b, "0123456789")];
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static bool drops(const gn_subjects *subjects, const double *shares, int index)
+{
+    double around[2 * NEIGHBOURS] = {0};
+    int count = 0;
+    for (int i = MAX(index - NEIGHBOURS, 0);
+         i <= MIN(index + NEIGHBOURS, (int)subjects->all->len - 1); i++)
+        if (i != index &&
+            in_sequence(gn_subject_at(subjects, i)->stem, gn_subject_at(subjects, index)->stem))
+            around[count++] = shares[i];
+    qsort(around, count, sizeof *around, by_value);
+    return around[count / 2] > LEAST_USUAL && shares[index] < DROP_RATIO * around[count / 2];
+}
+
+static void name_drops(gn_run *run, const gn_subjects *subjects, const bool *repainted)
+{
+    const int total = (int)subjects->all->len;
+    g_autofree double *shares = g_new0(double, total + 1);
+    for (int i = 0; i < total; i++)
+        shares[i] = detected_share(run, gn_subject_at(subjects, i));
+    g_autoptr(GString) names = g_string_new(NULL);
+    int count = 0;
+    for (int i = 0; i < total; i++)
+        if (!repainted[i] && drops(subjects, shares, i) && count++ < MOST_NAMED)
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "",
+                                   gn_subject_at(subjects, i)->stem);
+    if (count > MOST_NAMED)
+        g_string_append_printf(names, " and %d more", count - MOST_NAMED);
+    if (count)
+        gn_run_note(
+            run, "The masked share drops suddenly, so someone may have been missed, in %s.%s",
+            names->str,
+            gn_options_flag(run->options, "mask-preview") ? ""
+                                                          : " --mask-preview shows the masks.");
+}
+
+void gn_masks_sum_up(gn_run *run, const gn_subjects *subjects, const bool *repainted)
+{
+    const int count = (int)subjects->all->len;
+    double sum = 0, least = 1, most = 0;
+    for (int i = 0; i < count; i++) {
+        const double share = fmax(gn_masked_share(run, gn_subject_at(subjects, i)->stem), 0);
+        sum += share;
+        least = fmin(least, share);
+        most = fmax(most, share);
+    }
+    if (count)
+        gn_run_say(run, "Masked %.1f%% of %d frame%s, from %.1f%% to %.1f%%.", 100 * sum / count,
+                   count, gn_plural(count), 100 * least, 100 * most);
+    if (gn_options_flag(run->options, "mask-preview"))
+        gn_run_say(run, "Overlays are in %s/" GN_PREVIEWS_FOLDER ".", run->project->folder);
+    name_drops(run, subjects, repainted);
+}
