@@ -1,8 +1,9 @@
 """Times `gnomon stats` and `gnomon raw` beside their Python peers.
 
-usage: files.py FOLDER make|stats|raw|shoot [FILES]
+usage: files.py FOLDER make|stats|raw
+       files.py RAW shoot COUNT
 
-`make` writes the inputs into FOLDER. `shoot` times a folder of FILES compressed raws (200).
+`make` writes the inputs into FOLDER. `shoot` times a batch of COUNT times one raw file.
 Gnomon is timed as a whole process, and the peers inside a Python that has imported them.
 """
 
@@ -128,7 +129,7 @@ def main() -> None:
             )
             row(path.name, best_ms(ours), best_ms(partial(python_raw, path), 2), best_ms(floor))
     else:
-        paths = [folder / "24mp-compressed.dng"] * int(sys.argv[3] if sys.argv[3:] else 200)
+        paths = [sys.argv[1]] * int(sys.argv[3])
         print("| Files | Unpacking, ms | Gnomon, ms | Ratio |")
         floor, ours = (
             command("bench/bench-raw-unpack", *paths),

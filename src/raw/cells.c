@@ -51,8 +51,8 @@ static void paint_green(const grid *g, int y, float *scratch, float *rows)
     uint32_t green = 0;
     for (uint32_t c = 0; c < raw->mosaic.p.colors; c++)
         green = raw->report.channels[c].name == 'G' ? c : green;
-    gn_best_mosaic_kernels()->cells(&raw->mosaic, g->side, y, green, scratch, rows, NULL);
-    gn_best_mosaic_kernels()->roots(gn_image_row(&g->image, y), rows, g->image.width);
+    raw->kernels->cells(&raw->mosaic, g->side, y, green, scratch, rows, NULL);
+    raw->kernels->roots(gn_image_row(&g->image, y), rows, g->image.width);
 }
 
 bool gn_raw_sharpness(const gn_raw *raw, double *sharpness, gn_error *err)
@@ -65,12 +65,12 @@ bool gn_raw_sharpness(const gn_raw *raw, double *sharpness, gn_error *err)
         const int height = (int)MAX(lround((double)plane->height * SCORED_WIDTH / plane->width), 1);
         if ((ok = gn_shrinker_init(&shrinker, plane->width, plane->height, SCORED_WIDTH, height,
                                    err)))
-            gn_shrink(&shrinker, gn_isa_best(), plane, gn_levels_of(8, true));
+            gn_shrink(&shrinker, raw->isa, plane, gn_levels_of(8, true));
         plane = &shrinker.result;
     }
     if (ok) {
         gn_luma_sums sums = {0};
-        gn_luma_add(&sums, gn_isa_best(), plane);
+        gn_luma_add(&sums, raw->isa, plane);
         *sharpness = gn_sharpness(&sums);
     }
     gn_shrinker_clear(&shrinker);
@@ -94,8 +94,8 @@ static void paint_preview(const grid *g, int y, float *scratch, float *rows)
     const size_t width = g->image.width, colors = raw->mosaic.p.colors;
     float *peaks = rows + colors * width;
     for (size_t c = 0; c < colors; c++)
-        gn_best_mosaic_kernels()->cells(&raw->mosaic, g->side, y, c, scratch, rows + c * width,
-                                        g->mark_clipping ? peaks + c * width : NULL);
+        raw->kernels->cells(&raw->mosaic, g->side, y, c, scratch, rows + c * width,
+                            g->mark_clipping ? peaks + c * width : NULL);
     uint8_t *pixel = gn_image_row(&g->image, y);
     for (size_t x = 0; x < width; x++, pixel += 3) {
         float rgb[3] = {0};

@@ -16,7 +16,10 @@ enum {
     TILE_OFFSETS = 324,
     TILE_BYTES = 325,
     SUB_DIRECTORIES = 330,
-    DNG_VERSION = 50706
+    DNG_VERSION = 50706,
+    CFA_LAYOUT = 50711,
+    LINEARIZATION_TABLE = 50712,
+    MASKED_AREAS = 50830,
 };
 
 typedef struct container {
@@ -25,7 +28,8 @@ typedef struct container {
     bool big_endian;
     uint64_t needed; // The furthest end of anything that was pointed to.
     bool is_dng;
-    gn_dng_floats floats;
+    bool needs_libraw;
+    gn_plain_picture plain;
     uint64_t directories[MAX_DIRECTORIES];
     int directory_count;
 } container;
@@ -70,16 +74,30 @@ static uint64_t first_value(container *c, uint64_t directory, unsigned tag)
     return count_of(c, entry) ? value_of(c, entry, 0) : 0;
 }
 
+static void note_picture(container *c, uint64_t at)
+{
+    const uint64_t bits = first_value(c, at, BITS), compression = first_value(c, at, COMPRESSION);
+    const bool is_float = first_value(c, at, SAMPLE_FORMAT) == 3;
+    c->needs_libraw |= find_entry(c, at, LINEARIZATION_TABLE) || find_entry(c, at, MASKED_AREAS) ||
+                       first_value(c, at, CFA_LAYOUT) > 1;
+    if (first_value(c, at, SUBFILE_TYPE) != 0 ||
+        (compression != GN_UNCOMPRESSED && compression != GN_DEFLATED) ||
+        !(bits == 16 || (bits == 32 && is_float)))
+        return;
+    c->needs_libraw |= c->plain.directory != 0; // To choose among several.
+    if (!c->plain.directory)
+        c->plain =
+            (gn_plain_picture){at, find_entry(c, at, COMPRESSION) + 8 + c->big_endian, is_float};
+}
+
 static void walk_directory(container *c, uint64_t at)
 {
     const uint64_t end = at + 2 + read_at(c, at, 2) * ENTRY;
     if (end + 4 > c->size) // Cameras leave links to what is no directory.
         return;
     c->is_dng |= find_entry(c, at, DNG_VERSION) != 0;
-    const uint64_t bits = first_value(c, at, BITS), compression = find_entry(c, at, COMPRESSION);
-    if (c->is_dng && !c->floats.directory && first_value(c, at, SAMPLE_FORMAT) == 3 &&
-        (bits == 16 || bits == 32) && first_value(c, at, SUBFILE_TYPE) == 0 && compression)
-        c->floats = (gn_dng_floats){at, compression + 8 + c->big_endian};
+    if (c->is_dng)
+        note_picture(c, at);
     const uint64_t children = find_entry(c, at, SUB_DIRECTORIES),
                    tiles = find_entry(c, at, TILE_OFFSETS);
     for (uint64_t i = 0; i < MIN(count_of(c, children), MAX_DIRECTORIES); i++)
@@ -111,7 +129,8 @@ static bool starts_with(const container *c, size_t at, const char *mark, size_t 
     return c->size >= at + size && memcmp(c->file + at, mark, size) == 0;
 }
 
-bool gn_raw_check_container(const uint8_t *file, size_t size, gn_dng_floats *floats, gn_error *err)
+bool gn_raw_check_container(const uint8_t *file, size_t size, gn_plain_picture *plain,
+                            gn_error *err)
 {
     container c = {file, size, .big_endian = !size || file[0] != 'I'};
     if (starts_with(&c, 0, "II*\0", 4) || starts_with(&c, 0, "MM\0*", 4) ||
@@ -133,7 +152,7 @@ bool gn_raw_check_container(const uint8_t *file, size_t size, gn_dng_floats *flo
             return gn_fail(err, GN_ERROR_FORMAT,
                            "the file is truncated: its table of contents is missing");
     }
-    *floats = c.floats;
+    *plain = c.needs_libraw && !c.plain.is_float ? (gn_plain_picture){0} : c.plain;
     return c.needed <= size ||
            gn_fail(err, GN_ERROR_FORMAT, "the file is truncated: it has %zu bytes and needs %llu",
                    size, (unsigned long long)c.needed);

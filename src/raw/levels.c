@@ -1,5 +1,6 @@
 // What is read off the photosites' own codes: black and white, clipping and headroom.
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/parallel.h"
@@ -70,7 +71,7 @@ static bool survey_band(void *context, size_t band, int worker, gn_error *err)
         for (size_t x = 0; x < p->period_x; x++) {
             const int8_t kind = raw->kind_at[y % p->period_y * p->period_x + x];
             if (kind >= 0)
-                gn_best_mosaic_kernels()->survey(&raw->mosaic, (int)y, x, &s->counts[worker][kind]);
+                raw->kernels->survey(&raw->mosaic, (int)y, x, &s->counts[worker][kind]);
         }
     return true;
 }
@@ -89,8 +90,8 @@ static bool survey(gn_raw *raw, gn_error *err)
         gn_parallel_for(raw->workers, gn_band_count(raw->mosaic.p.height), survey_band, &s, err);
     for (int w = 0; w < raw->workers; w++) {
         for (int k = 0; s.counts[w] && k < raw->kind_count; k++)
-            GN_ISA_PICK(gn_count, gn_isa_best())
-                ->drain_words(&s.counts[w][k], 65536, raw->kinds[k].codes);
+            GN_ISA_PICK(gn_count, raw->isa)
+                ->drain_words(&s.counts[w][k], GN_CODES, raw->kinds[k].codes);
         free(s.counts[w]);
     }
     g_free(s.counts);
@@ -150,6 +151,8 @@ static bool is_flat(const gn_raw *raw)
 static const gn_site_kind *pool_color(const gn_raw *raw, int color, gn_word_totals *pooled)
 {
     const gn_site_kind *found = NULL;
+    memset(pooled->counts, 0, pooled->end * sizeof *pooled->counts);
+    pooled->end = 0;
     for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++) {
         if (kind->color != color)
             continue;
@@ -164,16 +167,15 @@ static const gn_site_kind *pool_color(const gn_raw *raw, int color, gn_word_tota
 // Of two greens that clip apart, the lower is the channel's white.
 static bool lower_whites_to_plateaus(gn_raw *raw, gn_error *err)
 {
+    g_autofree gn_word_totals *pooled = g_try_new0(gn_word_totals, 1);
+    if (!pooled)
+        return gn_fail(err, GN_ERROR_MEMORY, "out of memory");
     for (int color = 0; color < GN_RAW_MAX_CHANNELS; color++) {
-        gn_word_totals *pooled = calloc(1, sizeof *pooled);
-        if (!pooled)
-            return gn_fail(err, GN_ERROR_MEMORY, "out of memory");
         const gn_site_kind *kind = pool_color(raw, color, pooled);
         gn_raw_channel *channel = kind ? &raw->report.channels[kind->channel] : NULL;
         const int code = kind ? find_plateau(pooled, code_of(kind, channel->black),
                                              round(code_of(kind, channel->declared_white)))
                               : -1;
-        free(pooled);
         if (code >= 0) { // A float's code stands for values from half a step below it.
             channel->white =
                 fmin(channel->white, value_of(kind, code - (raw->mosaic.p.is_float ? 0.5 : 0)));

@@ -59,6 +59,8 @@ gn_raw *gn_raw_open(const char *path, const gn_raw_params *params, gn_error *err
     gn_raw *raw = g_new0(gn_raw, 1);
     raw->path = g_strdup(path);
     raw->workers = gn_workers(params->workers);
+    raw->isa = gn_isa_best();
+    raw->kernels = GN_ISA_PICK(gn_mosaic, raw->isa);
     if (gn_raw_unpack(raw, err) &&
         (gn_raw_find_levels(raw, params, err) || gn_fail_in(err, "%s", path)))
         return raw;

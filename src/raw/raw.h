@@ -21,8 +21,10 @@ typedef struct gn_site_kind {
 struct gn_raw {
     char *path;
     int workers;
-    void *unpacker; // Owns the samples, unless `floats` does.
-    gn_image floats;
+    gn_isa isa;
+    const gn_mosaic_kernels *kernels;
+    void *unpacker; // Owns the samples, unless `plain` does.
+    gn_image plain;
     gn_mosaic mosaic;
 
     int kind_count;
@@ -43,14 +45,18 @@ struct gn_raw {
 bool gn_raw_unpack(gn_raw *raw, gn_error *err);
 void gn_raw_release_unpacker(gn_raw *raw);
 
-// Where a DNG describes its picture, if that is of 16- or 32-bit floats.
-typedef struct gn_dng_floats {
-    uint64_t directory;   // 0 in any other file.
-    uint64_t compression; // The byte that is 1 if they are not compressed.
-} gn_dng_floats;
+enum { GN_UNCOMPRESSED = 1, GN_DEFLATED = 8 }; // As TIFF numbers them.
+
+// A DNG's picture, if its samples need no more than any TIFF reader does: floats, or 16-bit
+// integers without a curve, uncompressed or deflated.
+typedef struct gn_plain_picture {
+    uint64_t directory;   // 0 if there is none.
+    uint64_t compression; // Where the low byte of that tag's value is.
+    bool is_float;
+} gn_plain_picture;
 
 // Fails if a container's own tables point past its end, which many decoders would not notice.
-GN_SHARED bool gn_raw_check_container(const uint8_t *file, size_t size, gn_dng_floats *floats,
+GN_SHARED bool gn_raw_check_container(const uint8_t *file, size_t size, gn_plain_picture *plain,
                                       gn_error *err);
 
 // Counts the photosites, settles black and white, and makes the sites.
@@ -72,11 +78,6 @@ GN_SHARED bool gn_mosaic_encode(gn_commands *commands, const gn_mosaic_params *p
 // Blocking, from host memory.
 GN_SHARED bool gn_mosaic_count(gn_device *device, const gn_mosaic_params *params, const void *data,
                                const gn_site *sites, gn_raw_histogram *histogram, gn_error *err);
-
-static inline const gn_mosaic_kernels *gn_best_mosaic_kernels(void)
-{
-    return GN_ISA_PICK(gn_mosaic, gn_isa_best());
-}
 
 // Work on rows is handed out in bands of so many.
 enum { GN_BAND_ROWS = 64 };

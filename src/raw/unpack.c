@@ -1,4 +1,4 @@
-// All that LibRaw does for us: it unpacks the samples, and says what they are.
+// All that LibRaw does for us: it says what the samples are, and unpacks them.
 #include <libraw/libraw.h>
 #include <math.h>
 #include <string.h>
@@ -33,61 +33,50 @@ static bool fail_to_open(const gn_mapped *file, gn_error *err)
                    libraw_version());
 }
 
-static bool read_float_page(gn_raw *raw, gn_tiff *tiff, const libraw_image_sizes_t *sizes,
-                            gn_error *err)
+// LibRaw 0.20 does not know uncompressed floats, and is shown a copy that calls them deflated.
+static bool read_tags(libraw_data_t *lr, const gn_mapped *file, gn_plain_picture plain,
+                      gn_error *err)
 {
-    gn_tiff_page page;
-    if (!gn_tiff_describe(tiff, &page, err))
-        return false;
-    gn_image stored = {page.width, page.height, page.samples};
-    if (page.width != sizes->raw_width || page.height != sizes->raw_height || page.samples == 2 ||
-        !gn_sample_type_of(page.type, &stored.type))
-        return gn_fail(err, GN_ERROR_UNSUPPORTED, "the DNG's floats are not its sensor data");
+    uint8_t *copy = NULL;
+    if (plain.is_float && file->data[plain.compression] == GN_UNCOMPRESSED) {
+        if (!(copy = gn_alloc(1, file->size, err)))
+            return false;
+        ((uint8_t *)memcpy(copy, file->data, file->size))[plain.compression] = GN_DEFLATED;
+    }
+    const int status = libraw_open_buffer(lr, copy ? copy : (void *)file->data, file->size);
+    if (copy)
+        libraw_recycle_datastream(lr);
+    free(copy);
+    return status == LIBRAW_SUCCESS || fail_to_open(file, err);
+}
+
+static bool is_the_sensor(const gn_tiff_page *page, const libraw_data_t *lr)
+{
+    return page->width == lr->sizes.raw_width && page->height == lr->sizes.raw_height &&
+           page->type.kind != 'i' && page->samples == (lr->idata.filters ? 1 : lr->idata.colors);
+}
+
+// On all cores, where LibRaw takes ten times as long on one, or as Debian builds it cannot at all.
+static bool read_plain(gn_raw *raw, gn_tiff *tiff, const gn_tiff_page *page, gn_error *err)
+{
+    gn_image stored = {page->width, page->height, page->samples};
+    gn_sample_type_of(page->type, &stored.type);
     bool ok =
         gn_image_alloc(&stored, err) &&
-        gn_tiff_read(tiff, &(gn_tiff_target){&page, 0, page.height, page.samples, stored.data}, 1,
+        gn_tiff_read(tiff, &(gn_tiff_target){page, 0, page->height, page->samples, stored.data}, 1,
                      err);
-    raw->floats = stored;
-    if (ok && stored.type != GN_F32) {
-        raw->floats = (gn_image){.channels = page.samples, .type = GN_F32};
-        ok = gn_image_convert(&stored, &raw->floats, err);
+    raw->plain = stored;
+    if (ok && stored.type == GN_F16) {
+        raw->plain = (gn_image){.channels = page->samples, .type = GN_F32};
+        ok = gn_image_convert(&stored, &raw->plain, err);
         gn_image_free(&stored);
     }
     return ok;
 }
 
-// Debian's LibRaw cannot unpack floats at all, so it reads only their tags and libtiff the rest.
-// It would not even look at uncompressed ones, and is shown a copy that calls them deflated.
-static bool unpack_floats(gn_raw *raw, libraw_data_t *lr, const gn_mapped *file,
-                          gn_dng_floats where, gn_error *err)
+static bool unpack_samples(libraw_data_t *lr, const bool *damaged, gn_error *err)
 {
-    enum { UNCOMPRESSED = 1, DEFLATED = 8 };
-    uint8_t *copy = gn_alloc(1, file->size, err);
-    if (!copy)
-        return false;
-    memcpy(copy, file->data, file->size);
-    if (copy[where.compression] == UNCOMPRESSED)
-        copy[where.compression] = DEFLATED;
-    const bool opened = libraw_open_buffer(lr, copy, file->size) == LIBRAW_SUCCESS;
-    libraw_recycle_datastream(lr);
-    free(copy);
-    if (!opened)
-        return fail_to_open(file, err);
-    gn_tiff *tiff = gn_tiff_open(raw->path, err);
-    const bool ok = tiff && gn_tiff_seek(tiff, where.directory, err) &&
-                    read_float_page(raw, tiff, &lr->sizes, err);
-    gn_tiff_close(tiff);
-    lr->sizes.raw_pitch = raw->floats.stride;
-    return ok;
-}
-
-static bool unpack_samples(libraw_data_t *lr, const gn_mapped *file, const bool *damaged,
-                           gn_error *err)
-{
-    if (libraw_open_buffer(lr, (void *)file->data, file->size) != LIBRAW_SUCCESS)
-        return fail_to_open(file, err);
     const int status = libraw_unpack(lr);
-    libraw_recycle_datastream(lr);
     if (status == LIBRAW_UNSUFFICIENT_MEMORY || status == LIBRAW_TOO_BIG)
         return gn_fail(err, GN_ERROR_MEMORY, "too large to unpack: %s", libraw_strerror(status));
     if (*damaged)
@@ -96,6 +85,19 @@ static bool unpack_samples(libraw_data_t *lr, const gn_mapped *file, const bool 
            gn_fail(err, GN_ERROR_UNSUPPORTED,
                    "truncated, damaged, or in a format that LibRaw %s does not support",
                    libraw_version());
+}
+
+static bool read_samples(gn_raw *raw, libraw_data_t *lr, uint64_t directory, const bool *damaged,
+                         gn_error *err)
+{
+    gn_tiff *tiff = directory ? gn_tiff_open(raw->path, NULL) : NULL;
+    gn_tiff_page page;
+    const bool ok = tiff && gn_tiff_seek(tiff, directory, NULL) &&
+                            gn_tiff_describe(tiff, &page, NULL) && is_the_sensor(&page, lr)
+                        ? read_plain(raw, tiff, &page, err)
+                        : unpack_samples(lr, damaged, err);
+    gn_tiff_close(tiff);
+    return ok;
 }
 
 static bool unpack_file(gn_raw *raw, libraw_data_t *lr, const gn_mapped *file, gn_error *err)
@@ -108,11 +110,12 @@ static bool unpack_file(gn_raw *raw, libraw_data_t *lr, const gn_mapped *file, g
 #endif
     bool damaged = false;
     libraw_set_dataerror_handler(lr, (data_callback)(void (*)(void))on_data_error, &damaged);
-    gn_dng_floats floats;
-    const bool ok = gn_raw_check_container(file->data, file->size, &floats, err) &&
-                    (floats.directory ? unpack_floats(raw, lr, file, floats, err)
-                                      : unpack_samples(lr, file, &damaged, err));
+    gn_plain_picture plain;
+    const bool ok = gn_raw_check_container(file->data, file->size, &plain, err) &&
+                    read_tags(lr, file, plain, err) &&
+                    read_samples(raw, lr, plain.directory, &damaged, err);
     libraw_set_dataerror_handler(lr, NULL, NULL);
+    libraw_recycle_datastream(lr);
     return ok;
 }
 
@@ -126,7 +129,7 @@ static bool find_samples(gn_raw *raw, const libraw_data_t *lr, gn_error *err)
         uint32_t samples, is_float;
     } forms[] =
         {
-            {raw->floats.data, raw->floats.channels, true},
+            {raw->plain.data, raw->plain.channels, raw->plain.type == GN_F32},
             {d->raw_image, 1},
             {d->color3_image, 3},
             {d->color4_image, 4},
@@ -137,8 +140,9 @@ static bool find_samples(gn_raw *raw, const libraw_data_t *lr, gn_error *err)
       *form = forms;
     while (form < forms + G_N_ELEMENTS(forms) - 1 && !form->data)
         form++;
-    *p = (gn_mosaic_params){s->width,      s->height,      s->raw_pitch,
-                            form->samples, form->is_float, .colors = lr->idata.colors};
+    *p = (gn_mosaic_params){
+        s->width,      s->height,      raw->plain.data ? raw->plain.stride : s->raw_pitch,
+        form->samples, form->is_float, .colors = lr->idata.colors};
     const size_t pixel = p->samples * (p->is_float ? sizeof(float) : sizeof(uint16_t));
     const bool has_layout =
         p->samples == 1 ? (lr->idata.filters ? p->colors >= 3 && p->colors <= 4 : p->colors == 1)
@@ -365,5 +369,5 @@ bool gn_raw_unpack(gn_raw *raw, gn_error *err)
 void gn_raw_release_unpacker(gn_raw *raw)
 {
     libraw_close(raw->unpacker);
-    gn_image_free(&raw->floats);
+    gn_image_free(&raw->plain);
 }

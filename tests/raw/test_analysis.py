@@ -109,7 +109,15 @@ def made_files(folder):
             malvar(levels, colours),
         )
 
+    # A curve makes LibRaw unpack the file. The others here are plain TIFF.
+    curve = [(50712, "H", 16384, list(range(WHITE, -1, -1)))]
     levels = normalised(samples)
+    yield (
+        write_dng(folder / "curve.dng", WHITE - samples, tags=curve),
+        levels,
+        colours,
+        malvar(levels, colours),
+    )
     area = [(50829, "I", 4, (4, 6, 81, 427))]
     framed = np.pad(samples, ((4, 2), (6, 8)), constant_values=WHITE)
     yield (
@@ -158,6 +166,12 @@ def made_files(folder):
     samples = scene((*shape, 3), 1.2)
     levels = normalised(samples, np.array([500, 510, 520]))
     yield write_dng(folder / "linear.dng", samples, None, [500, 510, 520]), levels, colours, levels
+    yield (
+        write_dng(folder / "linear-curve.dng", WHITE - samples, None, [500, 510, 520], tags=curve),
+        levels,
+        colours,
+        levels,
+    )
     floats = (levels * 0.3).astype("f4")
     yield (
         write_dng(folder / "linear-float.dng", floats, None, 0, 1),
