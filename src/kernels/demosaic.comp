@@ -1,6 +1,7 @@
 // Adds a mosaic's pixels to a raw histogram. Each workgroup takes tiles in turn: it normalises one
 // with its border into shared memory, and demosaics it from there, a 2x2 cell to a lane.
 #version 450
+#extension GL_EXT_control_flow_attributes : require
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/demosaic.h"
 #define GN_PARAMS gn_mosaic_params
@@ -11,7 +12,7 @@
 
 GN_BINDING(0, readonly, uint, mosaic);
 GN_BINDING(1, , uint, histogram);
-GN_BINDING(2, readonly, uint, sites);
+GN_BINDING(2, readonly, uvec4, sites);
 
 // The variant is the method, plus these.
 const uint METHOD = gn_variant & 3u;
@@ -19,8 +20,12 @@ const bool IS_FLOAT = (gn_variant & 4u) != 0;
 const bool PERIOD_IS_2 = (gn_variant & 8u) != 0;
 
 const int TILE_WIDTH = 64, TILE_HEIGHT = 32, BORDER = 2;
-const int PITCH = TILE_WIDTH + 2 * BORDER, ROWS = TILE_HEIGHT + 2 * BORDER;
-shared float tile[ROWS * PITCH];
+const int PAIRS = TILE_WIDTH / 2 + BORDER, ROWS = TILE_HEIGHT + 2 * BORDER;
+shared vec2 tile[ROWS * PAIRS];
+
+// A lane's cell with its border, in registers.
+const int WINDOW = 2 + 2 * BORDER;
+float window[WINDOW][WINDOW];
 
 gn_mosaic_params p;
 uint first_byte;
@@ -30,17 +35,22 @@ gn_site site_at(uint column, uint row)
 {
     if (!PERIOD_IS_2 && p.period_x == 0)
         return gn_site(0.0, 1.0, 1.0, 0);
-    const uint at = 4 * (PERIOD_IS_2 ? row % 2 * 2 + column % 2 : row % p.period_y * p.period_x + column % p.period_x);
-    return gn_site(uintBitsToFloat(GN_WORD(sites, at)), uintBitsToFloat(GN_WORD(sites, at + 1)),
-                   uintBitsToFloat(GN_WORD(sites, at + 2)), GN_WORD(sites, at + 3));
+    const uint at = PERIOD_IS_2 ? row % 2 * 2 + column % 2
+                                : row % p.period_y * p.period_x + column % p.period_x;
+    const uvec4 bits = GN_ARRAY(sites)[GN_SKEW(sites) / 16 + at];
+    const vec3 levels = uintBitsToFloat(bits.xyz);
+    return gn_site(levels.x, levels.y, levels.z, bits.w);
 }
 
-float value_at(uint column, uint row, gn_site site)
+float value_at(uint column, uint row)
 {
+    const gn_site site = site_at(column, row);
     const uint byte = first_byte + row * p.stride + column * (IS_FLOAT ? 4 : 2);
     const uint word = GN_ARRAY(mosaic)[byte / 4];
     const bool is_nan = (word & 0x7fffffffu) > 0x7f800000u; // A GPU need not compare those.
-    const float stored = !IS_FLOAT ? float(word >> byte % 4 * 8 & 0xffffu) : is_nan ? site.black : uintBitsToFloat(word);
+    const float stored = !IS_FLOAT ? float(word >> byte % 4 * 8 & 0xffffu)
+                         : is_nan  ? site.black
+                                   : uintBitsToFloat(word);
     return gn_site_value(stored, site.black, site.range, site.gain);
 }
 
@@ -57,34 +67,36 @@ void count_pixel(vec4 colors, float unit)
 
 vec4 own_colors(uint x, uint y)
 {
-    vec4 pixel;
-    for (uint c = 0; c < 4; c++) {
-        const uint column = x * p.samples + min(c, p.colors - 1);
-        pixel[c] = value_at(column, y, site_at(column, y));
-    }
-    return pixel;
+    vec4 colors;
+    [[unroll]] for (uint c = 0; c < 4; c++)
+        colors[c] = value_at(x * p.samples + min(c, p.colors - 1), y);
+    return colors;
 }
 
-vec4 neighbour_means(int at, uint x, uint y)
+bvec4 color_mask(uint x, uint y)
+{
+    return equal(uvec4(site_at(x, y).color), min(uvec4(0, 1, 2, 3), p.colors - 1));
+}
+
+// Pixel x, y is at i, j in the window.
+vec4 neighbour_means(int i, int j, uint x, uint y)
 {
     vec4 sums = vec4(0), counts = vec4(0);
-    for (int dy = -1; dy <= 1; dy++)
-        for (int dx = -1; dx <= 1; dx++) {
-            const uint color = site_at(x + p.period_x + dx, y + p.period_y + dy).color;
-            const vec4 mask = vec4(equal(uvec4(color), min(uvec4(0, 1, 2, 3), p.colors - 1)));
-            sums += mask * tile[at + dy * PITCH + dx];
-            counts += mask;
-        }
-    const bvec4 own = equal(uvec4(site_at(x, y).color), min(uvec4(0, 1, 2, 3), p.colors - 1));
-    return mix(sums / counts, vec4(tile[at]), own);
+    [[unroll]] for (int k = 0; k < 9; k++) {
+        const int dx = k / 3 - 1, dy = k % 3 - 1;
+        const vec4 mask = vec4(color_mask(x + p.period_x + dx, y + p.period_y + dy));
+        sums += mask * window[j + dy][i + dx];
+        counts += mask;
+    }
+    return mix(sums / counts, vec4(window[j][i]), color_mask(x, y));
 }
 
-vec4 malvar(int at, uint x, uint y)
+vec4 malvar(int i, int j, uint x, uint y)
 {
-    const gn_cross n = gn_cross(
-        tile[at], tile[at - 1] + tile[at + 1], tile[at - PITCH] + tile[at + PITCH], tile[at - 2] + tile[at + 2],
-        tile[at - 2 * PITCH] + tile[at + 2 * PITCH],
-        (tile[at - PITCH - 1] + tile[at - PITCH + 1]) + (tile[at + PITCH - 1] + tile[at + PITCH + 1]));
+#define ACROSS(row, distance) (window[row][i - distance] + window[row][i + distance])
+#define DOWN(distance)        (window[j - distance][i] + window[j + distance][i])
+    const gn_cross n = gn_cross(window[j][i], ACROSS(j, 1), DOWN(1), ACROSS(j, 2), DOWN(2),
+                                ACROSS(j - 1, 1) + ACROSS(j + 1, 1));
     const bool red_row = y % 2 == p.red_y;
     const float own = GN_MALVAR_GAIN * n.centre;
     // The colour that this row has, green, and the other.
@@ -95,31 +107,42 @@ vec4 malvar(int at, uint x, uint y)
     return (red_row ? colors.rgb : colors.bgr).rgbb;
 }
 
+// A tile may reach past what is to be counted, and there takes any value.
+uint clamp_inside(int at, uint end, uint size, uint period)
+{
+    return gn_inside(min(at, int(end) + BORDER - 1), int(size), METHOD, int(period));
+}
+
 void load_tile(int left, int top)
 {
     barrier();
-    for (int i = int(gn_lane); i < ROWS * PITCH; i += int(GN_GROUP_SIZE)) {
-        // A tile may reach past the rows and columns to be counted, and there takes any value.
-        const int x = min(left + i % PITCH - BORDER, int(p.width) + BORDER - 1);
-        const int y = min(top + i / PITCH - BORDER, int(p.end_row) + BORDER - 1);
-        const uint column = gn_inside(x, int(p.width), METHOD, int(p.period_x));
-        const uint row = gn_inside(y, int(p.height), METHOD, int(p.period_y));
-        tile[i] = value_at(column, row, site_at(column, row));
+    [[unroll]] for (int first = 0; first < ROWS * PAIRS; first += int(GN_GROUP_SIZE)) {
+        const int i = min(first + int(gn_lane), ROWS * PAIRS - 1);
+        const int x = left + i % PAIRS * 2 - BORDER;
+        const uint row = clamp_inside(top + i / PAIRS - BORDER, p.end_row, p.height, p.period_y);
+        const vec2 pair = vec2(value_at(clamp_inside(x, p.width, p.width, p.period_x), row),
+                               value_at(clamp_inside(x + 1, p.width, p.width, p.period_x), row));
+        if (first + gn_lane < ROWS * PAIRS)
+            tile[i] = pair;
     }
     barrier();
 }
 
-void count_cell(uint left, uint top, uint column, uint row)
+void count_cell(uint left, uint top, uint pair, uint row)
 {
-    for (uint k = 0; k < 4; k++) {
-        const uint x = left + column + k % 2, y = top + row + k / 2;
-        const int at = int((row + k / 2 + BORDER) * PITCH + column + k % 2 + BORDER);
-        if (x >= p.width || y >= p.end_row)
-            continue;
-        if (METHOD == GN_DEMOSAIC_MALVAR)
-            count_pixel(malvar(at, x, y), p.unit / GN_MALVAR_GAIN);
-        else
-            count_pixel(METHOD == GN_DEMOSAIC_MEAN ? neighbour_means(at, x, y) : own_colors(x, y), p.unit);
+    [[unroll]] for (int k = 0; k < WINDOW * WINDOW && METHOD != GN_DEMOSAIC_NONE; k += 2) {
+        const vec2 values = tile[(row + k / WINDOW) * PAIRS + pair + k % WINDOW / 2];
+        window[k / WINDOW][k % WINDOW] = values.x;
+        window[k / WINDOW][k % WINDOW + 1] = values.y;
+    }
+    [[unroll]] for (int k = 0; k < 4; k++) {
+        const uint x = left + 2 * pair + k % 2, y = top + row + k / 2;
+        const int i = BORDER + k % 2, j = BORDER + k / 2;
+        if (x < p.width && y < p.end_row)
+            count_pixel(METHOD == GN_DEMOSAIC_MALVAR ? malvar(i, j, x, y)
+                        : METHOD == GN_DEMOSAIC_MEAN ? neighbour_means(i, j, x, y)
+                                                     : own_colors(x, y),
+                        METHOD == GN_DEMOSAIC_MALVAR ? p.unit / GN_MALVAR_GAIN : p.unit);
     }
 }
 
@@ -135,7 +158,7 @@ void gn_main()
         if (METHOD != GN_DEMOSAIC_NONE)
             load_tile(int(left), int(top));
         for (uint cell = gn_lane; cell < TILE_WIDTH * TILE_HEIGHT / 4; cell += GN_GROUP_SIZE)
-            count_cell(left, top, cell % (TILE_WIDTH / 2) * 2, cell / (TILE_WIDTH / 2) * 2);
+            count_cell(left, top, cell % (TILE_WIDTH / 2), cell / (TILE_WIDTH / 2) * 2);
     }
     atomicAdd(gn_counts[GN_RAW_SATURATED], saturated);
     atomicAdd(gn_counts[GN_RAW_AT_BLACK], at_black);

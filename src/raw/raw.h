@@ -70,7 +70,7 @@ bool gn_raw_sharpness(const gn_raw *raw, double *sharpness, gn_error *err);
 // Expands a pattern into `mosaic->sites`, whose `black` is then to be freed.
 bool gn_mosaic_set_sites(gn_mosaic *mosaic, const gn_site *sites, gn_error *err);
 
-// Records the counting of a mosaic, whose `sites` are ignored if it has no period.
+// Records the counting of a mosaic, whose `sites` are aligned to 16, or ignored without a period.
 GN_SHARED bool gn_mosaic_encode(gn_commands *commands, const gn_mosaic_params *params,
                                 gn_address data, gn_address sites, gn_address histogram,
                                 gn_error *err);

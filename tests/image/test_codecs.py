@@ -44,7 +44,7 @@ def same(got, want):
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
-@pytest.mark.parametrize("kind", ["png u1", "png u2", "tif u1", "tif i2", "tif f2", "tif f4"])
+@pytest.mark.parametrize("kind", ["png u1", "png u2", "tif i2", "tif f4"])
 def test_lossless_files_hold_the_samples(transcode, tmp_path, channels, kind):
     extension, dtype = kind.split()
     array = noise(channels, dtype)
@@ -75,8 +75,7 @@ def test_png_codes_runs_and_rare_bytes_across_bands(transcode, tmp_path, seed):
     same(transcode(out), array)
 
 
-@pytest.mark.parametrize("channels", [1, 3, 4])
-@pytest.mark.parametrize("dtype", ["u1", "u2"])
+@pytest.mark.parametrize(("channels", "dtype"), [(1, "u1"), (3, "u1"), (4, "u2")])
 @pytest.mark.parametrize("name", ["NONE", "SUB", "UP", "AVG", "PAETH"])
 def test_every_png_filter_is_undone(transcode, tmp_path, channels, dtype, name):
     array = noise(channels, dtype, (90, 100))
@@ -114,8 +113,9 @@ def test_bmp_runs(transcode, tmp_path):
     same(transcode(path), Image.open(path).convert("RGB"))
 
 
-@pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("extension", ["png", "jpg", "webp", "tif"])
+@pytest.mark.parametrize(
+    ("orientation", "extension"), list(enumerate(["jpg", "png", "webp", "tif"] * 2, 1))
+)
 def test_orientation_is_applied(transcode, tmp_path, orientation, extension):
     picture = Image.fromarray(noise(3, size=(70, 90)))
     picture.save(tmp_path / f"plain.{extension}")

@@ -213,7 +213,7 @@ def test_a_flat_frame_is_in_one_bin_and_keeps_its_white(measure, pattern, share,
         black + share * (15000 - black), pattern=pattern, black=black[:2, :2], white=15000
     )
     assert [result["histogram"][name][bin] for name in SERIES] == [60 * 66] * 4
-    assert result["white_source"] == "declared" or share == 0.9
+    assert result["white_source"] == "declared"
 
 
 def test_a_noiseless_flat_or_gradient_is_no_plateau(measure):

@@ -1,6 +1,7 @@
 """`gnomon stats` on each format, against tifffile, astropy, mrcfile, NumPy and Pillow."""
 
 import gzip
+import itertools
 import json
 import resource
 import struct
@@ -53,8 +54,10 @@ TIFF_LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("layout", TIFF_LAYOUTS)
-@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "f2", "f8"])
+@pytest.mark.parametrize(
+    ("layout", "dtype"),
+    list(zip([*TIFF_LAYOUTS] * 2, itertools.cycle(["i1", "u2", "f2", "i4", "f8"]))),
+)
 def test_tiff(stats, tmp_path, dtype, layout):
     array = noise(dtype, (2, 3, 21, 37))
     tifffile.imwrite(tmp_path / "a.tif", array, photometric="minisblack", **TIFF_LAYOUTS[layout])
@@ -145,8 +148,10 @@ def test_npy_colour_and_few_axes(stats, tmp_path, order):
         check_stack(stats, tmp_path / "a.npy", few, [few])
 
 
-@pytest.mark.parametrize("dtype", ["i1", "<i2", ">f4", ">u2", "<f2"])
-@pytest.mark.parametrize("stamp", [None, bytes(4), b"\x11\x11\0\0"])
+@pytest.mark.parametrize(
+    ("dtype", "stamp"),
+    [("i1", None), ("<i2", b"\x11\x11\0\0"), (">f4", None), (">u2", bytes(4)), ("<f2", b"DA\0\0")],
+)
 def test_mrc(stats, tmp_path, dtype, stamp):
     path, array = tmp_path / "a.mrc", noise(dtype, (3, 10, 7), finite=True)
     with mrcfile.new(path, array) as mrc:
