@@ -1,15 +1,13 @@
 """Times `gnomon stats` and `gnomon raw` beside their Python peers.
 
-usage: files.py FOLDER make|stats|raw
-       files.py RAW shoot COUNT
-
-`make` writes the inputs into FOLDER. `shoot` times a batch of COUNT times one raw file.
 Gnomon is timed as a whole process, and the peers inside a Python that has imported them.
 """
 
+import argparse
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -110,32 +108,46 @@ def row(name: str, ours: float, theirs: float, *more: float) -> None:
     )
 
 
+def time_stats(folder: Path) -> None:
+    print("| File | Gnomon, ms | Python, ms | Ratio |")
+    for path in (folder / name for name in STACKS):
+        ours = command("gnomon", "stats", "--json", path)
+        row(path.name, best_ms(ours), best_ms(partial(python_stats, path), 2))
+
+
+def time_raw(folder: Path) -> None:
+    print("| File | Gnomon, ms | rawpy, ms | Unpacking, ms | Ratio |")
+    for path in sorted(folder.glob("*.dng")):
+        ours = command("gnomon", "raw", "--json", path)
+        floor = command("bench/bench-raw-unpack", path)
+        row(path.name, best_ms(ours), best_ms(partial(python_raw, path), 2), best_ms(floor))
+
+
+def time_shoot(path: Path, count: int) -> None:
+    print("| Files | Unpacking, ms | Gnomon, ms | Ratio |")
+    floor = command("bench/bench-raw-unpack", *[path] * count)
+    ours = command("gnomon", "raw", "--json", *[path] * count)
+    row(f"{count} × {path.name}", best_ms(floor, 1), best_ms(ours, 1))
+
+
 def main() -> None:
-    folder, job = Path(sys.argv[1]), sys.argv[2]
-    if job == "make":
-        folder.mkdir(exist_ok=True)
-        make(folder)
-    elif job == "stats":
-        print("| File | Gnomon, ms | Python, ms | Ratio |")
-        for path in (folder / name for name in STACKS):
-            ours = command("gnomon", "stats", "--json", path)
-            row(path.name, best_ms(ours), best_ms(partial(python_stats, path), 2))
-    elif job == "raw":
-        print("| File | Gnomon, ms | rawpy, ms | Unpacking, ms | Ratio |")
-        for path in sorted(folder.glob("*.dng")):
-            ours, floor = (
-                command("gnomon", "raw", "--json", path),
-                command("bench/bench-raw-unpack", path),
-            )
-            row(path.name, best_ms(ours), best_ms(partial(python_raw, path), 2), best_ms(floor))
-    else:
-        paths = [sys.argv[1]] * int(sys.argv[3])
-        print("| Files | Unpacking, ms | Gnomon, ms | Ratio |")
-        floor, ours = (
-            command("bench/bench-raw-unpack", *paths),
-            command("gnomon", "raw", "--json", *paths),
-        )
-        row(str(len(paths)), best_ms(floor, 1), best_ms(ours, 1))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", nargs="?", choices=["stats", "raw", "shoot"], help="default: all")
+    parser.add_argument("--inputs", type=Path, help="a folder that keeps the made inputs (1 GB)")
+    parser.add_argument("--raw", type=Path, help="a file for `shoot` in place of the made one")
+    parser.add_argument("--count", type=int, default=200, help="the files of `shoot`")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = args.inputs or Path(scratch, "inputs")
+        if not folder.exists():
+            folder.mkdir()
+            make(folder)
+        if args.case in (None, "stats"):
+            time_stats(folder)
+        if args.case in (None, "raw"):
+            time_raw(folder)
+        if args.case in (None, "shoot"):
+            time_shoot(args.raw or folder / "24mp-compressed.dng", args.count)
 
 
 if __name__ == "__main__":

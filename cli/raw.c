@@ -14,7 +14,7 @@ typedef enum order { BY_NAME, BY_HEADROOM, BY_CLIPPED, BY_SHARPNESS } order;
 static const gn_option_group output_options = {
     "Outputs (for several files, OUT is a folder)",
     (const gn_option[]){
-        {"sort", GN_OPTION_CHOICE, "name|headroom|clipped|sharpness", "name",
+        {"sort", GN_OPTION_CHOICE, "name|headroom|clipped|sharpness", NULL,
          "The least headroom, the most clipped or the sharpest first"},
         {"plot", GN_OPTION_FILE, "OUT", .help = "Write the raw histogram above the preview's"},
         {"overlay", GN_OPTION_FILE, "OUT", .help = "Write a preview with the clipped areas marked"},
@@ -159,6 +159,11 @@ static void print_sorted(const job *j)
         print_frame(j, &j->frames[i]);
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    return gn_natural_compare(*(char *const *)left, *(char *const *)right);
+}
+
 static void write_sheet(const job *j, const char *path)
 {
     g_autofree size_t *slots = g_new(size_t, j->files->count);
@@ -255,13 +260,18 @@ static int run_raw(const cli_call *call)
     double black[GN_RAW_MAX_CHANNELS], white[GN_RAW_MAX_CHANNELS];
     g_auto(cli_files) files = {0};
     job j = {&files, .params.workers = (int)gn_options_int(options, "workers"),
-             .rules = gn_raw_rules_of(options), .order = gn_options_choice(options, "sort")};
+             .rules = gn_raw_rules_of(options),
+             .order =
+                 gn_options_given(options, "sort") ? gn_options_choice(options, "sort") : BY_NAME};
     if (!parse_levels(options, "black", black, &j.params.black) ||
         !parse_levels(options, "white", white, &j.params.white) ||
-        !cli_files_open(&files, call, gn_raw_is_named) ||
-        !check_sheet_path(&files, gn_options_text(options, "report")) ||
-        !(cli_files_outputs(&files, "plot", &j.plots) &&
-          cli_files_outputs(&files, "overlay", &j.overlays)))
+        !cli_files_open(&files, call, gn_raw_is_named))
+        return CLI_ERROR;
+    if (gn_options_given(options, "sort"))
+        qsort(files.paths, files.count, sizeof *files.paths, compare_names);
+    if (!check_sheet_path(&files, gn_options_text(options, "report")) ||
+        !cli_files_outputs(&files, "plot", &j.plots) ||
+        !cli_files_outputs(&files, "overlay", &j.overlays))
         return CLI_ERROR;
     if (gn_options_given(options, "xmp")) {
         j.style = gn_options_choice(options, "xmp");

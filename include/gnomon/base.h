@@ -79,6 +79,9 @@ typedef struct gn_batch {
 // Fails only if cancelled. Jobs that had started are then finished, and the rest never start.
 GN_API bool gn_batch_run(const gn_batch *batch, gn_error *err);
 
+// Orders "a2" before "a10", the same way in every locale.
+GN_API int gn_natural_compare(const char *a, const char *b);
+
 // The files that `paths` (to NULL) stand for: each as it is, but for a folder those in it that
 // `wanted` takes, in natural order. A folder that gives none is kept, and fails when it is read.
 // The list ends with NULL; release it with gn_files_free().

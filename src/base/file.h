@@ -27,7 +27,4 @@ GN_SHARED void gn_folder_remove(const char *path);
 
 // The names in a folder, in natural order, without those that start with a dot.
 GN_SHARED GPtrArray *gn_folder_list(const char *path, gn_error *err);
-
-// Orders "a2" before "a10", the same way in every locale.
-GN_SHARED int gn_natural_compare(const char *a, const char *b);
 GN_SHARED void gn_natural_sort(GPtrArray *names);

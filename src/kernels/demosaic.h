@@ -100,16 +100,6 @@ GN_FN int32_t gn_level(float value, float unit)
     return GN_INT(gn_bits_of(value * (unit * GN_LEVEL_SCALE)));
 }
 
-GN_FN int32_t gn_brighter(int32_t a, int32_t b)
-{
-    return a > b ? a : b;
-}
-
-GN_FN int32_t gn_darker(int32_t a, int32_t b)
-{
-    return a < b ? a : b;
-}
-
 // No logarithm is taken. Raised to the power of half the bins in a stop, a value has half its bin
 // in its exponent, and the last bit is whether its mantissa has reached the root of 2.
 GN_FN uint32_t gn_level_bin(int32_t level)
@@ -117,7 +107,7 @@ GN_FN uint32_t gn_level_bin(int32_t level)
     const float darkest = (1.0f + 0.25f / GN_FLOAT(GN_RAW_BINS_PER_STOP)) /
                           GN_FLOAT(1 << (256 / GN_RAW_BINS_PER_STOP));
     GN_PRECISE float power = gn_float_of(
-        GN_UINT(gn_darker(gn_brighter(level, gn_level(darkest, 1.0f)), gn_level(1.0f, 1.0f))));
+        GN_UINT(gn_imin(gn_imax(level, gn_level(darkest, 1.0f)), gn_level(1.0f, 1.0f))));
     power *= GN_RAW_BINS_PER_STOP > 2 ? power : 1.0f; // A loop would not be vectorised.
     power *= GN_RAW_BINS_PER_STOP > 4 ? power : 1.0f;
     power *= GN_RAW_BINS_PER_STOP > 8 ? power : 1.0f;
@@ -142,9 +132,8 @@ GN_FN gn_binned gn_bin_pixel(float red, float green, float blue, float fourth, f
     pixel.blue = gn_level_bin(b);
     pixel.brightest =
         gn_umax(gn_umax(pixel.red, pixel.green), gn_umax(pixel.blue, gn_level_bin(e)));
-    pixel.saturated =
-        GN_UINT(gn_brighter(gn_brighter(r, g), gn_brighter(b, e)) >= gn_level(0.999f, 1.0f));
-    pixel.at_black = GN_UINT(gn_darker(gn_darker(r, g), gn_darker(b, e)) <= 0);
+    pixel.saturated = GN_UINT(gn_imax(gn_imax(r, g), gn_imax(b, e)) >= gn_level(0.999f, 1.0f));
+    pixel.at_black = GN_UINT(gn_imin(gn_imin(r, g), gn_imin(b, e)) <= 0);
     return pixel;
 }
 

@@ -69,6 +69,7 @@ static bool open_npy(gn_stack *stack, gn_error *err)
         stack->pages /= height;
     }
     if (header.fortran_order) {
+        array->fortran = true;
         array->row_step = stack->pages;
         array->column_step = array->row_step * array->height;
         array->sample_step = array->column_step * array->width;

@@ -9,7 +9,8 @@
 
 enum {
     PIECE_BYTES = 8 << 20,
-    DECODED_BYTES = 256 << 20, // Of compressed pages, kept at a time.
+    DECODED_BYTES = 256 << 20, // Compressed pages that fit are decoded once for all passes...
+    STREAMED_BYTES = 32 << 20, // ...and others this much at a time.
     RUN = 2048,                // Samples recoded at a time, in the first-level cache.
     TASK_SAMPLES = 1 << 16,
 };
@@ -160,6 +161,7 @@ typedef struct visit {
     gn_stack *stack;
     gn_visitor *visitor;
     void *context;
+    size_t room; // For decoded pages.
 } visit;
 
 static bool show_band(const visit *v, int64_t page, band b, gn_error *err)
@@ -206,9 +208,9 @@ static size_t decoded_row_bytes(const gn_stack *stack, int64_t page)
     return (size_t)tiff_page(stack, page)->width * stack->samples * stack->stored.size;
 }
 
-static size_t decoded_bytes(const gn_stack *stack, int64_t page)
+static double decoded_bytes(const gn_stack *stack, int64_t page)
 {
-    return decoded_row_bytes(stack, page) * tiff_page(stack, page)->height;
+    return (double)decoded_row_bytes(stack, page) * tiff_page(stack, page)->height;
 }
 
 static bool show_decoded(const visit *v, int64_t page, int rows, size_t offset, gn_error *err)
@@ -225,7 +227,7 @@ static bool show_large_page(const visit *v, int64_t page, gn_error *err)
     const gn_tiff_page *p = tiff_page(stack, page);
     const size_t row = decoded_row_bytes(stack, page),
                  block = CLAMP(p->block_rows, 1, (uint32_t)p->height);
-    const int64_t rows = (int64_t)(MAX(DECODED_BYTES / 4 / row / block, 1) * block);
+    const int64_t rows = (int64_t)(MAX(v->room / row / block, 1) * block);
     stack->first_decoded = stack->end_decoded = 0;
     if (!gn_scratch_reserve(&stack->decoded, rows * row, err))
         return false;
@@ -240,12 +242,12 @@ static bool show_large_page(const visit *v, int64_t page, gn_error *err)
 }
 
 // Decodes as many pages side by side as may be kept.
-static bool decode_pages(gn_stack *stack, int64_t first, int64_t end, gn_error *err)
+static bool decode_pages(gn_stack *stack, int64_t first, int64_t end, size_t room, gn_error *err)
 {
     size_t size = 0;
     int64_t last = first;
-    while (last < end && size + decoded_bytes(stack, last) <= DECODED_BYTES)
-        size += decoded_bytes(stack, last++);
+    while (last < end && size + decoded_bytes(stack, last) <= room)
+        size += (size_t)decoded_bytes(stack, last++);
     if (stack->first_decoded == first && stack->end_decoded == last)
         return true;
     stack->first_decoded = stack->end_decoded = 0;
@@ -253,7 +255,7 @@ static bool decode_pages(gn_stack *stack, int64_t first, int64_t end, gn_error *
         return false;
     g_autofree gn_tiff_target *targets = g_new(gn_tiff_target, last - first);
     uint8_t *to = stack->decoded.data;
-    for (int64_t page = first; page < last; to += decoded_bytes(stack, page++))
+    for (int64_t page = first; page < last; to += (size_t)decoded_bytes(stack, page++))
         targets[page - first] = (gn_tiff_target){
             tiff_page(stack, page), 0, tiff_page(stack, page)->height, stack->samples, to};
     if (!gn_tiff_read(stack->tiff, targets, last - first, err))
@@ -263,19 +265,20 @@ static bool decode_pages(gn_stack *stack, int64_t first, int64_t end, gn_error *
     return true;
 }
 
-// Shows one page or more, and moves `page` past them.
+// Shows one page or more, each in order, and moves `page` past them.
 static bool show_next(const visit *v, int64_t *page, int64_t end, gn_error *err)
 {
     gn_stack *stack = v->stack;
     const int64_t first = (*page)++;
     if (!stack->tiff || tiff_page(stack, first)->flat_offset)
         return show_array(v, first, gn_stack_page(stack, first), NULL, err);
-    if ((double)decoded_row_bytes(stack, first) * tiff_page(stack, first)->height > DECODED_BYTES)
+    if (decoded_bytes(stack, first) > v->room)
         return show_large_page(v, first, err);
-    if (!decode_pages(stack, first, end, err))
+    if (!decode_pages(stack, first, end, v->room, err))
         return false;
     size_t offset = 0;
-    for (*page = first; *page < stack->end_decoded; offset += decoded_bytes(stack, (*page)++))
+    for (*page = first; *page < stack->end_decoded;
+         offset += (size_t)decoded_bytes(stack, (*page)++))
         if (!show_decoded(v, *page, tiff_page(stack, *page)->height, offset, err))
             return false;
     return true;
@@ -285,21 +288,25 @@ static bool show_next(const visit *v, int64_t *page, int64_t end, gn_error *err)
 static bool is_one_run(const gn_stack *stack, int64_t count)
 {
     const gn_array *a = &stack->array;
-    return !stack->tiff && count > 1 && count == stack->pages && gn_pages_per_plane(stack) == 1 &&
-           (is_packed(a, stack->samples) || (stack->samples == 1 && a->leading_axes));
+    return !stack->tiff && count == stack->pages && gn_pages_per_plane(stack) == 1 &&
+           (a->fortran ? stack->samples == 1 : is_packed(a, stack->samples));
 }
 
 bool gn_stack_visit(gn_stack *stack, int64_t first, int64_t count, gn_visitor *visitor,
                     void *context, gn_error *err)
 {
-    const visit v = {stack, visitor, context};
+    visit v = {stack, visitor, context, DECODED_BYTES};
     if (is_one_run(stack, count)) {
         const gn_array *a = &stack->array;
-        return show_array(&v, 0,
-                          (gn_array){a->offset, 1, a->width * a->height * count, stack->samples,
-                                     stack->samples, 1},
-                          NULL, err);
+        const gn_array all = {a->offset,      1, a->width * a->height * count, stack->samples,
+                              stack->samples, 1};
+        return show_array(&v, 0, all, NULL, err);
     }
+    double decoded = 0;
+    for (int64_t page = first; stack->tiff && page < first + count; page++)
+        decoded += decoded_bytes(stack, page);
+    if (decoded > DECODED_BYTES)
+        v.room = STREAMED_BYTES;
     for (int64_t page = first; page < first + count;)
         if (!show_next(&v, &page, first + count, err))
             return false;
@@ -343,7 +350,8 @@ static bool read_channel(gn_stack *stack, int64_t plane, int channel, gn_image *
         return false;
     channel_copy copy = {image->data, channel % stack->samples, stack->samples,
                          gn_sample_size(image->type)};
-    return gn_stack_visit(stack, page, 1, copy_channel, &copy, err);
+    int64_t next = page;
+    return show_next(&(visit){stack, copy_channel, &copy, STREAMED_BYTES}, &next, page + 1, err);
 }
 
 bool gn_stack_read(gn_stack *stack, int64_t plane, int channel, gn_image *image, gn_error *err)

@@ -15,7 +15,8 @@ typedef struct gn_array {
     int64_t width, height;
     uint64_t column_step, row_step, sample_step;
     uint64_t page_step;
-    int leading_axes; // If not 0, pages are in Fortran's order over so many axes of the shape.
+    bool fortran;     // Samples are dense, in the reverse order of their axes.
+    int leading_axes; // Those of the shape that the pages of such an array span.
 } gn_array;
 
 // What is done to stored samples, in this order.
@@ -92,7 +93,7 @@ typedef struct gn_piece {
 
 typedef bool gn_visitor(void *context, const gn_piece *piece, gn_error *err);
 
-// Shows the visitor all pixels of some pages; those of a single page in order.
+// Shows the visitor all pixels of some pages, in any order.
 bool gn_stack_visit(gn_stack *stack, int64_t first, int64_t count, gn_visitor *visitor,
                     void *context, gn_error *err);
 

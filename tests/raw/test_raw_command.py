@@ -38,7 +38,12 @@ def test_a_folder_is_a_table_in_any_order(gnomon, shoot):
         "sharpness": "10 9 11",
     }
     for key, order in orders.items():
-        assert re.findall(r"IMG_(\d+)", gnomon("raw", shoot, "--sort", key).stdout) == order.split()
+        assert (
+            re.findall(
+                r"IMG_(\d+)", gnomon("raw", *sorted(shoot.glob("I*.DNG")), "--sort", key).stdout
+            )
+            == order.split()
+        )
     rows = list(csv.DictReader(gnomon("raw", shoot, "--csv", "--workers=3").stdout.splitlines()))
     assert [row["verdict"] for row in rows] == ["ok", "overexposed", "underexposed"]
     assert (rows[0]["white_2"], rows[0]["channels"]) == ("16383", "RGB")

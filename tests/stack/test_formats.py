@@ -283,3 +283,15 @@ def test_a_stack_of_over_four_billion_samples_streams(gnomon, tmp_path):
     result = json.loads(subprocess.check_output(command, preexec_fn=with_memory_cap))
     (tmp_path / "a.npy").unlink()
     assert [result["histogram"][i] for i in (0, 128, 255)] == [4100 * 2**20 - 2, 1, 1]
+
+
+@pytest.mark.parametrize("shape", [(70, 1024, 1024), (2, 6000, 6000)])
+def test_a_compressed_stack_is_decoded_in_parts(gnomon, tmp_path, shape):
+    if gnomon.sanitized:
+        pytest.skip("too slow under sanitizers")
+    array = np.zeros(shape, "u4")
+    array[-1, -1, -2:], array[0, 0, 0] = (100, 200), 50
+    tifffile.imwrite(tmp_path / "a.tif", array, compression="zstd", tile=(512, 512))
+    command = [gnomon.path, "stats", "--json", "--workers=2", tmp_path / "a.tif"]
+    result = json.loads(subprocess.check_output(command))
+    assert [result["histogram"][i] for i in (0, 64, 128, 255)] == [array.size - 3, 1, 1, 1]
