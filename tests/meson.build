@@ -13,6 +13,7 @@ subdir('shader')
 subdir('stats_library')
 subdir('capture')
 subdir('image')
+subdir('masks')
 subdir('stack')
 subdir('raw')
 

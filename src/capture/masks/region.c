@@ -63,14 +63,22 @@ static const gn_span *span_at(const gn_region *region, unsigned index)
     return &g_array_index(region->spans, gn_span, index);
 }
 
-// How far, in columns, a disc around a point at height `from` extends to either side at height
-// `to`. Both count a mask's rows.
-static double half_chord(const gn_image *mask, bool spherical, double reach, double from, double to)
+// How many columns to either side, at height `y`, are within reach of a column between two
+// heights. Heights count a mask's rows.
+static double flat_chord(double reach, double top, double bottom, double y)
 {
-    if (!spherical || !reach)
-        return sqrt(fmax(reach * reach - (from - to) * (from - to), 0));
-    const double a = from * M_PI / mask->height, b = to * M_PI / mask->height;
-    const double cosine = (cos(reach) - cos(a) * cos(b)) / (sin(a) * sin(b));
+    const double gap = y - CLAMP(y, top, bottom);
+    return sqrt(fmax(reach * reach - gap * gap, 0));
+}
+
+// On a sphere, the point that reaches furthest lies towards the pole.
+static double spherical_chord(const gn_image *mask, double reach, double top, double bottom,
+                              double y)
+{
+    const double step = M_PI / mask->height, to = y * step;
+    const double best = acos(fmin(fmax(cos(to) / cos(reach), -1), 1));
+    const double from = CLAMP(best, top * step, bottom * step);
+    const double cosine = (cos(reach) - cos(from) * cos(to)) / (sin(from) * sin(to));
     return acos(fmin(fmax(cosine, -1), 1)) * mask->width / (2 * M_PI);
 }
 
@@ -101,8 +109,9 @@ static void paint_row(const gn_region *region, const gn_span *spans, unsigned co
     const double rows = region->spherical ? brush.reach * mask->height / M_PI : brush.reach;
     const int last = MIN(pixel_from(bottom + rows), mask->height);
     for (int y = MAX(pixel_from(top - rows), 0); y < last; y++) {
-        const double chord =
-            half_chord(mask, region->spherical, brush.reach, CLAMP(y + 0.5, top, bottom), y + 0.5);
+        const double chord = region->spherical && brush.reach
+                                 ? spherical_chord(mask, brush.reach, top, bottom, y + 0.5)
+                                 : flat_chord(brush.reach, top, bottom, y + 0.5);
         for (const gn_span *s = spans; s < spans + count; s++)
             paint_stretch(gn_image_row(mask, y), mask->width, region->spherical,
                           pixel_from(left + s->begin * wide - chord),

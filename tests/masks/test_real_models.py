@@ -1,0 +1,52 @@
+"""The real models. Reference masks are model-labelled, by ultralytics."""
+
+import shutil
+
+import numpy as np
+import pytest
+from capture.projects import read
+from graphs import people, with_half_ends
+from scenes import iou
+
+pytestmark = pytest.mark.usefixtures("runtime")
+
+
+@pytest.mark.parametrize("form", ["dyn", "nms640", "dyn-fp16"])
+def test_agreement_with_ultralytics(project, data, tmp_path, form):
+    name = form.removesuffix("-fp16")
+    model = data / f"masks/yolo11n-seg-{name}.onnx"
+    if name != form:
+        model = with_half_ends(model, tmp_path / "half.onnx")
+    found = project.search(read(data / "masks/astronaut.png"), model)
+    assert iou(found, read(data / f"masks/astronaut.{name}.png") > 0) > 0.995
+
+
+@pytest.mark.parametrize("crop", [np.s_[:333], np.s_[:, 40:397]])
+def test_pictures_that_are_not_square(project, data, crop):
+    model = data / "masks/yolo11n-seg-dyn.onnx"
+    picture = read(data / "masks/astronaut.png")[crop].astype(np.uint8)
+    assert iou(project.search(picture, model), people(model, picture)) > 0.995
+
+
+# Model-labelled points on the operator and boxes clear of him, as percentages of the panorama.
+HEAD, GARDEN = [(5, 88), (97, 94)], [(0, 0, 100, 78)]
+FUSION = [(57, 52), (60, 80), (73, 69), (80, 80), (40, 90), (22, 74), (28, 92), (13, 80), (12, 71)]
+FRAMES = {f"seq_gopromax/GS018423_{n}": (HEAD, GARDEN) for n in (1, 2, 3, 4)} | {
+    "photo/fusion_operator_3072": (
+        [*FUSION, (85, 97), (5, 97), (50, 99)],
+        [(0, 0, 75, 41), (27, 0, 52, 62), (63, 0, 75, 57)],
+    )
+}
+
+
+@pytest.mark.parametrize("name", FRAMES)
+def test_the_operator_is_masked_and_the_house_and_sky_are_not(project, data, name):
+    (project / "01_frames").mkdir(parents=True)
+    shutil.copy(data / f"pano/{name}.jpg", project / "01_frames/a.jpg")
+    project.run("masks", "--mask-model", data / "masks/yolo11n-seg-dyn.onnx")
+    found = project.excluded("02_masks/a.png")
+    unit = np.array(found.shape[::-1]) / 100
+    points, clear = FRAMES[name]
+    assert [(x, y) for x, y in points if not found[int(y * unit[1]), int(x * unit[0])]] == []
+    for x1, y1, x2, y2 in (np.array(clear) * np.tile(unit, 2)).astype(int):
+        assert not found[y1:y2, x1:x2].any()
