@@ -80,6 +80,9 @@ typedef struct gn_image_read_params {
 GN_API bool gn_image_read(const char *path, const gn_image_read_params *params, gn_image *image,
                           gn_error *err);
 
+// Reads a file as an 8-bit RGB thumbnail. A JPEG is decoded no larger than that needs.
+GN_API bool gn_image_read_small(const char *path, int max_side, gn_image *small, gn_error *err);
+
 typedef struct gn_image_write_params {
     gn_image_format format; // 0: by the path's extension.
     int quality;            // JPEG and WebP, 1 to 100. 0: 95. WebP at 100 is lossless.

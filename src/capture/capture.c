@@ -4,6 +4,8 @@
 #include "capture/masks/masks.h"
 #include "capture/pixels/table.h"
 #include "capture/reconstruct/reconstruct.h"
+#include "capture/report/cards.h"
+#include "capture/report/report.h"
 #include "capture/rig/rig.h"
 #include "capture/shards.h"
 
@@ -79,6 +81,7 @@ static bool prepare(gn_run *run, unsigned stages, gn_error *err)
         !merge_options(run, stages, err) || !gn_cameras_from(&run->cameras, run->options, err) ||
         !choose_stages(run, stages, err))
         return false;
+    gn_report_prepare(run, !stages);
     const int workers = gn_workers((int)gn_options_int(run->options, "workers"));
     run->machine = (gn_machine){gn_isa_best(), workers, gn_table_cache_create()};
     const char *device = gn_options_text(run->options, "device");
@@ -125,7 +128,7 @@ static bool work(gn_run *run, gn_error *err)
     bool ok = settle(run, err);
     for (gn_stage stage = 0; ok && stage < GN_STAGE_COUNT; stage++)
         ok = run_stage(run, stage, err);
-    ok = ok && remove_empty_rig(run, err) && gn_shard_mark(run, true, err);
+    ok = ok && remove_empty_rig(run, err) && gn_report(run, err) && gn_shard_mark(run, true, err);
     return gn_record_save(run->project->record, ok ? err : NULL) && ok;
 }
 
@@ -189,6 +192,7 @@ bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary
         result.commands = g_new0(char *, 1);
 
     gn_masker_free(run.masker);
+    gn_thumbnails_free(run.thumbnails);
     g_ptr_array_unref(run.inputs);
     g_clear_pointer(&run.share, g_hash_table_unref);
     gn_table_cache_free(run.machine.tables);

@@ -46,7 +46,7 @@ static bool is_in_share(const gn_run *run, const char *stem, unsigned index)
     return !run->shard.count || (int)index % run->shard.count == run->shard.index;
 }
 
-GArray *gn_list_frames(gn_run *run, gn_error *err)
+static GArray *name_frames(gn_run *run, bool *any, gn_error *err)
 {
     g_autoptr(GPtrArray) names = gn_project_list(run->project, GN_FRAMES_FOLDER, err);
     g_autoptr(GHashTable) taken = gn_string_set();
@@ -63,7 +63,20 @@ GArray *gn_list_frames(gn_run *run, gn_error *err)
         else
             gn_frame_file_clear(&frame);
     }
-    if (names && !g_hash_table_size(taken) && !run->share) {
+    *any = g_hash_table_size(taken);
+    return names ? g_steal_pointer(&frames) : NULL;
+}
+
+GArray *gn_name_frames(gn_run *run, gn_error *err)
+{
+    return name_frames(run, &(bool){false}, err);
+}
+
+GArray *gn_list_frames(gn_run *run, gn_error *err)
+{
+    bool any;
+    g_autoptr(GArray) frames = name_frames(run, &any, err);
+    if (frames && !any && !run->share) {
         gn_error_set(err, GN_ERROR_ARGUMENT, "%s/" GN_FRAMES_FOLDER ": no frames; %s",
                      run->project->folder,
                      run->inputs->len ? "none passed the filters, or all were dropped"
@@ -71,7 +84,7 @@ GArray *gn_list_frames(gn_run *run, gn_error *err)
         return NULL;
     }
     listing l = {run->project, frames};
-    return names && gn_run_each(run, NULL, NULL, frames->len, identify, &l, err)
+    return frames && gn_run_each(run, NULL, NULL, frames->len, identify, &l, err)
                ? g_steal_pointer(&frames)
                : NULL;
 }

@@ -17,6 +17,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_frame_file, gn_frame_file_clear)
 // With no frames in the project, fails and says how to get some.
 GArray *gn_list_frames(gn_run *run, gn_error *err);
 
+// The same from their names alone: without `identity` and `input`, and perhaps none.
+GArray *gn_name_frames(gn_run *run, gn_error *err);
+
 // Removes the frames with these stems and all that was made from them. Edited files move to kept/.
 bool gn_retire_frames(gn_run *run, GHashTable *stems, gn_error *err);
 

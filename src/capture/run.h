@@ -24,6 +24,7 @@ typedef struct gn_run {
     GPtrArray *inputs; // The gn_input to extract from.
     GHashTable *share; // The stems of the frames that a shard has extracted, or NULL.
     struct gn_masker *masker;
+    struct gn_thumbnails *thumbnails; // NULL unless the run ends with a report.
 
     gn_capture_summary *summary;
     GPtrArray *lines, *notes;

@@ -10,6 +10,7 @@ typedef struct gn_decoding {
     const char *path;
     gn_mapped file;
     gn_image_read_params wish; // A codec may deliver the wanted channels where that is cheap.
+    int least_side;            // If not 0, a codec may shrink the longer side down to this.
     gn_image image;            // The caller frees it, also after a failure.
     int orientation;           // EXIF's, 1 to 8. Anything else is upright.
 } gn_decoding;

@@ -64,10 +64,9 @@ static bool grant_wish(gn_decoding *job, gn_error *err)
     return gn_image_orient(image, job->orientation, err);
 }
 
-bool gn_image_read(const char *path, const gn_image_read_params *params, gn_image *image,
-                   gn_error *err)
+static bool read_file(gn_decoding job, gn_image *image, gn_error *err)
 {
-    gn_decoding job = {path, .wish = params ? *params : (gn_image_read_params){0}};
+    const char *path = job.path;
     *image = (gn_image){0};
     if (!gn_file_map(path, &job.file, err))
         return false;
@@ -77,6 +76,24 @@ bool gn_image_read(const char *path, const gn_image_read_params *params, gn_imag
         gn_image_free(&job.image);
     *image = job.image;
     return ok || gn_fail_in(err, "%s", path);
+}
+
+bool gn_image_read(const char *path, const gn_image_read_params *params, gn_image *image,
+                   gn_error *err)
+{
+    return read_file((gn_decoding){path, .wish = params ? *params : (gn_image_read_params){0}},
+                     image, err);
+}
+
+bool gn_image_read_small(const char *path, int max_side, gn_image *small, gn_error *err)
+{
+    gn_image image;
+    *small = (gn_image){0};
+    const bool ok =
+        read_file((gn_decoding){path, .wish = {3, true}, .least_side = max_side}, &image, err) &&
+        gn_image_shrink(&image, max_side, small, err);
+    gn_image_free(&image);
+    return ok;
 }
 
 bool gn_image_encode(const gn_image *image, const gn_image_write_params *params, gn_bytes *file,

@@ -119,6 +119,19 @@ static J_COLOR_SPACE colour_space(int channels)
     return channels == 1 ? JCS_GRAYSCALE : channels == 3 ? JCS_RGB : JCS_EXT_RGBA;
 }
 
+static void scale_down(session *s, gn_image *image)
+{
+    const int side = MAX(image->width, image->height), least = s->decoding->least_side;
+    unsigned divisor = 1;
+    while (divisor < DCTSIZE && side / (int)(2 * divisor) >= least)
+        divisor *= 2;
+    s->in.scale_num = 1;
+    s->in.scale_denom = divisor;
+    jpeg_calc_output_dimensions(&s->in);
+    image->width = (int)s->in.output_width;
+    image->height = (int)s->in.output_height;
+}
+
 static bool read_pixels(session *s)
 {
     if (!read_header(s))
@@ -133,6 +146,8 @@ static bool read_pixels(session *s)
             image->channels = wish->channels;
         s->in.out_color_space = colour_space(image->channels);
     }
+    if (s->decoding->least_side > 0)
+        scale_down(s, image);
     if (!gn_image_alloc(image, s->err))
         return false;
     jpeg_start_decompress(&s->in);

@@ -1,5 +1,7 @@
 #include "image/page.h"
 
+#include <math.h>
+
 enum { THUMBNAIL_QUALITY = 82, CHART_WIDTH = 1024, CHART_HEIGHT = 200 };
 
 static const char style[] =
@@ -14,6 +16,10 @@ static const char style[] =
     "svg{display:block;width:100%;height:72px;background:#0e0f12}body>svg{height:160px}"
     "svg path{vector-effect:non-scaling-stroke}"
     "table{border-collapse:collapse}th,td{padding:3px 18px 3px 0;text-align:left}"
+    "table{margin:10px 0}th{color:#9aa0aa;font-weight:400}"
+    ".alert{margin:8px 0;padding:6px 10px;background:#22252b;border-left:4px solid #ffc94d}"
+    "pre{margin:6px 0 12px;padding:10px;background:#0e0f12;overflow-x:auto}"
+    "h1,h2,p{overflow-wrap:anywhere}"
     "b{color:var(--tone)}figcaption b{float:right;margin-left:8px}"
     ".good{--tone:#4cd964}.warn{--tone:#ffc94d}.bad{--tone:#ff5147}.cold{--tone:#4d8dff}";
 
@@ -44,8 +50,9 @@ bool gn_page_add_image(GString *page, const gn_image *image, int max_side, const
     gn_image small = {0};
     gn_bytes jpeg = {0};
     const gn_image_write_params params = {GN_FORMAT_JPEG, THUMBNAIL_QUALITY};
-    const bool ok = gn_image_shrink(image, max_side, &small, err) &&
-                    gn_image_encode(&small, &params, &jpeg, err);
+    const bool fits = MAX(image->width, image->height) <= max_side;
+    const bool ok = (fits || gn_image_shrink(image, max_side, &small, err)) &&
+                    gn_image_encode(fits ? image : &small, &params, &jpeg, err);
     if (ok) {
         g_autofree char *text = g_base64_encode(jpeg.data, jpeg.size);
         gn_page_add(page, "<img alt=\"%s\"", alt);
@@ -57,17 +64,38 @@ bool gn_page_add_image(GString *page, const gn_image *image, int max_side, const
 }
 
 // Coordinates are integers, which every locale writes alike.
+static size_t x_of(const gn_page_curve *curve, size_t i)
+{
+    return i * CHART_WIDTH / MAX(curve->count - 1, 1);
+}
+
+static int y_of(const gn_page_curve *curve, size_t i)
+{
+    const double height = curve->heights[i] > 0 ? MIN(curve->heights[i], 1) : 0;
+    return (int)((1 - height) * CHART_HEIGHT + 0.5);
+}
+
+// A round cap stays round where a circle would be stretched with the chart.
+static void add_dots(GString *page, const gn_page_curve *curve)
+{
+    g_string_append_printf(
+        page, "<path stroke=\"#%06x\" stroke-width=\"%d\" stroke-linecap=\"round\" d=\"",
+        curve->color, curve->dot);
+    for (size_t i = 0; i < curve->count; i++)
+        if (!isnan(curve->heights[i]))
+            g_string_append_printf(page, "M%zu %dh0", x_of(curve, i), y_of(curve, i));
+    g_string_append(page, "\"/>");
+}
+
 static void add_curve(GString *page, const gn_page_curve *curve)
 {
     g_string_append_printf(
         page, "<path stroke=\"#%06x\" fill=\"#%06x\" fill-opacity=\"%s\" d=\"M-9 %d", curve->color,
         curve->color, curve->filled ? ".25" : "0", CHART_HEIGHT + 9);
     for (size_t i = 0; i < curve->count; i++) {
-        const double height = curve->heights[i] > 0 ? MIN(curve->heights[i], 1) : 0;
-        const int y = (int)((1 - height) * CHART_HEIGHT + 0.5);
         if (i == 0)
-            g_string_append_printf(page, "V%dL", y);
-        g_string_append_printf(page, "%zu %d ", i * CHART_WIDTH / MAX(curve->count - 1, 1), y);
+            g_string_append_printf(page, "V%dL", y_of(curve, i));
+        g_string_append_printf(page, "%zu %d ", x_of(curve, i), y_of(curve, i));
     }
     g_string_append_printf(page, "H%dV%d\"/>", CHART_WIDTH + 9, CHART_HEIGHT + 9);
 }
@@ -82,12 +110,17 @@ void gn_page_add_chart(GString *page, const gn_page_curve *curves, size_t count,
         g_string_append_printf(page, "M%d 0V%d", i * CHART_WIDTH / columns, CHART_HEIGHT);
     g_string_append(page, "\"/>");
     for (size_t i = 0; i < count; i++)
-        add_curve(page, &curves[i]);
+        (curves[i].dot ? add_dots : add_curve)(page, &curves[i]);
     g_string_append(page, "</svg>\n");
+}
+
+void gn_page_end(GString *page)
+{
+    g_string_append(page, "</body>\n</html>\n");
 }
 
 bool gn_page_write(GString *page, const char *path, gn_error *err)
 {
-    g_string_append(page, "</body>\n</html>\n");
+    gn_page_end(page);
     return gn_file_write(path, page->str, page->len, err);
 }

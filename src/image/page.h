@@ -1,7 +1,8 @@
 // Reports as one HTML file that needs no other, and has no script.
 //
-// The style sheet knows these: <p class=note>; <div class=sheet> of <figure> with <figcaption>;
-// <table>; and the classes good, warn, bad and cold for a <b> badge or a figure's edge.
+// The style sheet knows these: <p class=note> and <p class=alert>; <pre>; <div class=sheet> of
+// <figure> with <figcaption>; <table>; and the classes good, warn, bad and cold for a <b> badge or
+// a figure's edge.
 #pragma once
 
 #include <glib.h>
@@ -26,11 +27,14 @@ typedef struct gn_page_curve {
     size_t count;
     uint32_t color; // 0xRRGGBB.
     bool filled;
+    int dot; // If not 0, there is no line, but a dot this wide at each height that is not NaN.
 } gn_page_curve;
 
 // A chart as wide as its container, over a grid of `columns`.
 GN_SHARED void gn_page_add_chart(GString *page, const gn_page_curve *curves, size_t count,
                                  int columns);
+
+GN_SHARED void gn_page_end(GString *page);
 
 // Ends the page and writes it, whole or not at all.
 GN_SHARED bool gn_page_write(GString *page, const char *path, gn_error *err);

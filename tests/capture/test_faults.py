@@ -1,5 +1,6 @@
 """Kills, cancels, full disks and rivals."""
 
+import json
 import os
 import random
 import resource
@@ -32,6 +33,13 @@ def long_clip(tmp_path_factory):
     return folder / "long.mp4"
 
 
+def record(project):
+    """Without the report's bytes, which hold the stages' times."""
+    whole = json.loads((project / "gnomon.json").read_text())
+    del whole["files"]["report.html"]["hash"], whole["files"]["report.html"]["size"]
+    return whole
+
+
 def assert_finishes(project, unbroken, clip):
     """What is there is whole, and the same command adds the rest."""
     assert project.contents().items() <= unbroken.contents().items()
@@ -39,7 +47,7 @@ def assert_finishes(project, unbroken, clip):
     project.run("all", "--video", clip, *JOB)
     assert project.contents() == unbroken.contents()
     assert before.items() <= project.stamps().items()
-    assert (project / "gnomon.json").read_bytes() == (unbroken / "gnomon.json").read_bytes()
+    assert record(project) == record(unbroken)
     assert project.names(".gnomon") == ["lock"] and not (project / "kept").exists()
 
 

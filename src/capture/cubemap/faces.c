@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "capture/project/names.h"
+#include "capture/report/cards.h"
 
 char *gn_face_path(const gn_run *run, const gn_frame_file *frame, int camera)
 {
@@ -92,6 +93,7 @@ static bool write_face(void *context, size_t camera, G_GNUC_UNUSED int worker, g
         !gn_planes_encode(&run->machine, &face, gn_image_format_of(path), face_quality(run, path),
                           &file, err))
         return gn_fail_in(err, "%s/%s", run->project->folder, path);
+    gn_thumbnails_offer(run, &output, &face);
     return gn_project_write(run->project, &output, file.data, file.size, err);
 }
 

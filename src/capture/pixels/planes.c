@@ -190,6 +190,20 @@ bool gn_planes_read(const gn_machine *machine, const char *path, gn_planes *plan
     return cause.status == GN_ERROR_UNSUPPORTED && read_interleaved(machine, path, planes, err);
 }
 
+bool gn_planes_interleave(const gn_machine *machine, const gn_planes *planes, gn_image *rgb,
+                          gn_error *err)
+{
+    g_auto(gn_planes) converted = {0};
+    const gn_picture picture = gn_planes_picture(planes);
+    *rgb = (gn_image){planes->planes->width, planes->planes->height, 3, GN_U8};
+    if ((planes->space != GN_SPACE_RGB &&
+         !gn_planes_from_picture(machine, &picture, GN_SPACE_RGB, &converted, err)) ||
+        !gn_image_alloc(rgb, err))
+        return false;
+    move_rgb(machine, planes->space == GN_SPACE_RGB ? planes : &converted, rgb, true);
+    return true;
+}
+
 bool gn_planes_encode(const gn_machine *machine, const gn_planes *planes, gn_image_format format,
                       int quality, gn_bytes *file, gn_error *err)
 {
@@ -199,14 +213,7 @@ bool gn_planes_encode(const gn_machine *machine, const gn_planes *planes, gn_ima
         return gn_image_encode(p, &params, file, err);
     if (planes->space == GN_SPACE_YCBCR && format == GN_FORMAT_JPEG)
         return gn_jpeg_encode_planes(&(gn_ycbcr){{p[0], p[1], p[2]}}, quality, file, err);
-
-    g_auto(gn_planes) converted = {0};
-    const gn_picture picture = gn_planes_picture(planes);
-    g_auto(gn_image) rgb = {p->width, p->height, 3, GN_U8};
-    if (!gn_image_alloc(&rgb, err) ||
-        (planes->space == GN_SPACE_YCBCR &&
-         !gn_planes_from_picture(machine, &picture, GN_SPACE_RGB, &converted, err)))
-        return false;
-    move_rgb(machine, planes->space == GN_SPACE_RGB ? planes : &converted, &rgb, true);
-    return gn_image_encode(&rgb, &params, file, err);
+    g_auto(gn_image) rgb = {0};
+    return gn_planes_interleave(machine, planes, &rgb, err) &&
+           gn_image_encode(&rgb, &params, file, err);
 }

@@ -59,6 +59,10 @@ gn_picture gn_planes_picture(const gn_planes *planes);
 // Reads an image file into the space that needs the least conversion.
 bool gn_planes_read(const gn_machine *machine, const char *path, gn_planes *planes, gn_error *err);
 
+// Allocates the planes' picture as packed RGB.
+bool gn_planes_interleave(const gn_machine *machine, const gn_planes *planes, gn_image *rgb,
+                          gn_error *err);
+
 // `quality` is JPEG's. The other formats are lossless.
 bool gn_planes_encode(const gn_machine *machine, const gn_planes *planes, gn_image_format format,
                       int quality, gn_bytes *file, gn_error *err);

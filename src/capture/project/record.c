@@ -175,7 +175,7 @@ static bool replay_journals(gn_record *record, gn_error *err)
     return names != NULL;
 }
 
-gn_record *gn_record_open(const char *folder, gn_shard shard, gn_error *err)
+static gn_record *create(const char *folder, gn_shard shard)
 {
     gn_record *record = g_new(gn_record, 1);
     *record = (gn_record){
@@ -187,6 +187,24 @@ gn_record *gn_record_open(const char *folder, gn_shard shard, gn_error *err)
         .journal_file = -1,
         .lock = GN_MUTEX_INIT,
     };
+    return record;
+}
+
+// A run that ends meanwhile folds its journal into the file, so a second look finds all there.
+gn_record *gn_record_peek(const char *folder, gn_error *err)
+{
+    for (int attempt = 0; attempt < 2; attempt++) {
+        gn_record *record = create(folder, (gn_shard){0});
+        if (load(record, err) && (!exists(folder, GN_WORK_FOLDER) || replay_journals(record, err)))
+            return record;
+        gn_record_close(record);
+    }
+    return NULL;
+}
+
+gn_record *gn_record_open(const char *folder, gn_shard shard, gn_error *err)
+{
+    gn_record *record = create(folder, shard);
     if (!take_lock(record, err) || !load(record, err) || !replay_journals(record, err) ||
         !gn_record_save(record, err))
         g_clear_pointer(&record, gn_record_close);

@@ -25,6 +25,9 @@ typedef struct gn_record gn_record;
 // Makes the folder if need be, locks the shard's part of it, and reads the record.
 gn_record *gn_record_open(const char *folder, gn_shard shard, gn_error *err);
 
+// Reads the record as it stands, journals too, without a lock. It is only to be read.
+gn_record *gn_record_peek(const char *folder, gn_error *err);
+
 // Folds the journals into gnomon.json. A shard leaves that to the run that comes after.
 bool gn_record_save(gn_record *record, gn_error *err);
 void gn_record_close(gn_record *record); // Accepts NULL.

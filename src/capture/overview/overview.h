@@ -1,0 +1,11 @@
+// The overview of a project that is already open.
+#pragma once
+
+#include <gnomon/overview.h>
+
+#include "capture/run.h"
+
+gn_overview *gn_overview_of(gn_project *project, gn_error *err);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_overview, gn_overview_free)
+
+void gn_tint_excluded(const gn_image *picture, const gn_image *mask);
