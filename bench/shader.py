@@ -41,7 +41,9 @@ class Bench:
         except subprocess.TimeoutExpired as timeout:
             raise RunError(f"{mode}: too slow") from timeout
         if done.returncode:
-            reason = done.stderr.decode(errors="replace").partition("\n")[0]
+            reason = (
+                done.stderr.decode(errors="replace").strip().rpartition("environment.\n")[2][:200]
+            )
             raise RunError(f"{mode}: {reason or done.returncode}")
         return [*map(float, done.stdout.split()), time.perf_counter() - start]
 

@@ -11,6 +11,8 @@ glslang = declare_dependency(
                                                             '-Wl,--gc-sections'),
 )
 
+shader_needs = [core_private, glslang]
+
 shader_sources = files(
   'check.c',
   'front/condition.c',
@@ -34,7 +36,6 @@ shader_sources = files(
   'lower/names.c',
   'lower/textures.c',
   'lower/values.c',
-  'native/absent.c',
   'render.c',
   'run/evaluate.c',
   'run/interpreter.c',
@@ -44,6 +45,16 @@ shader_sources = files(
   'single.c',
   'state.c',
 )
+
+# Only LLVM's headers are needed here. The library is loaded at run time, if at all.
+llvm = dependency('llvm', version: '>= 13', method: 'config-tool', required: false,
+                  include_type: 'system')
+if llvm.found()
+  shader_sources += files('native/emit.c', 'native/llvm.c', 'native/native.c')
+  shader_needs += [llvm.partial_dependency(compile_args: true), cc.find_library('dl', required: false)]
+else
+  shader_sources += files('native/absent.c')
+endif
 
 # Built once per instruction set.
 shader_kernel_sources = files(
@@ -62,7 +73,7 @@ endforeach
 
 shader_library = library('gnomon-shader', shader_sources,
   objects: shader_kernels,
-  dependencies: [core_private, glslang],
+  dependencies: shader_needs,
   version: meson.project_version(),
   install: true,
 )
@@ -74,5 +85,5 @@ shader_private = declare_dependency(
     objects: shader_library.extract_all_objects(recursive: true),
     build_by_default: false,
   ),
-  dependencies: [core_private, glslang],
+  dependencies: shader_needs,
 )

@@ -16,6 +16,7 @@ typedef struct renderer {
     worker *workers;
     int worker_count;
 
+    double compile_seconds;
     gn_native *_Atomic native;
     atomic_bool settled;                    // The choice of executor is made.
     atomic_llong pixels_done, microseconds; // Of interpreting, summed over the workers.
@@ -26,7 +27,7 @@ typedef struct renderer {
 static bool repays_compiling(const renderer *r, double seconds, double pixels_done)
 {
     const double share_saved = 0.6;
-    double cost = gn_native_cost(r->variant->program);
+    double cost = r->compile_seconds;
     if (seconds + r->variant->interpreted < cost / 16)
         return false; // Too early to tell.
     double pixels = (double)r->image->width * r->image->height;
@@ -110,6 +111,7 @@ static bool choose_executor(renderer *r, gn_error *err)
         return false;
     r->native = executor == GN_SHADER_INTERPRETER ? NULL : variant->native;
     r->settled = executor != GN_SHADER_AUTO || variant->native || variant->native_failed;
+    r->compile_seconds = r->settled ? 0 : gn_native_cost(variant->program, r->state->isa);
     return true;
 }
 

@@ -156,6 +156,8 @@ static gn_instr encode(const layout *l, gn_ref ref, GArray *moves)
             g_array_append_val(moves, move);
     }
     instr.move_count = moves->len - instr.moves;
+    if (node->op == GN_OP_BLOCK)
+        instr.imm = !l->analysis.varying[ref];
     if (closes(node->op) || node->op == GN_OP_EXIT)
         instr.imm = l->lives[node->imm].birth;
     return instr;

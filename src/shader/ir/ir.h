@@ -217,8 +217,10 @@ typedef struct gn_instr {
     uint16_t depth;  // Control: how many constructs are around it; for EXIT, around its BLOCK.
     gn_slot to;      // Never one of `from`. Lanes that are not active may be overwritten.
     gn_slot from[3]; // a, b and c.
-    uint32_t imm;    // REPEAT: the index of its LOOP. LOOP: the cost of one round.
-    uint32_t next;   // Control: where to go if no lane is active after it. Else: the next control.
+    // BLOCK: whether its lanes never part. LOOP: the cost of one round. Other control but IF and
+    // DISCARD: the index of the instruction that opens the construct which it closes or leaves.
+    uint32_t imm;
+    uint32_t next; // Control: where to go if no lane is active after it. Else: the next control.
     uint32_t moves, move_count; // EXIT, LOOP and REPEAT. BLOCK and END have those of one EXIT.
     uint32_t origin;
 } gn_instr;

@@ -20,7 +20,7 @@ bool gn_native_run(G_GNUC_UNUSED const gn_native *native, gn_interpreter *in, gn
     return gn_machine_run(&in->machine, lanes, err);
 }
 
-double gn_native_cost(G_GNUC_UNUSED const gn_program *program)
+double gn_native_cost(G_GNUC_UNUSED const gn_program *program, G_GNUC_UNUSED gn_isa isa)
 {
     return INFINITY;
 }

@@ -13,4 +13,4 @@ void gn_native_free(gn_native *native); // Accepts NULL.
 bool gn_native_run(const gn_native *native, gn_interpreter *in, gn_lanes lanes, gn_error *err);
 
 // A guess at the seconds that gn_native_compile() will take.
-double gn_native_cost(const gn_program *program);
+double gn_native_cost(const gn_program *program, gn_isa isa);

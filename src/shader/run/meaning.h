@@ -1,8 +1,9 @@
 // What each operation computes in binary32, written once for both executors.
 //
-// The file that includes this first defines a type V, of some 32-bit lanes, and the primitives
-// below. In run/vector.h they compute; in native/primitives.h they emit LLVM instructions. Each is
-// exact or correctly rounded, so the bits are the same everywhere. A comparison gives all ones.
+// The file that includes this first defines a type V, of some 32-bit lanes, a type S, with a bit
+// for each, and the primitives below. In run/vector.h they compute; in native/primitives.h they
+// emit LLVM instructions. Each is exact or correctly rounded, so the bits are the same everywhere.
+// A comparison gives all ones.
 //
 //     real(float) bits(uint32_t)                   constants
 //     add sub mul divide fused(a, b, c) root       fused is a * b + c, rounded once
@@ -13,14 +14,13 @@
 //     shift_left shift_right shift_signed          by less than 32
 //     ibelow iequal to_float to_int                signed; to_int truncates what fits
 //     across(a, 1 or 2, 0 or 1)                    the low or high lane of each pair in a quad
-//     patch(result, lanes, op, a)                  gn_evaluate_slowly() in those lanes
+//     mask_of(S)
+//     patch(result, mask, S, op, a)                gn_evaluate_slowly() in the lanes that both have
 //
 // The polynomials are minimax fits, each over the range that its reduction leaves.
 #pragma once
 
 #include "shader/ir/ir.h"
-
-#define GN_MEANING static inline __attribute__((always_inline)) V
 
 #define SIGN_BIT  0x80000000u
 #define ROUNDER   0x1.8p23f // Adding it leaves the nearest integer in the low bits.
@@ -81,13 +81,12 @@ GN_MEANING minus_turns(V x, V count, float half_turns)
 }
 
 // Three parts of pi reach only so far.
-GN_MEANING patch_large(V result, gn_op op, V x, float limit, V active)
+GN_MEANING patch_large(V result, gn_op op, V x, float limit, S active)
 {
-    V large = bit_and(below(real(limit), absolute(x)), active);
-    return patch(result, large, op, x);
+    return patch(result, below(real(limit), absolute(x)), active, op, x);
 }
 
-GN_MEANING sine(gn_op op, V x, V active)
+GN_MEANING sine(gn_op op, V x, S active)
 {
     V size = absolute(x);
     V rounded = op == GN_OP_SIN ? fused(size, real(1 / G_PI), real(ROUNDER))
@@ -101,7 +100,7 @@ GN_MEANING sine(gn_op op, V x, V active)
     return patch_large(result, op, x, op == GN_OP_SIN ? 0x1p22f : 0x1p21f, active);
 }
 
-GN_MEANING tangent(V x, V active)
+GN_MEANING tangent(V x, S active)
 {
     V size = absolute(x);
     V rounded = fused(size, real(2 / G_PI), real(ROUNDER));
@@ -266,7 +265,7 @@ GN_MEANING slope(V x, int axis, V active)
                    bit_and(across(active, axis, 1), across(active, axis, 0)));
 }
 
-GN_MEANING meaning(gn_op op, V a, V b, V c, V active)
+GN_MEANING meaning(gn_op op, V a, V b, V c, S active)
 {
     switch (op) {
     case GN_OP_ADD: return add(a, b);
@@ -305,7 +304,7 @@ GN_MEANING meaning(gn_op op, V a, V b, V c, V active)
     case GN_OP_COSH:
     case GN_OP_ASINH:
     case GN_OP_ACOSH:
-    case GN_OP_ATANH: return patch(a, active, op, a);
+    case GN_OP_ATANH: return patch(a, bits(~0u), active, op, a);
     case GN_OP_LESS: return below(a, b);
     case GN_OP_LESS_EQUAL: return at_most(a, b);
     case GN_OP_EQUAL: return equal(a, b);
@@ -337,8 +336,8 @@ GN_MEANING meaning(gn_op op, V a, V b, V c, V active)
     case GN_OP_TO_INT: return saturated_int(a);
     case GN_OP_TO_BITS: return one_nan(a);
     case GN_OP_SELECT: return pick(a, b, c);
-    case GN_OP_DPDX: return slope(a, 1, active);
-    case GN_OP_DPDY: return slope(a, 2, active);
+    case GN_OP_DPDX: return slope(a, 1, mask_of(active));
+    case GN_OP_DPDY: return slope(a, 2, mask_of(active));
     default: return a; // FROM_BITS and COPY.
     }
 }

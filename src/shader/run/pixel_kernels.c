@@ -13,7 +13,7 @@ typedef struct level {
 
 INLINE V clamp_int(V x, V last)
 {
-    return meaning(GN_OP_SMIN, meaning(GN_OP_SMAX, x, bits(0), x, x), last, x, x);
+    return meaning(GN_OP_SMIN, meaning(GN_OP_SMAX, x, bits(0), x, 0), last, x, 0);
 }
 
 INLINE level find_level(const gn_sampler *s, V number)

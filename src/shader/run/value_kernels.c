@@ -11,9 +11,9 @@ INLINE void apply(gn_op op, int operands, const gn_machine *m, uint32_t *plane,
         V results[GN_GROUP / WIDTH];
         EACH_PART (part) {
             V x = *at(plane, a, group, part);
-            results[part / WIDTH] = meaning(op, x, operands > 1 ? *at(plane, b, group, part) : x,
-                                            operands > 2 ? *at(plane, c, group, part) : x,
-                                            active_for(m, to, group, part));
+            results[part / WIDTH] =
+                meaning(op, x, operands > 1 ? *at(plane, b, group, part) : x,
+                        operands > 2 ? *at(plane, c, group, part) : x, set_for(m, to, group, part));
         }
         EACH_PART (part)
             *at(plane, to | 1, group, part) = results[part / WIDTH];

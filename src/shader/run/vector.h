@@ -12,10 +12,12 @@
 enum { WIDTH = GN_VECTOR_BYTES / 4 };
 
 typedef uint32_t V __attribute__((vector_size(GN_VECTOR_BYTES), may_alias));
+typedef uint32_t S;
 typedef int32_t vint __attribute__((vector_size(GN_VECTOR_BYTES)));
 typedef float vfloat __attribute__((vector_size(GN_VECTOR_BYTES)));
 
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE     static inline __attribute__((always_inline))
+#define GN_MEANING INLINE V
 
 #if GN_VECTOR_BYTES == 64
 #define X86(name, ...) _mm512_##name(__VA_ARGS__)
@@ -151,12 +153,12 @@ INLINE V mask_of(uint32_t set)
     return iequal(bits(set) & lane_bits, lane_bits);
 }
 
-INLINE V patch(V result, V lanes, gn_op op, V a)
+INLINE V patch(V result, V lanes, S active, gn_op op, V a)
 {
     if (__builtin_expect(!set_of(lanes), true))
         return result;
     V copies[2] = {result, a};
-    gn_evaluate_slowly(op, set_of(lanes), (float *)&copies[0], (const float *)&copies[1]);
+    gn_evaluate_slowly(op, set_of(lanes) & active, (float *)&copies[0], (const float *)&copies[1]);
     return copies[0];
 }
 
@@ -175,7 +177,12 @@ INLINE uint32_t groups_for(const gn_machine *m, gn_slot to)
     return gn_slot_is_wide(to) ? m->groups : 1;
 }
 
+INLINE S set_for(const gn_machine *m, gn_slot to, unsigned group, unsigned part)
+{
+    return (gn_slot_is_wide(to) ? m->active.group[group] : 0xffff) >> part;
+}
+
 INLINE V active_for(const gn_machine *m, gn_slot to, unsigned group, unsigned part)
 {
-    return mask_of((gn_slot_is_wide(to) ? m->active.group[group] : 0xffff) >> part);
+    return mask_of(set_for(m, to, group, part));
 }
