@@ -1,6 +1,6 @@
 """Runs Shadertoy shaders on Gnomon and on Mesa's llvmpipe, and compares pictures or times.
 
-usage: shader.py looks|steady|cold|check [--size WxH] [--build FOLDER] SHADER...
+usage: shader.py looks|executors|steady|cold|check [--size WxH] [--build FOLDER] SHADER...
 """
 
 import argparse
@@ -77,6 +77,20 @@ def compare_looks(bench: Bench, shaders: list[Path]) -> None:
     print(f"{ran} of {len(shaders)} run; {alike} of the {compared} that both run look alike")
 
 
+def compare_bits(bench: Bench, shaders: list[Path]) -> None:
+    same = 0
+    for shader in shaders:
+        try:
+            equal = (bench.picture("interpreter", shader) == bench.picture("native", shader)).all()
+        except RunError as error:
+            print(shader.name, error, flush=True)
+            continue
+        same += equal
+        if not equal:
+            print(shader.name, "differs", flush=True)
+    print(f"{same} of {len(shaders)} are the same on both executors")
+
+
 def compare_times(
     measure: Callable[[str, Path], float], first: str, second: str, shaders: list[Path]
 ) -> None:
@@ -98,7 +112,7 @@ def compare_times(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["looks", "steady", "cold", "check"])
+    parser.add_argument("what", choices=["looks", "executors", "steady", "cold", "check"])
     parser.add_argument("shaders", nargs="+", type=Path)
     parser.add_argument("--size", default="1920x1080")
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
@@ -107,6 +121,8 @@ def main() -> None:
     bench = Bench(args.build, width, height)
     if args.what == "looks":
         compare_looks(bench, args.shaders)
+    elif args.what == "executors":
+        compare_bits(bench, args.shaders)
     elif args.what == "steady":
         compare_times(bench.steady, "llvmpipe", "native", args.shaders)
     elif args.what == "cold":

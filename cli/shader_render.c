@@ -87,9 +87,6 @@ static int compare(render *r, const char *path, gn_error *err)
     double tolerance = gn_options_real(r->call->options, "tolerance");
     double slack = want->type < GN_F16 ? 1e-7 : 0; // One step of 1/255 is not exact as floats.
     g_auto(gn_image) got = {.channels = channels, .type = want->type};
-    if (want->width != r->image.width || want->height != r->image.height)
-        return cli_error("%s is %dx%d, and the render %dx%d", path, want->width, want->height,
-                         r->image.width, r->image.height);
     if (!gn_image_convert(&r->image, &got, err) || !convert_in_place(&got, channels, GN_F32, err) ||
         !convert_in_place(want, channels, GN_F32, err))
         return cli_report(err);
@@ -122,6 +119,13 @@ static bool read_reference(render *r, int frame, gn_error *err)
     return !path || gn_image_read(path, NULL, &r->reference, err);
 }
 
+static bool check_size(const render *r, const char *path, gn_error *err)
+{
+    return (r->reference.width == r->shader.width && r->reference.height == r->shader.height) ||
+           cli_shader_refuse(err, "%s is %dx%d, and the render %dx%d", path, r->reference.width,
+                             r->reference.height, r->shader.width, r->shader.height);
+}
+
 static int render_frame(render *r, int frame)
 {
     const gn_options *options = r->call->options;
@@ -144,6 +148,7 @@ static int render_frame(render *r, int frame)
     gn_error err;
     if ((output && !cli_shader_check_output(r->call, output, &err)) ||
         (frame && !read_reference(r, frame, &err)) ||
+        (expected && !check_size(r, expected, &err)) ||
         !gn_shader_render(r->shader.state, &params, &r->image, &err) ||
         (output && !write_frame(r, output, floats, &err)))
         return cli_report(&err);

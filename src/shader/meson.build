@@ -35,6 +35,7 @@ shader_sources = files(
   'lower/module.c',
   'lower/names.c',
   'lower/textures.c',
+  'lower/unroll.c',
   'lower/values.c',
   'render.c',
   'run/evaluate.c',

@@ -102,8 +102,6 @@ static bool preprocess_all(gn_translation *t, gn_preprocessor *pp, const gn_shad
         !gn_preprocess(pp, 0) || !append_entry(t, pp) ||
         (params->expression && !append_expression(pp, params->expression)))
         return false;
-    gn_token end = {"", .kind = GN_TOKEN_END};
-    g_array_append_val(pp->output, end);
     return true;
 }
 
@@ -206,14 +204,19 @@ static bool run_glslang(gn_translation *t, const char *text, gn_error *err)
     return true;
 }
 
-bool gn_translate(gn_translation *t, const gn_shader_params *params, gn_error *err)
+void gn_translation_init(gn_translation *t)
 {
     *t = (gn_translation){
-        .dialect = params->dialect,
         .literals = g_array_new(false, false, sizeof(gn_literal)),
         .places = g_array_new(false, true, sizeof(gn_place)),
     };
     gn_sources_init(&t->sources);
+}
+
+bool gn_translate(gn_translation *t, const gn_shader_params *params, gn_error *err)
+{
+    gn_translation_init(t);
+    t->dialect = params->dialect;
     g_auto(gn_preprocessor) pp;
     gn_preprocessor_init(&pp, &t->sources, err);
     g_auto(gn_outline) outline = {0};

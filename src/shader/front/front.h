@@ -8,6 +8,10 @@
 
 #include "shader/front/token.h"
 
+// Literal i is GN_LITERALS[i / GN_LITERAL_ROW].row[i % GN_LITERAL_ROW], since glslang looks each
+// integer up in a list of all the different ones.
+enum { GN_LITERAL_ROW = 256 };
+
 // Names in the SPIR-V.
 #define GN_LITERALS   "gn_literals"
 #define GN_PIXEL      "gn_pixel"      // The function that colours a pixel, if there is one.
@@ -35,6 +39,7 @@ typedef struct gn_translation {
     size_t word_count;
 } gn_translation;
 
+void gn_translation_init(gn_translation *translation); // As an empty one.
 bool gn_translate(gn_translation *translation, const gn_shader_params *params, gn_error *err);
 void gn_translation_clear(gn_translation *translation); // Also after a failure.
 

@@ -2,7 +2,13 @@
 
 #include <string.h>
 
-enum { MAX_BRACKETS = 256, MAX_CHAIN = 4096, MAX_MEMBERS = 65536, MAX_GLOBALS = 20000 };
+enum {
+    MAX_BRACKETS = 256,
+    MAX_CHAIN = 4096,
+    MAX_MEMBERS = 65536,
+    MAX_GLOBALS = 20000,
+    MAX_INTEGERS = 40000,
+};
 
 // A declaration with `const`, which goes unless one of its names is pinned.
 typedef struct constant {
@@ -327,9 +333,28 @@ static bool read_statements(reader *r)
     return true;
 }
 
-bool gn_outline_read(gn_outline *outline, const gn_sources *sources, const GArray *tokens,
-                     gn_error *err)
+// glslang searches all the different integers for each one that it meets.
+static bool count_integers(const reader *r)
 {
+    const gn_outline *o = r->o;
+    g_autoptr(GHashTable) different = g_hash_table_new(NULL, NULL);
+    int64_t steps = 0;
+    for (size_t at = 0; at < o->count; at++) {
+        if (o->tokens[at].kind != GN_TOKEN_INTEGER || (o->marks[at] & GN_MARK_COMPONENT))
+            continue;
+        g_hash_table_add(different, (void *)o->tokens[at].text);
+        if ((steps += g_hash_table_size(different)) > (int64_t)MAX_INTEGERS * MAX_INTEGERS / 2)
+            return refuse(r, GN_ERROR_LIMIT, at,
+                          "too many different integers; the limit is about %d. "
+                          "Put the data in a texture",
+                          MAX_INTEGERS);
+    }
+    return true;
+}
+
+bool gn_outline_read(gn_outline *outline, const gn_sources *sources, GArray *tokens, gn_error *err)
+{
+    g_array_append_vals(tokens, &(gn_token){"", .kind = GN_TOKEN_END}, 1);
     *outline = (gn_outline){
         .tokens = gn_token_at(tokens, 0),
         .count = tokens->len - 1,
@@ -342,7 +367,7 @@ bool gn_outline_read(gn_outline *outline, const gn_sources *sources, const GArra
     g_autoptr(GPtrArray) all_constants = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) pinned_names = g_ptr_array_new();
     reader r = {outline, sources, constants, all_constants, pinned_names, members, err};
-    if (!match_brackets(&r) || !read_statements(&r))
+    if (!match_brackets(&r) || !read_statements(&r) || !count_integers(&r))
         return false;
     follow_pins(&r);
     return true;

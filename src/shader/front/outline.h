@@ -21,9 +21,9 @@ typedef struct gn_outline {
     bool vulkan_layout, located_input, loose_uniform;
 } gn_outline;
 
+// Appends a GN_TOKEN_END to `tokens`, which must outlive the outline.
 // Refuses source whose nesting would exhaust glslang's stack, or whose structs its patience.
-bool gn_outline_read(gn_outline *outline, const gn_sources *sources, const GArray *tokens,
-                     gn_error *err);
+bool gn_outline_read(gn_outline *outline, const gn_sources *sources, GArray *tokens, gn_error *err);
 void gn_outline_clear(gn_outline *outline);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_outline, gn_outline_clear)
 

@@ -119,7 +119,8 @@ static void write_prelude(writer *w, const gn_preprocessor *pp)
     }
     for (guint i = 0; i < pp->extensions->len; i++)
         write_extension(w, pp->extensions->pdata[i]);
-    g_string_append_printf(w->text, "float " GN_LITERALS "[%u];", w->t->literals->len + 1);
+    g_string_append_printf(w->text, "struct { float row[%d]; } " GN_LITERALS "[%u];",
+                           GN_LITERAL_ROW, w->t->literals->len / GN_LITERAL_ROW + 1);
     if (w->t->dialect == GN_SHADER_SHADERTOY || declares(w, "mainImage"))
         if (w->t->dialect != GN_SHADER_VULKAN)
             write_shadertoy_inputs(w);
@@ -168,7 +169,9 @@ static void write_token(writer *w, size_t at)
     const char *text = token->text;
     g_string_append_c(w->text, ' ');
     if (w->literal_of[at]) {
-        g_string_append_printf(w->text, GN_LITERALS "[%u]", w->literal_of[at] - 1);
+        uint32_t index = w->literal_of[at] - 1;
+        g_string_append_printf(w->text, GN_LITERALS "[%u].row[%u]", index / GN_LITERAL_ROW,
+                               index % GN_LITERAL_ROW);
         return;
     }
     if (token->kind == GN_TOKEN_NAME && !(w->o->marks[at] & GN_MARK_LAYOUT)) {

@@ -16,4 +16,7 @@
 #define REAL(value)            gn_real(b, value)
 #define INT(value)             gn_int(b, value)
 
-#define UNDEFINED_IF(wrong, value, reason) gn_flag(b, value, wrong, GN_SHADER_UNDEFINED, reason)
+// `wrong` is built only when checking.
+#define FAULT_IF(wrong, value, kind, reason)                                                       \
+    (b->params.checking ? gn_flag(b, value, wrong, GN_SHADER_##kind, reason) : (value))
+#define UNDEFINED_IF(wrong, value, reason) FAULT_IF(wrong, value, UNDEFINED, reason)

@@ -91,8 +91,8 @@ static gn_ref smooth_step(gn_builder *b, gn_ref low, gn_ref high, gn_ref x)
     b->origin.quiet = false;
     gn_ref t = CLAMP_TO(ratio, REAL(0), REAL(1));
     gn_ref result = OP1(HERMITE, t);
-    result = gn_flag(b, result, LESS(high, low), GN_SHADER_NOTE,
-                     "the edges are reversed, which GLSL leaves undefined");
+    result = FAULT_IF(LESS(high, low), result, NOTE,
+                      "the edges are reversed, which GLSL leaves undefined");
     return UNDEFINED_IF(OP2(EQUAL, low, high), result, "the edges are equal");
 }
 
@@ -126,8 +126,8 @@ static gn_ref apply(gn_builder *b, uint32_t builtin, gn_ref x, gn_ref y, gn_ref 
         return UNDEFINED_IF(OP2(BOTH, is_zero(b, x), is_zero(b, y)), OP2(ATAN, x, y),
                             "both arguments are 0");
     case GLSLstd450Tanh:
-        return gn_flag(b, OP1(TANH, x), LESS(REAL(44), OP1(ABS, x)), GN_SHADER_NOTE,
-                       "an argument this large overflows in some drivers");
+        return FAULT_IF(LESS(REAL(44), OP1(ABS, x)), OP1(TANH, x), NOTE,
+                        "an argument this large overflows in some drivers");
     case GLSLstd450Pow: return power(b, x, y);
     case GLSLstd450InverseSqrt: return DIV(REAL(1), OP1(SQRT, x));
     case GLSLstd450SmoothStep: return smooth_step(b, x, y, z);

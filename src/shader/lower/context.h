@@ -32,25 +32,26 @@ typedef struct gn_meaning {
     GArray *globals_set; // A function: the ids of those that it may store to.
 } gn_meaning;
 
-// What one attempt at lowering has learnt, by id, for the next.
-typedef struct gn_advice {
-    bool in_memory; // A variable.
-    uint16_t peel;  // A loop's header: this many rounds are written out.
-} gn_advice;
-
 typedef struct gn_context {
     gn_builder builder, *b;
     const gn_module *module;
     const gn_lowering *how;
     const bool *overridden;
     gn_meaning *meanings;
-    gn_advice *advice;
-    bool retry;        // The advice has changed, and this attempt is void.
+
+    // What one attempt at lowering learns for the next.
+    bool *in_memory;    // By variable.
+    GHashTable *rounds; // By a loop's place, how many of them to write out.
+    bool retry;         // This attempt is void.
+    bool judging;       // It is the first, and looks for loops to write out.
+    int growth;         // What those found so far will add.
+
     bool initialising; // Stores to overridden cells are dropped.
     uint32_t visit;
 
     // The function that is being inlined.
     uint32_t function, return_block, result_cell;
+    uint32_t call_path; // A hash of the calls that lead to it.
     int call_depth;
 } gn_context;
 
@@ -91,6 +92,11 @@ void gn_cells_set_by(gn_context *c, gn_words first, gn_words end, GArray *cells)
 
 // Inlines a function whose parameters have their meanings. `result` may be NULL.
 void gn_inline(gn_context *c, uint32_t function, gn_ref *result);
+
+// unroll.c
+
+// Looks at the loop that has just been closed. `growth_before` is `growth` when it was opened.
+void gn_judge_loop(gn_context *c, gn_ref loop, uint32_t place, int growth_before);
 
 // builtins.c, bits.c and textures.c. Those that return false do not know the instruction.
 

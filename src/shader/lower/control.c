@@ -127,21 +127,34 @@ static void lower_round(gn_context *c, gn_words loop_merge)
     walk(c, close_block(c, continuing));
 }
 
+// Two paths with one hash share their advice, which is then poor but still right.
+static uint32_t extend_path(uint32_t path, uint32_t id)
+{
+    return (path ^ path >> 15) * 0x9e3779b1u + id;
+}
+
 static uint32_t lower_loop(gn_context *c, uint32_t header, gn_words w)
 {
     uint32_t merge = w[1];
     gn_origin origin = {c->b->origin.place, "loop"};
     open_block(c, merge);
     c->meanings[header].target = BACK_EDGE;
-    for (int round = 0; round < c->advice[header].peel && goes_on(c); round++)
+    uint32_t place = extend_path(c->call_path, header);
+    int rounds =
+        c->judging ? 0 : GPOINTER_TO_INT(g_hash_table_lookup(c->rounds, GUINT_TO_POINTER(place)));
+    for (int round = 0; round < rounds && goes_on(c); round++)
         lower_round(c, w);
     if (goes_on(c)) {
         g_autoptr(GArray) cells = g_array_new(false, false, sizeof(uint32_t));
         gn_cells_set_by(c, w, c->module->ids[merge].def, cells);
         c->b->origin = origin;
         gn_loop(c->b, (uint32_t *)cells->data, cells->len);
+        gn_ref loop = gn_innermost(c->b);
+        int growth = c->growth;
         lower_round(c, w);
         gn_close(c->b);
+        if (c->judging)
+            gn_judge_loop(c, loop, place, growth);
     }
     c->meanings[header].target = 0;
     return close_block(c, merge);
@@ -184,7 +197,10 @@ static void lower_call(gn_context *c, gn_words w)
         pass_argument(c, parameter[2], w[i]);
     }
     gn_origin origin = c->b->origin;
+    uint32_t path = c->call_path;
+    c->call_path = extend_path(path, w[2]);
     gn_inline(c, w[3], gn_define(c, w[2]));
+    c->call_path = path;
     c->b->origin = origin;
     for (uint32_t i = 4; i < gn_word_count(w); i++)
         c->meanings[w[i]].filled = false;

@@ -161,6 +161,10 @@ static gn_program *attempt(gn_context *c, gn_error *err)
     gn_inline(c, c->module->initialisers, NULL);
     c->initialising = false;
     run_entry(c, outputs);
+    if (c->judging && g_hash_table_size(c->rounds)) {
+        memset(c->in_memory, false, c->module->id_count); // Their indices may now be constant.
+        c->retry = true;
+    }
     c->b->origin = (gn_origin){c->module->ids[how->function].place, "output"};
     gn_program *program =
         c->retry ? NULL : gn_builder_finish(c->b, (gn_ref *)outputs->data, outputs->len);
@@ -172,9 +176,15 @@ static gn_program *attempt(gn_context *c, gn_error *err)
 gn_program *gn_lower(const gn_module *module, const gn_lowering *how, const bool *overridden,
                      gn_error *err)
 {
-    g_autofree gn_advice *advice = g_new0(gn_advice, module->id_count);
-    gn_context c = {.module = module, .how = how, .overridden = overridden, .advice = advice};
+    g_autofree bool *in_memory = g_new0(bool, module->id_count);
+    g_autoptr(GHashTable) rounds = g_hash_table_new(NULL, NULL);
+    gn_context c = {.module = module,
+                    .how = how,
+                    .overridden = overridden,
+                    .in_memory = in_memory,
+                    .rounds = rounds};
     for (int i = 0; i < MAX_ATTEMPTS; i++) {
+        c.judging = i == 0;
         gn_program *program = attempt(&c, err);
         if (!c.retry || c.builder.failed)
             return program;

@@ -41,7 +41,7 @@ void gn_declare(gn_context *c, uint32_t variable, const gn_ref *values)
     define_pointer(c, variable, (gn_pointer){variable, .name = id->is_temporary ? NULL : id->name});
     if (id->is_unset || !gn_check_type(c, variable) || !gn_builder_spend(b, 4 * (size_t)cells))
         return;
-    if (c->advice[variable].in_memory && !home->array)
+    if (c->in_memory[variable] && !home->array)
         home->array = gn_array_new(b, cells);
     home->first_cell = b->cells->len;
     for (uint32_t i = 0; i < cells; i++) {
@@ -68,7 +68,9 @@ void gn_access(gn_context *c, gn_words w)
     gn_builder *b = c->b;
     const gn_module *m = c->module;
     if (w[3] == m->literals) {
-        define_pointer(c, w[2], (gn_pointer){w[3], m->ids[w[4]].def[3]});
+        define_pointer(
+            c, w[2],
+            (gn_pointer){w[3], m->ids[w[4]].def[3] * GN_LITERAL_ROW + m->ids[w[6]].def[3]});
         return;
     }
     gn_pointer *pointer = define_pointer(c, w[2], *c->meanings[w[3]].pointer);
@@ -128,7 +130,7 @@ static gn_ref chosen_cell(gn_builder *b, const gn_pointer *pointer, uint32_t off
 
 static void ask_for_memory(gn_context *c, uint32_t variable)
 {
-    c->advice[variable].in_memory = c->retry = true;
+    c->in_memory[variable] = c->retry = true;
 }
 
 static gn_ref load_cell(gn_context *c, const gn_pointer *pointer, uint32_t offset)
@@ -149,7 +151,7 @@ static gn_ref load_cell(gn_context *c, const gn_pointer *pointer, uint32_t offse
     if (hoisted)
         return gn_lookup(b, values, count, chosen_place(b, pointer));
     ask_for_memory(c, pointer->variable);
-    return gn_append(b, (gn_node){GN_OP_COPY, gn_node_at(b, values[0])->type});
+    return gn_load(b, gn_node_at(b, values[0])->type, GN_TEXEL, chosen_place(b, pointer)); // Any.
 }
 
 static gn_ref load_literal(gn_context *c, uint32_t index)

@@ -92,8 +92,8 @@ static void fetch(lookup *l, gn_ref *result)
     gn_ref level = l->level ? *l->level : INT(0);
     for (uint32_t axis = 0; axis < 2; axis++) {
         gn_ref at = OP2(IADD, l->at[axis], l->offset ? l->offset[axis] : INT(0));
-        l->at[axis] = gn_flag(b, at, OP1(NOT, OP2(ULESS, at, size_at(l, axis, level))),
-                              GN_SHADER_INDEX, "the texel is outside the texture");
+        l->at[axis] = FAULT_IF(OP1(NOT, OP2(ULESS, at, size_at(l, axis, level))), at, INDEX,
+                               "the texel is outside the texture");
     }
     ask(l, GN_OP_FETCH, l->at[0], l->at[1], level, result);
 }

@@ -41,8 +41,8 @@ const gn_ref *gn_value(gn_context *c, uint32_t id)
 gn_ref gn_clamp_index(gn_builder *b, gn_ref index, uint32_t count)
 {
     gn_ref clamped = IMM(SMIN, IMM(SMAX, index, 0), count - 1);
-    return gn_flag(b, clamped, OP1(NOT, IMM(ULESS, index, count)), GN_SHADER_INDEX,
-                   "the index is out of range");
+    return FAULT_IF(OP1(NOT, IMM(ULESS, index, count)), clamped, INDEX,
+                    "the index is out of range");
 }
 
 gn_ref gn_choose(gn_builder *b, const gn_ref *values, uint32_t count, gn_ref index)

@@ -5,8 +5,8 @@
 #include "shader/run/meaning.h"
 
 enum {
-    LONG_OPERATION = 16,  // The cost from which one may be called, instead of written out.
-    INLINE_BUDGET = 1500, // For such operations, innermost loops first.
+    LONG_OPERATION = 16, // The cost from which one may be called, instead of written out.
+    INLINE_BUDGET = 150, // For such operations, innermost loops first.
     MAX_LOOP_DEPTH = 8,
     EVEN = 16, // Odds.
     LIKELY = 256,
@@ -33,8 +33,8 @@ typedef struct body {
     construct *open; // The first stands for the whole body.
     construct *top;
     S active;
-    unsigned inline_depth; // Long operations are written out in loops this deep.
-    LLVMValueRef routines[GN_OP_DPDX];
+    unsigned inline_depth;                // Long operations are written out in loops this deep.
+    LLVMValueRef routines[GN_OP_DPDX][2]; // Narrow and wide.
 } body;
 
 // Functions
@@ -52,7 +52,8 @@ static void set_attribute(LLVMValueRef function, const char *name, const char *v
 static void set_target(LLVMValueRef function)
 {
     static const char *const features[GN_ISA_COUNT] = {
-        "", "+avx2,+fma,+bmi,+bmi2", "+avx512f,+avx512bw,+avx512dq,+avx512vl,+fma,+bmi,+bmi2"};
+        "", "+avx2,+fma,+bmi,+bmi2,+fast-gather",
+        "+avx512f,+avx512bw,+avx512dq,+avx512vl,+fma,+bmi,+bmi2"};
     char *processor = llvm.GetHostCPUName();
     set_attribute(function, "tune-cpu", processor);
     llvm.DisposeMessage(processor);
@@ -91,16 +92,11 @@ static S all_lanes(void)
     return number(~0u >> (32 - lane_count()));
 }
 
-static V compute(gn_op op, const V x[3], S active)
-{
-    return meaning(op, x[0], x[1], x[2], active);
-}
-
-// A function of the active lanes, then the parts of each operand.
-static LLVMValueRef write_routine(gn_op op)
+// A function of the active lanes, then of each operand: all its parts, or one if all are narrow.
+static LLVMValueRef write_routine(gn_op op, bool wide)
 {
     emitter caller = *e;
-    unsigned parts = e->shape.parts, count = 1 + gn_ops[op].operands * parts;
+    unsigned parts = wide ? e->shape.parts : 1, count = 1 + gn_ops[op].operands * parts;
     LLVMTypeRef parameters[1 + 3 * MAX_PARTS] = {e->i32}, type = llvm.ArrayType(e->floats, parts);
     for (unsigned i = 1; i < count; i++)
         parameters[i] = e->floats;
@@ -109,10 +105,11 @@ static LLVMValueRef write_routine(gn_op op)
     llvm.SetLinkage(routine, LLVMInternalLinkage);
     llvm.SetFunctionCallConv(routine, LLVMFastCallConv);
     V x[3] = {0};
-    for (unsigned i = 1; i < count; i++)
-        x[(i - 1) / parts].part[(i - 1) % parts] = llvm.GetParam(routine, i);
-    V result = compute(op, x, llvm.GetParam(routine, 0));
-    EACH_PART (p)
+    for (unsigned i = 0; i < gn_ops[op].operands; i++)
+        EACH_PART (p)
+            x[i].part[p] = llvm.GetParam(routine, 1 + i * parts + (wide ? p : 0));
+    V result = meaning(op, x[0], x[1], x[2], wide ? llvm.GetParam(routine, 0) : all_lanes());
+    for (unsigned p = 0; p < parts; p++)
         packed = llvm.BuildInsertValue(e->code, packed, as(e->floats, result.part[p]), p, "");
     llvm.BuildRet(e->code, packed);
     end_function(start);
@@ -120,20 +117,19 @@ static LLVMValueRef write_routine(gn_op op)
     return routine;
 }
 
-static V call_routine(body *b, gn_op op, const V x[3], S active)
+static V call_routine(body *b, gn_op op, bool wide, const V x[3])
 {
-    if (!b->routines[op])
-        b->routines[op] = write_routine(op);
-    LLVMValueRef arguments[1 + 3 * MAX_PARTS] = {active};
-    unsigned count = 1;
+    LLVMValueRef *routine = &b->routines[op][wide], arguments[1 + 3 * MAX_PARTS] = {b->active};
+    *routine = *routine ? *routine : write_routine(op, wide);
+    unsigned parts = wide ? e->shape.parts : 1, count = 1;
     for (int i = 0; i < gn_ops[op].operands; i++)
-        EACH_PART (p)
+        for (unsigned p = 0; p < parts; p++)
             arguments[count++] = as(e->floats, x[i].part[p]);
-    LLVMValueRef call = llvm.BuildCall2(e->code, llvm.GlobalGetValueType(b->routines[op]),
-                                        b->routines[op], arguments, count, "");
+    LLVMValueRef call =
+        llvm.BuildCall2(e->code, llvm.GlobalGetValueType(*routine), *routine, arguments, count, "");
     llvm.SetInstructionCallConv(call, LLVMFastCallConv);
     V result = {0};
-    EACH_PART (p)
+    for (unsigned p = 0; p < parts; p++)
         result.part[p] = llvm.BuildExtractValue(e->code, call, p, "");
     return result;
 }
@@ -175,10 +171,10 @@ static V operand(const body *b, gn_slot slot)
 
 static V emit_operation(body *b, const gn_instr *instr, const V x[3])
 {
-    S active = gn_slot_is_wide(instr->to) ? b->active : all_lanes();
+    bool wide = gn_slot_is_wide(instr->to);
     if (is_long(instr->op) && b->top->loop_depth < b->inline_depth)
-        return call_routine(b, instr->op, x, active);
-    return compute(instr->op, x, active);
+        return call_routine(b, instr->op, wide, x);
+    return meaning(instr->op, x[0], x[1], x[2], wide ? b->active : all_lanes());
 }
 
 // Memory

@@ -13,6 +13,7 @@
 #define CODE_MODEL LLVMCodeModelJITDefault
 #endif
 
+#define SHORT_SIZE       900
 #define MAX_EMITTED_SIZE 400000 // LLVM would take minutes.
 
 typedef struct section {
@@ -29,11 +30,15 @@ struct gn_native {
     bool unusable;
 };
 
-static gn_shape shape_for(gn_isa isa)
+static gn_shape shape_for(const gn_program *program, gn_isa isa)
 {
     static const gn_shape shapes[GN_ISA_COUNT] = {
         {GN_ISA_BASELINE, 4, 4}, {GN_ISA_AVX2, 8, 2}, {GN_ISA_AVX512, 16, 2}};
-    return shapes[isa];
+    gn_shape shape = shapes[isa];
+    // Short programs wait on their own results more than they lack registers.
+    if (isa == GN_ISA_AVX2 && gn_emitted_size(program, shape) < SHORT_SIZE)
+        shape.parts = 4;
+    return shape;
 }
 
 // LLVM aborts if it is refused memory, so then it is given some that can never run.
@@ -105,7 +110,7 @@ static bool generate(gn_native *native, LLVMModuleRef module, gn_error *err)
 
 gn_native *gn_native_compile(const gn_program *program, gn_isa isa, gn_error *err)
 {
-    gn_shape shape = shape_for(isa);
+    gn_shape shape = shape_for(program, isa);
     if (gn_emitted_size(program, shape) > MAX_EMITTED_SIZE) {
         gn_error_at(err, GN_ERROR_LIMIT, program->sources, (gn_place){0},
                     "the shader is too large for native code; use the interpreter");
@@ -166,5 +171,5 @@ double gn_native_cost(const gn_program *program, gn_isa isa)
 {
     const double loading = 0.03, starting = 0.006, each = 30e-6;
     return (gn_llvm_is_loaded() ? 0 : loading) + starting +
-           each * gn_emitted_size(program, shape_for(isa));
+           each * gn_emitted_size(program, shape_for(program, isa));
 }

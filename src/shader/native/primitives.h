@@ -224,6 +224,20 @@ static LLVMValueRef choose(LLVMValueRef flags, LLVMValueRef x, LLVMValueRef y)
     return llvm.BuildSelect(e->code, flags, x, y, "");
 }
 
+// LLVM 14 can reduce an integer comparison to a constant that is right only in its sign bit, and
+// then have an AVX2 blend look at the other bits, as in `(i & 3) < 0 ? a : b`. An empty piece of
+// assembly keeps the comparison out of its reach.
+static LLVMValueRef compare_ints(LLVMIntPredicate how, LLVMValueRef x, LLVMValueRef y)
+{
+    LLVMValueRef mask = widen(is(how, x, y));
+    if (e->shape.isa != GN_ISA_AVX2 || llvm.IsConstant(mask))
+        return mask;
+    LLVMTypeRef type = llvm.FunctionType(e->ints, &e->ints, 1, false);
+    LLVMValueRef nothing =
+        llvm.GetInlineAsm(type, "", 0, "=x,0", 4, false, false, LLVMInlineAsmDialectATT, false);
+    return llvm.BuildCall2(e->code, type, nothing, &mask, 1, "");
+}
+
 // Doubles hold both operands exactly, and have vector instructions.
 static LLVMValueRef quotient(LLVMValueRef x, LLVMValueRef y)
 {
@@ -264,8 +278,10 @@ BINARY(udivide, ints, quotient(x, y))
 BINARY(shift_left, ints, combine(LLVMShl, x, y))
 BINARY(shift_right, ints, combine(LLVMLShr, x, y))
 BINARY(shift_signed, ints, combine(LLVMAShr, x, y))
-BINARY(ibelow, ints, widen(is(LLVMIntSLT, x, y)))
-BINARY(iequal, ints, widen(is(LLVMIntEQ, x, y)))
+BINARY(ibelow, ints, compare_ints(LLVMIntSLT, x, y))
+BINARY(iequal, ints, compare_ints(LLVMIntEQ, x, y))
+BINARY(ilesser, ints, choose(is(LLVMIntSLT, x, y), x, y))
+BINARY(igreater, ints, choose(is(LLVMIntSGT, x, y), x, y))
 UNARY(to_float, ints, cast(LLVMSIToFP, x, e->floats))
 UNARY(to_int, floats, cast(LLVMFPToSI, x, e->ints))
 

@@ -62,6 +62,6 @@ GN_ISA_DECLARE(gn_fault_kernels, gn_shader_faults);
 // A pure operation on one lane.
 uint32_t gn_evaluate(gn_op op, uint32_t a, uint32_t b, uint32_t c);
 
-// The rare functions, and the common ones far from 0, through double precision. `lanes` has a bit
-// for each index to compute.
+// The rare functions, and the tangent far from 0, through double precision. For SIN and COS far
+// from 0, a small angle that has the result as its sine. `lanes` has a bit for each index to do.
 void gn_evaluate_slowly(gn_op op, uint32_t lanes, float *result, const float *x);

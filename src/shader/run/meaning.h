@@ -12,6 +12,7 @@
 //     below at_most equal is_nan pick(mask, a, b)
 //     bit_and bit_or bit_xor iadd isub imul udivide
 //     shift_left shift_right shift_signed          by less than 32
+//     ilesser igreater
 //     ibelow iequal to_float to_int                signed; to_int truncates what fits
 //     across(a, 1 or 2, 0 or 1)                    the low or high lane of each pair in a quad
 //     mask_of(S)
@@ -93,11 +94,12 @@ GN_MEANING sine(gn_op op, V x, S active)
                                 : add(fused(size, real(1 / G_PI), real(0.5f)), real(ROUNDER));
     V count = sub(rounded, real(ROUNDER));
     V r = minus_turns(size, op == GN_OP_SIN ? count : sub(count, real(0.5f)), 1);
+    r = bit_xor(op == GN_OP_SIN ? flip_by(r, x) : r, shift_left(rounded, bits(31)));
+    r = patch_large(r, op, x, op == GN_OP_SIN ? 0x1p22f : 0x1p21f, active);
     V square = mul(r, r);
     V result = ODD_POLYNOMIAL(r, square, -0.166666672f, 0.00833334588f, -0.000198421374f,
                               2.75681327e-06f, -2.43762166e-08f);
-    result = bit_xor(op == GN_OP_SIN ? flip_by(result, x) : result, shift_left(rounded, bits(31)));
-    return patch_large(result, op, x, op == GN_OP_SIN ? 0x1p22f : 0x1p21f, active);
+    return bit_or(result, bit_and(r, bits(SIGN_BIT))); // The sine of -0.
 }
 
 GN_MEANING tangent(V x, S active)
@@ -217,10 +219,11 @@ GN_MEANING power(V x, V y)
     V high = mul(y, logarithm);
     low = fused(y, low, fused(y, logarithm, negate(high)));
     V result = two_to(high, &low);
-    result = pick(bit_or(equal(y, real(0)), equal(x, real(1))), real(1), result);
+    result = pick(bit_or(equal(y, real(0)), equal(absolute(x), real(1))), real(1), result);
     V whole = equal(round_down(y), y), half = mul(y, real(0.5f));
     V odd = bit_and(whole, below(round_down(half), half));
-    result = bit_or(flip_by(result, bit_and(odd, x)), bit_and(below(x, real(0)), invert(whole)));
+    V negative = bit_and(below(x, real(0)), below(real(-INFINITY), x));
+    result = bit_or(flip_by(result, bit_and(odd, x)), bit_and(negative, invert(whole)));
     return pick(equal(y, real(2)), mul(x, x), result); // So that a known 2 is one product.
 }
 
@@ -321,8 +324,8 @@ GN_MEANING meaning(gn_op op, V a, V b, V c, S active)
     case GN_OP_IMUL: return imul(a, b);
     case GN_OP_SDIV: return signed_quotient(a, b);
     case GN_OP_UDIV: return unsigned_quotient(a, b);
-    case GN_OP_SMIN: return pick(ibelow(a, b), a, b);
-    case GN_OP_SMAX: return pick(ibelow(b, a), a, b);
+    case GN_OP_SMIN: return ilesser(a, b);
+    case GN_OP_SMAX: return igreater(a, b);
     case GN_OP_SHL: return shift_left(a, bit_and(b, bits(31)));
     case GN_OP_SHR: return shift_right(a, bit_and(b, bits(31)));
     case GN_OP_SAR: return shift_signed(a, bit_and(b, bits(31)));

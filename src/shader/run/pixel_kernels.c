@@ -5,114 +5,161 @@
 #include "shader/run/raster.h"
 
 typedef float texel __attribute__((vector_size(16)));
+typedef float texel_pair __attribute__((vector_size(32), aligned(16)));
+
+#define JOIN(a, b) __builtin_shufflevector(a, b, 0, 1, 2, 3, 4, 5, 6, 7)
+#if GN_VECTOR_BYTES == 64
+#define JOIN_QUADS(q, c)                                                                           \
+    (V) __builtin_shufflevector(JOIN((q)[0][c], (q)[1][c]), JOIN((q)[2][c], (q)[3][c]), 0, 1, 2,   \
+                                3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+#elif GN_VECTOR_BYTES == 32
+#define JOIN_QUADS(q, c) (V) JOIN((q)[0][c], (q)[1][c])
+#else
+#define JOIN_QUADS(q, c) (V)(q)[0][c]
+#endif
 
 // One level of detail for each lane.
 typedef struct level {
     V width, height, first;
 } level;
 
-INLINE V clamp_int(V x, V last)
-{
-    return meaning(GN_OP_SMIN, meaning(GN_OP_SMAX, x, bits(0), x, 0), last, x, 0);
-}
+// Where each lane of a group reads: the lower left of four texels, and the weights of the others.
+typedef struct footprint {
+    _Alignas(64) uint32_t corner[GN_GROUP], row[GN_GROUP];
+    float x[GN_GROUP], y[GN_GROUP];
+} footprint;
 
-INLINE level find_level(const gn_sampler *s, V number)
+INLINE level find_level(const gn_sampler *s, const uint32_t *numbers)
 {
-    level l = {bits(s->width) >> number, bits(s->height) >> number, bits(0)};
+    level l = {bits(s->width), bits(s->height), bits(0)};
+    if (!numbers)
+        return l;
+    l.width >>= *(const V *)numbers;
+    l.height >>= *(const V *)numbers;
     l.width -= iequal(l.width, bits(0));
     l.height -= iequal(l.height, bits(0));
-    for (int i = 0; s->levels > 1 && i < WIDTH; i++)
-        l.first[i] = s->first[number[i]];
+    uint32_t first[WIDTH];
+    for (int i = 0; i < WIDTH; i++)
+        first[i] = s->first[numbers[i]];
+    memcpy(&l.first, first, sizeof first);
     return l;
 }
 
-// The two texels on either side of a coordinate, and how near it is to the second.
-INLINE V find_texels(const gn_sampler *s, V u, V size, V *low, V *high)
+// The texel before a coordinate, counting the border, and how near the next one is.
+INLINE V find_texel(const gn_sampler *s, V u, V size, float *weight)
 {
     if (s->wrap == GN_SHADER_REPEAT)
         u = sub(u, round_down(u));
-    if (s->wrap == GN_SHADER_MIRROR)
+    else if (s->wrap == GN_SHADER_MIRROR)
         u = absolute(sub(u, mul(real(2), round_even(mul(u, real(0.5f))))));
     u = lesser(greater(u, real(0)), real(1));
-    bool nearest = s->filter == GN_SHADER_NEAREST;
-    V x = sub(mul(u, to_float(size)), real(nearest ? 0 : 0.5f)), whole = round_down(x);
-    V first = to_int(whole), second = first + 1, last = size - 1;
-    if (s->wrap == GN_SHADER_REPEAT) {
-        first += ibelow(first, bits(0)) & size;
-        second &= ibelow(second, size);
-    }
-    *low = clamp_int(first, last);
-    *high = clamp_int(second, last);
-    return sub(x, whole);
+    V x = sub(mul(u, to_float(size)), real(s->filter == GN_SHADER_NEAREST ? 0 : 0.5f));
+    *(V *)weight = sub(x, round_down(x));
+    return to_int(round_down(x)) + 1;
 }
 
-INLINE texel blend(texel a, texel b, float t)
-{
-    return a + (b - a) * t;
-}
+#define BLEND(a, b, t) ((a) + ((b) - (a)) * (t))
 
-INLINE void sample_level(const gn_sampler *s, V u, V v, V number, texel *result)
+// `numbers` is NULL for level 0.
+INLINE void sample_level(const gn_sampler *s, const uint32_t *const from[3],
+                         const uint32_t *numbers, texel *result)
 {
     const texel *texels = (const texel *)s->texels;
-    level l = find_level(s, number);
-    V left, right, lower, upper;
-    V x = find_texels(s, u, l.width, &left, &right),
-      y = find_texels(s, v, l.height, &lower, &upper);
-    lower = l.first + lower * l.width;
-    upper = l.first + upper * l.width;
-    V corners[4] = {lower + left, lower + right, upper + left, upper + right};
-    for (int i = 0; i < WIDTH; i++) {
-        result[i] = texels[corners[0][i]];
-        if (s->filter != GN_SHADER_NEAREST)
-            result[i] =
-                blend(blend(result[i], texels[corners[1][i]], F(x)[i]),
-                      blend(texels[corners[2][i]], texels[corners[3][i]], F(x)[i]), F(y)[i]);
+    footprint f;
+    EACH_PART (part) {
+        level l = find_level(s, numbers ? numbers + part : NULL);
+        V x = find_texel(s, *(const V *)(from[0] + part), l.width, f.x + part);
+        V y = find_texel(s, *(const V *)(from[1] + part), l.height, f.y + part);
+        *(V *)(f.row + part) = l.width + 2;
+        *(V *)(f.corner + part) = l.first + y * (l.width + 2) + x;
+    }
+    __asm__("" : "+m"(f)); // Lanes are read from memory faster than out of registers.
+    if (s->filter == GN_SHADER_NEAREST) {
+        for (int i = 0; i < GN_GROUP; i++)
+            result[i] = texels[f.corner[i]];
+        return;
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < GN_GROUP; i++) {
+        const texel *lower = texels + f.corner[i],
+                    *upper = lower + (numbers ? f.row[i] : s->width + 2);
+        texel_pair pair = BLEND(*(const texel_pair *)lower, *(const texel_pair *)upper, f.y[i]);
+        texel left = {pair[0], pair[1], pair[2], pair[3]},
+              right = {pair[4], pair[5], pair[6], pair[7]};
+        result[i] = BLEND(left, right, f.x[i]);
     }
 }
 
-static void sample_vector(const gn_sampler *s, V u, V v, V detail, texel *result)
+static void sample_mipmap(const gn_sampler *s, const uint32_t *const from[3], texel *result)
 {
-    detail = lesser(greater(detail, real(0)), real(s->levels - 1));
-    V number = to_int(detail), between = sub(detail, to_float(number));
-    V blended = below(real(0), between);
-    sample_level(s, u, v, number, result);
-    if (!set_of(blended))
-        return;
-    texel coarser[WIDTH];
-    sample_level(s, u, v, number - blended, coarser);
-    for (int i = 0; i < WIDTH; i++)
-        result[i] = blended[i] ? blend(result[i], coarser[i], F(between)[i]) : result[i];
+    _Alignas(64) uint32_t numbers[2][GN_GROUP], between[GN_GROUP];
+    uint32_t blends = 0;
+    EACH_PART (part) {
+        V detail = lesser(greater(*(const V *)(from[2] + part), real(0)), real(s->levels - 1));
+        *(V *)(numbers[0] + part) = to_int(detail);
+        *(V *)(numbers[1] + part) = to_int(round_up(detail));
+        *(V *)(between + part) = sub(detail, round_down(detail));
+        blends |= set_of(below(round_down(detail), detail)) << part;
+    }
+    texel levels[2][GN_GROUP];
+    for (int i = 0; i <= !!blends; i++)
+        sample_level(s, from, numbers[i], levels[i]);
+    for (int i = 0; i < GN_GROUP; i++)
+        result[i] = blends >> i & 1 ? BLEND(levels[0][i], levels[1][i], gn_float(between[i]))
+                                    : levels[0][i];
 }
 
-static void fetch_vector(const gn_sampler *s, V x, V y, V number, texel *result)
+static void fetch_texels(const gn_sampler *s, const uint32_t *const from[3], texel *result)
 {
-    V known = (V)(number < s->levels);
-    level l = find_level(s, number & known);
-    V inside = known & (V)(x < l.width) & (V)(y < l.height), index = l.first + y * l.width + x;
-    for (int i = 0; i < WIDTH; i++)
-        result[i] = inside[i] ? ((const texel *)s->texels)[index[i]] : (texel){0};
+    for (int i = 0; i < GN_GROUP; i++) {
+        uint32_t x = from[0][i], y = from[1][i], number = from[2][i];
+        uint32_t width = MAX(s->width >> number % 32, 1), height = MAX(s->height >> number % 32, 1);
+        bool inside = number < s->levels && x < width && y < height;
+        result[i] =
+            inside ? ((const texel *)s->texels)[s->first[number] + (y + 1) * (width + 2) + x + 1]
+                   : (texel){0};
+    }
 }
 
 INLINE void transpose(const texel in[4], texel out[4])
 {
+    texel pairs[4] = {
+        __builtin_shufflevector(in[0], in[1], 0, 4, 1, 5),
+        __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5),
+        __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7),
+        __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7),
+    };
+    out[0] = __builtin_shufflevector(pairs[0], pairs[1], 0, 1, 4, 5);
+    out[1] = __builtin_shufflevector(pairs[0], pairs[1], 2, 3, 6, 7);
+    out[2] = __builtin_shufflevector(pairs[2], pairs[3], 0, 1, 4, 5);
+    out[3] = __builtin_shufflevector(pairs[2], pairs[3], 2, 3, 6, 7);
+}
+
+// Stores whole vectors: loading one that was stored in pieces stalls.
+INLINE void store_channels(const texel *texels, uint32_t *const rgba[4])
+{
+    EACH_PART (part) {
+        texel quads[WIDTH / 4][4];
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; i++)
-        out[i] = (texel){in[0][i], in[1][i], in[2][i], in[3][i]};
+        for (unsigned quad = 0; quad < WIDTH / 4; quad++)
+            transpose(texels + part + 4 * quad, quads[quad]);
+#pragma GCC unroll 4
+        for (int c = 0; c < 4; c++)
+            *(V *)(rgba[c] + part) = JOIN_QUADS(quads, c);
+    }
 }
 
 static void sample(const gn_sampler *s, bool fetch, const uint32_t *const from[3],
                    uint32_t *const rgba[4])
 {
-    texel result[GN_GROUP], channels[4];
-    for (unsigned part = 0; part < GN_GROUP; part += WIDTH)
-        (fetch ? fetch_vector : sample_vector)(s, *(const V *)(from[0] + part),
-                                               *(const V *)(from[1] + part),
-                                               *(const V *)(from[2] + part), result + part);
-    for (unsigned lane = 0; lane < GN_GROUP; lane += 4) {
-        transpose(result + lane, channels);
-        for (int c = 0; c < 4; c++)
-            memcpy(rgba[c] + lane, &channels[c], sizeof(texel));
-    }
+    texel result[GN_GROUP];
+    if (fetch)
+        fetch_texels(s, from, result);
+    else if (s->levels > 1)
+        sample_mipmap(s, from, result);
+    else
+        sample_level(s, from, NULL, result);
+    store_channels(result, rgba);
 }
 
 INLINE char *pixel_at(char *rows, ptrdiff_t stride, unsigned group, unsigned member, size_t size)

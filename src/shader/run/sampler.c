@@ -11,11 +11,25 @@ static uint32_t side_at(uint32_t side, uint32_t level)
     return MAX(side >> level, 1);
 }
 
-static float *texel_at(const gn_sampler *s, uint32_t level, uint32_t x, uint32_t y)
+static float *texel_at(const gn_sampler *s, uint32_t level, int x, int y)
 {
-    uint32_t width = side_at(s->width, level), height = side_at(s->height, level);
     return s->texels +
-           4 * (s->first[level] + (size_t)MIN(y, height - 1) * width + MIN(x, width - 1));
+           4 * (s->first[level] + (size_t)(y + 1) * (side_at(s->width, level) + 2) + x + 1);
+}
+
+static void fill_border(const gn_sampler *s, uint32_t level)
+{
+    const size_t size = 4 * sizeof(float);
+    int width = side_at(s->width, level), height = side_at(s->height, level);
+    bool repeats = s->wrap == GN_SHADER_REPEAT;
+    for (int y = 0; y < height; y++) {
+        memcpy(texel_at(s, level, -1, y), texel_at(s, level, repeats ? width - 1 : 0, y), size);
+        memcpy(texel_at(s, level, width, y), texel_at(s, level, repeats ? 0 : width - 1, y), size);
+    }
+    memcpy(texel_at(s, level, -1, -1), texel_at(s, level, -1, repeats ? height - 1 : 0),
+           (width + 2) * size);
+    memcpy(texel_at(s, level, -1, height), texel_at(s, level, -1, repeats ? 0 : height - 1),
+           (width + 2) * size);
 }
 
 static void shrink(const gn_sampler *s, uint32_t level)
@@ -38,7 +52,7 @@ static bool copy_picture(gn_sampler *s, const gn_image *image, bool top_down, gn
     s->levels = s->filter == GN_SHADER_MIPMAP ? g_bit_storage(MAX(s->width, s->height)) : 1;
     for (uint32_t level = 0; level < s->levels; level++) {
         s->first[level] = count;
-        count += (size_t)side_at(s->width, level) * side_at(s->height, level);
+        count += (size_t)(side_at(s->width, level) + 2) * (side_at(s->height, level) + 2);
     }
     s->texels = gn_alloc(count, 4 * sizeof(float), err);
     if (!s->texels)
@@ -54,8 +68,11 @@ static bool copy_picture(gn_sampler *s, const gn_image *image, bool top_down, gn
         memcpy(texel_at(s, 0, 0, y), floats.data, 4 * sizeof(float) * s->width);
         gn_image_free(&floats);
     }
-    for (uint32_t level = 1; level < s->levels; level++)
-        shrink(s, level);
+    for (uint32_t level = 0; level < s->levels; level++) {
+        if (level)
+            shrink(s, level);
+        fill_border(s, level);
+    }
     return true;
 }
 

@@ -9,7 +9,9 @@ typedef struct gn_sampler {
     const char *name;
     uint32_t width, height, levels; // All 0 while it is unbound.
 
-    float *texels;      // RGBA, by level, then by row from v = 0. NULL for a callback.
+    // RGBA, by level, then by row from v = 0. Each level has a border of one texel, which holds
+    // what wrapping gives there.
+    float *texels;      // NULL for a callback.
     uint32_t first[16]; // The first texel of each level.
     gn_shader_filter filter;
     gn_shader_wrap wrap;

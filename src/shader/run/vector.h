@@ -91,6 +91,9 @@ INLINE V pick(V mask, V a, V b)
 #endif
 }
 
+BINARY(ilesser, pick(ibelow(a, b), a, b))
+BINARY(igreater, pick(ibelow(b, a), a, b))
+
 #ifdef X86
 #if GN_VECTOR_BYTES == 64
 #define ROUNDED(a, mode) X86(roundscale_ps, F(a), (mode) | _MM_FROUND_NO_EXC)

@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+
+def shader(*lines):
+    """The first of `lines` is line 3, and z is a zero that is only known at run time."""
+    head = "void mainImage(out vec4 o, vec2 p) {\nfloat z = iTime, x = 0.;\n"
+    return head + "\n".join(lines) + "\no = vec4(x); }\n"
+
+
+def faults(report):
+    return [(f["kind"], f["line"], f["operation"]) for f in report["findings"]]
+
+
+FAULTS = [
+    ("x += pow(z - 1e-7, 2.6);", "nan", "pow"),
+    ("x += normalize(vec2(z)).x;", "nan", "normalize"),
+    ("x += sqrt(z - 1.);", "nan", "sqrt"),
+    ("x += clamp(asin(z + p.x + 1.), 0., 1.);", "nan", "asin"),
+    ("x += max(log(-p.x), 0.);", "nan", "log"),
+    ("x += mod(p.x, z);", "nan", "mod"),
+    ("x += sqrt(-1.);", "nan", "sqrt"),
+    ("x += 1. / z;", "infinity", "/"),
+    ("x += exp(z + 100.);", "infinity", "exp"),
+    ("x += pow(z, z);", "undefined", "pow"),
+    ("x += pow(z - 2., 2.);", "undefined", "pow"),
+    ("x += atan(z, z);", "undefined", "atan"),
+    ("x += smoothstep(z, z, z);", "undefined", "smoothstep"),
+    ("x += clamp(p.x, 1., z);", "undefined", "clamp"),
+    ("x += float(7 / int(z));", "undefined", "/"),
+    ("x += float(7 % int(z));", "undefined", "%"),
+    ("x += float(1 << (int(z) + 32));", "undefined", "<<"),
+    ("x += float(int(z + 1e10));", "undefined", "int"),
+    ("float a; a += iTime; x += a;", "uninitialized", "a"),
+    ("for (int i; i < 4; i++) x++;", "uninitialized", "i"),
+    ("vec2 v; v.x = 1.; x += v.y;", "uninitialized", "v.y"),
+    ("float b; if (p.x > 3.) b = 1.; x += b;", "uninitialized", "b"),
+    ("float c[9]; c[int(p.x)] = p.y; x += c[3];", "uninitialized", "c[3]"),
+    ("float d[3] = float[](1., 2., 3.); x += d[int(p.x)];", "index", "[]"),
+    ("vec3 e = vec3(0); e[int(z) - 1] = 1.; x += e.x;", "index", "[]"),
+    ("if (sqrt(-p.y) > 1.) discard;", "nan", "sqrt"),
+]
+
+
+def test_each_fault_is_found_on_its_line(shaders):
+    report = shaders.check(shader(*(text for text, _, _ in FAULTS)))
+    assert faults(report) == [(kind, 3 + i, op) for i, (_, kind, op) in enumerate(FAULTS)]
+
+
+def test_more_faults_than_fit_one_pass(shaders):
+    lines = [f"x += max(sqrt(-{i + 1}. - {'zp'[i % 2]}{'.x' * (i % 2)}), 0.);" for i in range(80)]
+    report = shaders.check(shader(*lines), size="40x20")
+    assert [(f["line"], f["pixels"]) for f in report["findings"]] == [
+        (3 + i, 800) for i in range(80)
+    ]
+
+
+def test_guarded_and_unused_values_are_no_findings(shaders):
+    source = shader(
+        "float unused = sqrt(z - 1.), late, never;",
+        "if (p.x > 4.) x += sqrt(p.x - 4.);",
+        "x += z > 0. ? 1. / z : 0.;",
+        "x += (z != 0. && 1. / z > 2.) ? 1. : 0.;",
+        "float n = log(z - 1.); if (isnan(n)) n = 0.; x += n;",
+        "n = sqrt(z - 2.); x += n != n ? 0. : n;",
+        "n = 1. / z; n = 2.; late = n; x += late;",
+        "vec3 v; v.xy = p; x += v.x + v.y;",
+        "for (int i = 0; i < 9; i++) { if (float(i) >= p.x) break; x += log(p.x - float(i)); }",
+        "x += refract(vec2(1, 0), vec2(0, 1), z + 3.).x;",
+        "float a[8]; a[int(p.x)] = 1.; x += a[int(p.x)];",
+        "o = vec4(x, x, x, 0. / z); return;",
+    )
+    assert shaders.check(source) == {"findings": [], "notes": []}
+
+
+def test_equal_operations_keep_their_own_lines(shaders):
+    source = shader("float unused = sqrt(z - 1.);", "x = sqrt(z - 1.);")
+    assert faults(shaders.check(source)) == [("nan", 4, "sqrt")]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("void f(out float a) {\na += 1.; }\n" + shader("f(x);"), (2, "a")),
+        ("float f(float a) { if (a > 1.) return 1.;\n}\n" + shader("x = f(z);"), (1, "return")),
+        ("void mainImage(out vec4 o, vec2 p) {\no *= 0.; }", (2, "o")),
+        ("#version 330\nout vec4 o;\nvoid main() {\no.rgb = vec3(1); }", (3, "o")),
+    ],
+)
+def test_unset_parameters_results_and_outputs(shaders, source, expected):
+    assert faults(shaders.check(source)) == [("uninitialized", *expected)]
+
+
+def test_notes_do_not_fail(shaders):
+    report = shaders.check(shader("x = tanh(z + 100.);", "x += smoothstep(1., z, p.x);"))
+    assert not report["findings"]
+    assert [(n["line"], n["operation"]) for n in report["notes"]] == [
+        (3, "tanh"),
+        (4, "smoothstep"),
+    ]
+
+
+def test_a_nan_from_outside_is_found_at_the_output(shaders):
+    report = shaders.check(shader("x = z;"), "--set", "iTime=nan")
+    assert faults(report) == [("nan", 1, "output")]
+
+
+def test_pixels_are_counted_and_shown(shaders):
+    overlay = shaders.folder / "overlay.png"
+    source = shader("x = sqrt(distance(p, vec2(20, 4)) - 1.);")
+    (finding,) = shaders.check(source, "--overlay", overlay, size="37x19")["findings"]
+    assert (finding["pixels"], finding["example"]) == (4, [19, 3])
+    marked = (np.array(Image.open(overlay))[..., :3] == (255, 0, 255)).all(axis=2)
+    assert np.argwhere(marked).tolist() == [[14, 19], [14, 20], [15, 19], [15, 20]]

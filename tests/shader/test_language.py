@@ -1,0 +1,129 @@
+"""Dialects, the preprocessor, and what the rewriting for glslang must not break."""
+
+import numpy as np
+import pytest
+
+DIALECTS = {
+    "shadertoy": "void mainImage(out vec4 o, vec2 p) { o = vec4(p / iResolution.xy, iTime, 1); }",
+    "shadertoy macro": "#define mainImage(o, p) o = vec4(p / iResolution.xy, iTime, iResolution.z)",
+    "webgl 1": """#ifdef GL_ES
+        precision mediump float;
+        uniform vec2 u_resolution; uniform float u_time;
+        #endif
+        void main() { gl_FragColor = vec4(gl_FragCoord.xy / u_resolution, u_time, 1.0); }""",
+    "varying": """varying vec2 v_texcoord; uniform float u_time;
+        void main() { gl_FragData[0] = vec4(v_texcoord, u_time, 1.0); }""",
+    "es 3": """#version 300 es
+        precision highp float; in vec2 uv; out vec4 color; uniform Frame { float u_time; };
+        void main() { float sample = u_time, buffer = 1.0; color = vec4(uv, sample, buffer); }""",
+    "desktop": """#version 460 core
+        layout(location = 0) in vec2 uv; layout(location = 2) uniform float time = 3.0;
+        layout(location = 1) out vec4 other; layout(location = 0) out vec3 color;
+        void main() { other = vec4(9); color = vec3(uv, time); }""",
+}
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_opengl_dialects_count_from_the_bottom(shaders, name):
+    picture = shaders.render(DIALECTS[name], "--time", "3")
+    assert picture.shape == (2, 4, 4)
+    assert picture[1, 0].tolist() == [0.125, 0.25, 3, 1]
+    assert picture[0, 3].tolist() == [0.875, 0.75, 3, 1]
+
+
+def test_vulkan_counts_from_the_top(shaders):
+    source = """#version 450
+        layout(location = 0) in vec2 fragUV; layout(location = 0) out vec4 color;
+        layout(push_constant) uniform Push { vec4 params; } pc;
+        struct Light { vec2 at; bool on; };
+        layout(set = 0, binding = 0) uniform Block { Light lights[2]; } ubo;
+        layout(constant_id = 0) const float gain = 2.0;
+        void main() { color = vec4(fragUV.y, gl_FragCoord.y, pc.params.z * gain,
+                                   ubo.lights[1].on ? ubo.lights[1].at.y : 0.0); }"""
+    settings = ["pc.params=1,2,3,4", "ubo.lights[1].at.y=7", "ubo.lights[1].on=true"]
+    picture = shaders.render(source, *(f"--set={s}" for s in settings))
+    assert picture[0, 0].tolist() == [0.25, 0.5, 6, 7]
+
+
+def value(shaders, before, body, *args):
+    source = f"{before}\nvoid mainImage(out vec4 o, vec2 p) {{ {body} }}"
+    return shaders.render(source, *args)[1, 0].tolist()
+
+
+def test_constants_are_folded_in_binary32(shaders):
+    before = "const float big = 16777216.0, lost = (big + 1.0) - big;"
+    got = value(
+        shaders, before, "o = vec4(lost, 0.1 * 3.0 - 0.3, (1e8 + 1.) - 1e8, 1e-30 * 1e-30);"
+    )
+    assert got == [0, np.float32(0.1) * np.float32(3) - np.float32(0.3), 0, 0]
+
+
+def test_constants_that_the_language_needs_stay(shaders):
+    before = """const float SIDE = 1.5; const int N = int(SIDE * 2.0), TWO = N - 1;
+        struct S { float a[N]; } s; const vec2 points[] = vec2[](vec2(1.5), vec2(2.5));
+        float last(float[N] a) { return a[N - 1]; }"""
+    body = """float copy[points.length()], big = 16777216.0 + 1.0 - 16777216.0;
+        switch (N - 1) { case TWO: o.x = 5.; }
+        o.yzw = vec3(last(float[N](1., 2., SIDE)), s.a.length() + copy.length(), big);"""
+    assert value(shaders, before, body) == [5, 1.5, 5, 0]
+
+
+def test_unset_variables_are_zero_each_time_they_are_declared(shaders):
+    before = "void add(out float sum, float x) { sum += x; }"
+    body = """for (int i; i < 3; i++) {
+            float a, b[9], c = 5.; b[int(p.x) + i]++; a++; add(c, 1.);
+            for (int j; j < 2; j++) o.x++;
+            o.yzw += vec3(a, b[0], c); }"""
+    assert value(shaders, before, body) == [6, 3, 1, 3]
+
+
+def test_the_callers_values_replace_initialisers(shaders):
+    before = "float a = 1., b = a * 2.; const vec2 c = vec2(3, 4); float d;"
+    body = "a++; o = vec4(a, b, c.x + c.y, d);"
+    assert value(shaders, before, body) == [2, 2, 7, 0]
+    assert value(shaders, before, body, "--set", "a=5", "--set", "c.y=6") == [6, 10, 9, 0]
+
+
+def test_preprocessor(shaders):
+    before = """#define JOIN(a, b) a##b
+        #define TWICE(x) ((x) + \\
+                          (x))
+        #define ONE_OF(a, b) a
+        #if defined(TWICE) && (1 << 3) % 5 == 3 || 1 / 0
+        #define E 2.5
+        #elif 1
+        not code at all: don't
+        #endif
+        float xy = 7.;"""
+    body = """o = vec4(JOIN(x, y), TWICE(TWICE(JOIN(1, .5))), E, ONE_OF(
+        #ifdef E
+            9,
+        #endif
+            ));"""
+    assert value(shaders, before, body) == [7, 6, 2.5, 9]
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_files_as_editors_save_them(shaders, line_end):
+    lines = ["\ufeff#version 330", "// é", "#define A \\", "2.", "out vec4 o;", "void main() {"]
+    assert shaders.render(line_end.join([*lines, "o = vec4(A); }"]))[0, 0, 0] == 2
+    assert "s.glsl:7:" in shaders.error(line_end.join([*lines, "o = B; }"]))
+
+
+def test_include_and_common(shaders):
+    shaders.write('#pragma once\n#include "inner.glsl"\nfloat a = B;', "lib/a.glsl")
+    shaders.write("#define B 2.", "lib/inner.glsl")
+    common = shaders.write("float c = 3.;", "common.glsl")
+    before = '#include "lib/a.glsl"\n#include <lib/a.glsl>'
+    assert value(shaders, before, "o = vec4(a, c, 0, 0);", "--common", common) == [2, 3, 0, 0]
+    shaders.write("\nfloat a = nope;", "lib/a.glsl")
+    assert "lib/a.glsl:2: 'nope'" in shaders.error(before.split("\n")[0])
+
+
+def test_include_reads_only_the_given_folders(shaders, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside")
+    (outside / "x.glsl").write_text("float x = 4.;")
+    (shaders.folder / "link.glsl").symlink_to(outside / "x.glsl")
+    for name in (outside / "x.glsl", f"../{outside.name}/x.glsl", "link.glsl", "x.glsl"):
+        assert "s.glsl:1: cannot include" in shaders.error(f'#include "{name}"')
+    assert value(shaders, '#include "x.glsl"', "o = vec4(x);", "-I", outside) == [4] * 4

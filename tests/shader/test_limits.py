@@ -1,0 +1,117 @@
+"""Bad shaders end in an error that names the line, under a cap on memory."""
+
+import resource
+
+import numpy as np
+import pytest
+
+
+def main(body, before=""):
+    return f"{before}\nvoid mainImage(out vec4 o, vec2 p) {{\n{body}\n}}\n"
+
+
+def chain(template, first, count):
+    return first + "".join(template.format(i, i - 1) for i in range(1, count + 1))
+
+
+@pytest.fixture
+def capped(gnomon):
+    def cap():
+        if not gnomon.sanitized:  # Their shadow memory counts as data.
+            resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+
+    return {"preexec_fn": cap}
+
+
+REFUSED = {
+    "syntax": (main("o = ;"), "s.glsl:3: syntax error"),
+    "unknown name": (main("o = vec4(nope);"), "s.glsl:3: 'nope' : undeclared"),
+    "comment": (main("/* o"), "s.glsl:3: this comment never ends"),
+    "bracket": (main("o = vec4(1;"), "s.glsl:4: unexpected '}'"),
+    "stray byte": (main("o = vec4(1) − 1.;"), "s.glsl:3: unexpected character"),
+    "error": (main("#error no good"), "s.glsl:3: #error no good"),
+    "open if": (main("#if 1"), "s.glsl:3: this #if has no #endif"),
+    "no entry": ("float f() { return 1.; }", "neither a main() nor a mainImage()"),
+    "double": (main("double d = p.x; o = vec4(d);"), "double precision is not supported"),
+    "cube": (main("o = texture(c, p.xyy);", "uniform samplerCube c;"), ":3: of the samplers"),
+    "unbound": (main("o = texture(iChannel1, p);"), "s.glsl:3: no texture is bound to iChannel1"),
+    "recursion": (main("o.x = f(1.);", "float f(float x) { return f(x); }"), ":1: recursion"),
+    "deep calls": (
+        main("f64();", chain("void f{}() {{ f{}(); }}", "void f0() {}", 64)),
+        "s.glsl:1: calls are nested more than 64",
+    ),
+    "wide calls": (
+        main(
+            "o.x = f40(p.x);",
+            chain("float f{0}(float x) {{ return f{1}(f{1}(x)); }}", "\n#define f0 sin\n", 40),
+        ),
+        "the shader has more than",
+    ),
+    "local array": (main("float a[1000000000]; a[int(p.x)] = 1.; o.x = a[2];"), "too large"),
+    "global array": (main("o = a[int(p.x)];", "vec4 a[100000000];"), ":1: 'a' is too large"),
+    "structs": (
+        main("S40 s;", chain("struct S{} {{ S{} a, b; }};", "struct S0 { float a; };", 40)),
+        "s.glsl:1: this struct has too many members",
+    ),
+    "brackets": (main("o.x = " + "(" * 9999 + "1." + ")" * 9999 + ";"), ":3: brackets are nested"),
+    "operators": (main("o.x = " + "p.x + " * 99999 + "1.;"), ":3: operators are nested"),
+    "ifs": (main("if (p.x > 1.) " * 99999 + "o.x = 1.;"), ":3: operators are nested"),
+    "macro bomb": (
+        main("M60", chain("#define M{0} M{1} M{1}\n", "#define M0 ;\n", 60)),
+        "s.glsl:64: macros and includes expand",
+    ),
+    "silent bomb": (
+        main("M60", chain("#define M{0} M{1} M{1}\n", "#define M0\n", 60)),
+        "macros and includes expand",
+    ),
+    "argument bomb": (main("D(" * 60 + "x" + ")" * 60, "#define D(x) x x"), "expand to more"),
+    "paste bomb": (
+        main("D(" * 60 + "x" + ")" * 60, "#define P(x) x##x\n#define D(x) P(x)"),
+        "expand to more",
+    ),
+    "integers": (
+        main(f"int a[] = int[]({str(list(range(50000)))[1:-1]});"),
+        ":3: too many different",
+    ),
+    "includes itself": ('#include "s.glsl"', "s.glsl:1: includes are nested"),
+    "utf-16": (main("").encode("utf-16"), "not UTF-8"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_refusals(shaders, capped, name):
+    source, message = REFUSED[name]
+    assert message in shaders.error(source, **capped)
+
+
+@pytest.mark.parametrize("executor", ["interpreter", "native"])
+def test_loops_are_bounded(shaders, capped, executor):
+    def counted(rounds):
+        return main(f"o.x = 0.; for (int i = iFrame; i < {rounds}; i++) o.x++;")
+
+    def error(source):
+        return shaders.error(source, "--executor", executor, **capped)
+
+    assert shaders.render(counted(100000), "--executor", executor)[0, 0, 0] == 100000
+    assert "s.glsl:3: this loop runs past the limit of 100000" in error(counted(100001))
+    assert "s.glsl:3: this loop runs past" in error(main("while (true) {}"))
+    loop = "for (int {0} = 0; {0} < 99999; {0}++) "
+    runaway = main(loop.format("i") + loop.format("j") + "o = tanh(pow(o, p.xyxy));")
+    assert "s.glsl:3: runaway loops" in error(runaway)
+
+
+def test_what_is_just_within_the_limits_runs(shaders):
+    calls = chain("float f{}(float x) {{ return f{}(x) + 1.; }}", "\n#define f0 abs\n", 64)
+    cases = "".join(f"if (p.x < {i}.) o.y = {i}.; else " for i in range(400))
+    body = f"o.x = f64(0.); {cases}; o.z = {'1. + ' * 2000} 0.; o.w = big[int(p.x) + 24000];"
+    table = f"const float big[] = float[]({', '.join(f'{i}.5' for i in range(25000))});"
+    assert shaders.render(main(body, calls + table))[0, 2].tolist() == [64, 3, 2000, 24002.5]
+
+
+def test_a_wild_index_stays_within_its_array(shaders):
+    source = main("""float before = 1., a[9], after = 2.; vec3 v = vec3(3, 4, 5);
+        int wild = (int(p.x) * 2 - 3) * 700000000;
+        a[wild] = p.x; v[wild] += 10.;
+        o = vec4(a[0] - a[8], a[wild], v[wild], before + after);""")
+    want = [[0.5, 0.5, 13, 3], [1.5, 1.5, 13, 3], [-2.5, 2.5, 15, 3], [-3.5, 3.5, 15, 3]]
+    np.testing.assert_array_equal(shaders.render_everywhere(source)[0], want)

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+PICTURE = np.random.default_rng(0).random((4, 8, 4), np.float32)
+TEXELS = PICTURE[::-1].astype(float)  # By v.
+
+
+def render(shaders, formula, *args, size="8x4"):
+    source = f"""#version 450
+        uniform sampler2D t; out vec4 o;
+        void main() {{ vec2 p = gl_FragCoord.xy, uv = p / vec2(8, 4); o = vec4({formula}); }}"""
+    return shaders.render(source, *shaders.texture("t", PICTURE), *args, size=size)
+
+
+def test_a_texture_appears_upright_in_every_dialect(shaders):
+    toy = """void mainImage(out vec4 o, vec2 p) {
+        o = texture(iChannel2, p / iChannelResolution[2].xy); }"""
+    webgl = """uniform sampler2D texture; varying vec2 v;
+        void main() { gl_FragColor = texture2D(texture, v); }"""
+    vulkan = """#version 450
+        layout(set = 0, binding = 0) uniform texture2D t;
+        layout(set = 0, binding = 1) uniform sampler s;
+        layout(location = 0) in vec2 v; layout(location = 0) out vec4 o;
+        void main() { o = texture(sampler2D(t, s), v); }"""
+    for name, source in {"iChannel2": toy, "texture": webgl, "t": vulkan}.items():
+        got = shaders.render(source, *shaders.texture(name, PICTURE), size="8x4")
+        np.testing.assert_array_equal(got, PICTURE)
+
+
+@pytest.mark.parametrize("wrap", ["repeat", "clamp", "mirror"])
+def test_bilinear_filtering(shaders, wrap):
+    source = "void mainImage(out vec4 o, vec2 p) { o = texture(iChannel0, p * 0.13 - 1.2); }"
+    texture = shaders.texture("iChannel0", PICTURE)
+    got = shaders.render_everywhere(source, *texture, "--wrap", wrap, size="27x27")[::-1]
+    mode = {"repeat": "wrap", "clamp": "edge", "mirror": "symmetric"}[wrap]
+    want = np.pad(TEXELS, ((16, 16), (32, 32), (0, 0)), mode)
+    for axis, size in enumerate((4, 8)):
+        at = ((np.arange(27) + 0.5) * 0.13 - 1.2 + 4) * size - 0.5
+        want = np.apply_along_axis(lambda r, at=at: np.interp(at, range(len(r)), r), axis, want)
+    np.testing.assert_allclose(got, want, atol=1e-5)
+
+
+def test_the_other_lookups(shaders):
+    shifted = np.roll(PICTURE, (1, -2), (0, 1))
+    corners = [
+        np.roll(PICTURE[..., 1], step, (0, 1)) for step in ((1, 0), (1, -1), (0, -1), (0, 0))
+    ]
+    cases = {
+        "texelFetch(t, ivec2(p), 0)": PICTURE,
+        "texelFetchOffset(t, ivec2(p), 0, ivec2(0, -4))": 0 * PICTURE,
+        "textureOffset(t, uv, ivec2(2, 1))": shifted,
+        "textureProj(t, vec4(uv * 2.0, 9, 2))": PICTURE,
+        "textureGather(t, uv + 0.01, 1)": np.stack(corners, axis=2),
+        "textureSize(t, 0), textureSize(t, 1)": np.broadcast_to([8, 4, 4, 2], PICTURE.shape),
+    }
+    for formula, want in cases.items():
+        np.testing.assert_array_equal(render(shaders, formula), want, formula)
+    np.testing.assert_array_equal(
+        render(shaders, "texture(t, uv + 0.05)", "--filter=nearest"), PICTURE
+    )
+
+
+def test_mipmaps(shaders):
+    half = PICTURE.reshape(2, 2, 4, 2, 4).mean(axis=(1, 3))
+    cases = {
+        "texture(t, 2.0 * uv)": half,
+        "textureGrad(t, 2.0 * uv, vec2(0.25, 0), vec2(0))": half,
+        "textureLod(t, uv, 99.0)": PICTURE.mean(axis=(0, 1)),
+        "textureQueryLevels(t), textureQueryLod(t, 4.0 * uv), 0": np.array([4, 2, 2, 0]),
+    }
+    for formula, want in cases.items():
+        got = render(shaders, formula, "--filter=mipmap", size="4x2")
+        np.testing.assert_allclose(
+            got, np.broadcast_to(want, got.shape), atol=1e-6, err_msg=formula
+        )
+    levels = [render(shaders, f"texture(t, uv, {n})", "--filter=mipmap") for n in (0.0, 0.25, 1.0)]
+    np.testing.assert_allclose(levels[1], 0.75 * levels[0] + 0.25 * levels[2], atol=1e-6)
+
+
+def test_samplers_are_needed_only_where_they_are_used(shaders):
+    source = """#version 400
+        uniform sampler2D t[3]; uniform int n; out vec4 o;
+        vec4 corner(sampler2D s) { return texelFetch(s, ivec2(0), 0); }
+        void main() { o = corner(t[n]); }"""
+    texture = shaders.texture("t[1]", PICTURE)
+    assert (shaders.render(source, *texture, "--set", "n=1") == PICTURE[3, 0]).all()
+    for executor in ("interpreter", "native"):
+        assert ":3: no texture is bound to t[0]" in shaders.error(
+            source, *texture, "--executor", executor
+        )
