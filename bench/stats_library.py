@@ -31,7 +31,7 @@ class Job(ctypes.Structure):
 
 
 class Timings(ctypes.Structure):
-    _fields_ = [("wall", ctypes.c_double), ("device", ctypes.c_double)]
+    _fields_ = [(name, ctypes.c_double) for name in ("wall", "device", "replay")]
 
 
 def make_images(kind: str, dtype: str, count: int, side: int, photo: Path) -> np.ndarray:
@@ -134,7 +134,7 @@ def time_images(timer: ctypes.CDLL, args: argparse.Namespace, images: np.ndarray
     ours = timer.timer_run(ctypes.byref(job), ctypes.c_double(args.budget))
     line = f"{ours.wall * 1e3:8.3f}"
     if args.device != "cpu":
-        line += f" (on the card {ours.device * 1e3:.3f})"
+        line += f" (replayed {ours.replay * 1e3:.3f}, on the card {ours.device * 1e3:.3f})"
     peers = {} if args.no_peers else (cpu_peers if args.device == "cpu" else gpu_peers)(op, images)
     times = {name: median_seconds(call, args.budget) for name, call in peers.items()}
     if times:

@@ -4,11 +4,12 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { MAX_IMAGES = 64, MAX_RUNS = 200, OUTPUT_SIZE = 8192 };
+enum { MAX_IMAGES = 64, MAX_RUNS = 200, REPLAYS = 21, OUTPUT_SIZE = 8192 };
 
 typedef struct timings {
     double wall;   // From before recording until the outputs can be read.
     double device; // By the device's clock.
+    double replay; // As `wall`, for a GPU's list that is already recorded.
 } timings;
 
 typedef struct job {
@@ -104,8 +105,15 @@ timings timer_run(const job *j, double budget)
         clocks[runs] = gn_commands_seconds(commands);
         spent += runs ? walls[runs] : 0;
     }
+    double replays[REPLAYS] = {0};
+    for (int i = 0; i < REPLAYS && gn_device_get_info(device)->kind != GN_DEVICE_CPU; i++) {
+        const double start = now();
+        check(gn_commands_run(commands, &err));
+        replays[i] = now() - start;
+    }
     gn_buffer_destroy(input);
     gn_buffer_destroy(outputs);
     gn_buffer_destroy(pixels);
-    return (timings){median(walls + 1, runs - 1), median(clocks + 1, runs - 1)};
+    return (timings){median(walls + 1, runs - 1), median(clocks + 1, runs - 1),
+                     median(replays, REPLAYS)};
 }

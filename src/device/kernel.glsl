@@ -18,8 +18,9 @@ layout(binding = 0, std140) uniform gn_launches_block {
     gn_launch gn_launches[GN_BATCH];
 };
 
-#define gn_params gn_launches[gl_WorkGroupID.y].params
-#define gn_groups gn_launches[gl_WorkGroupID.y].header[1].w
+#define GN_LAUNCH (GN_BATCH == 1 ? 0 : gl_WorkGroupID.y)
+#define gn_params gn_launches[GN_LAUNCH].params
+#define gn_groups gn_launches[GN_LAUNCH].header[1].w
 #define gn_group  gl_WorkGroupID.x
 #define gn_lane   gl_LocalInvocationID.x
 
@@ -30,8 +31,8 @@ layout(binding = 0, std140) uniform gn_launches_block {
     name##_buffers[GN_BATCH]
 
 // The descriptor's array, which starts at a multiple of 16 bytes, GN_SKEW() before the binding.
-#define GN_ARRAY(name) name##_buffers[gl_WorkGroupID.y].data
-#define GN_SKEW(name)  gn_launches[gl_WorkGroupID.y].header[name##_index / 4][name##_index % 4]
+#define GN_ARRAY(name) name##_buffers[GN_LAUNCH].data
+#define GN_SKEW(name)  gn_launches[GN_LAUNCH].header[name##_index / 4][name##_index % 4]
 
 // For arrays of 32-bit values in a binding that is aligned to them.
 #define GN_WORD(name, i) GN_ARRAY(name)[GN_SKEW(name) / 4 + (i)]

@@ -14,7 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_commands, gn_commands_destroy)
 enum {
     GN_MAX_BINDINGS = 7,
     GN_MAX_PARAMS = 128,         // Bytes.
-    GN_MAX_BATCH = 32,           // Launches that can share one dispatch.
+    GN_MAX_BATCH = 64,           // Launches that can share one dispatch.
     GN_SCRATCH_SIZE = 512 << 10, // Bytes of working memory in each command list.
 };
 

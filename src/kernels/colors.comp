@@ -1,6 +1,7 @@
 // Colours samples through limits, a scale and a palette.
 #version 450
 #extension GL_GOOGLE_include_directive : require
+#extension GL_EXT_control_flow_attributes : require
 #include "kernels/stats_params.h"
 #define GN_PARAMS gn_colors_params
 #include "device/kernel.glsl"
@@ -34,7 +35,10 @@ void gn_main()
 
     const uint lanes = gn_groups * GN_GROUP_SIZE;
     for (uint i = gn_group * GN_GROUP_SIZE + gn_lane; i < p.rows * p.columns; i += lanes) {
-        const uint row = i / p.columns, column = i % p.columns;
+        uint row = 0;
+        [[dont_flatten]] if (p.rows > 1)
+            row = i / p.columns;
+        const uint column = i - row * p.columns;
         const uint bits = GN_BITS_AT(samples, row * p.stride + column * size) & mask;
         GN_WORD(pixels, row * (p.pixel_stride / 4) + column) =
             colors[min(gn_color_index(kind, map, bits), 256)];

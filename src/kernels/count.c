@@ -145,6 +145,16 @@ GN_FN bool take_run(gn_word_counts *restrict counts, uint32_t first, uint32_t *r
     return any;
 }
 
+static void move_words(gn_word_counts *restrict from, gn_word_counts *restrict to, uint32_t begin,
+                       uint32_t end)
+{
+    uint32_t sums[RUN];
+    for (size_t first = begin; from->ways_used && first < end; first += RUN)
+        if (take_run(from, first, sums))
+            for (size_t i = 0; i < RUN; i++)
+                to->ways[0][first + i] += sums[i];
+}
+
 static void drain_pairs(gn_word_counts *restrict pairs, uint64_t totals[restrict 256])
 {
     uint32_t sums[RUN];
@@ -180,6 +190,7 @@ const gn_count_kernels GN_ISA_NAME(gn_count) = {
     .bytes = count_bytes,
     .bytes_or_pairs = count_bytes_or_pairs,
     .words = count_words,
+    .move_words = move_words,
     .drain_bytes = drain_bytes,
     .drain_pairs = drain_pairs,
     .drain_words = drain_words,

@@ -39,6 +39,10 @@ typedef struct gn_count_kernels {
                            size_t n, gn_ahead ahead);
     void (*words)(gn_word_counts *counts, const void *words, size_t n, gn_ahead ahead);
 
+    // Moves the counts of slots `begin` to `end`, which are multiples of 64, into the first table
+    // of other counters. Threads may do separate stretches; then see to `ways_used`.
+    void (*move_words)(gn_word_counts *from, gn_word_counts *to, uint32_t begin, uint32_t end);
+
     // These add to the totals, and leave the counters zeroed. All words were below `bound`.
     void (*drain_bytes)(gn_byte_counts *counts, uint64_t totals[256]);
     void (*drain_pairs)(gn_word_counts *pairs, uint64_t totals[256]);

@@ -1,6 +1,7 @@
 // One pass over samples, which adds their range, their bins or a byte of their keys to a ledger.
 #version 450
 #extension GL_GOOGLE_include_directive : require
+#extension GL_EXT_control_flow_attributes : require
 #include "kernels/stats_params.h"
 #define GN_PARAMS gn_scan_params
 #include "device/kernel.glsl"
@@ -8,6 +9,9 @@
 const uint TYPE = gn_variant & GN_VARIANT_TYPE;
 const bool RANGE = (gn_variant & GN_SCAN_RANGE) != 0;
 const bool BINS = (gn_variant & GN_SCAN_BINS) != 0;
+
+const bool BY_VALUE = BINS && TYPE <= GN_I8; // Bytes are counted as they are, and binned after.
+#define SIZE (gn_type_bits(TYPE) / 8)
 
 #define GN_COUNTS 512
 #include "kernels/counts.glsl"
@@ -30,7 +34,7 @@ void visit(uint bits)
         low = min(low, key);
         high = max(high, key);
     } else if (BINS) {
-        gn_count(gn_step(kind, map, bits));
+        gn_count(BY_VALUE ? bits : gn_step(kind, map, bits));
     } else if ((key - prefixes[0]) >> shift < 256) {
         gn_count((key - prefixes[0]) >> shift);
     } else if ((key - prefixes[1]) >> shift < 256) {
@@ -44,33 +48,47 @@ void visit_word(uint word)
         visit(word >> at & gn_type_mask(TYPE));
 }
 
-// Rows are read by aligned vectors, of which the first and the last may be only partly theirs.
-void visit_samples()
+// The aligned vectors that lie wholly in a row, as indices from the first up to the second.
+uvec2 vectors_of(uint row)
 {
-    const uint size = gn_type_bits(TYPE) / 8, skew = GN_SKEW(words);
-    const uint rows = gn_params.rows, stride = gn_params.stride;
-    const uint row_bytes = gn_params.columns * size;
-    const uint per_row = (row_bytes + 30) / 16, items = rows * per_row;
-    const uint lanes = gn_groups * GN_GROUP_SIZE;
+    const uint begin = GN_SKEW(words) + row * gn_params.stride;
+    const uint end = begin + gn_params.columns * SIZE, first = (begin + 15) / 16;
+    return uvec2(first, max(first, end / 16));
+}
 
+void visit_vectors()
+{
+    const uint rows = gn_params.rows, per_row = gn_params.columns * SIZE / 16;
+    const uint items = rows * per_row, lanes = gn_groups * GN_GROUP_SIZE;
+    uvec2 span = vectors_of(0);
     for (uint turn = gn_group * GN_GROUP_SIZE + gn_lane; turn < items; turn += lanes) {
         // The bins start where the range ended, in what the cache still holds.
-        const uint item = BINS ? items - 1 - turn : turn;
-        uint row = 0;
-        if (rows > 1)
-            row = item / per_row;
-        const uint begin = skew + row * stride, end = begin + row_bytes;
-        const uint index = begin / 16 + item - row * per_row, byte = index * 16;
-        if (byte >= begin && byte + 16 <= end) {
-            const uvec4 vector = GN_ARRAY(vectors)[index];
+        uint item = BINS ? items - 1 - turn : turn;
+        [[dont_flatten]] if (rows > 1) {
+            span = vectors_of(item / per_row);
+            item %= per_row;
+        }
+        if (span.x + item < span.y) {
+            const uvec4 vector = GN_ARRAY(vectors)[span.x + item];
             visit_word(vector.x);
             visit_word(vector.y);
             visit_word(vector.z);
             visit_word(vector.w);
-        } else {
-            for (uint at = max(byte, begin); at < min(byte + 16, end); at += size)
-                visit(GN_BITS_AT(words, at - skew) & gn_type_mask(TYPE));
         }
+    }
+}
+
+// The samples before and after each row's vectors.
+void visit_edges()
+{
+    const uint lanes = gn_groups * GN_GROUP_SIZE, skew = GN_SKEW(words);
+    for (uint edge = gn_group * GN_GROUP_SIZE + gn_lane; edge < 2 * gn_params.rows; edge += lanes) {
+        const uint begin = skew + edge / 2 * gn_params.stride;
+        const uint end = begin + gn_params.columns * SIZE;
+        const uvec2 inner = min(16 * vectors_of(edge / 2), end);
+        const uvec2 bytes = edge % 2 == 0 ? uvec2(begin, inner.x) : uvec2(inner.y, end);
+        for (uint at = bytes.x; at < bytes.y; at += SIZE)
+            visit(GN_BITS_AT(words, at - skew) & gn_type_mask(TYPE));
     }
 }
 
@@ -88,13 +106,19 @@ void gn_main()
         shift = gn_params.shift;
     }
     gn_counts_begin();
-    visit_samples();
+    visit_edges();
+    visit_vectors();
     if (RANGE) {
         atomicMax(gn_counts[GN_LEDGER_NOT_LOW], ~low);
         atomicMax(gn_counts[GN_LEDGER_HIGH], high);
         barrier();
         if (gn_lane < 2)
             atomicMax(GN_WORD(ledger, gn_lane), gn_counts[gn_lane]);
+    } else if (BY_VALUE) {
+        barrier();
+        if (gn_counts[gn_lane] != 0)
+            atomicAdd(GN_WORD(ledger, GN_LEDGER_BINS + gn_step(kind, map, gn_lane)),
+                      gn_counts[gn_lane]);
     } else {
         GN_COUNTS_MERGE(ledger, BINS ? GN_LEDGER_BINS : GN_LEDGER_DIGITS);
     }

@@ -63,16 +63,26 @@ static bool takes_step(const gn_stats_request *request, uint32_t step, int pass)
                                   : shift_of(request, pass) >= 0;
 }
 
+// Requests of one variant are launched together, so that they share a dispatch.
 static void scan_all(const round_of_requests *r, uint32_t step, int pass)
 {
-    for (uint32_t variant = step; variant < step + 2 * GN_VARIANT_LOG; variant++)
-        for (size_t i = 0; i < r->count; i++) {
-            const gn_stats_request *request = &r->requests[i];
-            if (variant == scan_variant(step, request->samples.type, request->options.scale) &&
-                takes_step(request, step, pass))
-                scan(r->commands, variant, gn_samples_grid(&request->samples),
-                     ledger_at(r->commands, i), shift_of(request, pass));
+    uint32_t variants[LEDGERS]; // 0 once there is nothing to do.
+    for (size_t i = 0; i < r->count; i++) {
+        const gn_stats_request *request = &r->requests[i];
+        variants[i] = takes_step(request, step, pass)
+                          ? scan_variant(step, request->samples.type, request->options.scale)
+                          : 0;
+    }
+    for (size_t first = 0; first < r->count; first++) {
+        const uint32_t variant = variants[first];
+        for (size_t i = first; variant && i < r->count; i++) {
+            if (variants[i] != variant)
+                continue;
+            scan(r->commands, variant, gn_samples_grid(&r->requests[i].samples),
+                 ledger_at(r->commands, i), shift_of(&r->requests[i], pass));
+            variants[i] = 0;
         }
+    }
 }
 
 // The words that are cut off can change no rank among fewer than 2^32 samples.

@@ -1,6 +1,7 @@
 stats_sources = files(
   'blocking.c',
   'colormap.c',
+  'cpu.c',
   'encode.c',
   'gpu.c',
   'limits.c',

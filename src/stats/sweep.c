@@ -2,15 +2,17 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "stats/samples.h"
 
 enum {
     TILE = 1 << 16,       // Samples to a task.
     PER_WORKER = 1 << 17, // Fewer are not worth waking a thread for.
     PAIRS_FROM = 1 << 18, // Fewer, for each thread, are not worth draining a table of pairs for.
-    SHORT_DIGITS_BELOW = 1 << 18, // Another pass over these costs less than draining a wide table.
-    LARGE = 1 << 20, // An image that is shared out even in a batch that has work for all.
+    GATHER_FROM = 4,      // Tables of words, from which threads add them up, ...
+    STRETCH = 4096,       // ... each taking this many slots.
 };
+
+// A lane's tables of words: one for each probe's digits, and one for pairs of bytes.
+enum { PAIRS = 2, TABLES = 3 };
 
 // One thread's counts since the last collection.
 typedef struct lane {
@@ -18,8 +20,7 @@ typedef struct lane {
     gn_extent extent;
     uint64_t nonfinite;
     gn_byte_counts bytes; // Bins, or the values of GN_U8.
-    gn_word_counts pairs;
-    gn_word_counts digits[2];
+    gn_word_counts words[TABLES];
 } lane;
 
 struct gn_sweeper {
@@ -89,7 +90,7 @@ typedef struct sweep {
 static void count_bytes(const sweep *s, lane *mine, const uint8_t *bytes, size_t n, gn_ahead ahead)
 {
     if (s->in_pairs)
-        s->sweeper->count->bytes_or_pairs(&mine->bytes, &mine->pairs, bytes, n, ahead);
+        s->sweeper->count->bytes_or_pairs(&mine->bytes, &mine->words[PAIRS], bytes, n, ahead);
     else
         s->sweeper->count->bytes(&mine->bytes, bytes, n, ahead);
 }
@@ -102,12 +103,12 @@ static void count_digits(const sweep *s, lane *mine, int probe, const void *samp
     if (tally->type == GN_U8) { // These two types are their own keys.
         count_bytes(s, mine, samples, n, ahead);
     } else if (tally->type == GN_U16) {
-        count->words(&mine->digits[probe], samples, n, ahead);
+        count->words(&mine->words[probe], samples, n, ahead);
     } else {
         _Alignas(64) uint16_t digits[GN_BLOCK];
         const gn_digit at = {tally->probes[probe].prefix, tally->shift, tally->digit_bits};
         tally->scan->digits(tally->type, samples, n, at, digits);
-        count->words(&mine->digits[probe], digits, n, ahead);
+        count->words(&mine->words[probe], digits, n, ahead);
     }
 }
 
@@ -200,116 +201,70 @@ static void collect_lane(const gn_count_kernels *count, lane *from, gn_tally *ta
     if (tally->finds_bins || byte_values) {
         uint64_t *totals = byte_values ? first_digits->counts : tally->bins;
         count->drain_bytes(&from->bytes, totals);
-        count->drain_pairs(&from->pairs, totals);
+        count->drain_pairs(&from->words[PAIRS], totals);
     }
     if (tally->finds_bins)
         tally->bins[0] -= from->nonfinite;
     if (byte_values)
         first_digits->end = 256;
     for (int i = 0; i < tally->probe_count; i++)
-        count->drain_words(&from->digits[i], 1u << tally->digit_bits, tally->probes[i].digits);
+        count->drain_words(&from->words[i], 1u << tally->digit_bits, tally->probes[i].digits);
     from->nonfinite = 0;
     from->used = false;
 }
 
+typedef struct gathering {
+    const gn_sweeper *sweeper;
+    lane *into;
+} gathering;
+
+static bool is_other_lane(const lane *candidate, const gathering *g)
+{
+    return candidate && candidate->used && candidate != g->into;
+}
+
+static bool gather_stretch(void *context, size_t index, G_GNUC_UNUSED int worker,
+                           G_GNUC_UNUSED gn_error *err)
+{
+    const gathering *g = context;
+    for (int i = 0; i < g->sweeper->stats->device->workers; i++) {
+        lane *from = g->sweeper->lanes[i];
+        for (int t = 0; t < TABLES && is_other_lane(from, g); t++)
+            g->sweeper->count->move_words(&from->words[t], &g->into->words[t], index * STRETCH,
+                                          (index + 1) * STRETCH);
+    }
+    return true;
+}
+
+// With many threads, draining their tables one after another would take as long as filling them.
+static void gather_tables(const gn_sweeper *sweeper)
+{
+    const int workers = sweeper->stats->device->workers;
+    gathering g = {sweeper};
+    int tables = 0;
+    for (int i = 0; i < workers; i++) {
+        if (!g.into && is_other_lane(sweeper->lanes[i], &g))
+            g.into = sweeper->lanes[i];
+        for (int t = 0; t < TABLES && is_other_lane(sweeper->lanes[i], &g); t++)
+            tables += sweeper->lanes[i]->words[t].ways_used;
+    }
+    if (tables < GATHER_FROM)
+        return;
+    gn_parallel_for(workers, 65536 / STRETCH, gather_stretch, &g, NULL);
+    for (int i = 0; i < workers; i++)
+        for (int t = 0; t < TABLES && is_other_lane(sweeper->lanes[i], &g); t++) {
+            int *from = &sweeper->lanes[i]->words[t].ways_used, *to = &g.into->words[t].ways_used;
+            *to = MAX(*to, *from > 0);
+            *from = 0;
+        }
+}
+
 void gn_sweeper_collect(gn_sweeper *sweeper, gn_tally *tally)
 {
+    gather_tables(sweeper);
     for (int i = 0; i < sweeper->stats->device->workers; i++)
         if (sweeper->lanes[i] && sweeper->lanes[i]->used)
             collect_lane(sweeper->count, sweeper->lanes[i], tally);
     tally->seen += sweeper->uncollected;
     sweeper->uncollected = 0;
-}
-
-typedef struct job {
-    gn_stats_request request;
-    gn_interval fractions; // The request's pointer does not outlive the recording.
-} job;
-
-typedef struct batch {
-    gn_stats *stats;
-    size_t count;
-    job jobs[];
-} batch;
-
-static void store_extent(gn_sample_type type, gn_address to, gn_extent extent)
-{
-    gn_store_key(type, gn_address_data(to), 0, extent.low);
-    gn_store_key(type, gn_address_data(to), 1, extent.high);
-}
-
-static void publish(const gn_stats_request *request, const gn_tally *tally)
-{
-    if (!request->reuse_range)
-        store_extent(tally->type, request->range, gn_tally_range(tally));
-    if (request->limits.buffer)
-        store_extent(tally->type, request->limits, gn_tally_limits(tally));
-    uint32_t *bins = request->bins.buffer ? gn_address_data(request->bins) : NULL;
-    for (int bin = 0; bins && bin < GN_BINS; bin++)
-        bins[bin] = (uint32_t)tally->bins[bin];
-}
-
-static void start_tally(gn_tally *tally, const job *j, gn_sweeper *sweeper)
-{
-    const gn_stats_request *request = &j->request;
-    const gn_sample_type type = request->samples.type;
-    gn_extent range;
-    if (request->reuse_range)
-        range = gn_load_extent(type, gn_address_data(request->range));
-    const size_t samples = request->samples.rows * request->samples.columns;
-    const gn_tally_params params = {
-        .type = type,
-        .options = {request->options.scale, &j->fractions},
-        .range = request->reuse_range ? &range : NULL,
-        .bins = request->bins.buffer,
-        .limits = request->limits.buffer,
-        .samples = samples,
-        .digit_bits = gn_type_size(type) > 2 && samples < SHORT_DIGITS_BELOW ? 11 : 16,
-        .isa = sweeper->stats->device->isa,
-        .digits = sweeper->digits,
-    };
-    gn_tally_start(tally, &params);
-}
-
-static bool run_job(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
-{
-    const batch *b = context;
-    const gn_grid grid = gn_samples_grid(&b->jobs[index].request.samples);
-    const gn_host_rows samples = {gn_address_data(grid.at), grid.rows, grid.columns, grid.stride};
-    const int workers = b->stats->device->workers;
-    const bool shared = b->count < (size_t)workers || grid.rows * grid.columns >= LARGE;
-
-    g_autoptr(gn_sweeper) sweeper = gn_sweeper_take(b->stats, err);
-    if (!sweeper)
-        return false;
-    gn_tally tally;
-    start_tally(&tally, &b->jobs[index], sweeper);
-    while (!gn_tally_done(&tally)) {
-        if (!gn_sweep(sweeper, &tally, samples, shared ? workers : 1, err))
-            return false;
-        gn_sweeper_collect(sweeper, &tally);
-        if (!gn_tally_end_pass(&tally, err))
-            return false;
-    }
-    publish(&b->jobs[index].request, &tally);
-    return true;
-}
-
-static bool run_batch(const void *data, gn_error *err)
-{
-    const batch *b = data;
-    return gn_parallel_for(b->stats->device->workers, b->count, run_job, (void *)b, err);
-}
-
-bool gn_cpu_encode(gn_stats *stats, gn_commands *commands, const gn_stats_request *requests,
-                   size_t count, gn_error *err)
-{
-    const size_t size = sizeof(batch) + count * sizeof(job);
-    g_autofree batch *b = gn_alloc(1, size, err);
-    if (!b)
-        return false;
-    *b = (batch){stats, count};
-    for (size_t i = 0; i < count; i++)
-        b->jobs[i] = (job){requests[i], gn_fractions_clamp(requests[i].options.fractions)};
-    return gn_commands_call(commands, run_batch, b, size, err);
 }

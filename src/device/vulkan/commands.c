@@ -25,10 +25,24 @@ typedef struct page {
     uint32_t used;
 } page;
 
+typedef struct stage {
+    VkPipelineStageFlags flags;
+    VkAccessFlags reads, writes;
+} stage;
+
+static const stage COMPUTE = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT,
+                              VK_ACCESS_SHADER_WRITE_BIT};
+static const stage TRANSFER = {VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT,
+                               VK_ACCESS_TRANSFER_WRITE_BIT};
+static const stage HOST = {VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT};
+static const stage ANYTHING = {VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT,
+                               VK_ACCESS_MEMORY_WRITE_BIT};
+
 typedef struct vk_commands {
     gn_commands base;
     VkCommandBuffer handle;
     page *pages;
+    stage last; // Of the last command; zero before the first.
 
     // The rest is zero if the command buffer is the application's.
     VkCommandPool pool;
@@ -43,37 +57,37 @@ static gn_vk_device *device_of(const vk_commands *list)
     return (gn_vk_device *)list->base.device;
 }
 
-static void barrier(const vk_commands *list, VkPipelineStageFlags from, VkPipelineStageFlags to)
+static void barrier(const vk_commands *list, stage from, stage to)
 {
-    const VkMemoryBarrier memory = {
-        VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-        .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-    device_of(list)->api.CmdPipelineBarrier(list->handle, from, to, 0, 1, &memory, 0, NULL, 0,
-                                            NULL);
+    const VkMemoryBarrier memory = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = from.writes,
+                                    .dstAccessMask = to.reads | to.writes};
+    device_of(list)->api.CmdPipelineBarrier(list->handle, from.flags, to.flags, 0, 1, &memory, 0,
+                                            NULL, 0, NULL);
 }
 
-enum {
-    OUR_STAGES = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
-    ALL_STAGES = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-};
-
-static void before_command(const vk_commands *list)
+// Each barrier names only the two stages that it parts. Together they form a chain.
+static void before_command(vk_commands *list, stage next)
 {
-    barrier(list, list->pool ? OUR_STAGES : ALL_STAGES, OUR_STAGES);
+    if (!list->pool)
+        barrier(list, ANYTHING, next);
+    else if (list->last.flags)
+        barrier(list, list->last, next);
+    list->last = next;
 }
 
 // The application may record anything next, or end its command buffer.
 static void after_command(const vk_commands *list)
 {
+    const stage any_or_host = {ANYTHING.flags | HOST.flags, ANYTHING.reads, ANYTHING.writes};
     if (!list->pool)
-        barrier(list, OUR_STAGES, ALL_STAGES | VK_PIPELINE_STAGE_HOST_BIT);
+        barrier(list, list->last, any_or_host);
 }
 
 static bool copy(gn_commands *commands, gn_address to, gn_address from, size_t size,
                  G_GNUC_UNUSED gn_error *err)
 {
-    const vk_commands *list = (vk_commands *)commands;
-    before_command(list);
+    vk_commands *list = (vk_commands *)commands;
+    before_command(list, TRANSFER);
     device_of(list)->api.CmdCopyBuffer(list->handle, gn_vulkan_buffer(from.buffer),
                                        gn_vulkan_buffer(to.buffer), 1,
                                        &(VkBufferCopy){from.offset, to.offset, size});
@@ -83,8 +97,8 @@ static bool copy(gn_commands *commands, gn_address to, gn_address from, size_t s
 
 static bool zero(gn_commands *commands, gn_address to, size_t size, G_GNUC_UNUSED gn_error *err)
 {
-    const vk_commands *list = (vk_commands *)commands;
-    before_command(list);
+    vk_commands *list = (vk_commands *)commands;
+    before_command(list, TRANSFER);
     device_of(list)->api.CmdFillBuffer(list->handle, gn_vulkan_buffer(to.buffer), to.offset, size,
                                        0);
     after_command(list);
@@ -131,7 +145,7 @@ static VkDescriptorBufferInfo descriptor_for(const gn_vk_device *vk, gn_region r
     const gn_vk_buffer *buffer = (gn_vk_buffer *)region.at.buffer;
     // An empty region may lie at the very end, and a descriptor may not.
     const VkDeviceSize first = MIN(region.at.offset, buffer->capacity - 1);
-    const VkDeviceSize start = first - first % vk->alignment;
+    const VkDeviceSize start = first & ~(vk->alignment - 1);
     const VkDeviceSize end = (first + MAX(region.size, 1) + 15) / 16 * 16;
     return (VkDescriptorBufferInfo){buffer->handle, start, MIN(end, buffer->capacity) - start};
 }
@@ -143,18 +157,23 @@ static void fill_set(const gn_vk_device *vk, const gn_vk_pipeline *pipeline, VkD
     const size_t slot = (size_t)p->used++ * DISPATCH_BYTES;
     const size_t stride = sizeof(launch_header) + (launches->params_size + 15) / 16 * 16;
     VkDescriptorBufferInfo buffers[GN_MAX_BINDINGS][GN_MAX_BATCH];
+    char records[DISPATCH_BYTES]; // Memory on the card takes one long write far sooner than many.
+    memset(records, 0, count * stride);
     for (uint32_t i = 0; i < count; i++) {
         launch_header header = {.groups = launches[i].groups};
         for (uint32_t b = 0; b < pipeline->bindings; b++) {
             buffers[b][i] = descriptor_for(vk, launches[i].bindings[b]);
             header.skews[b] = (uint32_t)(launches[i].bindings[b].at.offset - buffers[b][i].offset);
         }
-        char *record = (char *)p->uniforms->data + slot + i * stride;
+        char *record = records + i * stride;
         memcpy(record, &header, sizeof header);
         memcpy(record + sizeof header, launches[i].params, launches[i].params_size);
     }
 
-    const VkDescriptorBufferInfo uniforms = {gn_vulkan_buffer(p->uniforms), slot, DISPATCH_BYTES};
+    memcpy((char *)p->uniforms->data + slot, records, count * stride);
+
+    const VkDescriptorBufferInfo uniforms = {gn_vulkan_buffer(p->uniforms), slot,
+                                             pipeline->batch * stride};
     VkWriteDescriptorSet writes[1 + GN_MAX_BINDINGS] = {
         {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, .dstSet = set, .descriptorCount = 1,
          .descriptorType = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, .pBufferInfo = &uniforms}};
@@ -189,7 +208,7 @@ static bool dispatch(vk_commands *list, const gn_vk_pipeline *pipeline, const gn
     uint32_t groups = 0;
     for (uint32_t i = 0; i < count; i++)
         groups = MAX(groups, launches[i].groups);
-    before_command(list);
+    before_command(list, COMPUTE);
     vk->api.CmdBindPipeline(list->handle, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
     vk->api.CmdBindDescriptorSets(list->handle, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout, 0,
                                   1, &set, 0, NULL);
@@ -201,7 +220,7 @@ static bool dispatch(vk_commands *list, const gn_vk_pipeline *pipeline, const gn
 static bool launch(gn_commands *commands, const gn_launch *batch, size_t count, gn_error *err)
 {
     vk_commands *list = (vk_commands *)commands;
-    const gn_vk_pipeline *pipeline = gn_vk_pipeline_for(device_of(list), batch, err);
+    const gn_vk_pipeline *pipeline = gn_vk_pipeline_for(device_of(list), batch, count == 1, err);
     if (!pipeline)
         return false;
     for (size_t i = 0; i < count; i += pipeline->batch)
@@ -229,7 +248,7 @@ static bool end(vk_commands *list, gn_error *err)
     if (list->clock)
         vk->api.CmdWriteTimestamp(list->handle, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, list->clock,
                                   1);
-    barrier(list, OUR_STAGES, VK_PIPELINE_STAGE_HOST_BIT);
+    before_command(list, HOST);
     list->base.closed = true;
     if (gn_vk_check(vk->api.EndCommandBuffer(list->handle), "end recording", &list->base.failure))
         return true;
@@ -283,6 +302,7 @@ static bool reset(gn_commands *commands, gn_error *err)
 {
     vk_commands *list = (vk_commands *)commands;
     const gn_vk_device *vk = device_of(list);
+    list->last = (stage){0};
     for (page *p = list->pages; p && p->used; p = p->next) {
         vk->api.ResetDescriptorPool(vk->handle, p->pool, 0);
         p->used = 0;

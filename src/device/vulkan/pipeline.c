@@ -52,14 +52,14 @@ static bool compile(const gn_vk_device *vk, gn_vk_pipeline *pipeline, gn_error *
 static bool build(const gn_vk_device *vk, gn_vk_pipeline *pipeline, const gn_launch *launch,
                   gn_error *err)
 {
-    *pipeline = (gn_vk_pipeline){.shader = launch->kernel->shader, .variant = launch->variant};
     while (pipeline->bindings < GN_MAX_BINDINGS && launch->bindings[pipeline->bindings].at.buffer)
         pipeline->bindings++;
 
     const uint32_t descriptors = MIN(
         MIN(vk->limits.maxPerStageDescriptorStorageBuffers, vk->limits.maxPerStageResources - 1),
         vk->limits.maxDescriptorSetStorageBuffers);
-    pipeline->batch = MIN(descriptors / MAX(pipeline->bindings, 1), GN_MAX_BATCH);
+    pipeline->batch =
+        MIN(descriptors / MAX(pipeline->bindings, 1), pipeline->alone ? 1 : GN_MAX_BATCH);
     if (pipeline->batch == 0)
         return gn_fail(err, GN_ERROR_DEVICE, "%s cannot bind %u buffers", vk->base.info.name,
                        pipeline->bindings);
@@ -74,16 +74,20 @@ static void destroy(const gn_vk_device *vk, gn_vk_pipeline *pipeline)
     free(pipeline);
 }
 
-const gn_vk_pipeline *gn_vk_pipeline_for(gn_vk_device *vk, const gn_launch *launch, gn_error *err)
+const gn_vk_pipeline *gn_vk_pipeline_for(gn_vk_device *vk, const gn_launch *launch, bool alone,
+                                         gn_error *err)
 {
     GN_LOCKED(&vk->pipelines_lock);
     for (const gn_vk_pipeline *known = vk->pipelines; known; known = known->next)
-        if (known->shader == launch->kernel->shader && known->variant == launch->variant)
+        if (known->shader == launch->kernel->shader && known->variant == launch->variant &&
+            known->alone == alone)
             return known;
 
     gn_vk_pipeline *pipeline = gn_alloc(1, sizeof *pipeline, err);
     if (!pipeline)
         return NULL;
+    *pipeline = (gn_vk_pipeline){
+        .shader = launch->kernel->shader, .variant = launch->variant, .alone = alone};
     if (!build(vk, pipeline, launch, err)) {
         gn_error_prefix(err, "%s", pipeline->shader->name);
         destroy(vk, pipeline);

@@ -18,6 +18,7 @@ typedef struct gn_vk_pipeline {
     struct gn_vk_pipeline *next;
     const gn_shader *shader;
     uint32_t variant;
+    bool alone; // Made for a single launch, which is quicker to record and to start.
     uint32_t bindings;
     uint32_t batch; // The length of each binding's array of descriptors.
     VkDescriptorSetLayout set_layout;
@@ -64,6 +65,7 @@ void gn_vk_buffer_clear(gn_buffer *buffer);
 // A mapped buffer that the host only writes and shaders read: on the card, if it allows that.
 gn_buffer *gn_vk_uniform_buffer(gn_device *device, size_t size, gn_error *err);
 
-// The pipeline for a launch, compiled on first use. The device owns it.
-const gn_vk_pipeline *gn_vk_pipeline_for(gn_vk_device *vk, const gn_launch *launch, gn_error *err);
+// The pipeline for some launches, compiled on first use. The device owns it.
+const gn_vk_pipeline *gn_vk_pipeline_for(gn_vk_device *vk, const gn_launch *launch, bool alone,
+                                         gn_error *err);
 void gn_vk_destroy_pipelines(gn_vk_device *vk);
