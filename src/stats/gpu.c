@@ -9,7 +9,7 @@ enum {
     LEDGER_SIZE = GN_LEDGER_WORDS * 4,
     LEDGER_STRIDE = 4096,
     LEDGERS = GN_SCRATCH_SIZE / LEDGER_STRIDE,
-    GROUP_BYTES = 32 << 10, // Less is not worth a workgroup's start and its merging.
+    GROUP_BYTES = 64 << 10, // Less is not worth a workgroup's start and its merging.
     UPLOAD_SIZE = 16 << 20,
 };
 
