@@ -57,9 +57,9 @@ typedef struct job {
     frame *frames;
 } job;
 
-static bool write_plot(const job *j, const frame *f, const gn_raw *raw, gn_error *err)
+static bool write_plot(const job *j, const frame *f, const char *name, const gn_raw *raw,
+                       gn_error *err)
 {
-    g_autofree char *name = g_path_get_basename(j->files->paths[f->index]);
     gn_image preview, plot;
     gn_display_histogram display;
     const bool ok = gn_raw_preview(raw, NULL, &preview, err) &&
@@ -93,6 +93,7 @@ static void work(void *user, size_t index)
 {
     const job *j = user;
     const char *path = j->files->paths[index];
+    g_autofree char *name = g_path_get_basename(path);
     frame *f = &j->frames[index];
     gn_error *err = &f->failure;
     f->index = index;
@@ -101,8 +102,8 @@ static void work(void *user, size_t index)
     if (j->sheet && !f->measured)
         gn_raw_sheet_add_failure(j->sheet, index, err->message);
     f->failed = !(f->measured &&
-                  (!j->sheet || gn_raw_sheet_add(j->sheet, index, path, raw, &f->report, err)) &&
-                  (!j->plots || write_plot(j, f, raw, err)) &&
+                  (!j->sheet || gn_raw_sheet_add(j->sheet, index, name, raw, &f->report, err)) &&
+                  (!j->plots || write_plot(j, f, name, raw, err)) &&
                   (!j->overlays || write_overlay(j, f, raw, err)) &&
                   (!j->rivals || write_label(j, f, err)));
     gn_raw_close(raw);

@@ -136,7 +136,7 @@ bool gn_raw_check_container(const uint8_t *file, size_t size, gn_plain_picture *
     if (starts_with(&c, 0, "II*\0", 4) || starts_with(&c, 0, "MM\0*", 4) ||
         starts_with(&c, 0, "IIRO", 4)) {
         const uint64_t first = read_at(&c, 4, 4);
-        read_at(&c, first, 2);
+        read_at(&c, first + read_at(&c, first, 2) * ENTRY, 2); // At least this one must be whole.
         add_directory(&c, first);
         for (int i = 0; i < c.directory_count; i++)
             walk_directory(&c, c.directories[i]);
