@@ -28,6 +28,21 @@ def test_the_cap_and_the_static_mask_need_no_model(project, tmp_path):
     assert "all black" in project.mask(code=1)
 
 
+def test_a_speck_reaches_every_face_that_shows_it(project):
+    random = np.random.default_rng(5)
+    for n in range(12):
+        mask = np.full((16, 32), 255)
+        mask[random.integers(16), random.integers(32)] = 0
+        write(project / f"02_masks/a{n}.png", mask)
+        project.add(**{f"a{n}": mask})
+    project.run("cubemap", "--cubemap-skip-faces", "none")
+    faces = project.names("03_cubemap/images")
+    for name in faces:  # Bilinear samples are this dark only where the nearest is the speck.
+        shown = read(project / "03_cubemap/images" / name) < 127
+        assert project.excluded("03_cubemap/masks/" + name)[shown].all()
+    assert len(faces) == 72
+
+
 @pytest.mark.parametrize("name", ["a.png", "a.png.png"])
 def test_a_users_mask_is_united_and_left_alone(project, red, name):
     theirs = write(project / "02_masks" / name, LEFT_HALF)

@@ -4,6 +4,7 @@ void gn_layer_clear(gn_layer *layer)
 {
     g_free(layer->path);
     gn_image_free(&layer->image);
+    gn_region_clear(&layer->region);
 }
 
 static gn_layer *layer_at(const gn_layers *layers, unsigned index)
@@ -54,21 +55,24 @@ void gn_layers_offer(gn_layers *layers, gn_layer *written)
     }
 }
 
-static const gn_image *image_of(gn_run *run, gn_layers *layers, unsigned index, gn_error *err)
+static const gn_layer *load(gn_run *run, gn_layers *layers, unsigned index, gn_error *err)
 {
     gn_layer *layer = layer_at(layers, index);
     g_autofree char *path = gn_project_path(run->project, layer->path);
-    return layer->image.data || gn_mask_read(path, &layer->image, err) ? &layer->image : NULL;
+    if (!layer->image.data && !gn_mask_read(path, &layer->image, err))
+        return NULL;
+    if (!layer->region.spans)
+        layer->region = gn_region_of(&layer->image, true);
+    return layer;
 }
 
 bool gn_layers_paint(gn_run *run, gn_layers *layers, const gn_image *mask, gn_error *err)
 {
     for (unsigned i = 0; i < layers->all->len; i++) {
-        const gn_image *image = image_of(run, layers, i, err);
-        if (!image)
+        const gn_layer *layer = load(run, layers, i, err);
+        if (!layer)
             return false;
-        g_auto(gn_region) region = gn_region_of(image, true);
-        gn_region_paint(&region, (gn_brush){GN_EXCLUDED}, mask);
+        gn_region_paint(&layer->region, (gn_brush){GN_EXCLUDED}, mask);
     }
     return true;
 }
@@ -81,16 +85,20 @@ static void unite(const gn_image *mask, const gn_image *other)
         to[i] &= from[i];
 }
 
+// Most faces show nobody, and are not sampled at all.
 bool gn_layers_project(gn_run *run, gn_layers *layers, const gn_pinhole *view, gn_image *mask,
                        gn_error *err)
 {
+    if (!gn_mask_blank(mask, view->size, view->size, err))
+        return false;
     for (unsigned i = 0; i < layers->all->len; i++) {
-        const gn_image *image = image_of(run, layers, i, err);
-        g_auto(gn_image) other = {0};
-        if (!image || !gn_pinhole_mask(&run->machine, image, view, i ? &other : mask, err))
+        const gn_layer *layer = load(run, layers, i, err);
+        g_auto(gn_image) part = {0};
+        if (layer && !gn_region_may_show(&layer->region, view))
+            continue;
+        if (!layer || !gn_pinhole_mask(&run->machine, &layer->image, view, &part, err))
             return false;
-        if (i)
-            unite(mask, &other);
+        unite(mask, &part);
     }
     return true;
 }

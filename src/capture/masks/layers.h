@@ -9,7 +9,8 @@
 
 typedef struct gn_layer {
     char *path;
-    gn_image image; // Read when first needed.
+    gn_image image; // These two are read when first needed.
+    gn_region region;
 } gn_layer;
 
 void gn_layer_clear(gn_layer *layer);
@@ -31,7 +32,7 @@ void gn_layers_offer(gn_layers *layers, gn_layer *written);
 // Excludes, from a mask of any size, what the layers exclude.
 bool gn_layers_paint(gn_run *run, gn_layers *layers, const gn_image *mask, gn_error *err);
 
-// Allocates their projection. There must be a layer.
+// Allocates their projection.
 bool gn_layers_project(gn_run *run, gn_layers *layers, const gn_pinhole *view, gn_image *mask,
                        gn_error *err);
 

@@ -145,6 +145,23 @@ double gn_region_share(const gn_region *region)
     return share;
 }
 
+// Whether a span comes within a pixel or two of the cone through the view's corners.
+bool gn_region_may_show(const gn_region *region, const gn_pinhole *view)
+{
+    const double across = 2 * M_PI / region->width, down = M_PI / region->height;
+    const double cone = fmin(atan(view->size / M_SQRT2 / view->focal) + across + down, M_PI);
+    const double yaw = view->yaw * M_PI / 180 + M_PI, axis = (90 - view->pitch) * M_PI / 180;
+    for (unsigned i = 0; i < span_count(region); i++) {
+        const gn_span *s = span_at(region, i);
+        const double to_middle = fabs(remainder((s->begin + s->end) * across / 2 - yaw, 2 * M_PI));
+        const double gap = fmax(to_middle - (s->end - s->begin) * across / 2, 0);
+        const double row = (s->row + 0.5) * down;
+        if (cos(row) * cos(axis) + sin(row) * sin(axis) * cos(gap) >= cos(cone))
+            return true;
+    }
+    return false;
+}
+
 // Spans that touch are joined in trees, whose roots have the area of all.
 typedef struct island {
     unsigned parent;

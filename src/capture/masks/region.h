@@ -2,7 +2,7 @@
 // to the outline, not to the picture.
 #pragma once
 
-#include "capture/pixels/planes.h"
+#include "capture/pixels/pinhole.h"
 #include "capture/project/record.h"
 
 enum { GN_EXCLUDED = 0, GN_KEPT = 255 };
@@ -40,6 +40,9 @@ void gn_region_paint(const gn_region *region, gn_brush brush, const gn_image *ma
 
 // The share of the sphere's or the picture's area.
 double gn_region_share(const gn_region *region);
+
+// False if a view of the sphere is sure to show none of the region.
+bool gn_region_may_show(const gn_region *region, const gn_pinhole *view);
 
 // Excludes each island of a panorama's mask that covers less than `share` of the sphere.
 void gn_mask_fill_holes(const gn_image *mask, double share);

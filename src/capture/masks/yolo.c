@@ -6,9 +6,8 @@
 #include "base/memory.h"
 #include "capture/masks/classes.h"
 #include "capture/masks/region.h"
-#include "kernels/remap.h"
 
-enum { PADDING_GREY = 114, MAX_OBJECTS = 300 };
+enum { PADDING_GREY = 114, MAX_OBJECTS = 300, WHOLE_WEIGHT = 1 << 11 };
 
 // Where a picture lies once it is scaled to fit a grid and centred.
 typedef struct placement {
@@ -30,17 +29,37 @@ static double source_of(int index, int from, int to)
     return fmin(fmax((index + 0.5) * from / to - 0.5, 0), from - 1);
 }
 
-static void resize(const gn_machine *machine, const gn_image *from, const gn_image *to)
+typedef struct tap {
+    int first, second;
+    int weight; // The second's.
+} tap;
+
+static tap tap_at(int index, int from, int to)
 {
-    g_autofree int32_t *xs = g_new(int32_t, to->width), *ys = g_new(int32_t, to->width);
-    for (int x = 0; x < to->width; x++)
-        xs[x] = (int32_t)lround(source_of(x, from->width, to->width) * GN_REMAP_ONE);
+    const float at = (float)source_of(index, from, to);
+    return (tap){(int)at, MIN((int)at + 1, from - 1), (int)lrintf((at - (int)at) * WHOLE_WEIGHT)};
+}
+
+static int blend(const uint8_t *row, tap t)
+{
+    return (row[t.first] * (WHOLE_WEIGHT - t.weight) + row[t.second] * t.weight) >> 4;
+}
+
+// Rounds just as OpenCV does, since a level more or less can tip a score over the threshold.
+static void resize(const gn_image *from, const gn_image *to)
+{
+    const int width = to->width;
+    g_autofree tap *columns = g_new(tap, width);
+    for (int x = 0; x < width; x++)
+        columns[x] = tap_at(x, from->width, width);
     for (int y = 0; y < to->height; y++) {
-        const int32_t row = (int32_t)lround(source_of(y, from->height, to->height) * GN_REMAP_ONE);
-        for (int x = 0; x < to->width; x++)
-            ys[x] = row;
-        GN_ISA_PICK(gn_remap, machine->isa)
-            ->sample(gn_image_row(to, y), &(gn_remap_source){*from}, xs, ys, to->width);
+        const tap t = tap_at(y, from->height, to->height);
+        const uint8_t *above = gn_image_row(from, t.first), *below = gn_image_row(from, t.second);
+        uint8_t *restrict out = gn_image_row(to, y);
+        for (int x = 0; x < width; x++)
+            out[x] = ((blend(above, columns[x]) * (WHOLE_WEIGHT - t.weight) >> 16) +
+                      (blend(below, columns[x]) * t.weight >> 16) + 2) >>
+                     2;
     }
 }
 
@@ -49,14 +68,11 @@ static bool scale_to_rgb(const gn_machine *machine, const gn_planes *picture, pl
                          gn_planes *rgb, gn_error *err)
 {
     g_auto(gn_planes) scaled = {0};
-    if (MAX(picture->planes->width, picture->planes->height) > GN_REMAP_MAX_SIZE)
-        return gn_fail(err, GN_ERROR_LIMIT, "over the limit of %d pixels a side",
-                       GN_REMAP_MAX_SIZE);
     if (at.gain != 1) {
         if (!gn_planes_alloc(&scaled, picture->space, at.width, at.height, 0, 0, err))
             return false;
         for (int i = 0; i < gn_plane_count(picture); i++)
-            resize(machine, &picture->planes[i], &scaled.planes[i]);
+            resize(&picture->planes[i], &scaled.planes[i]);
     }
     const gn_picture source = gn_planes_picture(at.gain != 1 ? &scaled : picture);
     return gn_planes_from_picture(machine, &source, GN_SPACE_RGB, rgb, err);
