@@ -9,7 +9,7 @@
 
 #include "base/parallel.h"
 
-enum { TEXELS = 1024, BLUR = 12 };
+enum { TEXELS = 1024, BLUR = 13 };
 
 static const double half_room[3] = {4, 1.5, 3}; // In metres; y is down.
 static const uint32_t colours[6] = {0xD9825B, 0x7FB2A5, 0xF4F1E8, 0x5C4630, 0x7C9CCB, 0xE3C565};
@@ -69,8 +69,9 @@ static void look(const double from[3], const double ray[3], uint8_t *rgb)
 
 static void smear(uint8_t *row, int width)
 {
-    g_autofree uint8_t *sharp = memcpy(g_malloc(3 * (width + BLUR)), row, 3 * width);
-    memcpy(sharp + 3 * width, row, 3 * BLUR);
+    g_autofree uint8_t *sharp = g_malloc_n(width + BLUR, 3);
+    for (int x = 0; x < width + BLUR; x++)
+        memcpy(sharp + 3 * x, row + 3 * ((x + width - BLUR / 2) % width), 3);
     for (int i = 0; i < 3 * width; i++) {
         int sum = 0;
         for (int k = 0; k < BLUR; k++)

@@ -52,13 +52,15 @@ static bool passes(const chooser *c, size_t i)
     return !gn_rejection(c->selection, &c->scores[i], follows);
 }
 
+static int64_t last_pick(const chooser *c)
+{
+    return c->picks->len ? g_array_index(c->picks, gn_pick, c->picks->len - 1).frame : -1;
+}
+
 // Picks the sharpest of scores[from] up to scores[to] that keeps its distance from the last pick.
 static void pick_best(chooser *c, size_t from, size_t to)
 {
-    const int64_t earliest =
-        c->picks->len
-            ? g_array_index(c->picks, gn_pick, c->picks->len - 1).frame + c->selection->min_gap
-            : 0;
+    const int64_t earliest = c->picks->len ? last_pick(c) + c->selection->min_gap : 0;
     const gn_score *best[2] = {0}; // Of the rejected, and of those that pass.
     bool any_passes = false;
     for (size_t i = from; i < to; i++) {
@@ -91,26 +93,30 @@ static int64_t span(const chooser *c)
     return c->scores[c->count - 1].frame - c->scores[0].frame + 1;
 }
 
+// A pause may straddle two stretches and hold the sharpest frames of both. So a stretch begins no
+// sooner than a third of its length past the last pick.
 static void select_by_motion(chooser *c)
 {
     const gn_selection *s = c->selection;
     const double count =
         s->target_count ? (double)s->target_count : ceil((double)span(c) / (double)s->chunk_size);
-    double total = 0, so_far = 0;
+    g_autofree double *way = g_new(double, c->count); // Summed motion, then in stretches.
     for (size_t i = 0; i < c->count; i++)
-        total += c->scores[i].motion;
-    size_t from = 0;
-    double stretch = 0;
-    for (size_t i = 0; i < c->count && total > 0; i++) {
-        so_far += c->scores[i].motion;
-        const double reached = fmin(floor(so_far / total * count), count - 1);
-        if (reached > stretch) {
-            pick_best(c, from, i);
-            from = i;
-            stretch = reached;
-        }
+        way[i] = (i ? way[i - 1] : 0) + fmax(c->scores[i].motion, 0);
+    for (size_t i = 0; i < c->count; i++)
+        way[i] = way[i] > 0 ? way[i] / way[c->count - 1] * count : 0;
+
+    double soonest = 0;
+    for (size_t from = 0, to = 0; from < c->count; from = to) {
+        const double end = floor(way[from]) + 1;
+        while (to < c->count && (to == from || way[to] < end || end >= count))
+            to++;
+        while (from + 1 < to && way[from] < soonest)
+            from++;
+        pick_best(c, from, to);
+        for (size_t i = from; i < to; i++)
+            soonest = c->scores[i].frame == last_pick(c) ? way[i] + 1.0 / 3 : soonest;
     }
-    pick_best(c, from, c->count);
 }
 
 static int sharper_first(const void *a, const void *b)
