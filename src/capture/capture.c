@@ -2,6 +2,7 @@
 #include "capture/cubemap/cubemap.h"
 #include "capture/extract/extract.h"
 #include "capture/masks/masks.h"
+#include "capture/pixels/gpu.h"
 #include "capture/pixels/table.h"
 #include "capture/reconstruct/reconstruct.h"
 #include "capture/report/cards.h"
@@ -84,9 +85,8 @@ static bool prepare(gn_run *run, unsigned stages, gn_error *err)
     gn_report_prepare(run, !stages);
     const int workers = gn_workers((int)gn_options_int(run->options, "workers"));
     run->machine = (gn_machine){gn_isa_best(), workers, gn_table_cache_create()};
-    const char *device = gn_options_text(run->options, "device");
-    if (!g_str_equal(device, "auto") && !g_str_equal(device, "cpu"))
-        return gn_fail(err, GN_ERROR_DEVICE, "--device %s: capture runs on the CPU only", device);
+    if (!gn_gpu_open(gn_options_text(run->options, "device"), &run->machine.gpu, err))
+        return false;
     return (!run->stages[GN_STAGE_RIG] || gn_rig_check(run, err)) &&
            (!run->stages[GN_STAGE_MASKS] || gn_masks_prepare(run, err)) &&
            (!run->stages[GN_STAGE_EXTRACT] || gn_inputs_gather(run, err));
@@ -196,6 +196,7 @@ bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary
     g_ptr_array_unref(run.inputs);
     g_clear_pointer(&run.share, g_hash_table_unref);
     gn_table_cache_free(run.machine.tables);
+    gn_gpu_close(run.machine.gpu);
     gn_options_free(run.options);
     gn_project_close(run.project);
     if (summary)

@@ -34,6 +34,7 @@ capture_sources = files(
   'overview/overview.c',
   'overview/pictures.c',
   'pixels/footage.c',
+  'pixels/gpu.c',
   'pixels/pinhole.c',
   'pixels/planes.c',
   'pixels/rotation.c',

@@ -84,9 +84,8 @@ void gn_shrink(gn_shrinker *shrinker, gn_isa isa, const gn_image *plane, gn_leve
 
 void gn_luma_add(gn_luma_sums *sums, gn_isa isa, const gn_image *plane)
 {
-    const int last = plane->height - 1;
-    for (int y = 0; y <= last; y++) {
-        const int above = y ? y - 1 : MIN(1, last), below = y < last ? y + 1 : MAX(last - 1, 0);
+    for (int y = 0; y < plane->height; y++) {
+        const int above = gn_before(y, plane->height), below = gn_after(y, plane->height);
         GN_ISA_PICK(gn_luma, isa)
             ->measure_row(sums, gn_image_row(plane, above), gn_image_row(plane, y),
                           gn_image_row(plane, below), plane->width);

@@ -1,17 +1,10 @@
 // The measures of a luma plane that score a frame. All are integer sums, and so the same on every
-// instruction set.
+// device.
 #pragma once
 
 #include <gnomon/image.h>
 
-#include "base/isa.h"
-
-// Takes stored samples to the scale of 0 to 255. All members are on a scale of 16 bits.
-typedef struct gn_levels {
-    uint16_t scale; // Multiplies a sample up to that.
-    uint16_t black, span;
-    uint16_t gain; // 255 * 2^23 / span.
-} gn_levels;
+#include "kernels/pixels.h"
 
 GN_SHARED gn_levels gn_levels_of(int depth, bool full_range);
 
@@ -19,12 +12,10 @@ GN_SHARED gn_levels gn_levels_of(int depth, bool full_range);
 // `weights[t * size + i]` times input `first[i] + t`. Taps past the input's end have no weight.
 typedef struct gn_area_axis {
     int size;
-    int taps;  // Even.
-    int ratio; // Of the sizes if that is whole, or else 0.
-    int32_t *first, *weights;
+    int taps;                 // Even.
+    int ratio;                // Of the sizes if that is whole, or else 0.
+    int32_t *first, *weights; // One block, in that order.
 } gn_area_axis;
-
-enum { GN_AREA_BITS = 23 }; // The weights of a pixel's area sum to 2 to this power.
 
 // Resizes planes of one size by area. For one thread at a time.
 typedef struct gn_shrinker {

@@ -5,22 +5,12 @@
 
 #define SPECIALISED static inline __attribute__((always_inline))
 
-// Every step stays within 16 bits, which doubles the lanes.
-static inline uint16_t level(uint16_t sample, gn_levels levels)
-{
-    const uint16_t wide = sample * levels.scale;
-    const uint16_t lifted = MAX(wide, levels.black) - levels.black;
-    const uint16_t held = MIN(lifted, levels.span);
-    const uint16_t fine = (uint32_t)held * levels.gain >> 16;
-    return (uint16_t)(fine + 64) >> 7;
-}
-
 SPECIALISED void add_samples(uint16_t *restrict sums, const void *restrict row, bool deep,
                              int width, gn_levels levels, uint16_t weight, bool first)
 {
     for (int x = 0; x < width; x++) {
         const uint16_t sample = deep ? ((const uint16_t *)row)[x] : ((const uint8_t *)row)[x];
-        sums[x] = (first ? 0 : sums[x]) + weight * level(sample, levels);
+        sums[x] = (first ? 0 : sums[x]) + weight * gn_level(sample, levels);
     }
 }
 
@@ -43,10 +33,10 @@ SPECIALISED void narrow_by(int ratio, int x, uint8_t *restrict out, const uint16
 {
     const int32_t *restrict weights = axis->weights;
     for (const int size = axis->size, taps = ratio ? ratio : axis->taps; x < size; x++) {
-        uint32_t sum = 1 << (GN_AREA_BITS - 1);
+        uint32_t sum = 0;
         for (int t = 0; t < taps; t++)
             sum += (uint32_t)weights[t * size + x] * sums[(ratio ? ratio * x : axis->first[x]) + t];
-        out[x] = sum >> GN_AREA_BITS;
+        out[x] = GN_AREA_MEAN(sum);
     }
 }
 
@@ -56,13 +46,13 @@ static void narrow_any(uint8_t *out, const uint16_t *sums, const gn_area_axis *a
     int x = 0;
     for (; x + LANES <= size; x += LANES) {
         const lanes offsets = load_lanes(axis->first + x) * (int)sizeof *sums;
-        lanes sum = (lanes){0} + (1 << (GN_AREA_BITS - 1));
+        lanes sum = {0};
         for (int t = 0; t < axis->taps; t += 2) {
             const lanes pair = gather(sums + t, offsets);
             sum += (pair & 0xFFFF) * load_lanes(axis->weights + t * size + x);
             sum += (pair >> 16 & 0xFFFF) * load_lanes(axis->weights + (t + 1) * size + x);
         }
-        store_bytes(out + x, sum >> GN_AREA_BITS);
+        store_bytes(out + x, GN_AREA_MEAN(sum));
     }
     narrow_by(0, x, out, sums, axis);
 }
@@ -78,14 +68,14 @@ static void narrow(uint8_t *out, const uint16_t *sums, const gn_area_axis *axis)
     }
 }
 
-// At most 2048 pixels, whose squares still fit 32 bits.
+// At most GN_SUM_RUN pixels.
 static inline void measure_run(gn_luma_sums *sums, const uint8_t *above, const uint8_t *left,
                                const uint8_t *centre, const uint8_t *right, const uint8_t *below,
                                int count)
 {
     int32_t luma = 0, luma_squared = 0, laplacian = 0, laplacian_squared = 0;
     for (int x = 0; x < count; x++) {
-        const int16_t v = centre[x], edge = above[x] + left[x] + right[x] + below[x] - 4 * v;
+        const int16_t v = centre[x], edge = GN_LAPLACIAN(v, above[x], left[x], right[x], below[x]);
         luma += v;
         luma_squared += v * v;
         laplacian += edge;
@@ -101,15 +91,14 @@ static inline void measure_run(gn_luma_sums *sums, const uint8_t *above, const u
 static void measure_row(gn_luma_sums *sums, const uint8_t *above, const uint8_t *row,
                         const uint8_t *below, int width)
 {
-    enum { RUN = 2048 };
     const int last = width - 1;
-    measure_run(sums, above, row + MIN(1, last), row, row + MIN(1, last), below, 1);
-    for (int x = 1; x < last; x += RUN)
+    measure_run(sums, above, row + gn_before(0, width), row, row + gn_after(0, width), below, 1);
+    for (int x = 1; x < last; x += GN_SUM_RUN)
         measure_run(sums, above + x, row + x - 1, row + x, row + x + 1, below + x,
-                    MIN(last - x, RUN));
+                    MIN(last - x, GN_SUM_RUN));
     if (last > 0)
-        measure_run(sums, above + last, row + last - 1, row + last, row + last - 1, below + last,
-                    1);
+        measure_run(sums, above + last, row + last - 1, row + last, row + gn_after(last, width),
+                    below + last, 1);
 }
 
 const gn_luma_kernels GN_ISA_NAME(gn_luma) = {add_row, narrow, measure_row};

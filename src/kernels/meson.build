@@ -17,10 +17,14 @@ shaders = [
   'colors',
   'demosaic',
   'display',
+  'mix',
+  'remap',
+  'shrink',
   'stats_narrow',
   'stats_open',
   'stats_publish',
   'stats_scan',
+  'sums',
 ]
 
 foreach isa, flags : isas

@@ -5,24 +5,17 @@ static inline int32_t sample_at(const void *row, bool deep, int x)
     return deep ? ((const uint16_t *)row)[x] : ((const uint8_t *)row)[x];
 }
 
-static inline uint8_t mix_samples(const gn_mix *m, int32_t a, int32_t b, int32_t c)
-{
-    int32_t v = (m->bias + m->weights[1] * b + m->weights[2] * c + m->weights[0] * a) >> m->shift;
-    v = v < 0 ? 0 : v;
-    return v > 255 ? 255 : v;
-}
-
 static inline __attribute__((always_inline)) void
 mix_as(uint8_t *restrict out, const void *const rows[3], bool deep, int step, gn_mix m, int width)
 {
     const void *a = rows[0], *b = rows[1], *c = rows[2];
     for (int x = 0; x < width / step; x++)
         for (int i = 0; i < step; i++)
-            out[step * x + i] = mix_samples(&m, sample_at(a, deep, step * x + i),
-                                            sample_at(b, deep, x), sample_at(c, deep, x));
+            out[step * x + i] = GN_MIX(m, sample_at(a, deep, step * x + i), sample_at(b, deep, x),
+                                       sample_at(c, deep, x));
     if (width % step)
-        out[width - 1] = mix_samples(&m, sample_at(a, deep, width - 1),
-                                     sample_at(b, deep, width / 2), sample_at(c, deep, width / 2));
+        out[width - 1] = GN_MIX(m, sample_at(a, deep, width - 1), sample_at(b, deep, width / 2),
+                                sample_at(c, deep, width / 2));
 }
 
 static void mix(uint8_t *out, const void *const rows[3], bool deep, bool halved, const gn_mix *m,

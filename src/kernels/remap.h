@@ -1,14 +1,12 @@
 // Resampling a plane through a table of coordinates. The table is fixed-point and the arithmetic
-// is integer, so the result is the same on every instruction set.
+// is integer, so the result is the same on every device.
 #pragma once
 
 #include <gnomon/image.h>
 
-#include "base/isa.h"
+#include "kernels/pixels.h"
 
-// Coordinates have 11 fractional bits: a sample is then within 1/8 of a level of the exact one,
-// and its two weighings still fit 31 bits. Pixel centres are at integers.
-enum { GN_REMAP_BITS = 11, GN_REMAP_ONE = 1 << GN_REMAP_BITS, GN_REMAP_MAX_SIZE = 1 << 18 };
+enum { GN_REMAP_MAX_SIZE = 1 << 18 };
 
 // The plane is taken as a panorama: columns wrap, and the row past either pole is the pole's row,
 // half a turn on.

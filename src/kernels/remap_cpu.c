@@ -3,20 +3,10 @@
 #include "kernels/lanes.h"
 #include "kernels/remap.h"
 
-enum { FRACTION = GN_REMAP_ONE - 1, HALF_LEVEL = 1 << (2 * GN_REMAP_BITS - 1) };
-
-// For one sample or for lanes.
-#define MIX(a, b, t) (((a) << GN_REMAP_BITS) + ((b) - (a)) * ((t)&FRACTION))
-#define BILINEAR(p00, p01, p10, p11, x, y)                                                         \
-    ((MIX(MIX(p00, p01, x), MIX(p10, p11, x), y) + HALF_LEVEL) >> 2 * GN_REMAP_BITS)
-
 static int pixel(const gn_image *plane, int x, int y)
 {
-    if (y < 0 || y >= plane->height) {
-        y = y < 0 ? 0 : plane->height - 1;
-        x += plane->width - plane->width / 2;
-    }
-    return ((const uint8_t *)gn_image_row(plane, y))[x % plane->width];
+    const uint32_t at = gn_sphere_offset(x, y, plane->width, plane->height, plane->stride);
+    return ((const uint8_t *)plane->data)[at];
 }
 
 static uint8_t sample_anywhere(const gn_image *plane, int32_t x, int32_t y)
@@ -24,7 +14,7 @@ static uint8_t sample_anywhere(const gn_image *plane, int32_t x, int32_t y)
     const int i = x >> GN_REMAP_BITS, k = y >> GN_REMAP_BITS;
     const int p00 = pixel(plane, i, k), p01 = pixel(plane, i + 1, k);
     const int p10 = pixel(plane, i, k + 1), p11 = pixel(plane, i + 1, k + 1);
-    return BILINEAR(p00, p01, p10, p11, x, y);
+    return GN_BILINEAR(p00, p01, p10, p11, x, y);
 }
 
 static void sample(uint8_t *restrict out, const gn_remap_source *source, const int32_t *xs,
@@ -32,13 +22,11 @@ static void sample(uint8_t *restrict out, const gn_remap_source *source, const i
 {
     const gn_image plane = source->plane;
     const int32_t turn = plane.width << GN_REMAP_BITS;
-    // The nearest sample is the bilinear one at a rounded coordinate.
-    const int32_t half = source->nearest ? GN_REMAP_ONE / 2 : 0;
-    const int32_t keep = source->nearest ? ~FRACTION : ~0, shift = source->shift + half;
+    const int32_t shift = source->shift, nearest = source->nearest;
     int n = 0;
     for (; n + LANES <= count; n += LANES) {
-        lanes x = (load_lanes(xs + n) + shift) & keep;
-        const lanes y = (load_lanes(ys + n) + half) & keep;
+        lanes x = GN_SNAP(load_lanes(xs + n) + shift, nearest);
+        const lanes y = GN_SNAP(load_lanes(ys + n), nearest);
         x -= (x >= turn) & turn;
         const lanes i = x >> GN_REMAP_BITS, k = y >> GN_REMAP_BITS;
         if (any_negative(k | (plane.height - 2 - k) | (plane.width - 2 - i))) {
@@ -51,10 +39,10 @@ static void sample(uint8_t *restrict out, const gn_remap_source *source, const i
         const lanes bottom = gather(gn_image_row(&plane, 1), offsets);
         const lanes p00 = top & 255, p01 = top >> 8 & 255;
         const lanes p10 = bottom & 255, p11 = bottom >> 8 & 255;
-        store_bytes(out + n, BILINEAR(p00, p01, p10, p11, x, y));
+        store_bytes(out + n, GN_BILINEAR(p00, p01, p10, p11, x, y));
     }
     for (; n < count; n++)
-        out[n] = sample_anywhere(&plane, (xs[n] + shift) & keep, (ys[n] + half) & keep);
+        out[n] = sample_anywhere(&plane, GN_SNAP(xs[n] + shift, nearest), GN_SNAP(ys[n], nearest));
 }
 
 // Ours and not the C library's, because it vectorises and rounds alike on every system. The

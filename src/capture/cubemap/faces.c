@@ -1,6 +1,7 @@
 #include "capture/cubemap/faces.h"
 
 #include "base/file.h"
+#include "capture/pixels/gpu.h"
 #include "capture/project/names.h"
 #include "capture/report/cards.h"
 
@@ -71,38 +72,65 @@ bool gn_faces_due(gn_run *run, const gn_frame_file *frame, unsigned *due, gn_err
     return true;
 }
 
+// The faces of a frame that are due. They are projected in batches, and encoded one by one.
 typedef struct projection {
     gn_run *run;
     const gn_frame_file *frame;
     const gn_planes *panorama;
-    unsigned due;
+    size_t count, batch;
+    int cameras[GN_MAX_CAMERAS];
+    gn_pinhole views[GN_MAX_CAMERAS];
 } projection;
 
-static bool write_face(void *context, size_t camera, G_GNUC_UNUSED int worker, gn_error *err)
+typedef struct batch {
+    const projection *projection;
+    const int *cameras;
+    gn_planes faces[GN_MAX_CAMERAS];
+} batch;
+
+static bool write_face(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
-    const projection *p = context;
-    gn_run *run = p->run;
-    if (!(p->due >> camera & 1))
-        return true;
-    g_autofree char *path = gn_face_path(run, p->frame, (int)camera);
-    const gn_output output = face_output(run, p->frame, path);
-    const gn_pinhole view = gn_cameras_view(&run->cameras, (int)camera, face_size(run));
-    g_auto(gn_planes) face = {0};
+    const batch *b = context;
+    gn_run *run = b->projection->run;
+    g_autofree char *path = gn_face_path(run, b->projection->frame, b->cameras[index]);
+    const gn_output output = face_output(run, b->projection->frame, path);
     g_auto(gn_bytes) file = {0};
-    if (!gn_pinhole_view(&run->machine, p->panorama, &view, &face, err) ||
-        !gn_planes_encode(&run->machine, &face, gn_image_format_of(path), face_quality(run, path),
-                          &file, err))
+    if (!gn_planes_encode(&run->machine, &b->faces[index], gn_image_format_of(path),
+                          face_quality(run, path), &file, err))
         return gn_fail_in(err, "%s/%s", run->project->folder, path);
     gn_thumbnails_offer(run, &output, &face);
     return gn_project_write(run->project, &output, file.data, file.size, err);
 }
 
+static bool write_batch(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const projection *p = context;
+    const size_t first = index * p->batch, count = MIN(p->batch, p->count - first);
+    batch b = {p, p->cameras + first};
+    if (!gn_pinhole_views(&p->run->machine, p->panorama, p->views + first, count, b.faces, err))
+        return gn_fail_in(err, "%s/%s", p->run->project->folder, p->frame->path);
+    const bool ok = gn_run_each(p->run, NULL, NULL, count, write_face, &b, err);
+    for (size_t i = 0; i < count; i++)
+        gn_planes_clear(&b.faces[i]);
+    return ok;
+}
+
 bool gn_faces_write(gn_run *run, const gn_frame_file *frame, const gn_planes *panorama,
                     gn_error *err)
 {
-    projection p = {run, frame, panorama};
-    return gn_faces_due(run, frame, &p.due, err) &&
-           gn_run_each(run, NULL, NULL, run->cameras.count, write_face, &p, err);
+    const int64_t size = face_size(run), fitting = 1 + GN_BATCH_BYTES / (3 * size * size);
+    const int64_t asked = run->machine.gpu ? gn_options_int(run->options, "cubemap-batch") : 1;
+    projection p = {run, frame, panorama, .batch = MIN(asked, fitting)};
+    unsigned due;
+    if (!gn_faces_due(run, frame, &due, err))
+        return false;
+    for (int camera = 0; camera < run->cameras.count; camera++) {
+        if (due >> camera & 1) {
+            p.cameras[p.count] = camera;
+            p.views[p.count++] = gn_cameras_view(&run->cameras, camera, (int)size);
+        }
+    }
+    return gn_run_each(run, NULL, NULL, (p.count + p.batch - 1) / p.batch, write_batch, &p, err);
 }
 
 bool gn_face_parse(const gn_cameras *cameras, const char *name, gn_face_file *face)

@@ -1,6 +1,7 @@
 // A picture as a decoder leaves it.
 #pragma once
 
+#include <gnomon/device.h>
 #include <gnomon/image.h>
 
 typedef enum gn_matrix {
@@ -17,6 +18,11 @@ typedef struct gn_picture {
     int shift_x, shift_y; // The binary logarithm of the subsampling, 0 or 1.
     gn_matrix matrix;
     bool full_range;
+
+    // Only in the pictures of a skimmed frame; see gn_stretch_skim().
+    int padding;       // Unused bits below those in use.
+    gn_buffer *buffer; // If not NULL, the samples are on the GPU: `data` less `origin` bytes in.
+    uintptr_t origin;
 } gn_picture;
 
 // Where a displayed picture's pixels are stored: its column and row are exchanged if `transposed`,

@@ -36,8 +36,8 @@ static void fill(const void *context, gn_rays *rays, double *x, double *y)
     }
 }
 
-static bool sample_plane(const gn_machine *machine, const gn_image *plane, const gn_pinhole *view,
-                         bool nearest, const gn_image *out, gn_error *err)
+static bool plan(const gn_machine *machine, const gn_image *plane, const gn_pinhole *view,
+                 bool nearest, const gn_image *out, gn_resampling *r, gn_error *err)
 {
     const filling f = {
         {view->pitch, view->focal, view->size / 2.0, out->width < view->size ? 2 : 1},
@@ -47,33 +47,52 @@ static bool sample_plane(const gn_machine *machine, const gn_image *plane, const
     const gn_table_request request = {
         &f.geometry, sizeof f.geometry, out->width, out->height, plane, fill, &f,
     };
-    g_autoptr(gn_table) table = gn_table_get(machine, &request, err);
-    if (!table)
-        return false;
     const int32_t turn = plane->width << GN_REMAP_BITS;
     const double share = view->yaw / 360 - floor(view->yaw / 360);
     const gn_remap_source source = {*plane, (int32_t)(lround(share * turn) % turn), nearest};
-    gn_table_apply(machine, table, &source, out);
-    return true;
+    *r = (gn_resampling){gn_table_get(machine, &request, err), source, *out};
+    return r->table;
+}
+
+static bool project(const gn_machine *machine, const gn_planes *panorama, const gn_pinhole *views,
+                    size_t count, bool nearest, gn_planes *out, gn_error *err)
+{
+    const size_t planes = gn_plane_count(panorama);
+    g_autofree gn_resampling *all = g_new0(gn_resampling, count * planes);
+    memset(out, 0, count * sizeof *out);
+    bool ok = true;
+    for (size_t v = 0; ok && v < count; v++) {
+        ok = gn_planes_alloc(&out[v], panorama->space, views[v].size, views[v].size, 1, 1, err);
+        for (size_t i = 0; ok && i < planes; i++)
+            ok = plan(machine, &panorama->planes[i], &views[v], nearest, &out[v].planes[i],
+                      &all[v * planes + i], err);
+    }
+    ok = ok && gn_resample(machine, all, count * planes, err);
+    for (size_t i = 0; i < count * planes; i++)
+        g_clear_pointer(&all[i].table, gn_table_release);
+    for (size_t v = 0; !ok && v < count; v++)
+        gn_planes_clear(&out[v]);
+    return ok;
+}
+
+bool gn_pinhole_views(const gn_machine *machine, const gn_planes *panorama, const gn_pinhole *views,
+                      size_t count, gn_planes *out, gn_error *err)
+{
+    return project(machine, panorama, views, count, false, out, err);
 }
 
 bool gn_pinhole_view(const gn_machine *machine, const gn_planes *panorama, const gn_pinhole *view,
                      gn_planes *out, gn_error *err)
 {
-    bool ok = gn_planes_alloc(out, panorama->space, view->size, view->size, 1, 1, err);
-    for (int i = 0; ok && i < gn_plane_count(out); i++)
-        ok = sample_plane(machine, &panorama->planes[i], view, false, &out->planes[i], err);
-    if (!ok)
-        gn_planes_clear(out);
-    return ok;
+    return project(machine, panorama, view, 1, false, out, err);
 }
 
 bool gn_pinhole_mask(const gn_machine *machine, const gn_image *mask, const gn_pinhole *view,
                      gn_image *out, gn_error *err)
 {
-    *out = (gn_image){view->size, view->size, 1, GN_U8};
-    if (gn_image_alloc(out, err) && sample_plane(machine, mask, view, true, out, err))
-        return true;
-    gn_image_free(out);
-    return false;
+    gn_planes face;
+    const bool ok =
+        project(machine, &(gn_planes){GN_SPACE_GREY, {*mask}}, view, 1, true, &face, err);
+    *out = face.planes[0];
+    return ok;
 }

@@ -14,6 +14,10 @@ typedef struct gn_pinhole {
 bool gn_pinhole_view(const gn_machine *machine, const gn_planes *panorama, const gn_pinhole *view,
                      gn_planes *out, gn_error *err);
 
+// The same for several views, which on a GPU share a submission. All are made, or none.
+bool gn_pinhole_views(const gn_machine *machine, const gn_planes *panorama, const gn_pinhole *views,
+                      size_t count, gn_planes *out, gn_error *err);
+
 // The same for a mask, by the nearest sample.
 bool gn_pinhole_mask(const gn_machine *machine, const gn_image *mask, const gn_pinhole *view,
                      gn_image *out, gn_error *err);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/parallel.h"
+#include "capture/pixels/gpu.h"
 
 enum { BAND_ROWS = 64 };
 
@@ -84,6 +85,18 @@ typedef struct conversion {
     bool chroma_only; // From YUV, chroma owes nothing to luma.
 } conversion;
 
+static conversion conversion_of(const gn_machine *machine, const gn_picture *picture,
+                                const gn_planes *planes, int i)
+{
+    return (conversion){
+        .kernels = GN_ISA_PICK(gn_plane_rows, machine->isa),
+        .picture = picture,
+        .out = &planes->planes[i],
+        .mix = gn_mix_for(picture, planes->space, i),
+        .chroma_only = i > 0 && planes->space == GN_SPACE_YCBCR && picture->matrix != GN_MATRIX_RGB,
+    };
+}
+
 static bool convert_band(void *context, size_t band, G_GNUC_UNUSED int worker,
                          G_GNUC_UNUSED gn_error *err)
 {
@@ -99,21 +112,54 @@ static bool convert_band(void *context, size_t band, G_GNUC_UNUSED int worker,
     return true;
 }
 
-void gn_planes_convert(const gn_machine *machine, const gn_picture *picture,
-                       const gn_planes *planes)
+static void convert_on_cpu(const gn_machine *machine, const gn_picture *picture,
+                           const gn_planes *planes)
 {
     for (int i = 0; i < gn_plane_count(planes); i++) {
-        conversion c = {
-            .kernels = GN_ISA_PICK(gn_plane_rows, machine->isa),
-            .picture = picture,
-            .out = &planes->planes[i],
-            .mix = gn_mix_for(picture, planes->space, i),
-            .chroma_only =
-                i > 0 && planes->space == GN_SPACE_YCBCR && picture->matrix != GN_MATRIX_RGB,
-        };
+        conversion c = conversion_of(machine, picture, planes, i);
         gn_parallel_for(machine->workers, (c.out->height + BAND_ROWS - 1) / BAND_ROWS, convert_band,
                         &c, NULL);
     }
+}
+
+static gn_region record_conversion(gn_job *job, const conversion *c, const gn_region *in)
+{
+    static const gn_kernel kernel = {.shader = &gn_mix_shader};
+    const gn_image *planes = c->picture->planes;
+    const gn_mix_params params = {
+        .weights = {c->mix.weights[0], c->mix.weights[1], c->mix.weights[2]},
+        .bias = c->mix.bias,
+        .shift = c->mix.shift,
+        .width = c->out->width,
+        .height = c->out->height,
+        .first_stride = gn_job_stride(&planes[c->chroma_only]),
+        .other_stride = gn_job_stride(&planes[1]),
+        .shift_x = c->chroma_only ? 0 : c->picture->shift_x,
+        .shift_y = c->chroma_only ? 0 : c->picture->shift_y,
+    };
+    const gn_region room = gn_job_room(job, c->out);
+    const gn_launch launch = {&kernel, (uint32_t)gn_sample_size(planes->type),
+                              .bindings = {in[c->chroma_only], in[1], in[2], room},
+                              .independent = true};
+    gn_job_draw(job, launch, c->out, &params, sizeof params);
+    return room;
+}
+
+static bool convert_on_gpu(const gn_machine *machine, const gn_picture *picture,
+                           const gn_planes *planes, gn_error *err)
+{
+    gn_job *job = gn_job_begin(machine->gpu);
+    const int count = gn_plane_count(planes);
+    gn_region in[3], out[3];
+    for (int i = 0; i < 3; i++)
+        in[i] = gn_job_send(job, &picture->planes[i]);
+    for (int i = 0; i < count; i++) {
+        const conversion c = conversion_of(machine, picture, planes, i);
+        out[i] = record_conversion(job, &c, in);
+    }
+    for (int i = 0; i < count; i++)
+        gn_job_fetch(job, out[i], &planes->planes[i]);
+    return gn_job_finish(job, err);
 }
 
 bool gn_planes_from_picture(const gn_machine *machine, const gn_picture *picture, gn_space space,
@@ -122,7 +168,12 @@ bool gn_planes_from_picture(const gn_machine *machine, const gn_picture *picture
     if (!gn_planes_alloc(planes, space, picture->planes[0].width, picture->planes[0].height,
                          picture->shift_x, picture->shift_y, err))
         return false;
-    gn_planes_convert(machine, picture, planes);
+    if (!machine->gpu) {
+        convert_on_cpu(machine, picture, planes);
+    } else if (!convert_on_gpu(machine, picture, planes, err)) {
+        gn_planes_clear(planes);
+        return false;
+    }
     return true;
 }
 

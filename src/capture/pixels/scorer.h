@@ -32,4 +32,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_scorer, gn_scorer_clear)
 bool gn_scorer_measure(gn_scorer *scorer, const gn_footage *footage, const gn_picture *pictures,
                        int tracks, gn_score *score, gn_thumbnail *thumbnail, gn_error *err);
 
+typedef struct gn_scoring {
+    const gn_picture *pictures;
+    gn_score *score;
+    gn_thumbnail *thumbnail;
+} gn_scoring;
+
+// The same for several frames, which on a GPU share a submission.
+bool gn_scorer_measure_all(gn_scorer *scorer, const gn_footage *footage, const gn_scoring *frames,
+                           size_t count, int tracks, gn_error *err);
+
 double gn_motion(const gn_thumbnail *before, const gn_thumbnail *after);

@@ -5,8 +5,9 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "capture/pixels/gpu.h"
 
-enum { BAND_ROWS = 32 };
+enum { BAND_ROWS = 32, LAUNCH_PIXELS = 1 << 24 };
 
 // The newest tables stay whatever their size, since one frame needs them all.
 enum { CACHE_BYTES = 384 << 20, CACHE_LEAST = 12 };
@@ -45,6 +46,7 @@ static void clear_table(void *table)
 {
     free(((gn_table *)table)->x);
     free(((gn_table *)table)->annex);
+    gn_buffer_destroy(((gn_table *)table)->resident);
 }
 
 void gn_table_release(gn_table *table)
@@ -116,6 +118,9 @@ static gn_table *build_table(const gn_machine *machine, const gn_table_request *
         return NULL;
     table->y = table->x + (size_t)table->width * table->height;
     gn_parallel_for(machine->workers, table->height, build_row, &(build){request, table}, NULL);
+    if (machine->gpu && !(table->resident = gn_buffer_import(gn_gpu_device(machine->gpu), table->x,
+                                                             table_bytes(table), err)))
+        return NULL;
     return g_steal_pointer(&table);
 }
 
@@ -182,4 +187,57 @@ void gn_table_apply(const gn_machine *machine, const gn_table *table, const gn_r
     application a = {GN_ISA_PICK(gn_remap, machine->isa), table, source, out};
     gn_parallel_for(machine->workers, (table->height + BAND_ROWS - 1) / BAND_ROWS, apply_band, &a,
                     NULL);
+}
+
+// In bands, since a device may bind less than a large table.
+static void record_resampling(gn_job *job, const gn_resampling *r, gn_region from, gn_region to)
+{
+    static const gn_kernel kernel = {.shader = &gn_remap_shader};
+    const gn_image *plane = &r->source.plane;
+    const gn_table *table = r->table;
+    const size_t row_bytes = table->width * sizeof *table->x, stride = gn_job_stride(&r->out);
+    for (int y = 0, most = MAX(LAUNCH_PIXELS / table->width, 1); y < table->height; y += most) {
+        const gn_image band = {table->width, MIN(most, table->height - y), 1, GN_U8};
+        const gn_remap_params params = {
+            plane->width,      plane->height, gn_job_stride(plane), r->source.shift,
+            r->source.nearest, band.width,    band.height,
+        };
+        const gn_region xs = {{table->resident, y * row_bytes}, band.height * row_bytes};
+        const gn_region ys = {gn_address_plus(xs.at, table->height * row_bytes), xs.size};
+        const gn_region out = {gn_address_plus(to.at, y * stride), band.height * stride};
+        const gn_launch launch = {&kernel, .bindings = {from, xs, ys, out}, .independent = true};
+        gn_job_draw(job, launch, &band, &params, sizeof params);
+    }
+}
+
+static bool is_same_plane(const gn_image *a, const gn_image *b)
+{
+    return a->data == b->data && a->width == b->width && a->height == b->height;
+}
+
+static bool resample_on_gpu(gn_gpu *gpu, const gn_resampling *all, size_t count, gn_error *err)
+{
+    g_autofree gn_region *from = g_new(gn_region, count), *to = g_new(gn_region, count);
+    gn_job *job = gn_job_begin(gpu);
+    for (size_t i = 0; i < count; i++) {
+        size_t first = 0;
+        while (!is_same_plane(&all[first].source.plane, &all[i].source.plane))
+            first++;
+        from[i] = first < i ? from[first] : gn_job_send(job, &all[i].source.plane);
+        to[i] = gn_job_room(job, &all[i].out);
+    }
+    for (size_t i = 0; i < count; i++)
+        record_resampling(job, &all[i], from[i], to[i]);
+    for (size_t i = 0; i < count; i++)
+        gn_job_fetch(job, to[i], &all[i].out);
+    return gn_job_finish(job, err);
+}
+
+bool gn_resample(const gn_machine *machine, const gn_resampling *all, size_t count, gn_error *err)
+{
+    if (machine->gpu)
+        return resample_on_gpu(machine->gpu, all, count, err);
+    for (size_t i = 0; i < count; i++)
+        gn_table_apply(machine, all[i].table, &all[i].source, &all[i].out);
+    return true;
 }

@@ -8,7 +8,8 @@
 typedef struct gn_table {
     int width, height;
     int32_t *x, *y;
-    void *annex; // What the request's `annex` made.
+    gn_buffer *resident; // Both, on the GPU of the machine that built the table.
+    void *annex;         // What the request's `annex` made.
 } gn_table;
 
 enum { GN_TABLE_RUN = 256 };
@@ -48,6 +49,15 @@ gn_table *gn_table_get(const gn_machine *machine, const gn_table_request *reques
 void gn_table_release(gn_table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_table, gn_table_release)
 
-// Fills `out`, which has the table's size.
+typedef struct gn_resampling {
+    gn_table *table;
+    gn_remap_source source;
+    gn_image out; // Of the table's size.
+} gn_resampling;
+
+// Fills each `out`. On a GPU that is one submission, which uploads a shared source once.
+bool gn_resample(const gn_machine *machine, const gn_resampling *all, size_t count, gn_error *err);
+
+// On the CPU, whatever the machine. Fills `out`, which has the table's size.
 void gn_table_apply(const gn_machine *machine, const gn_table *table, const gn_remap_source *source,
                     const gn_image *out);
