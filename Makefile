@@ -4,7 +4,7 @@ SETUP := meson setup -Dpython=$(PYTHON)
 CHECKED := -Dwerror=true -Dbuildtype=debugoptimized -Doptimization=1 -Dc_args=-g1
 FUZZ_SECONDS ?= 60
 
-.PHONY: all demo model test test-colmap bench lint format asan tsan fuzz clean help setup-build setup-demo setup-test
+.PHONY: all demo model test test-colmap bench portable lint format asan tsan fuzz clean help setup-build setup-demo setup-test
 .NOTPARALLEL:
 
 all: build/build.ninja ## Build build/gnomon and the libraries
@@ -24,6 +24,9 @@ test-colmap: setup-test all ## Reconstruct generated and real footage with COLMA
 
 bench: setup-test all ## Time everything beside its peers, or BENCHES='capture ...' (many minutes)
 	@tools/bench $(BENCHES)
+
+portable: all ## Pack build-portable/gnomon-*.tar.gz, which runs where none of our packages are
+	@tools/portable
 
 lint: setup-test all ## Check format and static analysis
 	@tools/lint

@@ -25,6 +25,7 @@ GN_API const gn_option_group gn_camera_options; // Shared by the faces and the r
 GN_API const gn_option_group gn_mask_options;
 GN_API const gn_option_group gn_rig_options;
 GN_API const gn_option_group gn_reconstruct_options;
+GN_API const gn_option_group gn_decoder_options;
 GN_API const gn_option_group gn_stage_options; // Which stages the whole job runs.
 
 // All of those groups, up to NULL, for gn_options_create().

@@ -1,7 +1,9 @@
 #include "base/memory.h"
 
+#include <glib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
@@ -30,6 +32,23 @@ void *gn_zalloc(size_t count, size_t size, gn_error *err)
 {
     void *block = gn_alloc(count, size, err);
     return block ? memset(block, 0, count * size) : NULL;
+}
+
+// The machine's, or a container's limit if that is lower.
+static uint64_t usable_memory(void)
+{
+    const uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    g_autofree char *text = NULL;
+    const uint64_t limit = g_file_get_contents("/sys/fs/cgroup/memory.max", &text, NULL, NULL)
+                               ? g_ascii_strtoull(text, NULL, 10)
+                               : 0;
+    return limit ? MIN(limit, installed) : installed;
+}
+
+int gn_workers_within_memory(int workers, size_t bytes)
+{
+    const uint64_t half = usable_memory() / 2, budget = MIN(half, (uint64_t)8 << 30);
+    return (int)CLAMP(budget / MAX(bytes, 1), 1, (uint64_t)workers);
 }
 
 void gn_bytes_free(gn_bytes *bytes)

@@ -11,3 +11,7 @@
 // `count` items of `size` bytes, aligned to 64. Release with free().
 GN_SHARED void *gn_alloc(size_t count, size_t size, gn_error *err);
 GN_SHARED void *gn_zalloc(size_t count, size_t size, gn_error *err); // Zeroed.
+
+// As many of `workers` as can each hold `bytes` within 8 GiB, and within half of the memory that
+// the process may use. At least one.
+GN_SHARED int gn_workers_within_memory(int workers, size_t bytes);

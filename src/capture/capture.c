@@ -71,6 +71,16 @@ static bool choose_stages(gn_run *run, unsigned stages, gn_error *err)
     return true;
 }
 
+static bool start_machine(gn_run *run, gn_error *err)
+{
+    const int workers = gn_workers((int)gn_options_int(run->options, "workers"));
+    gn_machine *machine = &run->machine;
+    *machine = (gn_machine){gn_isa_best(), workers, gn_table_cache_create()};
+    return gn_gpu_open(gn_options_text(run->options, "device"), &machine->gpu, err) &&
+           (run->hardware = gn_hardware_create(gn_options_text(run->options, "decoder"),
+                                               gn_gpu_device(machine->gpu), err));
+}
+
 static bool prepare(gn_run *run, unsigned stages, gn_error *err)
 {
     const char *folder = gn_options_given(run->given, "project-dir")
@@ -83,9 +93,7 @@ static bool prepare(gn_run *run, unsigned stages, gn_error *err)
         !choose_stages(run, stages, err))
         return false;
     gn_report_prepare(run, !stages);
-    const int workers = gn_workers((int)gn_options_int(run->options, "workers"));
-    run->machine = (gn_machine){gn_isa_best(), workers, gn_table_cache_create()};
-    if (!gn_gpu_open(gn_options_text(run->options, "device"), &run->machine.gpu, err))
+    if (!start_machine(run, err))
         return false;
     return (!run->stages[GN_STAGE_RIG] || gn_rig_check(run, err)) &&
            (!run->stages[GN_STAGE_MASKS] || gn_masks_prepare(run, err)) &&
@@ -146,12 +154,30 @@ static void note_stale_databases(gn_run *run, const char *folder)
     }
 }
 
+static void name_machine(gn_run *run)
+{
+    g_autofree char *decoder = gn_hardware_report(run->hardware);
+    g_autofree char *caveat = gn_hardware_caveat(run->hardware);
+    const gn_device *gpu = gn_gpu_device(run->machine.gpu);
+    const gn_device_info *info = gpu ? gn_device_get_info(gpu) : NULL;
+    g_autofree char *device = g_strdup_printf("%s (%s)", info ? info->id : "cpu",
+                                              info ? info->name : gn_isa_name(run->machine.isa));
+    if (decoder)
+        gn_run_say(run, "Decoder: %s. Device: %s.", decoder, device);
+    else if (run->project->written && (run->stages[GN_STAGE_EXTRACT] || run->projects_masks))
+        gn_run_say(run, "Device: %s.", device);
+    if (caveat)
+        gn_run_note(run, "%s", caveat);
+}
+
 static void sum_up(gn_run *run, bool done)
 {
     const gn_project *project = run->project;
     gn_capture_summary *summary = run->summary;
     summary->files_written = project->written;
     summary->files_removed = project->removed;
+    if (done)
+        name_machine(run);
     if (done && !project->written && !project->removed)
         gn_run_say(run, "All was up to date.");
     else if (done)
@@ -196,6 +222,7 @@ bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary
     g_ptr_array_unref(run.inputs);
     g_clear_pointer(&run.share, g_hash_table_unref);
     gn_table_cache_free(run.machine.tables);
+    gn_hardware_free(run.hardware);
     gn_gpu_close(run.machine.gpu);
     gn_options_free(run.options);
     gn_project_close(run.project);

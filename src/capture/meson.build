@@ -54,9 +54,14 @@ capture_sources = files(
   'rig/config.c',
   'rig/rig.c',
   'rig/self_test.c',
+  'video/cuda.c',
   'video/decoder.c',
   'video/frame.c',
+  'video/hardware.c',
   'video/pass.c',
+  'video/pool.c',
+  'video/seats.c',
+  'video/stretch.c',
   'video/track.c',
   'video/video.c',
 )
@@ -67,7 +72,13 @@ libav = [
   dependency('libavutil', include_type: 'system'),
   dependency('libswscale', include_type: 'system'),
 ]
+# NVIDIA's decoder, as headers: the driver is opened at run time.
+nvidia = [
+  dependency('ffnvcodec', version: '>= 11', include_type: 'system'),
+  dependency('gmodule-no-export-2.0', include_type: 'system'),
+]
 capture_needs = [core_private, jansson, libav, dependency('libxxhash', include_type: 'system')]
+capture_needs += nvidia
 
 subdir('masks')
 

@@ -130,6 +130,15 @@ const gn_option_group gn_rig_options = {
     },
 };
 
+const gn_option_group gn_decoder_options = {
+    "Decoding",
+    (const gn_option[]){
+        {"decoder", GN_OPTION_TEXT, "auto|software|NAME", "auto",
+         "What decodes video; NAME is a hardware type of FFmpeg's, such as cuda or vaapi"},
+        {0},
+    },
+};
+
 const gn_option_group gn_stage_options = {
     "Stages",
     (const gn_option[]){
@@ -142,9 +151,19 @@ const gn_option_group gn_stage_options = {
 };
 
 const gn_option_group *const gn_capture_options[] = {
-    &gn_project_options, &gn_input_options,       &gn_stage_options,   &gn_footage_options,
-    &gn_extract_options, &gn_cubemap_options,     &gn_camera_options,  &gn_mask_options,
-    &gn_rig_options,     &gn_reconstruct_options, &gn_machine_options, NULL,
+    &gn_project_options,
+    &gn_input_options,
+    &gn_stage_options,
+    &gn_footage_options,
+    &gn_extract_options,
+    &gn_cubemap_options,
+    &gn_camera_options,
+    &gn_mask_options,
+    &gn_rig_options,
+    &gn_reconstruct_options,
+    &gn_decoder_options,
+    &gn_machine_options,
+    NULL,
 };
 
 static bool take_given(gn_options *options, const gn_option *option, const gn_options *given,

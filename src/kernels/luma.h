@@ -4,6 +4,7 @@
 
 #include <gnomon/image.h>
 
+#include "base/isa.h"
 #include "kernels/pixels.h"
 
 GN_SHARED gn_levels gn_levels_of(int depth, bool full_range);

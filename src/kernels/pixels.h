@@ -128,10 +128,4 @@ GN_STRUCT(gn_remap_params)
     uint32_t width, height;
 };
 
-#ifndef VULKAN
-#include "device/kernel.h"
-
-GN_SHARED const gn_shader gn_shrink_shader, gn_sums_shader, gn_mix_shader, gn_remap_shader;
-#endif
-
 #endif

@@ -1,6 +1,7 @@
 // Rows of colour planes: matrices between colour spaces, and packing to and from RGB.
 #pragma once
 
+#include "base/isa.h"
 #include "kernels/pixels.h"
 
 // One row of a colour matrix. The result is the weighted sum of three samples, plus `bias`,

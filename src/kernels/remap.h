@@ -4,6 +4,7 @@
 
 #include <gnomon/image.h>
 
+#include "base/isa.h"
 #include "kernels/pixels.h"
 
 enum { GN_REMAP_MAX_SIZE = 1 << 18 };

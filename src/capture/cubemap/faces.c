@@ -98,7 +98,7 @@ static bool write_face(void *context, size_t index, G_GNUC_UNUSED int worker, gn
     if (!gn_planes_encode(&run->machine, &b->faces[index], gn_image_format_of(path),
                           face_quality(run, path), &file, err))
         return gn_fail_in(err, "%s/%s", run->project->folder, path);
-    gn_thumbnails_offer(run, &output, &face);
+    gn_thumbnails_offer(run, &output, &b->faces[index]);
     return gn_project_write(run->project, &output, file.data, file.size, err);
 }
 

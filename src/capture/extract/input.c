@@ -42,6 +42,7 @@ gn_input *gn_input_create(gn_run *run, const char *name, const char *path, bool 
     g_autoptr(gn_input) input = g_new0(gn_input, 1);
     input->name = g_strdup(name);
     input->head_start = run->inputs->len ? 0 : run->machine.workers;
+    input->hardware = run->hardware;
     input->entry = gn_record_get(run->project->record, "inputs", name);
     input->path = path ? g_strdup(path) : gn_entry_path(run, input->entry);
     input->stills = path ? stills : g_str_equal(gn_json_text(input->entry, "kind"), "stills");
@@ -79,7 +80,9 @@ bool gn_input_open(gn_input *input, gn_error *err)
 {
     if (input->video)
         return true;
-    if (!(input->video = gn_video_open(input->path, NULL, input->head_start, err)))
+    if (!(input->video =
+              gn_video_open(input->path, NULL, input->head_start, input->hardware, err)) ||
+        !gn_hardware_check(input->hardware, err))
         return false;
     g_autoptr(gn_frame) sample = g_steal_pointer(&input->video->sample);
     return gn_footage_recognise(&input->footage, input->path, input->video, sample->pictures,

@@ -17,8 +17,9 @@ typedef struct gn_input {
     int width, height;  // Of its frames.
     int64_t first, end; // The range to extract from.
     int64_t estimated_frames;
-    gn_video *video; // NULL until gn_input_open().
-    int head_start;  // The workers for that: only the input whose turn is next has any.
+    gn_video *video;       // NULL until gn_input_open().
+    int head_start;        // The workers for that: only the input whose turn is next has any.
+    gn_hardware *hardware; // The run's.
     gn_footage footage;
 
     // A folder's.

@@ -11,7 +11,6 @@ typedef struct chunk {
 
 struct gn_leaders {
     gn_selection selection;
-    unsigned capacity;
     gn_mutex lock;
     GArray *chunks;
 };
@@ -21,11 +20,10 @@ static void clear_chunk(void *c)
     gn_frame_free(((chunk *)c)->leader);
 }
 
-gn_leaders *gn_leaders_create(const gn_selection *selection, unsigned capacity)
+gn_leaders *gn_leaders_create(const gn_selection *selection)
 {
     gn_leaders *leaders = g_new(gn_leaders, 1);
-    *leaders =
-        (gn_leaders){*selection, capacity, GN_MUTEX_INIT, g_array_new(false, false, sizeof(chunk))};
+    *leaders = (gn_leaders){*selection, GN_MUTEX_INIT, g_array_new(false, false, sizeof(chunk))};
     g_array_set_clear_func(leaders->chunks, clear_chunk);
     return leaders;
 }
@@ -37,12 +35,12 @@ void gn_leaders_free(gn_leaders *leaders)
 }
 
 // Chunks with lost frames never complete, and in time make way.
-static unsigned find_or_begin(gn_leaders *leaders, int64_t index)
+static unsigned find_or_begin(gn_leaders *leaders, int64_t index, unsigned capacity)
 {
     for (unsigned i = 0; i < leaders->chunks->len; i++)
         if (g_array_index(leaders->chunks, chunk, i).index == index)
             return i;
-    if (leaders->chunks->len >= leaders->capacity)
+    if (leaders->chunks->len >= capacity)
         g_array_remove_index(leaders->chunks, 0);
     return g_array_append_vals(leaders->chunks, &(chunk){index}, 1)->len - 1;
 }
@@ -56,13 +54,13 @@ static bool overtakes(const chunk *c, const gn_score *score, bool passes)
 }
 
 gn_frame *gn_leaders_offer(gn_leaders *leaders, gn_frame *frame, const gn_score *score,
-                           bool follows)
+                           bool follows, int threads)
 {
     const gn_selection *selection = &leaders->selection;
     const bool passes = !gn_rejection(selection, score, follows);
     GN_LOCKED(&leaders->lock);
-    const unsigned place =
-        find_or_begin(leaders, (frame->number - selection->first) / selection->chunk_size);
+    const unsigned place = find_or_begin(
+        leaders, (frame->number - selection->first) / selection->chunk_size, 2 * threads + 2);
     chunk *c = &g_array_index(leaders->chunks, chunk, place);
     if ((passes || selection->bad_frame_action != GN_BAD_SKIP) && overtakes(c, score, passes)) {
         gn_frame_free(c->leader);

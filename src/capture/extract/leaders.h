@@ -6,14 +6,14 @@
 
 typedef struct gn_leaders gn_leaders;
 
-// Holds a frame for each of the `capacity` chunks that were last begun.
-gn_leaders *gn_leaders_create(const gn_selection *selection, unsigned capacity);
+gn_leaders *gn_leaders_create(const gn_selection *selection);
 void gn_leaders_free(gn_leaders *leaders);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_leaders, gn_leaders_free)
 
-// Takes a frame, from any thread. If that completes its chunk, returns the chunk's leader, if any.
+// Takes a frame, from any of `threads` threads, each of which may have two chunks unfinished. If
+// that completes its chunk, returns the chunk's leader, if any.
 gn_frame *gn_leaders_offer(gn_leaders *leaders, gn_frame *frame, const gn_score *score,
-                           bool follows);
+                           bool follows, int threads);
 
 // Hands over that frame if it leads an unfinished chunk.
 gn_frame *gn_leaders_take(gn_leaders *leaders, int64_t number);

@@ -1,6 +1,9 @@
 #include "capture/extract/passes.h"
 
 #include "capture/extract/checkpoint.h"
+#include "capture/pixels/gpu.h"
+
+enum { MAX_PUT_OFF = 4 };
 
 typedef struct scanner {
     gn_run *run;
@@ -9,18 +12,98 @@ typedef struct scanner {
     int64_t first; // With the frame before.
     gn_checkpoint *checkpoint;
     gn_progress progress;
+    const gn_pass *pass;
 } scanner;
 
-static bool offer(const scanner *s, gn_frame *frame, const gn_score *score, bool follows,
-                  gn_error *err)
+typedef struct measured {
+    gn_frame *frame;
+    gn_score score;
+    gn_thumbnail thumbnail;
+} measured;
+
+// One stretch's share of a scan.
+typedef struct visit {
+    scanner *scanner;
+    gn_stretch *stretch;
+    gn_block *ends;
+    GArray *scores;
+    GArray *batch;      // Of `measured`.
+    GPtrArray *leaders; // Frames to deliver.
+    bool ended;
+} visit;
+
+static void clear_measured(void *m)
 {
-    const gn_scan *scan = s->scan;
-    if (!scan->leaders || frame->number < scan->first) {
-        gn_frame_free(frame);
-        return true;
+    gn_frame_free(((measured *)m)->frame);
+}
+
+static bool gather_batch(visit *v, gn_error *err)
+{
+    const scanner *s = v->scanner;
+    const int64_t most = s->run->machine.gpu ? gn_options_int(s->run->options, "extract-batch") : 1;
+    g_array_set_size(v->batch, 0);
+    for (size_t bytes = 0; v->batch->len < most && bytes < GN_BATCH_BYTES;) {
+        g_autoptr(gn_frame) frame = NULL;
+        if (!gn_stretch_skim(v->stretch, &frame, err))
+            return false;
+        if ((v->ended = !frame))
+            break;
+        if (frame->number >= s->scan->end)
+            continue;
+        const gn_image *luma = frame->pictures[0].planes;
+        bytes += gn_frame_is_fleeting(frame) ? GN_BATCH_BYTES
+                                             : 2 * luma->stride * luma->height * frame->tracks;
+        const measured m = {frame, {frame->number}};
+        g_array_append_val(v->batch, m);
+        frame = NULL;
     }
-    g_autoptr(gn_frame) leader = gn_leaders_offer(scan->leaders, frame, score, follows);
-    return !leader || scan->sink.take(scan->sink.context, leader, err);
+    return true;
+}
+
+static bool measure_batch(const visit *v, gn_scorer *scorer, gn_error *err)
+{
+    const gn_input *input = v->scanner->input;
+    g_autofree gn_scoring *frames = g_new(gn_scoring, v->batch->len);
+    for (unsigned i = 0; i < v->batch->len; i++) {
+        measured *m = &g_array_index(v->batch, measured, i);
+        frames[i] = (gn_scoring){m->frame->pictures, &m->score, &m->thumbnail};
+    }
+    return gn_scorer_measure_all(scorer, &input->footage, frames, v->batch->len,
+                                 input->video->tracks, err);
+}
+
+static void enter_score(visit *v, measured *m)
+{
+    scanner *s = v->scanner;
+    const gn_scan *scan = s->scan;
+    const bool follows = v->scores->len > 0, counts = m->score.frame >= scan->first;
+    if (follows)
+        m->score.motion = gn_motion(&v->ends->tail, &m->thumbnail);
+    else
+        v->ends->head = m->thumbnail;
+    v->ends->tail = m->thumbnail;
+    g_array_append_val(v->scores, m->score);
+    gn_advance(s->run->monitor, &s->progress, counts);
+    gn_frame *leader = scan->leaders && counts
+                           ? gn_leaders_offer(scan->leaders, g_steal_pointer(&m->frame), &m->score,
+                                              follows, s->pass->visitors)
+                           : NULL;
+    if (leader)
+        g_ptr_array_add(v->leaders, leader);
+}
+
+// A leader that the hardware cannot hand over is left to the second pass.
+static bool deliver_leaders(visit *v, gn_error *err)
+{
+    const gn_frame_sink *sink = &v->scanner->scan->sink;
+    if (gn_stretch_is_in_hardware(v->stretch) && v->leaders->len < MAX_PUT_OFF)
+        return true;
+    while (v->leaders->len) {
+        g_autoptr(gn_frame) leader = g_ptr_array_steal_index(v->leaders, 0);
+        if (gn_frame_complete(leader, NULL) && !sink->take(sink->context, leader, err))
+            return false;
+    }
+    return true;
 }
 
 static bool score_frames(scanner *s, gn_stretch *stretch, gn_block *ends, GArray *scores,
@@ -28,30 +111,18 @@ static bool score_frames(scanner *s, gn_stretch *stretch, gn_block *ends, GArray
 {
     g_auto(gn_scorer)
         scorer = {&s->run->machine, (int)gn_options_int(s->input->options, "extract-scale")};
-    for (;;) {
-        g_autoptr(gn_frame) frame = NULL;
-        if (!gn_stretch_decode(stretch, &frame, err))
+    g_autoptr(GArray) batch = g_array_new(false, false, sizeof(measured));
+    g_autoptr(GPtrArray) leaders = g_ptr_array_new_with_free_func((GDestroyNotify)gn_frame_free);
+    g_array_set_clear_func(batch, clear_measured);
+    for (visit v = {s, stretch, ends, scores, batch, leaders}; !v.ended;) {
+        if (!gather_batch(&v, err) || !measure_batch(&v, &scorer, err))
             return false;
-        if (!frame)
-            return true;
-        if (frame->number >= s->scan->end)
-            continue;
-        gn_score score = {frame->number};
-        gn_thumbnail thumbnail;
-        if (!gn_scorer_measure(&scorer, &s->input->footage, frame->pictures, frame->tracks, &score,
-                               &thumbnail, err))
-            return false;
-        const bool follows = scores->len > 0;
-        if (follows)
-            score.motion = gn_motion(&ends->tail, &thumbnail);
-        else
-            ends->head = thumbnail;
-        ends->tail = thumbnail;
-        g_array_append_val(scores, score);
-        gn_advance(s->run->monitor, &s->progress, score.frame >= s->scan->first);
-        if (!offer(s, g_steal_pointer(&frame), &score, follows, err))
+        for (unsigned i = 0; i < batch->len; i++)
+            enter_score(&v, &g_array_index(batch, measured, i));
+        if (!deliver_leaders(&v, err))
             return false;
     }
+    return true;
 }
 
 static bool scan_stretch(void *context, gn_stretch *stretch, gn_error *err)
@@ -75,7 +146,7 @@ static bool scan_stretch(void *context, gn_stretch *stretch, gn_error *err)
     block->first = first;
     block->end = MIN(gn_stretch_end(stretch), s->scan->end);
     block->whole = block->end < s->scan->end;
-    g_autofree bool *clean = gn_stretch_clean_frames(stretch);
+    const bool *clean = gn_stretch_clean_frames(stretch);
     for (unsigned i = 0; i < scores->len; i++) {
         const gn_score *score = &g_array_index(scores, gn_score, i);
         if (score->frame < block->end && clean[score->frame - first])
@@ -103,6 +174,13 @@ static void note_losses(gn_run *run, const gn_input *input, const GArray *scores
                     gn_plural(lost), ranges->str);
 }
 
+static bool run_pass(gn_run *run, gn_pass *pass, gn_error *err)
+{
+    const bool ok = gn_pass_run(pass, err);
+    gn_hardware_count(run->hardware, pass->in_hardware, pass->in_software);
+    return ok;
+}
+
 GArray *gn_scan_video(gn_run *run, gn_input *input, const gn_scan *scan, gn_error *err)
 {
     input->head_start = run->machine.workers;
@@ -115,8 +193,9 @@ GArray *gn_scan_video(gn_run *run, gn_input *input, const gn_scan *scan, gn_erro
                  scan,       MAX(scan->first - 1, input->first),
                  checkpoint, {task, "frames", 0, MAX(expected, 0)}};
     gn_pass pass = {input->video, scan_stretch, &s, scan->end, run->machine.workers, run->monitor};
+    s.pass = &pass;
     gn_advance(run->monitor, &s.progress, 0);
-    if (!gn_pass_run(&pass, err))
+    if (!run_pass(run, &pass, err))
         return NULL;
     s.progress.total = s.progress.done;
     gn_advance(run->monitor, &s.progress, 0);
@@ -161,6 +240,7 @@ static bool fetch_from_stretch(void *context, gn_stretch *stretch, gn_error *err
     const int64_t *next = first_from(f->numbers, f->numbers_end, gn_stretch_first(stretch));
     while (next < f->numbers_end && *next < gn_stretch_end(stretch)) {
         g_autoptr(gn_frame) frame = NULL;
+        gn_stretch_skip_to(stretch, *next);
         if (!gn_stretch_decode(stretch, &frame, err))
             return false;
         if (!frame)
@@ -168,10 +248,11 @@ static bool fetch_from_stretch(void *context, gn_stretch *stretch, gn_error *err
         next = first_from(next, f->numbers_end, frame->number);
         if (next == f->numbers_end || *next != frame->number)
             continue;
+        if (++next == f->numbers_end || *next >= gn_stretch_end(stretch))
+            gn_stretch_abandon(stretch);
         if (!f->sink->take(f->sink->context, frame, err))
             return false;
         gn_advance(f->monitor, &f->progress, 1);
-        next++;
     }
     return true;
 }
@@ -188,7 +269,8 @@ bool gn_fetch_frames(gn_run *run, gn_input *input, const char *stage, const GArr
     const int64_t *all = (const int64_t *)numbers->data;
     fetcher f = {run->monitor, all, all + numbers->len, sink, {task, "frames", 0, numbers->len}};
     gn_advance(run->monitor, &f.progress, 0);
-    return gn_pass_run(&(gn_pass){input->video, fetch_from_stretch, &f, f.numbers_end[-1] + 1,
-                                  run->machine.workers, run->monitor},
-                       err);
+    return run_pass(run,
+                    &(gn_pass){input->video, fetch_from_stretch, &f, f.numbers_end[-1] + 1,
+                               run->machine.workers, run->monitor},
+                    err);
 }

@@ -97,7 +97,7 @@ static bool see_to(extraction *e, const gn_pick *pick, GHashTable *picked, GArra
     if (pick->rejected && e->selection.bad_frame_action == GN_BAD_WARN)
         gn_log(e->run->monitor, GN_LOG_WARNING,
                "%s: no frame of its chunk passed the filters; kept the sharpest", file.stem);
-    if (frame)
+    if (frame && gn_frame_complete(frame, NULL))
         return deliver(e, frame, err);
     if (!gn_frame_is_due(e->run, &file, &due, err))
         return false;
@@ -127,7 +127,7 @@ bool gn_extract_video(gn_run *run, gn_input *input, bool whole_share, gn_error *
     const bool partial = split_by_chunks(&e);
     if (partial ? e.first >= e.end : !whole_share)
         return true;
-    g_autoptr(gn_leaders) leaders = gn_leaders_create(&e.selection, 2 * run->machine.workers + 2);
+    g_autoptr(gn_leaders) leaders = gn_leaders_create(&e.selection);
     e.leaders = leaders;
     g_autoptr(GArray) scores = obtain_scores(&e, partial, err);
     if (!scores)

@@ -1,4 +1,4 @@
-#include "capture/pixels/gpu.h"
+#include "capture/pixels/job.h"
 
 #include "base/error.h"
 #include "device/device.h"
@@ -76,7 +76,7 @@ void gn_gpu_close(gn_gpu *gpu)
 
 gn_device *gn_gpu_device(const gn_gpu *gpu)
 {
-    return gpu->device;
+    return gpu ? gpu->device : NULL;
 }
 
 static gn_job *take_job(gn_gpu *gpu)

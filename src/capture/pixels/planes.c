@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/parallel.h"
-#include "capture/pixels/gpu.h"
+#include "capture/pixels/job.h"
 
 enum { BAND_ROWS = 64 };
 

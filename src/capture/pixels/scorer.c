@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "capture/pixels/gpu.h"
+#include "capture/pixels/job.h"
 
 // One track of one frame on its way through the scorer.
 typedef struct part {

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "capture/pixels/gpu.h"
+#include "capture/pixels/job.h"
 
 enum { BAND_ROWS = 32, LAUNCH_PIXELS = 1 << 24 };
 

@@ -3,16 +3,8 @@
 #include <libavutil/imgutils.h>
 
 #include "base/error.h"
-#include "base/memory.h"
-#include "base/parallel.h"
 
 enum { MAX_VIDEO_PIXELS = 1 << 28, MAX_ERRORS_IN_A_ROW = 1000, ROW_ALIGNMENT = 64, MARK_ROWS = 16 };
-
-struct gn_picture_pool {
-    gn_mutex lock;
-    AVBufferPool *buffers;
-    size_t size;
-};
 
 // What is remembered of each packet sent.
 typedef struct slot {
@@ -25,47 +17,12 @@ struct gn_decoder {
     AVCodecContext *codec;
     GArray *slots;
     int64_t next_number;
+    bool marks; // Its buffers.
+
+    gn_session *session; // NULL in software.
+    gn_trouble trouble;
+    gn_error failure;
 };
-
-gn_picture_pool *gn_picture_pool_create(void)
-{
-    gn_picture_pool *pool = g_new(gn_picture_pool, 1);
-    *pool = (gn_picture_pool){GN_MUTEX_INIT};
-    return pool;
-}
-
-void gn_picture_pool_free(gn_picture_pool *pool)
-{
-    if (pool)
-        av_buffer_pool_uninit(&pool->buffers);
-    g_free(pool);
-}
-
-static void free_buffer(G_GNUC_UNUSED void *unused, uint8_t *data)
-{
-    free(data);
-}
-
-// gn_alloc() asks for huge pages, which spare motion compensation most of its TLB misses.
-static AVBufferRef *alloc_buffer(size_t size)
-{
-    uint8_t *data = gn_alloc(size, 1, NULL);
-    AVBufferRef *buffer = data ? av_buffer_create(data, size, free_buffer, NULL, 0) : NULL;
-    if (!buffer)
-        free(data);
-    return buffer;
-}
-
-static AVBufferRef *take_buffer(gn_picture_pool *pool, size_t size)
-{
-    GN_LOCKED(&pool->lock);
-    if (!pool->buffers || pool->size != size) {
-        av_buffer_pool_uninit(&pool->buffers);
-        pool->buffers = av_buffer_pool_init(size, alloc_buffer);
-        pool->size = size;
-    }
-    return pool->buffers ? av_buffer_pool_get(pool->buffers) : NULL;
-}
 
 // A damaged slice of H.264 or HEVC usually just stops, with no error that reaches the caller. So
 // each row of blocks is marked before decoding, and a mark that survives shows a gap. Read as
@@ -93,7 +50,7 @@ static int get_marked_buffer(AVCodecContext *codec, AVFrame *frame, G_GNUC_UNUSE
     const int size = av_image_get_buffer_size(frame->format, width, height, ROW_ALIGNMENT);
     if (size < 0)
         return size;
-    if (!(frame->buf[0] = take_buffer(codec->opaque, size)))
+    if (!(frame->buf[0] = gn_picture_pool_take(codec->opaque, size)))
         return AVERROR(ENOMEM);
     av_image_fill_arrays(frame->data, frame->linesize, frame->buf[0]->data, frame->format, width,
                          height, ROW_ALIGNMENT);
@@ -102,13 +59,15 @@ static int get_marked_buffer(AVCodecContext *codec, AVFrame *frame, G_GNUC_UNUSE
     return 0;
 }
 
-static void watch_for_damage(AVCodecContext *codec, gn_picture_pool *pool)
+static void watch_for_damage(gn_decoder *decoder)
 {
+    AVCodecContext *codec = decoder->codec;
     if (codec->codec_id != AV_CODEC_ID_H264 && codec->codec_id != AV_CODEC_ID_HEVC) {
         codec->err_recognition |= AV_EF_EXPLODE; // With those two, cameras' odd SEI would trip it.
         return;
     }
-    codec->opaque = pool;
+    decoder->marks = true;
+    codec->opaque = decoder->params.pool;
     codec->get_buffer2 = get_marked_buffer;
     codec->error_concealment = 0;
 #if LIBAVCODEC_VERSION_MAJOR < 60
@@ -123,8 +82,17 @@ void gn_decoder_close(gn_decoder *decoder)
     if (!decoder)
         return;
     avcodec_free_context(&decoder->codec);
+    gn_session_close(decoder->session);
     g_array_unref(decoder->slots);
     g_free(decoder);
+}
+
+// Returns true, since trouble is no error.
+static bool fail_session(gn_decoder *decoder)
+{
+    decoder->trouble = GN_FAILED;
+    gn_error_prefix(&decoder->failure, "%s", decoder->params.path);
+    return true;
 }
 
 static bool open_codec(gn_decoder *decoder, gn_error *err)
@@ -143,7 +111,10 @@ static bool open_codec(gn_decoder *decoder, gn_error *err)
         codec->thread_count = params->threads;
         codec->has_b_frames = MAX(codec->has_b_frames, params->reorder);
         codec->max_pixels = MAX_VIDEO_PIXELS;
-        watch_for_damage(codec, params->pool);
+        if (!params->hardware)
+            watch_for_damage(decoder);
+        else if (!(decoder->session = gn_session_open(params->hardware, codec, &decoder->failure)))
+            return fail_session(decoder);
         code = avcodec_open2(codec, implementation, NULL);
     }
     return code >= 0 || gn_fail_libav(err, code, params->path, "cannot start the decoder");
@@ -155,22 +126,39 @@ gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_decoder *used, g
         used->params.reorder == params->reorder) {
         avcodec_flush_buffers(used->codec);
         g_array_set_size(used->slots, 0);
-        used->next_number = 0;
+        used->params = *params;
+        used->next_number = params->first;
+        used->trouble = GN_NO_TROUBLE;
         return used;
     }
     gn_decoder_close(used);
     gn_decoder *decoder = g_new(gn_decoder, 1);
-    *decoder = (gn_decoder){*params, .slots = g_array_new(false, false, sizeof(slot))};
+    *decoder = (gn_decoder){*params, .slots = g_array_new(false, false, sizeof(slot)),
+                            .next_number = params->first};
     if (!open_codec(decoder, err))
         g_clear_pointer(&decoder, gn_decoder_close);
     return decoder;
+}
+
+static void diagnose_hardware(gn_decoder *decoder, int code)
+{
+    const bool refused = gn_session_has_refused(decoder->session);
+    if (refused || code == AVERROR_EXTERNAL) {
+        gn_error_set(&decoder->failure, GN_ERROR_DEVICE, "the hardware decoder %s",
+                     refused ? "refuses this size or profile, or another session" : "failed");
+        fail_session(decoder);
+    } else if (code < 0) {
+        decoder->trouble = GN_IN_DOUBT;
+    }
 }
 
 // A numbered packet that fails shows as a missing frame, which is exact even where threads delay
 // the error. When counting, the last packet sent has to take the blame.
 static bool survive(gn_decoder *decoder, int code, gn_error *err)
 {
-    if (code == AVERROR(ENOMEM))
+    if (decoder->session)
+        diagnose_hardware(decoder, code);
+    else if (code == AVERROR(ENOMEM))
         return gn_fail_libav(err, code, decoder->params.path, "cannot decode");
     const int sent = (int)decoder->slots->len;
     if (code < 0 && decoder->params.counting)
@@ -203,7 +191,12 @@ static int64_t account_for(gn_decoder *decoder, AVFrame *frame)
         s->number = decoder->next_number;
     if (s->wanted || s->key)
         s->damaged |= frame->flags & AV_FRAME_FLAG_CORRUPT || frame->decode_error_flags ||
-                      (decoder->codec->opaque && has_gap(frame));
+                      (decoder->marks && has_gap(frame));
+    if (decoder->session && (s->damaged || (s->wanted && s->number != decoder->next_number) ||
+                             !gn_session_vouches(decoder->session, frame))) {
+        decoder->trouble = GN_IN_DOUBT;
+        return GN_NOT_SHOWN;
+    }
     if (!s->wanted || s->number < decoder->next_number)
         return GN_NOT_SHOWN;
     s->shown = true;
@@ -220,11 +213,27 @@ static void inherit_tags(AVFrame *frame, const AVCodecParameters *container)
         frame->color_trc = container->color_trc;
 }
 
+static bool is_hit(const gn_decoder *decoder, unsigned index)
+{
+    if (index >= decoder->slots->len)
+        return false;
+    const slot *s = &g_array_index(decoder->slots, slot, index);
+    return s->damaged || (s->wanted && !s->shown && !decoder->params.counting);
+}
+
+static void doubt_missing_frames(gn_decoder *decoder)
+{
+    for (unsigned i = 0; i < decoder->slots->len; i++)
+        if (is_hit(decoder, i))
+            decoder->trouble = GN_IN_DOUBT;
+}
+
 bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err)
 {
     AVFrame *frame = av_frame_alloc();
     int code = AVERROR(ENOMEM);
-    for (int errors = 0; frame && errors < MAX_ERRORS_IN_A_ROW; errors += code < 0) {
+    for (int errors = 0; frame && !decoder->trouble && errors < MAX_ERRORS_IN_A_ROW;
+         errors += code < 0) {
         code = avcodec_receive_frame(decoder->codec, frame);
         const int64_t number = code >= 0 ? account_for(decoder, frame) : GN_NOT_SHOWN;
         if (number >= 0) {
@@ -236,17 +245,40 @@ bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err)
             break;
     }
     av_frame_free(&frame);
+    if (decoder->session && code == AVERROR_EOF)
+        doubt_missing_frames(decoder);
+    code = decoder->trouble ? AVERROR_EOF : code;
     *decoded = (gn_decoded){code == AVERROR_EOF ? GN_DECODED_ALL : GN_DECODED_HUNGRY};
     return code == AVERROR(EAGAIN) || code == AVERROR_EOF ||
            gn_fail_libav(err, code, decoder->params.path, "cannot decode");
 }
 
-static bool is_hit(const gn_decoder *decoder, unsigned index)
+bool gn_decoder_describe(gn_decoder *decoder, AVFrame **frame, bool whole, gn_picture *picture,
+                         gn_error *err)
 {
-    if (index >= decoder->slots->len)
-        return false;
-    const slot *s = &g_array_index(decoder->slots, slot, index);
-    return s->damaged || (s->wanted && !s->shown && !decoder->params.counting);
+    if (decoder->session &&
+        (!gn_session_park(decoder->session, frame, picture, &decoder->failure) ||
+         (whole && !gn_unpark(frame, picture->depth, &decoder->failure))))
+        return fail_session(decoder);
+    if (!decoder->session || whole)
+        return gn_describe_frame(frame, picture, err);
+    gn_describe_skimmed(*frame, picture);
+    return true;
+}
+
+gn_trouble gn_decoder_trouble(const gn_decoder *decoder, gn_error *why)
+{
+    if (decoder->trouble == GN_FAILED)
+        *why = decoder->failure;
+    return decoder->trouble;
+}
+
+bool gn_decoder_has_seen_damage(const gn_decoder *decoder)
+{
+    for (unsigned i = 0; i < decoder->slots->len; i++)
+        if (g_array_index(decoder->slots, slot, i).damaged)
+            return true;
+    return false;
 }
 
 // Damage spreads in decoding order up to the next key frame, and on to the frames that follow

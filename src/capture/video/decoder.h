@@ -1,13 +1,9 @@
 // Decodes a run of one track's packets, and keeps account of which frames damage has reached.
 #pragma once
 
+#include "capture/video/pool.h"
+#include "capture/video/session.h"
 #include "capture/video/track.h"
-
-// Memory for pictures, which the decoders of one pass share.
-typedef struct gn_picture_pool gn_picture_pool;
-
-gn_picture_pool *gn_picture_pool_create(void);
-void gn_picture_pool_free(gn_picture_pool *pool); // Pictures may outlive it.
 
 typedef struct gn_decoder gn_decoder;
 
@@ -15,12 +11,14 @@ typedef struct gn_decoder_params {
     const char *path; // Borrowed, like the pool.
     const AVCodecParameters *codec;
     gn_picture_pool *pool;
+    gn_hardware *hardware; // NULL for software.
     int threads;
     int reorder;   // How far frames are known to be shown out of order, where headers may not say.
     bool counting; // Numbers frames as they come out, from 0.
+    int64_t first; // The number of the first wanted frame.
 } gn_decoder_params;
 
-// Takes `used`, a decoder of the same track or NULL, and starts that afresh if it suits.
+// Takes `used`, NULL or a decoder of the same track and kind, and starts that afresh if it suits.
 gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_decoder *used, gn_error *err);
 void gn_decoder_close(gn_decoder *decoder); // Accepts NULL.
 
@@ -36,11 +34,31 @@ typedef struct gn_decoded {
 
 bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err);
 
+// Makes a received frame one that may be kept, and describes it: all its planes if `whole`, and at
+// least its luma otherwise.
+bool gn_decoder_describe(gn_decoder *decoder, AVFrame **frame, bool whole, gn_picture *picture,
+                         gn_error *err);
+
+// Hardware does not fail calls, and does not survive damage. It gets into trouble, and then acts
+// as if its frames had run out. What the call in hand gave is void.
+typedef enum gn_trouble {
+    GN_NO_TROUBLE,
+    GN_IN_DOUBT, // Of the stream.
+    GN_FAILED,   // The session is of no further use, and `why` is filled in.
+} gn_trouble;
+
+gn_trouble gn_decoder_trouble(const gn_decoder *decoder, gn_error *why);
+
+bool gn_decoder_has_seen_damage(const gn_decoder *decoder);
+
 // After the last frame: adds 1 to `votes[number - first]` for each clean frame in that range.
 void gn_decoder_vouch(const gn_decoder *decoder, int64_t first, int64_t end, uint8_t *votes);
 
 // Describes a frame's planes, after replacing a frame of an unusual format by a converted one.
 bool gn_describe_frame(AVFrame **frame, gn_picture *picture, gn_error *err);
+
+// Completes the description of a parked frame's luma.
+void gn_describe_skimmed(const AVFrame *frame, gn_picture *picture);
 
 // Another reference to the same pictures, or NULL without the memory.
 gn_frame *gn_frame_share(const gn_frame *frame);

@@ -26,6 +26,25 @@ gn_frame *gn_frame_share(const gn_frame *frame)
     return copy;
 }
 
+bool gn_frame_complete(gn_frame *frame, gn_error *err)
+{
+    for (int i = 0; frame->skimmed && i < frame->tracks; i++) {
+        AVFrame *owner = frame->owners[i];
+        const bool ok = gn_unpark(&owner, frame->pictures[i].depth, err) &&
+                        gn_describe_frame(&owner, &frame->pictures[i], err);
+        frame->owners[i] = owner;
+        if (!ok)
+            return false;
+    }
+    frame->skimmed = false;
+    return true;
+}
+
+bool gn_frame_is_fleeting(const gn_frame *frame)
+{
+    return frame->skimmed && !frame->pictures[0].buffer;
+}
+
 static bool is_plain_planar(const AVPixFmtDescriptor *format)
 {
     const int depth = format->comp[0].depth;
@@ -72,6 +91,14 @@ static gn_matrix matrix_of(const AVFrame *frame)
     case AVCOL_SPC_BT2020_CL: return GN_MATRIX_BT2020;
     default: return frame->height >= 720 ? GN_MATRIX_BT709 : GN_MATRIX_BT601; // As players guess.
     }
+}
+
+// The other planes only have to be safe to crop.
+void gn_describe_skimmed(const AVFrame *frame, gn_picture *picture)
+{
+    picture->planes[1] = picture->planes[2] = picture->planes[0];
+    picture->matrix = matrix_of(frame);
+    picture->full_range = frame->color_range == AVCOL_RANGE_JPEG;
 }
 
 bool gn_describe_frame(AVFrame **frame, gn_picture *picture, gn_error *err)

@@ -102,6 +102,17 @@ AVFormatContext *gn_container_open(const char *path, gn_error *err)
     return NULL;
 }
 
+gn_packet *gn_packet_share(const gn_packet *packet, gn_error *err)
+{
+    gn_packet *copy = g_new(gn_packet, 1);
+    *copy = *packet;
+    if (!(copy->data = av_packet_clone(packet->data))) {
+        gn_error_set(err, GN_ERROR_MEMORY, "out of memory for a packet");
+        g_clear_pointer(&copy, g_free);
+    }
+    return copy;
+}
+
 void gn_packet_free(gn_packet *packet)
 {
     if (packet)
@@ -296,6 +307,16 @@ bool gn_track_peek(gn_track *track, unsigned ahead, const gn_packet **packet, gn
 gn_packet *gn_track_take(gn_track *track)
 {
     return g_queue_pop_head(&track->ahead);
+}
+
+enum AVPixelFormat gn_track_format(gn_track *track)
+{
+    const gn_packet *first;
+    const int known = track->stream->codecpar->format;
+    return known == AV_PIX_FMT_NONE && track->parser && gn_track_peek(track, 0, &first, NULL) &&
+                   first
+               ? parse(track, first->data)->format
+               : known;
 }
 
 int64_t gn_track_count(const gn_track *track)

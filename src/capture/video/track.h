@@ -18,6 +18,7 @@ typedef struct gn_packet {
     bool damaged; // As far as can be seen without decoding.
 } gn_packet;
 
+gn_packet *gn_packet_share(const gn_packet *packet, gn_error *err); // Another reference.
 void gn_packet_free(gn_packet *packet);
 
 // Opens a local file, and nothing else, with the dimensions of its video streams known.
@@ -40,6 +41,9 @@ bool gn_track_peek(gn_track *track, unsigned ahead, const gn_packet **packet, gn
 
 // Hands over the next packet, which must have been peeked at.
 gn_packet *gn_track_take(gn_track *track);
+
+// That of the first frame, or NONE if only decoding would tell. Ask before taking any packet.
+enum AVPixelFormat gn_track_format(gn_track *track);
 
 // How many frames have been numbered.
 int64_t gn_track_count(const gn_track *track);

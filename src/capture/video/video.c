@@ -194,9 +194,11 @@ static bool find_sample(gn_video *video, bool numbered, bool plain, int workers,
     return ok;
 }
 
-gn_video *gn_video_open(const char *path, const char *second_path, int workers, gn_error *err)
+gn_video *gn_video_open(const char *path, const char *second_path, int workers,
+                        gn_hardware *hardware, gn_error *err)
 {
     g_autoptr(gn_video) video = g_new0(gn_video, 1);
+    video->hardware = hardware;
     video->must_count = true;
     if (!add_tracks_of(video, path, err) ||
         (second_path && !add_tracks_of(video, second_path, err)))

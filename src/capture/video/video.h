@@ -8,6 +8,7 @@
 #include <glib.h>
 
 #include "capture/pixels/picture.h"
+#include "capture/video/hardware.h"
 
 enum { GN_MAX_TRACKS = 2 };
 
@@ -19,7 +20,14 @@ typedef struct gn_frame {
     int tracks;
     gn_picture pictures[GN_MAX_TRACKS];
     void *owners[GN_MAX_TRACKS];
+    bool skimmed; // The pictures are only good for scoring; see gn_stretch_skim().
 } gn_frame;
+
+// Makes a skimmed frame whole, from any thread. After a failure the frame can only be freed.
+bool gn_frame_complete(gn_frame *frame, gn_error *err);
+
+// Whether its luma lasts only until its stretch gives the next frame.
+bool gn_frame_is_fleeting(const gn_frame *frame);
 
 void gn_frame_free(gn_frame *frame); // Accepts NULL.
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_frame, gn_frame_free)
@@ -47,13 +55,15 @@ typedef struct gn_video {
     int64_t first_pts[GN_MAX_TRACKS]; // Of frame 0. Packets before it are never shown.
     bool must_count;       // Time stamps do not tell the frames' numbers, so there is one stretch.
     gn_frame *sample;      // An early frame, not black if there is one. The caller may take it.
+    gn_hardware *hardware; // Borrowed, or NULL.
     gn_reader *head_start; // For the first pass.
 } gn_video;
 
 // Reads the header and decodes the sample. `second_path`, unless NULL, holds the other lens.
 // The first key frame may take most of a second, so a pass with this many `workers` meanwhile gets
 // a head start, and none of the work is lost. With 0 the video holds no memory for that.
-gn_video *gn_video_open(const char *path, const char *second_path, int workers, gn_error *err);
+gn_video *gn_video_open(const char *path, const char *second_path, int workers,
+                        gn_hardware *hardware, gn_error *err);
 void gn_video_close(gn_video *video); // Accepts NULL.
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_video, gn_video_close)
 
@@ -71,9 +81,11 @@ typedef struct gn_pass {
     gn_stretch_visitor *visit;
     void *context;
     int64_t end; // The frames from this one on are not needed. GN_NO_END for all.
-    int workers; // How many threads visit.
+    int workers; // How many cores it may keep busy.
     const gn_monitor *monitor;
     char complaint[128]; // Is set to what was wrong with the container, such as an early end.
+    int visitors;        // Is set, before any visit, to the most that there can be at a time.
+    _Atomic int64_t in_software, in_hardware; // Count the frames given.
 } gn_pass;
 
 bool gn_pass_run(gn_pass *pass, gn_error *err);
@@ -86,7 +98,18 @@ int64_t gn_stretch_end(const gn_stretch *stretch);
 // Gives the frames in order, then NULL. Damage leaves gaps, and is no error.
 bool gn_stretch_decode(gn_stretch *stretch, gn_frame **frame, gn_error *err);
 
+// The same, but a frame from hardware stays where it is, as far as scoring it allows.
+bool gn_stretch_skim(gn_stretch *stretch, gn_frame **frame, gn_error *err);
+
+// The frames before this one are not needed. One of them may still be given.
+void gn_stretch_skip_to(gn_stretch *stretch, int64_t number);
+
+// A hardware session waits for its stretch's visitor, which should put long work off until the last
+// frame, or until it has abandoned the stretch and will decode no more of it.
+bool gn_stretch_is_in_hardware(const gn_stretch *stretch);
+void gn_stretch_abandon(gn_stretch *stretch);
+
 // After the last frame: one flag per frame, set if it was shown and no damage can have reached
 // it. That is not known sooner, since a frame may be shown before those that it is predicted
-// from. Release with g_free().
-bool *gn_stretch_clean_frames(const gn_stretch *stretch);
+// from. The stretch owns the flags.
+const bool *gn_stretch_clean_frames(const gn_stretch *stretch);

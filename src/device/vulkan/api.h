@@ -9,12 +9,12 @@
     X(CreateDevice) X(DestroyInstance) X(EnumeratePhysicalDevices) X(GetDeviceProcAddr)            \
     X(GetPhysicalDeviceFeatures) X(GetPhysicalDeviceMemoryProperties)                              \
     X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceProperties2)                                 \
-    X(GetPhysicalDeviceQueueFamilyProperties)
+    X(GetPhysicalDeviceQueueFamilyProperties) X(EnumerateDeviceExtensionProperties)
 
 #define GN_VK_DEVICE_FUNCTIONS(X)                                                                  \
     X(DestroyDevice) X(GetDeviceQueue) X(QueueSubmit)                                              \
     X(CreateBuffer) X(DestroyBuffer) X(GetBufferMemoryRequirements) X(BindBufferMemory)            \
-    X(AllocateMemory) X(FreeMemory) X(MapMemory)                                                   \
+    X(AllocateMemory) X(FreeMemory) X(MapMemory) X(GetMemoryFdKHR)                                 \
     X(CreateShaderModule) X(DestroyShaderModule) X(CreateComputePipelines) X(DestroyPipeline)      \
     X(CreatePipelineLayout) X(DestroyPipelineLayout)                                               \
     X(CreateDescriptorSetLayout) X(DestroyDescriptorSetLayout)                                     \

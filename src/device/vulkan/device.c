@@ -132,14 +132,16 @@ static VkPhysicalDevice choose(gn_vk_device *vk, int wanted, gn_error *err)
 
 static void learn_limits(gn_vk_device *vk, VkPhysicalDevice physical)
 {
+    VkPhysicalDeviceIDProperties identity = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES};
     VkPhysicalDeviceMaintenance3Properties more = {
-        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES, &identity};
     VkPhysicalDeviceProperties2 properties = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                               &more};
     vk->api.GetPhysicalDeviceProperties2(physical, &properties);
     vk->api.GetPhysicalDeviceMemoryProperties(physical, &vk->memory);
     const families found = families_of(&vk->api, physical);
 
+    memcpy(vk->uuid, identity.deviceUUID, sizeof vk->uuid);
     vk->limits = properties.properties.limits;
     vk->max_allocation = more.maxMemoryAllocationSize;
     vk->alignment = MAX(vk->limits.minStorageBufferOffsetAlignment, 16);
@@ -147,6 +149,18 @@ static void learn_limits(gn_vk_device *vk, VkPhysicalDevice physical)
     // A descriptor may reach out to the alignment at both ends of what is bound.
     vk->base.max_binding = MIN(vk->limits.maxStorageBufferRange, 1u << 31) - 2 * vk->alignment;
     vk->base.max_groups = vk->base.info.kind == GN_DEVICE_DISCRETE ? 1024 : 256;
+}
+
+static bool has_extension(const gn_vk_api *api, VkPhysicalDevice physical, const char *name)
+{
+    uint32_t count = 0;
+    api->EnumerateDeviceExtensionProperties(physical, NULL, &count, NULL);
+    g_autofree VkExtensionProperties *all = g_new0(VkExtensionProperties, count);
+    api->EnumerateDeviceExtensionProperties(physical, NULL, &count, all);
+    for (uint32_t i = 0; i < count; i++)
+        if (g_str_equal(all[i].extensionName, name))
+            return true;
+    return false;
 }
 
 static bool create_device(gn_vk_device *vk, VkPhysicalDevice physical, int queues, gn_error *err)
@@ -160,9 +174,12 @@ static bool create_device(gn_vk_device *vk, VkPhysicalDevice physical, int queue
         VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = vk->family,
         .queueCount = vk->queue_count, .pQueuePriorities = priorities};
     const VkPhysicalDeviceFeatures features = {.shaderStorageBufferArrayDynamicIndexing = VK_TRUE};
-    const VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                                     .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue_info,
-                                     .pEnabledFeatures = &features};
+    const char *const exporting = VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME;
+    vk->exports = has_extension(&vk->api, physical, exporting);
+    const VkDeviceCreateInfo info = {
+        VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,  .queueCreateInfoCount = 1,
+        .pQueueCreateInfos = &queue_info,      .enabledExtensionCount = vk->exports,
+        .ppEnabledExtensionNames = &exporting, .pEnabledFeatures = &features};
     VkDevice handle;
     if (!gn_vk_check(vk->api.CreateDevice(physical, &info, NULL, &handle), "open the device", err))
         return false;

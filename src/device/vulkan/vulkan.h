@@ -37,6 +37,9 @@ typedef struct gn_vk_device {
     VkDeviceSize max_allocation;
     VkDeviceSize alignment; // Of descriptors' offsets.
 
+    uint8_t uuid[VK_UUID_SIZE];
+    bool exports; // Memory, as file descriptors.
+
     uint32_t family, timestamp_bits, queue_count;
     gn_vk_queue queues[GN_VK_MAX_QUEUES];
     atomic_uint next_queue;
@@ -50,7 +53,8 @@ typedef struct gn_vk_buffer {
     VkBuffer handle;
     VkDeviceSize capacity; // At least its size, and a multiple of 4.
     VkDeviceMemory memory;
-    bool wrapped;
+    VkDeviceSize allocated;
+    bool wrapped, exported;
 } gn_vk_buffer;
 
 extern const gn_backend gn_vk_backend;

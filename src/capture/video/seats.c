@@ -1,0 +1,224 @@
+#include "capture/video/seats.h"
+
+#include <libavutil/imgutils.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+
+enum {
+    FRAMES_PER_SEAT = 12, // References, the frames that lead chunks, and one being written.
+    THREADS_PER_SEAT = 2, // Where memory allows fewer seats than there are cores.
+    FRAMES_PER_CORE = 15, // A shorter video leaves cores idle.
+};
+
+// Roughly what one core decodes in a second, were either all the work.
+static const double PIXELS_PER_SECOND = 400e6, BYTES_PER_SECOND = 5e6;
+
+// Seats of one kind are made as they are needed.
+typedef struct row {
+    int count, taken;
+    GQueue free;
+} row;
+
+struct gn_seats {
+    gn_hardware *hardware; // NULL if there is no hope of any.
+    bool required;
+    size_t frame_bytes;
+    int workers;
+
+    gn_mutex lock;
+    gn_cond left;
+    bool starting; // The hardware, as last seen.
+    row software, sessions;
+    int waiting;
+    gn_error failure; // Why there are no sessions.
+};
+
+static double seconds_in_software(const gn_video *video, const AVCodecParameters *codec,
+                                  int64_t frames, int workers)
+{
+    struct stat file;
+    const double share =
+        video->estimated_frames ? (double)frames / (double)video->estimated_frames : 1;
+    const double bytes = stat(video->paths[0], &file) == 0 ? (double)file.st_size * share : 0;
+    const double pixels = (double)frames * codec->width * codec->height * video->tracks;
+    return (pixels / PIXELS_PER_SECOND + bytes / BYTES_PER_SECOND) /
+           (frames ? CLAMP((double)frames / FRAMES_PER_CORE, 1, workers) : workers);
+}
+
+static size_t bytes_of_frame(const AVCodecParameters *codec, enum AVPixelFormat format)
+{
+    const int bytes = av_image_get_buffer_size(
+        format == AV_PIX_FMT_NONE ? AV_PIX_FMT_YUV422P10 : format, codec->width, codec->height, 1);
+    return bytes > 0 ? bytes : INT_MAX;
+}
+
+gn_seats *gn_seats_create(const gn_video *video, const AVCodecParameters *codec,
+                          enum AVPixelFormat format, int64_t frames, int workers)
+{
+    gn_seats *seats = g_new(gn_seats, 1);
+    *seats = (gn_seats){
+        .required = video->hardware && gn_hardware_is_required(video->hardware),
+        .frame_bytes = bytes_of_frame(codec, format) * video->tracks,
+        .lock = GN_MUTEX_INIT,
+        .left = GN_COND_INIT,
+    };
+    seats->software.count = gn_workers_within_memory(workers, FRAMES_PER_SEAT * seats->frame_bytes);
+    seats->workers = MIN(workers, THREADS_PER_SEAT * seats->software.count);
+    if (!gn_hardware_is_exact(codec->codec_id, format))
+        gn_error_set(&seats->failure, GN_ERROR_UNSUPPORTED,
+                     "%s: hardware decodes only H.264 and HEVC in 4:2:0 of 8 or 10 bits; use "
+                     "--decoder auto",
+                     video->paths[0]);
+    else if (video->hardware && !video->must_count &&
+             gn_hardware_summon(video->hardware,
+                                seconds_in_software(video, codec, frames, seats->workers)))
+        seats->hardware = video->hardware;
+    seats->starting = seats->hardware;
+    return seats;
+}
+
+static void free_seat(void *data)
+{
+    gn_seat *seat = data;
+    for (int i = 0; i < GN_MAX_TRACKS; i++)
+        gn_decoder_close(seat->decoders[i]);
+    g_free(seat);
+}
+
+static bool free_nth(void *seats, size_t index, G_GNUC_UNUSED int worker,
+                     G_GNUC_UNUSED gn_error *err)
+{
+    free_seat(g_queue_peek_nth(seats, index));
+    return true;
+}
+
+void gn_seats_free(gn_seats *seats)
+{
+    if (!seats)
+        return;
+    GQueue *all = &seats->software.free;
+    while (seats->sessions.free.length)
+        g_queue_push_head(all, g_queue_pop_head(&seats->sessions.free));
+    gn_parallel_for(seats->workers, all->length, free_nth, all, NULL);
+    g_queue_clear(all);
+    g_free(seats);
+}
+
+bool gn_seats_expect_hardware(const gn_seats *seats)
+{
+    return seats->hardware || seats->required;
+}
+
+// Those that have no seat write the frames that a session has just decoded, or wait for the next.
+int gn_seats_visitors(const gn_seats *seats)
+{
+    const int count = seats->software.count;
+    return count + (seats->hardware ? MIN(count, GN_MAX_SESSIONS) : 0);
+}
+
+static void look_at_hardware(gn_seats *seats)
+{
+    if (!seats->starting || gn_hardware_is_starting(seats->hardware))
+        return;
+    seats->starting = false;
+    if (gn_hardware_await(seats->hardware, &seats->failure))
+        seats->sessions.count =
+            MIN(gn_hardware_sessions(seats->hardware, seats->frame_bytes), seats->software.count);
+}
+
+// Scoring and writing what an engine decodes takes somewhat more than a core.
+static int software_beside_hardware(const gn_seats *seats)
+{
+    if (seats->required)
+        return 0;
+    if (getenv("GN_BESIDE") && seats->hardware)
+        return atoi(getenv("GN_BESIDE")); // EXPERIMENT
+    if (seats->starting)
+        return (seats->software.count + 1) / 2;
+    const int engines = seats->sessions.count
+                            ? MIN(gn_hardware_engines(seats->hardware), seats->sessions.count)
+                            : 0;
+    return CLAMP(seats->workers - engines - engines / 4, 0, seats->software.count);
+}
+
+int gn_seats_in_software(gn_seats *seats, int *threads)
+{
+    GN_LOCKED(&seats->lock);
+    look_at_hardware(seats);
+    const int count = MAX(software_beside_hardware(seats), 1);
+    if (threads)
+        *threads = count < seats->software.count ? count : seats->workers;
+    return count;
+}
+
+static gn_seat *take_from(row *r, int limit, bool in_hardware)
+{
+    if (r->taken >= limit)
+        return NULL;
+    r->taken++;
+    gn_seat *seat = r->free.length ? g_queue_pop_head(&r->free) : g_new0(gn_seat, 1);
+    seat->in_hardware = in_hardware;
+    return seat;
+}
+
+static gn_seat *take_any(gn_seats *seats, bool suits_hardware)
+{
+    look_at_hardware(seats);
+    if (!suits_hardware)
+        return take_from(&seats->software, seats->software.count, false);
+    gn_seat *seat = take_from(&seats->sessions, seats->sessions.count, true);
+    return seat ? seat : take_from(&seats->software, software_beside_hardware(seats), false);
+}
+
+static void wait_for_change(gn_seats *seats)
+{
+    if (!seats->starting) {
+        gn_wait(&seats->left, &seats->lock);
+        return;
+    }
+    gn_unlock(&seats->lock);
+    gn_hardware_await(seats->hardware, NULL);
+    gn_lock(&seats->lock);
+}
+
+gn_seat *gn_seats_take(gn_seats *seats, bool suits_hardware, gn_error *err)
+{
+    GN_LOCKED(&seats->lock);
+    gn_seat *seat;
+    seats->waiting += suits_hardware;
+    while (!(seat = take_any(seats, suits_hardware)) &&
+           !(suits_hardware && seats->required && !seats->starting && !seats->sessions.count))
+        wait_for_change(seats);
+    seats->waiting -= suits_hardware;
+    if (!seat && err)
+        *err = seats->failure;
+    return seat;
+}
+
+gn_seat *gn_seats_take_spare(gn_seats *seats)
+{
+    GN_LOCKED(&seats->lock);
+    look_at_hardware(seats);
+    return seats->waiting ? NULL : take_from(&seats->sessions, seats->sessions.count, true);
+}
+
+void gn_seats_leave(gn_seats *seats, gn_seat *seat, const gn_error *failure)
+{
+    row *r = seat->in_hardware ? &seats->sessions : &seats->software;
+    if (failure) {
+        free_seat(seat);
+        gn_hardware_blame(seats->hardware, failure);
+    }
+    GN_LOCKED(&seats->lock);
+    r->taken--;
+    if (failure) {
+        r->count--;
+        seats->failure = *failure;
+    } else {
+        g_queue_push_head(&r->free, seat);
+    }
+    gn_wake_all(&seats->left);
+}

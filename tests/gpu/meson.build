@@ -1,0 +1,11 @@
+foreach name : ['cuda', 'nvcuvid']
+  shared_library(name, 'fake_nvidia.c',
+    dependencies: [core_private, vulkan_headers, nvidia],
+    soversion: 1,
+  )
+endforeach
+unit_tests += {'gpu-pixels': {'sources': files('pixels.c'), 'dependencies': [capture_private]}}
+script_tests += {
+  'gpu-devices': {'files': files('test_devices.py')},
+  'gpu-decoders': {'files': files('test_decoders.py'), 'threads': true},
+}

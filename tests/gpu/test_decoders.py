@@ -1,0 +1,135 @@
+"""Hardware decoding, its faults and its fallback, with fake_nvidia.c in the driver's place."""
+
+import hashlib
+import json
+import os
+import re
+import struct
+import subprocess
+
+import numpy as np
+import pytest
+from projects import X264, X265, ffmpeg, make_clip, noise
+
+WIDTH, HEIGHT = 244, 122  # No multiple of a block, so that frames are cropped.
+OPEN_GOP = X265 + ":keyint=12:bframes=3:open-gop=1"
+
+
+def packets(clip):
+    """The place and size of each packet, in the order in which their frames are shown."""
+    command = ["ffprobe", "-v", "error", "-show_packets", "-of", "json", clip]
+    found = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["packets"]
+    return [(int(p["pos"]), int(p["size"])) for p in sorted(found, key=lambda p: p["pts"])]
+
+
+def last_unit(packet):
+    size = int.from_bytes(packet[:4], "big")
+    return last_unit(packet[4 + size :]) if 4 + size < len(packet) else packet[4:]
+
+
+@pytest.fixture
+def card(gnomon, tmp_path):
+    """Makes a clip, and the environment in which the stand-in decodes it."""
+
+    def make(encoder=OPEN_GOP, deep=False):
+        encoder += " -pix_fmt yuv420p10" * deep
+        clip = make_clip(tmp_path / "a.mp4", encoder, size=f"{WIDTH}x{HEIGHT}")
+        planar = np.frombuffer(ffmpeg("-i", clip, "-f rawvideo -"), "<u2" if deep else "u1")
+        data = clip.read_bytes()
+        for (place, size), frame in zip(packets(clip), planar.reshape(60, -1), strict=True):
+            luma, chroma = np.split(frame << 6 * deep, [WIDTH * HEIGHT])
+            name = hashlib.sha1(last_unit(data[place : place + size])).hexdigest()
+            shape = struct.pack("=II", WIDTH * frame.itemsize, HEIGHT)
+            samples = np.append(luma, chroma.reshape(2, -1).T).astype(planar.dtype)
+            (tmp_path / name).write_bytes(shape + samples.tobytes())
+        # `auto` judges a job by its file's size too. This is a sparse box that demuxers pass over.
+        clip.write_bytes(data + struct.pack(">I4s", 0, b"free"))
+        os.truncate(clip, 100_000_000)
+        return clip, {"LD_LIBRARY_PATH": str(gnomon.build / "tests/gpu"), "FAKE_FRAMES": str(tmp_path)}
+
+    return make
+
+
+@pytest.mark.parametrize("deep", [False, True])
+@pytest.mark.parametrize("encoder", [X264 + " -g 12 -color_range pc", OPEN_GOP])
+def test_hardware_gives_the_bytes_of_software(job, card, encoder, deep):
+    clip, env = card(encoder, deep)
+    want, _ = job("--video", clip, "--decoder", "software", env=env)
+    got, output = job("--video", clip, "--decoder", "cuda", "--workers", 3, env=env)
+    assert "Decoder: cuda (a stand-in). Device: cpu" in output
+    assert got == want
+
+
+def test_a_second_pass_fetches_from_hardware(job, card):
+    clip, env = card()
+    spread = ("--video", clip, "--extract-selection", "spread", "--extract-target-count", 7)
+    got, output = job(*spread, "--decoder", "cuda", env=env)
+    assert "Decoder: cuda (a stand-in)." in output
+    assert got == job(*spread, "--decoder", "software")[0]
+
+
+@pytest.mark.parametrize(("deep", "same_card"), [(False, True), (True, True), (False, False)])
+def test_hardware_feeds_vulkan(gnomon, job, card, vulkan, deep, same_card):
+    if gnomon.sanitized:
+        pytest.skip("the stand-in never closes its Vulkan device")
+    clip, env = card(deep=deep)
+    env |= vulkan | ({"FAKE_VULKAN": "vulkan"} if same_card else {})
+    got, output = job("--video", clip, "--decoder", "cuda", "--device", "vulkan", env=env)
+    assert "Decoder: cuda (a stand-in). Device: vulkan" in output
+    assert got == job("--video", clip, "--decoder", "software")[0]
+
+
+def until_hardware_joins(job, *args, **options):
+    """Software does not wait for it, and on a busy machine may finish first."""
+    for _ in range(20):
+        files, output = job(*args, **options)
+        if "cuda" in output:
+            return files, output
+    pytest.fail(output)
+
+
+@pytest.mark.parametrize(
+    ("fault", "says"),
+    [
+        ({}, r"cuda \(a stand-in\) for \d+ frames, software for \d+"),
+        ({"FAKE_MAX_WIDTH": "200"}, r"Decoder: software.*stood in for cuda: .*a.mp4: .*refuses"),
+        ({"FAKE_SESSIONS": "1"}, r"cuda \(a stand-in\) for"),
+        ({"FAKE_PICTURES": "9"}, r"stood in for cuda: .*failed"),
+        ({"FAKE_DOWNLOADS": "1"}, r"cuda \(a stand-in\) for"),
+    ],
+)
+def test_auto_goes_on_in_software(job, card, fault, says):
+    clip, env = card()
+    got, output = until_hardware_joins(job, "--video", clip, "--workers", 3, env=env | fault)
+    assert re.search(says, output, re.DOTALL)
+    assert "lost" not in output
+    assert got == job("--video", clip, "--decoder", "software")[0]
+
+
+@pytest.mark.parametrize("encoder", [X264 + " -g 12", OPEN_GOP])
+def test_damage_costs_the_same_frames(job, card, encoder):
+    clip, env = card(encoder)
+    with clip.open("r+b") as file:
+        for place, size in packets(clip)[16::20]:
+            file.seek(place + size // 2)
+            file.write(noise(size - size // 2).tobytes())
+    want, said = job("--video", clip, "--decoder", "software")
+    got, output = job("--video", clip, "--decoder", "cuda", env=env)
+    assert re.search(r"cuda \(a stand-in\) for \d+ frames, software for", output)
+    assert re.search("lost .*", said)[0] in output
+    assert got == want
+
+
+def test_a_named_decoder_is_never_replaced(job, card, tmp_path):
+    clip, env = card()
+    for fault, says in [({"FAKE_MAX_WIDTH": "200"}, "refuses"), ({"FAKE_PICTURES": "9"}, "failed")]:
+        assert says in job("--video", clip, "--decoder", "cuda", env=env | fault, code=1)[1]
+    other = make_clip(tmp_path / "b.mp4", X264 + " -pix_fmt yuv444p", seconds=0.2)
+    assert "4:2:0" in job("--video", other, "--decoder", "cuda", env=env, code=1)[1]
+    assert "auto, software" in job("--video", clip, "--decoder", "abacus", code=1)[1]
+
+
+def test_a_short_clip_does_not_wait_for_hardware(job, card):
+    clip, env = card()
+    os.truncate(clip, 1_000_000)
+    assert "Decoder: software." in job("--video", clip, env=env)[1]
