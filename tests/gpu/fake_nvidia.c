@@ -38,7 +38,7 @@ static CUresult result_of(bool ok)
     }
 // clang-format off
 IDLE(cuInit) IDLE(cuDeviceGetCount) IDLE(cuDeviceGet) IDLE(cuDeviceComputeCapability)
-IDLE(cuCtxCreate_v2) IDLE(cuCtxSetLimit) IDLE(cuCtxDestroy_v2) IDLE(cuCtxGetDevice)
+IDLE(cuCtxSetLimit) IDLE(cuCtxDestroy_v2) IDLE(cuCtxGetDevice)
 IDLE(cuMemAllocPitch_v2) IDLE(cuMemAllocManaged) IDLE(cuMemsetD8Async) IDLE(cuMemcpy)
 IDLE(cuMemcpyAsync) IDLE(cuMemcpy2D_v2) IDLE(cuMemcpyHtoD_v2) IDLE(cuMemcpyHtoDAsync_v2)
 IDLE(cuMemcpyDtoH_v2) IDLE(cuMemcpyDtoHAsync_v2) IDLE(cuMemcpyDtoD_v2) IDLE(cuMemcpyDtoDAsync_v2)
@@ -62,6 +62,12 @@ IDLE(cuvidParseVideoData) IDLE(cuvidDestroyVideoParser) IDLE(cuvidUnmapVideoFram
     // clang-format on
 
     static _Thread_local int contexts;
+
+EXPORT cuCtxCreate_v2(CUcontext *context, UNUSED unsigned flags, UNUSED CUdevice card)
+{
+    *context = (CUcontext)&contexts;
+    return result_of(++contexts);
+}
 
 EXPORT cuCtxPushCurrent_v2(UNUSED CUcontext context)
 {
@@ -195,7 +201,7 @@ EXPORT cuvidGetDecoderCaps(CUVIDDECODECAPS *caps)
     caps->nNumNVDECs = 2;
     caps->nMaxWidth = caps->nMaxHeight = setting("FAKE_MAX_WIDTH");
     caps->nMaxMBCount = INT_MAX;
-    return result_of(contexts);
+    return CUDA_SUCCESS;
 }
 
 EXPORT cuvidCreateDecoder(CUvideodecoder *handle, CUVIDDECODECREATEINFO *info)

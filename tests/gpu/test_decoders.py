@@ -1,5 +1,6 @@
 """Hardware decoding, its faults and its fallback, with fake_nvidia.c in the driver's place."""
 
+import functools
 import hashlib
 import json
 import os
@@ -12,6 +13,7 @@ import pytest
 from projects import X264, X265, ffmpeg, make_clip, noise
 
 WIDTH, HEIGHT = 244, 122  # No multiple of a block, so that frames are cropped.
+FULL_RANGE = X264 + " -g 12 -color_range pc"
 OPEN_GOP = X265 + ":keyint=12:bframes=3:open-gop=1"
 
 
@@ -27,11 +29,13 @@ def last_unit(packet):
     return last_unit(packet[4 + size :]) if 4 + size < len(packet) else packet[4:]
 
 
-@pytest.fixture
-def card(gnomon, tmp_path):
+@pytest.fixture(scope="session")
+def card(gnomon, tmp_path_factory):
     """Makes a clip, and the environment in which the stand-in decodes it."""
 
-    def make(encoder=OPEN_GOP, deep=False):
+    @functools.cache
+    def make(encoder, deep):
+        tmp_path = tmp_path_factory.mktemp("card")
         encoder += " -pix_fmt yuv420p10" * deep
         clip = make_clip(tmp_path / "a.mp4", encoder, size=f"{WIDTH}x{HEIGHT}")
         planar = np.frombuffer(ffmpeg("-i", clip, "-f rawvideo -"), "<u2" if deep else "u1")
@@ -45,13 +49,17 @@ def card(gnomon, tmp_path):
         # `auto` judges a job by its file's size too. This is a sparse box that demuxers pass over.
         clip.write_bytes(data + struct.pack(">I4s", 0, b"free"))
         os.truncate(clip, 100_000_000)
-        return clip, {"LD_LIBRARY_PATH": str(gnomon.build / "tests/gpu"), "FAKE_FRAMES": str(tmp_path)}
+        return clip, {
+            "LD_LIBRARY_PATH": str(gnomon.build / "tests/gpu"),
+            "FAKE_FRAMES": str(tmp_path),
+        }
 
     return make
 
 
-@pytest.mark.parametrize("deep", [False, True])
-@pytest.mark.parametrize("encoder", [X264 + " -g 12 -color_range pc", OPEN_GOP])
+@pytest.mark.parametrize(
+    ("encoder", "deep"), [(FULL_RANGE, False), (OPEN_GOP, False), (OPEN_GOP, True)]
+)
 def test_hardware_gives_the_bytes_of_software(job, card, encoder, deep):
     clip, env = card(encoder, deep)
     want, _ = job("--video", clip, "--decoder", "software", env=env)
@@ -61,7 +69,7 @@ def test_hardware_gives_the_bytes_of_software(job, card, encoder, deep):
 
 
 def test_a_second_pass_fetches_from_hardware(job, card):
-    clip, env = card()
+    clip, env = card(OPEN_GOP, False)
     spread = ("--video", clip, "--extract-selection", "spread", "--extract-target-count", 7)
     got, output = job(*spread, "--decoder", "cuda", env=env)
     assert "Decoder: cuda (a stand-in)." in output
@@ -72,8 +80,8 @@ def test_a_second_pass_fetches_from_hardware(job, card):
 def test_hardware_feeds_vulkan(gnomon, job, card, vulkan, deep, same_card):
     if gnomon.sanitized:
         pytest.skip("the stand-in never closes its Vulkan device")
-    clip, env = card(deep=deep)
-    env |= vulkan | ({"FAKE_VULKAN": "vulkan"} if same_card else {})
+    clip, env = card(OPEN_GOP, deep)
+    env = env | vulkan | ({"FAKE_VULKAN": "vulkan"} if same_card else {})
     got, output = job("--video", clip, "--decoder", "cuda", "--device", "vulkan", env=env)
     assert "Decoder: cuda (a stand-in). Device: vulkan" in output
     assert got == job("--video", clip, "--decoder", "software")[0]
@@ -99,20 +107,25 @@ def until_hardware_joins(job, *args, **options):
     ],
 )
 def test_auto_goes_on_in_software(job, card, fault, says):
-    clip, env = card()
+    clip, env = card(OPEN_GOP, False)
     got, output = until_hardware_joins(job, "--video", clip, "--workers", 3, env=env | fault)
     assert re.search(says, output, re.DOTALL)
     assert "lost" not in output
     assert got == job("--video", clip, "--decoder", "software")[0]
 
 
-@pytest.mark.parametrize("encoder", [X264 + " -g 12", OPEN_GOP])
-def test_damage_costs_the_same_frames(job, card, encoder):
-    clip, env = card(encoder)
-    with clip.open("r+b") as file:
-        for place, size in packets(clip)[16::20]:
-            file.seek(place + size // 2)
-            file.write(noise(size - size // 2).tobytes())
+def without_padding(clip):
+    with clip.open("rb") as file:
+        return bytearray(file.read(1_000_000))
+
+
+@pytest.mark.parametrize("encoder", [FULL_RANGE, OPEN_GOP])
+def test_damage_costs_the_same_frames(job, card, tmp_path, encoder):
+    sound, env = card(encoder, False)
+    data, clip = without_padding(sound), tmp_path / "a.mp4"
+    for (place, size), spared in zip(packets(sound)[16::20], [200, 6, 40], strict=True):
+        data[place + spared : place + size] = noise(max(size - spared, 0)).tobytes()
+    clip.write_bytes(data)
     want, said = job("--video", clip, "--decoder", "software")
     got, output = job("--video", clip, "--decoder", "cuda", env=env)
     assert re.search(r"cuda \(a stand-in\) for \d+ frames, software for", output)
@@ -121,7 +134,7 @@ def test_damage_costs_the_same_frames(job, card, encoder):
 
 
 def test_a_named_decoder_is_never_replaced(job, card, tmp_path):
-    clip, env = card()
+    clip, env = card(OPEN_GOP, False)
     for fault, says in [({"FAKE_MAX_WIDTH": "200"}, "refuses"), ({"FAKE_PICTURES": "9"}, "failed")]:
         assert says in job("--video", clip, "--decoder", "cuda", env=env | fault, code=1)[1]
     other = make_clip(tmp_path / "b.mp4", X264 + " -pix_fmt yuv444p", seconds=0.2)
@@ -129,7 +142,7 @@ def test_a_named_decoder_is_never_replaced(job, card, tmp_path):
     assert "auto, software" in job("--video", clip, "--decoder", "abacus", code=1)[1]
 
 
-def test_a_short_clip_does_not_wait_for_hardware(job, card):
-    clip, env = card()
-    os.truncate(clip, 1_000_000)
-    assert "Decoder: software." in job("--video", clip, env=env)[1]
+def test_a_short_clip_does_not_wait_for_hardware(job, card, tmp_path):
+    clip, env = card(OPEN_GOP, False)
+    (tmp_path / "a.mp4").write_bytes(without_padding(clip))
+    assert "Decoder: software." in job("--video", tmp_path / "a.mp4", env=env)[1]

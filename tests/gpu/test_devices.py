@@ -34,6 +34,8 @@ def test_stills(job, vulkan, tmp_path):
 def test_a_named_device_is_never_replaced(job, tmp_path):
     write(tmp_path / "stills/a.png", noise(8, 16, 3))
     no_driver = {"VK_ICD_FILENAMES": "/nowhere", "VK_DRIVER_FILES": "/nowhere"}
-    files, output = job("--images", tmp_path / "stills", "--device", "vulkan", env=no_driver, code=1)
+    files, output = job(
+        "--images", tmp_path / "stills", "--device", "vulkan", env=no_driver, code=1
+    )
     assert "Vulkan" in output
     assert not files

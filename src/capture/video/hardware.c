@@ -185,8 +185,6 @@ int gn_hardware_sessions(const gn_hardware *hardware, size_t frame_bytes)
     const size_t fitting =
         gn_cuda_free_memory(hardware->cuda) / 2 / FRAMES_PER_SESSION / frame_bytes;
     const size_t engines = gn_hardware_engines(hardware);
-    if (getenv("GN_SESSIONS"))
-        return atoi(getenv("GN_SESSIONS")); // EXPERIMENT
     return (int)CLAMP(MIN(engines + (engines + 1) / 2, fitting), 1, GN_MAX_SESSIONS);
 }
 

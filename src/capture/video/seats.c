@@ -134,8 +134,6 @@ static int software_beside_hardware(const gn_seats *seats)
 {
     if (seats->required)
         return 0;
-    if (getenv("GN_BESIDE") && seats->hardware)
-        return atoi(getenv("GN_BESIDE")); // EXPERIMENT
     if (seats->starting)
         return (seats->software.count + 1) / 2;
     const int engines = seats->sessions.count
