@@ -1,5 +1,9 @@
 #include "capture/run.h"
 
+#include "base/memory.h"
+
+enum { BYTES_PER_PIXEL = 12 }; // Of a panorama as read, as planes, turned, and as faces.
+
 static gn_mutex summary_lock = GN_MUTEX_INIT;
 
 static void add_line(GPtrArray *lines, const char *format, va_list args)
@@ -41,11 +45,20 @@ static bool run_watched(void *context, size_t index, int worker, gn_error *err)
     return true;
 }
 
-bool gn_run_each(gn_run *run, const char *task_name, const char *unit, size_t count, gn_task *task,
-                 void *context, gn_error *err)
+bool gn_run_each_panorama(gn_run *run, const char *task_name, const char *unit, size_t count,
+                          int64_t pixels, gn_task *task, void *context, gn_error *err)
 {
     watched w = {run->monitor, task, context, {task_name, unit, 0, (int64_t)count}};
     if (task_name && count)
         gn_advance(run->monitor, &w.progress, 0);
-    return gn_parallel_for(run->machine.workers, count, run_watched, &w, err);
+    const int workers = run->machine.workers;
+    return gn_parallel_for(pixels ? gn_workers_within_memory(workers, pixels * BYTES_PER_PIXEL)
+                                  : workers,
+                           count, run_watched, &w, err);
+}
+
+bool gn_run_each(gn_run *run, const char *task_name, const char *unit, size_t count, gn_task *task,
+                 void *context, gn_error *err)
+{
+    return gn_run_each_panorama(run, task_name, unit, count, 0, task, context, err);
 }

@@ -40,6 +40,11 @@ void gn_run_note(gn_run *run, const char *format, ...) GN_PRINTF(2, 3);
 bool gn_run_each(gn_run *run, const char *task_name, const char *unit, size_t count, gn_task *task,
                  void *context, gn_error *err);
 
+// The same for tasks that each hold a panorama of up to `pixels`: no more run at a time than fit
+// into memory. The other workers help with their inner loops.
+bool gn_run_each_panorama(gn_run *run, const char *task_name, const char *unit, size_t count,
+                          int64_t pixels, gn_task *task, void *context, gn_error *err);
+
 // "" or "s".
 static inline const char *gn_plural(int64_t count)
 {

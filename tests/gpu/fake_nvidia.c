@@ -6,6 +6,7 @@
 //     FAKE_MAX_WIDTH   the widest stream that is taken
 //     FAKE_SESSIONS    how many decoders can be open
 //     FAKE_PICTURES    how many pictures are decoded before the card fails
+//     FAKE_OPENINGS    how many decoders are opened in all
 //     FAKE_DOWNLOADS   how many planes reach pageable memory before that fails
 #include <ffnvcodec/dynlink_cuda.h>
 #include <ffnvcodec/dynlink_cuviddec.h>
@@ -206,7 +207,8 @@ EXPORT cuvidGetDecoderCaps(CUVIDDECODECAPS *caps)
 
 EXPORT cuvidCreateDecoder(CUvideodecoder *handle, CUVIDDECODECREATEINFO *info)
 {
-    if (sessions++ >= setting("FAKE_SESSIONS")) {
+    static atomic_int openings;
+    if (sessions++ >= setting("FAKE_SESSIONS") || openings++ >= setting("FAKE_OPENINGS")) {
         sessions--;
         return CUDA_ERROR_UNKNOWN;
     }

@@ -58,7 +58,13 @@ def card(gnomon, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("encoder", "deep"), [(FULL_RANGE, False), (OPEN_GOP, False), (OPEN_GOP, True)]
+    ("encoder", "deep"),
+    [
+        (FULL_RANGE, False),
+        (X264 + " -g 12 -x264opts open-gop=1", False),
+        (OPEN_GOP, False),
+        (OPEN_GOP, True),
+    ],
 )
 def test_hardware_gives_the_bytes_of_software(job, card, encoder, deep):
     clip, env = card(encoder, deep)
@@ -68,8 +74,16 @@ def test_hardware_gives_the_bytes_of_software(job, card, encoder, deep):
     assert got == want
 
 
-def test_a_second_pass_fetches_from_hardware(job, card):
-    clip, env = card(OPEN_GOP, False)
+@pytest.mark.parametrize("encoder", [FULL_RANGE, OPEN_GOP])
+def test_a_session_lasts_from_stretch_to_stretch(job, card, encoder):
+    clip, env = card(encoder, False)
+    options = ("--video", clip, "--decoder", "cuda", "--workers", 1)
+    assert "Decoder: cuda (a stand-in)." in job(*options, env=env | {"FAKE_OPENINGS": "1"})[1]
+
+
+@pytest.mark.parametrize("encoder", [FULL_RANGE, OPEN_GOP])
+def test_a_second_pass_fetches_from_hardware(job, card, encoder):
+    clip, env = card(encoder, False)
     spread = ("--video", clip, "--extract-selection", "spread", "--extract-target-count", 7)
     got, output = job(*spread, "--decoder", "cuda", env=env)
     assert "Decoder: cuda (a stand-in)." in output
@@ -108,7 +122,7 @@ def until_hardware_joins(job, *args, **options):
 )
 def test_auto_goes_on_in_software(job, card, fault, says):
     clip, env = card(OPEN_GOP, False)
-    got, output = until_hardware_joins(job, "--video", clip, "--workers", 3, env=env | fault)
+    got, output = until_hardware_joins(job, "--video", clip, "--workers", 7, env=env | fault)
     assert re.search(says, output, re.DOTALL)
     assert "lost" not in output
     assert got == job("--video", clip, "--decoder", "software")[0]

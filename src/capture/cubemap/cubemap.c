@@ -7,7 +7,8 @@
 typedef struct cubemap {
     gn_run *run;
     GArray *frames;
-    unsigned *due; // For each frame.
+    unsigned *due;   // For each frame,
+    int64_t *pixels; // and its size if any face is.
 } cubemap;
 
 static const gn_frame_file *frame_at(const cubemap *c, size_t index)
@@ -22,9 +23,12 @@ static bool check_frame(void *context, size_t index, G_GNUC_UNUSED int worker, g
     gn_image header;
     if (!gn_faces_due(c->run, frame_at(c, index), &c->due[index], err))
         return false;
-    return !c->due[index] ||
-           (gn_image_read(path, &(gn_image_read_params){.header_only = true}, &header, err) &&
-            gn_require_panorama(path, header.width, header.height, err));
+    if (!c->due[index])
+        return true;
+    if (!gn_image_read(path, &(gn_image_read_params){.header_only = true}, &header, err))
+        return false;
+    c->pixels[index] = (int64_t)header.width * header.height;
+    return gn_require_panorama(path, header.width, header.height, err);
 }
 
 typedef struct video_source {
@@ -133,13 +137,18 @@ bool gn_cubemap(gn_run *run, gn_error *err)
     if (!frames)
         return false;
     g_autofree unsigned *due = g_new0(unsigned, frames->len + 1);
-    cubemap c = {run, frames, due};
+    g_autofree int64_t *pixels = g_new0(int64_t, frames->len + 1);
+    cubemap c = {run, frames, due, pixels};
     if (!gn_run_each(run, NULL, NULL, frames->len, check_frame, &c, err))
         return false;
     g_autoptr(GPtrArray) inputs = gn_input_names(run);
     for (unsigned i = 0; i < inputs->len; i++)
         if (!project_from_video(&c, inputs->pdata[i], err))
             return false;
-    return gn_run_each(run, "cubemap", "frames", frames->len, project_from_file, &c, err) &&
+    int64_t most = 0;
+    for (unsigned i = 0; i < frames->len; i++)
+        most = MAX(most, pixels[i]);
+    return gn_run_each_panorama(run, "cubemap", "frames", frames->len, most, project_from_file, &c,
+                                err) &&
            conclude(&c, err);
 }

@@ -32,6 +32,14 @@ static still *member(const gn_input *input, size_t index)
     return &g_array_index(input->members, still, index);
 }
 
+static int64_t most_pixels(const gn_input *input)
+{
+    int64_t most = 0;
+    for (unsigned i = 0; i < input->members->len; i++)
+        most = MAX(most, (int64_t)member(input, i)->header.width * member(input, i)->header.height);
+    return most;
+}
+
 static bool examine_still(void *input, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     still *s = member(input, index);
@@ -173,7 +181,7 @@ static GArray *obtain_scores(gn_run *run, gn_input *input, gn_error *err)
     g_autofree gn_thumbnail *thumbnails = g_new(gn_thumbnail, count);
     g_autofree char *task = g_strconcat("score ", input->name, NULL);
     folder f = {run, input, (gn_score *)scores->data, thumbnails};
-    if (!gn_run_each(run, task, "stills", count, score_still, &f, err))
+    if (!gn_run_each_panorama(run, task, "stills", count, most_pixels(input), score_still, &f, err))
         return NULL;
     for (unsigned i = 1; i < count; i++)
         f.scores[i].motion = gn_motion(&thumbnails[i - 1], &thumbnails[i]);
@@ -250,8 +258,8 @@ bool gn_extract_stills(gn_run *run, gn_input *input, bool whole_share, gn_error 
     }
     g_autofree char *task = g_strconcat("extract ", input->name, NULL);
     if (!picks || !gn_retire_frames(run, changed, err) ||
-        !gn_run_each(run, task, "stills", input->members->len, write_still, &(folder){run, input},
-                     err))
+        !gn_run_each_panorama(run, task, "stills", input->members->len, most_pixels(input),
+                              write_still, &(folder){run, input}, err))
         return false;
     gn_run_say(run, "%s: took %u of %u stills.", input->name, g_hash_table_size(picked),
                input->members->len);

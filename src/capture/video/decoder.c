@@ -4,7 +4,13 @@
 
 #include "base/error.h"
 
-enum { MAX_VIDEO_PIXELS = 1 << 28, MAX_ERRORS_IN_A_ROW = 1000, ROW_ALIGNMENT = 64, MARK_ROWS = 16 };
+enum {
+    MAX_VIDEO_PIXELS = 1 << 28,
+    MAX_ERRORS_IN_A_ROW = 1000,
+    ROW_ALIGNMENT = 64,
+    MARK_ROWS = 16,
+    MAX_HELD_BACK = 16,
+};
 
 // What is remembered of each packet sent.
 typedef struct slot {
@@ -17,9 +23,12 @@ struct gn_decoder {
     AVCodecContext *codec;
     GArray *slots;
     int64_t next_number;
-    bool marks; // Its buffers.
+    int64_t first_tag; // Packets are told apart by their time stamps, which count from this.
+    bool marks;        // Its buffers.
 
     gn_session *session; // NULL in software.
+    int nudges;
+    bool drained, ended; // libav has been told the end; or all that is wanted is out without that.
     gn_trouble trouble;
     gn_error failure;
 };
@@ -120,15 +129,26 @@ static bool open_codec(gn_decoder *decoder, gn_error *err)
     return code >= 0 || gn_fail_libav(err, code, params->path, "cannot start the decoder");
 }
 
+// A flush makes libav's H.264 decoder open a new hardware session, which takes as long as decoding
+// twenty frames. Between stretches that begin with an IDR picture, there need be none.
+static void start_afresh(gn_decoder *decoder, const gn_decoder_params *params)
+{
+    if (!params->idr || decoder->drained || decoder->trouble)
+        avcodec_flush_buffers(decoder->codec);
+    decoder->params = *params;
+    decoder->first_tag += decoder->slots->len;
+    g_array_set_size(decoder->slots, 0);
+    decoder->next_number = params->first;
+    decoder->nudges = 0;
+    decoder->drained = decoder->ended = false;
+    decoder->trouble = GN_NO_TROUBLE;
+}
+
 gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_decoder *used, gn_error *err)
 {
     if (used && used->params.threads == params->threads &&
         used->params.reorder == params->reorder) {
-        avcodec_flush_buffers(used->codec);
-        g_array_set_size(used->slots, 0);
-        used->params = *params;
-        used->next_number = params->first;
-        used->trouble = GN_NO_TROUBLE;
+        start_afresh(used, params);
         return used;
     }
     gn_decoder_close(used);
@@ -167,11 +187,46 @@ static bool survive(gn_decoder *decoder, int code, gn_error *err)
     return true;
 }
 
+static bool is_hit(const gn_decoder *decoder, unsigned index)
+{
+    if (index >= decoder->slots->len)
+        return false;
+    const slot *s = &g_array_index(decoder->slots, slot, index);
+    return s->damaged || (s->wanted && !s->shown && !decoder->params.counting);
+}
+
+static bool lacks_frames(const gn_decoder *decoder)
+{
+    for (unsigned i = 0; i < decoder->slots->len; i++)
+        if (is_hit(decoder, i))
+            return true;
+    return false;
+}
+
+// In place of draining, which only a flush undoes: each repeat of the IDR picture pushes out one of
+// the frames that are held back for reordering.
+static bool nudge(gn_decoder *decoder, gn_error *err)
+{
+    if ((decoder->ended = !lacks_frames(decoder) || decoder->nudges++ > MAX_HELD_BACK))
+        return true;
+    gn_packet *packet = gn_packet_share(decoder->params.idr, err);
+    if (!packet)
+        return false;
+    packet->data->pts = -1;
+    packet->data->dts = AV_NOPTS_VALUE;
+    const int code = avcodec_send_packet(decoder->codec, packet->data);
+    gn_packet_free(packet);
+    return survive(decoder, code, err);
+}
+
 bool gn_decoder_send(gn_decoder *decoder, gn_packet *packet, bool wanted, gn_error *err)
 {
+    if (!packet && decoder->params.idr)
+        return nudge(decoder, err);
+    decoder->drained = !packet;
     if (packet) {
         const slot s = {packet->number, packet->data->pts, packet->key, wanted, packet->damaged};
-        packet->data->pts = decoder->slots->len; // Comes back with the frame.
+        packet->data->pts = decoder->first_tag + decoder->slots->len; // Comes back with the frame.
         packet->data->dts = AV_NOPTS_VALUE;
         g_array_append_val(decoder->slots, s);
     }
@@ -183,9 +238,9 @@ bool gn_decoder_send(gn_decoder *decoder, gn_packet *packet, bool wanted, gn_err
 // Enters a frame in its packet's slot. Returns its number, or GN_NOT_SHOWN if it is not wanted.
 static int64_t account_for(gn_decoder *decoder, AVFrame *frame)
 {
-    if (frame->pts < 0 || frame->pts >= decoder->slots->len)
+    if (frame->pts < decoder->first_tag || frame->pts - decoder->first_tag >= decoder->slots->len)
         return GN_NOT_SHOWN;
-    slot *s = &g_array_index(decoder->slots, slot, frame->pts);
+    slot *s = &g_array_index(decoder->slots, slot, frame->pts - decoder->first_tag);
     frame->pts = s->pts;
     if (decoder->params.counting)
         s->number = decoder->next_number;
@@ -213,28 +268,13 @@ static void inherit_tags(AVFrame *frame, const AVCodecParameters *container)
         frame->color_trc = container->color_trc;
 }
 
-static bool is_hit(const gn_decoder *decoder, unsigned index)
-{
-    if (index >= decoder->slots->len)
-        return false;
-    const slot *s = &g_array_index(decoder->slots, slot, index);
-    return s->damaged || (s->wanted && !s->shown && !decoder->params.counting);
-}
-
-static void doubt_missing_frames(gn_decoder *decoder)
-{
-    for (unsigned i = 0; i < decoder->slots->len; i++)
-        if (is_hit(decoder, i))
-            decoder->trouble = GN_IN_DOUBT;
-}
-
 bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err)
 {
     AVFrame *frame = av_frame_alloc();
     int code = AVERROR(ENOMEM);
     for (int errors = 0; frame && !decoder->trouble && errors < MAX_ERRORS_IN_A_ROW;
          errors += code < 0) {
-        code = avcodec_receive_frame(decoder->codec, frame);
+        code = decoder->ended ? AVERROR_EOF : avcodec_receive_frame(decoder->codec, frame);
         const int64_t number = code >= 0 ? account_for(decoder, frame) : GN_NOT_SHOWN;
         if (number >= 0) {
             inherit_tags(frame, decoder->params.codec);
@@ -245,8 +285,8 @@ bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err)
             break;
     }
     av_frame_free(&frame);
-    if (decoder->session && code == AVERROR_EOF)
-        doubt_missing_frames(decoder);
+    if (decoder->session && code == AVERROR_EOF && lacks_frames(decoder))
+        decoder->trouble = GN_IN_DOUBT;
     code = decoder->trouble ? AVERROR_EOF : code;
     *decoded = (gn_decoded){code == AVERROR_EOF ? GN_DECODED_ALL : GN_DECODED_HUNGRY};
     return code == AVERROR(EAGAIN) || code == AVERROR_EOF ||

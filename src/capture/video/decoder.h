@@ -16,6 +16,7 @@ typedef struct gn_decoder_params {
     int reorder;   // How far frames are known to be shown out of order, where headers may not say.
     bool counting; // Numbers frames as they come out, from 0.
     int64_t first; // The number of the first wanted frame.
+    const gn_packet *idr; // For hardware: the first packet, if that is one. Borrowed.
 } gn_decoder_params;
 
 // Takes `used`, NULL or a decoder of the same track and kind, and starts that afresh if it suits.

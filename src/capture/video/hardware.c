@@ -17,7 +17,7 @@ enum {
 };
 
 // What starting and closing the hardware cost, with the wait for its first frames.
-static const double START_SECONDS = 1.5;
+static const double START_SECONDS = 1.2;
 
 struct gn_hardware {
     enum AVHWDeviceType type; // NONE for software only.

@@ -219,6 +219,7 @@ static bool visit_stretches(void *context, G_GNUC_UNUSED size_t index, G_GNUC_UN
         pass->in_hardware += stretch->given[true];
         close_stretch(stretch);
     }
+    gn_seats_clear_away(reader->seats);
     return true;
 }
 

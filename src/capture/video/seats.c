@@ -88,22 +88,12 @@ static void free_seat(void *data)
     g_free(seat);
 }
 
-static bool free_nth(void *seats, size_t index, G_GNUC_UNUSED int worker,
-                     G_GNUC_UNUSED gn_error *err)
-{
-    free_seat(g_queue_peek_nth(seats, index));
-    return true;
-}
-
 void gn_seats_free(gn_seats *seats)
 {
     if (!seats)
         return;
-    GQueue *all = &seats->software.free;
-    while (seats->sessions.free.length)
-        g_queue_push_head(all, g_queue_pop_head(&seats->sessions.free));
-    gn_parallel_for(seats->workers, all->length, free_nth, all, NULL);
-    g_queue_clear(all);
+    g_queue_clear_full(&seats->software.free, free_seat);
+    g_queue_clear_full(&seats->sessions.free, free_seat);
     g_free(seats);
 }
 
@@ -129,7 +119,8 @@ static void look_at_hardware(gn_seats *seats)
             MIN(gn_hardware_sessions(seats->hardware, seats->frame_bytes), seats->software.count);
 }
 
-// Scoring and writing what an engine decodes takes somewhat more than a core.
+// Scoring and writing what an engine decodes takes a core, and a session whose thread has to share
+// one leaves its engine waiting. Software gets the cores beyond that.
 static int software_beside_hardware(const gn_seats *seats)
 {
     if (seats->required)
@@ -139,7 +130,7 @@ static int software_beside_hardware(const gn_seats *seats)
     const int engines = seats->sessions.count
                             ? MIN(gn_hardware_engines(seats->hardware), seats->sessions.count)
                             : 0;
-    return CLAMP(seats->workers - engines - engines / 4, 0, seats->software.count);
+    return CLAMP(seats->workers - engines * 5 / 2, 0, seats->software.count);
 }
 
 int gn_seats_in_software(gn_seats *seats, int *threads)
@@ -203,6 +194,13 @@ gn_seat *gn_seats_take_spare(gn_seats *seats)
     return seats->waiting ? NULL : take_from(&seats->sessions, seats->sessions.count, true);
 }
 
+bool gn_seats_are_crowded(gn_seats *seats)
+{
+    GN_LOCKED(&seats->lock);
+    look_at_hardware(seats);
+    return seats->sessions.count && seats->software.taken > software_beside_hardware(seats);
+}
+
 void gn_seats_leave(gn_seats *seats, gn_seat *seat, const gn_error *failure)
 {
     row *r = seat->in_hardware ? &seats->sessions : &seats->software;
@@ -219,4 +217,18 @@ void gn_seats_leave(gn_seats *seats, gn_seat *seat, const gn_error *failure)
         g_queue_push_head(&r->free, seat);
     }
     gn_wake_all(&seats->left);
+}
+
+static gn_seat *take_needless(gn_seats *seats)
+{
+    GN_LOCKED(&seats->lock);
+    if (seats->software.free.length)
+        return g_queue_pop_head(&seats->software.free);
+    return seats->waiting || seats->software.taken ? NULL : g_queue_pop_head(&seats->sessions.free);
+}
+
+void gn_seats_clear_away(gn_seats *seats)
+{
+    for (gn_seat *seat; (seat = take_needless(seats));)
+        free_seat(seat);
 }

@@ -31,5 +31,11 @@ gn_seat *gn_seats_take(gn_seats *seats, bool suits_hardware, gn_error *err);
 // A hardware seat that is free and that no stretch is waiting for, or NULL.
 gn_seat *gn_seats_take_spare(gn_seats *seats);
 
+// Whether software has more stretches than pays beside the hardware.
+bool gn_seats_are_crowded(gn_seats *seats);
+
 // A seat that is left with a `failure` is never taken again.
 void gn_seats_leave(gn_seats *seats, gn_seat *seat, const gn_error *failure);
+
+// For when no stretch is left to read: closes the seats that none can need, which takes time.
+void gn_seats_clear_away(gn_seats *seats);

@@ -69,6 +69,7 @@ static bool sit_down(gn_stretch *stretch, gn_seat *seat, gn_error *err)
     stretch->seat = seat;
     for (int i = 0; i < video->tracks; i++) {
         gn_lane *lane = &stretch->lanes[i];
+        const gn_packet *opening = g_queue_peek_head(&lane->packets);
         const gn_decoder_params params = {
             .path = video->paths[i],
             .codec = reader->codecs[i],
@@ -78,6 +79,7 @@ static bool sit_down(gn_stretch *stretch, gn_seat *seat, gn_error *err)
             .reorder = lane->reorder,
             .counting = video->must_count,
             .first = stretch->first,
+            .idr = seat->in_hardware && opening && opening->idr ? opening : NULL,
         };
         lane->next = lane->packets.head;
         if (!(seat->decoders[i] = gn_decoder_open(&params, seat->decoders[i], err)))
@@ -91,25 +93,27 @@ static bool is_worth_moving(const gn_stretch *stretch)
     for (int i = 0; i < tracks_of(stretch); i++)
         if (gn_decoder_has_seen_damage(stretch->seat->decoders[i]))
             return false;
-    return (stretch->end - stretch->least) * HARDWARE_LEAD > stretch->end - stretch->first &&
-           gn_reader_is_done(stretch->reader);
+    return (stretch->end - stretch->least) * HARDWARE_LEAD > stretch->end - stretch->first;
 }
 
-// At the end of a pass, sessions that have run out of work take over from software.
+// Software hands a stretch over if it only began it while the hardware was starting, and at the end
+// of a pass, when sessions run out of work.
 static bool find_seat(gn_stretch *stretch, gn_error *err)
 {
     gn_seats *seats = stretch->reader->seats;
     gn_seat *seat = NULL;
-    if (!stretch->seat) {
-        seat = gn_seats_take(seats, stretch->suits_hardware && !stretch->software_first, err);
-        stretch->software_first = false;
-        return seat && sit_down(stretch, seat, err);
+    if (stretch->seat) {
+        if (stretch->seat->in_hardware || !stretch->suits_hardware || !is_worth_moving(stretch))
+            return true;
+        seat = gn_reader_is_done(stretch->reader) ? gn_seats_take_spare(seats) : NULL;
+        if (!seat && !gn_seats_are_crowded(seats))
+            return true;
+        gn_stretch_rise(stretch, NULL);
     }
-    if (stretch->seat->in_hardware || !stretch->suits_hardware || !is_worth_moving(stretch) ||
-        !(seat = gn_seats_take_spare(seats)))
-        return true;
-    gn_stretch_rise(stretch, NULL);
-    return sit_down(stretch, seat, err);
+    if (!seat)
+        seat = gn_seats_take(seats, stretch->suits_hardware && !stretch->software_first, err);
+    stretch->software_first = false;
+    return seat && sit_down(stretch, seat, err);
 }
 
 static bool next_packet(gn_stretch *stretch, gn_lane *lane, gn_packet **packet, gn_error *err)

@@ -192,6 +192,27 @@ static bool is_key(gn_track *track, const AVPacket *data)
     return !track->keys++ || !track->parser || parse(track, data)->pict_type == AV_PICTURE_TYPE_I;
 }
 
+// The first slice's type tells. Units follow their lengths, as in MP4, or else start codes.
+static bool is_idr(const AVCodecParameters *codec, const AVPacket *data)
+{
+    enum { FIRST_SLICE_TYPE = 1, IDR_TYPE = 5 };
+    const int prefix =
+        codec->extradata_size > 4 && codec->extradata[0] == 1 ? (codec->extradata[4] & 3) + 1 : 0;
+    const uint8_t *const bytes = data->data;
+    for (int64_t at = 0; codec->codec_id == AV_CODEC_ID_H264 && at + 4 < data->size;) {
+        const int type = prefix                                 ? bytes[at + prefix] & 31
+                         : memcmp(bytes + at, "\0\0\1", 3) == 0 ? bytes[at + 3] & 31
+                                                                : 0;
+        if (type >= FIRST_SLICE_TYPE && type <= IDR_TYPE)
+            return type == IDR_TYPE;
+        int64_t length = 0;
+        for (int i = 0; i < prefix; i++)
+            length = length << 8 | bytes[at + i];
+        at += prefix ? prefix + length : 1;
+    }
+    return false;
+}
+
 // A bad sector or an unfinished copy leaves zeros, which an arithmetic decoder takes without
 // complaint. Inside a unit of H.264 or HEVC they are escaped; only padding may hold a run of them.
 static bool has_hole(const AVPacket *data)
@@ -261,6 +282,7 @@ static void add_packet(gn_track *track, AVPacket *data)
         .key = is_key(track, data),
         .damaged = data->flags & AV_PKT_FLAG_CORRUPT || (track->parser && has_hole(data)),
     };
+    packet->idr = packet->key && is_idr(track->stream->codecpar, data);
     packet->damaged |= track->damage_follows && !packet->key;
     track->damage_follows = false;
     measure_reorder(track, packet);

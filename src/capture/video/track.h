@@ -15,6 +15,7 @@ typedef struct gn_packet {
     AVPacket *data;
     int64_t number;
     bool key;     // Decoding can start here.
+    bool idr;     // A key frame of H.264 that also makes a decoder forget all before it.
     bool damaged; // As far as can be seen without decoding.
 } gn_packet;
 
