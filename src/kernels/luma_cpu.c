@@ -10,7 +10,7 @@ SPECIALISED void add_samples(uint16_t *restrict sums, const void *restrict row, 
 {
     for (int x = 0; x < width; x++) {
         const uint16_t sample = deep ? ((const uint16_t *)row)[x] : ((const uint8_t *)row)[x];
-        sums[x] = (first ? 0 : sums[x]) + weight * gn_level(sample, levels);
+        sums[x] = (first ? 0 : sums[x]) + weight * gn_luma_level(sample, levels);
     }
 }
 

@@ -20,7 +20,7 @@ GN_STRUCT(gn_levels)
     gn_short gain; // 255 * 2^23 / span.
 };
 
-GN_FN gn_short gn_level(gn_short stored, gn_levels levels)
+GN_FN gn_short gn_luma_level(gn_short stored, gn_levels levels)
 {
     const gn_short wide = stored * levels.scale & 0xFFFF;
     const gn_short lifted = (wide > levels.black ? wide : levels.black) - levels.black;

@@ -23,7 +23,7 @@ uint weigh_row(uint x, uint row)
         const uint weight = GN_WORD(across, (t + 1) * p.width + x);
         if (weight != 0) {
             const uint bits = GN_BITS_AT(plane, start + t * gn_variant);
-            sum += weight * gn_level(bits & (1 << 8 * gn_variant) - 1, levels);
+            sum += weight * gn_luma_level(bits & (1 << 8 * gn_variant) - 1, levels);
         }
     }
     return sum;
