@@ -4,6 +4,7 @@
 
 #include "capture/cubemap/face_masks.h"
 #include "capture/masks/detections.h"
+#include "capture/overview/overview.h"
 
 enum { PREVIEW_SIDE = 2048, PREVIEW_QUALITY = 85, NEIGHBOURS = 3, MOST_NAMED = 20 };
 
@@ -11,50 +12,27 @@ enum { PREVIEW_SIDE = 2048, PREVIEW_QUALITY = 85, NEIGHBOURS = 3, MOST_NAMED = 2
 #define DROP_RATIO  0.5
 #define LEAST_USUAL 0.002
 
-void gn_mask_tint(const gn_image *picture, const gn_image *mask)
+static bool draw_frame(gn_run *run, const gn_frame_file *frame, gn_layers *layers,
+                       gn_image *overlay, gn_error *err)
 {
-    static const uint8_t magenta[] = {255, 0, 200}; // Which few scenes have.
-    for (int y = 0; y < picture->height; y++) {
-        uint8_t *pixel = gn_image_row(picture, y);
-        const uint8_t *row = gn_image_row(mask, (int)((y + 0.5) * mask->height / picture->height));
-        for (int x = 0; x < picture->width; x++, pixel += 3)
-            if (row[(int)((x + 0.5) * mask->width / picture->width)] == GN_EXCLUDED)
-                for (int c = 0; c < 3; c++)
-                    pixel[c] = (pixel[c] + magenta[c]) / 2;
-    }
-}
-
-static bool read_shrunk(gn_run *run, const char *path, int max_side, gn_image *small, gn_error *err)
-{
-    g_autofree char *full = gn_project_path(run->project, path);
-    g_auto(gn_image) picture = {0};
-    return gn_image_read(full, &(gn_image_read_params){3, true}, &picture, err) &&
-           gn_image_shrink(&picture, max_side, small, err);
-}
-
-static bool read_face_mask(gn_run *run, const gn_face_file *face, gn_image *mask, gn_error *err)
-{
-    g_autofree char *path = gn_face_mask_path(run, face),
-                    *full = gn_project_path(run->project, path);
-    return gn_project_has(run->project, path) ? gn_mask_read(full, mask, err)
-                                              : gn_mask_blank(mask, 1, 1, err);
-}
-
-bool gn_mask_overlay(gn_run *run, const gn_subject *subject, gn_layers *layers,
-                     const gn_face_file *face, int max_side, gn_image *overlay, gn_error *err)
-{
+    g_autofree char *path = gn_project_path(run->project, frame->path);
     g_auto(gn_image) mask = {0};
-    *overlay = (gn_image){0};
-    const bool ok =
-        read_shrunk(run, face ? face->path : subject->frame->path, max_side, overlay, err) &&
-        (face ? read_face_mask(run, face, &mask, err)
-              : gn_mask_blank(&mask, overlay->width, overlay->height, err) &&
-                    gn_layers_paint(run, layers, &mask, err));
-    if (ok)
-        gn_mask_tint(overlay, &mask);
-    else
-        gn_image_free(overlay);
-    return ok;
+    if (!gn_image_read_small(path, PREVIEW_SIDE, overlay, err) ||
+        !gn_mask_blank(&mask, overlay->width, overlay->height, err) ||
+        !gn_layers_paint(run, layers, &mask, err))
+        return false;
+    gn_tint_excluded(overlay, &mask);
+    return true;
+}
+
+static bool draw_face(gn_run *run, const gn_face_file *face, gn_image *overlay, gn_error *err)
+{
+    g_autofree char *name = gn_face_mask_path(run, face),
+                    *mask = gn_project_path(run->project, name);
+    g_autofree char *image = gn_project_path(run->project, face->path);
+    const gn_overview_face files = {.image = image,
+                                    .mask = gn_project_has(run->project, name) ? mask : NULL};
+    return gn_overview_draw_face(&files, PREVIEW_SIDE, overlay, err);
 }
 
 static bool face_preview_recipe(gn_run *run, const gn_face_file *face, gn_hash *recipe,
@@ -87,7 +65,8 @@ static bool update_preview(gn_run *run, const gn_subject *subject, gn_layers *la
     g_auto(gn_image) overlay = {0};
     g_auto(gn_bytes) file = {0};
     return gn_is_current(&state, &output) ||
-           (gn_mask_overlay(run, subject, layers, face, PREVIEW_SIDE, &overlay, err) &&
+           ((face ? draw_face(run, face, &overlay, err)
+                  : draw_frame(run, subject->frame, layers, &overlay, err)) &&
             gn_image_encode(&overlay, &(gn_image_write_params){GN_FORMAT_JPEG, PREVIEW_QUALITY},
                             &file, err) &&
             gn_project_write(run->project, &output, file.data, file.size, err));
