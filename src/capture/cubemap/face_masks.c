@@ -4,6 +4,7 @@
 
 #include "capture/cubemap/cubemap.h"
 #include "capture/masks/detections.h"
+#include "capture/report/cards.h"
 
 #define SHARES "masked" // The record's section.
 
@@ -64,6 +65,8 @@ static bool update(gn_run *run, const sources *s, const char *path, const gn_fil
     g_autofree char *share = g_strdup_printf("%ld", millionths_of(&mask, false));
     output.origin = share;
     *has_mask = writes_blanks || !gn_mask_is_blank(&mask);
+    if (*has_mask)
+        gn_thumbnails_offer(run, &output, &(gn_planes){GN_SPACE_GREY, {mask}});
     return *has_mask ? gn_mask_write(run, &output, &mask, err) : gn_withdraw(run, path, err);
 }
 
