@@ -21,7 +21,8 @@ GN_API const gn_option_group gn_input_options;
 GN_API const gn_option_group gn_footage_options; // Remembered for each input alone.
 GN_API const gn_option_group gn_extract_options;
 GN_API const gn_option_group gn_cubemap_options;
-GN_API const gn_option_group gn_camera_options; // Shared by the faces and the rig.
+GN_API const gn_option_group gn_position_options; // Shared by the frames and the faces.
+GN_API const gn_option_group gn_camera_options;   // Shared by the faces and the rig.
 GN_API const gn_option_group gn_mask_options;
 GN_API const gn_option_group gn_rig_options;
 GN_API const gn_option_group gn_reconstruct_options;

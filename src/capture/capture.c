@@ -17,6 +17,7 @@ static const struct {
 } remembered[] = {
     {&gn_extract_options, 1 << GN_STAGE_EXTRACT},
     {&gn_cubemap_options, 1 << GN_STAGE_CUBEMAP},
+    {&gn_position_options, 1 << GN_STAGE_EXTRACT | 1 << GN_STAGE_CUBEMAP},
     {&gn_camera_options, 1 << GN_STAGE_CUBEMAP | 1 << GN_STAGE_RIG},
     {&gn_mask_options, 1 << GN_STAGE_MASKS},
     {&gn_rig_options, 1 << GN_STAGE_RIG},

@@ -1,13 +1,15 @@
 // The files in 01_frames, whoever put them there.
 #pragma once
 
+#include "capture/footage/metadata.h"
 #include "capture/run.h"
 
 typedef struct gn_frame_file {
     char *path, *stem;
     const char *extension;
-    gn_hash identity; // Changes with the picture.
-    char *input;      // The name of the input, if the file is ours and unedited.
+    gn_hash identity;     // Changes with the picture.
+    char *input;          // The name of the input, if the file is ours and unedited.
+    gn_position position; // For the files that are made of it. Known only while they are.
 } gn_frame_file;
 
 void gn_frame_file_clear(gn_frame_file *frame);

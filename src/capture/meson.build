@@ -24,6 +24,17 @@ capture_sources = files(
   'masks/detector.c',
   'masks/layers.c',
   'masks/masker.c',
+  'footage/calibration.c',
+  'footage/circles.c',
+  'footage/eac.c',
+  'footage/fisheye.c',
+  'footage/fit.c',
+  'footage/grade.c',
+  'footage/metadata.c',
+  'footage/pairs.c',
+  'footage/recognise.c',
+  'footage/settings.c',
+  'footage/stitch.c',
   'masks/masks.c',
   'masks/region.c',
   'masks/review.c',
@@ -56,6 +67,7 @@ capture_sources = files(
   'rig/self_test.c',
   'video/cuda.c',
   'video/decoder.c',
+  'video/filter.c',
   'video/frame.c',
   'video/hardware.c',
   'video/pass.c',
@@ -68,6 +80,8 @@ capture_sources = files(
 
 libav = [
   dependency('libavcodec', version: '>= 59.37', include_type: 'system'),
+  # Its headers alone: video/filter.c loads it.
+  dependency('libavfilter', include_type: 'system').partial_dependency(compile_args: true),
   dependency('libavformat', include_type: 'system'),
   dependency('libavutil', include_type: 'system'),
   dependency('libswscale', include_type: 'system'),
@@ -79,6 +93,10 @@ nvidia = [
 ]
 capture_needs = [core_private, jansson, libav, dependency('libxxhash', include_type: 'system')]
 capture_needs += nvidia
+capture_needs += [
+  dependency('gmodule-no-export-2.0', include_type: 'system'),
+  dependency('libdeflate', include_type: 'system'),
+]
 
 subdir('masks')
 

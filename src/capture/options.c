@@ -44,7 +44,19 @@ const gn_option_group gn_input_options = {
 const gn_option_group gn_footage_options = {
     "Footage",
     (const gn_option[]){
-        {"projection", GN_OPTION_CHOICE, "auto|equirect", "auto", "What the pictures show",
+        {"projection", GN_OPTION_CHOICE, "auto|equirect|dual-fisheye|gopro-eac", "auto",
+         "What the pictures show", .flags = KEPT},
+        {"lens-fov", GN_OPTION_REAL, "DEGREES", NULL,
+         "A fisheye's field across its picture's height; else from the file or the seam", 180, 250,
+         KEPT},
+        {"lens-centres", GN_OPTION_TEXT, "X1,Y1,X2,Y2", NULL,
+         "The circles' centres, in shares of each lens's picture", .flags = KEPT},
+        {"lens-rotation", GN_OPTION_TEXT, "YAW,PITCH,ROLL", NULL,
+         "The back lens's turn from looking straight back; six numbers turn both lenses",
+         .flags = KEPT},
+        {"tone-map", GN_OPTION_CHOICE, "auto|off|hlg|pq", "auto",
+         "The HDR curve to map to sRGB; auto goes by the file's tags", .flags = KEPT},
+        {"lut", GN_OPTION_FILE, "FILE", NULL, "A .cube LUT to apply, in place of tone mapping",
          .flags = KEPT},
         {"rotate", GN_OPTION_TEXT, "YAW,PITCH,ROLL", "0,0,0",
          "Turn the view right, up and clockwise, in degrees", .flags = KEPT},
@@ -108,6 +120,15 @@ const gn_option_group gn_cubemap_options = {
     },
 };
 
+const gn_option_group gn_position_options = {
+    "Position",
+    (const gn_option[]){
+        {"no-gps", GN_OPTION_FLAG, .help = "Leave the stills' positions out of frames and faces",
+         .flags = KEPT},
+        {0},
+    },
+};
+
 const gn_option_group gn_camera_options = {
     "Cameras",
     (const gn_option[]){
@@ -151,19 +172,13 @@ const gn_option_group gn_stage_options = {
 };
 
 const gn_option_group *const gn_capture_options[] = {
-    &gn_project_options,
-    &gn_input_options,
-    &gn_stage_options,
-    &gn_footage_options,
-    &gn_extract_options,
-    &gn_cubemap_options,
-    &gn_camera_options,
-    &gn_mask_options,
-    &gn_rig_options,
-    &gn_reconstruct_options,
-    &gn_decoder_options,
-    &gn_machine_options,
-    NULL,
+    &gn_project_options,     &gn_input_options,
+    &gn_stage_options,       &gn_footage_options,
+    &gn_extract_options,     &gn_cubemap_options,
+    &gn_position_options,    &gn_camera_options,
+    &gn_mask_options,        &gn_rig_options,
+    &gn_reconstruct_options, &gn_decoder_options,
+    &gn_machine_options,     NULL,
 };
 
 static bool take_given(gn_options *options, const gn_option *option, const gn_options *given,

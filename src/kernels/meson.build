@@ -2,6 +2,7 @@ core_sources += files('luma.c')
 
 # Built once per instruction set.
 kernel_sources = files(
+  'lattice_cpu.c',
   'luma_cpu.c',
   'planes_cpu.c',
   'remap_cpu.c',

@@ -84,20 +84,16 @@ static bool project_from_video(const cubemap *c, const char *name, gn_error *err
 }
 
 // Our frames were recognised when they were extracted.
-static bool check_stitched(const gn_run *run, const char *path, const gn_planes *planes,
-                           gn_error *err)
+static bool check_stitched(const gn_run *run, const char *path, const gn_metadata *metadata,
+                           const gn_planes *planes, gn_error *err)
 {
     const gn_picture picture = gn_planes_picture(planes);
-    g_autoptr(gn_options) options = gn_options_merge(NULL, NULL, err);
-    gn_footage footage;
-    return gn_options_set(options, "projection", gn_options_text(run->options, "projection"),
-                          err) &&
-           gn_footage_recognise(&footage, path, NULL, &picture, options, err) &&
-           (gn_footage_is_plain(&footage) ||
-            gn_fail(err, GN_ERROR_FORMAT,
-                    "%s: unstitched; add it with --images, or pass --projection equirect if it is "
-                    "a panorama",
-                    path));
+    return gn_options_choice(run->options, "projection") == GN_PROJECTION_EQUIRECT ||
+           metadata->tagged_equirect || !gn_looks_unstitched(&picture) ||
+           gn_fail(err, GN_ERROR_FORMAT,
+                   "%s: unstitched; add it with --images, or pass --projection equirect if it is "
+                   "a panorama",
+                   path);
 }
 
 static bool project_from_file(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
@@ -109,9 +105,16 @@ static bool project_from_file(void *context, size_t index, G_GNUC_UNUSED int wor
     g_auto(gn_planes) planes = {0};
     if (c->due[index] && !gn_faces_due(c->run, frame, &c->due[index], err))
         return false;
-    return !c->due[index] || (gn_planes_read(&c->run->machine, path, &planes, err) &&
-                              (entry || check_stitched(c->run, path, &planes, err)) &&
-                              gn_faces_write(c->run, frame, &planes, err));
+    if (!c->due[index])
+        return true;
+    gn_metadata metadata;
+    if (!gn_metadata_read(path, &metadata, err))
+        return false;
+    gn_frame_file placed = *frame;
+    placed.position = metadata.position;
+    return gn_planes_read(&c->run->machine, path, &planes, err) &&
+           (entry || check_stitched(c->run, path, &metadata, &planes, err)) &&
+           gn_faces_write(c->run, &placed, &planes, err);
 }
 
 static bool conclude(const cubemap *c, gn_error *err)

@@ -25,9 +25,9 @@ static int face_quality(const gn_run *run, const char *path)
 
 static gn_output face_output(const gn_run *run, const gn_frame_file *frame, const char *path)
 {
-    const gn_hash recipe =
-        gn_hash_of(GN_HASH_FORMAT " %s %d %d", frame->identity, run->cameras.geometry,
-                   face_size(run), face_quality(run, path));
+    const gn_hash recipe = gn_hash_of(
+        GN_HASH_FORMAT " %s %d %d%s", frame->identity, run->cameras.geometry, face_size(run),
+        face_quality(run, path), gn_options_flag(run->options, "no-gps") ? " no-gps" : "");
     return (gn_output){path, recipe, frame->stem, run->cameras.geometry};
 }
 
@@ -96,7 +96,10 @@ static bool write_face(void *context, size_t index, G_GNUC_UNUSED int worker, gn
     const gn_output output = face_output(run, b->projection->frame, path);
     g_auto(gn_bytes) file = {0};
     if (!gn_planes_encode(&run->machine, &b->faces[index], gn_image_format_of(path),
-                          face_quality(run, path), &file, err))
+                          face_quality(run, path), &file, err) ||
+        (!gn_options_flag(run->options, "no-gps") &&
+         !gn_position_embed(&b->projection->frame->position, face_size(run), face_size(run), &file,
+                            err)))
         return gn_fail_in(err, "%s/%s", run->project->folder, path);
     gn_thumbnails_offer(run, &output, &b->faces[index]);
     return gn_project_write(run->project, &output, file.data, file.size, err);

@@ -52,7 +52,9 @@ bool gn_frame_write(gn_run *run, const gn_input *input, const gn_frame_file *fra
     const int quality = (int)gn_options_int(input->options, "extract-jpeg-quality");
     g_auto(gn_bytes) file = {0};
     if (!gn_planes_encode(&run->machine, planes, gn_image_format_of(frame->path), quality, &file,
-                          err))
+                          err) ||
+        !gn_position_embed(&frame->position, planes->planes->width, planes->planes->height, &file,
+                           err))
         return gn_fail_in(err, "%s/%s", run->project->folder, frame->path);
     return gn_project_write(run->project, &output, file.data, file.size, err);
 }

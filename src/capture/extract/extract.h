@@ -17,6 +17,9 @@ bool gn_extract(gn_run *run, gn_error *err);
 
 // The rest serves those.
 
+// The folder itself or, if it holds a camera's second lens, that of the first. To g_free().
+char *gn_stills_home(const char *path, gn_projection wish);
+
 bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err);
 bool gn_extract_stills(gn_run *run, gn_input *input, bool whole_share, gn_error *err);
 bool gn_extract_video(gn_run *run, gn_input *input, bool whole_share, gn_error *err);

@@ -1,5 +1,6 @@
 #include "capture/extract/input.h"
 
+#include "capture/footage/pairs.h"
 #include "capture/project/names.h"
 
 void gn_input_free(gn_input *input)
@@ -7,11 +8,13 @@ void gn_input_free(gn_input *input)
     if (!input)
         return;
     gn_video_close(input->video);
+    gn_settings_clear(&input->settings);
     gn_options_free(input->options);
     json_decref(input->entry);
     json_decref(input->stems);
     if (input->members)
         g_array_unref(input->members);
+    g_free(input->second_path);
     g_free(input->path);
     g_free(input->name);
     g_free(input);
@@ -29,11 +32,16 @@ static json_t *path_json(const gn_run *run, const char *path)
     return json_string(escaped);
 }
 
-char *gn_entry_path(const gn_run *run, const json_t *entry)
+static char *recorded_path(const gn_run *run, const json_t *entry, const char *key)
 {
     g_autofree char *folder = g_canonicalize_filename(run->project->folder, NULL);
-    g_autofree char *path = g_uri_unescape_string(gn_json_text(entry, "path"), NULL);
+    g_autofree char *path = g_uri_unescape_string(gn_json_text(entry, key), NULL);
     return g_canonicalize_filename(path ? path : "", folder);
+}
+
+char *gn_entry_path(const gn_run *run, const json_t *entry)
+{
+    return recorded_path(run, entry, "path");
 }
 
 gn_input *gn_input_create(gn_run *run, const char *name, const char *path, bool stills,
@@ -41,6 +49,7 @@ gn_input *gn_input_create(gn_run *run, const char *name, const char *path, bool 
 {
     g_autoptr(gn_input) input = g_new0(gn_input, 1);
     input->name = g_strdup(name);
+    input->machine = &run->machine;
     input->head_start = run->inputs->len ? 0 : run->machine.workers;
     input->hardware = run->hardware;
     input->entry = gn_record_get(run->project->record, "inputs", name);
@@ -53,7 +62,13 @@ gn_input *gn_input_create(gn_run *run, const char *name, const char *path, bool 
     const json_t *recorded =
         input->entry && !reset ? json_object_get(input->entry, "options") : inherited;
     input->options = gn_options_merge(given, recorded, err);
-    return input->options ? g_steal_pointer(&input) : NULL;
+    if (!input->options)
+        return NULL;
+    g_autofree char *second = recorded_path(run, input->entry, "second_path");
+    if (g_file_test(second, G_FILE_TEST_IS_REGULAR) &&
+        gn_options_choice(input->options, "projection") != GN_PROJECTION_EQUIRECT)
+        input->second_path = g_steal_pointer(&second);
+    return g_steal_pointer(&input);
 }
 
 // Reads a frame's number, or a time: "12.5", "12s", "1:30" or "1:02:03.5".
@@ -80,13 +95,26 @@ bool gn_input_open(gn_input *input, gn_error *err)
 {
     if (input->video)
         return true;
-    if (!(input->video =
-              gn_video_open(input->path, NULL, input->head_start, input->hardware, err)) ||
+    if (!(input->video = gn_video_open(input->path, input->second_path, input->head_start,
+                                       input->hardware, err)) ||
         !gn_hardware_check(input->hardware, err))
         return false;
-    g_autoptr(gn_frame) sample = g_steal_pointer(&input->video->sample);
-    return gn_footage_recognise(&input->footage, input->path, input->video, sample->pictures,
-                                input->options, err);
+    g_autoptr(gn_frame) frame = g_steal_pointer(&input->video->sample);
+    const gn_sample sample = {input->path, input->video, NULL, frame->pictures, frame->tracks};
+    if (!gn_footage_recognise(input->machine, &sample, &input->settings, &input->footage,
+                              &input->findings, err))
+        return false;
+    if (input->footage.pictures < input->video->tracks)
+        gn_video_keep_first_track(input->video);
+    return true;
+}
+
+void gn_findings_tell(gn_run *run, const char *subject, const gn_findings *findings)
+{
+    if (*findings->reading)
+        gn_run_say(run, "%s: %s.", subject, findings->reading);
+    if (*findings->doubt)
+        gn_run_note(run, "%s: %s.", subject, findings->doubt);
 }
 
 static int64_t entry_number(const gn_input *input, const char *key)
@@ -100,12 +128,17 @@ static bool entry_holds(const gn_input *input)
     g_autoptr(json_t) current = json_deep_copy(recorded);
     gn_options_note(current, input->options, &gn_footage_options);
     return gn_json_hash(input->entry, "fingerprint") == input->fingerprint &&
+           gn_json_hash(input->entry, "lut") == input->settings.lut_hash &&
            json_equal(recorded, current) && entry_number(input, "height") > 0;
 }
 
 bool gn_input_examine(gn_input *input, gn_error *err)
 {
-    if (!gn_fingerprint_file(input->path, &input->fingerprint, err))
+    if (!gn_settings_read(&input->settings, input->options, err) ||
+        !gn_fingerprint_file(input->path, &input->first_fingerprint, err))
+        return false;
+    input->fingerprint = input->first_fingerprint;
+    if (!gn_fingerprint_second(input->second_path, &input->fingerprint, err))
         return false;
     if (entry_holds(input)) {
         input->look = gn_json_hash(input->entry, "look");
@@ -148,6 +181,12 @@ bool gn_input_record(gn_run *run, const gn_input *input, gn_error *err)
                               path_json(run, input->path), "options", options);
     json_object_update_new(entry, input->stills ? json_pack("{s:O}", "stems", input->stems)
                                                 : video_facts(input));
+    if (input->second_path) {
+        json_object_set_new(entry, "second_path", path_json(run, input->second_path));
+        json_object_set_new(entry, "first_fingerprint", gn_hash_json(input->first_fingerprint));
+    }
+    if (input->settings.lut)
+        json_object_set_new(entry, "lut", gn_hash_json(input->settings.lut_hash));
     return gn_record_set(run->project->record, "inputs", input->name, entry, err);
 }
 

@@ -1,8 +1,8 @@
 // One video or folder of stills, and the project's entry for it.
 #pragma once
 
+#include "capture/footage/recognise.h"
 #include "capture/frames.h"
-#include "capture/pixels/footage.h"
 
 typedef struct gn_input {
     char *name;
@@ -10,7 +10,13 @@ typedef struct gn_input {
     bool stills;
     json_t *entry;       // As recorded before this run, or NULL.
     gn_options *options; // An input keeps its own; a new one starts from the project's.
-    gn_hash fingerprint; // Of the video's file, or of all the stills.
+    gn_settings settings;
+    gn_hash fingerprint; // Of the video's files, or of all the stills.
+    const gn_machine *machine;
+
+    // For a video with a file for each lens.
+    char *second_path;
+    gn_hash first_fingerprint;
 
     // A video's, from the entry where that is still true, so that a finished one stays closed.
     gn_hash look;       // The hash of all that decides what its frames show.
@@ -21,6 +27,7 @@ typedef struct gn_input {
     int head_start;        // The workers for that: only the input whose turn is next has any.
     gn_hardware *hardware; // The run's.
     gn_footage footage;
+    gn_findings findings;
 
     // A folder's.
     GArray *members; // One for each still.
@@ -41,6 +48,9 @@ char *gn_entry_path(const gn_run *run, const json_t *entry);
 // Fingerprints a video and fills in its members, opening it if the entry does not tell them.
 bool gn_input_examine(gn_input *input, gn_error *err);
 bool gn_input_open(gn_input *input, gn_error *err);
+
+// Puts findings in the summary.
+void gn_findings_tell(gn_run *run, const char *subject, const gn_findings *findings);
 
 // Writes the input's entry.
 bool gn_input_record(gn_run *run, const gn_input *input, gn_error *err);

@@ -1,6 +1,7 @@
 // Which inputs a run extracts from.
 #include "capture/extract/extract.h"
 #include "capture/extract/naming.h"
+#include "capture/footage/pairs.h"
 
 static bool examine(gn_run *run, gn_input *input, gn_error *err)
 {
@@ -8,31 +9,61 @@ static bool examine(gn_run *run, gn_input *input, gn_error *err)
         return false;
     if (input->stills)
         return gn_stills_examine(run, input, err);
-    return gn_input_examine(input, err) &&
-           (!run->stages[GN_STAGE_CUBEMAP] ||
-            gn_require_panorama(input->path, input->width, input->height, err));
+    if (!gn_input_examine(input, err))
+        return false;
+    gn_findings_tell(run, input->name, &input->findings);
+    return !run->stages[GN_STAGE_CUBEMAP] ||
+           gn_require_panorama(input->path, input->width, input->height, err);
+}
+
+static bool is_gathered(const gn_run *run, const char *path)
+{
+    for (unsigned i = 0; i < run->inputs->len; i++)
+        if (g_strcmp0(((const gn_input *)run->inputs->pdata[i])->second_path, path) == 0)
+            return true;
+    return gn_find_gathered(run, NULL, path);
+}
+
+// `all` are the first paths of the inputs that are given with this one.
+static bool gather_one(gn_run *run, const gn_pair *files, const char *const *all, bool stills,
+                       gn_error *err)
+{
+    if (is_gathered(run, files->first))
+        return true;
+    g_autofree char *name = gn_recorded_name(run, files->first, stills);
+    if (name && gn_is_forgotten(run, name))
+        return gn_fail(err, GN_ERROR_ARGUMENT, "%s: named by both --%s and --forget", files->first,
+                       stills ? "images" : "video");
+    if (!name)
+        name = gn_new_name(run, files->first, all, stills);
+    gn_input *input = gn_input_create(run, name, files->first, stills, run->given, err);
+    if (!input)
+        return false;
+    g_ptr_array_add(run->inputs, input);
+    if (files->second &&
+        gn_options_choice(input->options, "projection") != GN_PROJECTION_EQUIRECT) {
+        g_free(input->second_path);
+        input->second_path = g_strdup(files->second);
+    }
+    return examine(run, input, err);
 }
 
 static bool gather_given(gn_run *run, const char *option, bool stills, gn_error *err)
 {
-    const char *const *given = gn_options_list(run->options, option);
-    for (const char *const *word = given; *word; word++) {
-        g_autofree char *path = g_canonicalize_filename(*word, NULL);
-        if (gn_find_gathered(run, NULL, path))
-            continue;
-        g_autofree char *name = gn_recorded_name(run, path, stills);
-        if (name && gn_is_forgotten(run, name))
-            return gn_fail(err, GN_ERROR_ARGUMENT, "%s: named by both --%s and --forget", *word,
-                           option);
-        if (!name)
-            name = gn_new_name(run, path, given, stills);
-        gn_input *input = gn_input_create(run, name, path, stills, run->given, err);
-        if (!input)
-            return false;
-        g_ptr_array_add(run->inputs, input);
-        if (!examine(run, input, err))
-            return false;
+    const gn_projection wish = gn_options_choice(run->options, "projection");
+    g_auto(GStrv) paths = g_strdupv((char **)gn_options_list(run->options, option));
+    for (char **path = paths; *path; path++) {
+        g_autofree char *word = *path, *full = g_canonicalize_filename(word, NULL);
+        *path = stills ? gn_stills_home(full, wish) : g_steal_pointer(&full);
     }
+    g_autoptr(GArray) pairs = gn_pair_up((const char *const *)paths,
+                                         stills ? GN_PROJECTION_EQUIRECT : wish, gn_video_aspect);
+    g_autofree const char **firsts = g_new0(const char *, pairs->len + 1);
+    for (unsigned i = 0; i < pairs->len; i++)
+        firsts[i] = g_array_index(pairs, gn_pair, i).first;
+    for (unsigned i = 0; i < pairs->len; i++)
+        if (!gather_one(run, &g_array_index(pairs, gn_pair, i), firsts, stills, err))
+            return false;
     return true;
 }
 

@@ -51,7 +51,8 @@ static bool has_moved_to(const json_t *entry, const char *old_path, const char *
         return false;
     if (!stills)
         return gn_fingerprint_file(path, &fingerprint, NULL) &&
-               fingerprint == gn_json_hash(entry, "fingerprint");
+               (fingerprint == gn_json_hash(entry, "fingerprint") ||
+                fingerprint == gn_json_hash(entry, "first_fingerprint"));
     const char *file;
     json_t *stem;
     json_object_foreach(json_object_get(entry, "stems"), file, stem)

@@ -3,16 +3,34 @@
 #include "capture/cubemap/faces.h"
 #include "capture/extract/extract.h"
 #include "capture/extract/naming.h"
+#include "capture/footage/pairs.h"
 #include "capture/project/names.h"
 
 typedef struct still {
-    char *source;
+    char *source, *second; // The second is another lens's file, or NULL.
     gn_image header;
     int orientation;
     gn_hash content;
     gn_frame_file frame;
     bool due;
+    gn_findings findings; // Once it is written.
 } still;
+
+// A still in memory.
+typedef struct loaded {
+    gn_planes planes[2];
+    gn_picture pictures[2];
+    gn_metadata metadata;
+    gn_footage footage;
+    gn_findings findings;
+} loaded;
+
+static void clear_loaded(loaded *l)
+{
+    gn_planes_clear(&l->planes[0]);
+    gn_planes_clear(&l->planes[1]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(loaded, clear_loaded)
 
 typedef struct folder {
     gn_run *run;
@@ -24,6 +42,7 @@ typedef struct folder {
 static void clear_still(void *s)
 {
     g_free(((still *)s)->source);
+    g_free(((still *)s)->second);
     gn_frame_file_clear(&((still *)s)->frame);
 }
 
@@ -47,39 +66,115 @@ static bool examine_still(void *input, size_t index, G_GNUC_UNUSED int worker, g
                s->source,
                &(gn_image_read_params){.header_only = true, .orientation = &s->orientation},
                &s->header, err) &&
-           gn_fingerprint_file(s->source, &s->content, err);
+           gn_fingerprint_file(s->source, &s->content, err) &&
+           gn_fingerprint_second(s->second, &s->content, err);
+}
+
+// Insta360's photos are JPEG files under another name.
+static const char *extension_for(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && g_ascii_strcasecmp(dot, ".insp") == 0 ? "jpg" : gn_frame_extension(name);
+}
+
+static double still_aspect(const char *path)
+{
+    gn_image header;
+    return gn_image_read(path, &(gn_image_read_params){.header_only = true}, &header, NULL)
+               ? (double)header.width / header.height
+               : 0;
+}
+
+// The gn_pair of each of a folder's first stills, up to `limit`.
+static GArray *list_pairs(const char *path, gn_projection wish, unsigned limit, gn_error *err)
+{
+    g_autoptr(GPtrArray) names = gn_folder_list(path, err);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; names && i < names->len && paths->len < limit; i++)
+        if (extension_for(names->pdata[i]))
+            g_ptr_array_add(paths, g_build_filename(path, names->pdata[i], NULL));
+    g_ptr_array_add(paths, NULL);
+    return names ? gn_pair_up((const char *const *)paths->pdata, wish, still_aspect) : NULL;
+}
+
+char *gn_stills_home(const char *path, gn_projection wish)
+{
+    g_autoptr(GArray) pairs = list_pairs(path, wish, 1, NULL);
+    return pairs && pairs->len ? g_path_get_dirname(g_array_index(pairs, gn_pair, 0).first)
+                               : g_strdup(path);
 }
 
 static bool list_stills(gn_run *run, gn_input *input, gn_error *err)
 {
-    g_autoptr(GPtrArray) names = gn_folder_list(input->path, err);
+    g_autoptr(GArray) pairs = list_pairs(input->path, input->settings.projection, UINT_MAX, err);
     input->members = g_array_new(false, false, sizeof(still));
     g_array_set_clear_func(input->members, clear_still);
-    for (unsigned i = 0; names && i < names->len; i++)
-        if (gn_frame_extension(names->pdata[i]))
-            g_array_append_vals(input->members,
-                                &(still){g_build_filename(input->path, names->pdata[i], NULL)}, 1);
-    if (names && !input->members->len)
+    for (unsigned i = 0; pairs && i < pairs->len; i++) {
+        const gn_pair *pair = &g_array_index(pairs, gn_pair, i);
+        g_array_append_vals(input->members, &(still){g_strdup(pair->first), g_strdup(pair->second)},
+                            1);
+    }
+    if (pairs && !pairs->len)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: no JPEG, PNG, BMP, TIFF or WebP files",
                        input->path);
-    return names && gn_run_each(run, NULL, NULL, input->members->len, examine_still, input, err);
+    return pairs && gn_run_each(run, NULL, NULL, input->members->len, examine_still, input, err);
+}
+
+static bool read_still(gn_input *input, const still *s, loaded *l, gn_error *err)
+{
+    const gn_sample sample = {s->source, NULL, &l->metadata, l->pictures, s->second ? 2 : 1};
+    for (int i = 0; i < sample.count; i++) {
+        if (!gn_planes_read(input->machine, i ? s->second : s->source, &l->planes[i], err))
+            return false;
+        l->pictures[i] = gn_planes_picture(&l->planes[i]);
+    }
+    return gn_metadata_read(s->source, &l->metadata, err) &&
+           gn_footage_recognise(input->machine, &sample, &input->settings, &l->footage,
+                                &l->findings, err);
+}
+
+// What becomes of the stills of one size.
+typedef struct prospect {
+    bool readable, panorama;
+    gn_error why_not;
+} prospect;
+
+// A 2:1 still gives a panorama whatever it shows. Of any other size, the first has to be read.
+static const prospect *prospect_of(gn_input *input, const still *s, GHashTable *by_size)
+{
+    static const prospect certain = {true, true};
+    if (!s->second && gn_is_panorama(s->header.width, s->header.height) &&
+        input->settings.projection != GN_PROJECTION_EAC)
+        return &certain;
+    g_autofree char *size =
+        g_strdup_printf("%d %d %d", s->header.width, s->header.height, !s->second);
+    prospect *p = g_hash_table_lookup(by_size, size);
+    if (p)
+        return p;
+    g_auto(loaded) l = {0};
+    p = g_new(prospect, 1);
+    p->readable = read_still(input, s, &l, &p->why_not);
+    p->panorama = p->readable &&
+                  gn_require_panorama(s->source, l.footage.width, l.footage.height, &p->why_not);
+    g_hash_table_insert(by_size, g_steal_pointer(&size), p);
+    return p;
 }
 
 // Among panoramas, other pictures are strays.
 static bool leave_out_strays(gn_run *run, gn_input *input, gn_error *err)
 {
+    g_autoptr(GHashTable) by_size = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     unsigned panoramas = 0;
     for (unsigned i = 0; i < input->members->len; i++)
-        panoramas +=
-            gn_is_panorama(member(input, i)->header.width, member(input, i)->header.height);
+        panoramas += prospect_of(input, member(input, i), by_size)->panorama;
     for (unsigned i = 0; i < input->members->len; i++) {
         const still *s = member(input, i);
-        if (!panoramas)
-            return !run->stages[GN_STAGE_CUBEMAP] ||
-                   gn_require_panorama(s->source, s->header.width, s->header.height, err);
-        if (!gn_is_panorama(s->header.width, s->header.height)) {
-            gn_run_note(run, "Left out %s: %dx%d is no 2:1 panorama.", s->source, s->header.width,
-                        s->header.height);
+        const prospect *p = prospect_of(input, s, by_size);
+        if (!panoramas && (!p->readable || run->stages[GN_STAGE_CUBEMAP]))
+            return gn_fail(err, p->why_not.status, "%s", p->why_not.message);
+        if (panoramas && !p->panorama) {
+            gn_run_note(run, "Left out %s: %dx%d is no 2:1 panorama%s.", s->source, s->header.width,
+                        s->header.height, p->readable ? "" : ", nor can it be made into one");
             g_array_remove_index(input->members, i--);
         }
     }
@@ -114,7 +209,7 @@ static void name_frame(gn_run *run, gn_input *input, still *s, GHashTable *claim
     gn_frame_file *frame = &s->frame;
     frame->extension = gn_options_given(input->options, "extract-format")
                            ? gn_options_text(input->options, "extract-format")
-                           : gn_frame_extension(name);
+                           : extension_for(name);
     frame->stem = *recorded ? gn_safe_name(recorded) : new_stem(run, s, claims);
     frame->path = g_strdup_printf(GN_FRAMES_FOLDER "/%s.%s", frame->stem, frame->extension);
     frame->identity =
@@ -122,10 +217,14 @@ static void name_frame(gn_run *run, gn_input *input, still *s, GHashTable *claim
     json_object_set_new(input->stems, key, json_string(frame->stem));
 }
 
-static gn_hash treatment_of(const gn_input *input)
+static gn_hash treatment_of(const gn_run *run, const gn_input *input)
 {
     g_autoptr(json_t) options = json_object();
     gn_options_note(options, input->options, &gn_footage_options);
+    if (gn_options_flag(run->options, "no-gps"))
+        json_object_set_new(options, "no-gps", json_true());
+    if (input->settings.lut)
+        json_object_set_new(options, "lut", gn_hash_json(input->settings.lut_hash));
     g_autofree char *text = json_dumps(options, JSON_SORT_KEYS);
     return gn_hash_of("%s %" PRId64, text, gn_options_int(input->options, "extract-jpeg-quality"));
 }
@@ -133,10 +232,13 @@ static gn_hash treatment_of(const gn_input *input)
 bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err)
 {
     input->stems = json_object();
-    if (!list_stills(run, input, err) || !leave_out_strays(run, input, err))
+    const gn_grade *grade; // Asked for now, so that a bad LUT is refused before any work.
+    if (!gn_settings_read(&input->settings, input->options, err) ||
+        !gn_settings_grade(&input->settings, GN_TRANSFER_SDR, false, &grade, err) ||
+        !list_stills(run, input, err) || !leave_out_strays(run, input, err))
         return false;
     g_autoptr(GHashTable) claims = gn_claimed_stems(run);
-    const gn_hash treatment = treatment_of(input);
+    const gn_hash treatment = treatment_of(run, input);
     for (unsigned i = 0; i < input->members->len; i++) {
         name_frame(run, input, member(input, i), claims, treatment);
         input->fingerprint = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, input->fingerprint,
@@ -145,27 +247,15 @@ bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err)
     return true;
 }
 
-static bool read_still(const folder *f, const still *s, gn_planes *planes, gn_footage *footage,
-                       gn_error *err)
-{
-    if (!gn_planes_read(&f->run->machine, s->source, planes, err))
-        return false;
-    const gn_picture picture = gn_planes_picture(planes);
-    return gn_footage_recognise(footage, s->source, NULL, &picture, f->input->options, err);
-}
-
 static bool score_still(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const folder *f = context;
     g_auto(gn_scorer)
         scorer = {&f->run->machine, (int)gn_options_int(f->input->options, "extract-scale")};
-    g_auto(gn_planes) planes = {0};
-    gn_footage footage;
-    if (!read_still(f, member(f->input, index), &planes, &footage, err))
-        return false;
-    const gn_picture picture = gn_planes_picture(&planes);
+    g_auto(loaded) l = {0};
     f->scores[index].frame = (int64_t)index;
-    return gn_scorer_measure(&scorer, &footage, &picture, 1, &f->scores[index],
+    return read_still(f->input, member(f->input, index), &l, err) &&
+           gn_scorer_measure(&scorer, &l.footage, l.pictures, l.footage.pictures, &f->scores[index],
                              &f->thumbnails[index], err);
 }
 
@@ -208,30 +298,58 @@ static GArray *pick_stills(gn_run *run, gn_input *input, bool whole_share, gn_er
 static bool copy_still(const folder *f, const still *s, const gn_planes *planes, gn_error *err)
 {
     const gn_output output = {s->frame.path, s->frame.identity, s->frame.stem, f->input->name};
+    const bool strip = gn_options_flag(f->run->options, "no-gps");
     g_auto(gn_mapped) file = {0};
-    return gn_file_map(s->source, &file, err) &&
-           gn_project_write(f->run->project, &output, file.data, file.size, err) &&
+    g_auto(gn_bytes) bare = {0};
+    return gn_file_map(s->source, &file, err) && (!strip || gn_jpeg_strip(file, &bare, err)) &&
+           gn_project_write(f->run->project, &output, strip ? bare.data : file.data,
+                            strip ? bare.size : file.size, err) &&
            (!f->run->stages[GN_STAGE_CUBEMAP] || gn_faces_write(f->run, &s->frame, planes, err));
 }
 
 static bool write_still(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const folder *f = context;
-    const still *s = member(f->input, index);
+    still *s = member(f->input, index);
     const gn_image_format format = gn_image_format_of(s->frame.path);
-    g_auto(gn_planes) planes = {0}, developed = {0};
-    gn_footage footage;
+    const bool placed = !gn_options_flag(f->run->options, "no-gps");
+    g_auto(loaded) l = {0};
+    g_auto(gn_planes) developed = {0};
     if (!s->due)
         return true;
-    if (!read_still(f, s, &planes, &footage, err))
+    if (!read_still(f->input, s, &l, err) ||
+        (f->run->stages[GN_STAGE_CUBEMAP] &&
+         !gn_require_panorama(s->source, l.footage.width, l.footage.height, err)))
         return false;
-    if (gn_footage_is_plain(&footage) && format == gn_image_format_of(s->source) &&
-        s->orientation == 1)
-        return copy_still(f, s, &planes, err);
-    const gn_picture picture = gn_planes_picture(&planes);
-    return gn_footage_develop(&f->run->machine, &footage, &picture, gn_space_for(format),
+    s->findings = l.findings;
+    if (placed)
+        s->frame.position = l.metadata.position;
+    if (gn_footage_is_plain(&l.footage) && format == gn_image_format_of(s->source) &&
+        s->orientation == 1 && (placed || l.metadata.format == GN_FORMAT_JPEG))
+        return copy_still(f, s, l.planes, err);
+    return gn_footage_develop(&f->run->machine, &l.footage, l.pictures, gn_space_for(format),
                               &developed, err) &&
            gn_frame_write(f->run, f->input, &s->frame, &developed, err);
+}
+
+// Tells the findings, or only the doubts, of the first still that has any.
+static void tell_findings(gn_run *run, const gn_input *input, bool doubts)
+{
+    const still *first = NULL;
+    unsigned count = 0;
+    for (unsigned i = input->members->len; i-- > 0;) {
+        const gn_findings *findings = &member(input, i)->findings;
+        if (*(doubts ? findings->doubt : findings->reading)) {
+            first = member(input, i);
+            count++;
+        }
+    }
+    if (!first)
+        return;
+    gn_findings told = first->findings;
+    *(doubts ? told.reading : told.doubt) = 0;
+    g_autofree char *subject = g_strdup_printf("%s (first of %u)", first->frame.stem, count);
+    gn_findings_tell(run, count > 1 ? subject : first->frame.stem, &told);
 }
 
 // What was made from a still that has since changed goes first.
@@ -261,6 +379,8 @@ bool gn_extract_stills(gn_run *run, gn_input *input, bool whole_share, gn_error 
         !gn_run_each_panorama(run, task, "stills", input->members->len, most_pixels(input),
                               write_still, &(folder){run, input}, err))
         return false;
+    tell_findings(run, input, false);
+    tell_findings(run, input, true);
     gn_run_say(run, "%s: took %u of %u stills.", input->name, g_hash_table_size(picked),
                input->members->len);
     return gn_frames_conclude(run, input, picked, err);

@@ -1,25 +1,22 @@
 // What the pictures of an input show, and how they become an upright panorama.
 #pragma once
 
-#include <gnomon/options.h>
-
-#include "capture/pixels/planes.h"
-#include "capture/pixels/rotation.h"
+#include "capture/footage/grade.h"
+#include "capture/footage/layout.h"
 #include "capture/project/hash.h"
 #include "capture/video/video.h"
 
 typedef struct gn_footage {
+    int pictures; // For each frame.
     gn_stereo stereo;
     bool second_eye;
     gn_orientation orientation;
-    gn_rotation rotation; // Takes the panorama's directions to the footage's.
-    int width, height;    // Of the frames that come out.
+    gn_layout layout;
+    gn_rotation rotation;  // Takes the panorama's directions to the footage's.
+    int width, height;     // Of the frames that come out.
+    bool stretched;        // To that size, from another.
+    const gn_grade *grade; // Borrowed. NULL leaves colours as they are.
 } gn_footage;
-
-// Works that out from the options and from a sample, which for a video is its own. `video` is NULL
-// for a still. Footage that cannot be read as what it is gets an error that names `path`.
-bool gn_footage_recognise(gn_footage *footage, const char *path, const gn_video *video,
-                          const gn_picture *sample, const gn_options *options, gn_error *err);
 
 // Whether frames of this size cover the sphere.
 bool gn_is_panorama(int width, int height);
@@ -27,10 +24,16 @@ bool gn_is_panorama(int width, int height);
 // Refuses a size that does not, naming `path`.
 bool gn_require_panorama(const char *path, int width, int height, gn_error *err);
 
-// The hash of all that developing does to a picture.
+// The hash of where developing puts each pixel, and that of all it does.
+gn_hash gn_footage_geometry(const gn_footage *footage);
 gn_hash gn_footage_hash(const gn_footage *footage);
 
-// Whether developing changes no pixel's place.
+static inline bool gn_footage_is_stitched(const gn_footage *footage)
+{
+    return footage->layout.projection == GN_PROJECTION_EQUIRECT;
+}
+
+// Whether developing changes no pixel's place or colour.
 bool gn_footage_is_plain(const gn_footage *footage);
 
 // The part of a stored picture that is used.

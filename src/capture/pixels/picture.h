@@ -11,6 +11,27 @@ typedef enum gn_matrix {
     GN_MATRIX_BT2020,
 } gn_matrix;
 
+typedef enum gn_transfer {
+    GN_TRANSFER_SDR,
+    GN_TRANSFER_HLG,
+    GN_TRANSFER_PQ,
+    GN_TRANSFER_COUNT,
+} gn_transfer;
+
+typedef struct gn_colour_tags {
+    gn_transfer transfer;
+    bool narrow_gamut; // The primaries are BT.709's, where HDR usually has BT.2020's.
+} gn_colour_tags;
+
+// From the code points of ITU-T H.273, which video and PNG share.
+static inline gn_colour_tags gn_colour_tags_of(int primaries, int transfer)
+{
+    return (gn_colour_tags){transfer == 18   ? GN_TRANSFER_HLG
+                            : transfer == 16 ? GN_TRANSFER_PQ
+                                             : GN_TRANSFER_SDR,
+                            primaries == 1};
+}
+
 // Three borrowed planes of GN_U8 or GN_U16. The last two may be subsampled.
 typedef struct gn_picture {
     gn_image planes[3];

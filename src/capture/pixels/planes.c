@@ -162,15 +162,22 @@ static bool convert_on_gpu(const gn_machine *machine, const gn_picture *picture,
     return gn_job_finish(job, err);
 }
 
+bool gn_planes_convert(const gn_machine *machine, const gn_picture *picture,
+                       const gn_planes *planes, gn_error *err)
+{
+    if (machine->gpu)
+        return convert_on_gpu(machine, picture, planes, err);
+    convert_on_cpu(machine, picture, planes);
+    return true;
+}
+
 bool gn_planes_from_picture(const gn_machine *machine, const gn_picture *picture, gn_space space,
                             gn_planes *planes, gn_error *err)
 {
     if (!gn_planes_alloc(planes, space, picture->planes[0].width, picture->planes[0].height,
                          picture->shift_x, picture->shift_y, err))
         return false;
-    if (!machine->gpu) {
-        convert_on_cpu(machine, picture, planes);
-    } else if (!convert_on_gpu(machine, picture, planes, err)) {
+    if (!gn_planes_convert(machine, picture, planes, err)) {
         gn_planes_clear(planes);
         return false;
     }

@@ -46,6 +46,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_planes, gn_planes_clear)
 // The weights that make one plane of `space` from a picture's samples.
 gn_mix gn_mix_for(const gn_picture *picture, gn_space space, int plane);
 
+// Converts a picture into planes of its size. YCbCr ones must have its subsampling.
+bool gn_planes_convert(const gn_machine *machine, const gn_picture *picture,
+                       const gn_planes *planes, gn_error *err);
+
 // Allocates planes of the picture's size and subsampling, and converts.
 bool gn_planes_from_picture(const gn_machine *machine, const gn_picture *picture, gn_space space,
                             gn_planes *planes, gn_error *err);

@@ -264,6 +264,8 @@ static void inherit_tags(AVFrame *frame, const AVCodecParameters *container)
 {
     if (frame->colorspace == AVCOL_SPC_UNSPECIFIED)
         frame->colorspace = container->color_space;
+    if (frame->color_primaries == AVCOL_PRI_UNSPECIFIED)
+        frame->color_primaries = container->color_primaries;
     if (frame->color_trc == AVCOL_TRC_UNSPECIFIED)
         frame->color_trc = container->color_trc;
 }

@@ -45,6 +45,12 @@ static void take_over_libav_log(void)
     av_log_set_callback(on_libav_log);
 }
 
+void gn_libav_silence(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, take_over_libav_log);
+}
+
 bool gn_fail_libav(gn_error *err, int code, const char *path, const char *doing)
 {
     const gn_status status = code == AVERROR(ENOMEM) ? GN_ERROR_MEMORY : GN_ERROR_FORMAT;
@@ -73,8 +79,7 @@ static bool header_suffices(const AVFormatContext *container)
 
 AVFormatContext *gn_container_open(const char *path, gn_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, take_over_libav_log);
+    gn_libav_silence();
     if (!check_file(path, err))
         return NULL;
 

@@ -22,6 +22,9 @@ typedef struct gn_packet {
 gn_packet *gn_packet_share(const gn_packet *packet, gn_error *err); // Another reference.
 void gn_packet_free(gn_packet *packet);
 
+// Keeps libav from printing.
+void gn_libav_silence(void);
+
 // Opens a local file, and nothing else, with the dimensions of its video streams known.
 AVFormatContext *gn_container_open(const char *path, gn_error *err);
 

@@ -60,6 +60,26 @@ static gn_orientation orientation_of(const int32_t *m)
     return (gn_orientation){transposed, m[transposed ? 1 : 0] < 0, m[transposed ? 3 : 4] < 0};
 }
 
+static void read_stereo(gn_video *video, const AVStereo3D *stereo)
+{
+    video->stereo = stereo->type == AV_STEREO3D_SIDEBYSIDE  ? GN_SIDE_BY_SIDE
+                    : stereo->type == AV_STEREO3D_TOPBOTTOM ? GN_TOP_BOTTOM
+                                                            : GN_MONO;
+    video->right_eye_first = stereo->flags & AV_STEREO3D_FLAG_INVERT;
+}
+
+static void find_dji_metadata(gn_video *video, const AVFormatContext *container)
+{
+    for (unsigned i = 0; i < container->nb_streams && !video->dji_size; i++) {
+        AVStream *stream = container->streams[i];
+        const AVIndexEntry *first = avformat_index_get_entry(stream, 0);
+        if (first && stream->codecpar->codec_tag == MKTAG('d', 'j', 'm', 'd')) {
+            video->dji_offset = first->pos;
+            video->dji_size = first->size;
+        }
+    }
+}
+
 static void read_metadata(gn_video *video, const AVStream *stream)
 {
     const int32_t *matrix = side_data(stream, AV_PKT_DATA_DISPLAYMATRIX);
@@ -67,12 +87,8 @@ static void read_metadata(gn_video *video, const AVStream *stream)
     const AVSphericalMapping *sphere = side_data(stream, AV_PKT_DATA_SPHERICAL);
     if (matrix)
         video->orientation = orientation_of(matrix);
-    if (stereo) {
-        video->stereo = stereo->type == AV_STEREO3D_SIDEBYSIDE  ? GN_SIDE_BY_SIDE
-                        : stereo->type == AV_STEREO3D_TOPBOTTOM ? GN_TOP_BOTTOM
-                                                                : GN_MONO;
-        video->right_eye_first = stereo->flags & AV_STEREO3D_FLAG_INVERT;
-    }
+    if (stereo)
+        read_stereo(video, stereo);
     if (sphere) {
         video->tagged_equirect = sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR;
         video->tagged_otherwise = !video->tagged_equirect;
@@ -110,16 +126,33 @@ static bool add_tracks_of(gn_video *video, const char *path, gn_error *err)
     const AVStream *stream = best_stream(container, NULL), *twin = best_stream(container, stream);
     if (stream && !video->tracks) {
         read_metadata(video, stream);
+        find_dji_metadata(video, container);
         video->estimated_frames = estimate_frames(container, stream);
         video->codec = avcodec_get_name(stream->codecpar->codec_id);
     }
     if (stream && video->tracks < GN_MAX_TRACKS)
         add_track(video, path, stream);
-    if (stream && twin && rank(twin) == rank(stream) && video->tracks < GN_MAX_TRACKS &&
-        twin->codecpar->codec_id == stream->codecpar->codec_id)
+    if (stream && twin && rank(twin) == rank(stream) && video->tracks < GN_MAX_TRACKS)
         add_track(video, path, twin);
     avformat_close_input(&container);
     return stream || gn_fail(err, GN_ERROR_FORMAT, "%s: the file has no video stream", path);
+}
+
+double gn_video_aspect(const char *path)
+{
+    AVFormatContext *container = gn_container_open(path, NULL);
+    const AVStream *stream = container ? best_stream(container, NULL) : NULL;
+    const AVStream *twin = stream ? best_stream(container, stream) : NULL;
+    const bool alone = stream && stream->codecpar->height && (!twin || rank(twin) < rank(stream));
+    const double aspect = alone ? (double)stream->codecpar->width / stream->codecpar->height : 0;
+    avformat_close_input(&container);
+    return aspect;
+}
+
+void gn_video_keep_first_track(gn_video *video)
+{
+    g_clear_pointer(&video->head_start, gn_reader_close);
+    video->tracks = 1;
 }
 
 // These codecs make one frame of each packet.
@@ -146,9 +179,10 @@ static bool learn_from_first_frame(gn_video *video, const gn_frame *frame, gn_er
     const AVFrame *first = frame->owners[0];
     video->width = first->width;
     video->height = first->height;
-    video->transfer = first->color_trc == AVCOL_TRC_ARIB_STD_B67 ? GN_TRANSFER_HLG
-                      : first->color_trc == AVCOL_TRC_SMPTE2084  ? GN_TRANSFER_PQ
-                                                                 : GN_TRANSFER_SDR;
+    video->colour = gn_colour_tags_of(first->color_primaries, first->color_trc);
+    const AVFrameSideData *stereo = av_frame_get_side_data(first, AV_FRAME_DATA_STEREO3D);
+    if (stereo && !video->stereo)
+        read_stereo(video, (const AVStereo3D *)stereo->data);
     for (int i = 0; i < frame->tracks; i++) {
         const AVFrame *other = frame->owners[i];
         video->first_pts[i] = other->pts;

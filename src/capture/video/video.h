@@ -33,7 +33,6 @@ void gn_frame_free(gn_frame *frame); // Accepts NULL.
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_frame, gn_frame_free)
 
 typedef enum gn_stereo { GN_MONO, GN_SIDE_BY_SIDE, GN_TOP_BOTTOM } gn_stereo;
-typedef enum gn_transfer { GN_TRANSFER_SDR, GN_TRANSFER_HLG, GN_TRANSFER_PQ } gn_transfer;
 
 typedef struct gn_reader gn_reader;
 
@@ -45,12 +44,13 @@ typedef struct gn_video {
     gn_orientation orientation;
     gn_stereo stereo;
     bool right_eye_first;
-    gn_transfer transfer;
+    gn_colour_tags colour;
     bool tagged_equirect;     // Spherical metadata says so,
     bool tagged_otherwise;    // or names another projection.
     double yaw, pitch, roll;  // The pose in that metadata, in degrees.
     int64_t estimated_frames; // 0 if the file gives no hint.
     const char *codec;
+    int64_t dji_offset, dji_size; // The first packet of DJI's metadata track, if there is one.
 
     int64_t first_pts[GN_MAX_TRACKS]; // Of frame 0. Packets before it are never shown.
     bool must_count;       // Time stamps do not tell the frames' numbers, so there is one stretch.
@@ -66,6 +66,12 @@ gn_video *gn_video_open(const char *path, const char *second_path, int workers,
                         gn_hardware *hardware, gn_error *err);
 void gn_video_close(gn_video *video); // Accepts NULL.
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_video, gn_video_close)
+
+// Leaves a second track unread from now on.
+void gn_video_keep_first_track(gn_video *video);
+
+// The width over the height of a file's video, from its header. 0 unless it has just one track.
+double gn_video_aspect(const char *path);
 
 // The number of the first frame shown at or after a time, or the frame count if there is none.
 bool gn_video_frame_at(const gn_video *video, double seconds, int64_t *number, gn_error *err);
