@@ -26,6 +26,7 @@ capture_sources = files(
   'masks/masker.c',
   'footage/calibration.c',
   'footage/circles.c',
+  'footage/cube.c',
   'footage/eac.c',
   'footage/fisheye.c',
   'footage/fit.c',

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "capture/footage/cube.h"
 #include "capture/video/filter.h"
 #include "kernels/lattice.h"
 
@@ -61,14 +62,7 @@ static void fill_nodes(uint32_t *nodes, gn_space space, const float *colours, si
     }
 }
 
-// The range of signals that the filters' 0 and 1 stand for.
-typedef struct domain {
-    double low[3], high[3];
-} domain;
-
-static const domain whole = {{0, 0, 0}, {1, 1, 1}};
-
-static gn_grade *bake(const char *filters, int size, const domain *d, gn_error *err)
+static gn_grade *bake(const char *filters, int size, const gn_domain *d, gn_error *err)
 {
     const size_t count = (size_t)size * size * size;
     g_autoptr(gn_grade) grade = g_new0(gn_grade, 1);
@@ -105,101 +99,19 @@ gn_grade *gn_grade_from_hdr(gn_transfer transfer, bool narrow_gamut, gn_error *e
                        "gb=-0.0083:br=-0.0182:bg=-0.1006:bb=1.1188",
         ",tonemap=mobius:param=0.5:desat=0:peak=", hlg ? "4.926" : "49.26",
         ",zscale=agamma=0:pin=709:p=709:tin=linear:t=iec61966-2-1", NULL);
-    gn_grade *grade = bake(filters, USUAL_SIZE, &whole, err);
+    gn_grade *grade = bake(filters, USUAL_SIZE, &GN_WHOLE_DOMAIN, err);
     if (!grade)
         gn_error_prefix(err, "cannot tone-map %s; --tone-map off skips that", hlg ? "HLG" : "PQ");
     return grade;
 }
 
-// A .cube file with its keywords read. libavfilter takes those only in one order and spelling,
-// and misreads a domain, so it is given the bare table.
-typedef struct cube {
-    double sizes[2]; // Of the 1D and the 3D table.
-    domain domain;
-    GString *table;
-    size_t rows;
-} cube;
-
-// Whether the text is just `count` finite numbers.
-static bool read_numbers(const char *text, double *numbers, int count)
-{
-    for (int i = 0; i < count; i++) {
-        char *end;
-        numbers[i] = g_ascii_strtod(text, &end);
-        if (end == text || !isfinite(numbers[i]))
-            return false;
-        text = end;
-    }
-    return !*text;
-}
-
-static const char *after(const char *line, const char *keyword)
-{
-    return g_ascii_strncasecmp(line, keyword, strlen(keyword)) == 0 ? line + strlen(keyword) : NULL;
-}
-
-static bool read_line(cube *c, const char *line)
-{
-    const char *rest;
-    double n[3];
-    if (!*line)
-        return true;
-    if (!g_ascii_isalpha(*line)) {
-        g_string_append_c(g_string_append(c->table, line), '\n');
-        c->rows++;
-        return read_numbers(line, n, 3);
-    }
-    if ((rest = after(line, "LUT_1D_SIZE")) || (rest = after(line, "LUT_3D_SIZE")))
-        return read_numbers(rest, &c->sizes[line[4] == '3'], 1);
-    if ((rest = after(line, "DOMAIN_MIN")))
-        return read_numbers(rest, c->domain.low, 3);
-    if ((rest = after(line, "DOMAIN_MAX")))
-        return read_numbers(rest, c->domain.high, 3);
-    if ((rest = after(line, "LUT_1D_INPUT_RANGE")) || (rest = after(line, "LUT_3D_INPUT_RANGE"))) {
-        if (!read_numbers(rest, n, 2))
-            return false;
-        c->domain = (domain){{n[0], n[0], n[0]}, {n[1], n[1], n[1]}};
-    }
-    return rest || after(line, "TITLE");
-}
-
-static bool read_cube(cube *c, char *text, gn_error *err)
-{
-    for (int number = 1; *text; number++) {
-        char *line = text, *end = line + strcspn(line, "\r\n");
-        text = end + (*end != 0) + (end[0] == '\r' && end[1] == '\n');
-        *end = 0;
-        line[strcspn(line, "#")] = 0;
-        if (!read_line(c, g_strstrip(line)))
-            return gn_fail(
-                err, GN_ERROR_FORMAT,
-                "line %d is neither a .cube keyword nor three numbers with decimal points", number);
-    }
-    const double size = c->sizes[0] + c->sizes[1], rows = c->sizes[0] + pow(c->sizes[1], 3);
-    if (c->sizes[0] != 0 && c->sizes[1] != 0)
-        return gn_fail(err, GN_ERROR_UNSUPPORTED, "has a 1D shaper too; export a plain 3D LUT");
-    if (size < 2 || size != floor(size) || c->sizes[0] > 65536 || c->sizes[1] > GN_LATTICE_MAX_SIZE)
-        return gn_fail(err, GN_ERROR_FORMAT, "needs a LUT_3D_SIZE of 2 to %d, or a LUT_1D_SIZE",
-                       GN_LATTICE_MAX_SIZE);
-    for (int k = 0; k < 3; k++)
-        if (c->domain.low[k] >= c->domain.high[k])
-            return gn_fail(err, GN_ERROR_FORMAT, "the domain is empty");
-    return rows == (double)c->rows ||
-           gn_fail(err, GN_ERROR_FORMAT, "has %zu rows, where its size asks for %.0f", c->rows,
-                   rows);
-}
-
 // A 3D table keeps its own lattice, and so loses nothing. Trilinear, because the other
 // interpolations have vector code that rounds differently.
-static gn_grade *bake_cube(cube *c, gn_error *err)
+static gn_grade *bake_cube(const gn_cube *c, gn_error *err)
 {
-    const bool solid = c->sizes[1] > 0;
-    const int size = (int)c->sizes[solid];
     bool whole_domain = true;
     for (int k = 0; k < 3; k++)
         whole_domain &= c->domain.low[k] == 0 && c->domain.high[k] == 1;
-    g_autofree char *header = g_strdup_printf("LUT_%dD_SIZE %d\n", solid ? 3 : 1, size);
-    g_string_prepend(c->table, header);
     g_autofree char *path = NULL;
     const int file = g_file_open_tmp("gnomon-XXXXXX.cube", &path, NULL);
     if (file < 0) {
@@ -208,11 +120,11 @@ static gn_grade *bake_cube(cube *c, gn_error *err)
     }
     g_close(file, NULL);
     g_autofree char *value = gn_filter_quote(path);
-    g_autofree char *filters = g_strconcat(solid ? "lut3d=interp=trilinear" : "lut1d=interp=linear",
-                                           ":file=", value, NULL);
+    g_autofree char *filters = g_strconcat(
+        c->solid ? "lut3d=interp=trilinear" : "lut1d=interp=linear", ":file=", value, NULL);
     gn_grade *grade =
         gn_file_write(path, c->table->str, c->table->len, err)
-            ? bake(filters, solid && whole_domain ? size : USUAL_SIZE, &c->domain, err)
+            ? bake(filters, c->solid && whole_domain ? c->size : USUAL_SIZE, &c->domain, err)
             : NULL;
     g_unlink(path);
     return grade;
@@ -221,9 +133,8 @@ static gn_grade *bake_cube(cube *c, gn_error *err)
 gn_grade *gn_grade_from_cube(const char *path, gn_error *err)
 {
     g_autofree char *text = gn_file_read_text(path, MAX_CUBE_BYTES, err);
-    g_autoptr(GString) table = g_string_new(NULL);
-    cube c = {.domain = whole, .table = table};
-    gn_grade *grade = text && read_cube(&c, text, err) ? bake_cube(&c, err) : NULL;
+    g_auto(gn_cube) cube = {0};
+    gn_grade *grade = text && gn_cube_parse(text, &cube, err) ? bake_cube(&cube, err) : NULL;
     if (text && !grade)
         gn_error_prefix(err, "%s", path);
     return grade;

@@ -95,7 +95,7 @@ static bool read_coordinate(gn_position *p, bytes tiff, size_t directory, int ax
     if (entry_count(tiff, entry) != count || !values.size ||
         (type != RATIONAL && type != SIGNED_RATIONAL))
         return false;
-    p->references[axis] = reference ? tiff.data[reference + 8] : 0;
+    p->references[axis] = reference ? number_at(tiff, reference + 8, 1, false) : 0;
     for (size_t i = 0; i < 2 * count; i++)
         p->numbers[axis][i] = number_at(values, 4 * i, 4, is_big(tiff));
     if (axis == 2 && type == SIGNED_RATIONAL && (int32_t)p->numbers[2][0] < 0) {

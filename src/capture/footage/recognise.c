@@ -132,7 +132,8 @@ static bool guess_projection(inquiry *q, gn_projection *projection, gn_error *er
     if ((lens && (has_fisheye_extension(q) || q->calibration.maker)) ||
         (strip && has_extension(q, "360")))
         return refuse_half(q, err);
-    *projection = shows_two_lenses(q) ? GN_PROJECTION_FISHEYE : GN_PROJECTION_EQUIRECT;
+    *projection =
+        !q->footage->stereo && shows_two_lenses(q) ? GN_PROJECTION_FISHEYE : GN_PROJECTION_EQUIRECT;
     return true;
 }
 
@@ -307,8 +308,6 @@ bool gn_footage_recognise(const gn_machine *machine, const gn_sample *sample, gn
     q.height = footage->orientation.transposed ? q.picture.planes->width : q.picture.planes->height;
     if (!read_calibration(&q, err))
         return false;
-    if (projection == GN_PROJECTION_AUTO && footage->stereo && !video->tagged_otherwise)
-        projection = GN_PROJECTION_EQUIRECT;
     if (projection == GN_PROJECTION_AUTO && !guess_projection(&q, &projection, err))
         return false;
     footage->layout.projection = projection;

@@ -1,0 +1,8 @@
+script_tests += {
+  'cameras-stitch': {'files': files('test_stitch.py'), 'threads': true},
+  'cameras-metadata': {'files': files('test_colour.py', 'test_position.py', 'test_recognition.py')},
+}
+fuzzers += {
+  'cube': {'sources': files('fuzz_cube.c'), 'dependencies': [capture_private]},
+  'metadata': {'sources': files('fuzz_metadata.c'), 'dependencies': [capture_private]},
+}

@@ -1,0 +1,78 @@
+"""A still's position reaches its faces, as Pillow reads them, and nothing else of its EXIF does."""
+
+import numpy as np
+import pytest
+from capture.projects import read, write
+from PIL import Image
+from PIL.TiffImagePlugin import IFDRational
+from scenes import lenses, panorama
+
+GPS = 0x8825
+PLACE = {1: "S", 2: (33.0, 51.0, 24.5), 3: "W", 4: (70.0, 39.0, 1.25), 5: b"\1", 6: 12.5}
+
+
+def photograph(path, pixels=None, place=PLACE, endian="<"):
+    exif = Image.Exif()
+    exif.endian = endian
+    exif.update({271: "Maker", 272: "Model 360", GPS: {**place, 17: 45.0}})
+    return write(path, panorama(64) if pixels is None else pixels, exif=exif.tobytes())
+
+
+def place_of(path):
+    with Image.open(path) as image:
+        exif = image.getexif()
+        place = {tag: value for tag, value in exif.get_ifd(GPS).items() if tag}
+        image.load()
+        return place, 271 in exif or 272 in exif
+
+
+def faces(project):
+    paths = [*project.path.glob("03_cubemap/images/*"), *project.path.glob("04_colmap/images/*/*")]
+    assert paths
+    return paths
+
+
+def test_every_format(project, other, tmp_path):
+    for extension in ("jpg", "png", "tif", "webp"):
+        photograph(tmp_path / f"in/{extension}.{extension}")
+    photograph(tmp_path / "in/big.jpg", endian=">")
+    project.run("all", "--images", tmp_path / "in")
+    other.run("all", "--images", tmp_path / "in", "--no-gps")
+    assert len(faces(project)) == 40
+    for face in faces(project):
+        bare = other / face.relative_to(project.path)
+        assert place_of(face) == (PLACE, False) and place_of(bare) == ({}, False)
+        assert (read(face) == read(bare)).all()
+    for name in project.names():
+        assert place_of(other / "01_frames" / name) == ({}, False)
+        assert (read(other / "01_frames" / name) == read(project / "01_frames" / name)).all()
+
+
+@pytest.mark.parametrize("options", ["--rotate 10,0,0", "--extract-format png", ""])
+def test_reencoded_frames_carry_it_on(project, tmp_path, options):
+    photograph(tmp_path / "in/a.jpg", None if options else np.hstack(lenses()))
+    project.run("extract", "--images", tmp_path / "in", *options.split())
+    project.run("cubemap")
+    for path in [*faces(project), project / "01_frames" / project.names()[0]]:
+        assert place_of(path) == (PLACE, False)
+
+
+def test_no_gps_on_a_rerun_and_back(project, tmp_path):
+    photograph(tmp_path / "in/a.jpg")
+    project.run("all", "--images", tmp_path / "in")
+    before = project.contents()
+    project.run("cubemap", "--no-gps")
+    assert not any(place_of(face)[0] for face in faces(project))
+    project.run("all")
+    assert not place_of(project / "01_frames/a.jpg")[0]
+    project.run("all", "--reset-options", "--cubemap-face-size", 32)
+    assert project.contents() == before
+
+
+def test_partial_positions(project):
+    level = {tag: PLACE[tag] for tag in (1, 2, 3, 4)}
+    photograph(project / "01_frames/level.jpg", place=level)
+    photograph(project / "01_frames/unfixed.jpg", place=PLACE | {2: (IFDRational(0, 0),) * 3})
+    project.run("cubemap")
+    assert place_of(project / "03_cubemap/images/level_F.jpg")[0] == level
+    assert place_of(project / "03_cubemap/images/unfixed_F.jpg")[0] == {}
