@@ -190,9 +190,9 @@ static void *find_seam(const void *context, gn_error *err)
     return found;
 }
 
-static void blend(const seam *seam, const uint8_t *second, gn_image out)
+static void blend(const seam *s, const uint8_t *second, gn_image out)
 {
-    for (const seam_pixel *p = seam->pixels, *end = p + seam->count; p < end; p++) {
+    for (const seam_pixel *p = s->pixels, *end = p + s->count; p < end; p++) {
         uint8_t *first = (uint8_t *)gn_image_row(&out, p->row) + p->column;
         *first = (*first * (256 - p->weight) + *second++ * p->weight + 128) >> 8;
     }
