@@ -24,6 +24,7 @@ static inline void report_absent(const char *name)
 static inline void ask_for_validation(void)
 {
     g_setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation", FALSE);
+    g_setenv("GALLIVM_PERF", "no_opt", FALSE); // Lavapipe spends far longer compiling than running.
 }
 
 typedef struct device_suite {

@@ -36,7 +36,8 @@ typedef struct gn_summary {
 
 typedef struct gn_stats_options {
     gn_scale scale;
-    const gn_interval *fractions; // The percentiles, from 0 to 1. NULL: 0.01 and 0.99.
+    // The percentiles, from 0 to 1; read during the call that takes them. NULL: 0.01 and 0.99.
+    const gn_interval *fractions;
 } gn_stats_options;
 
 // Fewer than 2^32 samples in a buffer. The address and the stride are multiples of the sample's
@@ -48,10 +49,11 @@ typedef struct gn_samples {
     size_t stride; // Bytes from one row to the next. 0: rows are packed.
 } gn_samples;
 
-// Made once for a device, which must outlive it. Any number of threads may share it.
+// Made once for a device, which must outlive it. Any number of threads may share it. Destroy it
+// after its streams, and after the command lists that it recorded into have finished.
 typedef struct gn_stats gn_stats;
 GN_API gn_stats *gn_stats_create(gn_device *device, gn_error *err);
-GN_API void gn_stats_destroy(gn_stats *stats); // Accepts NULL. Its command lists have finished.
+GN_API void gn_stats_destroy(gn_stats *stats); // Accepts NULL.
 
 // ---- Recording into a command list
 

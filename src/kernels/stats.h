@@ -55,8 +55,8 @@ typedef struct gn_digit {
     int shift, bits;
 } gn_digit;
 
-// Each takes up to GN_BLOCK samples, at any alignment. Those that return a count return that of the
-// samples that are not finite.
+// All but the first take at most GN_BLOCK samples. Any alignment will do. Those that return a count
+// return that of the samples that are not finite.
 typedef struct gn_scan_kernels {
     size_t (*extent)(gn_sample_type type, const void *samples, size_t n, gn_extent *extent);
     // Samples that are not finite get bin 0.
@@ -80,14 +80,14 @@ GN_SHARED const gn_shader gn_stats_open_shader, gn_stats_scan_shader, gn_stats_n
 
 // Walks a stretch of an image's samples, counted row by row, in blocks that stay within a row.
 typedef struct gn_walk {
-    size_t columns;
+    size_t columns, block;
     size_t row, column, count; // The current block.
     size_t left;               // Samples after it.
 } gn_walk;
 
 static inline gn_walk gn_walk_start(size_t columns, size_t begin, size_t end)
 {
-    return (gn_walk){columns, begin / columns, begin % columns, 0, end - begin};
+    return (gn_walk){columns, GN_BLOCK, begin / columns, begin % columns, 0, end - begin};
 }
 
 static inline bool gn_walk_next(gn_walk *walk)
@@ -99,7 +99,7 @@ static inline bool gn_walk_next(gn_walk *walk)
     }
     const size_t in_row = walk->columns - walk->column;
     walk->count = in_row < walk->left ? in_row : walk->left;
-    walk->count = walk->count < GN_BLOCK ? walk->count : GN_BLOCK;
+    walk->count = walk->count < walk->block ? walk->count : walk->block;
     walk->left -= walk->count;
     return walk->count;
 }

@@ -30,20 +30,33 @@ DEFINE_EXTENT(extent_of_16, uint16_t)
 DEFINE_EXTENT(extent_of_32, uint32_t)
 DEFINE_EXTENT(extent_of_64, uint64_t)
 
+typedef struct bit_extremes {
+    uint32_t least, most;
+    int32_t most_signed;
+} bit_extremes;
+
+GN_FN bit_extremes with_bits(bit_extremes e, uint32_t bits)
+{
+    return (bit_extremes){gn_umin(e.least, bits), gn_umax(e.most, bits),
+                          gn_imax(e.most_signed, (int32_t)bits)};
+}
+
 // Whatever the signs, the ends of the range and any value that is not finite are among the extremes
 // of the bits as signed and as unsigned integers. Those take far less to find than keys do.
 GN_FN size_t extent_of_floats(gn_sample_type type, const void *samples, size_t n, gn_extent *extent)
 {
     const uint32_t unused = 32 - gn_type_bits(type);
-    uint32_t least = UINT32_MAX, most = 0;
-    int32_t most_signed = INT32_MIN;
-    for (size_t i = 0; i < n; i++) {
-        const uint32_t bits = (uint32_t)gn_load(type, samples, i) << unused;
-        least = gn_umin(least, bits);
-        most = gn_umax(most, bits);
-        most_signed = gn_imax(most_signed, (int32_t)bits);
-    }
-    const uint32_t extremes[] = {least, most, (uint32_t)most_signed};
+    bit_extremes found = {UINT32_MAX, 0, INT32_MIN};
+    // A core draws more from memory when it reads at several distant places.
+    const size_t quarter = n > GN_BLOCK ? n / 4 : 0;
+    for (size_t i = 0; i < quarter; i++)
+        for (size_t part = 0; part < 4; part++)
+            found =
+                with_bits(found, (uint32_t)gn_load(type, samples, part * quarter + i) << unused);
+    for (size_t i = 4 * quarter; i < n; i++)
+        found = with_bits(found, (uint32_t)gn_load(type, samples, i) << unused);
+
+    const uint32_t extremes[] = {found.least, found.most, (uint32_t)found.most_signed};
     for (size_t i = 0; n && i < G_N_ELEMENTS(extremes); i++) {
         const uint32_t key = gn_key_of(type, extremes[i] >> unused);
         if (!key)

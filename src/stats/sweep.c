@@ -150,6 +150,8 @@ static bool sweep_tile(void *context, size_t index, int worker, gn_error *err)
     const size_t size = gn_type_size(s->tally->type);
     gn_walk walk =
         gn_walk_start(samples->columns, start, MIN(start + TILE, samples->rows * samples->columns));
+    if (!s->tally->finds_bins && !s->tally->probe_count)
+        walk.block = TILE;
     while (gn_walk_next(&walk))
         sweep_block(s, *mine,
                     (const char *)samples->data + walk.row * samples->stride + walk.column * size,
