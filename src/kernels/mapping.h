@@ -123,11 +123,11 @@ GN_FN uint32_t gn_exact_step(gn_map_kind kind, gn_map map, uint32_t bits)
     return gn_umin(below ? nearest - 1u : nearest, 255u);
 }
 
-// The step before rounding down, of a sample in the range.
-GN_FN float gn_position(gn_map_kind kind, gn_map map, uint32_t bits)
+GN_FN uint32_t gn_float_step(gn_map_kind kind, gn_map map, uint32_t bits)
 {
     float height = gn_height(kind, map, bits);
-    return (kind.logarithmic ? height - map.start : height) * map.factor + map.bias;
+    float position = (kind.logarithmic ? height - map.start : height) * map.factor + map.bias;
+    return GN_UINT(GN_INT(gn_saturate(position, 255.0f)));
 }
 
 // From 0 to 255 for any bits, and 128 if the range is one value.
@@ -135,7 +135,7 @@ GN_FN uint32_t gn_step(gn_map_kind kind, gn_map map, uint32_t bits)
 {
     if (!gn_type_is_float(kind.type) && !kind.logarithmic)
         return gn_exact_step(kind, map, bits);
-    return GN_UINT(GN_INT(gn_saturate(gn_position(kind, map, bits), 255.0f)));
+    return gn_float_step(kind, map, bits);
 }
 
 // A palette's index: 0 to 255, or 256 for a sample that is not finite.

@@ -197,25 +197,33 @@ GN_FN size_t wide_bins(gn_wide_map map, bool logarithmic, const void *restrict s
     return n - finite;
 }
 
-// The commonest case, without the test for samples that are not finite.
-static size_t plain_bins(gn_map map, const void *restrict samples, size_t n, uint8_t *restrict bins)
+// The commonest cases, which need neither a test for samples that are not finite nor
+// gn_exact_step().
+GN_FN size_t plain_bins(gn_sample_type type, gn_map map, const void *restrict samples, size_t n,
+                        uint8_t *restrict bins)
 {
-    const gn_map_kind kind = {GN_F32, 256};
+    const gn_map_kind kind = {type, 256};
     size_t done = 0;
     for (; done + 64 <= n; done += 64) {
         int32_t steps[64];
 #pragma GCC unroll 8
         for (size_t i = 0; i < 64; i++)
-            steps[i] = (int32_t)gn_step(kind, map, (uint32_t)gn_load(GN_F32, samples, done + i));
+            steps[i] =
+                (int32_t)gn_float_step(kind, map, (uint32_t)gn_load(type, samples, done + i));
         gn_narrow_64(steps, bins + done, false);
     }
-    return narrow_bins(kind, map, (const char *)samples + 4 * done, n - done, bins + done);
+    return narrow_bins(kind, map, (const char *)samples + done * gn_type_size(type), n - done,
+                       bins + done);
 }
 
 static size_t find_bins(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins)
 {
-    if (map->all_finite && map->kind.type == GN_F32 && !map->kind.logarithmic && !map->kind.tiny)
-        return plain_bins(map->narrow, samples, n, bins);
+    const gn_map_kind kind = map->kind;
+    if (kind.type == GN_F32 && !kind.logarithmic && !kind.tiny && map->all_finite)
+        return plain_bins(GN_F32, map->narrow, samples, n, bins);
+    // Within 12 bits, an integer is on an edge or further below it than the guard and all rounding.
+    if (kind.type == GN_U16 && !kind.logarithmic && map->ends.high - map->ends.low <= 4096)
+        return plain_bins(GN_U16, map->narrow, samples, n, bins);
     switch (map->kind.type) {
 #define CASE(T) KIND_CASE(T, narrow_bins, 256, map->narrow, samples, n, bins)
         EACH_NARROW_TYPE(CASE)

@@ -107,6 +107,21 @@ STATS_TEST(ranks_round_as_doubles_do)
         }
 }
 
+// The spans around the one from which the CPU changes its arithmetic, and the widest.
+STATS_TEST(every_value_of_a_span_is_in_its_exact_bin)
+{
+    const size_t spans[] = {255, 257, 4091, 4093, 4095, 4096, 4097, 8191, 65521, 65535};
+    g_autofree uint16_t *values = g_new(uint16_t, 65536);
+    for (size_t i = 0; i < 65536; i++)
+        values[i] = (uint16_t)(65535 - i);
+    for (size_t s = 0; s < G_N_ELEMENTS(spans); s++) {
+        const gn_samples samples = place_samples(f, GN_U16, values, 1, spans[s] + 1);
+        gn_summary summary;
+        assert_ok(gn_stats_measure(f->stats, &samples, NULL, &summary, &err));
+        assert_summary(&summary, values, spans[s] + 1, DEFAULT_FRACTIONS);
+    }
+}
+
 static void check_random_image(fixture *f, gn_sample_type type, size_t rows, size_t columns)
 {
     g_autofree void *data = random_samples(f->rng, type, rows * columns);
@@ -212,6 +227,7 @@ const struct CMUnitTest measure_tests[] = {
     cmocka_unit_test(a_hot_pixel_spoils_the_window_but_not_the_limits),
     cmocka_unit_test(a_sparse_image_has_its_range_as_limits),
     cmocka_unit_test(ranks_round_as_doubles_do),
+    cmocka_unit_test(every_value_of_a_span_is_in_its_exact_bin),
     cmocka_unit_test(random_images_match_the_oracle),
     cmocka_unit_test(images_past_the_binding_limit_are_split),
     cmocka_unit_test(large_images_match_their_tiles),
