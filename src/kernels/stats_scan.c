@@ -125,7 +125,7 @@ static void find_digits(gn_sample_type type, const void *restrict samples, size_
 static size_t sift(gn_sample_type type, const void *restrict samples, size_t n,
                    const gn_extent wanted[2], void *restrict kept)
 {
-    const size_t size = gn_type_size(type), words = size / 4;
+    const size_t words = type == GN_F64 ? 2 : 1, size = 4 * words;
     const uint32_t keep = gn_type_is_float(type) ? INT32_MAX : UINT32_MAX;
     uint32_t offset[2];
     int32_t last[2]; // With the offset, a word is wanted if it is from INT32_MIN to this.
