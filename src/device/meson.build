@@ -12,4 +12,7 @@ core_sources += files(
   'vulkan/device.c',
   'vulkan/pipeline.c',
 )
+if get_option('b_sanitize').contains('address')
+  core_sources += files('../../tests/keep_loaded.c')
+endif
 shader_template = files('shader.c.in')
