@@ -292,7 +292,8 @@ GN_MEANING meaning(gn_op op, V a, V b, V c, S active)
     case GN_OP_STEP: return bit_and(invert(below(b, a)), real(1));
     case GN_OP_SQRT: return root(a);
     case GN_OP_SIN:
-    case GN_OP_COS: return sine(op, a, active);
+    case GN_OP_COS: // The polynomial can round to just past 1.
+        return lesser(real(1), greater(real(-1), sine(op, a, active)));
     case GN_OP_TAN: return tangent(a, active);
     case GN_OP_ASIN:
     case GN_OP_ACOS: return arc(op, a);
