@@ -77,12 +77,15 @@ static uint32_t lower_test(gn_context *c, uint32_t label, gn_words w)
 static uint32_t lower_selection(gn_context *c, uint32_t label, uint32_t merge, gn_words w)
 {
     gn_words phi = phi_at(c, merge);
-    uint32_t cell = gn_cell_push(c->b, gn_bool(c->b, false));
+    // Cut short, && is false and ||, which tests a negation, is true. Intervals need the constant.
+    bool cut_short = phi && phi[phi[4] == label ? 3 : 5] != w[1];
+    uint32_t cell = gn_cell_push(c->b, gn_bool(c->b, cut_short));
     if (phi)
         c->meanings[phi[2]].first_cell = cell;
     open_block(c, merge);
     jump_if(c, *gn_value(c, w[1]), label, w[2]);
-    jump_if(c, gn_bool(c->b, true), label, w[3]);
+    if (!phi)
+        jump_if(c, gn_bool(c->b, true), label, w[3]);
     close_block(c, merge);
     gn_ref *result = phi ? gn_define(c, phi[2]) : NULL;
     if (result)
