@@ -100,6 +100,8 @@ static uint32_t control(gn_machine *m, uint32_t at)
     case GN_OP_ENDIF:
         gn_machine_activate(m, construct->waiting);
         m->depth--;
+        if (m->algebra->resume)
+            m->algebra->resume(m, instr);
         break;
     case GN_OP_EXIT:
         move(m, instr, construct->rounds ? &construct->waiting : NULL);

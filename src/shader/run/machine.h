@@ -28,6 +28,9 @@ typedef struct gn_algebra {
     // If set, takes the place of `move` for a REPEAT; `round` counts from 1. It may drop lanes
     // through gn_machine_activate(), once further rounds can teach nothing about them.
     void (*repeat)(gn_machine *machine, const gn_instr *instr, uint32_t round);
+
+    // If set, hears of each END and ENDIF, once the lanes that waited there are active.
+    void (*resume)(gn_machine *machine, const gn_instr *closer);
 } gn_algebra;
 
 struct gn_machine {
