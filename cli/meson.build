@@ -10,7 +10,11 @@ programs += {'capture': {'sources': files('capture.c'), 'dependencies': [capture
 programs += {'shader': {
   'sources': files(
     'shader.c',
+    'shader_bounds.c',
     'shader_check.c',
+    'shader_fit.c',
+    'shader_grad.c',
+    'shader_numbers.c',
     'shader_probe.c',
     'shader_render.c',
     'shader_session.c',

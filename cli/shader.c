@@ -7,6 +7,9 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         cli_shader_render,
         cli_shader_probe,
         cli_shader_check,
+        cli_shader_grad,
+        cli_shader_fit,
+        cli_shader_bounds,
         {0},
     };
     return cli_main(argv, commands);

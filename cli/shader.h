@@ -2,7 +2,8 @@
 #pragma once
 
 #include <glib.h>
-#include <gnomon/shader.h>
+#include <gnomon/shader_analysis.h>
+#include <jansson.h>
 
 #include "console.h"
 #include "program.h"
@@ -10,6 +11,9 @@
 extern const cli_command cli_shader_render;
 extern const cli_command cli_shader_probe;
 extern const cli_command cli_shader_check;
+extern const cli_command cli_shader_grad;
+extern const cli_command cli_shader_fit;
+extern const cli_command cli_shader_bounds;
 
 // --size, --time, --set, --texture, --common, -I, --workers and so on.
 extern const gn_option_group cli_shader_options;
@@ -43,5 +47,24 @@ bool cli_shader_integers(const cli_call *call, const char *option, const char *f
 // Refuses a picture's name that has no known format, or is that of a file which the command reads.
 bool cli_shader_check_output(const cli_call *call, const char *path, gn_error *err);
 
+// Refuses only the latter.
+bool cli_shader_check_not_input(const cli_call *call, const char *path, gn_error *err);
+
 // Appends the shortest text that reads back as the same binary32, always with a point or exponent.
 void cli_shader_append_float(GString *text, float value);
+
+// A float as a JSON number that reads back as the same binary32, or null if it is not finite.
+json_t *cli_shader_json(float value);
+json_t *cli_shader_json_color(const float color[4]);
+void cli_shader_print_json(const json_t *root);
+
+// Four floats with commas between them, to g_free().
+char *cli_shader_color_text(const float color[4]);
+
+// The parameters that --params lists, or all of `otherwise`, among `kinds`.
+bool cli_shader_pick(const cli_shader *s, const cli_call *call, unsigned kinds, unsigned otherwise,
+                     gn_shader_parameters *parameters, gn_error *err);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_shader_parameters, gn_shader_parameters_free)
+
+// What --params would call it, to g_free().
+char *cli_shader_label(const cli_call *call, const gn_shader_parameter *parameter);

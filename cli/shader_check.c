@@ -1,5 +1,3 @@
-#include <jansson.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "shader.h"
@@ -55,9 +53,7 @@ static void print_json(const gn_shader_report *report)
                       f->operation, "reason", f->reason, "pixels", (json_int_t)f->pixels, "example",
                       f->x, f->y));
     }
-    cli_clear_progress();
-    json_dumpf(root, stdout, JSON_INDENT(2));
-    putchar('\n');
+    cli_shader_print_json(root);
 }
 
 static void print_text(const gn_shader_report *report, size_t faults)

@@ -56,16 +56,8 @@ bool cli_shader_integers(const cli_call *call, const char *option, const char *f
 
 void cli_shader_append_float(GString *text, float value)
 {
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    static const char *const formats[] = {"%.6g", "%.7g", "%.8g", "%.9g"};
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        g_ascii_formatd(digits, sizeof digits, formats[i], value);
-        if ((float)g_ascii_strtod(digits, NULL) == value)
-            break;
-    }
-    g_string_append(text, isnan(value) ? "nan" : digits);
-    if (isfinite(value) && !strpbrk(digits, ".e"))
-        g_string_append(text, ".0");
+    char digits[GN_SHADER_FLOAT_SIZE];
+    g_string_append(text, gn_shader_format(value, digits));
 }
 
 static bool is_same_file(const char *a, const char *b)
@@ -79,10 +71,16 @@ bool cli_shader_check_output(const cli_call *call, const char *path, gn_error *e
 {
     if (!gn_image_format_of(path))
         return cli_shader_refuse(err, "%s: the name must end in .png, .jpg, .tif or .npy", path);
+    return cli_shader_check_not_input(call, path, err);
+}
+
+bool cli_shader_check_not_input(const cli_call *call, const char *path, gn_error *err)
+{
     bool is_input = is_same_file(path, call->operands[0]);
     for (const char *const *t = gn_options_list(call->options, "texture"); *t; t++)
         is_input |= strchr(*t, '=') && is_same_file(path, strchr(*t, '=') + 1);
-    for (const char *const *option = (const char *[]){"expect", "target", NULL}; *option; option++)
+    for (const char *const *option = (const char *[]){"expect", "target", "common", NULL}; *option;
+         option++)
         is_input |= gn_options_given(call->options, *option) &&
                     is_same_file(path, gn_options_text(call->options, *option));
     return !is_input || cli_shader_refuse(err, "%s is also an input; write to another file", path);

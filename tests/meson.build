@@ -8,6 +8,7 @@ script_tests = {}
 fuzzers = {}
 
 subdir('base')
+subdir('algebras')
 subdir('device')
 subdir('shader')
 subdir('stats_library')

@@ -31,6 +31,9 @@ GN_API gn_shader *gn_shader_compile(const gn_shader_params *params, gn_error *er
 GN_API void gn_shader_free(gn_shader *shader); // Accepts NULL. Free its states first.
 GN_API gn_shader_dialect gn_shader_dialect_of(const gn_shader *shader);
 
+// The text of each file that went into a shader, its own first, and NULL after the last.
+GN_API const char *gn_shader_text(const gn_shader *shader, size_t index);
+
 // Inputs
 
 // What a shader runs with: size, time, globals and textures. For one thread at a time.
@@ -123,6 +126,10 @@ typedef struct gn_shader_value {
     const char *kinds; // A letter for each scalar: f, i, u, b, or s for a sampler's index.
 } gn_shader_value;
 
+// Writes and returns the shortest text that reads back as `value`, with a point or an exponent.
+#define GN_SHADER_FLOAT_SIZE 24
+GN_API const char *gn_shader_format(float value, char text[GN_SHADER_FLOAT_SIZE]);
+
 typedef struct gn_shader_assignment {
     const char *file;
     int line;
@@ -156,6 +163,18 @@ GN_API bool gn_shader_run(gn_shader_state *state, const gn_shader_run_params *pa
 GN_API bool gn_shader_call(gn_shader_state *state, const gn_shader_run_params *params,
                            const char *function, double *arguments, size_t count,
                            gn_shader_value *result, gn_error *err);
+
+typedef struct gn_shader_batch {
+    const char *function; // Named as above. It takes only floats, and returns a bool.
+    // For each scalar of its parameters, `count` values. NULL is an error if the function reads it.
+    const float *const *arguments;
+    size_t scalars, count;
+} gn_shader_batch;
+
+// Calls a function `count` times, in vector lanes on this thread. A result is 255 for true, and 0
+// for false or a discard.
+GN_API bool gn_shader_test(gn_shader_state *state, const gn_shader_batch *batch, uint8_t *results,
+                           gn_error *err);
 
 // A global, or a part of one, as the last run or call left it. If anything was set since, as the
 // initialisers leave it. Valid until the state is next used.

@@ -14,7 +14,18 @@ glslang = declare_dependency(
 shader_needs = [core_private, glslang]
 
 shader_sources = files(
+  'batch.c',
+  'bound/enclosure.c',
+  'bound/facts.c',
+  'bound/prove.c',
+  'bound/survey.c',
+  'bound/textures.c',
   'check.c',
+  'derive/fit.c',
+  'derive/gradient.c',
+  'derive/loss.c',
+  'derive/parameters.c',
+  'derive/tape.c',
   'front/condition.c',
   'front/front.c',
   'front/macro.c',
@@ -59,6 +70,8 @@ endif
 
 # Built once per instruction set.
 shader_kernel_sources = files(
+  'bound/kernels.c',
+  'derive/kernels.c',
   'run/fault_kernels.c',
   'run/pixel_kernels.c',
   'run/value_kernels.c',

@@ -23,6 +23,12 @@ gn_shader_dialect gn_shader_dialect_of(const gn_shader *shader)
     return shader->module.source.dialect;
 }
 
+const char *gn_shader_text(const gn_shader *shader, size_t index)
+{
+    const gn_sources *sources = &shader->module.source.sources;
+    return index < sources->files->len ? gn_sources_file(sources, index)->text : NULL;
+}
+
 static void free_variant(void *data)
 {
     gn_variant *variant = data;
@@ -100,7 +106,20 @@ double gn_scalar_from_bits(uint32_t bits, char kind)
     }
 }
 
-static bool is_uniform(const gn_module *m, uint32_t variable)
+const char *gn_shader_format(float value, char text[GN_SHADER_FLOAT_SIZE])
+{
+    static const char *const formats[] = {"%.6g", "%.7g", "%.8g", "%.9g"};
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        g_ascii_formatd(text, GN_SHADER_FLOAT_SIZE, formats[i], isnan(value) ? NAN : value);
+        if ((float)g_ascii_strtod(text, NULL) == value)
+            break;
+    }
+    if (isfinite(value) && !strpbrk(text, ".e"))
+        g_strlcat(text, ".0", GN_SHADER_FLOAT_SIZE);
+    return text;
+}
+
+bool gn_is_uniform(const gn_module *m, uint32_t variable)
 {
     uint32_t storage = m->ids[variable].def[3];
     return storage == SpvStorageClassUniformConstant || storage == SpvStorageClassUniform ||
@@ -114,7 +133,7 @@ static void offer(gn_shader_state *state, const char *const *names, const double
     const gn_module *m = state->module;
     g_clear_pointer(&state->globals, g_free);
     for (gn_global global; *names; names++) {
-        if (!gn_find_global(m, *names, &global, NULL) || !is_uniform(m, global.variable))
+        if (!gn_find_global(m, *names, &global, NULL) || !gn_is_uniform(m, global.variable))
             continue;
         for (uint32_t i = 0; i < MIN(count, m->ids[global.type].cells); i++) {
             uint32_t cell = global.first_cell + i;
@@ -170,7 +189,8 @@ bool gn_shader_set(gn_shader_state *state, const char *name, const double *value
         if (!gn_scalar_to_bits(values[i], m->global_kinds[global.first_cell + i], name, &bits[i],
                                err))
             return false;
-    if (!is_uniform(m, global.variable) && memchr(state->given + global.first_cell, false, count))
+    if (!gn_is_uniform(m, global.variable) &&
+        memchr(state->given + global.first_cell, false, count))
         g_ptr_array_set_size(state->variants, 0); // They run an initialiser that is now replaced.
     memcpy(state->inputs + global.first_cell, bits, count * sizeof *bits);
     memset(state->given + global.first_cell, true, count);
@@ -218,11 +238,17 @@ static bool same_lowering(const gn_lowering *a, const gn_lowering *b)
            a->levels == b->levels;
 }
 
+static bool has_levels(const gn_shader_state *state)
+{
+    bool levels = false;
+    for (guint i = 0; i < state->module->samplers->len; i++)
+        levels |= state->samplers[i].levels > 1;
+    return levels;
+}
+
 gn_variant *gn_state_variant(gn_shader_state *state, gn_lowering how, gn_error *err)
 {
-    how.levels = false;
-    for (guint i = 0; i < state->module->samplers->len; i++)
-        how.levels |= state->samplers[i].levels > 1;
+    how.levels = has_levels(state);
     for (guint i = 0; i < state->variants->len; i++)
         if (same_lowering(&((gn_variant *)state->variants->pdata[i])->how, &how))
             return state->variants->pdata[i];
@@ -235,14 +261,24 @@ gn_variant *gn_state_variant(gn_shader_state *state, gn_lowering how, gn_error *
     return variant;
 }
 
+static bool choose_pixel(const gn_module *m, gn_lowering *how, gn_error *err)
+{
+    how->function = m->pixel;
+    return m->pixel || gn_fail_at(err, GN_ERROR_FORMAT, &m->source.sources, (gn_place){0},
+                                  "there is neither a main() nor a mainImage()");
+}
+
 gn_variant *gn_state_pixel_variant(gn_shader_state *state, gn_lowering how, gn_error *err)
 {
-    how.function = state->module->pixel;
-    if (how.function)
-        return gn_state_variant(state, how, err);
-    gn_error_at(err, GN_ERROR_FORMAT, &state->module->source.sources, (gn_place){0},
-                "there is neither a main() nor a mainImage()");
-    return NULL;
+    return choose_pixel(state->module, &how, err) ? gn_state_variant(state, how, err) : NULL;
+}
+
+gn_program *gn_state_lower_pixel(const gn_shader_state *state, gn_lowering how, const bool *given,
+                                 gn_error *err)
+{
+    how.levels = has_levels(state);
+    return choose_pixel(state->module, &how, err) ? gn_lower(state->module, &how, given, err)
+                                                  : NULL;
 }
 
 bool gn_variant_compile(gn_variant *variant, gn_isa isa, gn_error *err)

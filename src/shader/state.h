@@ -42,6 +42,12 @@ gn_variant *gn_state_variant(gn_shader_state *state, gn_lowering how, gn_error *
 // The same for the function that colours a pixel, which it is an error to lack.
 gn_variant *gn_state_pixel_variant(gn_shader_state *state, gn_lowering how, gn_error *err);
 
+// A program of the caller's own, in which the cells that are `given` are inputs.
+gn_program *gn_state_lower_pixel(const gn_shader_state *state, gn_lowering how, const bool *given,
+                                 gn_error *err);
+
+bool gn_is_uniform(const gn_module *module, uint32_t variable);
+
 // Gives a variant its native code, unless it has that.
 bool gn_variant_compile(gn_variant *variant, gn_isa isa, gn_error *err);
 

@@ -1,0 +1,126 @@
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "shader.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static const gn_option_group fit_options = {
+    "Fit",
+    (const gn_option[]){
+        {"target", GN_OPTION_FILE, "IMG", NULL, "The picture to match. It gives the default size"},
+        {"output", GN_OPTION_FILE, "OUT", NULL, "Where the fitted source goes", .letter = 'o'},
+        {"params", GN_OPTION_TEXT, "LINE:COL|NAME,...", NULL,
+         "Fit these literals, whole lines or uniforms, and not every float literal",
+         .flags = GN_OPTION_REPEATS},
+        {"steps", GN_OPTION_INT, "N", "500", "Stop after this many, if not before", 1, 1e9},
+        {"json", GN_OPTION_FLAG, .help = "Print the result as JSON"},
+        {0},
+    },
+};
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_bytes, gn_bytes_free)
+
+// A long fit should not end in a file that cannot be written.
+static bool check_output(const cli_call *call, const char *path, gn_error *err)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (gn_image_format_of(path))
+        return cli_shader_refuse(err, "%s: -o names the fitted source, not a picture", path);
+    if (access(folder, W_OK) != 0)
+        return cli_shader_refuse(err, "%s: cannot write to the folder %s", path, folder);
+    return cli_shader_check_not_input(call, path, err);
+}
+
+static bool write_source(const cli_shader *s, const cli_call *call,
+                         const gn_shader_parameters *parameters, gn_error *err)
+{
+    g_auto(gn_bytes) source = {0};
+    if (!gn_shader_rewrite(s->shader, parameters, &source, err))
+        return false;
+    g_autofree char *old = NULL;
+    bool marked = g_file_get_contents(call->operands[0], &old, NULL, NULL) &&
+                  g_str_has_prefix(old, BYTE_ORDER_MARK);
+    g_autofree char *text = g_strconcat(marked ? BYTE_ORDER_MARK : "", source.data, NULL);
+    return gn_file_write(gn_options_text(call->options, "output"), text, strlen(text), err);
+}
+
+static double decibels(double loss)
+{
+    return -10 * log10(loss);
+}
+
+static void print_json(const gn_shader_parameters *before, const gn_shader_parameters *after,
+                       const gn_shader_fit_report *report)
+{
+    json_auto_t *root = json_pack("{s:f, s:f, s:i, s:b, s:[]}", "loss_before", report->loss_before,
+                                  "loss_after", report->loss_after, "steps", report->steps,
+                                  "cancelled", report->cancelled, "parameters");
+    for (size_t i = 0; i < after->count; i++) {
+        const gn_shader_parameter *p = &after->items[i];
+        json_t *item = p->name ? json_pack("{s:s}", "name", p->name)
+                               : json_pack("{s:i, s:i}", "line", p->line, "column", p->column);
+        json_object_set_new(item, "before", cli_shader_json(before->items[i].value));
+        json_object_set_new(item, "value", cli_shader_json(p->value));
+        json_array_append_new(json_object_get(root, "parameters"), item);
+    }
+    cli_shader_print_json(root);
+}
+
+static void print_text(const cli_call *call, const gn_shader_parameters *before,
+                       const gn_shader_parameters *after, const gn_shader_fit_report *report)
+{
+    for (size_t i = 0; i < after->count; i++) {
+        const gn_shader_parameter *p = &after->items[i];
+        g_autofree char *label = cli_shader_label(call, p);
+        char old[GN_SHADER_FLOAT_SIZE], now[GN_SHADER_FLOAT_SIZE];
+        gn_shader_format(before->items[i].value, old);
+        gn_shader_format(p->value, now);
+        if (p->name)
+            cli_print("--set %s=%s (was %s)", label, now, old);
+        else if (p->value != before->items[i].value)
+            cli_print("%-8s %s -> %s", label, old, now);
+    }
+    cli_print("loss before %.4g (%.1f dB), after %.4g (%.1f dB), in %d steps%s",
+              report->loss_before, decibels(report->loss_before), report->loss_after,
+              decibels(report->loss_after), report->steps,
+              report->cancelled ? "; stopped early, with the best so far" : "");
+}
+
+static int run_fit(const cli_call *call)
+{
+    const gn_options *options = call->options;
+    const unsigned kinds = GN_SHADER_OWN_LITERALS | GN_SHADER_UNIFORMS;
+    if (!gn_options_given(options, "target") || !gn_options_given(options, "output"))
+        return cli_error("give --target IMG and -o OUT.glsl");
+    g_auto(gn_image) target = {0};
+    g_auto(cli_shader) s = {0};
+    g_auto(gn_shader_parameters) before = {0};
+    g_auto(gn_shader_parameters) after = {0};
+    gn_shader_fit_params params = {&target, (int)gn_options_int(options, "steps"),
+                                   (int)gn_options_int(options, "workers"), call->monitor};
+    gn_shader_fit_report report;
+    gn_error err;
+    if (!check_output(call, gn_options_text(options, "output"), &err) ||
+        !gn_image_read(gn_options_text(options, "target"), NULL, &target, &err) ||
+        !cli_shader_open(&s, call, &(cli_shader_params){.size_from = &target}, &err) ||
+        !cli_shader_pick(&s, call, kinds, GN_SHADER_OWN_LITERALS, &before, &err) ||
+        !cli_shader_pick(&s, call, kinds, GN_SHADER_OWN_LITERALS, &after, &err) ||
+        !gn_shader_fit(s.state, &after, &params, &report, &err) ||
+        !write_source(&s, call, &after, &err))
+        return cli_report(&err);
+    if (gn_options_flag(options, "json"))
+        print_json(&before, &after, &report);
+    else
+        print_text(call, &before, &after, &report);
+    return report.cancelled ? CLI_CANCELLED : CLI_DONE;
+}
+
+const cli_command cli_shader_fit = {
+    "shader fit",
+    "FILE",
+    "Tune the literals until the shader matches a picture",
+    {&fit_options, &cli_shader_options},
+    run_fit,
+};

@@ -1,0 +1,138 @@
+#include <math.h>
+
+#include "shader.h"
+
+enum { ALL_KINDS = GN_SHADER_OWN_LITERALS | GN_SHADER_INCLUDED_LITERALS | GN_SHADER_UNIFORMS };
+
+static const gn_option_group grad_options = {
+    "Derivatives",
+    (const gn_option[]){
+        {"pixel", GN_OPTION_TEXT, "X,Y", NULL, "Print this pixel's slope for each parameter"},
+        {"params", GN_OPTION_TEXT, "LINE:COL|NAME,...", NULL, "Only these literals and uniforms",
+         .flags = GN_OPTION_REPEATS},
+        {"json", GN_OPTION_FLAG, .help = "Print them as JSON"},
+        {"map", GN_OPTION_TEXT, "LINE:COL|NAME", NULL, "Draw one parameter's slope at every pixel"},
+        {"output", GN_OPTION_FILE, "OUT", NULL,
+         "For --map. TIFF and .npy hold the slopes; in PNG and JPEG, grey is 0", .letter = 'o'},
+        {0},
+    },
+};
+
+static void print_json(const gn_shader_pixel *pixel, const gn_shader_parameters *parameters,
+                       float (*gradient)[4])
+{
+    json_auto_t *root =
+        json_pack("{s:o, s:b, s:[], s:[]}", "value", cli_shader_json_color(pixel->color),
+                  "discarded", pixel->discarded, "parameters", "uniforms");
+    for (size_t i = 0; i < parameters->count; i++) {
+        const gn_shader_parameter *p = &parameters->items[i];
+        g_autofree char *file = g_utf8_make_valid(p->name ? "" : p->file, -1);
+        json_t *item = p->name ? json_pack("{s:s}", "name", p->name)
+                               : json_pack("{s:s, s:i, s:i}", "file", file, "line", p->line,
+                                           "column", p->column);
+        json_object_set_new(item, "value", cli_shader_json(p->value));
+        json_object_set_new(item, "gradient", cli_shader_json_color(gradient[i]));
+        json_array_append_new(json_object_get(root, p->name ? "uniforms" : "parameters"), item);
+    }
+    cli_shader_print_json(root);
+}
+
+static void print_text(const cli_call *call, const gn_shader_pixel *pixel,
+                       const gn_shader_parameters *parameters, float (*gradient)[4])
+{
+    g_autofree char *color = cli_shader_color_text(pixel->color);
+    size_t idle = 0;
+    cli_print("colour %s%s", color, pixel->discarded ? " (discarded)" : "");
+    cli_print("%-16s %12s %12s %12s %12s %12s", "parameter", "value", "d red", "d green", "d blue",
+              "d alpha");
+    for (size_t i = 0; i < parameters->count; i++) {
+        const float *slope = gradient[i];
+        g_autofree char *label = cli_shader_label(call, &parameters->items[i]);
+        if (slope[0] || slope[1] || slope[2] || slope[3] ||
+            gn_options_given(call->options, "params"))
+            cli_print("%-16s %12g %12g %12g %12g %12g", label, parameters->items[i].value, slope[0],
+                      slope[1], slope[2], slope[3]);
+        else
+            idle++;
+    }
+    if (idle)
+        cli_print("%zu more ha%s no slope here", idle, idle == 1 ? "s" : "ve");
+}
+
+static bool show_pixel(const cli_shader *s, const cli_call *call, gn_error *err)
+{
+    int at[2] = {0};
+    gn_shader_pixel pixel;
+    g_auto(gn_shader_parameters) parameters = {0};
+    if (!cli_shader_integers(call, "pixel", "X,Y", at, 2, err) ||
+        !cli_shader_pick(s, call, ALL_KINDS, ALL_KINDS, &parameters, err))
+        return false;
+    g_autofree float(*gradient)[4] = g_malloc_n(parameters.count, sizeof *gradient);
+    if (!gn_shader_gradient(s->state, &parameters, at[0], at[1], &pixel, gradient, err))
+        return false;
+    if (gn_options_flag(call->options, "json"))
+        print_json(&pixel, &parameters, gradient);
+    else
+        print_text(call, &pixel, &parameters, gradient);
+    return true;
+}
+
+// Makes 0 grey, and the steepest slope black or white. Returns that slope.
+static float centre_on_grey(const gn_image *slopes)
+{
+    float *samples = slopes->data, steepest = 0;
+    size_t count = 4 * (size_t)slopes->width * slopes->height;
+    for (size_t i = 0; i < count; i++)
+        if (i % 4 < 3 && isfinite(samples[i]))
+            steepest = fmaxf(steepest, fabsf(samples[i]));
+    for (size_t i = 0; i < count; i++)
+        samples[i] = 0.5f + (steepest ? 0.5f * samples[i] / steepest : 0);
+    return steepest;
+}
+
+static bool draw_map(const cli_shader *s, const cli_call *call, gn_error *err)
+{
+    const char *name = gn_options_text(call->options, "map");
+    const char *path = gn_options_text(call->options, "output");
+    g_auto(gn_shader_parameters) one = {0};
+    g_auto(gn_image) slopes = {0};
+    g_auto(gn_image) picture = {.channels = 3, .type = GN_U8};
+    gn_shader_render_params params = {.workers = (int)gn_options_int(call->options, "workers"),
+                                      .monitor = call->monitor};
+    if (!cli_shader_check_output(call, path, err) ||
+        !gn_shader_pick(s->state, ALL_KINDS, (const char *[]){name, NULL}, &one, err))
+        return false;
+    if (one.count != 1)
+        return cli_shader_refuse(err, "--map draws one number, and %s is %zu", name, one.count);
+    if (!gn_shader_influence(s->state, one.items, &params, &slopes, err))
+        return false;
+    if (gn_image_format_of(path) == GN_FORMAT_NPY || gn_image_format_of(path) == GN_FORMAT_TIFF)
+        return gn_image_write(path, &slopes, NULL, err);
+    float steepest = centre_on_grey(&slopes);
+    if (!gn_image_convert(&slopes, &picture, err) || !gn_image_write(path, &picture, NULL, err))
+        return false;
+    if (!gn_options_flag(call->options, "json"))
+        cli_print("%s: grey is 0, and white a slope of %g", path, steepest);
+    return true;
+}
+
+static int run_grad(const cli_call *call)
+{
+    bool map = gn_options_given(call->options, "map");
+    bool pixel = gn_options_given(call->options, "pixel");
+    if (!(map || pixel) || map != gn_options_given(call->options, "output"))
+        return cli_error("give --pixel X,Y, or --map LINE:COL with -o OUT");
+    g_auto(cli_shader) s = {0};
+    gn_error err;
+    bool ok = cli_shader_open(&s, call, NULL, &err) && (!pixel || show_pixel(&s, call, &err)) &&
+              (!map || draw_map(&s, call, &err));
+    return ok ? CLI_DONE : cli_report(&err);
+}
+
+const cli_command cli_shader_grad = {
+    "shader grad",
+    "FILE",
+    "Show how each literal and uniform moves a pixel",
+    {&grad_options, &cli_shader_options},
+    run_grad,
+};

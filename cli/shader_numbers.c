@@ -1,0 +1,55 @@
+// How grad, fit and bounds name parameters and show numbers.
+#include <math.h>
+#include <stdio.h>
+
+#include "shader.h"
+
+json_t *cli_shader_json(float value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *cli_shader_json_color(const float color[4])
+{
+    return json_pack("[oooo]", cli_shader_json(color[0]), cli_shader_json(color[1]),
+                     cli_shader_json(color[2]), cli_shader_json(color[3]));
+}
+
+void cli_shader_print_json(const json_t *root)
+{
+    cli_clear_progress();
+    json_dumpf(root, stdout, JSON_INDENT(2));
+    putchar('\n');
+}
+
+char *cli_shader_color_text(const float color[4])
+{
+    GString *text = g_string_new(NULL);
+    for (int c = 0; c < 4; c++)
+        cli_shader_append_float(g_string_append(text, c ? ", " : ""), color[c]);
+    return g_string_free(text, false);
+}
+
+bool cli_shader_pick(const cli_shader *s, const cli_call *call, unsigned kinds, unsigned otherwise,
+                     gn_shader_parameters *parameters, gn_error *err)
+{
+    g_autofree char *all = g_strjoinv(",", (char **)gn_options_list(call->options, "params"));
+    g_auto(GStrv) words = g_strsplit_set(all, ", ", 0);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (char **word = words; *word; word++)
+        if (**word)
+            g_ptr_array_add(names, *word);
+    if (!names->len && gn_options_given(call->options, "params"))
+        return cli_shader_refuse(err, "--params names nothing");
+    kinds = names->len ? kinds : otherwise;
+    g_ptr_array_add(names, NULL);
+    return gn_shader_pick(s->state, kinds, (const char *const *)names->pdata, parameters, err);
+}
+
+char *cli_shader_label(const cli_call *call, const gn_shader_parameter *p)
+{
+    if (p->name)
+        return g_strdup(p->name);
+    bool own = g_str_equal(p->file, call->operands[0]);
+    return g_strdup_printf("%s%s%d:%d", own ? "" : p->file, own ? "" : ":", p->line, p->column);
+}

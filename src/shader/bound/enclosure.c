@@ -1,0 +1,327 @@
+#include "shader/bound/enclosure.h"
+
+#include "base/memory.h"
+
+// An undecided loop runs round by round until it has had this many, or the block has done this
+// much work. Its values are then widened, which ends it within a few more.
+enum { PATIENT_ROUNDS = 2048, PATIENT_WORK = 1 << 19 };
+
+// Studying a program
+
+static unsigned axis_of(const gn_domain *d, const gn_instr *instr)
+{
+    if (instr->op == GN_OP_VARYING)
+        return instr->imm;
+    for (unsigned axis = GN_AXIS_INPUTS; instr->op == GN_OP_INPUT && axis < d->axes; axis++)
+        if (d->input[axis] == instr->imm)
+            return axis;
+    return GN_MAX_AXES;
+}
+
+void gn_domain_study(gn_domain *d)
+{
+    const gn_program *program = d->program;
+    gn_facts_find(&d->facts, program);
+    d->lanes_a_box = 1;
+    for (const gn_instr *instr = program->code; instr < program->code + program->length; instr++) {
+        if (instr->op == GN_OP_DPDX || instr->op == GN_OP_DPDY)
+            d->lanes_a_box = 4;
+        if (axis_of(d, instr) < GN_MAX_AXES)
+            d->is_read[axis_of(d, instr)] = true;
+    }
+    d->texels = g_malloc_n(d->samplers, sizeof *d->texels);
+    for (size_t i = 0; i < d->samplers; i++)
+        gn_enclose_texels(&d->environment.samplers[i], d->environment.isa, d->texels[i]);
+}
+
+void gn_domain_clear(gn_domain *d)
+{
+    gn_facts_clear(&d->facts);
+    g_clear_pointer(&d->texels, g_free);
+}
+
+// Inputs
+
+// The lanes that have taken both ways somewhere, and have not met themselves again.
+static gn_lanes unsure_lanes(const gn_machine *m)
+{
+    return gn_lanes_and(m->active, gn_lanes_or(gn_machine_waiting(m), m->discarded));
+}
+
+static void fill(gn_enclosure *e, gn_slot slot, gn_interval x)
+{
+    GN_EACH_BIT (group, e->interpreter.machine.groups)
+        for (unsigned lane = group * GN_GROUP; lane < (group + 1) * GN_GROUP; lane++)
+            gn_enclosure_set(e, slot, lane, x);
+}
+
+// Where a box has four lanes, each has one corner of every quad that the box touches.
+static gn_span span_of(const gn_enclosure *e, unsigned lane, unsigned axis)
+{
+    const gn_domain *d = e->domain;
+    gn_span span = e->boxes[MIN(lane / d->lanes_a_box, e->box_count - 1) * d->axes + axis];
+    if (axis >= GN_AXIS_INPUTS || d->lanes_a_box == 1)
+        return span;
+    int32_t odd = lane >> axis & 1;
+    return (gn_span){(span.low & ~1) + odd, (span.high & ~1) + odd};
+}
+
+static void read_input(gn_enclosure *e, const gn_instr *instr)
+{
+    unsigned axis = axis_of(e->domain, instr);
+    if (axis == GN_MAX_AXES) {
+        fill(e, instr->to, gn_point(e->domain->environment.inputs[instr->imm], instr->type));
+        return;
+    }
+    for (unsigned lane = 0; lane < GN_LANES; lane++) {
+        gn_span s = span_of(e, lane, axis);
+        if (axis < GN_AXIS_INPUTS)
+            s = (gn_span){gn_key_of((float)s.low + 0.5f), gn_key_of((float)s.high + 0.5f)};
+        gn_enclosure_set(e, instr->to, lane, (gn_interval){s.low, s.high});
+    }
+}
+
+// Arrays
+
+// The elements that a lane's index may name.
+static gn_span elements_of(const gn_enclosure *e, const gn_instr *instr, unsigned lane)
+{
+    gn_interval index = gn_enclosure_get(e, instr->from[0], lane);
+    int32_t last = (int32_t)e->domain->program->arrays[instr->imm].count - 1;
+    if (index.low < 0)
+        return (gn_span){0, last};
+    return (gn_span){MIN(index.low, last), MIN(index.high, last)};
+}
+
+static void load(gn_enclosure *e, const gn_instr *instr)
+{
+    const gn_machine *m = &e->interpreter.machine;
+    const gn_array array = m->program->arrays[instr->imm];
+    GN_EACH_BIT (group, m->groups) {
+        GN_EACH_BIT (member, m->active.group[group]) {
+            unsigned lane = group * GN_GROUP + member;
+            gn_span s = elements_of(e, instr, lane);
+            gn_interval x = gn_enclosure_get(e, gn_array_slot(array, s.low), lane);
+            for (int32_t i = s.low + 1; i <= s.high; i++)
+                x = gn_join(x, gn_enclosure_get(e, gn_array_slot(array, i), lane));
+            gn_enclosure_set(e, instr->to, lane, x);
+            e->interpreter.machine.work += (s.high - s.low) / GN_LANES;
+        }
+    }
+}
+
+// Writes an element in `lanes`. Where the write is in doubt, the old value may also have stayed.
+static void write_element(gn_enclosure *e, gn_slot element, gn_slot from, gn_lanes lanes,
+                          gn_lanes doubt)
+{
+    gn_machine m = e->interpreter.machine;
+    gn_lanes grown = {0};
+    gn_machine_activate(&m, lanes);
+    gn_lanes kept = gn_lanes_not(lanes), joined = gn_lanes_and(lanes, doubt);
+    gn_lanes widened = gn_lanes_and(joined, e->widening);
+    e->kernels->move(&m, e->planes, element, from, (gn_merge){&kept, &joined, &widened}, &grown);
+    for (uint32_t depth = 0; depth < m.depth; depth++)
+        e->stored[depth] = gn_lanes_or(e->stored[depth], grown);
+}
+
+static void store(gn_enclosure *e, const gn_instr *instr)
+{
+    const gn_machine *m = &e->interpreter.machine;
+    gn_lanes doubt = unsure_lanes(m);
+    gn_span spans[GN_LANES], all = {INT32_MAX, 0};
+    for (unsigned lane = 0; lane < GN_LANES; lane++) {
+        gn_span s = spans[lane] =
+            gn_lanes_has(&m->active, lane) ? elements_of(e, instr, lane) : (gn_span){INT32_MAX, -1};
+        all = (gn_span){MIN(all.low, s.low), MAX(all.high, s.high)};
+        if (s.low < s.high)
+            gn_lanes_add(&doubt, lane);
+    }
+    for (int32_t i = all.low; i <= all.high; i++) {
+        gn_lanes lanes = {0};
+        for (unsigned lane = 0; lane < GN_LANES; lane++)
+            if (spans[lane].low <= i && i <= spans[lane].high)
+                gn_lanes_add(&lanes, lane);
+        write_element(e, gn_array_slot(m->program->arrays[instr->imm], i), instr->from[1], lanes,
+                      doubt);
+    }
+    e->interpreter.machine.work += all.high - all.low;
+}
+
+static void clear(gn_enclosure *e, const gn_instr *instr)
+{
+    const gn_machine *m = &e->interpreter.machine;
+    const gn_array array = m->program->arrays[instr->imm];
+    fill(e, e->spare, (gn_interval){0});
+    for (uint32_t i = 0; i < array.count; i++)
+        write_element(e, gn_array_slot(array, i), e->spare, m->active, unsure_lanes(m));
+}
+
+// The algebra
+
+static void compute_one(gn_enclosure *e, const gn_instr *instr)
+{
+    gn_machine *m = &e->interpreter.machine;
+    gn_lanes unsure;
+    const gn_fact *facts;
+    size_t count;
+    switch (instr->op) {
+    case GN_OP_CONST: fill(e, instr->to, gn_point(instr->imm, instr->type)); break;
+    case GN_OP_INPUT:
+    case GN_OP_VARYING: read_input(e, instr); break;
+    case GN_OP_LOAD: load(e, instr); break;
+    case GN_OP_STORE: store(e, instr); break;
+    case GN_OP_CLEAR: clear(e, instr); break;
+    case GN_OP_SAMPLE:
+    case GN_OP_FETCH: gn_enclose_sample(e, instr); break;
+    case GN_OP_REQUIRE: gn_require_sampler(m, e->domain->environment.samplers, instr); break;
+    case GN_OP_DPDX:
+    case GN_OP_DPDY:
+        unsure = unsure_lanes(m);
+        e->kernels->slope(m, e->planes, instr, &unsure);
+        break;
+    case GN_OP_SELECT:
+        facts = gn_facts_at(&e->domain->facts, instr - m->program->code, &count);
+        e->kernels->select(m, e->planes, instr, facts, count);
+        break;
+    default: e->kernels->op[instr->op](m, e->planes, instr);
+    }
+}
+
+static void compute(gn_machine *m, const gn_instr *instr, const gn_instr *end)
+{
+    gn_enclosure *e = (gn_enclosure *)m;
+    for (int groups = __builtin_popcount(m->groups); instr < end && !m->failed; instr++) {
+        compute_one(e, instr);
+        e->work += (int64_t)groups * (2 + gn_ops[instr->op].cost);
+    }
+}
+
+static void decide(gn_machine *m, const gn_instr *branch, gn_lanes *yes, gn_lanes *no)
+{
+    gn_enclosure *e = (gn_enclosure *)m;
+    const gn_value_kernels *kernels = e->interpreter.kernels;
+    *yes = kernels->test(m, e->planes.low, branch->from[0]);
+    *no = gn_lanes_without(m->active, kernels->test(m, e->planes.high, branch->from[0]));
+    gn_assume(e, branch, gn_lanes_and(*yes, *no));
+}
+
+static void make_moves(gn_enclosure *e, const gn_instr *instr, gn_merge merge, gn_lanes *grown)
+{
+    const gn_machine *m = &e->interpreter.machine;
+    const gn_move *moves = m->program->moves + instr->moves;
+    for (uint32_t i = 0; i < instr->move_count; i++)
+        e->kernels->move(m, e->planes, moves[i].to, moves[i].from, merge, grown);
+    e->work += (int64_t)__builtin_popcount(m->groups) * 3 * instr->move_count;
+}
+
+static void move(gn_machine *m, const gn_instr *instr, const gn_lanes *arrived)
+{
+    gn_lanes again = arrived ? gn_lanes_and(*arrived, m->active) : (gn_lanes){0};
+    make_moves((gn_enclosure *)m, instr, (gn_merge){arrived, arrived ? &again : NULL}, NULL);
+}
+
+static gn_lanes whole_quads(gn_lanes lanes)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(lanes.word); i++) {
+        uint64_t pairs = lanes.word[i] | lanes.word[i] >> 1;
+        lanes.word[i] = ((pairs | pairs >> 2) & 0x1111111111111111) * 15;
+    }
+    return lanes;
+}
+
+// A lane whose values lie within those of the round before can reach nothing new, and all that it
+// can reach has left by an EXIT. A lane that is surely here goes on, as its pixels do.
+static void repeat(gn_machine *m, const gn_instr *instr, uint32_t round)
+{
+    gn_enclosure *e = (gn_enclosure *)m;
+    gn_lanes unsure = unsure_lanes(m), grown = e->stored[instr->depth];
+    bool widens = round > PATIENT_ROUNDS || m->work > PATIENT_WORK;
+    if (widens)
+        e->widening = gn_lanes_or(e->widening, unsure);
+    gn_forget_round(e, instr, true);
+    make_moves(e, instr, (gn_merge){.widened = widens ? &unsure : NULL}, &grown);
+    gn_forget_round(e, instr, false);
+    e->stored[instr->depth] = (gn_lanes){0};
+    gn_lanes going = gn_lanes_or(grown, gn_lanes_without(m->active, unsure));
+    going = e->domain->lanes_a_box == 1 ? going : whole_quads(going);
+    gn_machine_activate(m, gn_lanes_and(m->active, going));
+}
+
+static const gn_algebra intervals = {compute, decide, move, repeat, gn_resume};
+
+bool gn_enclosure_init(gn_enclosure *e, const gn_domain *domain, gn_error *err)
+{
+    const gn_program *program = domain->program;
+    const size_t size = program->plane_size + (1 + 2 * (size_t)domain->facts.all->len) * GN_LANES;
+    *e = (gn_enclosure){
+        .interpreter = {.environment = domain->environment,
+                        .kernels = GN_ISA_PICK(gn_shader_values, domain->environment.isa),
+                        .pixels = GN_ISA_PICK(gn_shader_pixels, domain->environment.isa),
+                        .values = gn_zalloc(3 * size, sizeof(uint32_t), err)},
+        .domain = domain,
+        .kernels = GN_ISA_PICK(gn_shader_intervals, domain->environment.isa),
+        .spare = program->plane_size | 1,
+        .stored = g_new0(gn_lanes, program->depth + 1),
+        .assumptions = g_array_new(false, false, sizeof(gn_assumption)),
+    };
+    gn_machine_init(&e->interpreter.machine, &intervals, program);
+    uint32_t *values = e->interpreter.values;
+    if (values)
+        e->planes = (gn_planes){values, values + size, values + 2 * size};
+    return values != NULL;
+}
+
+void gn_enclosure_clear(gn_enclosure *e)
+{
+    gn_interpreter_clear(&e->interpreter);
+    g_clear_pointer(&e->stored, g_free);
+    g_clear_pointer(&e->assumptions, g_array_unref);
+}
+
+// A write that is in doubt joins what was there, which must not be another box's.
+static void forget(gn_enclosure *e)
+{
+    size_t first = gn_slot_group(e->domain->program->arrays[0].first, 0),
+           count = e->domain->program->plane_size - first;
+    memset(e->planes.low + first, 0, count * sizeof(uint32_t));
+    memset(e->planes.high + first, 0, count * sizeof(uint32_t));
+    memset(e->planes.nan + first, 0, count * sizeof(uint32_t));
+}
+
+// Whether a box has pixels of the kind that a lane stands for.
+static bool shows(const gn_enclosure *e, const gn_span *box, unsigned lane)
+{
+    for (unsigned axis = 0; e->domain->lanes_a_box > 1 && axis < GN_AXIS_INPUTS; axis++)
+        if (box[axis].low == box[axis].high && (box[axis].low ^ lane >> axis) & 1)
+            return false;
+    return true;
+}
+
+bool gn_enclose(gn_enclosure *e, const gn_span *boxes, size_t count, gn_outcome *outcomes,
+                gn_error *err)
+{
+    const gn_domain *d = e->domain;
+    gn_machine *m = &e->interpreter.machine;
+    gn_lanes lanes = {0};
+    for (unsigned lane = 0; lane < count * d->lanes_a_box; lane++)
+        gn_lanes_add(&lanes, lane);
+    e->boxes = boxes;
+    e->box_count = count;
+    e->widening = (gn_lanes){0};
+    e->assumptions->len = 0;
+    memset(e->stored, 0, (d->program->depth + 1) * sizeof *e->stored);
+    forget(e);
+    if (!gn_machine_prepare(m, err) || !gn_machine_run(m, lanes, err))
+        return false;
+    for (unsigned lane = 0; lane < count * d->lanes_a_box; lane++) {
+        gn_outcome *outcome = &outcomes[lane / d->lanes_a_box], own = GN_NO_OUTCOME;
+        if (lane % d->lanes_a_box == 0)
+            *outcome = own;
+        own.may_discard = gn_lanes_has(&m->discarded, lane);
+        for (int c = 0; c < 4 && gn_lanes_has(&m->active, lane); c++)
+            own.color[c] = gn_enclosure_get(e, d->program->outputs[c], lane);
+        if (shows(e, boxes + lane / d->lanes_a_box * d->axes, lane))
+            gn_outcome_join(outcome, &own);
+    }
+    return true;
+}
