@@ -39,6 +39,7 @@ capture_sources = files(
   'masks/masks.c',
   'masks/region.c',
   'masks/review.c',
+  'masks/rule.c',
   'masks/search.c',
   'masks/sphere.c',
   'masks/subjects.c',

@@ -36,6 +36,9 @@ const gn_option_group gn_mask_options = {
         {"mask-static", GN_OPTION_FILE, "FILE", NULL,
          "A panorama mask of any size for every frame, black where excluded; or '' for none",
          .flags = KEPT},
+        {"mask-shader", GN_OPTION_FILE, "FILE", NULL,
+         "GLSL with `bool keep(vec3 direction, vec3 color)`, asked of each pixel; or '' for none",
+         .flags = KEPT},
         {"mask-empty-if-none", GN_OPTION_FLAG, NULL, "true",
          "Write a mask even if it excludes nothing", .flags = KEPT},
         {"mask-preview", GN_OPTION_FLAG, .help = "Write tinted overlays to " GN_PREVIEWS_FOLDER,
@@ -89,13 +92,23 @@ static bool load_static(const char *path, gn_masker *m, gn_error *err)
     return true;
 }
 
+static bool load_rule(const char *path, gn_masker *m, gn_error *err)
+{
+    if (!gn_rule_load(&m->rule, path, err))
+        return gn_fail_in(err, "--mask-shader");
+    add_extra(m, "shader", m->rule.text);
+    return true;
+}
+
 // A source that needs no model is loaded here, and painted below.
 static bool load_extras(const gn_options *options, gn_masker *m, gn_error *err)
 {
     if ((m->cap = fmax(gn_options_real(options, "mask-nadir"), 0)))
         add_extra(m, "cap", llround(m->cap * 1e6));
     const char *fixed = gn_options_text(options, "mask-static");
-    return !fixed || !*fixed || load_static(fixed, m, err);
+    const char *rule = gn_options_text(options, "mask-shader");
+    return (!fixed || !*fixed || load_static(fixed, m, err)) &&
+           (!rule || !*rule || load_rule(rule, m, err));
 }
 
 void gn_masker_paint_extras(const gn_masker *masker, const gn_image *mask)
@@ -164,5 +177,6 @@ void gn_masker_free(gn_masker *masker)
     gn_sphere_free(masker->sphere);
     gn_region_clear(&masker->outside);
     gn_region_clear(&masker->fixed);
+    gn_rule_clear(&masker->rule);
     g_free(masker);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/masks/masks.h"
+#include "capture/masks/rule.h"
 #include "capture/masks/sphere.h"
 
 typedef enum gn_mask_projection {
@@ -21,8 +22,9 @@ typedef struct gn_masker {
     // The sources that need no model.
     double cap; // Its angle from straight down, in degrees, or 0.
     gn_region fixed;
+    gn_rule rule;
     gn_hash extras; // Of all those sources, or 0 if there are none.
 } gn_masker;
 
-// Excludes from a panorama's mask what the sources that need no model exclude.
+// Excludes from a panorama's mask what the cap and the static mask exclude.
 void gn_masker_paint_extras(const gn_masker *masker, const gn_image *mask);

@@ -62,6 +62,11 @@ static bool gather(gn_run *run, const gn_subject *subject, sources *s, gn_error 
     s->reach =
         atan(2 * gn_dilation(run, face.width) / face.width * tan(run->cameras.fov * M_PI / 360));
     s->size = (gn_image){4 * face.width, 2 * face.width};
+    if (!subject->frame && run->masker->rule.reads_color)
+        return gn_fail(
+            err, GN_ERROR_ARGUMENT,
+            "%s: --mask-shader reads colours, which needs the frame and not only its faces",
+            subject->stem);
     return !subject->frame || gn_read_header(run, subject->frame->path, &s->size, err);
 }
 
@@ -78,7 +83,9 @@ static bool unite(gn_run *run, const gn_subject *subject, const sources *s, gn_i
     const double pixel = m->outside.spans ? M_PI / MIN(m->outside.height, mask->height) : 0;
     gn_region_paint(&m->outside, (gn_brush){GN_KEPT, 1.5 * pixel}, mask);
     gn_masker_paint_extras(m, mask);
-    return true;
+    g_autofree char *frame =
+        subject->frame ? gn_project_path(run->project, subject->frame->path) : NULL;
+    return !m->rule.shader || gn_rule_paint(&m->rule, frame, mask, run->monitor, err);
 }
 
 // Ours goes beside a file of the user's, and gives way to one that they have repainted, for which
@@ -117,9 +124,12 @@ static bool update_panorama(gn_run *run, const gn_subject *subject, gn_layer *ou
     const gn_hash detected =
         gn_hash_of(GN_HASH_FORMAT " %ld %s %u", s.detection.recipe, lround(s.reach * 1e7),
                    m->outside.spans ? run->cameras.geometry : "", m->outside.spans ? m->faces : 0);
+    const gn_hash extras = m->rule.reads_color ? gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT,
+                                                            m->extras, subject->frame->identity)
+                                               : m->extras;
     const gn_output output = {
         ours->path,
-        gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT " %dx%d %d", s.searched ? detected : 0, m->extras,
+        gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT " %dx%d %d", s.searched ? detected : 0, extras,
                    s.size.width, s.size.height, writes_blanks),
         subject->stem,
     };
@@ -207,12 +217,14 @@ bool gn_masks(gn_run *run, gn_error *err)
 {
     const bool on_faces = run->masker->projection == GN_MASK_CUBEMAP;
     stage s = {run, .estimated = ATOMIC_FLAG_INIT};
-    const bool ok = gn_subjects_list(run, !on_faces && run->masker->detector, &s.subjects, err) &&
-                    ((on_faces ? s.subjects.faces : s.subjects.all)->len || run->shard.count ||
-                     gn_fail(err, GN_ERROR_ARGUMENT, "%s: no %s first", run->project->folder,
-                             on_faces ? "faces to mask; run `gnomon cubemap`"
-                                      : "frames to mask; run `gnomon extract`")) &&
-                    mask_all(&s, err);
+    const bool ok =
+        gn_subjects_list(run, (!on_faces && run->masker->detector) || run->masker->rule.reads_color,
+                         &s.subjects, err) &&
+        ((on_faces ? s.subjects.faces : s.subjects.all)->len || run->shard.count ||
+         gn_fail(err, GN_ERROR_ARGUMENT, "%s: no %s first", run->project->folder,
+                 on_faces ? "faces to mask; run `gnomon cubemap`"
+                          : "frames to mask; run `gnomon extract`")) &&
+        mask_all(&s, err);
     gn_subjects_clear(&s.subjects);
     return ok;
 }

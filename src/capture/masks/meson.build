@@ -5,6 +5,8 @@ fetched = meson.project_source_root() / '.deps' / 'onnxruntime'
 library_name = 'libonnxruntime.so.1'
 installed = get_option('prefix') / get_option('libdir') / 'gnomon'
 
+capture_needs += cc.find_library('dl', required: false) # Also for the shader engine.
+
 if fs.is_dir(fetched / 'include')
   onnxruntime = declare_dependency(compile_args: '-isystem' + fetched / 'include')
   install_data(fetched / library_name, install_dir: installed)
@@ -15,8 +17,7 @@ endif
 if onnxruntime.found()
   capture_sources += files('network.c')
   capture_needs += declare_dependency(
-    dependencies: [onnxruntime.partial_dependency(compile_args: true, includes: true),
-                   cc.find_library('dl', required: false)],
+    dependencies: onnxruntime.partial_dependency(compile_args: true, includes: true),
     compile_args: '-DGN_ONNXRUNTIME_PLACES="@0@","@1@"'.format(fetched / library_name,
                                                                installed / library_name),
   )
