@@ -69,6 +69,7 @@ subdir('src/raw')
 # `gnomon` hands over to one program per part, so that a run loads only what it uses.
 programs = {}
 subdir('cli')
+subdir('gui')
 executable('gnomon', 'cli/gnomon.c', dependencies: glib, install: true)
 foreach name, program : programs
   executable('gnomon-' + name, program['sources'],

@@ -10,3 +10,4 @@ executable('bench-raw-kernel', 'raw_kernel.c', dependencies: [raw, core_private]
 executable('bench-raw-unpack', 'raw_unpack.c', dependencies: [libraw, core_private])
 executable('capture-kernels', 'capture_kernels.c', dependencies: capture_private)
 shared_module('stats-timer', 'stats_timer.c', dependencies: [stats, glib])
+executable('bench-window', 'window.c', dependencies: viewer)

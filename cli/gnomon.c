@@ -17,6 +17,7 @@ static const struct {
     {"stats", "stats", "Range, histogram and display limits of scientific images"},
     {"raw", "raw", "Clipping and headroom of camera raw files"},
     {"shader", "shader", "Render, check and analyse GLSL on the CPU"},
+    {"gui", "gui", "A window for capture, images and raw files"},
     {"devices", "devices", "List the devices that --device can name"},
 };
 
@@ -33,7 +34,11 @@ static int hand_over(const char *program, char **argv)
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *path = g_strconcat(self ? self : argv[0], "-", program, NULL);
     execvp(path, argv);
-    fprintf(stderr, "error: cannot start %s: %s\n", path, strerror(errno));
+    if (errno == ENOENT && g_str_equal(program, "gui"))
+        fputs("error: this build has no window; run `tools/setup gui` to get GTK 4, and `make`\n",
+              stderr);
+    else
+        fprintf(stderr, "error: cannot start %s: %s\n", path, strerror(errno));
     return 1;
 }
 

@@ -19,6 +19,7 @@ subdir('image')
 subdir('masks')
 subdir('stack')
 subdir('raw')
+subdir('gui')
 
 support = declare_dependency(
   dependencies: [core_private, dependency('cmocka', include_type: 'system')],

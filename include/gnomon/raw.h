@@ -115,6 +115,11 @@ typedef struct gn_raw_preview_params {
 GN_API bool gn_raw_preview(const gn_raw *raw, const gn_raw_preview_params *params,
                            gn_image *picture, gn_error *err);
 
+// For each channel, the mean of the photosites under a pixel of that preview: 0 at black, 1 at
+// white.
+GN_API bool gn_raw_probe(const gn_raw *raw, const gn_raw_preview_params *params, int x, int y,
+                         double levels[GN_RAW_MAX_CHANNELS], gn_error *err);
+
 // The raw histogram on its axis of stops, above the preview's display histogram unless that is
 // NULL.
 GN_API bool gn_raw_plot(const char *title, const gn_raw_report *report,

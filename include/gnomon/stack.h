@@ -69,6 +69,11 @@ typedef struct gn_stack_render_params {
 GN_API bool gn_stack_render(gn_stack *stack, gn_stats *stats, const gn_stack_render_params *params,
                             gn_image *picture, gn_error *err);
 
+// For a viewer that colours planes itself, the adding up: a channel, coloured gray by
+// gn_stats_colorize(), is added in its own colour to an RGB picture of the same size.
+GN_API void gn_stack_add_channel(const gn_stack_info *info, int channel, const gn_image *layer,
+                                 const gn_image *picture);
+
 // Draws the histogram of each channel, with its limits, into a new image, which the caller frees.
 GN_API bool gn_stack_plot(const gn_stack *stack, const gn_stack_summary *summary, gn_image *picture,
                           gn_error *err);

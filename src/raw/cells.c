@@ -115,13 +115,46 @@ static void paint_preview(const grid *g, int y, float *scratch, float *rows)
     }
 }
 
-bool gn_raw_preview(const gn_raw *raw, const gn_raw_preview_params *params, gn_image *picture,
-                    gn_error *err)
+// The photosites along one side of a preview's pixel.
+static int preview_side(const gn_raw *raw, const gn_raw_preview_params *params)
 {
     const gn_mosaic_params *p = &raw->mosaic.p;
     const int most = params && params->max_side > 0 ? params->max_side : DEFAULT_SIDE;
     const int cells = ((int)MAX(p->width, p->height) / raw->cell - 1) / most + 1;
-    grid g = {raw, MIN(cells * raw->cell, (int)MIN(p->width, p->height)), paint_preview,
+    return MIN(cells * raw->cell, (int)MIN(p->width, p->height));
+}
+
+bool gn_raw_probe(const gn_raw *raw, const gn_raw_preview_params *params, int x, int y,
+                  double levels[GN_RAW_MAX_CHANNELS], gn_error *err)
+{
+    const gn_mosaic_params *p = &raw->mosaic.p;
+    const int side = preview_side(raw, params), turn = raw->orientation;
+    const int width = (int)p->width / side, height = (int)p->height / side;
+    int column = turn >= 5 ? y : x, row = turn >= 5 ? x : y;
+    if (column < 0 || column >= width || row < 0 || row >= height)
+        return gn_fail(err, GN_ERROR_ARGUMENT, "%s: %d, %d is outside the preview", raw->path, x,
+                       y);
+    if (turn == 2 || turn == 3 || turn == 7 || turn == 8)
+        column = width - 1 - column;
+    if (turn == 3 || turn == 4 || turn == 6 || turn == 7)
+        row = height - 1 - row;
+    const size_t floats = GN_MOSAIC_ROWS * gn_mosaic_pitch(p);
+    float *scratch = gn_alloc(floats + width, sizeof *scratch, err);
+    if (!scratch)
+        return false;
+    for (int c = 0; c < raw->report.channel_count; c++) {
+        raw->kernels->cells(&raw->mosaic, side, row, MIN((uint32_t)c, p->colors - 1), scratch,
+                            scratch + floats, NULL);
+        levels[c] = scratch[floats + column];
+    }
+    free(scratch);
+    return true;
+}
+
+bool gn_raw_preview(const gn_raw *raw, const gn_raw_preview_params *params, gn_image *picture,
+                    gn_error *err)
+{
+    grid g = {raw, preview_side(raw, params), paint_preview,
               .mark_clipping = params && params->mark_clipping};
     for (int i = 0; i <= CURVE_STEPS; i++) {
         const double linear = (double)i / CURVE_STEPS;

@@ -16,8 +16,10 @@ static uint32_t tint_of(const gn_stack_info *info, int channel)
     return tints[channel % G_N_ELEMENTS(tints)];
 }
 
-static void add_tinted(const gn_image *picture, const gn_image *layer, uint32_t tint)
+void gn_stack_add_channel(const gn_stack_info *info, int channel, const gn_image *layer,
+                          const gn_image *picture)
 {
+    const uint32_t tint = tint_of(info, channel);
     for (int y = 0; y < layer->height; y++) {
         uint8_t *to = gn_image_row(picture, y);
         const uint8_t *from = gn_image_row(layer, y);
@@ -82,7 +84,7 @@ bool gn_stack_render(gn_stack *stack, gn_stats *stats, const gn_stack_render_par
         if (ok && (layer.width != picture->width / abreast || layer.height != picture->height))
             ok = gn_fail(err, GN_ERROR_FORMAT, "%s: the channels differ in size", stack->path);
         if (ok && added)
-            add_tinted(picture, &layer, tint_of(info, i));
+            gn_stack_add_channel(info, i, &layer, picture);
         else if (ok)
             place(picture, &layer, i * layer.width);
         gn_image_free(&layer);

@@ -6,6 +6,7 @@ script_tests += {
   'capture-command': {'files': files('test_command.py', 'test_reconstruct.py', 'test_rig.py')},
   'capture-footage': {'files': files('test_footage.py')},
   'capture-pixels': {'files': files('test_pixels.py', 'test_selection.py')},
+  'capture-report': {'files': files('test_report.py'), 'threads': true},
   'capture-reruns': {'files': files('test_reruns.py')},
   'capture-faults': {'files': files('test_faults.py', 'test_shards.py'), 'threads': true},
 }

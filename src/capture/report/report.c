@@ -11,7 +11,7 @@
 #include "image/page.h"
 
 // Every list has a limit, so that the page has one.
-enum { MAX_BYTES = 4500000, MAX_CHARTS = 24, MAX_LINES = 40, MAX_LINE = 2000, MAX_NAMED = 12 };
+enum { MAX_BYTES = 4500000, MAX_CHARTS = 24, MAX_LINES = 40, MAX_NAMED = 12 };
 
 static const struct {
     const char *word, *option, *meaning;
@@ -77,7 +77,7 @@ static void add_totals(GString *page, const gn_overview *overview)
 static void add_lines(GString *page, const GPtrArray *lines, const char *class)
 {
     for (unsigned i = 0; i < MIN(lines->len, MAX_LINES); i++)
-        gn_page_add(page, "<p class=%s>%.*s</p>\n", class, MAX_LINE, (const char *)lines->pdata[i]);
+        gn_page_add(page, "<p class=%s>%.2000s</p>\n", class, (const char *)lines->pdata[i]);
     if (lines->len > MAX_LINES)
         gn_page_add(page, "<p class=%s>And %u more.</p>\n", class, lines->len - MAX_LINES);
 }
@@ -153,6 +153,18 @@ static size_t list_frames(GString *list, const gn_overview *overview,
     return count;
 }
 
+static size_t count_passed_over(const gn_overview *overview, const gn_overview_input *input)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < input->score_count; i++)
+        count += !input->scores[i].rejection;
+    for (size_t i = 0; i < overview->frame_count; i++) {
+        const gn_overview_frame *frame = &overview->frames[i];
+        count -= count && frame->input == input && frame->score && !frame->score->rejection;
+    }
+    return count;
+}
+
 // Empties `list`.
 static void add_fate(GString *page, size_t count, const char *tone, const char *fate,
                      const char *reason, GString *list)
@@ -179,7 +191,9 @@ static void add_fates(GString *page, const gn_run *run, const gn_overview *overv
         add_fate(page, list_rejected(list, input, filters[f].word), "bad", filters[f].word, reason,
                  list);
     }
-    if (input->score_count) {
+    if (input->score_count && !input->stills) {
+        add_fate(page, count_passed_over(overview, input), "cold", "passed over",
+                 "a sharper frame nearby was picked", list);
         const int64_t span = input->scores[input->score_count - 1].frame - input->scores[0].frame;
         add_fate(page, span + 1 - input->score_count, "bad", "lost", "damaged in the video", list);
     }

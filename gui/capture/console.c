@@ -1,0 +1,79 @@
+#include "capture/console.h"
+
+enum { MAX_LOG_LINES = 5000, LOG_HEIGHT = 84 };
+
+static void copy_command(console *self)
+{
+    gdk_clipboard_set_text(gtk_widget_get_clipboard(self->widget),
+                           gtk_editable_get_text(GTK_EDITABLE(self->command)));
+}
+
+void console_init(console *self)
+{
+    self->command = styled(g_object_new(GTK_TYPE_ENTRY, "editable", false, NULL), "monospace");
+    self->bar = g_object_new(GTK_TYPE_PROGRESS_BAR, "valign", GTK_ALIGN_CENTER, NULL);
+    self->status = styled(line_new("Ready"), "figures");
+    self->failure = styled(paragraph_new(""), "failure");
+    g_object_set(self->failure, "visible", false, "selectable", true, NULL);
+    self->log = g_object_new(GTK_TYPE_TEXT_VIEW, "editable", false, "cursor-visible", false,
+                             "monospace", true, "left-margin", 6, "top-margin", 4, NULL);
+    GtkTextBuffer *text = gtk_text_view_get_buffer(GTK_TEXT_VIEW(self->log));
+    GtkTextIter end;
+    gtk_text_buffer_set_enable_undo(text, false);
+    gtk_text_buffer_get_end_iter(text, &end);
+    gtk_text_buffer_create_mark(text, "last", &end, true);
+
+    GtkWidget *copy =
+        wired(gtk_button_new_with_mnemonic("Cop_y"), "clicked", G_CALLBACK(copy_command), self);
+    GtkWidget *log = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", styled(self->log, "log"),
+                                  "has-frame", true, "min-content-height", LOG_HEIGHT, NULL);
+    self->log_switch = styled(gtk_toggle_button_new_with_mnemonic("_Log"), "flat");
+    g_object_bind_property(self->log_switch, "active", log, "visible", G_BINDING_SYNC_CREATE);
+    GtkWidget *progress = widening(BOX(VERTICAL, 4, self->status, self->bar));
+    self->widget =
+        COLUMN(self->failure, ROW(progress, self->log_switch), log,
+               LINKED(widening(explained(self->command, "What Run does, as a command")), copy));
+    styled(styled(self->widget, "padded"), "form");
+}
+
+void console_set_command(console *self, const char *line)
+{
+    g_autofree char *valid = g_utf8_make_valid(line, -1);
+    gtk_editable_set_text(GTK_EDITABLE(self->command), valid);
+}
+
+void console_log(console *self, const char *line)
+{
+    GtkTextBuffer *text = gtk_text_view_get_buffer(GTK_TEXT_VIEW(self->log));
+    GtkTextMark *last = gtk_text_buffer_get_mark(text, "last");
+    g_autofree char *valid = g_utf8_make_valid(line, -1);
+    GtkTextIter start, end;
+    if (gtk_text_buffer_get_line_count(text) > MAX_LOG_LINES) {
+        gtk_text_buffer_get_start_iter(text, &start);
+        gtk_text_buffer_get_iter_at_line(text, &end, 1);
+        gtk_text_buffer_delete(text, &start, &end);
+    }
+    gtk_text_buffer_get_end_iter(text, &end);
+    if (gtk_text_buffer_get_char_count(text))
+        gtk_text_buffer_insert(text, &end, "\n", 1);
+    else
+        gtk_toggle_button_set_active(GTK_TOGGLE_BUTTON(self->log_switch), true);
+    gtk_text_buffer_move_mark(text, last, &end);
+    gtk_text_buffer_insert(text, &end, valid, -1);
+    gtk_text_view_scroll_mark_onscreen(GTK_TEXT_VIEW(self->log), last);
+}
+
+void console_set_progress(console *self, const char *text, double fraction)
+{
+    set_text(self->status, "%s", text);
+    if (fraction < 0)
+        gtk_progress_bar_pulse(GTK_PROGRESS_BAR(self->bar));
+    else
+        gtk_progress_bar_set_fraction(GTK_PROGRESS_BAR(self->bar), fraction);
+}
+
+void console_set_failure(console *self, const char *message)
+{
+    set_text(self->failure, "%s", message ? message : "");
+    gtk_widget_set_visible(self->failure, message != NULL);
+}

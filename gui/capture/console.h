@@ -1,0 +1,21 @@
+// Below the review: the command line, and a run's progress, error and log.
+#pragma once
+
+#include "widgets.h"
+
+typedef struct console {
+    GtkWidget *widget;
+    GtkWidget *command, *bar, *status, *failure, *log, *log_switch;
+} console;
+
+void console_init(console *self);
+void console_set_command(console *self, const char *line);
+
+// The first line unfolds the log.
+void console_log(console *self, const char *line);
+
+// A fraction below 0 is unknown.
+void console_set_progress(console *self, const char *text, double fraction);
+
+// NULL hides it.
+void console_set_failure(console *self, const char *message);

@@ -1,0 +1,24 @@
+// Work off the main thread, where only the newest request matters: one job runs, one waits, and a
+// new job takes the place of the one that waits. All functions are for the main thread.
+#pragma once
+
+#include <glib.h>
+#include <gnomon/base.h>
+
+typedef struct lane_type {
+    // On another thread. The monitor says "cancelled" once the job has been overtaken.
+    void (*work)(void *job, const gn_monitor *monitor);
+    void (*show)(void *user, void *job); // On the main thread.
+    GDestroyNotify free;
+    // An overtaken job is shown all the same, as each step of a drag must be.
+    bool shows_overtaken;
+} lane_type;
+
+typedef struct lane lane;
+
+lane *lane_create(const lane_type *type, void *user);
+void lane_destroy(lane *self); // Waits for the job that runs.
+
+// Takes the job. With NULL, only overtakes those that are there.
+void lane_submit(lane *self, void *job);
+bool lane_is_busy(const lane *self);
