@@ -34,16 +34,16 @@ def card(gnomon, tmp_path_factory):
     """Makes a clip, and the environment in which the stand-in decodes it."""
 
     @functools.cache
-    def make(encoder, deep):
+    def make(encoder, deep=False, height=HEIGHT):
         tmp_path = tmp_path_factory.mktemp("card")
         encoder += " -pix_fmt yuv420p10" * deep
-        clip = make_clip(tmp_path / "a.mp4", encoder, size=f"{WIDTH}x{HEIGHT}")
+        clip = make_clip(tmp_path / "a.mp4", encoder, size=f"{WIDTH}x{height}")
         planar = np.frombuffer(ffmpeg("-i", clip, "-f rawvideo -"), "<u2" if deep else "u1")
         data = clip.read_bytes()
         for (place, size), frame in zip(packets(clip), planar.reshape(60, -1), strict=True):
-            luma, chroma = np.split(frame << 6 * deep, [WIDTH * HEIGHT])
+            luma, chroma = np.split(frame << 6 * deep, [WIDTH * height])
             name = hashlib.sha1(last_unit(data[place : place + size])).hexdigest()
-            shape = struct.pack("=II", WIDTH * frame.itemsize, HEIGHT)
+            shape = struct.pack("=II", WIDTH * frame.itemsize, height)
             samples = np.append(luma, chroma.reshape(2, -1).T).astype(planar.dtype)
             (tmp_path / name).write_bytes(shape + samples.tobytes())
         # `auto` judges a job by its file's size too. This is a sparse box that demuxers pass over.
@@ -90,7 +90,7 @@ def test_a_second_pass_fetches_from_hardware(job, card, encoder):
     assert got == job(*spread, "--decoder", "software")[0]
 
 
-@pytest.mark.parametrize(("deep", "same_card"), [(False, True), (True, True), (False, False)])
+@pytest.mark.parametrize(("deep", "same_card"), [(True, True), (False, False)])
 def test_hardware_feeds_vulkan(gnomon, job, card, vulkan, deep, same_card):
     if gnomon.sanitized:
         pytest.skip("the stand-in never closes its Vulkan device")
@@ -101,6 +101,24 @@ def test_hardware_feeds_vulkan(gnomon, job, card, vulkan, deep, same_card):
     assert got == job("--video", clip, "--decoder", "software")[0]
 
 
+@pytest.mark.parametrize(
+    ("name", "remux", "options"),
+    [
+        ("eyes.mkv", "-metadata:s:v stereo_mode=bottom_top", ()),
+        ("lenses.mp4", "-map 0 -map 0", ("--projection", "dual-fisheye", "--lens-fov", 190)),
+    ],
+)
+def test_two_pictures_to_a_frame(gnomon, job, card, vulkan, tmp_path, name, remux, options):
+    clip, env = card(X264 + " -g 12", height=WIDTH)
+    ffmpeg("-i", clip, "-c copy", remux, tmp_path / name)
+    common = ("--video", tmp_path / name, *options)
+    device = "cpu" if gnomon.sanitized else "vulkan"
+    env = env | ({} if gnomon.sanitized else vulkan | {"FAKE_VULKAN": "vulkan"})
+    got, output = job(*common, "--decoder", "cuda", "--device", device, env=env)
+    assert "Decoder: cuda (a stand-in)." in output
+    assert got == job(*common, "--decoder", "software")[0]
+
+
 def until_hardware_joins(job, *args, **options):
     """Software does not wait for it, and on a busy machine may finish first."""
     for _ in range(20):
@@ -108,6 +126,13 @@ def until_hardware_joins(job, *args, **options):
         if "cuda" in output:
             return files, output
     pytest.fail(output)
+
+
+def test_auto_leaves_a_profile_that_hardware_lacks(job, card):
+    clip, env = card(FULL_RANGE, True)
+    got, output = until_hardware_joins(job, "--video", clip, "--workers", 16, env=env)
+    assert "refuses" in output
+    assert got == job("--video", clip, "--decoder", "software")[0]
 
 
 @pytest.mark.parametrize(

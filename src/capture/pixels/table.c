@@ -181,12 +181,11 @@ static bool apply_band(void *context, size_t band, G_GNUC_UNUSED int worker,
     return true;
 }
 
-void gn_table_apply(const gn_machine *machine, const gn_table *table, const gn_remap_source *source,
-                    const gn_image *out)
+static void resample_on_cpu(const gn_machine *machine, const gn_resampling *r)
 {
-    application a = {GN_ISA_PICK(gn_remap, machine->isa), table, source, out};
-    gn_parallel_for(machine->workers, (table->height + BAND_ROWS - 1) / BAND_ROWS, apply_band, &a,
-                    NULL);
+    application a = {GN_ISA_PICK(gn_remap, machine->isa), r->table, &r->source, &r->out};
+    gn_parallel_for(machine->workers, (r->table->height + BAND_ROWS - 1) / BAND_ROWS, apply_band,
+                    &a, NULL);
 }
 
 // In bands, since a device may bind less than a large table.
@@ -238,6 +237,6 @@ bool gn_resample(const gn_machine *machine, const gn_resampling *all, size_t cou
     if (machine->gpu)
         return resample_on_gpu(machine->gpu, all, count, err);
     for (size_t i = 0; i < count; i++)
-        gn_table_apply(machine, all[i].table, &all[i].source, &all[i].out);
+        resample_on_cpu(machine, &all[i]);
     return true;
 }

@@ -57,7 +57,3 @@ typedef struct gn_resampling {
 
 // Fills each `out`. On a GPU that is one submission, which uploads a shared source once.
 bool gn_resample(const gn_machine *machine, const gn_resampling *all, size_t count, gn_error *err);
-
-// On the CPU, whatever the machine. Fills `out`, which has the table's size.
-void gn_table_apply(const gn_machine *machine, const gn_table *table, const gn_remap_source *source,
-                    const gn_image *out);

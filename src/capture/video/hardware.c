@@ -16,8 +16,8 @@ enum {
     BLIND_SESSIONS = 2,      // Where nothing tells how many engines there are.
 };
 
-// What starting and closing the hardware cost, with the wait for its first frames.
-static const double START_SECONDS = 1.2;
+// The shortest job on the hardware: its start, a session, one stretch, and closing down.
+static const double START_SECONDS = 1.7;
 
 struct gn_hardware {
     enum AVHWDeviceType type; // NONE for software only.

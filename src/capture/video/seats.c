@@ -10,11 +10,13 @@
 enum {
     FRAMES_PER_SEAT = 12, // References, the frames that lead chunks, and one being written.
     THREADS_PER_SEAT = 2, // Where memory allows fewer seats than there are cores.
-    FRAMES_PER_CORE = 15, // A shorter video leaves cores idle.
 };
 
-// Roughly what one core decodes in a second, were either all the work.
-static const double PIXELS_PER_SECOND = 400e6, BYTES_PER_SECOND = 5e6;
+// Roughly what one core decodes of HEVC in a second, were either all the work.
+static const double PIXELS_PER_SECOND = 400e6, BYTES_PER_SECOND = 5e6, H264_COST = 0.75;
+
+// The threads of one decoder do the work of a few cores at most, and more take more stretches.
+static const double CORES_OF_ONE_STRETCH = 4, FRAMES_PER_FURTHER_CORE = 100;
 
 // Seats of one kind are made as they are needed.
 typedef struct row {
@@ -44,8 +46,10 @@ static double seconds_in_software(const gn_video *video, const AVCodecParameters
         video->estimated_frames ? (double)frames / (double)video->estimated_frames : 1;
     const double bytes = stat(video->paths[0], &file) == 0 ? (double)file.st_size * share : 0;
     const double pixels = (double)frames * codec->width * codec->height * video->tracks;
-    return (pixels / PIXELS_PER_SECOND + bytes / BYTES_PER_SECOND) /
-           (frames ? CLAMP((double)frames / FRAMES_PER_CORE, 1, workers) : workers);
+    const double cores = CORES_OF_ONE_STRETCH + (double)frames / FRAMES_PER_FURTHER_CORE;
+    return (pixels / PIXELS_PER_SECOND + bytes / BYTES_PER_SECOND) *
+           (codec->codec_id == AV_CODEC_ID_H264 ? H264_COST : 1) /
+           (frames ? MIN(cores, workers) : workers);
 }
 
 static size_t bytes_of_frame(const AVCodecParameters *codec, enum AVPixelFormat format)
