@@ -53,7 +53,7 @@ class Bench:
             return np.fromfile(raw.name, np.uint8).reshape(-1, 4)[:, :3].astype(int)
 
     def steady(self, mode: str, shader: Path) -> float:
-        return min(self.run(mode, shader, 3)[1:-1])
+        return min(self.run(mode, shader, 8)[1:-1])
 
     def cold(self, mode: str, shader: Path) -> float:
         return self.run(mode, shader, 1)[-1]

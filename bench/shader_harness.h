@@ -1,6 +1,7 @@
 // What the two programs that shader.py runs have in common:
 //     PROGRAM MODE SHADER WIDTH HEIGHT FRAMES [RAW]
-// prints the seconds of each frame, and writes the last as RGBA bytes, bottom row first.
+// prints the seconds of each frame, and writes the last as RGBA bytes, bottom row first. After two
+// frames and half a second it stops early.
 #pragma once
 
 #include <glib.h>
@@ -50,7 +51,9 @@ static int run_harness(int argc, char **argv, void (*prepare)(const harness *),
         give_up("usage: MODE SHADER WIDTH HEIGHT FRAMES [RAW]");
     harness h = {argv[1], argv[2], number(argv[3]), number(argv[4])};
     prepare(&h);
-    for (int frame = 0; frame < number(argv[5]); frame++) {
+    int64_t enough = g_get_monotonic_time() + G_USEC_PER_SEC / 2;
+    for (int frame = 0; frame < number(argv[5]) && (frame < 2 || g_get_monotonic_time() < enough);
+         frame++) {
         int64_t start = g_get_monotonic_time();
         draw(&h);
         printf("%.6f\n", 1e-6 * (double)(g_get_monotonic_time() - start));

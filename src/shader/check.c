@@ -188,28 +188,48 @@ static void blame_output(worker *w, gn_slot slot)
     checker *c = &w->checker;
     const gn_machine *m = &w->interpreter.machine;
     uint32_t origin = c->same_origin[m->program->output_origin];
-    for (unsigned lane = 0; lane < GN_LANES; lane++) {
-        float value = gn_float(w->interpreter.values[gn_slot_lane(slot, lane)]);
-        if (isfinite(value) || c->faults[gn_slot_lane(slot, lane)] ||
-            !gn_lanes_has(&m->active, lane))
-            continue;
-        claim_bit(c, origin, !isnan(value), isnan(value) ? GN_SHADER_NAN : GN_SHADER_INFINITY);
-        c->reached[lane] |= c->bit_of[origin][!isnan(value)];
+    gn_lanes lanes = c->kernels->unexplained(m, w->interpreter.values, c->faults, slot);
+    GN_EACH_BIT (group, gn_lanes_groups(&lanes)) {
+        GN_EACH_BIT (member, lanes.group[group]) {
+            unsigned lane = group * GN_GROUP + member;
+            bool nan = isnan(gn_float(w->interpreter.values[gn_slot_lane(slot, lane)]));
+            claim_bit(c, origin, !nan, nan ? GN_SHADER_NAN : GN_SHADER_INFINITY);
+            c->reached[lane] |= c->bit_of[origin][!nan];
+        }
     }
+}
+
+static void add_finding(job *j, site s, int pixels, int x, int y)
+{
+    GN_LOCKED(&j->lock);
+    gn_shader_finding *f = &j->findings[s.origin][s.kind == GN_SHADER_INFINITY];
+    if (!f->pixels || y < f->y || (y == f->y && x < f->x))
+        *f = (gn_shader_finding){s.kind, .pixels = f->pixels, .x = x, .y = y};
+    f->pixels += pixels;
 }
 
 static void record(job *j, const checker *c, gn_tile tile)
 {
-    GN_LOCKED(&j->lock);
-    for (unsigned lane = 0; lane < GN_LANES; lane++) {
-        int x = tile.x + (int)gn_lane_x(lane), y = tile.y + (int)gn_lane_y(lane);
-        GN_EACH_BIT (bit, gn_tile_shows(tile, lane) ? c->reached[lane] & ~GN_FAULT_UNSET : 0) {
-            site s = c->sites[bit];
-            gn_shader_finding *f = &j->findings[s.origin][s.kind == GN_SHADER_INFINITY];
-            if (!f->pixels++ || y < f->y || (y == f->y && x < f->x))
-                *f = (gn_shader_finding){s.kind, .pixels = f->pixels, .x = x, .y = y};
-            ((uint8_t *)gn_image_row(j->map, gn_raster_row(j->state->raster, y)))[x] |= 1 << s.kind;
+    uint32_t rows[GN_TILE][GN_TILE];
+    for (unsigned lane = 0; lane < GN_LANES; lane += 2)
+        memcpy(&rows[gn_lane_y(lane)][gn_lane_x(lane)], &c->reached[lane], 2 * sizeof(uint32_t));
+    for (int bit = FIRST_BIT; bit < c->next_bit; bit++) {
+        int pixels = 0, first_x = 0, first_y = 0;
+        for (int y = 0; y < tile.height; y++) {
+            uint8_t *map = gn_image_row(j->map, gn_raster_row(j->state->raster, tile.y + y));
+            uint8_t *restrict marks = map + tile.x, kind = 1 << c->sites[bit].kind;
+            int before = pixels;
+            for (int x = 0; x < tile.width; x++) {
+                pixels += (int)(rows[y][x] >> bit & 1);
+                marks[x] |= rows[y][x] >> bit & 1 ? kind : 0;
+            }
+            if (before || !pixels)
+                continue;
+            for (first_y = y; !(rows[y][first_x] >> bit & 1);)
+                first_x++;
         }
+        if (pixels)
+            add_finding(j, c->sites[bit], pixels, tile.x + first_x, tile.y + first_y);
     }
 }
 

@@ -5,7 +5,8 @@
 #include "shader/lower/arithmetic.h"
 #include "shader/lower/context.h"
 
-enum { MAX_SELECTED = 4 }; // Elements that a run-time index picks from by comparing.
+// Up to so many elements, a run-time index picks by comparing, which is faster than a gather.
+enum { MAX_SELECTED = 8, MAX_REPLACED = 4 };
 
 static gn_meaning *home_of(const gn_context *c, uint32_t pointer)
 {
@@ -194,11 +195,11 @@ static void store_cell(gn_context *c, const gn_pointer *pointer, uint32_t offset
         gn_store(b, home->array, chosen_cell(b, pointer, offset), value);
         return;
     }
-    if (count > MAX_SELECTED)
+    if (count > MAX_REPLACED)
         ask_for_memory(c, pointer->variable);
     for (uint32_t place = 0; place < count && gn_builder_spend(b, 1); place++) {
         uint32_t cell = home->first_cell + cell_of_place(pointer, place) + offset;
-        if (count == 1 || count > MAX_SELECTED)
+        if (count == 1 || count > MAX_REPLACED)
             gn_cell_set(b, cell, value);
         else
             gn_cell_set(

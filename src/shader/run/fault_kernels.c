@@ -111,4 +111,16 @@ static void collect(const gn_machine *m, const uint32_t *faults, gn_slot slot, u
                 *at(faults, slot, group, part) & mask_of(m->active.group[group] >> part);
 }
 
-const gn_fault_kernels GN_ISA_NAME(gn_shader_faults) = {spread, collect};
+static gn_lanes unexplained(const gn_machine *m, const uint32_t *values, const uint32_t *faults,
+                            gn_slot slot)
+{
+    gn_lanes lanes = {0};
+    GN_EACH_BIT (group, m->groups)
+        EACH_PART (part)
+            lanes.group[group] |= set_of(~is_finite(*at(values, slot, group, part)) &
+                                         is_clean(*at(faults, slot, group, part)))
+                                  << part;
+    return gn_lanes_and(lanes, m->active);
+}
+
+const gn_fault_kernels GN_ISA_NAME(gn_shader_faults) = {spread, collect, unexplained};
