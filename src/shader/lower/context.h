@@ -52,7 +52,7 @@ typedef struct gn_context {
     // The function that is being inlined.
     uint32_t function, return_block, result_cell;
     uint32_t call_path; // A hash of the calls that lead to it.
-    int call_depth;
+    int call_depth, loop_depth;
 } gn_context;
 
 static inline uint32_t gn_cells_of(const gn_context *c, uint32_t id)

@@ -154,7 +154,9 @@ static uint32_t lower_loop(gn_context *c, uint32_t header, gn_words w)
         gn_loop(c->b, (uint32_t *)cells->data, cells->len);
         gn_ref loop = gn_innermost(c->b);
         int growth = c->growth;
-        lower_round(c, w);
+ c->loop_depth++;
+ lower_round(c, w);
+ c->loop_depth--;
         gn_close(c->b);
         if (c->judging)
             gn_judge_loop(c, loop, place, growth);

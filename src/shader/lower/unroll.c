@@ -10,7 +10,7 @@ enum {
     SMALL = 200,       // A loop of this size, written out, needs no other reason.
     LARGE = 2500,      // One of this size must save
     WORTH = 6,         // one part in so many.
-    MAX_GROWTH = 6000, // Of the whole program.
+    MAX_GROWTH = 9000, // Of the whole program. Most of it is kept for loops within loops.
 };
 
 typedef enum certainty { PER_PIXEL, PER_FRAME, CONSTANT } certainty;
@@ -134,7 +134,7 @@ void gn_judge_loop(gn_context *c, gn_ref loop, uint32_t place, int growth_before
             return;
     int size = c->growth - growth_before + 1, saving = 0;
     weigh(&s, &size, &saving);
-    int room = MIN(saving * WORTH >= size ? LARGE : SMALL, MAX_GROWTH - c->growth);
+    int room = MIN(saving * WORTH >= size ? LARGE : SMALL, MAX_GROWTH / (c->loop_depth ? 1 : 3) - c->growth);
     gn_ref test = find_test(&s);
     int rounds = test ? count_rounds(&s, test, MIN(room / size, MAX_ROUNDS) + 1) : 0;
     if (rounds) {

@@ -156,7 +156,9 @@ GN_MEANING two_to(V high, const V *low)
                          0.00133912417f, 0.00015327103f);
     // Two factors, since one cannot reach the subnormals or infinity.
     V biased = isub(rounded, bits(gn_bits(ROUNDER) - 2 * 127)), half = shift_right(biased, bits(1));
-    return mul(mul(power, shift_left(half, bits(23))), shift_left(isub(biased, half), bits(23)));
+    // Some processors take a hundred cycles to underflow, so what would vanish is multiplied by 0.
+    V first = bit_and(shift_left(half, bits(23)), below(real(-151), high));
+    return mul(mul(power, first), shift_left(isub(biased, half), bits(23)));
 }
 
 GN_MEANING e_to(V x)
