@@ -13,6 +13,13 @@ DIALECTS = {
         void main() { gl_FragColor = vec4(gl_FragCoord.xy / u_resolution, u_time, 1.0); }""",
     "varying": """varying vec2 v_texcoord; uniform float u_time;
         void main() { gl_FragData[0] = vec4(v_texcoord, u_time, 1.0); }""",
+    "names that came later": """uniform vec2 u_resolution; uniform float u_time;
+        float round(float x) { return x; } mat2 inverse(mat2 m) { return m; }
+        vec2 smooth(vec2 flat) { return inverse(mat2(1.0)) * flat / u_resolution; }
+        void main() { gl_FragColor = vec4(smooth(gl_FragCoord.xy), u_time, round(0.5) * 2.0); }""",
+    "whole centres": """#version 330
+        layout(pixel_center_integer) in vec4 gl_FragCoord; out vec4 o;
+        void main() { o = vec4((gl_FragCoord.xy + 0.5) / vec2(4, 2), 3, gl_FragCoord.w); }""",
     "es 3": """#version 300 es
         precision highp float; in vec2 uv; out vec4 color; uniform Frame { float u_time; };
         void main() { float sample = u_time, buffer = 1.0; color = vec4(uv, sample, buffer); }""",

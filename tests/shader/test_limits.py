@@ -67,7 +67,7 @@ REFUSED = {
     "argument bomb": (main("D(" * 60 + "x" + ")" * 60, "#define D(x) x x"), "expand to more"),
     "paste bomb": (
         main("D(" * 60 + "x" + ")" * 60, "#define P(x) x##x\n#define D(x) P(x)"),
-        "expand to more",
+        ":4: ## makes 'xxx",
     ),
     "integers": (
         main(f"int a[] = int[]({str(list(range(50000)))[1:-1]});"),
@@ -106,6 +106,12 @@ def test_what_is_just_within_the_limits_runs(shaders):
     body = f"o.x = f64(0.); {cases}; o.z = {'1. + ' * 2000} 0.; o.w = big[int(p.x) + 24000];"
     table = f"const float big[] = float[]({', '.join(f'{i}.5' for i in range(25000))});"
     assert shaders.render(main(body, calls + table))[0, 2].tolist() == [64, 3, 2000, 24002.5]
+
+
+def test_a_switch_may_be_long(shaders):
+    cases = "".join(f"case {i}: return {i}.5;" for i in range(3000))
+    source = main("o.x = f(int(p.x) * 999);", f"float f(int i) {{ switch (i) {{ {cases} }} }}")
+    assert shaders.render(source)[0, :, 0].tolist() == [0.5, 999.5, 1998.5, 2997.5]
 
 
 def test_a_wild_index_stays_within_its_array(shaders):

@@ -74,7 +74,7 @@ static void extend_chain(const gn_outline *o, size_t at, nesting *level)
         level->chain = is(o, at + 1, "else") ? level->chain + 4 : 0;
     } else if (is(o, at, ",") && level->is_list) {
         level->chain = 0;
-    } else if (o->tokens[at].kind == GN_TOKEN_SYMBOL) {
+    } else if (o->tokens[at].kind == GN_TOKEN_SYMBOL || is(o, at, "do") || is(o, at, "case")) {
         level->chain++;
     }
 }
@@ -83,8 +83,11 @@ static bool match_brackets(reader *r)
 {
     gn_outline *o = r->o;
     nesting levels[MAX_BRACKETS + 1] = {{.is_list = true}}, *top = levels;
-    for (size_t at = 0; at < o->count; at++) {
+    for (size_t at = 0, bytes = 0; at < o->count; at++) {
         const gn_token *token = &o->tokens[at];
+        if ((bytes += strlen(token->text)) > GN_MAX_SOURCE_BYTES)
+            return refuse(r, GN_ERROR_LIMIT, at,
+                          "macros and includes expand to more than %zu bytes", GN_MAX_SOURCE_BYTES);
         if (token->kind == GN_TOKEN_STRAY || token->kind == GN_TOKEN_STRING ||
             is_symbol(o, at, "#"))
             return refuse(r, GN_ERROR_FORMAT, at, "unexpected character '%c' (byte 0x%02x)",

@@ -157,6 +157,8 @@ static bool needs_renaming(const writer *w, const gn_token *token)
         return true;
     if (w->source_version >= 310 && w->source_version != 330)
         return false;
+    if (gn_token_among(token, "smooth flat centroid noperspective"))
+        return w->source_version <= 120 && mentions(w, "gl_FragColor");
     if (gn_token_is(token, "texture"))
         return declares(w, "texture") && mentions(w, "texture2D");
     return gn_token_among(token, "sample buffer patch subroutine precise shared packed filter "

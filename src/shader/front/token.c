@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { MAX_TOKEN_BYTES = 1024 };
+
 void gn_sources_init(gn_sources *sources)
 {
     sources->files = g_array_new(false, false, sizeof(gn_source_file));
@@ -217,6 +219,11 @@ GArray *gn_tokenise(gn_sources *sources, uint32_t file, const char *text, gn_err
         token.offset = c.at - text;
         token.kind = take_token(&c, g_string_truncate(spelling, 0));
         token.length = c.taken - text - token.offset;
+        if (spelling->len > MAX_TOKEN_BYTES) {
+            gn_error_at(err, GN_ERROR_LIMIT, sources, token.place,
+                        "a word of more than %d characters", MAX_TOKEN_BYTES);
+            return NULL;
+        }
         token.text = gn_intern(sources, spelling->str);
         token.starts_line |= token.kind == GN_TOKEN_END;
         g_array_append_val(tokens, token);

@@ -5,7 +5,7 @@
 #include "shader/ir/ir.h"
 
 #define GN_MAX_NODES      2000000
-#define GN_MAX_CONSTRUCTS 2048 // Inside one another.
+#define GN_MAX_CONSTRUCTS 16384 // Inside one another.
 
 // A node, and the value that it computes. 0 is the constant 0.0, and is all that a builder gives
 // once it has failed.

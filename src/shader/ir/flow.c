@@ -118,7 +118,8 @@ static void undo(gn_builder *b, const construct *c)
 static construct *open_construct(gn_builder *b, gn_op op, gn_ref condition)
 {
     if (b->constructs->len == GN_MAX_CONSTRUCTS)
-        gn_builder_fail(b, GN_ERROR_LIMIT, "branches, loops and cases are nested too deeply");
+        gn_builder_fail(b, GN_ERROR_LIMIT, "more than %d cases and branches within one another",
+                        GN_MAX_CONSTRUCTS);
     construct c = {gn_append(b, (gn_node){op, .from = {condition}}), b->cells->len, b->journal->len,
                    g_array_new(false, false, sizeof(way_out)),
                    g_array_new(false, false, sizeof(entry))};

@@ -105,7 +105,7 @@ typedef enum gn_type { GN_FLOAT, GN_INT, GN_BOOL } gn_type; // A true GN_BOOL ha
     X(SAMPLE, 3, FLOAT, 120) /* Sampler `imm` at (a, b) and level c, into array GN_TEXEL. */       \
     X(FETCH, 3, FLOAT, 60)   /* The same for a texel: a, b and c are integers. */                  \
     X(REQUIRE, 0, FLOAT, 1)  /* Fails unless sampler `imm` is bound. */                            \
-    X(TRACE, 1, FLOAT, 1)    /* Only for probing: a is the next scalar of assignment `imm`. */     \
+    X(TRACE, 1, FLOAT, 16)   /* Only for probing: a is the next scalar of assignment `imm`. */     \
     X(UNSET, 0, FLOAT, 0)    /* Only for checking: zero, from a variable that has no value. */     \
     X(READ, 1, FLOAT, 1)     /* Only for checking: a, which is a fault here if it is unset. */     \
     X(FLAG, 2, FLOAT, 1)     /* Only for checking: a, which is a fault here if b holds. */         \

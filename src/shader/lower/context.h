@@ -18,7 +18,7 @@ typedef struct gn_pointer {
     uint32_t cell; // Within the variable, if all run-time indices are 0.
     uint32_t index_count;
     gn_index indices[GN_MAX_RUNTIME_INDICES];
-    const char *name; // Only when tracing.
+    const char *name; // Its parts are spelled out only when tracing or checking.
 } gn_pointer;
 
 typedef struct gn_meaning {
@@ -52,7 +52,7 @@ typedef struct gn_context {
     // The function that is being inlined.
     uint32_t function, return_block, result_cell;
     uint32_t call_path; // A hash of the calls that lead to it.
-    int call_depth, loop_depth;
+    int call_depth, loop_depth, nesting;
 } gn_context;
 
 static inline uint32_t gn_cells_of(const gn_context *c, uint32_t id)

@@ -4,6 +4,8 @@
 
 #define BACK_EDGE UINT32_MAX // The target of a loop's header.
 
+enum { MAX_NESTING = 1024 };
+
 static void walk(gn_context *c, uint32_t label);
 
 static bool goes_on(const gn_context *c)
@@ -154,9 +156,9 @@ static uint32_t lower_loop(gn_context *c, uint32_t header, gn_words w)
         gn_loop(c->b, (uint32_t *)cells->data, cells->len);
         gn_ref loop = gn_innermost(c->b);
         int growth = c->growth;
- c->loop_depth++;
- lower_round(c, w);
- c->loop_depth--;
+        c->loop_depth++;
+        lower_round(c, w);
+        c->loop_depth--;
         gn_close(c->b);
         if (c->judging)
             gn_judge_loop(c, loop, place, growth);
@@ -239,6 +241,9 @@ static bool terminates(SpvOp op)
 // Lowers until control leaves the innermost construct, or goes back to a loop's header.
 static void walk(gn_context *c, uint32_t label)
 {
+    if (++c->nesting > MAX_NESTING)
+        gn_builder_fail(c->b, GN_ERROR_LIMIT, "branches and loops are nested more than %d deep",
+                        MAX_NESTING);
     while (label && goes_on(c)) {
         gn_words w = gn_next(c->module->ids[label].def);
         for (; goes_on(c) && !terminates(gn_opcode(w)); w = gn_next(w)) {
@@ -252,6 +257,7 @@ static void walk(gn_context *c, uint32_t label)
         }
         label = goes_on(c) ? lower_terminator(c, label, w) : 0;
     }
+    c->nesting--;
 }
 
 static uint32_t first_label(const gn_context *c, uint32_t function)

@@ -18,7 +18,8 @@ static bool interpolate(gn_context *c, uint32_t variable, uint32_t cell, gn_ref 
     uint32_t builtin = m->ids[variable].builtin;
     float depth = m->source.dialect == GN_SHADER_VULKAN ? 0 : 0.5f;
     if (builtin == SpvBuiltInFragCoord + 1)
-        *value = cell < 2 ? pixel_coordinate(c, cell) : REAL(cell == 2 ? depth : 1);
+        *value = cell < 2 ? SUB(pixel_coordinate(c, cell), REAL(m->whole_centres ? 0.5f : 0))
+                          : REAL(cell == 2 ? depth : 1);
     else if (builtin == SpvBuiltInFrontFacing + 1)
         *value = gn_bool(b, true);
     else if (type->cells == 2 && m->global_kinds[m->ids[variable].first_cell + cell] == 'f')

@@ -89,7 +89,7 @@ void gn_access(gn_context *c, gn_words w)
         if (named && known)
             gn_type_name_part(m, type, part, name);
         else if (named)
-            g_string_append(name, "[%]");
+            g_string_append(name, c->how->tracing ? "[%]" : "[]");
         type = gn_type_part(m, type, part, &pointer->cell);
     }
     if (named)

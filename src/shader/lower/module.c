@@ -147,7 +147,10 @@ static void read_instructions(gn_module *m)
         case SpvOpName: read_name(m, w); break;
         case SpvOpMemberName: read_member_name(m, w); break;
         case SpvOpEntryPoint: m->initialisers = w[2]; break;
-        case SpvOpExecutionMode: m->top_down |= w[2] == SpvExecutionModeOriginUpperLeft; break;
+        case SpvOpExecutionMode:
+            m->top_down |= w[2] == SpvExecutionModeOriginUpperLeft;
+            m->whole_centres |= w[2] == SpvExecutionModePixelCenterInteger;
+            break;
         case SpvOpDecorate:
             if (w[2] == SpvDecorationBuiltIn)
                 m->ids[w[1]].builtin = w[3] + 1;

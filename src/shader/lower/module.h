@@ -55,6 +55,7 @@ typedef struct gn_module {
     uint32_t initialisers, pixel, expression; // Functions. The last two may be 0.
     uint32_t literals, color;                 // Variables. The last may be 0.
     uint32_t expression_value;                // The last value that `expression` computes, or 0.
+    bool whole_centres;                       // gl_FragCoord lacks its half.
     bool top_down;                            // Pixels are counted from the top.
 
     uint32_t global_cells;

@@ -134,7 +134,8 @@ void gn_judge_loop(gn_context *c, gn_ref loop, uint32_t place, int growth_before
             return;
     int size = c->growth - growth_before + 1, saving = 0;
     weigh(&s, &size, &saving);
-    int room = MIN(saving * WORTH >= size ? LARGE : SMALL, MAX_GROWTH / (c->loop_depth ? 1 : 3) - c->growth);
+    int room = MIN(saving * WORTH >= size ? LARGE : SMALL,
+                   MAX_GROWTH / (c->loop_depth ? 1 : 3) - c->growth);
     gn_ref test = find_test(&s);
     int rounds = test ? count_rounds(&s, test, MIN(room / size, MAX_ROUNDS) + 1) : 0;
     if (rounds) {

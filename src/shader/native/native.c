@@ -169,7 +169,7 @@ bool gn_native_run(const gn_native *native, gn_interpreter *in, gn_lanes lanes, 
 
 double gn_native_cost(const gn_program *program, gn_isa isa)
 {
-    const double loading = 0.03, starting = 0.006, each = 30e-6;
-    return (gn_llvm_is_loaded() ? 0 : loading) + starting +
-           each * gn_emitted_size(program, shape_for(program, isa));
+    const double loading = 0.018, starting = 0.004, each = 25e-6;
+    double size = gn_emitted_size(program, shape_for(program, isa));
+    return (gn_llvm_is_loaded() ? 0 : loading) + starting + each * size * (1 + size / 50000);
 }
