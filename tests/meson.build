@@ -31,7 +31,8 @@ test_env = {
   'G_SLICE': 'always-malloc', # Sanitizers cannot see into GLib's own allocator.
   'VK_LAYER_SETTINGS_PATH': meson.current_source_dir() / 'vk_layer_settings.txt',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1:exitcode=99',
-  'ASAN_OPTIONS': 'allocator_may_return_null=1:exitcode=99',
+  # The interceptor misreads the thread-local storage of loaded libraries, and crashes at random.
+  'ASAN_OPTIONS': 'intercept_tls_get_addr=0:allocator_may_return_null=1:exitcode=99',
   'TSAN_OPTIONS': 'halt_on_error=1:exitcode=99:suppressions=' + meson.current_source_dir() / 'tsan.supp',
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'lsan.supp',
 }
