@@ -1,4 +1,4 @@
-// 32-bit integer lanes, with the two operations that vector extensions lack.
+// 32-bit integer lanes, with the operations that vector extensions lack.
 #pragma once
 
 #include <stdbool.h>
@@ -46,6 +46,29 @@ static inline lanes gather(const void *base, lanes offsets)
     for (int i = 0; i < LANES; i++)
         memcpy(&words[i], (const char *)base + offsets[i], sizeof *words);
     return load_lanes(words);
+#endif
+}
+
+// Two little-endian bytes from each byte offset; the lanes' upper halves are unspecified. With
+// AVX2, single loads beat the gather instruction on AMD's cores.
+static inline lanes gather_pairs(const void *base, lanes offsets)
+{
+#if GN_VECTOR_BYTES == 64
+    return gather(base, offsets);
+#else
+    typedef uint16_t pairs __attribute__((vector_size(2 * LANES)));
+    pairs found = {0};
+#pragma GCC unroll 8
+    for (int i = 0; i < LANES; i++) {
+        uint16_t pair;
+        memcpy(&pair, (const char *)base + (uint32_t)offsets[i], sizeof pair);
+        found[i] = pair;
+    }
+#if GN_VECTOR_BYTES == 32
+    return (lanes)_mm256_cvtepu16_epi32((__m128i)found);
+#else
+    return __builtin_convertvector(found, lanes);
+#endif
 #endif
 }
 

@@ -3,6 +3,8 @@
 #include "kernels/lanes.h"
 #include "kernels/remap.h"
 
+enum { ROWS_AHEAD = 4 };
+
 static int pixel(const gn_image *plane, int x, int y)
 {
     const uint32_t at = gn_sphere_offset(x, y, plane->width, plane->height, plane->stride);
@@ -23,6 +25,7 @@ static void sample(uint8_t *restrict out, const gn_remap_source *source, const i
     const gn_image plane = source->plane;
     const int32_t turn = plane.width << GN_REMAP_BITS;
     const int32_t shift = source->shift, nearest = source->nearest;
+    const uintptr_t ahead = (uintptr_t)plane.data + ROWS_AHEAD * plane.stride;
     int n = 0;
     for (; n + LANES <= count; n += LANES) {
         lanes x = GN_SNAP(load_lanes(xs + n) + shift, nearest);
@@ -35,8 +38,10 @@ static void sample(uint8_t *restrict out, const gn_remap_source *source, const i
             continue;
         }
         const lanes offsets = k * (int32_t)plane.stride + i;
-        const lanes top = gather(plane.data, offsets);
-        const lanes bottom = gather(gn_image_row(&plane, 1), offsets);
+        // The next rows of a view lie a little further down, along a curve that no prefetcher sees.
+        __builtin_prefetch((const void *)(ahead + (uint32_t)offsets[0]));
+        const lanes top = gather_pairs(plane.data, offsets);
+        const lanes bottom = gather_pairs(gn_image_row(&plane, 1), offsets);
         const lanes p00 = top & 255, p01 = top >> 8 & 255;
         const lanes p10 = bottom & 255, p11 = bottom >> 8 & 255;
         store_bytes(out + n, GN_BILINEAR(p00, p01, p10, p11, x, y));
