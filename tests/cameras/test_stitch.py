@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from capture.projects import ffmpeg, read, write
+from capture.projects import X264, ffmpeg, read, write
 from scenes import (
     MP4,
     add_trailer,
@@ -163,6 +163,18 @@ def test_dji_calibration(project, tmp_path):
     osv.write_bytes(data)
     frame, said = extract(project, "--video", osv)
     assert "DJI's calibration" in said and likeness(frame) > EXACT
+
+
+def test_tracks_stay_in_step(project, tmp_path):
+    """Each frame's level tells its number, and the tracks have different key frames."""
+    source = "-f lavfi -i color=s=64x64:r=30:d=2,geq=lum=40+3*N:cb=128:cr=128"
+    clip = tmp_path / "a.mp4"
+    ffmpeg(source, "-map 0 -map 0", X264, "-crf 5 -g:v:0 10 -g:v:1 15 -sc_threshold 0", clip)
+    project.run("extract", "--video", clip, "--extract-chunk-size", 7, "--workers", 3)
+    assert len(project.scores("a")) == 60 and len(project.picks()) == 9
+    for name, number in zip(project.names(), project.picks(), strict=True):
+        level = (24 + 3 * number) * 255 / 219
+        assert np.abs(read(project / "01_frames" / name) - level).max() < 2
 
 
 def test_pair_given_in_order_is_remembered(project, tmp_path):
