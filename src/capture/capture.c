@@ -96,9 +96,32 @@ static bool prepare(gn_run *run, unsigned stages, gn_error *err)
     gn_report_prepare(run, !stages);
     if (!start_machine(run, err))
         return false;
+    if (run->stages[GN_STAGE_CUBEMAP] && !run->stages[GN_STAGE_EXTRACT] &&
+        !gn_project_has(run->project, GN_FRAMES_FOLDER))
+        return gn_fail_without_frames(run, err);
     return (!run->stages[GN_STAGE_RIG] || gn_rig_check(run, err)) &&
            (!run->stages[GN_STAGE_MASKS] || gn_masks_prepare(run, err)) &&
            (!run->stages[GN_STAGE_EXTRACT] || gn_inputs_gather(run, err));
+}
+
+static bool is_any(G_GNUC_UNUSED void *unused, G_GNUC_UNUSED const char *path,
+                   G_GNUC_UNUSED const json_t *entry)
+{
+    return true;
+}
+
+static bool clear_out(gn_run *run, const char *prefix, gn_error *err)
+{
+    return run->shard.count || gn_project_sweep(run->project, prefix, is_any, NULL, err);
+}
+
+// What was painted for other cameras no longer fits, though it has the size.
+static bool clear_old_geometry(gn_run *run, gn_error *err)
+{
+    return !run->stages[GN_STAGE_CUBEMAP] || !gn_faces_are_outdated(run) ||
+           (clear_out(run, GN_RIG_FOLDER "/masks", err) &&
+            clear_out(run, GN_RIG_FOLDER "/images", err) &&
+            clear_out(run, GN_FACE_MASKS_FOLDER, err));
 }
 
 static bool settle(gn_run *run, gn_error *err)
@@ -106,7 +129,8 @@ static bool settle(gn_run *run, gn_error *err)
     if (run->stages[GN_STAGE_EXTRACT] ? !gn_inputs_settle(run, err)
                                       : run->projects_masks && !gn_update_drops(run, NULL, err))
         return false;
-    return record_options(run, err) && gn_shard_mark(run, false, err);
+    return clear_old_geometry(run, err) && record_options(run, err) &&
+           gn_shard_mark(run, false, err);
 }
 
 static bool run_stage(gn_run *run, gn_stage stage, gn_error *err)
@@ -120,24 +144,21 @@ static bool run_stage(gn_run *run, gn_stage stage, gn_error *err)
     return ok;
 }
 
-static bool is_config(G_GNUC_UNUSED void *unused, const char *path,
-                      G_GNUC_UNUSED const json_t *entry)
-{
-    return g_str_equal(path, GN_RIG_CONFIG);
-}
-
 static bool remove_empty_rig(gn_run *run, gn_error *err)
 {
-    return run->shard.count || gn_project_has(run->project, GN_RIG_FOLDER "/images") ||
-           gn_project_sweep(run->project, GN_RIG_CONFIG, is_config, NULL, err);
+    return gn_project_has(run->project, GN_RIG_FOLDER "/images") ||
+           clear_out(run, GN_RIG_CONFIG, err);
 }
 
 static bool work(gn_run *run, gn_error *err)
 {
     bool ok = settle(run, err);
-    for (gn_stage stage = 0; ok && stage < GN_STAGE_COUNT; stage++)
+    const bool emptied = gn_options_given(run->options, "forget") && !run->inputs->len &&
+                         !gn_project_has(run->project, GN_FRAMES_FOLDER);
+    for (gn_stage stage = 0; ok && !emptied && stage < GN_STAGE_COUNT; stage++)
         ok = run_stage(run, stage, err);
-    ok = ok && remove_empty_rig(run, err) && gn_report(run, err) && gn_shard_mark(run, true, err);
+    ok = remove_empty_rig(run, ok ? err : NULL) && ok && (emptied || gn_report(run, err)) &&
+         gn_shard_mark(run, true, err);
     return gn_record_save(run->project->record, ok ? err : NULL) && ok;
 }
 

@@ -72,15 +72,20 @@ GArray *gn_name_frames(gn_run *run, gn_error *err)
     return name_frames(run, &(bool){false}, err);
 }
 
+bool gn_fail_without_frames(const gn_run *run, gn_error *err)
+{
+    return gn_fail(err, GN_ERROR_ARGUMENT, "%s/" GN_FRAMES_FOLDER ": no frames; %s",
+                   run->project->folder,
+                   run->inputs->len ? "none passed the filters, or all were dropped"
+                                    : "add footage with --video or --images");
+}
+
 GArray *gn_list_frames(gn_run *run, gn_error *err)
 {
     bool any;
     g_autoptr(GArray) frames = name_frames(run, &any, err);
     if (frames && !any && !run->share) {
-        gn_error_set(err, GN_ERROR_ARGUMENT, "%s/" GN_FRAMES_FOLDER ": no frames; %s",
-                     run->project->folder,
-                     run->inputs->len ? "none passed the filters, or all were dropped"
-                                      : "add footage with --video or --images");
+        gn_fail_without_frames(run, err);
         return NULL;
     }
     listing l = {run->project, frames};

@@ -22,6 +22,8 @@ GArray *gn_list_frames(gn_run *run, gn_error *err);
 // The same from their names alone: without `identity` and `input`, and perhaps none.
 GArray *gn_name_frames(gn_run *run, gn_error *err);
 
+bool gn_fail_without_frames(const gn_run *run, gn_error *err);
+
 // Removes the frames with these stems and all that was made from them. Edited files move to kept/.
 bool gn_retire_frames(gn_run *run, GHashTable *stems, gn_error *err);
 

@@ -260,6 +260,35 @@ def test_damage_costs_only_what_it_reaches(project, tmp_path, name, encoder, har
     assert set(project.picks()) <= set(scores[:, 0])
 
 
+def test_damaged_mpeg4_is_the_same_for_any_workers(project, other, tmp_path):
+    clip = make_clip(tmp_path / "a.avi", "-c:v mpeg4 -bf 2")
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
+    project.run("extract", "--video", clip, "--workers", 4)
+    other.run("extract", "--video", clip, "--workers", 1)
+    assert project.contents() == other.contents() and 10 < len(project.scores("a")) < 40
+
+
+def test_a_hole_from_a_key_frame_over_the_packet_that_it_leads(project, tmp_path):
+    clip = make_clip(tmp_path / "a.mp4", f"{X265}:keyint=15:bframes=3:b-adapt=0:open-gop=1")
+    clean, data = opencv_scores(decode_luma(clip))[:, 1], bytearray(clip.read_bytes())
+    probe = ["ffprobe", "-v", "error", "-show_entries", "packet=pos,flags", "-of", "csv=p=0", clip]
+    packets = [line.split(",") for line in subprocess.check_output(probe, text=True).split()]
+    key = [i for i, (_, flags) in enumerate(packets) if "K" in flags][2]
+    start, end = int(packets[key + 1][0]) - 300, int(packets[key + 2][0])
+    data[start:end] = bytes(end - start)
+    clip.write_bytes(data)
+    project.run("extract", "--video", clip)
+    scores = project.scores("a")
+    np.testing.assert_allclose(scores[:, 1], clean[scores[:, 0].astype(int)])
+
+
+def test_a_large_still_in_matroska_is_no_footage(project, tmp_path, clip):
+    streams = "-map 0 -map 1 -c:v:0 mjpeg -c:v:1 copy"
+    ffmpeg("-f lavfi -i color=s=640x320:d=0.04 -i", clip, streams, tmp_path / "a.mkv")
+    project.run("extract", "--video", tmp_path / "a.mkv")
+    assert len(project.scores("a")) == 60
+
+
 def test_stills_folder_with_litter(project, tmp_path):
     folder = tmp_path / "stills"
     for name, width in [

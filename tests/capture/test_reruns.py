@@ -201,3 +201,48 @@ def test_a_record_that_cannot_be_trusted_is_left_alone(done, change, cause):
     (done / "gnomon.json").write_text(text)
     assert cause in done.run("all", code=1)
     assert (done / "gnomon.json").read_text() == text
+
+
+def test_an_edit_through_a_link_outlives_its_twin(done):
+    write(done / f"02_masks/{stem(done)}.png", HALF_MASK)
+    done.run("all")
+    painted = write(done / f"04_colmap/masks/F/{stem(done)}.jpg.png", noise(32, 32))
+    done.run("all")
+    shutil.rmtree(done / "03_cubemap")
+    done.run("all")
+    assert (read(done / "kept" / painted.relative_to(done.path)) == noise(32, 32)).all()
+
+
+def test_other_cameras_set_a_repainted_mask_aside(done):
+    write(done / f"02_masks/{stem(done)}.png", HALF_MASK)
+    write(done / "02_masks/typo.png", HALF_MASK)
+    assert "typo.png" in done.run("all")
+    write(done / f"03_cubemap/masks/{stem(done)}_F.png", noise(32, 32))
+    assert "kept" in done.run("all", "--cubemap-fov", 130)
+    assert set(read(done / f"04_colmap/masks/F/{stem(done)}.jpg.png").flat) == {0, 255}
+
+
+def test_a_video_is_known_when_copied_along_or_renamed(project, other, tmp_path):
+    project.path, other.path = tmp_path / "one/p", tmp_path / "two/p"
+    project.run("all", "--video", make_clip(tmp_path / "one/a.mp4"))
+    shutil.copytree(tmp_path / "one", tmp_path / "two")
+    other.run("all", "--video", tmp_path / "two/a.mp4")
+    other.run("all", "--video", (tmp_path / "two/a.mp4").rename(tmp_path / "b.mp4"))
+    assert other.contents() == project.contents()
+
+
+def test_a_refused_change_costs_nothing(done):
+    before = done.stamps()
+    assert "no frame lies" in done.run("all", "--start", 100, "--rotate", "5,0,0", code=1)
+    assert "up to date" in done.run("all") and done.stamps() == before
+    done.run("all", "--forget", "walk")
+    assert not done.files()
+
+
+def test_the_copy_of_a_still_that_is_gone_is_kept(project, tmp_path):
+    first, _ = (write(tmp_path / f"card/{n}.png", noise(32, 64, seed=n)) for n in (1, 2))
+    project.run("all", "--images", first.parent)
+    first.unlink()
+    project.run("all")
+    assert project.names("04_colmap/images/F") == ["2.png"]
+    assert (read(project / "kept/01_frames/1.png") == noise(32, 64, seed=1)).all()

@@ -4,6 +4,7 @@
 
 #include "capture/cubemap/cubemap.h"
 #include "capture/masks/detections.h"
+#include "capture/project/names.h"
 #include "capture/report/cards.h"
 
 #define SHARES "masked" // The record's section.
@@ -152,6 +153,24 @@ bool gn_mask_faces(gn_run *run, gn_subject *subject, gn_layers *layers, gn_error
     return measure(run, subject, layers, err);
 }
 
+static void note_unused_masks(gn_run *run, GHashTable *stems)
+{
+    g_autoptr(GPtrArray) names = gn_project_list(run->project, GN_MASKS_FOLDER, NULL);
+    const char *example = NULL;
+    int count = 0;
+    for (unsigned i = 0; names && i < names->len; i++) {
+        g_autofree char *stem = gn_mask_stem(names->pdata[i]);
+        if (gn_frame_extension(names->pdata[i]) &&
+            !(stem && (g_hash_table_contains(stems, stem) || gn_is_dropped(run, stem))) && !count++)
+            example = names->pdata[i];
+    }
+    if (count)
+        gn_run_note(run,
+                    "Did not use %d file%s in " GN_MASKS_FOLDER
+                    ", such as %s: a mask is a PNG with its frame's stem.",
+                    count, gn_plural(count), example);
+}
+
 bool gn_sweep_face_masks(gn_run *run, const gn_subjects *subjects, gn_error *err)
 {
     if (run->shard.count)
@@ -164,6 +183,7 @@ bool gn_sweep_face_masks(gn_run *run, const gn_subjects *subjects, gn_error *err
             if (subject->masked >> k & 1)
                 g_hash_table_add(wanted, gn_face_mask_path(run, &subject->faces[k]));
     }
+    note_unused_masks(run, wanted);
     g_autoptr(GPtrArray) measured = gn_record_keys(run->project->record, SHARES, "");
     for (unsigned i = 0; i < measured->len; i++)
         if (!g_hash_table_contains(wanted, measured->pdata[i]) &&

@@ -1,5 +1,7 @@
 #include "capture/extract/input.h"
 
+#include <math.h>
+
 #include "capture/footage/pairs.h"
 #include "capture/project/names.h"
 
@@ -20,16 +22,35 @@ void gn_input_free(gn_input *input)
     g_free(input);
 }
 
-// A path inside the project folder is recorded relative to it, so that the two can move together.
+// What follows `folder` in `path`, or NULL.
+static const char *within(const char *folder, const char *path)
+{
+    const size_t length = strlen(folder);
+    return g_str_has_prefix(path, folder) && path[length] == '/' ? path + length + 1 : NULL;
+}
+
 // Escapes stand for bytes that are not UTF-8.
+static json_t *escaped_json(const char *path)
+{
+    g_autofree char *escaped =
+        g_uri_escape_string(path, G_URI_RESERVED_CHARS_ALLOWED_IN_PATH " ", true);
+    return json_string(escaped);
+}
+
+// A path inside the project folder is recorded relative to it, so that the two can move together.
 static json_t *path_json(const gn_run *run, const char *path)
 {
     g_autofree char *folder = g_canonicalize_filename(run->project->folder, NULL);
-    const size_t length = strlen(folder);
-    const bool inside = g_str_has_prefix(path, folder) && path[length] == '/';
-    g_autofree char *escaped = g_uri_escape_string(inside ? path + length + 1 : path,
-                                                   G_URI_RESERVED_CHARS_ALLOWED_IN_PATH " ", true);
-    return json_string(escaped);
+    const char *inside = within(folder, path);
+    return escaped_json(inside ? inside : path);
+}
+
+json_t *gn_beside_json(const gn_run *run, const char *path)
+{
+    g_autofree char *folder = g_canonicalize_filename(run->project->folder, NULL);
+    g_autofree char *parent = g_path_get_dirname(folder);
+    const char *beside = within(parent, path);
+    return beside ? escaped_json(beside) : NULL;
 }
 
 static char *recorded_path(const gn_run *run, const json_t *entry, const char *key)
@@ -75,7 +96,7 @@ gn_input *gn_input_create(gn_run *run, const char *name, const char *path, bool 
 static bool read_moment(const gn_input *input, const char *option, int64_t *frame, gn_error *err)
 {
     const char *text = gn_options_text(input->options, option);
-    if (!text || !*text)
+    if (!text || !*text || g_ascii_strcasecmp(text, "off") == 0)
         return true;
     if (g_regex_match_simple("^[0-9]{1,15}f?$", text, 0, 0)) {
         *frame = g_ascii_strtoll(text, NULL, 10);
@@ -158,7 +179,11 @@ bool gn_input_examine(gn_input *input, gn_error *err)
     input->width = input->footage.width;
     input->height = input->footage.height;
     input->estimated_frames = input->video->estimated_frames;
-    return input->first < input->end ||
+    int64_t count = GN_NO_END;
+    if (input->first && input->first + 1 >= input->estimated_frames &&
+        !gn_video_frame_at(input->video, INFINITY, &count, err))
+        return false;
+    return input->first < MIN(input->end, count) ||
            gn_fail(err, GN_ERROR_ARGUMENT, "%s: no frame lies between --start and --end",
                    input->path);
 }
@@ -181,6 +206,7 @@ bool gn_input_record(gn_run *run, const gn_input *input, gn_error *err)
                               path_json(run, input->path), "options", options);
     json_object_update_new(entry, input->stills ? json_pack("{s:O}", "stems", input->stems)
                                                 : video_facts(input));
+    json_object_set_new(entry, "beside", gn_beside_json(run, input->path));
     if (input->second_path) {
         json_object_set_new(entry, "second_path", path_json(run, input->second_path));
         json_object_set_new(entry, "first_fingerprint", gn_hash_json(input->first_fingerprint));

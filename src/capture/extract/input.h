@@ -42,6 +42,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_input, gn_input_free)
 gn_input *gn_input_create(gn_run *run, const char *name, const char *path, bool stills,
                           const gn_options *given, gn_error *err);
 
+// A path from the folder that holds the project's, as an entry has it, or NULL if it is elsewhere.
+json_t *gn_beside_json(const gn_run *run, const char *path);
+
 // The absolute path in an input's entry, to g_free().
 char *gn_entry_path(const gn_run *run, const json_t *entry);
 

@@ -1,4 +1,5 @@
 // Which inputs a run extracts from.
+#include "base/file.h"
 #include "capture/extract/extract.h"
 #include "capture/extract/naming.h"
 #include "capture/footage/pairs.h"
@@ -74,7 +75,8 @@ static bool gather_recorded(gn_run *run, const char *name, const gn_options *giv
         return false;
     if (!input->entry || gn_find_gathered(run, name, NULL) || gn_is_forgotten(run, name))
         return true;
-    if (!g_file_test(input->path, G_FILE_TEST_EXISTS)) {
+    g_autoptr(GPtrArray) files = input->stills ? gn_folder_list(input->path, NULL) : NULL;
+    if (!g_file_test(input->path, G_FILE_TEST_EXISTS) || (files && !files->len)) {
         gn_run_note(run, "%s is gone, so its frames stay as they are.", input->path);
         return true;
     }

@@ -42,12 +42,17 @@ static char *plain_name(const char *path, bool stills)
     return stills ? gn_safe_name(last) : gn_safe_stem(last);
 }
 
-// A video whose file is gone is known again by its content, and a folder by its name.
-static bool has_moved_to(const json_t *entry, const char *old_path, const char *path, bool stills)
+// An input has moved if it is gone from its old place, or has been copied along with the project.
+// A video is known again by its content, and a folder by its name and its files' names.
+static bool has_moved_to(const gn_run *run, const json_t *entry, const char *old_path,
+                         const char *path, bool stills)
 {
     g_autofree char *old_name = g_path_get_basename(old_path), *name = g_path_get_basename(path);
     gn_hash fingerprint;
-    if (g_file_test(old_path, G_FILE_TEST_EXISTS) || !g_str_equal(old_name, name))
+    g_autoptr(json_t) beside = gn_beside_json(run, path);
+    if ((g_file_test(old_path, G_FILE_TEST_EXISTS) &&
+         !json_equal(beside, json_object_get(entry, "beside"))) ||
+        (stills && !g_str_equal(old_name, name)))
         return false;
     if (!stills)
         return gn_fingerprint_file(path, &fingerprint, NULL) &&
@@ -80,7 +85,7 @@ char *gn_recorded_name(const gn_run *run, const char *path, bool stills)
                 gn_record_get(run->project->record, "inputs", names->pdata[i]);
             g_autofree char *old_path = gn_entry_path(run, entry);
             if (moved ? !gn_find_gathered(run, names->pdata[i], NULL) &&
-                            has_moved_to(entry, old_path, path, stills)
+                            has_moved_to(run, entry, old_path, path, stills)
                       : same_file(old_path, path))
                 return g_strdup(names->pdata[i]);
         }

@@ -106,6 +106,12 @@ char *gn_stills_home(const char *path, gn_projection wish)
 
 static bool list_stills(gn_run *run, gn_input *input, gn_error *err)
 {
+    g_autofree char *own = gn_project_path(run->project, GN_FRAMES_FOLDER),
+                    *frames = g_canonicalize_filename(own, NULL);
+    g_autoptr(GPtrArray) recorded = gn_record_keys(run->project->record, "files", GN_FRAMES_FOLDER);
+    if (recorded->len && g_str_equal(frames, input->path))
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       "%s: these are the project's own frames; leave out --images", input->path);
     g_autoptr(GArray) pairs = list_pairs(input->path, input->settings.projection, UINT_MAX, err);
     input->members = g_array_new(false, false, sizeof(still));
     g_array_set_clear_func(input->members, clear_still);
@@ -362,6 +368,26 @@ static bool mark_due(gn_run *run, still *s, GHashTable *changed, gn_error *err)
     return true;
 }
 
+// The frame of a still that has left its folder may be the only copy, so it moves to kept/.
+static bool keep_orphans(gn_run *run, const gn_input *input, gn_error *err)
+{
+    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal),
+                          orphans = gn_string_set();
+    for (unsigned i = 0; i < input->members->len; i++)
+        g_hash_table_add(present, member(input, i)->frame.stem);
+    g_autoptr(GPtrArray) paths = gn_input_files(run, input->name);
+    for (unsigned i = 0; i < paths->len && !run->shard.count; i++) {
+        g_autofree char *stem = gn_safe_stem(paths->pdata[i]);
+        if (g_hash_table_contains(present, stem))
+            continue;
+        if (!gn_project_adopt(run->project, &(gn_output){paths->pdata[i], 0, stem, input->name},
+                              err))
+            return false;
+        g_hash_table_add(orphans, g_steal_pointer(&stem));
+    }
+    return gn_retire_frames(run, orphans, err);
+}
+
 bool gn_extract_stills(gn_run *run, gn_input *input, bool whole_share, gn_error *err)
 {
     g_autoptr(GArray) picks = pick_stills(run, input, whole_share, err);
@@ -375,7 +401,7 @@ bool gn_extract_stills(gn_run *run, gn_input *input, bool whole_share, gn_error 
             return false;
     }
     g_autofree char *task = g_strconcat("extract ", input->name, NULL);
-    if (!picks || !gn_retire_frames(run, changed, err) ||
+    if (!picks || !keep_orphans(run, input, err) || !gn_retire_frames(run, changed, err) ||
         !gn_run_each_panorama(run, task, "stills", input->members->len, most_pixels(input),
                               write_still, &(folder){run, input}, err))
         return false;

@@ -111,11 +111,25 @@ static bool set_aside(gn_project *project, const char *path, gn_error *err)
     return gn_record_withdraw(project->record, path, destination, err);
 }
 
+// An edit made through a hard link may have been meant for either name. The link is ours to remove
+// only while its twin keeps the content.
+static bool is_last_copy(gn_project *project, const char *path, gn_hash content)
+{
+    g_autoptr(json_t) entry = gn_record_get(project->record, "files", path);
+    const char *twin = gn_json_text(entry, "twin");
+    gn_file_state state;
+    return *twin && !(inspect(project, twin, false, &state, NULL) && gn_is_users(&state) &&
+                      state.content == content);
+}
+
 // Before anything is destroyed its content is read, whatever its time says.
 static bool clear_way(gn_project *project, const char *path, gn_file_state *state, gn_error *err)
 {
-    return inspect(project, path, false, state, err) &&
-           (!gn_is_users(state) || set_aside(project, path, err));
+    if (!inspect(project, path, false, state, err))
+        return false;
+    if (state->owner == GN_OURS && is_last_copy(project, path, state->content))
+        state->owner = GN_EDITED;
+    return !gn_is_users(state) || set_aside(project, path, err);
 }
 
 static json_t *make_entry(const gn_output *output, gn_hash content, size_t size)
@@ -175,8 +189,11 @@ bool gn_project_link(gn_project *project, const gn_output *output, const char *s
     if (kind == GN_LINK_HARD && lstat(to, &present) == 0 && present.st_dev == original.st_dev &&
         present.st_ino == original.st_ino) { // Edited in place, under both names.
         count_change(project, output->path, &project->written);
-        return gn_record_set(project->record, "files", output->path,
-                             make_entry(output, content, original.st_size), err);
+        json_t *entry = make_entry(output, content, original.st_size);
+        g_autoptr(json_t) made = gn_record_get(project->record, "files", source);
+        if (gn_json_hash(made, "hash") != content)
+            json_object_set_new(entry, "twin", json_string(source));
+        return gn_record_set(project->record, "files", output->path, entry, err);
     }
     if (kind == GN_LINK_HARD && linkat(AT_FDCWD, from, AT_FDCWD, staged, AT_SYMLINK_FOLLOW) == 0)
         return publish(project, output, staged, make_entry(output, content, original.st_size), err);

@@ -73,6 +73,9 @@ static void watch_for_damage(gn_decoder *decoder)
     AVCodecContext *codec = decoder->codec;
     if (codec->codec_id != AV_CODEC_ID_H264 && codec->codec_id != AV_CODEC_ID_HEVC) {
         codec->err_recognition |= AV_EF_EXPLODE; // With those two, cameras' odd SEI would trip it.
+        // Frame threads would report an error late, and make the MPEG-4 decoder abort on one.
+        if (decoder->params.counting)
+            codec->thread_type = FF_THREAD_SLICE;
         return;
     }
     decoder->marks = true;
@@ -181,8 +184,9 @@ static bool survive(gn_decoder *decoder, int code, gn_error *err)
     else if (code == AVERROR(ENOMEM))
         return gn_fail_libav(err, code, decoder->params.path, "cannot decode");
     const int sent = (int)decoder->slots->len;
+    const int in_flight = decoder->marks ? decoder->params.threads : 1;
     if (code < 0 && decoder->params.counting)
-        for (int i = MAX(sent - decoder->params.threads, 0); i < sent; i++)
+        for (int i = MAX(sent - in_flight, 0); i < sent; i++)
             g_array_index(decoder->slots, slot, i).damaged = true;
     return true;
 }

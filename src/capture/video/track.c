@@ -224,6 +224,8 @@ static bool has_hole(const AVPacket *data)
 {
     static const uint8_t zeros[ZERO_RUN];
     const uint8_t *const end = data->data + data->size;
+    if (memcmp(data->data, zeros, MIN(data->size, 8)) == 0) // No length and no start code is so.
+        return true;
     for (const uint8_t *p = data->data; end - p >= ZERO_RUN; p += ZERO_RUN) {
         if (memcmp(p, zeros, ZERO_RUN) != 0)
             continue;

@@ -1,5 +1,6 @@
 // What a video file holds: its tracks, their metadata, and where its frames begin.
 #include <libavutil/display.h>
+#include <libavutil/parseutils.h>
 #include <libavutil/spherical.h>
 #include <libavutil/stereo3d.h>
 #include <math.h>
@@ -7,7 +8,7 @@
 #include "base/error.h"
 #include "capture/video/decoder.h"
 
-enum { MAX_DARK_FRAMES = 90, DARK = 40 };
+enum { MAX_DARK_FRAMES = 90, DARK = 40, FLAT = 8 };
 
 void gn_video_close(gn_video *video)
 {
@@ -20,14 +21,25 @@ void gn_video_close(gn_video *video)
     g_free(video);
 }
 
+// Matroska counts no frames, but muxers tag each track with its duration.
+static bool is_brief(const AVFormatContext *container, const AVStream *stream)
+{
+    const AVDictionaryEntry *tag =
+        av_dict_get(stream->metadata, "DURATION", NULL, AV_DICT_IGNORE_SUFFIX);
+    int64_t microseconds;
+    return stream->nb_frames == 1 || (tag && av_parse_time(&microseconds, tag->value, true) == 0 &&
+                                      microseconds <= MIN(container->duration / 2, AV_TIME_BASE));
+}
+
 // Thumbnails and cover art are video streams too. Footage outranks them, and then size decides.
-static int64_t rank(const AVStream *stream)
+static int64_t rank(const AVFormatContext *container, const AVStream *stream)
 {
     const AVCodecParameters *codec = stream->codecpar;
     if (codec->codec_type != AVMEDIA_TYPE_VIDEO ||
         stream->disposition & (AV_DISPOSITION_ATTACHED_PIC | AV_DISPOSITION_TIMED_THUMBNAILS))
         return 0;
-    return 1 + (int64_t)codec->width * codec->height + (stream->nb_frames == 1 ? 0 : INT64_MAX / 2);
+    return 1 + (int64_t)codec->width * codec->height +
+           (is_brief(container, stream) ? 0 : INT64_MAX / 2);
 }
 
 static const AVStream *best_stream(const AVFormatContext *container, const AVStream *except)
@@ -35,7 +47,7 @@ static const AVStream *best_stream(const AVFormatContext *container, const AVStr
     const AVStream *best = NULL;
     for (unsigned i = 0; i < container->nb_streams; i++) {
         const AVStream *stream = container->streams[i];
-        if (stream != except && rank(stream) > (best ? rank(best) : 0))
+        if (stream != except && rank(container, stream) > (best ? rank(container, best) : 0))
             best = stream;
     }
     return best;
@@ -132,7 +144,8 @@ static bool add_tracks_of(gn_video *video, const char *path, gn_error *err)
     }
     if (stream && video->tracks < GN_MAX_TRACKS)
         add_track(video, path, stream);
-    if (stream && twin && rank(twin) == rank(stream) && video->tracks < GN_MAX_TRACKS)
+    if (stream && twin && rank(container, twin) == rank(container, stream) &&
+        video->tracks < GN_MAX_TRACKS)
         add_track(video, path, twin);
     avformat_close_input(&container);
     return stream || gn_fail(err, GN_ERROR_FORMAT, "%s: the file has no video stream", path);
@@ -143,7 +156,8 @@ double gn_video_aspect(const char *path)
     AVFormatContext *container = gn_container_open(path, NULL);
     const AVStream *stream = container ? best_stream(container, NULL) : NULL;
     const AVStream *twin = stream ? best_stream(container, stream) : NULL;
-    const bool alone = stream && stream->codecpar->height && (!twin || rank(twin) < rank(stream));
+    const bool alone = stream && stream->codecpar->height &&
+                       (!twin || rank(container, twin) < rank(container, stream));
     const double aspect = alone ? (double)stream->codecpar->width / stream->codecpar->height : 0;
     avformat_close_input(&container);
     return aspect;
@@ -165,13 +179,19 @@ static bool can_be_numbered(gn_track *track)
            gn_track_has_true_times(track);
 }
 
-static bool is_dark(const gn_picture *picture)
+// As a fade from black or from white begins.
+static bool is_blank(const gn_picture *picture)
 {
-    int bright = 0;
-    for (int y = 0; y < 16; y++)
-        for (int x = 0; x < 16; x++)
-            bright += gn_picture_level(picture, (x + 0.5) / 16, (y + 0.5) / 16) > DARK;
-    return bright < 32;
+    int bright = 0, least = 255, most = 0;
+    for (int y = 0; y < 16; y++) {
+        for (int x = 0; x < 16; x++) {
+            const int level = gn_picture_level(picture, (x + 0.5) / 16, (y + 0.5) / 16);
+            bright += level > DARK;
+            least = MIN(least, level);
+            most = MAX(most, level);
+        }
+    }
+    return bright < 32 || most - least < FLAT;
 }
 
 static bool learn_from_first_frame(gn_video *video, const gn_frame *frame, gn_error *err)
@@ -197,7 +217,7 @@ static bool learn_from_first_frame(gn_video *video, const gn_frame *frame, gn_er
 static bool take_sample(void *context, gn_stretch *stretch, gn_error *err)
 {
     gn_video *video = context;
-    for (int i = 0; i < MAX_DARK_FRAMES && (!i || is_dark(&video->sample->pictures[0])); i++) {
+    for (int i = 0; i < MAX_DARK_FRAMES && (!i || is_blank(&video->sample->pictures[0])); i++) {
         gn_frame *frame;
         if (!gn_stretch_decode(stretch, &frame, err))
             return false;
@@ -216,7 +236,7 @@ static bool find_sample(gn_video *video, bool numbered, bool plain, int workers,
 {
     video->must_count = !numbered;
     video->sample = numbered && plain ? gn_take_head_start(video, MAX(workers, 1)) : NULL;
-    const bool found = video->sample && !is_dark(&video->sample->pictures[0]);
+    const bool found = video->sample && !is_blank(&video->sample->pictures[0]);
     if (!found || !workers)
         g_clear_pointer(&video->head_start, gn_reader_close);
     if (found)
