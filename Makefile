@@ -35,9 +35,11 @@ format: ## Format the C and Python sources
 	@tools/lint --fix
 
 asan: setup-test build-asan/build.ninja ## Run the tests under ASan and UBSan
+	@ninja -C build-asan
 	meson test -C build-asan --print-errorlogs $(TESTS)
 
 tsan: setup-test build-tsan/build.ninja ## Run the threaded tests under TSan
+	@ninja -C build-tsan
 	meson test -C build-tsan --print-errorlogs --suite threads $(TESTS)
 
 fuzz: setup-test build-fuzz/build.ninja ## Run each fuzzer (or FUZZERS=...) for FUZZ_SECONDS

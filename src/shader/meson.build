@@ -59,6 +59,7 @@ shader_sources = files(
 )
 
 # Only LLVM's headers are needed here. The library is loaded at run time, if at all.
+add_languages('cpp', required: false, native: false) # Meson finds LLVM only with it.
 llvm = dependency('llvm', version: '>= 13', method: 'config-tool', required: false,
                   include_type: 'system')
 if llvm.found()
