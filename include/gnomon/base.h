@@ -71,7 +71,7 @@ typedef struct gn_batch {
     void (*finish)(void *user,
                    size_t index); // In order, and never during another or a progress call.
     void *user;
-    int workers; // 0: every core.
+    int workers; // Also for the files that the jobs read and write. 0: every core.
     const gn_monitor *monitor;
     const char *task, *unit; // For progress, of which there is none without a task.
 } gn_batch;

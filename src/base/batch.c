@@ -15,8 +15,10 @@ static bool run_job(void *context, size_t index, G_GNUC_UNUSED int worker, gn_er
     run *r = context;
     const gn_batch *batch = r->batch;
     const bool proceed = gn_proceed(batch->monitor, err);
+    const int outer_limit = gn_limit_loops(batch->workers); // Codecs take no worker count.
     if (proceed)
         batch->work(batch->user, index);
+    gn_limit_loops(outer_limit);
     GN_LOCKED(&r->lock);
     r->done[index] = proceed;
     while (r->finished < batch->count && r->done[r->finished])

@@ -27,6 +27,7 @@ static struct {
 } pool = {GN_MUTEX_INIT, GN_COND_INIT};
 
 static _Thread_local const loop *current_loop;
+static _Thread_local int loop_limit;
 
 // A container's CPU quota, in cores rounded up, or 0 without one.
 static int quota_in_cores(void)
@@ -126,8 +127,17 @@ static void grow_pool(int threads)
         pthread_detach(thread);
 }
 
+int gn_limit_loops(int workers)
+{
+    const int before = loop_limit;
+    loop_limit = workers;
+    return before;
+}
+
 bool gn_parallel_for(int workers, size_t count, gn_task *task, void *context, gn_error *err)
 {
+    if (workers <= 0)
+        workers = MIN(loop_limit, gn_core_count());
     const int seats = (int)MIN((size_t)gn_workers(workers), count);
     loop l = {task, context, count, .parent = current_loop, .seats = seats, .failed_index = count};
 

@@ -50,7 +50,10 @@ typedef bool gn_task(void *context, size_t index, int worker, gn_error *err);
 GN_SHARED bool gn_parallel_for(int workers, size_t count, gn_task *task, void *context,
                                gn_error *err);
 
-// The worker count that gn_parallel_for() uses for `workers`.
+// Limits the loops that this thread starts with 0 workers (0: no limit). Returns the limit before.
+int gn_limit_loops(int workers);
+
+// The most workers that gn_parallel_for() uses for `workers`.
 static inline int gn_workers(int workers)
 {
     return workers > 0 ? workers : gn_core_count();

@@ -52,11 +52,37 @@ TEST(the_first_failure_is_reported)
     assert_ok(gn_parallel_for(WORKERS, 0, fail_from_seven, NULL, &err));
 }
 
+static bool stay_on_the_first_worker(G_GNUC_UNUSED void *context, G_GNUC_UNUSED size_t index,
+                                     int worker, gn_error *err)
+{
+    g_usleep(200); // Time for another thread to join.
+    return worker == 0 || gn_fail(err, GN_ERROR_ARGUMENT, "a second worker");
+}
+
+static void loop_on_every_core(void *stayed, G_GNUC_UNUSED size_t index)
+{
+    *(bool *)stayed = gn_parallel_for(0, 100, stay_on_the_first_worker, NULL, NULL);
+}
+
+static void check_stayed(void *stayed, G_GNUC_UNUSED size_t index)
+{
+    assert_true(*(bool *)stayed);
+}
+
+TEST(a_batch_limits_the_loops_of_its_jobs)
+{
+    gn_error err;
+    bool stayed = false;
+    const gn_batch batch = {1, loop_on_every_core, check_stayed, &stayed, .workers = 1};
+    assert_ok(gn_batch_run(&batch, &err));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nested_loops_run_every_task_once),
         cmocka_unit_test(the_first_failure_is_reported),
+        cmocka_unit_test(a_batch_limits_the_loops_of_its_jobs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
