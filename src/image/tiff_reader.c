@@ -166,8 +166,10 @@ static bool locate_blocks(TIFF *tif, gn_tiff_page *page, gn_error *err)
     const uint32_t count = b.tiled ? TIFFNumberOfTiles(tif) : TIFFNumberOfStrips(tif);
     if (b.row_bytes > MAX_BLOCK_BYTES / b.height)
         return gn_fail(err, GN_ERROR_LIMIT, "a strip or tile is over the limit of 4 GiB");
-    if (count != (uint64_t)b.across * b.down * (page->planar ? page->samples : 1))
-        return gn_fail(err, GN_ERROR_UNSUPPORTED, "cannot read tiles with a depth");
+    if (long_field(tif, TIFFTAG_IMAGEDEPTH) > 1 || long_field(tif, TIFFTAG_TILEDEPTH) > 1 ||
+        count != (uint64_t)b.across * b.down * (page->planar ? page->samples : 1))
+        return gn_fail(err, GN_ERROR_UNSUPPORTED,
+                       "cannot read a page with a depth; save each slice as a page");
     const uint64_t file_size = TIFFGetSizeProc(tif)(TIFFClientdata(tif));
     const bool plain = short_field(tif, TIFFTAG_COMPRESSION) == COMPRESSION_NONE;
     bool flat = plain && !b.tiled && page->bits == 8 * page->type.size &&

@@ -295,3 +295,10 @@ def test_a_compressed_stack_is_decoded_in_parts(gnomon, tmp_path, shape):
     command = [gnomon.path, "stats", "--json", "--workers=2", tmp_path / "a.tif"]
     result = json.loads(subprocess.check_output(command))
     assert [result["histogram"][i] for i in (0, 64, 128, 255)] == [array.size - 3, 1, 1, 1]
+
+
+@pytest.mark.parametrize("layout", [{"tile": (16, 16, 16)}, {"tile": (1, 16, 16)}, {}])
+def test_a_page_with_a_depth_is_not_taken_for_its_first_slice(gnomon, tmp_path, layout):
+    volume = np.zeros((5, 32, 32), "u2")
+    tifffile.imwrite(tmp_path / "a.tif", volume, volumetric=True, **layout)
+    assert "with a depth" in gnomon("stats", tmp_path / "a.tif", code=1).stderr
