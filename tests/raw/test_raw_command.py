@@ -5,6 +5,7 @@ import json
 import re
 import resource
 import shutil
+import subprocess
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -222,6 +223,26 @@ def test_a_sidecar_survives_what_goes_wrong(gnomon, shoot):
             cause in gnomon("raw", shoot / "IMG_10.DNG", "--xmp", code=1, preexec_fn=limit).stderr
         )
         assert sidecar.read_bytes() == content
+
+
+def test_a_sidecar_survives_a_kill(gnomon, shoot):
+    sidecar = shoot / "IMG_10.xmp"
+    content = packet(EDITS + "\n" * 2_000_000)  # Long enough to be caught half written.
+    sidecar.write_bytes(content)
+
+    def state():
+        return set(shoot.iterdir()), sidecar.stat().st_size
+
+    before = state()
+    command = [gnomon.path, "raw", shoot / "IMG_10.DNG", "--xmp"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as run:
+        while run.poll() is None and state() == before:
+            pass
+        run.kill()
+    survivor = sidecar.read_bytes()
+    gnomon(*command[1:])
+    assert label_of(sidecar) == "Red"
+    assert survivor in (content, sidecar.read_bytes())
 
 
 def test_raws_that_share_a_sidecar_are_not_labelled(gnomon, shoot):
