@@ -80,6 +80,8 @@ endforeach
 
 executable('demo-walk', 'tools/walk.c', dependencies: core_private)
 
+install_data('LICENSE', 'NOTICE', install_dir: get_option('datadir') / 'doc/gnomon')
+install_subdir('licenses', install_dir: get_option('datadir') / 'doc/gnomon')
 install_subdir('include/gnomon', install_dir: get_option('includedir'))
 
 subdir('examples')

@@ -58,7 +58,7 @@ static uint8_t hue_channel(int index, double peak)
 
 static gn_rgba color_of(gn_colormap colormap, int i)
 {
-    // Cynthia Brewer's ColorBrewer scheme; Apache-2.0.
+    // From ColorBrewer, by Cynthia Brewer; Apache-2.0, see NOTICE.
     static const char red_blue[] =
         "67001fb2182bd6604df4a582fddbc7f7f7f7d1e5f092c5de4393c32166ac053061";
     switch (colormap) {

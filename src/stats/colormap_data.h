@@ -1,5 +1,5 @@
 // The colormaps that no formula gives, as 256 colours of six hex digits. The values are those of
-// matplotlib, rounded to 8 bits.
+// matplotlib, rounded to 8 bits. NOTICE has their terms.
 #pragma once
 
 // Eric Firing, Nathaniel Smith and Stéfan van der Walt; CC0.
