@@ -20,7 +20,7 @@ struct strip {
     GPtrArray *cells; // Every GtkListItem there is.
     GQueue cache;     // Of thumbnail, the last used first.
     lane *maker;
-    unsigned refresh_source;
+    unsigned refresh_source, reveal_source;
     bool filling;
 };
 
@@ -159,6 +159,30 @@ static void tear_down_cell(strip *self, GtkListItem *cell)
     g_ptr_array_remove_fast(self->cells, cell);
 }
 
+// The list's own way to scroll loses its place in a long list that has not been laid out yet.
+static void reveal(const strip *self)
+{
+    GtkAdjustment *scroll = gtk_scrollable_get_hadjustment(GTK_SCROLLABLE(self->view));
+    const double index = gtk_single_selection_get_selected(self->selection);
+    const double cell = gtk_adjustment_get_upper(scroll) / MAX(self->paths->len, 1);
+    if (index < self->paths->len)
+        gtk_adjustment_clamp_page(scroll, (index - 0.5) * cell, (index + 1.5) * cell);
+}
+
+static gboolean reveal_after_layout(void *data)
+{
+    strip *self = data;
+    self->reveal_source = 0;
+    reveal(self);
+    return G_SOURCE_REMOVE;
+}
+
+static void on_laid_out(strip *self)
+{
+    if (!self->reveal_source)
+        self->reveal_source = g_idle_add(reveal_after_layout, self);
+}
+
 static void on_selected(strip *self)
 {
     const size_t index = gtk_single_selection_get_selected(self->selection);
@@ -188,6 +212,8 @@ strip *strip_create(const strip_params *params)
     self->widget = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", self->view, "vscrollbar-policy",
                                 GTK_POLICY_NEVER, "hscrollbar-policy", GTK_POLICY_ALWAYS,
                                 "overlay-scrolling", false, NULL);
+    g_signal_connect_swapped(gtk_scrollable_get_hadjustment(GTK_SCROLLABLE(self->view)), "changed",
+                             G_CALLBACK(on_laid_out), self);
     return self;
 }
 
@@ -195,6 +221,7 @@ void strip_destroy(strip *self)
 {
     lane_destroy(self->maker);
     g_clear_handle_id(&self->refresh_source, g_source_remove);
+    g_clear_handle_id(&self->reveal_source, g_source_remove);
     g_queue_clear_full(&self->cache, free_thumbnail);
     g_ptr_array_unref(self->cells);
     g_ptr_array_unref(self->paths);
@@ -217,6 +244,7 @@ static bool has_labels(const strip *self, const char *const *labels)
 void strip_fill(strip *self, const char *const *labels, const char *const *paths, size_t selected)
 {
     const unsigned before = self->paths->len;
+    const size_t selected_before = gtk_single_selection_get_selected(self->selection);
     const bool same_cells = has_labels(self, labels); // Which then stay where they are.
     g_ptr_array_set_size(self->paths, 0);
     for (size_t i = 0; labels[i]; i++)
@@ -224,7 +252,9 @@ void strip_fill(strip *self, const char *const *labels, const char *const *paths
     self->filling = true;
     if (!same_cells)
         gtk_string_list_splice(self->labels, 0, before, labels);
-    strip_select(self, selected);
+    gtk_single_selection_set_selected(self->selection, selected);
+    if (!same_cells || selected != selected_before)
+        on_laid_out(self);
     self->filling = false;
     on_selected(self);
     refresh_soon(self);
@@ -235,7 +265,7 @@ void strip_select(strip *self, size_t index)
     if (index >= self->paths->len)
         return;
     gtk_single_selection_set_selected(self->selection, index);
-    gtk_widget_activate_action(self->view, "list.scroll-to-item", "u", (unsigned)index);
+    reveal(self);
 }
 
 bool strip_press(strip *self, unsigned key)

@@ -8,6 +8,11 @@ static void copy_command(console *self)
                            gtk_editable_get_text(GTK_EDITABLE(self->command)));
 }
 
+static void scroll_to_end(GtkAdjustment *scroll)
+{
+    gtk_adjustment_set_value(scroll, gtk_adjustment_get_upper(scroll));
+}
+
 void console_init(console *self)
 {
     self->command = styled(g_object_new(GTK_TYPE_ENTRY, "editable", false, NULL), "monospace");
@@ -17,16 +22,14 @@ void console_init(console *self)
     g_object_set(self->failure, "visible", false, "selectable", true, NULL);
     self->log = g_object_new(GTK_TYPE_TEXT_VIEW, "editable", false, "cursor-visible", false,
                              "monospace", true, "left-margin", 6, "top-margin", 4, NULL);
-    GtkTextBuffer *text = gtk_text_view_get_buffer(GTK_TEXT_VIEW(self->log));
-    GtkTextIter end;
-    gtk_text_buffer_set_enable_undo(text, false);
-    gtk_text_buffer_get_end_iter(text, &end);
-    gtk_text_buffer_create_mark(text, "last", &end, true);
+    gtk_text_buffer_set_enable_undo(gtk_text_view_get_buffer(GTK_TEXT_VIEW(self->log)), false);
 
     GtkWidget *copy =
         wired(gtk_button_new_with_mnemonic("Cop_y"), "clicked", G_CALLBACK(copy_command), self);
     GtkWidget *log = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", styled(self->log, "log"),
                                   "has-frame", true, "min-content-height", LOG_HEIGHT, NULL);
+    g_signal_connect(gtk_scrolled_window_get_vadjustment(GTK_SCROLLED_WINDOW(log)), "changed",
+                     G_CALLBACK(scroll_to_end), NULL);
     self->log_switch = styled(gtk_toggle_button_new_with_mnemonic("_Log"), "flat");
     g_object_bind_property(self->log_switch, "active", log, "visible", G_BINDING_SYNC_CREATE);
     GtkWidget *progress = widening(BOX(VERTICAL, 4, self->status, self->bar));
@@ -45,7 +48,6 @@ void console_set_command(console *self, const char *line)
 void console_log(console *self, const char *line)
 {
     GtkTextBuffer *text = gtk_text_view_get_buffer(GTK_TEXT_VIEW(self->log));
-    GtkTextMark *last = gtk_text_buffer_get_mark(text, "last");
     g_autofree char *valid = g_utf8_make_valid(line, -1);
     GtkTextIter start, end;
     if (gtk_text_buffer_get_line_count(text) > MAX_LOG_LINES) {
@@ -58,9 +60,7 @@ void console_log(console *self, const char *line)
         gtk_text_buffer_insert(text, &end, "\n", 1);
     else
         gtk_toggle_button_set_active(GTK_TOGGLE_BUTTON(self->log_switch), true);
-    gtk_text_buffer_move_mark(text, last, &end);
     gtk_text_buffer_insert(text, &end, valid, -1);
-    gtk_text_view_scroll_mark_onscreen(GTK_TEXT_VIEW(self->log), last);
 }
 
 void console_set_progress(console *self, const char *text, double fraction)

@@ -2,7 +2,10 @@
 
 #include <gnomon/capture.h>
 
-#define SETTINGS_GROUP "options"
+// The settings hold the choices that no run has been told of, and those of the last project, from
+// which a new one starts.
+#define PENDING_GROUP  "options"
+#define RECORDED_GROUP "last-project"
 
 typedef struct field {
     form *form;
@@ -147,7 +150,8 @@ static GtkWidget *add_field(form *self, const gn_option_group *group, const gn_o
                             GKeyFile *settings)
 {
     g_autofree char *title = title_of(option);
-    g_autofree char *saved = g_key_file_get_string(settings, SETTINGS_GROUP, option->name, NULL);
+    g_autofree char *saved = g_key_file_get_string(settings, PENDING_GROUP, option->name, NULL);
+    g_autofree char *last = g_key_file_get_string(settings, RECORDED_GROUP, option->name, NULL);
     field *f = g_new(field, 1);
     *f = (field){self,
                  group,
@@ -159,7 +163,7 @@ static GtkWidget *add_field(form *self, const gn_option_group *group, const gn_o
     GtkWidget *row = ROW(f->label, make_input(f));
     gtk_box_set_homogeneous(GTK_BOX(row), true);
     gtk_label_set_mnemonic_widget(GTK_LABEL(f->label), f->input);
-    put(f, saved ? saved : f->baseline);
+    put(f, saved ? saved : last ? last : f->baseline);
     return row;
 }
 
@@ -302,12 +306,14 @@ void form_settle(form *self)
 
 void form_note_choices(const form *self, GKeyFile *settings)
 {
-    g_key_file_remove_group(settings, SETTINGS_GROUP, NULL);
+    g_key_file_remove_group(settings, PENDING_GROUP, NULL);
+    g_key_file_remove_group(settings, RECORDED_GROUP, NULL);
     for (unsigned i = 0; i < self->fields->len; i++) {
         const field *f = self->fields->pdata[i];
         g_autofree char *value = value_of(f);
-        if (is_passed(f) && !is_one_off(f))
-            g_key_file_set_string(settings, SETTINGS_GROUP, f->option->name, value);
+        if (!is_one_off(f) && (is_passed(f) || !g_str_equal(value, default_of(f->option))))
+            g_key_file_set_string(settings, is_passed(f) ? PENDING_GROUP : RECORDED_GROUP,
+                                  f->option->name, value);
     }
 }
 

@@ -186,6 +186,7 @@ static void start(capture_page *self, GPtrArray *list, bool runs_form)
     g_autoptr(GError) error = NULL;
     capture_page_note_choices(self);
     self->host->save(self->host->user);
+    gtk_root_set_focus(gtk_widget_get_root(self->widget), NULL); // Before its field is disabled.
     self->runs_form = runs_form;
     self->child =
         child_start(words, &(child_listener){on_log, on_progress, on_ended, self}, &error);

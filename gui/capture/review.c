@@ -10,7 +10,7 @@
 enum { MAX_FACES = 16, FACE_SIDE = 800, PANORAMA_SIDE = 1920, GAP = 4 };
 
 struct review {
-    GtkWidget *widget, *easel, *caption, *button;
+    GtkWidget *widget, *easel, *caption, *button, *hint;
     timeline timeline;
     strip *strip;
     lane *painter;
@@ -215,10 +215,10 @@ review *review_create(void (*toggle)(void *user, const gn_overview_frame *frame)
               "A dropped frame stays out of the project until it is restored (Delete)");
     GtkWidget *frames = BANDS(styled(ROW(self->caption, self->button), "bar"), self->easel,
                               self->timeline.widget, strip_widget(self->strip));
-    GtkWidget *hint = paragraph_new("Add 360° videos and press Run, or choose a project folder.\n"
-                                    "The frames and their faces will show here.");
+    self->hint = paragraph_new("");
     self->widget = g_object_new(GTK_TYPE_STACK, "vhomogeneous", false, NULL);
-    gtk_stack_add_named(GTK_STACK(self->widget), placeholder_new("No frames yet", hint), "empty");
+    gtk_stack_add_named(GTK_STACK(self->widget), placeholder_new("No frames yet", self->hint),
+                        "empty");
     gtk_stack_add_named(GTK_STACK(self->widget), frames, "frames");
     return self;
 }
@@ -260,6 +260,8 @@ void review_show(review *self, const gn_overview *overview)
 void review_set_running(review *self, bool running)
 {
     self->running = running;
+    set_text(self->hint, "%sThe frames and their faces will show here.",
+             running ? "" : "Add 360° videos and press Run, or choose a project folder.\n");
     update_button(self);
 }
 

@@ -5,6 +5,7 @@
 enum { THUMBNAIL_QUALITY = 82, CHART_WIDTH = 1024, CHART_HEIGHT = 200 };
 
 static const char style[] =
+    "html{color-scheme:dark}"
     "body{margin:24px;background:#17191d;color:#e8eaed;font:14px/1.45 system-ui,sans-serif}"
     "h1{font-size:22px;margin:0}h2{font-size:17px;margin:28px 0 8px}"
     ".note{color:#9aa0aa;margin:4px 0}"
@@ -15,7 +16,8 @@ static const char style[] =
     "figcaption{padding:8px 10px;overflow-wrap:anywhere}"
     "svg{display:block;width:100%;height:72px;background:#0e0f12}body>svg{height:160px}"
     "svg path{vector-effect:non-scaling-stroke}"
-    "table{border-collapse:collapse}th,td{padding:3px 18px 3px 0;text-align:left}"
+    "table{border-collapse:collapse}th,td{padding:3px 18px 3px "
+    "0;text-align:left;vertical-align:top}"
     "table{margin:10px 0}th{color:#9aa0aa;font-weight:400}"
     ".alert{margin:8px 0;padding:6px 10px;background:#22252b;border-left:4px solid #ffc94d}"
     "pre{margin:6px 0 12px;padding:10px;background:#0e0f12;overflow-x:auto}"

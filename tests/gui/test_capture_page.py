@@ -76,6 +76,11 @@ def test_a_whole_run_then_a_drop_and_a_restore(open_window, tmp_path):
     copied_command(window, start)
     window.close()
 
+    window = open_window(clip)  # A new project starts from the last one's options.
+    start[3] = str(tmp_path / "it's grey-project")
+    copied_command(window, start + choices)
+    window.close()
+
 
 def test_an_error_shows_and_choices_persist(open_window, tmp_path):
     clip = tmp_path / "empty.mp4"

@@ -4,7 +4,7 @@ from PIL import Image
 from raw.dng import scene, write_dng
 
 BLUE, FAILURE = (53, 132, 228), (192, 28, 40)
-HISTOGRAM, CANVAS = (915, 100, 1200, 215), (10, 55, 900, 560)
+HISTOGRAM, CANVAS, STRIP = (915, 100, 1200, 215), (10, 55, 900, 560), (0, 620, 900, 760)
 ROW = 300  # Of the screen, which crosses the image.
 
 SIDECAR = """<x:xmpmeta xmlns:x="adobe:ns:meta/">
@@ -69,10 +69,11 @@ def test_a_folder_of_a_thousand_shows_the_newest_request(open_window, tmp_path):
     for i in range(1000):
         np.save(tmp_path / f"{i}.npy", thirds(0, i % 200, 255)[::10, ::10])
     Image.new("RGB", (30, 10), (200, 40, 90)).save(tmp_path / "colour.png")
-    window = open_window(tmp_path, settings="[inspect]\npreset=3\n")
-    window.shows("0.npy")
+    window = open_window(tmp_path / "600.npy", settings="[inspect]\npreset=3\n")
+    window.shows("600.npy")
+    window.find(BLUE, STRIP, least=1000)  # The selected cell is in view.
     window.do("key", "--delay", 0, *["Right"] * 40)
-    window.shows("40.npy")
+    window.shows("640.npy")
     greys_are(window, [0, 40, 255])
     window.key("End")
     window.shows("colour.png")
