@@ -69,7 +69,7 @@ static void look(const double from[3], const double ray[3], uint8_t *rgb)
 
 static void smear(uint8_t *row, int width)
 {
-    g_autofree uint8_t *sharp = g_malloc_n(width + BLUR, 3);
+    g_autofree uint8_t *sharp = g_malloc0_n(width + BLUR, 3);
     for (int x = 0; x < width + BLUR; x++)
         memcpy(sharp + 3 * x, row + 3 * ((x + width - BLUR / 2) % width), 3);
     for (int i = 0; i < 3 * width; i++) {

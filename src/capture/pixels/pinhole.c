@@ -49,7 +49,7 @@ static bool plan(const gn_machine *machine, const gn_image *plane, const gn_pinh
     };
     const int32_t turn = plane->width << GN_REMAP_BITS;
     const double share = view->yaw / 360 - floor(view->yaw / 360);
-    const gn_remap_source source = {*plane, (int32_t)(lround(share * turn) % turn), nearest};
+    const gn_remap_source source = {*plane, (int32_t)fmod(round(share * turn), turn), nearest};
     *r = (gn_resampling){gn_table_get(machine, &request, err), source, *out};
     return r->table;
 }
