@@ -58,7 +58,8 @@ static int decoder_threads(const gn_stretch *stretch)
     const double unread = (double)(MIN(estimate ? estimate : GN_NO_END, pass->end) - stretch->end);
     const double left = fmax(unread, 0) + (double)stretch->reader->in_hand;
     const double share = stretch->in_hand ? (double)stretch->in_hand / left : 1;
-    return CLAMP((int)(threads * fmax(share, 1.0 / seats) + 0.5), 1, MAX_THREADS);
+    const int cores = MAX((int)(threads * fmax(share, 1.0 / seats) + 0.5), 1);
+    return MIN(cores + (cores > 2), MAX_THREADS); // One of them waits while its frame is scored.
 }
 
 // Starts the stretch over on a seat.
