@@ -142,6 +142,8 @@ def in_torch(name: str) -> Callable[[Tensor], Tensor]:
     axis = (torch.arange(SIDE) + 0.5) / SIDE
     uv = torch.stack(torch.meshgrid(axis, axis.flip(0), indexing="xy"), -1)
 
+    signs = torch.tensor([1, 1, -1])  # Of the light and the eye: a literal has none.
+
     def length(v: Tensor) -> Tensor:
         return torch.linalg.vector_norm(v, dim=-1, keepdim=True)
 
@@ -162,10 +164,10 @@ def in_torch(name: str) -> Callable[[Tensor], Tensor]:
 
     def sphere(k: Tensor) -> Tensor:
         ray = torch.cat([uv - k[13], k[14].expand(SIDE, SIDE, 1)], -1)
-        ray, light = ray / length(ray), k[0:3] / length(k[0:3])
+        ray, light = ray / length(ray), k[0:3] * signs / length(k[0:3])
         t = k[18].expand(SIDE, SIDE, 1)
         for _ in range(48):
-            p = k[10:13] + t * ray
+            p = k[10:13] * signs + t * ray
             d = length(p) - k[9]
             t = torch.where((d < k[20]) | (t >= k[19]), t, t + d)
         normal = p / length(p)

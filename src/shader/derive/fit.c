@@ -109,6 +109,7 @@ static bool linearise(fit *f)
 {
     gn_error err;
     bool ok = true;
+    f->model.count = MIN(f->free_count, MAX_CHOSEN);
     if (f->free_count > MAX_CHOSEN) {
         ok = gn_shader_loss_at(f->loss, f->here.values, f->model.edges, &(double){0}, f->gradient,
                                &err);
@@ -248,10 +249,41 @@ static void follow_edges(fit *f, bool shapes_first)
     descend(f, 0, false);
 }
 
+// Moves only the parameters that move no edge. If the shapes are right already, as when a scene is
+// lit anew, this spares them; every step that shifted a silhouette would be spoilt.
+static void descend_within_edges(fit *f)
+{
+    gn_error err;
+    double loss;
+    g_autofree double *spread = g_new(double, f->count);
+    if (!survives(f,
+                  gn_shader_loss_at(f->loss, f->here.values, 0, &loss, f->gradient, &err) &&
+                      gn_shader_loss_at(f->loss, f->here.values, 2, &loss, spread, &err),
+                  &err))
+        return;
+    const size_t all = f->free_count;
+    f->free_count = 0;
+    for (size_t i = 0; i < all; i++) {
+        uint32_t parameter = f->free[i];
+        if (spread[parameter] == f->gradient[parameter]) {
+            f->free[i] = f->free[f->free_count];
+            f->free[f->free_count++] = parameter;
+        }
+    }
+    if (f->free_count && f->free_count < all)
+        descend(f, 0, false);
+    f->free_count = all;
+}
+
 // True slopes serve most shaders best. But they fade a hard shape that is in the wrong place, so
 // the fit then starts afresh and moves the edges first.
 static void search(fit *f)
 {
+    if (gn_loss_has_edges(f->loss))
+        descend_within_edges(f);
+    if (f->here.loss < f->start.loss && is_solved(f))
+        return;
+    copy_point(f, &f->here, &f->start);
     descend(f, 0, false);
     if (!gn_loss_has_edges(f->loss) || is_solved(f))
         return;
@@ -261,6 +293,7 @@ static void search(fit *f)
         before = f->best.loss;
         copy_point(f, &f->here, &f->best);
         follow_edges(f, false);
+        descend_within_edges(f);
     }
 }
 
@@ -296,7 +329,6 @@ static bool run_fit(fit *f, const gn_shader_parameters *parameters)
     copy_point(f, &f->here, &f->start);
     copy_point(f, &f->best, &f->start);
     keep_supple(f, all, f->count);
-    f->model.count = MIN(f->free_count, MAX_CHOSEN);
     if (f->free_count) {
         search(f);
         tidy(f);
