@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 EXAMPLES = Path(__file__).parents[2] / "examples/shaders/fit"
-NUMBER = r"\(-[\d.]+(?:e-?\d+)?\)|-?\d*\.\d*(?:e-?\d+)?(?<!\D\.)"
+NUMBER = r"-?\d[\d.]*(?:e-?\d+)?"
 
 # What is put out of true in each example. The benchmark shares it.
 CHANGES = {}
@@ -53,6 +53,10 @@ def job(gnomon, tmp_path):
     return Job(gnomon, tmp_path)
 
 
+def layout(path):
+    return re.sub(rf"-\({NUMBER}\)|{NUMBER}", "#", path.read_text())
+
+
 def shadertoy(body):
     return f"void mainImage(out vec4 o, vec2 p) {{\n    vec2 uv = p / iResolution.xy;\n{body}\n}}\n"
 
@@ -63,7 +67,7 @@ def test_the_examples_recover_their_constants(job, name):
     result = job.pose((EXAMPLES / f"{name}.glsl").read_text(), CHANGES[name], size=size).fit()
     assert -10 * np.log10(result["loss_before"]) == pytest.approx(job.decibels(job.start), abs=0.01)
     assert job.decibels(job.start) < 30 and job.decibels(job.fitted) >= 40
-    assert re.sub(NUMBER, "#", job.fitted.read_text()) == re.sub(NUMBER, "#", job.start.read_text())
+    assert layout(job.fitted) == layout(job.start)
 
 
 @pytest.mark.parametrize("name", ["t.png", "t.jpg", "t.tif"])

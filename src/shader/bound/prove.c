@@ -12,7 +12,7 @@ enum {
     QUICK_BOXES = 4096, // After these, whole pictures are tried before the cutting goes on.
     MAX_OPEN = 1 << 21,
 };
-#define DEFAULT_WORK ((int64_t)5e9)
+#define DEFAULT_WORK ((int64_t)25e8)
 
 typedef struct prover {
     gn_survey survey;

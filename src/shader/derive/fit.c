@@ -301,7 +301,7 @@ static void search(fit *f)
 // hardly moved goes back to what was written.
 static void tidy(fit *f)
 {
-    double enough = fmin(1.01 * f->best.loss + 1e-14, f->start.loss);
+    double enough = fmin(1.01 * f->best.loss + gn_loss_floor(f->loss) / 100, f->start.loss);
     for (int digits = 1; digits < 7; digits++) {
         for (size_t i = 0; i < f->count; i++) {
             double value = f->best.values[i], old = f->start.values[i];
