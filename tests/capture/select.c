@@ -125,11 +125,9 @@ TEST(spreadsheets_give_the_same_scores)
     const gn_score want[] = {{0, 1.5, 2, 3, 0}, {7, 40.25, 5, 6, 0.125}};
     const char *const files[] = {
         "Frame; Sharpness; Exposure; Contrast; Motion\r\n0;1,5;2;3;0\r\n;;;;\r\n7;40,25;5;6;0,125",
-        "My "
-        "walk,,\n\nmotion,frame,\"sharpness\",exposure,contrast,note\n.125,7,40.25,5,6,\"a,"
-        "\nb\"\n0,0,1.5,2,3\n",
-        "frame\tsharpness\texposure\tcontrast\tmotion\r0\t1.5\t2\t3\t0\r7.0\t4.025E+01\t5\t6\t0."
-        "125\r",
+        "Walk,,\n\nmotion,frame,\"sharpness\",exposure,contrast\n.125,7,40.25,5,6\n0,0,1.5,2,3\n",
+        "frame,note,sharpness,exposure,contrast,motion\n0,\"a,\nb\",1.5,2,3,0\n7,,40.25,5,6,.125",
+        "frame\tsharpness\texposure\tcontrast\tmotion\r0\t1.5\t2\t3\t0\r7.0\t4025E-2\t5\t6\t.125",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         g_autoptr(GArray) scores = NULL;
