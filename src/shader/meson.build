@@ -5,11 +5,7 @@ foreach name : ['glslang', 'glslang-default-resource-limits', 'SPIRV', 'MachineI
                 'SPIRV-Tools']
   glslang_parts += cc.find_library(name, required: name == 'glslang')
 endforeach
-glslang = declare_dependency(
-  dependencies: glslang_parts,
-  link_args: ['-lstdc++'] + cc.get_supported_link_arguments('-Wl,--exclude-libs,ALL',
-                                                            '-Wl,--gc-sections'),
-)
+glslang = declare_dependency(dependencies: glslang_parts, link_args: '-lstdc++')
 
 shader_needs = [core_private, glslang]
 
@@ -88,6 +84,7 @@ endforeach
 
 shader_library = library('gnomon-shader', shader_sources,
   objects: shader_kernels,
+  link_args: cc.get_supported_link_arguments('-Wl,--exclude-libs,ALL', '-Wl,--gc-sections'),
   dependencies: shader_needs,
   version: meson.project_version(),
   install: true,
