@@ -114,7 +114,7 @@ static bool start_on_provider(gn_detector *d, gn_network_params params, int grou
     if (!providers)
         return false;
     if (g_strv_contains((const char *const *)providers, asked))
-        return start(d, params, asked, group, err);
+        return start(d, params, asked, group, err) || gn_fail_in(err, "--mask-provider %s", asked);
     g_autofree char *list = g_strjoinv(", ", providers);
     if (!g_str_equal(asked, "auto"))
         return gn_fail(err, GN_ERROR_DEVICE,

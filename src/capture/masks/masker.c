@@ -138,7 +138,7 @@ static bool load_model(gn_run *run, const char *path, gn_masker *m, gn_error *er
 
 static bool suggest_no_model(gn_error *err)
 {
-    if (err)
+    if (err && err->status != GN_ERROR_DEVICE)
         g_strlcat(
             err->message,
             ". To do without a model, pass --mask-model '' with --mask-nadir, or --skip-masks",

@@ -27,13 +27,28 @@ struct gn_network {
     gn_mutex turn;
 };
 
+// The runtime's last complaint on this thread. Only there does it say why CUDA did not load.
+static _Thread_local char logged[400];
+
+static void keep_log(G_GNUC_UNUSED void *user, G_GNUC_UNUSED OrtLoggingLevel level,
+                     G_GNUC_UNUSED const char *category, G_GNUC_UNUSED const char *id,
+                     G_GNUC_UNUSED const char *place, const char *message)
+{
+    g_strlcpy(logged, message, sizeof logged);
+}
+
+// Leaves out the source file and function with which a message may start.
 static bool check(OrtStatus *status, gn_error *err)
 {
-    if (!status)
-        return true;
-    g_autofree char *message = g_strdup(ort->GetErrorMessage(status));
-    ort->ReleaseStatus(status);
-    return gn_fail(err, GN_ERROR_FORMAT, "%.500s", g_strstrip(g_strdelimit(message, "\n", ' ')));
+    if (status) {
+        g_autofree char *message = g_strdup(*logged ? logged : ort->GetErrorMessage(status));
+        char *cause = strstr(message, "[ONNXRuntimeError]");
+        gn_error_set(err, GN_ERROR_FORMAT, "%.500s",
+                     g_strstrip(g_strdelimit(cause ? cause : message, "\n", ' ')));
+        ort->ReleaseStatus(status);
+    }
+    *logged = '\0';
+    return !status;
 }
 
 static void *open_library(gn_error *err)
@@ -170,17 +185,10 @@ static bool configure(OrtSessionOptions *options, const gn_network_params *p, gn
            add_provider(options, p, err);
 }
 
-// The runtime would print. What matters comes back as a status too.
-static void ignore_log(G_GNUC_UNUSED void *user, G_GNUC_UNUSED OrtLoggingLevel level,
-                       G_GNUC_UNUSED const char *category, G_GNUC_UNUSED const char *id,
-                       G_GNUC_UNUSED const char *place, G_GNUC_UNUSED const char *message)
-{
-}
-
 static bool create_session(gn_network *n, const gn_network_params *params, gn_error *err)
 {
     OrtSessionOptions *options = NULL;
-    const bool ok = check(ort->CreateEnvWithCustomLogger(ignore_log, NULL, ORT_LOGGING_LEVEL_FATAL,
+    const bool ok = check(ort->CreateEnvWithCustomLogger(keep_log, NULL, ORT_LOGGING_LEVEL_ERROR,
                                                          "gnomon", &n->env),
                           err) &&
                     check(ort->DisableTelemetryEvents(n->env), err) &&
