@@ -7,15 +7,22 @@
 
 #include "base/error.h"
 
-enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+enum { ALIGNMENT = 64, MIDDLING = 16 << 10, HUGE_PAGE = 2 << 20 };
+
+// glibc cuts slivers off an aligned block, and caches those that are small. They then keep the
+// freed block from ever serving that size again, so that the heap grows with each frame. A wider
+// alignment makes the slivers too large for the cache.
+static size_t alignment_for(size_t bytes)
+{
+    return bytes >= HUGE_PAGE ? HUGE_PAGE : bytes >= MIDDLING ? MIDDLING : ALIGNMENT;
+}
 
 void *gn_alloc(size_t count, size_t size, gn_error *err)
 {
     size_t bytes;
     void *block = NULL;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX ||
-        posix_memalign(&block, bytes >= HUGE_PAGE ? HUGE_PAGE : ALIGNMENT,
-                       bytes + GN_ALLOC_SLACK) != 0) {
+        posix_memalign(&block, alignment_for(bytes), bytes + GN_ALLOC_SLACK) != 0) {
         gn_error_set(err, GN_ERROR_MEMORY, "out of memory for %.0f MB",
                      (double)count * (double)size / 1e6);
         return NULL;
