@@ -246,3 +246,27 @@ def test_the_copy_of_a_still_that_is_gone_is_kept(project, tmp_path):
     project.run("all")
     assert project.names("04_colmap/images/F") == ["2.png"]
     assert (read(project / "kept/01_frames/1.png") == noise(32, 64, seed=1)).all()
+
+
+def test_no_frame_goes_unmasked_in_silence(done):
+    mask = done / f"04_colmap/masks/F/{stem(done)}.jpg.png"
+    done.run("masks", "--mask-nadir", 60)
+    capped = read(mask)
+    (done / f"02_masks/{stem(done)}.png").unlink()
+    write(done / "01_frames/new.png", noise(32, 64))
+    assert "2 frames have no panorama mask" in done.run("cubemap")
+    assert (read(mask) == capped).all() and not capped.all()
+    write(done / "02_masks" / mask.name.replace(".jpg", ""), HALF_MASK)
+    assert "Note" not in done.run("masks")
+    assert not read(mask)[:16].any() and (read(mask)[16:] == capped[16:]).all()
+
+
+@pytest.mark.parametrize("paint", [0, 255])
+def test_a_mask_painted_on_a_transparent_layer(done, paint):
+    alpha = HALF_MASK if paint else 255 - HALF_MASK
+    write(
+        done / f"02_masks/{stem(done)}.png", np.dstack([np.full_like(alpha, paint)] * 3 + [alpha])
+    )
+    done.run("cubemap")
+    face = read(done / f"03_cubemap/masks/{stem(done)}_F.png")
+    assert not face[:16].any() and face[16:].all()

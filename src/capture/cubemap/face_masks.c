@@ -139,7 +139,8 @@ static bool measure(gn_run *run, const gn_subject *subject, gn_layers *layers, g
 double gn_masked_share(gn_run *run, const char *stem)
 {
     g_autoptr(json_t) entry = gn_record_get(run->project->record, SHARES, stem);
-    return entry ? json_number_value(json_object_get(entry, "millionths")) / MILLION : NAN;
+    const json_t *share = json_object_get(entry, "millionths");
+    return share ? json_number_value(share) / MILLION : NAN;
 }
 
 bool gn_mask_faces(gn_run *run, gn_subject *subject, gn_layers *layers, gn_error *err)
@@ -216,11 +217,46 @@ static bool is_outdated(gn_run *run, const gn_subject *subject)
     return searched && current < subject->face_count;
 }
 
+// Whether a panorama mask of ours has been deleted. That goes on record in place of the frame's
+// share, so that a later file of the same name is not taken for a repainted one.
+static bool find_orphan(gn_run *run, const char *stem, bool *orphan, gn_error *err)
+{
+    gn_record *record = run->project->record;
+    for (const char *const *folder =
+             (const char *[]){GN_MASKS_FOLDER, GN_SECOND_MASKS_FOLDER, NULL};
+         *folder; folder++) {
+        g_autofree char *path = gn_subject_path(run, *folder, stem, NULL, "png");
+        g_autoptr(json_t) entry = gn_record_get(record, "files", path);
+        if (entry && !gn_project_has(run->project, path) &&
+            !(gn_record_set(record, SHARES, stem, json_object(), err) &&
+              gn_project_discard(run->project, path, err)))
+            return false;
+    }
+    g_autoptr(json_t) share = gn_record_get(record, SHARES, stem);
+    *orphan = share && !json_object_size(share);
+    return true;
+}
+
+static void keep_face_masks(gn_run *run, gn_subject *subject)
+{
+    for (int i = 0; i < subject->face_count; i++) {
+        g_autofree char *path = gn_face_mask_path(run, &subject->faces[i]);
+        subject->masked |= (unsigned)gn_project_has(run->project, path) << i;
+    }
+}
+
 static bool project_subject(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     projector *p = context;
     gn_subject *subject = gn_subject_at(&p->subjects, index);
     g_auto(gn_layers) layers = {0};
+    bool orphan;
+    if (!find_orphan(p->run, subject->stem, &orphan, err))
+        return false;
+    if (orphan) {
+        keep_face_masks(p->run, subject);
+        return true;
+    }
     if (!gn_layers_gather(p->run, subject, &layers, err))
         return false;
     p->outdated += !layers.repainted && is_outdated(p->run, subject);

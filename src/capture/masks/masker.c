@@ -68,6 +68,8 @@ static bool choose_faces(const gn_run *run, gn_masker *m, gn_error *err)
         return false;
     if (!m->faces)
         return gn_fail(err, GN_ERROR_ARGUMENT, "--mask-faces names no face of this layout");
+    if (run->stages[GN_STAGE_CUBEMAP] && !(m->faces & run->cameras.wanted))
+        return gn_fail(err, GN_ERROR_ARGUMENT, "--mask-faces names only faces that are skipped");
     return m->faces == all || m->projection == GN_MASK_CUBEMAP ||
            gn_sphere_outside(&run->cameras, m->faces, &m->outside, err);
 }
@@ -118,11 +120,21 @@ void gn_masker_paint_extras(const gn_masker *masker, const gn_image *mask)
     gn_region_paint(&masker->fixed, (gn_brush){GN_EXCLUDED}, mask);
 }
 
+static gn_view_set choose_views(const gn_run *run)
+{
+    const gn_view_set asked = gn_options_choice(run->options, "mask-views");
+    const gn_cameras *cameras = &run->cameras;
+    for (int i = 0; asked == GN_VIEWS_STANDARD && i < cameras->count; i++)
+        if (cameras->wanted >> i & 1 && cameras->all[i].pitch + cameras->fov / 2 > 50)
+            return GN_VIEWS_UPWARD;
+    return asked;
+}
+
 // A model that was found goes on record as if named. Else a rerun from another folder could do
 // without it, and so remove what it had masked.
 static bool load_model(gn_run *run, const char *path, gn_masker *m, gn_error *err)
 {
-    const gn_view_set views = gn_options_choice(run->options, "mask-views");
+    const gn_view_set views = choose_views(run);
     const bool on_sphere = m->projection == GN_MASK_SPHERE;
     const int group = on_sphere                          ? gn_view_count(views)
                       : m->projection == GN_MASK_CUBEMAP ? __builtin_popcount(run->cameras.wanted)

@@ -15,9 +15,29 @@ bool gn_mask_is_blank(const gn_image *mask)
     return !memchr(mask->data, GN_EXCLUDED, mask->stride * mask->height);
 }
 
+// What is transparent is the opposite of the paint: black marks what to exclude, white what to
+// keep.
+static bool read_painted_layer(const char *path, gn_image *mask, gn_error *err)
+{
+    g_auto(gn_image) layer = {0};
+    if (!gn_image_read(path, &(gn_image_read_params){2, true}, &layer, err) ||
+        !gn_mask_blank(mask, layer.width, layer.height, err))
+        return false;
+    const uint8_t(*pixels)[2] = layer.data;
+    const size_t count = mask->stride * mask->height;
+    uint8_t ground = GN_KEPT;
+    for (size_t i = 0; i < count; i++)
+        ground = pixels[i][1] > 127 && pixels[i][0] > 127 ? GN_EXCLUDED : ground;
+    for (size_t i = 0; i < count; i++)
+        ((uint8_t *)mask->data)[i] = pixels[i][1] > 127 ? pixels[i][0] : ground;
+    return true;
+}
+
 bool gn_mask_read(const char *path, gn_image *mask, gn_error *err)
 {
-    if (!gn_image_read(path, &(gn_image_read_params){1, true}, mask, err))
+    if (!gn_image_read(path, &(gn_image_read_params){.header_only = true}, mask, err) ||
+        !(mask->channels % 2 ? gn_image_read(path, &(gn_image_read_params){1, true}, mask, err)
+                             : read_painted_layer(path, mask, err)))
         return false;
     uint8_t *values = mask->data, brightest = 0;
     const size_t count = mask->stride * mask->height;

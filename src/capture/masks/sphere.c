@@ -19,6 +19,7 @@ typedef struct ring {
 static const ring view_sets[][MAX_RINGS] = {
     [GN_VIEWS_STANDARD] = {{4, 0, 100}, {4, -50, 110}},
     [GN_VIEWS_DENSE] = {{8, 0, 100}, {8, -50, 110}, {4, 50, 110}},
+    [GN_VIEWS_UPWARD] = {{4, 0, 100}, {4, -50, 110}, {4, 50, 110}},
 };
 
 // The inverse gnomonic projection of a ring's first view. The others differ by whole columns.

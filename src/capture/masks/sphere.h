@@ -4,7 +4,11 @@
 #include "capture/masks/detector.h"
 #include "capture/masks/region.h"
 
-typedef enum gn_view_set { GN_VIEWS_STANDARD, GN_VIEWS_DENSE } gn_view_set;
+typedef enum gn_view_set {
+    GN_VIEWS_STANDARD,
+    GN_VIEWS_DENSE,
+    GN_VIEWS_UPWARD, // The standard ones, and those that a face which looks up needs.
+} gn_view_set;
 
 typedef struct gn_sphere gn_sphere;
 

@@ -1,5 +1,8 @@
 #include "capture/rig/rig.h"
 
+#include <math.h>
+
+#include "capture/cubemap/face_masks.h"
 #include "capture/cubemap/faces.h"
 #include "capture/masks/detections.h"
 
@@ -120,6 +123,12 @@ static bool survey(void *context, size_t index, G_GNUC_UNUSED int worker, gn_err
            (!gn_is_users(&state) || mask_fits(r->run, p->mask, p->size, &p->painted, err));
 }
 
+static bool masks_were_made(gn_run *run)
+{
+    g_autoptr(GPtrArray) ours = gn_record_keys(run->project->record, "files", GN_MASKS_FOLDER);
+    return ours->len || gn_has_detections(run);
+}
+
 static bool sum_up(rig *r, gn_error *err)
 {
     const placement *first = placement_at(r, 0);
@@ -132,7 +141,7 @@ static bool sum_up(rig *r, gn_error *err)
         r->present |= 1U << p->face->camera;
         r->masked |= p->source_mask || p->painted;
     }
-    r->masked |= gn_has_detections(r->run); // Though they are empty, and so wrote no masks.
+    r->masked |= masks_were_made(r->run); // Though no face may show any of them.
     r->size = first->size;
     return r->present >> r->run->cameras.reference & 1 || fail_without_reference(r->run, err);
 }
@@ -207,13 +216,15 @@ static bool conclude(const rig *r, gn_error *err)
     gn_run *run = r->run;
     g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
 
-    int frames = 0;
+    int frames = 0, unmasked = 0;
     for (unsigned i = 0; i < r->placements->len; i++) {
         const placement *p = placement_at(r, i);
         g_hash_table_add(wanted, p->image);
         if (r->masked)
             g_hash_table_add(wanted, p->mask);
-        frames += i == 0 || !g_str_equal(p->face->stem, p[-1].face->stem);
+        const bool first = i == 0 || !g_str_equal(p->face->stem, p[-1].face->stem);
+        frames += first;
+        unmasked += first && isnan(gn_masked_share(run, p->face->stem));
     }
     const int cameras = __builtin_popcount(r->present), faces = (int)r->placements->len;
     run->summary->frames = frames;
@@ -222,6 +233,9 @@ static bool conclude(const rig *r, gn_error *err)
     gn_run_say(run, "A rig of %d camera%s and %d frame%s, %s masks, is in %s/" GN_RIG_FOLDER ".",
                cameras, gn_plural(cameras), frames, gn_plural(frames),
                r->masked ? "with" : "without", run->project->folder);
+    if (unmasked && masks_were_made(run))
+        gn_run_note(run, "%d frame%s no panorama mask yet or any more; run `gnomon masks`.",
+                    unmasked, unmasked == 1 ? " has" : "s have");
     if (faces < cameras * frames)
         gn_run_note(run, "Some frames lack a face: %d of %d are there.", faces, cameras * frames);
     return gn_project_sweep(run->project, GN_RIG_FOLDER "/masks", gn_is_unlisted, wanted, err) &&
