@@ -1,4 +1,4 @@
-// Extracting from a video. In chunk mode one pass scores the frames and writes the likely picks;
+// Extracting from a video. One pass scores the frames and writes the likely picks;
 // a second fetches whatever the selection wants and the first did not write.
 #include "capture/cubemap/faces.h"
 #include "capture/extract/checkpoint.h"
@@ -58,6 +58,23 @@ static bool split_by_chunks(extraction *e)
     return true;
 }
 
+// Most picks of spread mode are also the sharpest of a chunk as long as their mean spacing. A wrong
+// guess costs as much as decoding a few frames, so close picks are guessed only if all frames are.
+static gn_leaders *plan_guesses(const extraction *e)
+{
+    enum { LEAST_SPACING = 8 };
+    gn_selection s = e->selection;
+    if (s.mode == GN_SELECT_SPREAD) {
+        const int64_t frames = MIN(e->input->estimated_frames, e->end) - e->first;
+        s.chunk_size = (frames + s.target_count - 1) / s.target_count;
+        s.bad_frame_action = GN_BAD_SKIP;
+        if (e->run->shard.count || (s.chunk_size != 1 && s.chunk_size < LEAST_SPACING))
+            return NULL;
+    }
+    return s.mode != GN_SELECT_MOTION && s.min_gap <= s.chunk_size / 2 + 1 ? gn_leaders_create(&s)
+                                                                           : NULL;
+}
+
 static GArray *obtain_scores(extraction *e, bool partial, gn_error *err)
 {
     gn_input *input = e->input;
@@ -68,9 +85,7 @@ static GArray *obtain_scores(extraction *e, bool partial, gn_error *err)
     if (!gn_scores_load(e->run, input, recipe, &scores, err))
         return NULL;
     if (!scores) {
-        const gn_selection *s = &e->selection;
-        const bool guess = s->mode == GN_SELECT_CHUNK && s->min_gap <= s->chunk_size / 2 + 1;
-        const gn_scan scan = {recipe, e->first, e->end, guess ? e->leaders : NULL, {deliver, e}};
+        const gn_scan scan = {recipe, e->first, e->end, e->leaders, {deliver, e}};
         if (!(scores = gn_scan_video(e->run, input, &scan, err)))
             return NULL;
         if (!partial && !scores->len) {
@@ -91,7 +106,7 @@ static bool see_to(extraction *e, const gn_pick *pick, GHashTable *picked, GArra
                    gn_error *err)
 {
     g_auto(gn_frame_file) file = gn_input_frame(e->input, pick->frame);
-    g_autoptr(gn_frame) frame = gn_leaders_take(e->leaders, pick->frame);
+    g_autoptr(gn_frame) frame = e->leaders ? gn_leaders_take(e->leaders, pick->frame) : NULL;
     bool due;
     g_hash_table_add(picked, g_strdup(file.path));
     if (pick->rejected && e->selection.bad_frame_action == GN_BAD_WARN)
@@ -127,7 +142,7 @@ bool gn_extract_video(gn_run *run, gn_input *input, bool whole_share, gn_error *
     const bool partial = split_by_chunks(&e);
     if (partial ? e.first >= e.end : !whole_share)
         return true;
-    g_autoptr(gn_leaders) leaders = gn_leaders_create(&e.selection);
+    g_autoptr(gn_leaders) leaders = plan_guesses(&e);
     e.leaders = leaders;
     g_autoptr(GArray) scores = obtain_scores(&e, partial, err);
     if (!scores)
