@@ -134,3 +134,23 @@ def test_include_reads_only_the_given_folders(shaders, tmp_path_factory):
     for name in (outside / "x.glsl", f"../{outside.name}/x.glsl", "link.glsl", "x.glsl"):
         assert "s.glsl:1: cannot include" in shaders.error(f'#include "{name}"')
     assert value(shaders, '#include "x.glsl"', "o = vec4(x);", "-I", outside) == [4] * 4
+
+
+@pytest.mark.parametrize(
+    ("rest", "body"),
+    [
+        ("", "o = vec4(f(1.));"),
+        ("float f(vec2 x) { return x.y; }", "o = vec4(f(1.));"),
+        ("float never() { return f(1.); }", "o = vec4(1);"),
+        ("float early = f(1.);", "o = vec4(1);"),
+    ],
+)
+def test_calling_a_function_without_a_body(shaders, rest, body):
+    source = f"float f(float x);\n{rest} void mainImage(out vec4 o, vec2 p) {{ {body} }}"
+    assert "s.glsl:2: 'f' is declared, but never defined" in shaders.error(source)
+
+
+def test_prototypes_that_are_unused_or_spelled_otherwise(shaders):
+    before = """float f(vec2 unused); float f(float[2]); float g(void);
+        float f(in float a[1 + 1]) { return a[1] + g(); } float g() { return 1.; }"""
+    assert value(shaders, before, "o = vec4(f(float[](1., 2.)));") == [3] * 4

@@ -133,6 +133,13 @@ static char *blamed_function(const char *rest)
     return name;
 }
 
+// The place that a log means by "0:12". `*rest`, if wanted, is what follows that.
+static gn_place logged_place(const gn_translation *t, const char *text, char **rest)
+{
+    guint64 number = g_ascii_strtoull(text + strlen("0:"), rest, 10);
+    return g_array_index(t->places, gn_place, MIN(number, t->places->len - 1));
+}
+
 // Reports the first error of a log such as "ERROR: 0:12: 'x' : undeclared identifier".
 static bool explain(gn_translation *t, const char *log, gn_error *err)
 {
@@ -146,8 +153,7 @@ static bool explain(gn_translation *t, const char *log, gn_error *err)
     char *message = line;
     gn_place place = {0};
     if (g_str_has_prefix(line, "0:")) {
-        guint64 number = g_ascii_strtoull(line + 2, &message, 10);
-        place = g_array_index(t->places, gn_place, MIN(number, t->places->len - 1));
+        place = logged_place(t, line, &message);
         message += strspn(message, ": ");
         remove_all(message, "'' : ");
     } else {
@@ -160,6 +166,35 @@ static bool explain(gn_translation *t, const char *log, gn_error *err)
                       place.line && function ? " " : "", place.line && function ? function : "");
 }
 
+// The mangled name that follows `label` in a line of the syntax tree, to g_free(), or NULL.
+static char *name_after(const char *line, const char *label)
+{
+    const char *at = strstr(line, label);
+    return at ? g_strndup(at + strlen(label), strcspn(at + strlen(label), " ")) : NULL;
+}
+
+// glslang misses a body only in what main() calls, which here is nothing, and then crashes in
+// making SPIR-V. Its printed syntax tree says which overload each call means.
+static bool check_calls(gn_translation *t, const char *tree, gn_error *err)
+{
+    g_auto(GStrv) lines = g_strsplit_set(tree, "\n", 0);
+    g_autoptr(GHashTable) defined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (char **line = lines; *line; line++) {
+        char *name = name_after(*line, "Function Definition: ");
+        if (name)
+            g_hash_table_add(defined, name);
+    }
+    for (char **line = lines; *line; line++) {
+        g_autofree char *callee = name_after(*line, "Function Call: ");
+        if (!callee || g_hash_table_contains(defined, callee))
+            continue;
+        g_autofree char *name = blamed_function(callee);
+        return gn_fail_at(err, GN_ERROR_FORMAT, &t->sources, logged_place(t, *line, NULL),
+                          "'%s' is declared, but never defined with these parameters", name);
+    }
+    return true;
+}
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(glslang_shader_t, glslang_shader_delete)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(glslang_program_t, glslang_program_delete)
 
@@ -168,7 +203,7 @@ static void start_glslang(void)
     glslang_initialize_process();
 }
 
-static bool run_glslang(gn_translation *t, const char *text, gn_error *err)
+static bool run_glslang(gn_translation *t, const char *text, bool lone_prototype, gn_error *err)
 {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_glslang);
@@ -187,11 +222,15 @@ static bool run_glslang(gn_translation *t, const char *text, gn_error *err)
                     GLSLANG_MSG_SUPPRESS_WARNINGS_BIT | (vulkan ? GLSLANG_MSG_VULKAN_RULES_BIT : 0),
         .resource = glslang_default_resource(),
     };
+    if (lone_prototype)
+        input.messages |= GLSLANG_MSG_AST_BIT;
     g_autoptr(glslang_shader_t) shader = glslang_shader_create(&input);
     glslang_shader_set_options(shader, GLSLANG_SHADER_AUTO_MAP_BINDINGS |
                                            GLSLANG_SHADER_AUTO_MAP_LOCATIONS);
     if (!glslang_shader_preprocess(shader, &input) || !glslang_shader_parse(shader, &input))
         return explain(t, glslang_shader_get_info_log(shader), err);
+    if (lone_prototype && !check_calls(t, glslang_shader_get_info_debug_log(shader), err))
+        return false;
     g_autoptr(glslang_program_t) program = glslang_program_create();
     glslang_program_add_shader(program, shader);
     if (!glslang_program_link(program, input.messages))
@@ -232,7 +271,7 @@ bool gn_translate(gn_translation *t, const gn_shader_params *params, gn_error *e
     for (size_t i = pp.version > 330 || t->dialect == GN_SHADER_VULKAN; i < G_N_ELEMENTS(spellings);
          i++) {
         g_autofree char *text = gn_rewrite(t, &pp, &outline, spellings[i]);
-        if (run_glslang(t, text, err))
+        if (run_glslang(t, text, outline.lone_prototype, err))
             return true;
     }
     return false;

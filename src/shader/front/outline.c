@@ -24,6 +24,7 @@ typedef struct reader {
     GPtrArray *all_constants;
     GPtrArray *pinned_names; // Yet to be followed.
     GHashTable *members;     // How many each struct has, those of its members included.
+    GHashTable *signatures;  // Whether each has a body.
     gn_error *err;
 } reader;
 
@@ -206,6 +207,28 @@ static void add_constant(reader *r, size_t keyword, size_t end, const char *name
     r->o->marks[keyword] |= GN_MARK_DROPPED;
 }
 
+// Notes a function by its name and its parameters' types, as they are spelled.
+static void read_signature(reader *r, size_t name, size_t opener)
+{
+    const gn_outline *o = r->o;
+    GString *text = g_string_new(o->tokens[name].text);
+    for (size_t at = opener + 1; at < o->partner[opener]; at++) {
+        at = read_qualifiers(r, at, &(qualifiers){0});
+        size_t parameter = gn_outline_skip_sizes(o, MIN(at + 1, o->count));
+        for (size_t end = find_end(o, at, ","); at < end; at++)
+            if (at != parameter)
+                g_string_append_printf(text, " %s", o->tokens[at].text);
+    }
+    bool has_body =
+        is(o, o->partner[opener] + 1, "{") || g_hash_table_lookup(r->signatures, text->str);
+    g_hash_table_insert(r->signatures, g_string_free(text, false), GINT_TO_POINTER(has_body));
+}
+
+static gboolean lacks_body(G_GNUC_UNUSED void *signature, void *has_body, G_GNUC_UNUSED void *data)
+{
+    return !has_body;
+}
+
 static void read_declarators(reader *r, size_t at, const qualifiers *q, scope_kind scope)
 {
     gn_outline *o = r->o;
@@ -219,6 +242,7 @@ static void read_declarators(reader *r, size_t at, const qualifiers *q, scope_ki
         if (is(o, at, "(")) {
             for (size_t i = at; i < o->partner[at]; i++)
                 i = pin_sizes(r, i);
+            read_signature(r, name, at);
             return;
         }
         if (q->constant) {
@@ -369,10 +393,12 @@ bool gn_outline_read(gn_outline *outline, const gn_sources *sources, GArray *tok
     g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) all_constants = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) pinned_names = g_ptr_array_new();
-    reader r = {outline, sources, constants, all_constants, pinned_names, members, err};
+    g_autoptr(GHashTable) signatures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    reader r = {outline, sources, constants, all_constants, pinned_names, members, signatures, err};
     if (!match_brackets(&r) || !read_statements(&r) || !count_integers(&r))
         return false;
     follow_pins(&r);
+    outline->lone_prototype = g_hash_table_foreach_remove(signatures, lacks_body, NULL) > 0;
     return true;
 }
 

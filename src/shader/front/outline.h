@@ -19,6 +19,7 @@ typedef struct gn_outline {
     uint8_t *marks;
     GHashTable *globals; // The gn_place of each global and function, by interned name.
     bool vulkan_layout, located_input, loose_uniform;
+    bool lone_prototype; // Some prototype has no definition that is spelled like it.
 } gn_outline;
 
 // Appends a GN_TOKEN_END to `tokens`, which must outlive the outline.
