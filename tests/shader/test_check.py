@@ -113,3 +113,15 @@ def test_pixels_are_counted_and_shown(shaders):
     assert (finding["pixels"], finding["example"]) == (4, [19, 3])
     marked = (np.array(Image.open(overlay))[..., :3] == (255, 0, 255)).all(axis=2)
     assert np.argwhere(marked).tolist() == [[14, 19], [14, 20], [15, 19], [15, 20]]
+
+
+def test_a_bad_index_among_equal_elements(shaders):
+    lines = [
+        "float w[4] = float[](.25, .25, .25, .25); for (int i = 0; i < int(z) + 5; i++) x += w[i];",
+        "vec3 v = vec3(p.x); x += v[int(p.x)];",
+        "float a[4] = float[](0., 0., 0., 0.); a[int(z) + 9] = 0.; x += a[0];",
+        "float b[1] = float[](1.); x += b[int(p.x)];",
+        "float c[1] = float[](1.); c[int(p.x)] = 2.; x += c[0];",
+    ]
+    report = shaders.check(shader(*lines, "x += w[int(p.x) % 4];"))
+    assert faults(report) == [("index", 3 + i, "[]") for i in range(len(lines))]

@@ -259,6 +259,13 @@ static bool fold(gn_builder *b, const gn_node *node, gn_ref *result)
     return true;
 }
 
+static gn_node select_node(const gn_builder *b, gn_ref condition, gn_ref x, gn_ref y)
+{
+    return (gn_node){GN_OP_SELECT, gn_node_at(b, x)->type, .from = {condition, x, y},
+                     .may_be_unset =
+                         gn_node_at(b, x)->may_be_unset || gn_node_at(b, y)->may_be_unset};
+}
+
 gn_ref gn_op3(gn_builder *b, gn_op op, gn_ref x, gn_ref y, gn_ref z)
 {
     bool swap = gn_is_const(b, x) != gn_is_const(b, y) ? gn_is_const(b, x) : x > y;
@@ -270,10 +277,8 @@ gn_ref gn_op3(gn_builder *b, gn_op op, gn_ref x, gn_ref y, gn_ref z)
     gn_node node = {op, gn_ops[op].type, .from = {x, y, z}};
     if (!gn_op_is_pure(op))
         return gn_append(b, node);
-    if (op == GN_OP_SELECT) {
-        node.type = gn_node_at(b, y)->type;
-        node.may_be_unset = gn_node_at(b, y)->may_be_unset || gn_node_at(b, z)->may_be_unset;
-    }
+    if (op == GN_OP_SELECT)
+        node = select_node(b, x, y, z);
     return fold(b, &node, &x) || simplify(b, op, &x, y, z) ? x : share(b, node);
 }
 
@@ -291,6 +296,13 @@ gn_ref gn_read(gn_builder *b, gn_ref value)
     return b->params.checking && node->may_be_unset
                ? share(b, (gn_node){GN_OP_READ, node->type, .from = {value}})
                : value;
+}
+
+gn_ref gn_select_at(gn_builder *b, gn_ref index, uint32_t place, gn_ref x, gn_ref y)
+{
+    gn_ref here = gn_op2(b, GN_OP_IEQUAL, index, gn_int(b, place));
+    return b->params.checking && !gn_is_const(b, here) ? share(b, select_node(b, here, x, y))
+                                                       : gn_select(b, here, x, y);
 }
 
 gn_ref gn_flag(gn_builder *b, gn_ref value, gn_ref wrong, gn_shader_fault kind, const char *reason)

@@ -85,6 +85,9 @@ gn_ref gn_op3(gn_builder *b, gn_op op, gn_ref x, gn_ref y, gn_ref z); // One tha
 gn_ref gn_read(gn_builder *b, gn_ref value);
 gn_ref gn_flag(gn_builder *b, gn_ref value, gn_ref wrong, gn_shader_fault kind, const char *reason);
 
+// `index == place ? x : y`. When checking, a fault in the index passes on even if x is y.
+gn_ref gn_select_at(gn_builder *b, gn_ref index, uint32_t place, gn_ref x, gn_ref y);
+
 uint32_t gn_array_new(gn_builder *b, uint32_t count);
 gn_ref gn_load(gn_builder *b, gn_type type, uint32_t array, gn_ref index);
 void gn_store(gn_builder *b, uint32_t array, gn_ref index, gn_ref value);

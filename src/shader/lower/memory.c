@@ -199,12 +199,12 @@ static void store_cell(gn_context *c, const gn_pointer *pointer, uint32_t offset
         ask_for_memory(c, pointer->variable);
     for (uint32_t place = 0; place < count && gn_builder_spend(b, 1); place++) {
         uint32_t cell = home->first_cell + cell_of_place(pointer, place) + offset;
-        if (count == 1 || count > MAX_REPLACED)
+        if (!pointer->index_count || count > MAX_REPLACED)
             gn_cell_set(b, cell, value);
         else
             gn_cell_set(
                 b, cell,
-                SELECT(IMM(IEQUAL, chosen_place(b, pointer), place), value, gn_cell_get(b, cell)));
+                gn_select_at(b, chosen_place(b, pointer), place, value, gn_cell_get(b, cell)));
     }
 }
 

@@ -48,8 +48,8 @@ gn_ref gn_clamp_index(gn_builder *b, gn_ref index, uint32_t count)
 gn_ref gn_choose(gn_builder *b, const gn_ref *values, uint32_t count, gn_ref index)
 {
     gn_ref chosen = values[0];
-    for (uint32_t i = 1; i < count; i++)
-        chosen = SELECT(IMM(IEQUAL, index, i), values[i], chosen);
+    for (uint32_t i = count > 1; i < count; i++) // A lone element depends on its index too.
+        chosen = gn_select_at(b, index, i, values[i], chosen);
     return chosen;
 }
 
