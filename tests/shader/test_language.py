@@ -154,3 +154,20 @@ def test_prototypes_that_are_unused_or_spelled_otherwise(shaders):
     before = """float f(vec2 unused); float f(float[2]); float g(void);
         float f(in float a[1 + 1]) { return a[1] + g(); } float g() { return 1.; }"""
     assert value(shaders, before, "o = vec4(f(float[](1., 2.)));") == [3] * 4
+
+
+HASH = "fract(sin(12.9898) * 43758.5453)"
+
+
+@pytest.mark.parametrize(
+    ("before", "body"),
+    [
+        (f"float h() {{ const float n = {HASH}; return n; }}", "const int n = 3; float r[n];"),
+        (f"const float n = {HASH}; float h() {{ return n; }}", "const int n = 3; float r[n];"),
+        (f"const int n = 3; float h() {{ const float n = {HASH}; return n; }}", "float r[n];"),
+        (f"const int n = 2; float h() {{ return {HASH}; }}", "const int n = n + 1; float r[n];"),
+    ],
+)
+def test_an_array_size_leaves_its_namesakes_in_binary32(shaders, before, body):
+    result = value(shaders, before, body + "o = vec4(h(), r.length(), 0, 0);")
+    assert result == pytest.approx([0.9414, 3, 0, 0], abs=1e-4)

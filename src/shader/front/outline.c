@@ -13,8 +13,8 @@ enum {
 // A declaration with `const`, which goes unless one of its names is pinned.
 typedef struct constant {
     size_t keyword, end;
-    const char *name;
-    struct constant *namesake;
+    size_t name, scope_start, scope_end;
+    struct constant *namesake; // The one that it hides.
 } constant;
 
 typedef struct reader {
@@ -22,10 +22,12 @@ typedef struct reader {
     const gn_sources *sources;
     GHashTable *constants; // The latest of each name.
     GPtrArray *all_constants;
-    GPtrArray *pinned_names; // Yet to be followed.
+    GPtrArray *pinned_names; // Tokens that are yet to be followed.
     GHashTable *members;     // How many each struct has, those of its members included.
     GHashTable *signatures;  // Whether each has a body.
     gn_error *err;
+    constant **meanings; // For each token, the constant that it names, or NULL.
+    size_t scope_end;    // Of the statement that is being read.
 } reader;
 
 static bool is(const gn_outline *o, size_t at, const char *text)
@@ -135,7 +137,7 @@ static void pin(reader *r, size_t from, size_t to)
     for (size_t at = from; at < to; at++) {
         bool measured = is(o, at + 1, ".") && is(o, at + 2, "length");
         if (is_name(o, at) && !measured && !(o->marks[at] & GN_MARK_PINNED))
-            g_ptr_array_add(r->pinned_names, (void *)o->tokens[at].text);
+            g_ptr_array_add(r->pinned_names, GSIZE_TO_POINTER(at));
         o->marks[at] |= GN_MARK_PINNED;
     }
 }
@@ -150,14 +152,29 @@ static size_t pin_sizes(reader *r, size_t at)
 static void follow_pins(reader *r)
 {
     while (r->pinned_names->len) {
-        void *name = g_ptr_array_steal_index(r->pinned_names, r->pinned_names->len - 1);
-        for (constant *c = g_hash_table_lookup(r->constants, name); c; c = c->namesake) {
-            if (r->o->marks[c->keyword] & GN_MARK_DROPPED)
-                pin(r, c->keyword, c->end);
+        void *at = g_ptr_array_steal_index(r->pinned_names, r->pinned_names->len - 1);
+        const constant *c = r->meanings[GPOINTER_TO_SIZE(at)];
+        if (c && (r->o->marks[c->keyword] & GN_MARK_DROPPED)) {
             r->o->marks[c->keyword] &= ~GN_MARK_DROPPED;
+            pin(r, c->keyword, c->end);
         }
-        g_hash_table_remove(r->constants, name);
     }
+}
+
+// The latest constant of this name whose scope has not ended. Tokens must be asked for in order.
+static constant *latest_constant(reader *r, size_t at)
+{
+    void *name = (void *)r->o->tokens[at].text;
+    constant *c = g_hash_table_lookup(r->constants, name);
+    while (c && c->scope_end < at)
+        g_hash_table_insert(r->constants, name, c = c->namesake);
+    return c;
+}
+
+static void resolve_name(reader *r, size_t at)
+{
+    constant *c = is(r->o, at - 1, ".") ? NULL : latest_constant(r, at);
+    r->meanings[at] = c && at != c->name && at < c->scope_start ? c->namesake : c;
 }
 
 typedef enum scope_kind { GLOBAL, LOCAL, MEMBERS } scope_kind;
@@ -198,12 +215,13 @@ static size_t read_qualifiers(reader *r, size_t at, qualifiers *q)
     }
 }
 
-static void add_constant(reader *r, size_t keyword, size_t end, const char *name)
+static void add_constant(reader *r, size_t keyword, size_t end, size_t name)
 {
     constant *c = g_new(constant, 1);
-    *c = (constant){keyword, end, name, g_hash_table_lookup(r->constants, name)};
+    *c = (constant){
+        keyword, end, name, find_end(r->o, name, ",;"), r->scope_end, latest_constant(r, name)};
     g_ptr_array_add(r->all_constants, c);
-    g_hash_table_insert(r->constants, (void *)name, c);
+    g_hash_table_insert(r->constants, (void *)r->o->tokens[name].text, c);
     r->o->marks[keyword] |= GN_MARK_DROPPED;
 }
 
@@ -247,7 +265,7 @@ static void read_declarators(reader *r, size_t at, const qualifiers *q, scope_ki
         }
         if (q->constant) {
             end = end ? end : find_end(o, at, ";");
-            add_constant(r, q->constant - 1, end, o->tokens[name].text);
+            add_constant(r, q->constant - 1, end, name);
         }
         if (scope == LOCAL && is_symbol(o, at, ",;") && !is(o, name + 2, "]"))
             o->marks[name] |= GN_MARK_UNSET;
@@ -339,14 +357,18 @@ static bool read_statements(reader *r)
 {
     gn_outline *o = r->o;
     scope_kind scopes[MAX_BRACKETS + 1] = {GLOBAL}, *top = scopes;
+    size_t ends[MAX_BRACKETS + 1] = {o->count};
     for (size_t at = 0; at < o->count; at++) {
         bool starts =
             at == 0 || is_symbol(o, at - 1, ";{}:") || (is(o, at - 1, "(") && is(o, at - 2, "for"));
+        r->scope_end = ends[top - scopes];
         if (starts && !read_statement(r, at, *top))
             return false;
+        if (is_name(o, at))
+            resolve_name(r, at);
         if (is(o, at, "{")) {
             top[1] = scope_opened(o, at, *top);
-            top++;
+            ends[++top - scopes] = o->partner[at];
         } else if (is(o, at, "}")) {
             top--;
         } else if (is(o, at, "case")) {
@@ -394,7 +416,9 @@ bool gn_outline_read(gn_outline *outline, const gn_sources *sources, GArray *tok
     g_autoptr(GPtrArray) all_constants = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) pinned_names = g_ptr_array_new();
     g_autoptr(GHashTable) signatures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    reader r = {outline, sources, constants, all_constants, pinned_names, members, signatures, err};
+    g_autofree constant **meanings = g_new0(constant *, tokens->len);
+    reader r = {outline, sources,    constants, all_constants,       pinned_names,
+                members, signatures, err,       .meanings = meanings};
     if (!match_brackets(&r) || !read_statements(&r) || !count_integers(&r))
         return false;
     follow_pins(&r);
