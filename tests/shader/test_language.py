@@ -171,3 +171,8 @@ HASH = "fract(sin(12.9898) * 43758.5453)"
 def test_an_array_size_leaves_its_namesakes_in_binary32(shaders, before, body):
     result = value(shaders, before, body + "o = vec4(h(), r.length(), 0, 0);")
     assert result == pytest.approx([0.9414, 3, 0, 0], abs=1e-4)
+
+
+def test_integer_arguments_are_computed_in_binary32(shaders):
+    hashes = ", ".join(f"fract(sin({x}) * 43758)" for x in ("100.", "100", "4 * 25", "float(99 + 1)"))
+    assert len(set(value(shaders, "", f"o = vec4({hashes});"))) == 1

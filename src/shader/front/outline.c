@@ -382,6 +382,34 @@ static bool read_statements(reader *r)
     return true;
 }
 
+static bool computes_floats(const gn_token *callee)
+{
+    return constructs_floats(callee) ||
+           gn_token_among(callee,
+                          "radians degrees sin cos tan asin acos atan sinh cosh tanh asinh "
+                          "acosh atanh pow exp log exp2 log2 sqrt inversesqrt floor ceil "
+                          "trunc round roundEven fract mod mix step smoothstep clamp fma "
+                          "length distance dot cross normalize reflect refract faceforward");
+}
+
+// Marks the integers in calls that compute floats, and in divisors and shift counts.
+static void defer_integers(gn_outline *o)
+{
+    for (size_t at = 0, until = 0; at < o->count; at++) {
+        const gn_token *token = &o->tokens[at];
+        if (token->kind == GN_TOKEN_INTEGER && at <= until) {
+            o->marks[at] |= GN_MARK_DEFERRED;
+        } else if (is(o, at, "[")) {
+            at = o->partner[at];
+        } else if (is_name(o, at) ? is(o, at + 1, "(") && computes_floats(token)
+                                  : is_symbol(o, at, "/%") || is(o, at, "<<") || is(o, at, ">>")) {
+            size_t operand = at + 1 + is_symbol(o, at + 1, "+-");
+            size_t end = is(o, operand, "(") ? o->partner[operand] : operand;
+            until = MAX(until, end);
+        }
+    }
+}
+
 // glslang searches all the different integers for each one that it meets.
 static bool count_integers(const reader *r)
 {
@@ -422,6 +450,7 @@ bool gn_outline_read(gn_outline *outline, const gn_sources *sources, GArray *tok
     if (!match_brackets(&r) || !read_statements(&r) || !count_integers(&r))
         return false;
     follow_pins(&r);
+    defer_integers(outline);
     outline->lone_prototype = g_hash_table_foreach_remove(signatures, lacks_body, NULL) > 0;
     return true;
 }

@@ -10,6 +10,7 @@ enum {
     GN_MARK_UNSET = 1 << 2,     // Declares a local without a value.
     GN_MARK_COMPONENT = 1 << 3, // An integer that is a whole argument of a float constructor.
     GN_MARK_LAYOUT = 1 << 4,
+    GN_MARK_DEFERRED = 1 << 5, // An integer that feeds floats or may fault, and must not be folded.
 };
 
 typedef struct gn_outline {

@@ -176,6 +176,11 @@ static void write_token(writer *w, size_t at)
                                index % GN_LITERAL_ROW);
         return;
     }
+    if (w->spelling.lifted &&
+        (w->o->marks[at] & (GN_MARK_DEFERRED | GN_MARK_PINNED)) == GN_MARK_DEFERRED) {
+        g_string_append_printf(w->text, "(0, %s)", text); // A sequence is never a constant.
+        return;
+    }
     if (token->kind == GN_TOKEN_NAME && !(w->o->marks[at] & GN_MARK_LAYOUT)) {
         const char *modern = modern_name(w, token);
         text = modern ? modern : text;
