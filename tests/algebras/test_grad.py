@@ -57,3 +57,9 @@ def test_a_map_has_the_top_row_first(gnomon, shader, tmp_path):
 )
 def test_refusals(gnomon, shader, args, message):
     assert message in gnomon("shader", "grad", shader, *args, code=1, cwd=shader.parent).stderr
+
+
+def test_the_fraction_of_frexp(gnomon, shader):
+    shader.write_text("void mainImage(out vec4 o, vec2 p) { int e; o = vec4(frexp(6., e)); }")
+    result = json.loads(gnomon("shader", "grad", shader, "--pixel", "0,0", "--json").stdout)
+    assert (result["value"][0], result["parameters"][0]["gradient"][0]) == (0.75, 0.125)

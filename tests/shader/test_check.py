@@ -131,3 +131,8 @@ def test_faults_among_integer_literals(shaders):
     source = shader("float a = sqrt(-1);", "x += float(1 / 0);", "int i = 1 % (2 - 2);", "x += a + i;")
     expected = [("nan", 3, "sqrt"), ("undefined", 4, "/"), ("undefined", 5, "%")]
     assert faults(shaders.check(source)) == expected
+
+
+def test_an_unwritten_out_parameter_is_named(shaders):
+    source = "void f(out float depth) {}\n" + shader("f(x);")
+    assert faults(shaders.check(source)) == [("uninitialized", 4, "depth")]

@@ -176,3 +176,22 @@ def test_an_array_size_leaves_its_namesakes_in_binary32(shaders, before, body):
 def test_integer_arguments_are_computed_in_binary32(shaders):
     hashes = ", ".join(f"fract(sin({x}) * 43758)" for x in ("100.", "100", "4 * 25", "float(99 + 1)"))
     assert len(set(value(shaders, "", f"o = vec4({hashes});"))) == 1
+
+
+def test_a_vec2_in_an_input_block(shaders):
+    source = """#version 330
+        in Vertex { vec3 normal; vec2 uv; float fog; } v; in vec2 uv; out vec4 o;
+        void main() { o = vec4(v.uv, uv) + v.fog + v.normal.x; }"""
+    assert shaders.render(source)[0, 0].tolist() == [0.125, 0.75] * 2
+
+
+@pytest.mark.parametrize(("dialect", "expected"), [("vulkan", 1), ("opengl", 2)])
+def test_the_vulkan_macro_follows_the_dialect(shaders, dialect, expected):
+    source = """#version 450
+        layout(location = 0) out vec4 o;
+        #ifdef VULKAN
+        void main() { o = vec4(1); }
+        #else
+        void main() { o = vec4(2); }
+        #endif"""
+    assert shaders.render(source, "--dialect", dialect)[0, 0, 0] == expected

@@ -27,7 +27,7 @@ static bool add_folders(gn_preprocessor *pp, const gn_shader_params *params)
     return true;
 }
 
-static void predefine(gn_preprocessor *pp, const char *text)
+static void predefine(gn_preprocessor *pp, const char *text, gn_shader_dialect dialect)
 {
     bool shadertoy = strstr(text, "mainImage");
     gn_preprocessor_define(pp, "GL_ES", 1);
@@ -36,7 +36,7 @@ static void predefine(gn_preprocessor *pp, const char *text)
     gn_preprocessor_define(pp, "__VERSION__", shadertoy ? 300 : 100);
     if (shadertoy)
         gn_preprocessor_define(pp, "HW_PERFORMANCE", 1);
-    if (strstr(text, "push_constant"))
+    if (dialect ? dialect == GN_SHADER_VULKAN : strstr(text, "push_constant") != NULL)
         gn_preprocessor_define(pp, "VULKAN", 100);
 }
 
@@ -96,7 +96,7 @@ static bool preprocess_all(gn_translation *t, gn_preprocessor *pp, const gn_shad
         gn_sources_add(&t->sources, params->path ? params->path : "shader", params->source);
     else if (!add_file(t, params->path, err))
         return false;
-    predefine(pp, gn_sources_file(&t->sources, 0)->text);
+    predefine(pp, gn_sources_file(&t->sources, 0)->text, params->dialect);
     if (!add_folders(pp, params) ||
         (params->common && !(add_file(t, params->common, err) && gn_preprocess(pp, 1))) ||
         !gn_preprocess(pp, 0) || !append_entry(t, pp) ||

@@ -118,7 +118,7 @@ static gn_ref split_exponent(gn_builder *b, gn_ref x, gn_ref *exponent)
     gn_ref bits = OP1(TO_BITS, SELECT(tiny, MUL(x, REAL(0x1p24f)), x));
     gn_ref bias = SELECT(tiny, INT(126 + 24), INT(126));
     *exponent = SELECT(zero, INT(0), OP2(ISUB, IMM(AND, IMM(SHR, bits, 23), 0xff), bias));
-    return SELECT(zero, x, OP1(FROM_BITS, IMM(OR, IMM(AND, bits, 0x807fffff), gn_bits(0.5f))));
+    return load_exponent(b, x, OP2(ISUB, INT(0), *exponent)); // Exact, and has a derivative.
 }
 
 static gn_ref to_half(gn_builder *b, gn_ref x)

@@ -189,8 +189,10 @@ static void pass_argument(gn_context *c, uint32_t parameter, uint32_t argument)
             memcpy(cells, value, gn_cells_of(c, parameter) * sizeof *cells);
         return;
     }
-    if (ids[argument].is_temporary && from->pointer->variable == argument && !from->filled)
-        gn_make_unset(c, argument); // An `out` parameter.
+    if (ids[argument].is_temporary && from->pointer->variable == argument && !from->filled) {
+        gn_make_unset(c, argument);                // An `out` parameter.
+        from->pointer->name = ids[parameter].name; // For when the caller copies it back.
+    }
     to->pointer = to->pointer ? to->pointer : g_new(gn_pointer, 1);
     *to->pointer = *from->pointer;
     to->pointer->name = ids[parameter].name;

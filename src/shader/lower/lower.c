@@ -9,12 +9,26 @@ static gn_ref pixel_coordinate(gn_context *c, uint32_t axis)
     return gn_input(c->b, GN_OP_VARYING, GN_FLOAT, GN_VARYING_X + axis);
 }
 
+// The scalar, vector or matrix of a block or array that holds `*cell`, which then counts within it.
+static const gn_spv_id *part_holding(const gn_module *m, const gn_spv_id *type, uint32_t *cell)
+{
+    while (type->offsets || gn_opcode(type->def) == SpvOpTypeArray) {
+        uint32_t index = type->offsets ? type->elements - 1 : *cell / m->ids[type->element].cells;
+        while (type->offsets && type->offsets[index] > *cell)
+            index--;
+        uint32_t start = 0;
+        type = &m->ids[gn_type_part(m, type - m->ids, index, &start)];
+        *cell -= start;
+    }
+    return type;
+}
+
 // False if the rasteriser has nothing to say of this input.
 static bool interpolate(gn_context *c, uint32_t variable, uint32_t cell, gn_ref *value)
 {
     gn_builder *b = c->b;
     const gn_module *m = c->module;
-    const gn_spv_id *type = gn_type_of(m, variable);
+    const gn_spv_id *type = part_holding(m, gn_type_of(m, variable), &cell);
     uint32_t builtin = m->ids[variable].builtin;
     float depth = m->source.dialect == GN_SHADER_VULKAN ? 0 : 0.5f;
     if (builtin == SpvBuiltInFragCoord + 1)
@@ -22,7 +36,7 @@ static bool interpolate(gn_context *c, uint32_t variable, uint32_t cell, gn_ref 
                           : REAL(cell == 2 ? depth : 1);
     else if (builtin == SpvBuiltInFrontFacing + 1)
         *value = gn_bool(b, true);
-    else if (type->cells == 2 && m->global_kinds[m->ids[variable].first_cell + cell] == 'f')
+    else if (type->cells == 2 && type->kind == 'f')
         *value = DIV(pixel_coordinate(c, cell),
                      gn_input(b, GN_OP_INPUT, GN_FLOAT, gn_size_input(m) + cell));
     else
