@@ -33,6 +33,14 @@ static bool check_output(const cli_call *call, const char *path, gn_error *err)
     return cli_shader_check_not_input(call, path, err);
 }
 
+static bool check_picked(const cli_call *call, const gn_shader_parameters *picked, gn_error *err)
+{
+    return picked->count ||
+           cli_shader_refuse(
+               err, "%s: there is no float literal to fit; to fit a uniform, give --params NAME",
+               call->operands[0]);
+}
+
 static bool write_source(const cli_shader *s, const cli_call *call,
                          const gn_shader_parameters *parameters, gn_error *err)
 {
@@ -107,6 +115,7 @@ static int run_fit(const cli_call *call)
         !cli_shader_open(&s, call, &(cli_shader_params){.size_from = &target}, &err) ||
         !cli_shader_pick(&s, call, kinds, GN_SHADER_OWN_LITERALS, &before, &err) ||
         !cli_shader_pick(&s, call, kinds, GN_SHADER_OWN_LITERALS, &after, &err) ||
+        !check_picked(call, &after, &err) ||
         !gn_shader_fit(s.state, &after, &params, &report, &err) ||
         !write_source(&s, call, &after, &err))
         return cli_report(&err);

@@ -143,3 +143,9 @@ def test_refusals(job):
     ]:
         assert message in job.gnomon(*job.args, *args, code=1).stderr
     assert not job.fitted.exists()
+
+
+def test_only_uniforms_to_fit(gnomon, tmp_path):
+    source = "#version 330\nuniform float k = .5; out vec4 o; void main() { o = vec4(k); }"
+    job = Job(gnomon, tmp_path).pose(source, {".5": ".3"})
+    assert "--params NAME" in gnomon(*job.args, code=1).stderr
