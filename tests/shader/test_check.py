@@ -128,7 +128,9 @@ def test_a_bad_index_among_equal_elements(shaders):
 
 
 def test_faults_among_integer_literals(shaders):
-    source = shader("float a = sqrt(-1);", "x += float(1 / 0);", "int i = 1 % (2 - 2);", "x += a + i;")
+    source = shader(
+        "float a = sqrt(-1);", "x += float(1 / 0);", "int i = 1 % (2 - 2);", "x += a + i;"
+    )
     expected = [("nan", 3, "sqrt"), ("undefined", 4, "/"), ("undefined", 5, "%")]
     assert faults(shaders.check(source)) == expected
 

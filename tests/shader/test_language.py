@@ -174,7 +174,9 @@ def test_an_array_size_leaves_its_namesakes_in_binary32(shaders, before, body):
 
 
 def test_integer_arguments_are_computed_in_binary32(shaders):
-    hashes = ", ".join(f"fract(sin({x}) * 43758)" for x in ("100.", "100", "4 * 25", "float(99 + 1)"))
+    hashes = ", ".join(
+        f"fract(sin({x}) * 43758)" for x in ("100.", "100", "4 * 25", "float(99 + 1)")
+    )
     assert len(set(value(shaders, "", f"o = vec4({hashes});"))) == 1
 
 
