@@ -40,7 +40,7 @@ void gn_error_set_errno(gn_error *err, const char *format, ...)
         return;
     va_list args;
     va_start(args, format);
-    store(err, format, args, g_strerror(code));
+    store(err, format, args, strerror(code));
     va_end(args);
     err->status = code == ENOMEM ? GN_ERROR_MEMORY : GN_ERROR_IO;
 }

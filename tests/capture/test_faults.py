@@ -34,8 +34,9 @@ def long_clip(tmp_path_factory):
 
 
 def record(project):
-    """Without the report's bytes, which hold the stages' times."""
+    """Without the report's bytes, which hold the stages' times, and the project's place."""
     whole = json.loads((project / "gnomon.json").read_text())
+    whole["inputs"]["walk"].pop("beside", None)
     del whole["files"]["report.html"]["hash"], whole["files"]["report.html"]["size"]
     return whole
 
