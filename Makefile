@@ -22,7 +22,7 @@ test: setup-test all ## Install what is missing, and run the tests
 test-colmap: setup-test all ## Reconstruct generated and real footage with COLMAP (minutes)
 	PATH="$$(tools/get-colmap):$$PATH" $(PYTHON) -m pytest -s tests/colmap
 
-bench: setup-test all ## Time everything beside its peers, or BENCHES='capture ...' (many minutes)
+bench: setup-test all ## Time capture, stats and raw beside their peers, or BENCHES='cameras ...'
 	@tools/bench $(BENCHES)
 
 portable: all ## Pack build-portable/gnomon-*.tar.gz, which runs where none of our packages are
