@@ -15,6 +15,7 @@ struct capture_page {
     const page_host *host;
     GtkWidget *widget, *choices, *folder, *run, *cancel, *report;
     videos videos;
+    char *note; // The first of the running command's.
     form *form;
     review *review;
     console console;
@@ -90,6 +91,10 @@ static void on_folder_edited(capture_page *self)
     g_free(self->project);
     self->project = *text ? typed_path(text) : NULL;
     console_set_failure(&self->console, NULL);
+    if (self->overview && self->overview->recorded) { // What was chosen was for that project.
+        form_reset(self->form);
+        form_settle(self->form);
+    }
     set_overview(self, NULL);
     look(self);
     self->host->changed(self->host->user);
@@ -153,9 +158,12 @@ static void update_controls(void *user)
     review_set_running(self->review, running);
 }
 
-static void on_log(void *self, const char *line)
+static void on_log(void *user, const char *line)
 {
-    console_log(&((capture_page *)self)->console, line);
+    capture_page *self = user;
+    console_log(&self->console, line);
+    if (!self->note && g_str_has_prefix(line, "Note: ")) // Such as that files were moved to kept/.
+        self->note = g_strdup(line);
 }
 
 static void on_progress(void *user, const char *text, double fraction)
@@ -172,7 +180,8 @@ static void on_ended(void *user, child_end end, const char *message)
     capture_page *self = user;
     self->child = NULL;
     console_set_progress(&self->console, words[end], end == CHILD_DONE);
-    console_set_failure(&self->console, message);
+    console_set_failure(&self->console, message ? message : self->note);
+    g_clear_pointer(&self->note, g_free);
     if (end == CHILD_DONE && self->runs_form)
         form_settle(self->form);
     update_controls(self);
@@ -207,6 +216,13 @@ static void on_run(capture_page *self)
 static void toggle_frame(void *user, const gn_overview_frame *frame)
 {
     capture_page *self = user;
+    if (!g_file_test(frame->input->path, G_FILE_TEST_EXISTS)) {
+        g_autofree char *path = g_filename_display_name(frame->input->path);
+        g_autofree char *why =
+            g_strdup_printf("%s is gone, so this frame cannot be made again.", path);
+        console_set_failure(&self->console, why);
+        return;
+    }
     bool has_faces = false, has_masks = false;
     for (size_t i = 0; i < self->overview->frame_count; i++) {
         const gn_overview_frame *other = &self->overview->frames[i];

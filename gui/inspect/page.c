@@ -102,6 +102,8 @@ static void show(void *user, void *data)
     set_text(self->failure, "%s", doc ? "" : j->err.message);
     if (!doc && j->sibling)
         return;
+    if (!doc)
+        raw_panel_select(self->raw, NULL);
     document_unref(self->document);
     self->document = document_ref(doc);
     const bool is_raw = doc && doc->source->raw;
