@@ -22,8 +22,7 @@ static int gcd(int a, int b)
 static bool init_axis(gn_area_axis *axis, int from, int size, int total, gn_error *err)
 {
     axis->size = size;
-    axis->ratio = from % size ? 0 : from / size;
-    axis->taps = axis->ratio ? axis->ratio : (from + size - 1) / size + 1;
+    axis->taps = from % size ? from / size + 2 : from / size;
     axis->taps += axis->taps % 2;
     axis->first = gn_alloc((size_t)size * (axis->taps + 1), sizeof *axis->first, err);
     if (!axis->first)
@@ -48,6 +47,8 @@ bool gn_shrinker_init(gn_shrinker *shrinker, int from_width, int from_height, in
     const int down = MIN(from_height / gcd(from_height, height), MAX_ROW_WEIGHT);
     const int across = ((1 << GN_AREA_BITS) + down - 1) / down;
     *shrinker = (gn_shrinker){.result = {width, height, 1, GN_U8}};
+    if (from_width == down * width && from_height == down * height)
+        shrinker->across.ratio = down;
     if (gn_image_alloc(&shrinker->result, err) &&
         init_axis(&shrinker->down, from_height, height, down, err) &&
         init_axis(&shrinker->across, from_width, width, across, err) &&

@@ -13,8 +13,8 @@ GN_SHARED gn_levels gn_levels_of(int depth, bool full_range);
 // `weights[t * size + i]` times input `first[i] + t`. Taps past the input's end have no weight.
 typedef struct gn_area_axis {
     int size;
-    int taps;                 // Even.
-    int ratio;                // Of the sizes if that is whole, or else 0.
+    int taps;  // Even.
+    int ratio; // Of the sizes, if that is whole and the same in both directions; or else 0.
     int32_t *first, *weights; // One block, in that order.
 } gn_area_axis;
 

@@ -27,16 +27,15 @@ static void add_row(uint16_t *sums, const void *row, bool deep, int width, gn_le
         add_samples(sums, row, false, width, levels, weight, false);
 }
 
-// From `x` on. A `ratio` that is a constant spares the gathers; 0 takes any axis.
-SPECIALISED void narrow_by(int ratio, int x, uint8_t *restrict out, const uint16_t *restrict sums,
-                           const gn_area_axis *axis)
+// The rounded mean of a square of up to 4 by 4, which 16 bits give exactly. So do the weights.
+SPECIALISED void narrow_squares(int side, uint8_t *restrict out, const uint16_t *restrict sums,
+                                int size)
 {
-    const int32_t *restrict weights = axis->weights;
-    for (const int size = axis->size, taps = ratio ? ratio : axis->taps; x < size; x++) {
-        uint32_t sum = 0;
-        for (int t = 0; t < taps; t++)
-            sum += (uint32_t)weights[t * size + x] * sums[(ratio ? ratio * x : axis->first[x]) + t];
-        out[x] = GN_AREA_MEAN(sum);
+    for (int x = 0; x < size; x++) {
+        uint16_t sum = side * side / 2;
+        for (int t = 0; t < side; t++)
+            sum += sums[side * x + t];
+        out[x] = (uint16_t)(sum / (side * side));
     }
 }
 
@@ -54,16 +53,21 @@ static void narrow_any(uint8_t *out, const uint16_t *sums, const gn_area_axis *a
         }
         store_bytes(out + x, GN_AREA_MEAN(sum));
     }
-    narrow_by(0, x, out, sums, axis);
+    for (; x < size; x++) {
+        uint32_t sum = 0;
+        for (int t = 0; t < axis->taps; t++)
+            sum += (uint32_t)axis->weights[t * size + x] * sums[axis->first[x] + t];
+        out[x] = GN_AREA_MEAN(sum);
+    }
 }
 
 static void narrow(uint8_t *out, const uint16_t *sums, const gn_area_axis *axis)
 {
     switch (axis->ratio) {
-    case 1: narrow_by(1, 0, out, sums, axis); break;
-    case 2: narrow_by(2, 0, out, sums, axis); break;
-    case 3: narrow_by(3, 0, out, sums, axis); break;
-    case 4: narrow_by(4, 0, out, sums, axis); break;
+    case 1: narrow_squares(1, out, sums, axis->size); break;
+    case 2: narrow_squares(2, out, sums, axis->size); break;
+    case 3: narrow_squares(3, out, sums, axis->size); break;
+    case 4: narrow_squares(4, out, sums, axis->size); break;
     default: narrow_any(out, sums, axis);
     }
 }

@@ -162,7 +162,7 @@ static void close_stretch(gn_stretch *stretch)
     if (stretch->reading)
         end_reading(stretch, GN_NO_END);
     drop_packets(stretch);
-    gn_frame_free(stretch->first_frame);
+    g_queue_clear_full(&stretch->early, (GDestroyNotify)gn_frame_free);
     gn_stretch_rise(stretch, NULL);
     reader->in_hand -= stretch->in_hand;
     GN_LOCKED(&reader->lock);
@@ -269,14 +269,31 @@ bool gn_pass_run(gn_pass *pass, gn_error *err)
     return ok;
 }
 
-static bool start_stretch(void *started, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+typedef struct head_start {
+    GQueue *stretches;
+    atomic_int waiting; // How many lack their first frame.
+    atomic_int spare;   // How many more frames may be held.
+} head_start;
+
+// Key frames differ much in cost, so a worker goes on for a little while others have none yet.
+static bool start_stretch(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
-    gn_stretch *stretch = g_queue_peek_nth(started, index);
+    head_start *h = context;
+    gn_stretch *stretch = g_queue_peek_nth(h->stretches, index);
+    GQueue early = G_QUEUE_INIT;
     gn_frame *frame;
     stretch->software_first = true;
-    const bool ok = gn_stretch_decode(stretch, &frame, err);
-    stretch->first_frame = frame;
-    return ok && (frame || gn_fail(err, GN_ERROR_FORMAT, "no frame"));
+    bool ok = gn_stretch_decode(stretch, &frame, err) &&
+              (frame || gn_fail(err, GN_ERROR_FORMAT, "no frame"));
+    h->waiting--;
+    while (ok && frame) {
+        g_queue_push_tail(&early, frame);
+        if (!h->waiting || frame->number + 1 >= stretch->end || h->spare-- <= 0)
+            break;
+        ok = gn_stretch_decode(stretch, &frame, err);
+    }
+    stretch->early = early;
+    return ok;
 }
 
 gn_frame *gn_take_head_start(gn_video *video, int workers)
@@ -288,14 +305,15 @@ gn_frame *gn_take_head_start(gn_video *video, int workers)
                               reader->held_bytes <= MAX_HELD_BYTES &&
                               (stretch = read_stretch(reader));)
         g_queue_push_tail(&reader->started, stretch);
-    const gn_stretch *first = g_queue_peek_head(&reader->started);
-    if (!first ||
-        !gn_parallel_for(workers, reader->started.length, start_stretch, &reader->started, NULL) ||
-        first->first_frame->number != 0) {
+    enum { SPARE_FRAMES = 6 };
+    gn_stretch *first = g_queue_peek_head(&reader->started);
+    head_start h = {&reader->started, (int)reader->started.length, SPARE_FRAMES};
+    if (!first || !gn_parallel_for(workers, reader->started.length, start_stretch, &h, NULL) ||
+        ((const gn_frame *)g_queue_peek_head(&first->early))->number != 0) {
         gn_reader_close(reader);
         return NULL;
     }
-    gn_frame *frame = gn_frame_share(first->first_frame);
+    gn_frame *frame = gn_frame_share(g_queue_peek_head(&first->early));
     reader->pass = NULL;
     if (video->hardware && gn_hardware_is_required(video->hardware))
         gn_reader_close(reader);

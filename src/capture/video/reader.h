@@ -42,11 +42,11 @@ struct gn_stretch {
     gn_seat *seat;       // NULL until the first frame is asked for.
     bool suits_hardware; // Its packets are then kept, so that another decoder can start over.
     bool software_first;
-    int64_t least;         // No frame before this one is given.
-    int64_t shown_end;     // Past the last that was.
-    int64_t given[2];      // How many, by software and by hardware.
-    bool *clean;           // Once all have been.
-    gn_frame *first_frame; // From a head start.
+    int64_t least;     // No frame before this one is given.
+    int64_t shown_end; // Past the last that was.
+    int64_t given[2];  // How many, by software and by hardware.
+    bool *clean;       // Once all have been.
+    GQueue early;      // The frames of a head start.
 };
 
 // Fails if the pass has been stopped or cancelled.

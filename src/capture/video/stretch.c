@@ -249,7 +249,7 @@ static bool decode_next(gn_stretch *stretch, bool whole, gn_frame **frame, gn_er
 
 static bool give_frame(gn_stretch *stretch, bool whole, gn_frame **frame, gn_error *err)
 {
-    if ((*frame = g_steal_pointer(&stretch->first_frame)))
+    if ((*frame = g_queue_pop_head(&stretch->early)))
         return true;
     return stretch->clean || decode_next(stretch, whole, frame, err);
 }
