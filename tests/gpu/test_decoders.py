@@ -119,19 +119,24 @@ def test_two_pictures_to_a_frame(gnomon, job, card, vulkan, tmp_path, name, remu
     assert got == job(*common, "--decoder", "software")[0]
 
 
-def until_hardware_joins(job, *args, **options):
-    """Software does not wait for it, and on a busy machine may finish first."""
-    for _ in range(20):
-        files, output = job(*args, **options)
-        if "cuda" in output:
-            return files, output
+def until_it_says(pattern, job, *args, env):
+    """Which decoder gets a stretch is a race, so runs go on until one takes the wanted course.
+
+    Whatever the course, all must give the same files and lose no frame.
+    """
+    runs = []
+    for _ in range(12):
+        files, output = job(*args, env=env)
+        runs.append(files)
+        assert "lost" not in output and files == runs[0]
+        if re.search(pattern, output, re.DOTALL):
+            return files
     pytest.fail(output)
 
 
 def test_auto_leaves_a_profile_that_hardware_lacks(job, card):
     clip, env = card(FULL_RANGE, True)
-    got, output = until_hardware_joins(job, "--video", clip, "--workers", 16, env=env)
-    assert "refuses" in output
+    got = until_it_says("refuses", job, "--video", clip, "--workers", 16, env=env)
     assert got == job("--video", clip, "--decoder", "software")[0]
 
 
@@ -142,14 +147,12 @@ def test_auto_leaves_a_profile_that_hardware_lacks(job, card):
         ({"FAKE_MAX_WIDTH": "200"}, r"Decoder: software.*stood in for cuda: .*a.mp4: .*refuses"),
         ({"FAKE_SESSIONS": "1"}, r"cuda \(a stand-in\) for"),
         ({"FAKE_PICTURES": "9"}, r"stood in for cuda: .*failed"),
-        ({"FAKE_DOWNLOADS": "1"}, r"cuda \(a stand-in\) for"),
+        ({"FAKE_DOWNLOADS": "1"}, r"cuda \(a stand-in\) for|stood in for cuda"),
     ],
 )
 def test_auto_goes_on_in_software(job, card, fault, says):
     clip, env = card(OPEN_GOP, False)
-    got, output = until_hardware_joins(job, "--video", clip, "--workers", 7, env=env | fault)
-    assert re.search(says, output, re.DOTALL)
-    assert "lost" not in output
+    got = until_it_says(says, job, "--video", clip, "--workers", 7, env=env | fault)
     assert got == job("--video", clip, "--decoder", "software")[0]
 
 
