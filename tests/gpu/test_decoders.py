@@ -125,7 +125,7 @@ def until_it_says(pattern, job, *args, env):
     Whatever the course, all must give the same files and lose no frame.
     """
     runs = []
-    for _ in range(12):
+    for _ in range(20):
         files, output = job(*args, env=env)
         runs.append(files)
         assert "lost" not in output and files == runs[0]
