@@ -18,8 +18,7 @@ static size_t block_size(const gn_block *block)
 
 static int by_first(const void *a, const void *b, G_GNUC_UNUSED void *unused)
 {
-    const int64_t p = *(const int64_t *)a, q = *(const int64_t *)b;
-    return p < q ? -1 : p > q;
+    return gn_by_frame(a, b);
 }
 
 static void keep(gn_checkpoint *checkpoint, const void *bytes, size_t size)

@@ -125,12 +125,6 @@ static bool read_score(parser *p, GArray *scores, gn_error *err)
     return true;
 }
 
-static int by_frame(const void *a, const void *b)
-{
-    const int64_t p = ((const gn_score *)a)->frame, q = ((const gn_score *)b)->frame;
-    return p < q ? -1 : p > q;
-}
-
 GArray *gn_scores_parse(const char *text, const char *name, gn_error *err)
 {
     parser p = {text, name};
@@ -140,7 +134,7 @@ GArray *gn_scores_parse(const char *text, const char *name, gn_error *err)
     while (*p.next)
         if (!read_score(&p, scores, err))
             return NULL;
-    g_array_sort(scores, by_frame);
+    g_array_sort(scores, gn_by_frame);
     for (unsigned i = 1; i < scores->len; i++) {
         const gn_score *score = &g_array_index(scores, gn_score, i);
         if (score->frame == score[-1].frame) {

@@ -127,12 +127,6 @@ static int sharper_first(const void *a, const void *b)
     return p < q ? -1 : p > q;
 }
 
-static int earlier_first(const void *a, const void *b)
-{
-    const int64_t p = ((const gn_pick *)a)->frame, q = ((const gn_pick *)b)->frame;
-    return p < q ? -1 : p > q;
-}
-
 // A pick bars at most 2 * gap - 1 frames, so the derived gap always leaves room for the count.
 static void select_by_spread(chooser *c)
 {
@@ -156,7 +150,7 @@ static void select_by_spread(chooser *c)
         for (size_t i = index; i-- > 0 && score->frame - c->scores[i].frame < gap;)
             barred[i] = true;
     }
-    g_array_sort(c->picks, earlier_first);
+    g_array_sort(c->picks, gn_by_frame);
 }
 
 GArray *gn_select(const gn_selection *selection, const gn_score *scores, size_t count)

@@ -17,6 +17,13 @@ typedef struct gn_score {
     double sharpness, exposure, contrast, motion;
 } gn_score;
 
+// Orders anything that begins with a frame's number, as a score and a pick do.
+static inline int gn_by_frame(const void *a, const void *b)
+{
+    const int64_t p = *(const int64_t *)a, q = *(const int64_t *)b;
+    return p < q ? -1 : p > q;
+}
+
 // For one thread at a time. Starts zeroed, but for the first two members.
 typedef struct gn_scorer {
     const gn_machine *machine;
