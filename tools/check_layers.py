@@ -1,0 +1,90 @@
+"""Checks that every #include points down the layers of docs/architecture.md.
+
+usage: check_layers.py FILE...      (from the project's root)
+"""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# Lowest first. A file is in the layer of the longest prefix of its path, and may include from
+# that layer and those before it.
+LAYERS = """
+    src/base/ include/gnomon/base.h include/gnomon/options.h
+    src/image/ include/gnomon/image.h
+    src/device/ include/gnomon/device.h include/gnomon/vulkan.h
+    src/kernels/ include/gnomon/raw_scale.h
+    src/stats/ include/gnomon/stats.h
+    src/plot/ include/gnomon/plot.h
+    src/stack/ include/gnomon/stack.h
+    src/raw/ include/gnomon/raw.h
+    src/shader/ include/gnomon/shader
+    src/capture/ include/gnomon/capture.h include/gnomon/overview.h
+    gui/
+    gui/capture/
+    gui/inspect/
+    gui/window.c gui/gui.h
+    cli/
+    examples/
+""".strip().splitlines()
+
+CORE = ("src/base/", "src/image/", "src/device/", "src/kernels/")
+
+# Other projects' headers that only some of our folders may see.
+CONFINED = {
+    r"lib(av|sw)\w+/|ffnvcodec/": ("src/capture/video/",),
+    r"vulkan/": ("src/device/vulkan/", "include/gnomon/vulkan.h", "examples/"),
+    r"libraw/": ("src/raw/unpack.c",),
+    r"onnxruntime": ("src/capture/masks/network.c",),
+    r"glslang/": ("src/shader/front/",),
+    r"llvm-c/": ("src/shader/native/",),
+    r"gtk/": ("gui/",),
+}
+
+
+def layer_of(path: str) -> int:
+    """-1 for a file that is in none."""
+    prefixes = [(p, rank) for rank, line in enumerate(LAYERS) for p in line.split()]
+    return max(((len(p), rank) for p, rank in prefixes if path.startswith(p)), default=(0, -1))[1]
+
+
+def owner_of(path: str) -> str:
+    """The folder within which a private header is known."""
+    return "".join(re.findall(r"^src/[^/]+/|^[^/]+/", path))
+
+
+def find(header: str, includer: str) -> str | None:
+    folders = (os.path.dirname(includer), "include", "src", "gui")
+    paths = (os.path.normpath(os.path.join(folder, header)) for folder in folders)
+    return next(filter(os.path.isfile, paths), None)
+
+
+def objection(includer: str, header: str) -> str | None:
+    path = find(header, includer)
+    if not path:
+        homes = next((h for name, h in CONFINED.items() if re.match(name, header)), ("",))
+        return None if includer.startswith(homes) else f"is for {' and '.join(homes)} alone"
+    if layer_of(path) > layer_of(includer):
+        return "lies in a higher layer"
+    is_known = (
+        path.startswith(("include/", owner_of(includer), "gui/gui.h"))
+        or path.startswith(CORE)
+        and includer.startswith("src/")
+    )
+    return None if is_known else f"is private to {owner_of(path)}"
+
+
+def faults(path: str) -> Iterator[str]:
+    if layer_of(path) < 0:
+        yield f"{path}: is in no layer of {__file__}"
+        return
+    for number, line in enumerate(Path(path).read_text().splitlines(), 1):
+        include = re.match(r'\s*#\s*include\s*["<](.+?)[">]', line)
+        if include and (reason := objection(path, include[1])):
+            yield f"{path}:{number}: {include[1]} {reason}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(fault for path in sys.argv[1:] for fault in faults(path)) or None)
