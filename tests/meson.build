@@ -20,6 +20,7 @@ subdir('masks')
 subdir('stack')
 subdir('raw')
 subdir('gui')
+subdir('docs')
 
 support = declare_dependency(
   dependencies: [core_private, dependency('cmocka', include_type: 'system')],

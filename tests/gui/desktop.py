@@ -9,6 +9,16 @@ import numpy as np
 from PIL import ImageGrab
 
 PATIENCE = 60  # Seconds. It is only used up by a test that fails.
+ENVIRONMENT = {
+    "GDK_BACKEND": "x11",
+    "GDK_DEBUG": "gl-disable",
+    "GSK_RENDERER": "cairo",
+    "GTK_THEME": "Adwaita",
+    "GTK_A11Y": "none",
+    "GSETTINGS_BACKEND": "memory",
+    "GIO_USE_VFS": "local",
+    "DBUS_SESSION_BUS_ADDRESS": "disabled:",
+}
 
 
 def until(condition, what=None):
@@ -49,14 +59,7 @@ class Window:
         environment = {
             **os.environ,
             "DISPLAY": screen.name,
-            "GDK_BACKEND": "x11",
-            "GDK_DEBUG": "gl-disable",
-            "GSK_RENDERER": "cairo",
-            "GTK_THEME": "Adwaita",
-            "GTK_A11Y": "none",
-            "GSETTINGS_BACKEND": "memory",
-            "GIO_USE_VFS": "local",
-            "DBUS_SESSION_BUS_ADDRESS": "disabled:",
+            **ENVIRONMENT,
             "XDG_CONFIG_HOME": str(home / "config"),
             "XDG_DATA_HOME": str(home / "data"),
             **environment,

@@ -1,0 +1,1 @@
+script_tests += {'docs': {'files': files('test_examples.py', 'test_references.py')}}
