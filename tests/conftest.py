@@ -1,6 +1,7 @@
 """Fixtures that all the script tests share."""
 
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -16,18 +17,28 @@ class Gnomon:
     path = BUILD / "gnomon"
     sanitized = os.environ.get("GNOMON_SANITIZER", "none") != "none"
 
-    def __call__(self, *args, code=0, env=None, **kwargs):
+    def __call__(self, *args, code=0, env=None, timeout=300, **kwargs):
         result = subprocess.run(
             [self.path, *map(str, args)],
             capture_output=True,
             text=True,
             errors="replace",
             env={**os.environ, **(env or {})},
-            timeout=300,
+            timeout=timeout,
             **kwargs,
         )
         assert code in (None, result.returncode), result.stdout + result.stderr
         return result
+
+    def cap(self, megabytes=1024, seconds=10, memory=resource.RLIMIT_DATA):
+        """Arguments for a run that may take no more. The seconds are the processor's."""
+
+        def set_limits():
+            resource.setrlimit(resource.RLIMIT_CPU, (seconds * (6 if self.sanitized else 1),) * 2)
+            if not self.sanitized:  # Their shadow memory would count.
+                resource.setrlimit(memory, (megabytes << 20,) * 2)
+
+        return {"preexec_fn": set_limits, "timeout": 120}
 
 
 @pytest.fixture(scope="session")
@@ -41,3 +52,11 @@ def data():
     if "GNOMON_TEST_DATA" not in os.environ:
         pytest.skip("GNOMON_TEST_DATA is not set")
     return Path(os.environ["GNOMON_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def comma_locale(tmp_path_factory):
+    """The environment of a user who writes a half as 0,5."""
+    folder = tmp_path_factory.mktemp("locales")
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", folder / "de_DE"], check=True)
+    return {"LOCPATH": str(folder), "LC_ALL": "de_DE"}

@@ -19,6 +19,7 @@ subdir('image')
 subdir('masks')
 subdir('stack')
 subdir('raw')
+subdir('limits')
 subdir('gui')
 subdir('docs')
 

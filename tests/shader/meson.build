@@ -5,7 +5,7 @@ unit_tests += {
 
 script_tests += {
   'shader-commands': {'files': files('test_check.py', 'test_commands.py', 'test_language.py',
-                                     'test_limits.py', 'test_textures.py')},
+                                     'test_textures.py')},
   'shader-numbers': {'files': files('test_builtins.py', 'test_random_programs.py')},
 }
 

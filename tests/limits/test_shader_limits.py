@@ -1,9 +1,8 @@
-"""Bad shaders end in an error that names the line, under a cap on memory."""
-
-import resource
+"""Bad shaders end in an error that names the line, under a cap on memory and time."""
 
 import numpy as np
 import pytest
+from shader.conftest import Shaders
 
 
 def main(body, before=""):
@@ -15,12 +14,8 @@ def chain(template, first, count):
 
 
 @pytest.fixture
-def capped(gnomon):
-    def cap():
-        if not gnomon.sanitized:  # Their shadow memory counts as data.
-            resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-
-    return {"preexec_fn": cap}
+def shaders(gnomon, tmp_path):
+    return Shaders(gnomon, tmp_path)
 
 
 REFUSED = {
@@ -79,18 +74,18 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("name", REFUSED)
-def test_refusals(shaders, capped, name):
+def test_refusals(gnomon, shaders, name):
     source, message = REFUSED[name]
-    assert message in shaders.error(source, **capped)
+    assert message in shaders.error(source, **gnomon.cap())
 
 
 @pytest.mark.parametrize("executor", ["interpreter", "native"])
-def test_loops_are_bounded(shaders, capped, executor):
+def test_loops_are_bounded(gnomon, shaders, executor):
     def counted(rounds):
         return main(f"o.x = 0.; for (int i = iFrame; i < {rounds}; i++) o.x++;")
 
     def error(source):
-        return shaders.error(source, "--executor", executor, **capped)
+        return shaders.error(source, "--executor", executor, **gnomon.cap())
 
     assert shaders.render(counted(100000), "--executor", executor)[0, 0, 0] == 100000
     assert "s.glsl:3: this loop runs past the limit of 100000" in error(counted(100001))

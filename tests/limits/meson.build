@@ -1,0 +1,1 @@
+script_tests += {'limits': {'files': files('test_shader_limits.py')}}
