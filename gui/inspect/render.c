@@ -9,8 +9,13 @@ static inline void pick(char *restrict to, const char *restrict from, const int 
         memcpy(to + x * size, from + columns[x] * size, size);
 }
 
-static void pick_row(char *to, const char *from, const int *columns, int count, size_t size)
+static void pick_row(char *to, const char *from, const int *columns, int count, double step,
+                     size_t size)
 {
+    if (step == 1 && columns[count - 1] - columns[0] == count - 1) {
+        memcpy(to, from + columns[0] * size, count * size);
+        return;
+    }
     switch (size) { // A constant size makes the copy one move.
     case 1: pick(to, from, columns, count, 1); break;
     case 2: pick(to, from, columns, count, 2); break;
@@ -25,18 +30,28 @@ static int nearest(double origin, double step, int pixel, int size)
     return (int)CLAMP(origin + (pixel + 0.5) * step, 0, size - 1);
 }
 
+// A pan keeps its memory, since touching new pages takes longer than filling them.
+static bool make_room(const gn_image *layer, region area, gn_image *samples, gn_error *err)
+{
+    if (samples->data && samples->width == area.width && samples->height == area.height &&
+        samples->channels == layer->channels && samples->type == layer->type)
+        return true;
+    gn_image_free(samples);
+    *samples = (gn_image){area.width, area.height, layer->channels, layer->type};
+    return gn_image_alloc(samples, err);
+}
+
 static bool gather(const gn_image *layer, region area, gn_image *samples, gn_error *err)
 {
-    *samples = (gn_image){area.width, area.height, layer->channels, layer->type};
-    if (!gn_image_alloc(samples, err))
+    if (!make_room(layer, area, samples, err))
         return false;
-    g_autofree int *columns = g_new(int, area.width);
+    g_autofree int *columns = g_new0(int, area.width);
     for (int x = 0; x < area.width; x++)
         columns[x] = nearest(area.left, area.step, x, layer->width);
     for (int y = 0; y < area.height; y++)
         pick_row(gn_image_row(samples, y),
                  gn_image_row(layer, nearest(area.top, area.step, y, layer->height)), columns,
-                 area.width, layer->channels * gn_sample_size(layer->type));
+                 area.width, area.step, layer->channels * gn_sample_size(layer->type));
     return true;
 }
 
@@ -53,7 +68,7 @@ static bool update_samples(renderer *self, document *doc, region area, gn_error 
     if (doc == self->document && area.left == last->left && area.top == last->top &&
         area.step == last->step && area.width == last->width && area.height == last->height)
         return true;
-    forget(self);
+    g_clear_pointer(&self->document, document_unref);
     for (int i = 0; i < doc->layer_count; i++)
         if (!gather(&doc->layers[i], area, &self->samples[i], err))
             return false;
