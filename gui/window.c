@@ -17,7 +17,9 @@ static const char style[] =
     ".figures { font-feature-settings: 'tnum'; }"
     ".backdrop-grey { background: #202226; }"
     ".strip > row { padding: 4px; margin: 4px 2px; border-radius: 4px; }"
-    ".failure { padding: 8px 12px; border-radius: 6px; background: #c01c28; color: white; }"
+    ".failure, .note { padding: 8px 12px; border-radius: 6px; }"
+    ".failure { background: #c01c28; color: white; }"
+    ".note { background: #f9f06b; color: black; }"
     ".stars button { padding: 2px 0; min-width: 24px; font-size: larger; }"
     ".presets button { padding-left: 2px; padding-right: 2px; }"
     ".form entry, .form dropdown > button { min-height: 28px; padding-top: 0; padding-bottom: 0; }"
@@ -214,6 +216,7 @@ bool gui_run(const char *path)
     build(&self);
     if (path)
         open_argument(&self, path);
+    g_unix_signal_add(SIGHUP, on_close, &self);
     g_unix_signal_add(SIGINT, on_close, &self);
     g_unix_signal_add(SIGTERM, on_close, &self);
     gtk_window_present(GTK_WINDOW(self.widget));

@@ -8,9 +8,11 @@ static void copy_command(console *self)
                            gtk_editable_get_text(GTK_EDITABLE(self->command)));
 }
 
-static void scroll_to_end(GtkAdjustment *scroll)
+static GtkWidget *banner_new(const char *css_class)
 {
-    gtk_adjustment_set_value(scroll, gtk_adjustment_get_upper(scroll));
+    GtkWidget *banner = styled(paragraph_new(""), css_class);
+    g_object_set(banner, "visible", false, "selectable", true, NULL);
+    return banner;
 }
 
 void console_init(console *self)
@@ -18,8 +20,8 @@ void console_init(console *self)
     self->command = styled(g_object_new(GTK_TYPE_ENTRY, "editable", false, NULL), "monospace");
     self->bar = g_object_new(GTK_TYPE_PROGRESS_BAR, "valign", GTK_ALIGN_CENTER, NULL);
     self->status = styled(line_new("Ready"), "figures");
-    self->failure = styled(paragraph_new(""), "failure");
-    g_object_set(self->failure, "visible", false, "selectable", true, NULL);
+    self->failure = banner_new("failure");
+    self->note = banner_new("note");
     self->log = g_object_new(GTK_TYPE_TEXT_VIEW, "editable", false, "cursor-visible", false,
                              "monospace", true, "left-margin", 6, "top-margin", 4, NULL);
     gtk_text_buffer_set_enable_undo(gtk_text_view_get_buffer(GTK_TEXT_VIEW(self->log)), false);
@@ -28,13 +30,11 @@ void console_init(console *self)
         wired(gtk_button_new_with_mnemonic("Cop_y"), "clicked", G_CALLBACK(copy_command), self);
     GtkWidget *log = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", styled(self->log, "log"),
                                   "has-frame", true, "min-content-height", LOG_HEIGHT, NULL);
-    g_signal_connect(gtk_scrolled_window_get_vadjustment(GTK_SCROLLED_WINDOW(log)), "changed",
-                     G_CALLBACK(scroll_to_end), NULL);
     self->log_switch = styled(gtk_toggle_button_new_with_mnemonic("_Log"), "flat");
     g_object_bind_property(self->log_switch, "active", log, "visible", G_BINDING_SYNC_CREATE);
     GtkWidget *progress = widening(BOX(VERTICAL, 4, self->status, self->bar));
     self->widget =
-        COLUMN(self->failure, ROW(progress, self->log_switch), log,
+        COLUMN(self->failure, self->note, ROW(progress, self->log_switch), log,
                LINKED(widening(explained(self->command, "What Run does, as a command")), copy));
     styled(styled(self->widget, "padded"), "form");
 }
@@ -61,6 +61,10 @@ void console_log(console *self, const char *line)
     else
         gtk_toggle_button_set_active(GTK_TOGGLE_BUTTON(self->log_switch), true);
     gtk_text_buffer_insert(text, &end, valid, -1);
+    gtk_text_iter_set_line_offset(&end, 0);
+    gtk_text_buffer_place_cursor(text, &end);
+    gtk_text_view_scroll_to_mark(GTK_TEXT_VIEW(self->log), gtk_text_buffer_get_insert(text), 0,
+                                 true, 1, 1);
 }
 
 void console_set_progress(console *self, const char *text, double fraction)
@@ -72,8 +76,20 @@ void console_set_progress(console *self, const char *text, double fraction)
         gtk_progress_bar_set_fraction(GTK_PROGRESS_BAR(self->bar), fraction);
 }
 
+static void set_banner(GtkWidget *banner, const char *message)
+{
+    set_text(banner, "%s", message ? message : "");
+    gtk_widget_set_visible(banner, message != NULL);
+}
+
 void console_set_failure(console *self, const char *message)
 {
-    set_text(self->failure, "%s", message ? message : "");
-    gtk_widget_set_visible(self->failure, message != NULL);
+    set_banner(self->failure, message);
+    set_banner(self->note, NULL);
+}
+
+void console_note(console *self, const char *message)
+{
+    if (!gtk_widget_get_visible(self->note))
+        set_banner(self->note, message);
 }

@@ -5,7 +5,7 @@
 
 typedef struct console {
     GtkWidget *widget;
-    GtkWidget *command, *bar, *status, *failure, *log, *log_switch;
+    GtkWidget *command, *bar, *status, *failure, *note, *log, *log_switch;
 } console;
 
 void console_init(console *self);
@@ -19,3 +19,6 @@ void console_set_progress(console *self, const char *text, double fraction);
 
 // NULL hides it.
 void console_set_failure(console *self, const char *message);
+
+// Shows the first note since the last console_set_failure(). The others are in the log.
+void console_note(console *self, const char *message);

@@ -135,7 +135,7 @@ static GtkWidget *make_input(field *f)
         return f->input =
                    wired(choice_new(option->value), "notify::selected", G_CALLBACK(on_edit), f);
     const char *hint = option->fallback    ? option->fallback
-                       : is_number(option) ? "off"
+                       : is_number(option) ? "not set"
                                            : option->value;
     f->input = g_object_new(GTK_TYPE_ENTRY, "placeholder-text", hint, "width-chars", 5,
                             "max-width-chars", 5, "hexpand", true, NULL);

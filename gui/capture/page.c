@@ -15,7 +15,6 @@ struct capture_page {
     const page_host *host;
     GtkWidget *widget, *choices, *folder, *run, *cancel, *report;
     videos videos;
-    char *note; // The first of the running command's.
     form *form;
     review *review;
     console console;
@@ -162,8 +161,8 @@ static void on_log(void *user, const char *line)
 {
     capture_page *self = user;
     console_log(&self->console, line);
-    if (!self->note && g_str_has_prefix(line, "Note: ")) // Such as that files were moved to kept/.
-        self->note = g_strdup(line);
+    if (g_str_has_prefix(line, "Note: ")) // Such as that files were moved to kept/.
+        console_note(&self->console, line);
 }
 
 static void on_progress(void *user, const char *text, double fraction)
@@ -180,8 +179,8 @@ static void on_ended(void *user, child_end end, const char *message)
     capture_page *self = user;
     self->child = NULL;
     console_set_progress(&self->console, words[end], end == CHILD_DONE);
-    console_set_failure(&self->console, message ? message : self->note);
-    g_clear_pointer(&self->note, g_free);
+    if (message)
+        console_set_failure(&self->console, message);
     if (end == CHILD_DONE && self->runs_form)
         form_settle(self->form);
     update_controls(self);

@@ -10,7 +10,7 @@ from capture.projects import X264, ffmpeg, make_clip
 from desktop import until
 
 RUN_BUTTON = {"color": (50, 130, 228), "box": (0, 650, 400, 760), "slack": 14}
-FAILURE, PICK = (192, 28, 40), (38, 162, 105)
+FAILURE, NOTE, PICK = (192, 28, 40), (249, 240, 107), (38, 162, 105)
 TINTED_GREY = (191, 64, 164)
 FACES, TIMELINE = (340, 90, 1200, 300), (340, 300, 1200, 560)
 SMALL = "[options]\ncubemap-face-size=32\n"
@@ -91,12 +91,28 @@ def test_an_error_shows_and_choices_persist(open_window, tmp_path):
     window.do("mousemove", *(banner.min(0) + (40, 16)), "click", "--repeat", 3, "--delay", 20, 1)
     window.key("ctrl+a", "ctrl+c")
     assert until(window.clipboard).startswith(f"{clip}: ")
-    window.close()
+    window.process.send_signal(signal.SIGHUP)  # As when its terminal is closed.
+    assert window.process.wait(60) == 0
 
     window = open_window()
     project = str(tmp_path / "empty-project")
     words = ["gnomon", "all", "--project-dir", project, "--video", str(clip), "--skip-masks"]
     copied_command(window, words)
+    window.close()
+
+
+def test_a_note_shows_and_a_frame_without_its_video_stays(open_window, tmp_path):
+    clip, project = make_clip(tmp_path / "dark.mp4", source="color"), tmp_path / "dark-project"
+    window = open_window(clip, settings=SMALL + "skip-masks=true\n")
+    until(lambda: is_idle(window))
+    window.key("alt+r")
+    window.find(NOTE, least=5000)
+    until(lambda: is_idle(window))
+    assert len(window.where(FAILURE)) == 0
+
+    clip.unlink()
+    until(lambda: window.key("Delete") or len(window.where(FAILURE)) > 5000)
+    assert len(frames(project)) == 2
     window.close()
 
 
