@@ -46,6 +46,19 @@ def gnomon():
     return Gnomon()
 
 
+@pytest.fixture
+def project(gnomon, tmp_path):
+    from capture.projects import Project  # Here, since only capture's tests need OpenCV.
+
+    return Project(gnomon, tmp_path / "project")
+
+
+@pytest.fixture
+def other(project):
+    """A second project of the same kind."""
+    return type(project)(project.gnomon, project.path.with_name("other"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real files."""

@@ -1,15 +1,5 @@
 import pytest
-from projects import Project, make_clip
-
-
-@pytest.fixture
-def project(gnomon, tmp_path):
-    return Project(gnomon, tmp_path / "project")
-
-
-@pytest.fixture
-def other(gnomon, tmp_path):
-    return Project(gnomon, tmp_path / "other")
+from projects import make_clip
 
 
 @pytest.fixture(scope="session")

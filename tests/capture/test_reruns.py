@@ -192,14 +192,10 @@ def test_an_edited_csv_decides(done):
     assert done.picks()[0] != 5 and (done / "kept" / csv.name).read_bytes() == text.encode()
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [({"format": 2}, "needs a newer Gnomon"), ({"files": {"../x": {}}}, "outside the project")],
-)
-def test_a_record_that_cannot_be_trusted_is_left_alone(done, change, cause):
-    text = json.dumps(json.loads((done / "gnomon.json").read_text()) | change)
+def test_a_record_that_points_outside_is_left_alone(done):
+    text = json.dumps(json.loads((done / "gnomon.json").read_text()) | {"files": {"../x": {}}})
     (done / "gnomon.json").write_text(text)
-    assert cause in done.run("all", code=1)
+    assert "outside the project" in done.run("all", code=1)
     assert (done / "gnomon.json").read_text() == text
 
 

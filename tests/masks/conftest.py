@@ -16,11 +16,6 @@ def project(gnomon, tmp_path):
     return MaskedProject(gnomon, tmp_path / "project")
 
 
-@pytest.fixture
-def other(gnomon, tmp_path):
-    return MaskedProject(gnomon, tmp_path / "other")
-
-
 @pytest.fixture(scope="session")
 def runtime(gnomon, tmp_path_factory):
     """Skips without ONNX Runtime, except in CI. Gives a folder to work in."""

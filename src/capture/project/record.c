@@ -202,11 +202,19 @@ gn_record *gn_record_peek(const char *folder, gn_error *err)
     return NULL;
 }
 
+// A folder that is not ours to work in does not get so much as a lock file.
+static bool may_lock(gn_record *record, gn_error *err)
+{
+    const bool ok = exists(record->work, "lock") || load(record, err);
+    g_clear_pointer(&record->root, json_decref);
+    return ok;
+}
+
 gn_record *gn_record_open(const char *folder, gn_shard shard, gn_error *err)
 {
     gn_record *record = create(folder, shard);
-    if (!take_lock(record, err) || !load(record, err) || !replay_journals(record, err) ||
-        !gn_record_save(record, err))
+    if (!may_lock(record, err) || !take_lock(record, err) || !load(record, err) ||
+        !replay_journals(record, err) || !gn_record_save(record, err))
         g_clear_pointer(&record, gn_record_close);
     return record;
 }
