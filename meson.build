@@ -1,8 +1,9 @@
 project('gnomon', 'c',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>= 0.61',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=release', 'b_lundef=false'],
+  meson_version: '>= 0.63',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=release', 'b_lundef=false',
+                    'libdir=lib', 'pkgconfig.relocatable=true'],
 )
 
 cc = meson.get_compiler('c')
@@ -36,6 +37,17 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+# An installation names no path of its own, so it can be moved. The programs and what they alone
+# use lie in a folder below the libraries. Before 1.0, each minor version has its own ABI.
+private_dir = get_option('libdir') / 'gnomon'
+version_parts = meson.project_version().split('.')
+public_library = {
+  'version': meson.project_version(),
+  'soversion': version_parts[0] == '0' ? '0.' + version_parts[1] : version_parts[0],
+  'install': true,
+  'install_rpath': '$ORIGIN:$ORIGIN/gnomon',
+}
+
 # The core. Each folder adds to these lists.
 core_sources = []
 core_libraries = [] # Static, linked whole.
@@ -45,12 +57,11 @@ subdir('src/image')
 subdir('src/device')
 subdir('src/kernels')
 
-core_library = library('gnomon-core', core_sources,
+core_library = shared_library('gnomon-core', core_sources,
   link_whole: core_libraries,
   dependencies: core_needs,
   include_directories: private_headers,
-  version: meson.project_version(),
-  install: true,
+  kwargs: public_library,
 )
 core = declare_dependency(link_with: core_library, include_directories: public_headers)
 core_private = declare_dependency(
@@ -58,31 +69,54 @@ core_private = declare_dependency(
   include_directories: private_headers,
 )
 
-# The parts. Each defines a library, and a dependency named after it.
-subdir('src/capture')
-subdir('src/plot')
-subdir('src/shader')
-subdir('src/stats')
-subdir('src/stack')
-subdir('src/raw')
+# Each part's folder defines a library, and a dependency named after it.
+parts = {
+  'plot': {'needs': [], 'does': 'Histograms as pictures'},
+  'stats': {'needs': [], 'does': 'Range, histogram and display limits'},
+  'stack': {'needs': ['stats', 'plot'], 'does': 'Statistics of scientific image files'},
+  'raw': {'needs': ['plot'], 'does': 'Clipping and headroom of camera raw files'},
+  'shader': {'needs': [], 'does': 'GLSL on the CPU'},
+  'capture': {'needs': [], 'does': '360-degree video to a COLMAP rig project'},
+}
+wanted = []
+foreach name : get_option('parts')
+  wanted += [name] + parts[name]['needs']
+endforeach
+built_parts = []
+foreach part, about : parts
+  if part in wanted
+    subdir('src' / part)
+    built_parts += part
+  endif
+endforeach
+subdir('packaging/library')
+
+if meson.is_subproject() or built_parts.length() < parts.keys().length()
+  subdir_done()
+endif
 
 # `gnomon` hands over to one program per part, so that a run loads only what it uses.
 programs = {}
 subdir('cli')
 subdir('gui')
-executable('gnomon', 'cli/gnomon.c', dependencies: glib, install: true)
+dispatcher = executable('gnomon', 'cli/gnomon.c',
+  dependencies: glib,
+  install: true,
+  install_dir: private_dir,
+)
+part_programs = []
 foreach name, program : programs
-  executable('gnomon-' + name, program['sources'],
+  part_programs += executable('gnomon-' + name, program['sources'],
     dependencies: [cli] + program['dependencies'],
     install: true,
+    install_dir: private_dir,
+    install_rpath: '$ORIGIN/..',
   )
 endforeach
+configure_file(input: 'tools/get-model', output: 'get-model', copy: true, install_dir: private_dir)
+subdir('packaging/command')
 
 executable('demo-walk', 'tools/walk.c', dependencies: core_private)
-
-install_data('LICENSE', 'NOTICE', install_dir: get_option('datadir') / 'doc/gnomon')
-install_subdir('licenses', install_dir: get_option('datadir') / 'doc/gnomon')
-install_subdir('include/gnomon', install_dir: get_option('includedir'))
 
 subdir('examples')
 if get_option('tests')

@@ -96,7 +96,7 @@ def main() -> None:
     parser.add_argument("--case", choices=["sphere", "cubemap", "peer", "all"])
     args, footage = parser.parse_known_args()
     if not args.model.exists():
-        sys.exit(f"{args.model} is missing; run `make model`, or pass --model")
+        sys.exit(f"{args.model} is missing; run `gnomon model`, or pass --model")
     WORK.mkdir(parents=True, exist_ok=True)
     footage = footage or ["--video", str(Bench(None, 1).clip("hevc"))]
     shutil.rmtree(CLEAN, ignore_errors=True)

@@ -3,17 +3,21 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "program.h"
+#include "describe.h"
 
 enum { INDENT = 34, WIDTH = 100 };
 
-static char *describe_usage(const gn_option *option)
+bool cli_is_on(const gn_option *option)
 {
-    GString *usage = g_string_new("  ");
+    return option->type == GN_OPTION_FLAG && g_strcmp0(option->fallback, "true") == 0;
+}
+
+char *cli_option_usage(const gn_option *option)
+{
+    GString *usage = g_string_new(NULL);
     if (option->letter)
         g_string_append_printf(usage, "-%c, ", option->letter);
-    const bool on = option->type == GN_OPTION_FLAG && g_strcmp0(option->fallback, "true") == 0;
-    g_string_append_printf(usage, "--%s%s", on ? "[no-]" : "", option->name);
+    g_string_append_printf(usage, "--%s%s", cli_is_on(option) ? "[no-]" : "", option->name);
     if (option->implicit)
         g_string_append_printf(usage, option->flags & GN_OPTION_GREEDY ? " [%s]" : "[=%s]",
                                option->value);
@@ -24,14 +28,23 @@ static char *describe_usage(const gn_option *option)
     return g_string_free(usage, false);
 }
 
+char *cli_option_help(const gn_option *option)
+{
+    return option->fallback && *option->fallback
+               ? g_strdup_printf("%s [%s]", option->help, option->fallback)
+               : g_strdup(option->help);
+}
+
+char *cli_command_usage(const cli_command *command)
+{
+    return g_strjoin(" ", "gnomon", command->name, "[OPTIONS]", command->operands, NULL);
+}
+
 static void print_option(const gn_option *option)
 {
-    g_autofree char *usage = describe_usage(option);
-    g_autofree char *text = option->fallback && *option->fallback
-                                ? g_strdup_printf("%s [%s]", option->help, option->fallback)
-                                : g_strdup(option->help);
+    g_autofree char *usage = cli_option_usage(option), *text = cli_option_help(option);
     g_auto(GStrv) words = g_strsplit(text, " ", 0);
-    int column = printf("%s", usage);
+    int column = printf("  %s", usage);
     for (char **word = words; *word; word++) {
         const int length = (int)g_utf8_strlen(*word, -1);
         if (word == words ? column >= INDENT : column + length >= WIDTH) {
@@ -55,9 +68,9 @@ static void print_group(const gn_option_group *group)
 
 void cli_print_help(const cli_command *command)
 {
-    printf("usage: gnomon %s [OPTIONS]%s%s\n\n%s\n", command->name, command->operands ? " " : "",
-           command->operands ? command->operands : "", command->summary);
-    for (size_t i = 0; i < G_N_ELEMENTS(command->groups) && command->groups[i]; i++)
-        print_group(command->groups[i]);
-    print_group(&cli_output_options);
+    g_autofree char *usage = cli_command_usage(command);
+    printf("usage: %s\n\n%s\n", usage, command->summary);
+    const cli_groups groups = cli_groups_of(command);
+    for (const gn_option_group *const *group = groups.all; *group; group++)
+        print_group(*group);
 }

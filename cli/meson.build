@@ -1,12 +1,15 @@
 cli = declare_dependency(
-  link_with: static_library('cli', 'console.c', 'files.c', 'help.c', 'program.c',
+  link_with: static_library('cli', 'complete.c', 'console.c', 'files.c', 'help.c', 'manual.c',
+                            'program.c',
                             dependencies: [core, glib, jansson]),
   dependencies: [core, glib, jansson, libm],
 )
 
 # programs += {'NAME': {'sources': files(...), 'dependencies': [PART]}} builds gnomon-NAME.
+# The manual page follows their order.
 programs += {'capture': {'sources': files('capture.c'), 'dependencies': [capture]}}
-
+programs += {'stats': {'sources': files('stats.c', 'stats_print.c'), 'dependencies': [stack]}}
+programs += {'raw': {'sources': files('raw.c', 'raw_print.c'), 'dependencies': [raw, stats]}}
 programs += {'shader': {
   'sources': files(
     'shader.c',
@@ -21,6 +24,5 @@ programs += {'shader': {
   ),
   'dependencies': [shader],
 }}
+programs += {'model': {'sources': files('model.c'), 'dependencies': []}}
 programs += {'devices': {'sources': files('devices.c'), 'dependencies': []}}
-programs += {'raw': {'sources': files('raw.c', 'raw_print.c'), 'dependencies': [raw, stats]}}
-programs += {'stats': {'sources': files('stats.c', 'stats_print.c'), 'dependencies': [stack]}}

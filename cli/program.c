@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "console.h"
+#include "describe.h"
 
-const gn_option_group cli_output_options = {
+// Every command takes these.
+static const gn_option_group output_options = {
     "Output",
     (const gn_option[]){
         {"quiet", GN_OPTION_FLAG, .help = "Print only results, warnings and errors", .letter = 'q'},
@@ -18,40 +20,51 @@ const gn_option_group cli_output_options = {
 };
 
 typedef struct parser {
-    const gn_option_group *groups[G_N_ELEMENTS(((cli_command *)0)->groups) + 2];
+    const cli_command *command;
     gn_options *options;
     GPtrArray *operands;
     char **next; // The words not yet read.
 } parser;
 
-static bool is_option(const char *word)
+cli_groups cli_groups_of(const cli_command *command)
+{
+    cli_groups groups = {0};
+    size_t count = 0;
+    for (; count < G_N_ELEMENTS(command->groups) && command->groups[count]; count++)
+        groups.all[count] = command->groups[count];
+    groups.all[count] = &output_options;
+    return groups;
+}
+
+bool cli_is_option(const char *word)
 {
     return word[0] == '-' && word[1];
 }
 
-static const gn_option *find_letter(const parser *p, char letter)
+// By its name, or without one by its letter.
+static const gn_option *look_up(const cli_command *command, const char *name, char letter)
 {
-    for (const gn_option_group *const *group = p->groups; *group; group++)
+    const cli_groups groups = cli_groups_of(command);
+    for (const gn_option_group *const *group = groups.all; *group; group++)
         for (const gn_option *option = (*group)->options; option->name; option++)
-            if (option->letter == letter)
+            if (name ? g_str_equal(option->name, name) : option->letter == letter)
                 return option;
     return NULL;
 }
 
-// Finds the option that a word names, and the value that the word holds, if any.
-static const gn_option *find_option(const parser *p, const char *word, const char **value)
+const gn_option *cli_find_option(const cli_command *command, const char *word, const char **value)
 {
     if (word[1] != '-') {
         *value = word[2] ? word + 2 : NULL;
-        return find_letter(p, word[1]);
+        return look_up(command, NULL, word[1]);
     }
     const char *equals = strchr(word, '=');
     g_autofree char *name = g_strndup(word + 2, strcspn(word + 2, "="));
-    const gn_option *option = gn_options_find(p->options, name);
+    const gn_option *option = look_up(command, name, 0);
     *value = equals ? equals + 1 : NULL;
     if (option || equals || !g_str_has_prefix(name, "no-"))
         return option;
-    option = gn_options_find(p->options, name + 3);
+    option = look_up(command, name + 3, 0);
     *value = "false";
     return option && option->type == GN_OPTION_FLAG ? option : NULL;
 }
@@ -68,12 +81,12 @@ static bool set(parser *p, const gn_option *option, const char *value)
 static bool parse_option(parser *p, const char *word)
 {
     const char *value;
-    const gn_option *option = find_option(p, word, &value);
+    const gn_option *option = cli_find_option(p->command, word, &value);
     if (!option) {
         cli_error("unknown option %s; --help lists the options", word);
         return false;
     }
-    if (!value && option->flags & GN_OPTION_GREEDY && *p->next && !is_option(*p->next))
+    if (!value && option->flags & GN_OPTION_GREEDY && *p->next && !cli_is_option(*p->next))
         value = *p->next++;
     if (!value)
         value = option->type == GN_OPTION_FLAG ? "true" : option->implicit;
@@ -84,7 +97,7 @@ static bool parse_option(parser *p, const char *word)
         return false;
     }
     bool ok = set(p, option, value);
-    while (ok && option->flags & GN_OPTION_GREEDY && *p->next && !is_option(*p->next))
+    while (ok && option->flags & GN_OPTION_GREEDY && *p->next && !cli_is_option(*p->next))
         ok = set(p, option, *p->next++);
     return ok;
 }
@@ -94,7 +107,7 @@ static bool parse(parser *p)
     bool options_ended = false;
     while (*p->next) {
         char *word = *p->next++;
-        if (options_ended || !is_option(word))
+        if (options_ended || !cli_is_option(word))
             g_ptr_array_add(p->operands, word);
         else if (g_str_equal(word, "--"))
             options_ended = true;
@@ -135,9 +148,8 @@ static int run_parsed(const cli_command *command, const parser *p)
 
 static int run(const cli_command *command, char **words)
 {
-    parser p = {.groups = {&cli_output_options}, .operands = g_ptr_array_new(), .next = words};
-    memcpy(p.groups + 1, command->groups, sizeof command->groups);
-    p.options = gn_options_create(p.groups);
+    const cli_groups groups = cli_groups_of(command);
+    parser p = {command, gn_options_create(groups.all), g_ptr_array_new(), words};
     const int code = parse(&p) ? run_parsed(command, &p) : CLI_ERROR;
     gn_options_free(p.options);
     g_ptr_array_unref(p.operands);
@@ -151,7 +163,7 @@ static char **without_name(char **words, const char *name)
     g_autofree char **rest = g_new0(char *, g_strv_length(words) + 1);
     char **part = parts;
     for (size_t n = 0; *words; words++) {
-        if (!*part || is_option(*words))
+        if (!*part || cli_is_option(*words))
             rest[n++] = *words;
         else if (!g_str_equal(*words, *part++))
             return NULL;
@@ -168,8 +180,29 @@ static int list_commands(const cli_command *commands, bool asked)
     return asked ? CLI_DONE : CLI_ERROR;
 }
 
+// The last of the words is the one being typed.
+static int complete(const cli_command *commands, char **words)
+{
+    const char *typed = *words ? g_steal_pointer(&words[g_strv_length(words) - 1]) : "";
+    for (const cli_command *command = commands; command->name; command++) {
+        g_autofree char **rest = without_name(words, command->name);
+        if (rest) {
+            cli_complete_word(command, rest, typed);
+            return CLI_DONE;
+        }
+    }
+    cli_complete_name(commands, typed);
+    return CLI_DONE;
+}
+
 int cli_main(char **argv, const cli_command *commands)
 {
+    if (g_strcmp0(argv[1], "--complete") == 0)
+        return complete(commands, argv + 2);
+    if (g_strcmp0(argv[1], "--manual") == 0) {
+        cli_print_manual(commands);
+        return CLI_DONE;
+    }
     const char *const *words = (const char *const *)argv;
     cli_open_console(g_strv_contains(words, "--gui-log-output"));
     for (const cli_command *command = commands; command->name; command++) {

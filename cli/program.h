@@ -23,8 +23,3 @@ typedef struct cli_command {
 
 // Parses the arguments and runs the command that they name. Returns the exit code.
 int cli_main(char **argv, const cli_command *commands);
-
-// --quiet, --help and --gui-log-output, which every command takes.
-extern const gn_option_group cli_output_options;
-
-void cli_print_help(const cli_command *command);

@@ -102,10 +102,10 @@ capture_needs += [
 
 subdir('masks')
 
-capture_library = library('gnomon-capture', capture_sources,
+capture_library = shared_library('gnomon-capture', capture_sources,
   dependencies: capture_needs,
-  version: meson.project_version(),
-  install: true,
+  build_rpath: '$ORIGIN/masks', # For ONNX Runtime.
+  kwargs: public_library,
 )
 capture = declare_dependency(link_with: capture_library, dependencies: core)
 
@@ -113,6 +113,7 @@ capture = declare_dependency(link_with: capture_library, dependencies: core)
 capture_private = declare_dependency(
   link_with: static_library('capture-private',
     objects: capture_library.extract_all_objects(recursive: false),
+    build_by_default: false,
   ),
   dependencies: capture_needs,
 )

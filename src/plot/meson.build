@@ -1,8 +1,7 @@
 plot = declare_dependency(
-  link_with: library('gnomon-plot', 'plot.c',
+  link_with: shared_library('gnomon-plot', 'plot.c',
     dependencies: [core_private, dependency('cairo', include_type: 'system')],
-    version: meson.project_version(),
-    install: true,
+    kwargs: public_library,
   ),
   dependencies: core,
 )

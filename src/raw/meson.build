@@ -1,5 +1,5 @@
 libraw = dependency('libraw_r', version: '>= 0.20', include_type: 'system')
-raw_library = library('gnomon-raw',
+raw_library = shared_library('gnomon-raw',
   'cells.c',
   'container.c',
   'histogram.c',
@@ -15,7 +15,6 @@ raw_library = library('gnomon-raw',
     dependency('expat', include_type: 'system'),
     libraw,
   ],
-  version: meson.project_version(),
-  install: true,
+  kwargs: public_library,
 )
 raw = declare_dependency(link_with: raw_library, dependencies: core)

@@ -82,12 +82,11 @@ foreach isa, flags : isas
   ).extract_all_objects(recursive: false)
 endforeach
 
-shader_library = library('gnomon-shader', shader_sources,
+shader_library = shared_library('gnomon-shader', shader_sources,
   objects: shader_kernels,
   link_args: cc.get_supported_link_arguments('-Wl,--exclude-libs,ALL', '-Wl,--gc-sections'),
   dependencies: shader_needs,
-  version: meson.project_version(),
-  install: true,
+  kwargs: public_library,
 )
 shader = declare_dependency(link_with: shader_library, dependencies: core)
 

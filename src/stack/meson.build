@@ -1,4 +1,4 @@
-stack_library = library('gnomon-stack',
+stack_library = shared_library('gnomon-stack',
   'fits.c',
   'measure.c',
   'mrc.c',
@@ -9,7 +9,6 @@ stack_library = library('gnomon-stack',
   'source.c',
   'tiff.c',
   dependencies: [core_private, stats, plot, dependency('libdeflate', include_type: 'system')],
-  version: meson.project_version(),
-  install: true,
+  kwargs: public_library,
 )
 stack = declare_dependency(link_with: stack_library, dependencies: [stats, plot])

@@ -14,9 +14,8 @@ stats_sources = files(
 )
 stats_needs = [core_private]
 
-stats_library = library('gnomon-stats', stats_sources,
+stats_library = shared_library('gnomon-stats', stats_sources,
   dependencies: stats_needs,
-  version: meson.project_version(),
-  install: true,
+  kwargs: public_library,
 )
 stats = declare_dependency(link_with: stats_library, dependencies: core)

@@ -138,7 +138,7 @@ def clip(runtime):
         ("--mask-model boxes.onnx", ["boxes.onnx", "segmentation"]),
         ("--mask-model weights.pt", ["weights.pt", "yolo export"]),
         ("--mask-model cut.onnx --mask-nadir 20", ["cut.onnx", "export it again", "--skip-masks"]),
-        ("--mask-model absent.onnx", ["absent.onnx", "No such file", "make model"]),
+        ("--mask-model absent.onnx", ["absent.onnx", "No such file", "gnomon model"]),
         ("--mask-model nameless.onnx", ["'person'", "0 to 2"]),
         ("--mask-model good.onnx --mask-classes person,dog", ["'dog'", "traffic light"]),
         ("--mask-model good.onnx --mask-classes 3", ["'3'", "0 to 2"]),
@@ -146,7 +146,7 @@ def clip(runtime):
         ("--mask-model good.onnx --mask-faces X", ["--mask-faces", "F R B L U D"]),
         ("--mask-model good.onnx --mask-provider abacus", ["'abacus'", "cpu"]),
         ("--mask-static weights.pt", ["--mask-static", "weights.pt"]),
-        ("", ["make model", "--mask-nadir", "--skip-masks"]),
+        ("", ["gnomon model", "--mask-nadir", "--skip-masks"]),
     ],
 )
 def test_what_cannot_work_is_refused_before_any_work(gnomon, project, clip, options, advice):

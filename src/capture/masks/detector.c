@@ -137,7 +137,7 @@ static bool prepare(gn_detector *d, int group, gn_error *err)
     const gn_options *options = d->run->options;
     gn_network_params params = {d->path, .size = (int)gn_options_int(options, "mask-imgsz")};
     if (access(d->path, R_OK) != 0)
-        return gn_fail_errno(err, "%s: no model here (`make model` gets one)", d->path);
+        return gn_fail_errno(err, "%s: no model here (`gnomon model` gets one)", d->path);
     if (!gn_hash_file(d->path, &params.content, err) || !start_on_provider(d, params, group, err) ||
         !gn_classes_pick(d->names, gn_options_text(options, "mask-classes"), d->classes, d->wanted,
                          err))

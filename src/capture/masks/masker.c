@@ -13,7 +13,7 @@ const gn_option_group gn_mask_options = {
         {"mask-model", GN_OPTION_FILE, "FILE", NULL,
          "A YOLO segmentation export, or '' for none; by default a yolo*-seg.onnx in this folder "
          "or "
-         "from `make model`",
+         "from `gnomon model`",
          .flags = KEPT | GN_OPTION_COMMON},
         {"mask-classes", GN_OPTION_TEXT, "NAMES", "person", "What to mask, by name or number",
          .flags = LIST},
@@ -176,7 +176,7 @@ bool gn_masks_prepare(gn_run *run, gn_error *err)
         return load_model(run, model, m, err) || suggest_no_model(err);
     return m->extras ||
            gn_fail(err, GN_ERROR_ARGUMENT,
-                   "there is nothing to mask by. Get a model with `make model` or name one with "
+                   "there is nothing to mask by. Get a model with `gnomon model` or name one with "
                    "--mask-model FILE, cover the operator with --mask-nadir DEGREES, or run "
                    "`gnomon all` with --skip-masks");
 }

@@ -209,7 +209,7 @@ static bool mask_all(stage *s, gn_error *err)
     run->summary->frames = (int)count;
     gn_masks_sum_up(run, &s->subjects, repainted);
     if (!run->masker->detector && !gn_options_given(run->options, "mask-model"))
-        gn_run_say(run, "No model was found, so nobody was searched for; `make model` gets one.");
+        gn_run_say(run, "No model was found, so nobody was searched for; `gnomon model` gets one.");
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/parallel.h"
 
+#define LIBRARY         "libonnxruntime.so"
 #define PROVIDER_SUFFIX "ExecutionProvider"
 
 enum { API_VERSION = 17, MAX_SIDE = 8192, MAX_BATCH = 1024 };
@@ -55,7 +56,8 @@ static void *open_library(gn_error *err)
 {
     const char *chosen = g_getenv("GNOMON_ONNXRUNTIME");
     const char *const own[] = {chosen, NULL};
-    const char *const usual[] = {GN_ONNXRUNTIME_PLACES, "libonnxruntime.so.1", "libonnxruntime.so",
+    // Debian's soname has the minor version too.
+    const char *const usual[] = {LIBRARY ".1", LIBRARY ".1." G_STRINGIFY(ORT_API_VERSION), LIBRARY,
                                  NULL};
     g_autoptr(GString) causes = g_string_new(NULL);
     g_setenv("ORT_DISABLE_TELEMETRY", "1", false);
@@ -66,7 +68,7 @@ static void *open_library(gn_error *err)
         g_string_append_printf(causes, "%s%s", causes->len ? "; " : "", dlerror());
     }
     gn_error_set(err, GN_ERROR_UNSUPPORTED,
-                 "cannot load ONNX Runtime (%.600s); run tools/setup-onnxruntime, or set "
+                 "cannot load ONNX Runtime (%.600s); install it, or set "
                  "GNOMON_ONNXRUNTIME to its library",
                  causes->str);
     return NULL;

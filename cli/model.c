@@ -1,0 +1,31 @@
+// gnomon model. The script beside this program does the work.
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "console.h"
+#include "program.h"
+
+static int run(const cli_call *call)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(self ? self : "");
+    g_autofree char *script = g_build_filename(folder, "get-model", NULL);
+    execl(script, script, call->operands[0], (char *)NULL);
+    return cli_error("cannot start %s: %s", script, strerror(errno));
+}
+
+static const cli_command commands[] = {
+    {"model",
+     "[MODEL]",
+     "Exports yolo11n-seg.pt, or another of Ultralytics' models (AGPL-3.0), for masks.\n"
+     "It needs Python, the internet and about 6 GB of disk while it runs.",
+     {0},
+     run},
+    {0},
+};
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    return cli_main(argv, commands);
+}
