@@ -1,20 +1,38 @@
 # A thin front for Meson. `make help` lists the targets.
-PYTHON := $(CURDIR)/.deps/venv/bin/python
+PYTHON := "$(CURDIR)/.deps/venv/bin/python"
 SETUP := meson setup -Dpython=$(PYTHON)
 CHECKED := -Dwerror=true -Dbuildtype=debugoptimized -Doptimization=1 -Dc_args=-g1
 FUZZ_SECONDS ?= 60
+PREFIX ?= /usr/local
 
-.PHONY: all demo model test test-colmap bench portable lint format asan tsan fuzz clean help setup-build setup-demo setup-test
+.PHONY: all gui demo model install uninstall deb portable test test-colmap test-package bench lint \
+    format asan tsan fuzz clean help setup-build setup-demo setup-gui setup-test
 .NOTPARALLEL:
 
 all: build/build.ninja ## Build build/gnomon and the libraries
 	@ninja -C build
 
+gui: setup-gui all ## The same with the window, which needs GTK 4
+
 demo: setup-demo all ## Run the main job on a generated walk, or on VIDEO=file
 	@tools/demo "$$VIDEO"
 
-model: setup-build ## Export the model that finds people (AGPL-3.0), or MODEL=yolo11x-seg.pt
-	@tools/get-model $(MODEL)
+model: all ## Export the model that finds people (AGPL-3.0), or MODEL=yolo11x-seg.pt
+	@build/gnomon model $(MODEL)
+
+# Under sudo, a build that exists is installed as it is, so that root leaves no files in it.
+INSTALLED := $(if $(and $(SUDO_USER),$(wildcard build/gnomon)),,$(if $(filter no,$(WINDOW)),all,gui))
+install: $(INSTALLED) ## Install under PREFIX (and DESTDIR); WINDOW=no does not get GTK for it
+	@DESTDIR="$(DESTDIR)" tools/install "$(PREFIX)"
+
+uninstall: ## Remove what was installed under PREFIX (and DESTDIR)
+	@DESTDIR="$(DESTDIR)" tools/install --remove "$(PREFIX)"
+
+deb: gui ## Pack build-deb/gnomon_*.deb
+	@tools/deb
+
+portable: all ## Pack build-portable/gnomon-*.tar.gz, which runs where none of our packages are
+	@tools/portable
 
 test: setup-test all ## Install what is missing, and run the tests
 	meson test -C build --print-errorlogs
@@ -22,11 +40,11 @@ test: setup-test all ## Install what is missing, and run the tests
 test-colmap: setup-test all ## Reconstruct generated and real footage with COLMAP (minutes)
 	PATH="$$(tools/get-colmap):$$PATH" $(PYTHON) -m pytest -s tests/colmap
 
+test-package: setup-test deb portable ## Try the packages, a clone and a subproject (minutes)
+	$(PYTHON) -m pytest tests/install
+
 bench: setup-test all ## Time capture, stats and raw beside their peers, or BENCHES='cameras ...'
 	@tools/bench $(BENCHES)
-
-portable: all ## Pack build-portable/gnomon-*.tar.gz, which runs where none of our packages are
-	@tools/portable
 
 lint: setup-test all ## Check format and static analysis
 	@tools/lint
@@ -56,6 +74,9 @@ setup-build:
 
 setup-demo:
 	@tools/setup build demo
+
+setup-gui:
+	@tools/setup build gui
 
 setup-test:
 	@tools/setup build demo test

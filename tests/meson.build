@@ -21,6 +21,7 @@ subdir('stack')
 subdir('raw')
 subdir('limits')
 subdir('gui')
+subdir('install')
 subdir('docs')
 
 support = declare_dependency(
@@ -38,6 +39,10 @@ test_env = {
   'TSAN_OPTIONS': 'halt_on_error=1:exitcode=99:suppressions=' + meson.current_source_dir() / 'tsan.supp',
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'lsan.supp',
 }
+
+if get_option('b_sanitize') != 'none' # A sanitizer's dlopen() overlooks the caller's run path.
+  test_env += {'LD_LIBRARY_PATH': meson.project_build_root() / 'src/capture/masks'}
+endif
 
 foreach name, entry : unit_tests
   test(name,
