@@ -10,7 +10,7 @@
 #include "capture/video/pool.h"
 #include "device/sharing.h"
 
-enum { ROW_ALIGNMENT = 256, NEWEST_KNOWN_LIBAVCODEC = 62 };
+enum { ROW_ALIGNMENT = 256, NEWEST_KNOWN_LIBAVCODEC = 63 };
 
 // The headers that FFmpeg builds on lack these.
 typedef CUresult tcuMemAllocHost_v2(void **data, size_t size);
