@@ -132,11 +132,32 @@ def test_cut_at_an_open_gop(project, tmp_path):
     assert_sequential(project, tmp_path / "a.mkv")
 
 
-def test_joined_streams_restart_the_clock(project, tmp_path):
-    part = make_clip(tmp_path / "part.ts", seconds=1).read_bytes()
-    (tmp_path / "a.ts").write_bytes(part + part)
-    project.run("extract", "--video", tmp_path / "a.ts")
-    assert list(project.scores("a")[-25:, 0]) == list(range(35, 60))
+@pytest.mark.parametrize(
+    ("encoder", "second"),
+    [
+        (f"{X264} -g 12", ""),
+        (f"{X265}:keyint=12 -mpegts_m2ts_mode 1", "-output_ts_offset 1"),
+        ("-c:v mpeg2video -bf 2", "-output_ts_offset 1"),
+    ],
+)
+def test_joined_streams_lose_nothing(project, tmp_path, encoder, second):
+    """The second part restarts the packets' counter, and perhaps the clock."""
+    parts = [
+        make_clip(tmp_path / "p.ts", f"{encoder} {o}", seconds=1).read_bytes()
+        for o in ("-vf hflip", second)
+    ]
+    (tmp_path / "a.ts").write_bytes(b"".join(parts))
+    assert_sequential(project, tmp_path / "a.ts", 60)
+
+
+def test_a_loss_just_before_a_key_frame_is_no_joint(project, tmp_path):
+    clip = make_clip(tmp_path / "a.ts", f"{X265}:keyint=12:bframes=0")
+    units = np.fromfile(clip, np.uint8).reshape(-1, 188)
+    video = np.flatnonzero((units[:, 1] % 32 == 1) & (units[:, 2] == 0))
+    is_key = (units[video, 3] & 0x20 > 0) & (units[video, 4] > 0) & (units[video, 5] & 0x40 > 0)
+    key = np.flatnonzero(is_key & (units[video, 3] % 16 > 0))[0]
+    np.delete(units, video[key - 1], 0).tofile(clip)
+    assert "lost" in project.run("extract", "--video", clip)
 
 
 def test_time_stamps_in_decoding_order(project, tmp_path):

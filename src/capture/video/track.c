@@ -1,5 +1,6 @@
 #include "capture/video/track.h"
 
+#include <libavutil/opt.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
@@ -9,6 +10,7 @@ enum {
     MAX_REORDER = 16, // No codec shows a frame ahead of more frames that were decoded before it.
     MAX_AHEAD = 256,  // A packet that waits this long for its number has a wild time stamp.
     ZERO_RUN = 32,
+    BLAME_LEAD = 2, // A break in a transport stream is blamed on a packet this far before it.
 };
 
 struct gn_track {
@@ -280,6 +282,34 @@ static void measure_reorder(gn_track *track, const gn_packet *packet)
     track->reorder = MAX(track->reorder, later);
 }
 
+// Whether a packet of a transport stream has the counter with which muxers begin.
+static bool restarts_counter(const gn_track *track, const AVPacket *data)
+{
+    enum { UNIT = 188, COUNTER_AT = 3 };
+    AVIOContext *file = track->container->pb;
+    int64_t unit; // With what some formats add to each.
+    if (av_opt_get_int(track->container, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &unit) < 0)
+        return false;
+    const int64_t here = avio_tell(file);
+    const bool restarts = avio_seek(file, data->pos + unit - UNIT + COUNTER_AT, SEEK_SET) >= 0 &&
+                          avio_r8(file) % 16 == 0;
+    avio_seek(file, here, SEEK_SET);
+    return restarts;
+}
+
+// Where files were joined, the demuxer takes the jump in its counter for a loss. What comes before
+// a joint is as sound as the end of any file.
+static void excuse_joint(gn_track *track, const AVPacket *key)
+{
+    const unsigned place = track->ahead.length - BLAME_LEAD;
+    gn_packet *blamed = g_queue_peek_nth(&track->ahead, place);
+    if (blamed && blamed->data->flags & AV_PKT_FLAG_CORRUPT &&
+        (key->dts < blamed->data->dts || restarts_counter(track, key))) {
+        blamed->data->flags &= ~AV_PKT_FLAG_CORRUPT;
+        blamed->damaged = track->parser && has_hole(blamed->data);
+    }
+}
+
 static void add_packet(gn_track *track, AVPacket *data)
 {
     gn_packet *packet = g_new(gn_packet, 1);
@@ -292,10 +322,14 @@ static void add_packet(gn_track *track, AVPacket *data)
     packet->idr = packet->key && is_idr(track->stream->codecpar, data);
     packet->damaged |= track->damage_follows && !packet->key;
     track->damage_follows = false;
+    if (packet->key)
+        excuse_joint(track, data);
     measure_reorder(track, packet);
     g_queue_push_tail(&track->ahead, packet);
     if (track->numbering)
         await_number(track, packet);
+    else
+        track->count += !(data->flags & AV_PKT_FLAG_DISCARD);
 }
 
 static bool read_packet(gn_track *track, gn_error *err)
@@ -322,11 +356,19 @@ static bool read_packet(gn_track *track, gn_error *err)
     return true;
 }
 
+// Whether the packets that follow can change nothing about this one.
+static bool is_settled(const gn_track *track, const gn_packet *packet, unsigned following)
+{
+    return (!track->numbering || packet->number != GN_UNNUMBERED) &&
+           (!packet->damaged || following >= BLAME_LEAD);
+}
+
 bool gn_track_peek(gn_track *track, unsigned ahead, const gn_packet **packet, gn_error *err)
 {
     for (;;) {
         *packet = g_queue_peek_nth(&track->ahead, ahead);
-        if (track->ended || (*packet && (!track->numbering || (*packet)->number != GN_UNNUMBERED)))
+        if (track->ended ||
+            (*packet && is_settled(track, *packet, track->ahead.length - ahead - 1)))
             return true;
         if (!read_packet(track, err))
             return false;
