@@ -177,6 +177,17 @@ def test_tracks_stay_in_step(project, tmp_path):
         assert np.abs(read(project / "01_frames" / name) - level).max() < 2
 
 
+@pytest.mark.parametrize(("encoder", "lengths"), [(X264, (25, 40)), ("-c:v mpeg4", (40, 25))])
+def test_the_tail_of_the_longer_lens_is_named(project, other, tmp_path, encoder, lengths):
+    clip = tmp_path / "a.mp4"
+    sources = [f"-f lavfi -i testsrc2=s=64x64:r=25:d={frames / 25}" for frames in lengths]
+    ffmpeg(*sources, "-map 0 -map 1", encoder, "-g 10", clip)
+    words = "extract", "--video", clip, "--projection", "dual-fisheye"
+    assert "lost the other's last 15 frames" in project.run(*words)
+    assert len(project.scores("a")) == 25
+    assert "lost" not in other.run(*words, "--end", 20)
+
+
 def test_pair_given_in_order_is_remembered(project, tmp_path):
     front, back = lenses()
     given = ["--video", film(tmp_path / "x.mkv", front), film(tmp_path / "y.mkv", back)]

@@ -203,6 +203,9 @@ GArray *gn_scan_video(gn_run *run, gn_input *input, const gn_scan *scan, gn_erro
     int64_t reached;
     GArray *scores = gn_checkpoint_scores(checkpoint, s.first, scan->end, &reached);
     note_losses(run, input, scores, s.first, reached);
+    if (pass.unpaired)
+        gn_run_note(run, "%s: one lens ends early, so lost the other's last %" PRId64 " frame%s.",
+                    input->path, pass.unpaired, gn_plural(pass.unpaired));
     if (*pass.complaint && reached < MIN(input->estimated_frames, scan->end))
         gn_run_note(run,
                     "%s is damaged or cut short: lost about %" PRId64 " of its %" PRId64

@@ -251,6 +251,14 @@ void gn_reader_close(gn_reader *reader)
     g_free(reader);
 }
 
+static int64_t count_unpaired(const gn_reader *reader)
+{
+    const int64_t end = reader->pass->end;
+    return reader->tracks[1] ? llabs(MIN(gn_track_count(reader->tracks[0]), end) -
+                                     MIN(gn_track_count(reader->tracks[1]), end))
+                             : 0;
+}
+
 bool gn_pass_run(gn_pass *pass, gn_error *err)
 {
     gn_reader *reader =
@@ -262,6 +270,7 @@ bool gn_pass_run(gn_pass *pass, gn_error *err)
         if (gn_track_complaint(reader->tracks[i]))
             g_strlcpy(pass->complaint, gn_track_complaint(reader->tracks[i]),
                       sizeof pass->complaint);
+    pass->unpaired = count_unpaired(reader);
     const bool ok = !reader->stopped;
     if (!ok && err)
         *err = reader->failure;

@@ -49,7 +49,7 @@ gn_packet *gn_track_take(gn_track *track);
 // That of the first frame, or NONE if only decoding would tell. Ask before taking any packet.
 enum AVPixelFormat gn_track_format(gn_track *track);
 
-// How many frames have been numbered.
+// How many frames have been numbered or, if the video must be counted, how many packets read.
 int64_t gn_track_count(const gn_track *track);
 
 // The most frames, of those up to a little past the next packet, that were decoded before one frame

@@ -90,6 +90,7 @@ typedef struct gn_pass {
     int workers; // How many cores it may keep busy.
     const gn_monitor *monitor;
     char complaint[128]; // Is set to what was wrong with the container, such as an early end.
+    int64_t unpaired;    // Is set to the number of needed frames that only one lens has.
     int visitors;        // Is set, before any visit, to the most that there can be at a time.
     _Atomic int64_t in_software, in_hardware; // Count the frames given.
 } gn_pass;
