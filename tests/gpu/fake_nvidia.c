@@ -8,8 +8,12 @@
 //     FAKE_PICTURES    how many pictures are decoded before the card fails
 //     FAKE_OPENINGS    how many decoders are opened in all
 //     FAKE_DOWNLOADS   how many planes reach pageable memory before that fails
+//     FAKE_PUNCTUAL    if set, nothing gets through stdout until the driver has started
 #include <ffnvcodec/dynlink_cuda.h>
 #include <ffnvcodec/dynlink_cuviddec.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdio.h>
 
 #include "device/vulkan/vulkan.h"
 
@@ -31,6 +35,44 @@ static CUresult result_of(bool ok)
     return ok ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
 }
 
+// `auto` starts the driver on a thread, and does not wait for it. A run that reports its progress
+// does wait for stdout, which is held from the loading of this library to the end of that thread.
+#ifdef IS_LIBCUDA
+static sem_t holding, started;
+static pthread_key_t starter;
+
+static void *hold_stdout(UNUSED void *unused)
+{
+    flockfile(stdout);
+    sem_post(&holding);
+    sem_wait(&started);
+    funlockfile(stdout);
+    return NULL;
+}
+
+static void post(void *semaphore)
+{
+    sem_post(semaphore);
+}
+
+__attribute__((constructor)) static void be_punctual(void)
+{
+    sem_init(&holding, false, 0);
+    sem_init(&started, false, 0);
+    pthread_key_create(&starter, post);
+    pthread_t holder;
+    if (g_getenv("FAKE_PUNCTUAL") && pthread_create(&holder, NULL, hold_stdout, NULL) == 0) {
+        pthread_detach(holder);
+        sem_wait(&holding);
+    }
+}
+
+EXPORT cuInit(UNUSED unsigned flags)
+{
+    return result_of(pthread_setspecific(starter, &started) == 0);
+}
+#endif
+
 // libav insists on finding these. None is called, or has anything to do.
 #define IDLE(name)                                                                                 \
     EXPORT name(void)                                                                              \
@@ -38,7 +80,7 @@ static CUresult result_of(bool ok)
         return CUDA_SUCCESS;                                                                       \
     }
 // clang-format off
-IDLE(cuInit) IDLE(cuDeviceGetCount) IDLE(cuDeviceGet) IDLE(cuDeviceComputeCapability)
+IDLE(cuDeviceGetCount) IDLE(cuDeviceGet) IDLE(cuDeviceComputeCapability)
 IDLE(cuCtxSetLimit) IDLE(cuCtxDestroy_v2) IDLE(cuCtxGetDevice)
 IDLE(cuMemAllocPitch_v2) IDLE(cuMemAllocManaged) IDLE(cuMemsetD8Async) IDLE(cuMemcpy)
 IDLE(cuMemcpyAsync) IDLE(cuMemcpy2D_v2) IDLE(cuMemcpyHtoD_v2) IDLE(cuMemcpyHtoDAsync_v2)

@@ -1,5 +1,6 @@
 foreach name : ['cuda', 'nvcuvid']
   shared_library(name, 'fake_nvidia.c',
+    c_args: '-DIS_LIB' + name.to_upper(),
     dependencies: [core_private, vulkan_headers, nvidia],
     soversion: 1,
   )

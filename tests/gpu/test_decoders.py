@@ -119,25 +119,18 @@ def test_two_pictures_to_a_frame(gnomon, job, card, vulkan, tmp_path, name, remu
     assert got == job(*common, "--decoder", "software")[0]
 
 
-def until_it_says(pattern, job, *args, env):
-    """Which decoder gets a stretch is a race, so runs go on until one takes the wanted course.
-
-    Whatever the course, all must give the same files and lose no frame.
-    """
-    runs = []
-    for _ in range(20):
-        files, output = job(*args, env=env)
-        runs.append(files)
-        assert "lost" not in output and files == runs[0]
-        if re.search(pattern, output, re.DOTALL):
-            return files
-    pytest.fail(output)
+def on_auto(job, clip, workers, env):
+    """Returns what a run says whose hardware is ready in time. Its files must be software's."""
+    words = "--video", clip, "--workers", workers, "--gui-log-output"
+    files, output = job(*words, env=env | {"FAKE_PUNCTUAL": "1"})
+    assert "lost" not in output
+    assert files == job("--video", clip, "--decoder", "software")[0]
+    return output
 
 
 def test_auto_leaves_a_profile_that_hardware_lacks(job, card):
     clip, env = card(FULL_RANGE, True)
-    got = until_it_says("refuses", job, "--video", clip, "--workers", 16, env=env)
-    assert got == job("--video", clip, "--decoder", "software")[0]
+    assert "refuses" in on_auto(job, clip, 16, env)
 
 
 @pytest.mark.parametrize(
@@ -147,13 +140,13 @@ def test_auto_leaves_a_profile_that_hardware_lacks(job, card):
         ({"FAKE_MAX_WIDTH": "200"}, r"Decoder: software.*stood in for cuda: .*a.mp4: .*refuses"),
         ({"FAKE_SESSIONS": "1"}, r"cuda \(a stand-in\) for"),
         ({"FAKE_PICTURES": "9"}, r"stood in for cuda: .*failed"),
+        # A session that is ready while the video is opened has to download at once, and fails.
         ({"FAKE_DOWNLOADS": "1"}, r"cuda \(a stand-in\) for|stood in for cuda"),
     ],
 )
 def test_auto_goes_on_in_software(job, card, fault, says):
     clip, env = card(OPEN_GOP, False)
-    got = until_it_says(says, job, "--video", clip, "--workers", 7, env=env | fault)
-    assert got == job("--video", clip, "--decoder", "software")[0]
+    assert re.search(says, on_auto(job, clip, 7, env | fault), re.DOTALL)
 
 
 def without_padding(clip):
