@@ -43,7 +43,7 @@ test-colmap: setup-test all ## Reconstruct generated and real footage with COLMA
 test-package: setup-test deb portable ## Try the packages, a clone and a subproject (minutes)
 	$(PYTHON) -m pytest tests/install
 
-bench: setup-test all ## Time capture, stats and raw beside their peers, or BENCHES='cameras ...'
+bench: setup-test all ## Time everything beside its peers, or BENCHES='stats raw/batch ...'
 	@tools/bench $(BENCHES)
 
 lint: setup-test all ## Check format and static analysis

@@ -12,13 +12,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-
-from capture import BUILD, WORK
+from harness import BUILD
 
 WIDTH, HEIGHT = 5760, 2880
 DISTANCES = (3, 5, 8, 12, 16, 24, 32)
 YAWS = range(-170, 180, 30)
-PROJECT = WORK / "masks-distance"
+PROJECT = BUILD / "bench-work/masks-distance"
 
 
 def paste(panorama: np.ndarray, person: np.ndarray, degrees: float) -> list[np.ndarray]:

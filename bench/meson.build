@@ -1,4 +1,4 @@
-# Programs that the benchmark scripts run; `make bench` builds them.
+# What the benchmarks run and load; `make bench` builds them.
 
 executable('shader-gnomon', 'shader_gnomon.c', dependencies: [shader, glib])
 executable('shader-llvmpipe', 'shader_llvmpipe.c',
@@ -6,8 +6,15 @@ executable('shader-llvmpipe', 'shader_llvmpipe.c',
                  dependency('glesv2', required: false, disabler: true)],
 )
 
-executable('bench-raw-kernel', 'raw_kernel.c', dependencies: [raw, core_private])
-executable('bench-raw-unpack', 'raw_unpack.c', dependencies: [libraw, core_private])
-executable('capture-kernels', 'capture_kernels.c', dependencies: capture_private)
-shared_module('stats-timer', 'stats_timer.c', dependencies: [stats, glib])
-executable('bench-window', 'window.c', dependencies: viewer)
+executable('bench-measure', 'measure.c')
+executable('bench-raw-unpack', 'peers/raw_unpack.c', dependencies: [libraw, core_private])
+
+foreach name, needs : {
+  'capture': capture_private,
+  'image': core,
+  'raw': [raw, core_private],
+  'stats': stats,
+  'window': viewer,
+}
+  shared_module('bench-' + name, 'native' / name + '.c', dependencies: [needs, glib])
+endforeach

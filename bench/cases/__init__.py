@@ -1,0 +1,1 @@
+"""A module for each part, with its list of CASES."""
