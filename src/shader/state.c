@@ -89,7 +89,7 @@ bool gn_scalar_to_bits(double value, char kind, const char *what, uint32_t *bits
     else if (kind == 's')
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: a sampler takes a texture, not a number", what);
     else
-        return gn_fail(err, GN_ERROR_ARGUMENT, "%s: %g is not %s", what, value,
+        return gn_fail(err, GN_ERROR_ARGUMENT, "%s: %s is not %s", what, GN_NUMBER_TEXT(value),
                        kind == 'b'   ? "a bool"
                        : kind == 'i' ? "an int"
                                      : "a uint");
@@ -181,6 +181,10 @@ bool gn_shader_set(gn_shader_state *state, const char *name, const double *value
     if (!gn_find_global(m, name, &global, err))
         return false;
     const gn_spv_id *type = &m->ids[global.type];
+    if (g_hash_table_contains(m->source.twinned, m->ids[global.variable].name))
+        return gn_fail_at(err, GN_ERROR_ARGUMENT, &m->source.sources, m->ids[global.variable].place,
+                          "%s cannot be set, since an array's size or the like depends on it",
+                          name);
     if (count != type->cells)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s is a %s, and takes %u number%s, not %zu", name,
                        type->name, type->cells, type->cells == 1 ? "" : "s", count);

@@ -1,8 +1,10 @@
 // What the library offers beyond the commands.
 #include "support.h"
 
-#include <gnomon/shader.h>
+#include <gnomon/shader_analysis.h>
+#include <locale.h>
 
+#include "base/file.h"
 #include "base/parallel.h"
 
 typedef struct opened {
@@ -162,6 +164,47 @@ TEST(a_render_can_be_cancelled)
     gn_image_free(&image);
 }
 
+// A locale of nothing but a decimal comma, which takes no time to make.
+static void use_comma_locale(void)
+{
+    gn_error err;
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    const char numeric[] = "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \".\"\ngrouping 3\n"
+                           "END LC_NUMERIC\n";
+    g_autofree char *path = g_build_filename(folder, "source", NULL);
+    assert_ok(gn_file_write(path, numeric, strlen(numeric), &err));
+    char *command[] = {"localedef", "--quiet", "-c", "-i", path, "./comma", NULL};
+    g_spawn_sync(folder, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL);
+    g_setenv("LOCPATH", folder, true);
+    bool made = setlocale(LC_NUMERIC, "comma");
+    gn_folder_remove(folder);
+    if (!made)
+        skip();
+    assert_string_equal(localeconv()->decimal_point, ",");
+}
+
+TEST(the_hosts_locale_has_no_say)
+{
+    use_comma_locale();
+    g_auto(opened) o =
+        open_shader("uniform float u = 1.25; float a[int(2.5 * 2.)], b = 0.75; int n;"
+                    "void mainImage(out vec4 o, vec2 p) { o = vec4(a.length() + u + b); }");
+    gn_error err;
+    gn_shader_pixel pixel;
+    assert_ok(gn_shader_run(o.state, NULL, &pixel, &err));
+    assert_true(pixel.color[0] == 7);
+    assert_refused(gn_shader_set(o.state, "n", &(double){0.5}, 1, &err), "0.5 is not an int");
+    gn_shader_parameters picked;
+    gn_bytes source = {0};
+    assert_ok(gn_shader_pick(o.state, GN_SHADER_OWN_LITERALS, NULL, &picked, &err));
+    picked.items[0].value = 1234.5f;
+    assert_ok(gn_shader_rewrite(o.shader, &picked, &source, &err));
+    assert_non_null(strstr((char *)source.data, "b = 1234.5;"));
+    gn_bytes_free(&source);
+    gn_shader_parameters_free(&picked);
+    setlocale(LC_NUMERIC, "C");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +213,7 @@ int main(void)
         cmocka_unit_test(a_sampler_may_be_a_callback),
         cmocka_unit_test(threads_share_a_shader),
         cmocka_unit_test(a_render_can_be_cancelled),
+        cmocka_unit_test(the_hosts_locale_has_no_say),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

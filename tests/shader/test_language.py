@@ -13,6 +13,9 @@ DIALECTS = {
         void main() { gl_FragColor = vec4(gl_FragCoord.xy / u_resolution, u_time, 1.0); }""",
     "varying": """varying vec2 v_texcoord; uniform float u_time;
         void main() { gl_FragData[0] = vec4(v_texcoord, u_time, 1.0); }""",
+    "fixed function": """#version 120
+        uniform float u_time;
+        void main() { gl_FragColor = gl_TexCoord[0] + vec4(0, 0, u_time, 0); }""",
     "names that came later": """uniform vec2 u_resolution; uniform float u_time;
         float round(float x) { return x; } mat2 inverse(mat2 m) { return m; }
         vec2 smooth(vec2 flat) { return inverse(mat2(1.0)) * flat / u_resolution; }
@@ -165,12 +168,32 @@ HASH = "fract(sin(12.9898) * 43758.5453)"
         (f"float h() {{ const float n = {HASH}; return n; }}", "const int n = 3; float r[n];"),
         (f"const float n = {HASH}; float h() {{ return n; }}", "const int n = 3; float r[n];"),
         (f"const int n = 3; float h() {{ const float n = {HASH}; return n; }}", "float r[n];"),
+        (f"const float k = 3., n = {HASH}; float h() {{ return n; }}", "float r[int(k)];"),
+        (f"const float n = {HASH}, k = n + 2.5; float h() {{ return n; }}", "float r[int(k)];"),
+        (f"const vec2 n = vec2({HASH}, 3); float h() {{ return n.x; }}", "float r[int(n.y)];"),
+        (
+            f"float h() {{ return {HASH}; }} const int n = 3;",
+            "for (const int n = 0; n > 0;) if (n > 1) do {} while (true); else {} float r[n];",
+        ),
         (f"const int n = 2; float h() {{ return {HASH}; }}", "const int n = n + 1; float r[n];"),
     ],
 )
-def test_an_array_size_leaves_its_namesakes_in_binary32(shaders, before, body):
+def test_an_array_size_leaves_other_constants_in_binary32(shaders, before, body):
     result = value(shaders, before, body + "o = vec4(h(), r.length(), 0, 0);")
     assert result == pytest.approx([0.9414, 3, 0, 0], abs=1e-4)
+
+
+def test_a_constant_that_sizes_an_array_cannot_be_set(shaders):
+    source = "const float n = 2., k = 1.; void mainImage(out vec4 o, vec2 p) { vec4 a[int(n)]; }"
+    assert "s.glsl:1: n cannot be set" in shaders.error(source, "--set", "k=3", "--set", "n=3")
+
+
+@pytest.mark.parametrize(("instance", "name"), [("", "data"), ("b", "b.data")])
+def test_an_array_without_a_size_is_named(shaders, instance, name):
+    source = f"""#version 450
+        layout(binding = 0) readonly buffer B {{ int n; float data[]; }} {instance};
+        out vec4 o; void main() {{ o = vec4({name}[int(gl_FragCoord.x)]); }}"""
+    assert f"s.glsl:2: '{name}': an array without a size" in shaders.error(source)
 
 
 def test_integer_arguments_are_computed_in_binary32(shaders):

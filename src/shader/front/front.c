@@ -248,6 +248,7 @@ void gn_translation_init(gn_translation *t)
     *t = (gn_translation){
         .literals = g_array_new(false, false, sizeof(gn_literal)),
         .places = g_array_new(false, true, sizeof(gn_place)),
+        .twinned = g_hash_table_new(NULL, NULL),
     };
     gn_sources_init(&t->sources);
 }
@@ -283,5 +284,6 @@ void gn_translation_clear(gn_translation *t)
     g_clear_pointer(&t->literals, g_array_unref);
     g_clear_pointer(&t->places, g_array_unref);
     g_clear_pointer(&t->declarations, g_hash_table_unref);
+    g_clear_pointer(&t->twinned, g_hash_table_unref);
     g_clear_pointer(&t->words, g_free);
 }

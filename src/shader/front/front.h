@@ -18,6 +18,7 @@ enum { GN_LITERAL_ROW = 256 };
 #define GN_EXPRESSION "gn_expression" // Its one statement is gn_shader_params.expression.
 #define GN_UNSET      "gn_unset_"     // Starts the name of a variable that is never written.
 #define GN_RENAMED    "gn_named_"     // Starts a user's name that glslang refuses, or uses itself.
+#define GN_TWIN       "gn_twin_"      // Starts the name of a twin; see outline.h.
 
 // A number in the source, once for all uses of the macro that it may stand in.
 typedef struct gn_literal {
@@ -34,7 +35,8 @@ typedef struct gn_translation {
     gn_shader_dialect dialect;
     GArray *literals;         // gn_literal, in the order of GN_LITERALS.
     GArray *places;           // gn_place, by the line that OpLine gives.
-    GHashTable *declarations; // The gn_place of each global and function, by interned name.
+    GHashTable *declarations; // The gn_place of each global, function and block, by interned name.
+    GHashTable *twinned;      // The interned names of the globals that have a twin.
     uint32_t *words;
     size_t word_count;
 } gn_translation;

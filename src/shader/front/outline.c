@@ -10,9 +10,10 @@ enum {
     MAX_INTEGERS = 40000,
 };
 
-// A declaration with `const`, which goes unless one of its names is pinned.
+// A name that is declared with `const`. That word goes, unless a pinned expression needs it.
 typedef struct constant {
-    size_t keyword, end;
+    size_t keyword, first_name, end; // Of the whole declaration.
+    bool may_have_twin;
     size_t name, scope_start, scope_end;
     struct constant *namesake; // The one that it hides.
 } constant;
@@ -27,7 +28,8 @@ typedef struct reader {
     GHashTable *signatures;  // Whether each has a body.
     gn_error *err;
     constant **meanings; // For each token, the constant that it names, or NULL.
-    size_t scope_end;    // Of the statement that is being read.
+    size_t block_end;    // Around the statement that is being read.
+    size_t loop;         // One past the `for` whose header that statement begins, or 0.
 } reader;
 
 static bool is(const gn_outline *o, size_t at, const char *text)
@@ -131,15 +133,21 @@ static void mark(gn_outline *o, size_t from, size_t to, int marks)
         o->marks[at] |= marks;
 }
 
-static void pin(reader *r, size_t from, size_t to)
+// `how` is GN_MARK_PINNED or GN_MARK_TWINNED.
+static void keep_constant(reader *r, size_t from, size_t to, int how)
 {
     gn_outline *o = r->o;
     for (size_t at = from; at < to; at++) {
         bool measured = is(o, at + 1, ".") && is(o, at + 2, "length");
-        if (is_name(o, at) && !measured && !(o->marks[at] & GN_MARK_PINNED))
+        if (is_name(o, at) && !measured && !(o->marks[at] & how))
             g_ptr_array_add(r->pinned_names, GSIZE_TO_POINTER(at));
-        o->marks[at] |= GN_MARK_PINNED;
+        o->marks[at] |= how;
     }
+}
+
+static void pin(reader *r, size_t from, size_t to)
+{
+    keep_constant(r, from, to, GN_MARK_PINNED);
 }
 
 static size_t pin_sizes(reader *r, size_t at)
@@ -151,11 +159,21 @@ static size_t pin_sizes(reader *r, size_t at)
 
 static void follow_pins(reader *r)
 {
+    uint8_t *marks = r->o->marks;
     while (r->pinned_names->len) {
-        void *at = g_ptr_array_steal_index(r->pinned_names, r->pinned_names->len - 1);
-        const constant *c = r->meanings[GPOINTER_TO_SIZE(at)];
-        if (c && (r->o->marks[c->keyword] & GN_MARK_DROPPED)) {
-            r->o->marks[c->keyword] &= ~GN_MARK_DROPPED;
+        size_t at =
+            GPOINTER_TO_SIZE(g_ptr_array_steal_index(r->pinned_names, r->pinned_names->len - 1));
+        const constant *c = r->meanings[at];
+        if (c && c->may_have_twin) {
+            marks[at] |= GN_MARK_NAMES_TWIN;
+            if (marks[c->name] & GN_MARK_TWINNED)
+                continue;
+            if (!(marks[c->keyword] & GN_MARK_TWINNED))
+                mark(r->o, c->keyword, c->first_name, GN_MARK_TWINNED);
+            keep_constant(r, c->name, c->scope_start + 1, GN_MARK_TWINNED);
+            marks[c->name] |= GN_MARK_NAMES_TWIN;
+        } else if (c && (marks[c->keyword] & GN_MARK_DROPPED)) {
+            marks[c->keyword] &= ~GN_MARK_DROPPED;
             pin(r, c->keyword, c->end);
         }
     }
@@ -182,6 +200,7 @@ typedef enum scope_kind { GLOBAL, LOCAL, MEMBERS } scope_kind;
 typedef struct qualifiers {
     size_t constant; // One past the `const`, or 0.
     bool uniform, input, located;
+    bool floats; // The type that follows is float, a vector of them or a matrix.
 } qualifiers;
 
 static size_t read_layout(reader *r, size_t at, qualifiers *q)
@@ -205,7 +224,10 @@ static size_t read_qualifiers(reader *r, size_t at, qualifiers *q)
             at = read_layout(r, at, q);
             continue;
         }
-        if (!gn_token_among(&o->tokens[at], "const uniform in out varying highp mediump lowp flat "
+        bool storage = gn_token_among(&o->tokens[at], "buffer readonly writeonly restrict") &&
+                       is_name(o, at + 1) && (is_name(o, at + 2) || is(o, at + 2, "{"));
+        if (!storage &&
+            !gn_token_among(&o->tokens[at], "const uniform in out varying highp mediump lowp flat "
                                             "smooth noperspective centroid invariant precise"))
             return at;
         q->constant = is(o, at, "const") ? at + 1 : q->constant;
@@ -215,14 +237,43 @@ static size_t read_qualifiers(reader *r, size_t at, qualifiers *q)
     }
 }
 
-static void add_constant(reader *r, size_t keyword, size_t end, size_t name)
+// The last token of the statement that starts at `at`.
+static size_t statement_end(const gn_outline *o, size_t at)
 {
-    constant *c = g_new(constant, 1);
-    *c = (constant){
-        keyword, end, name, find_end(r->o, name, ",;"), r->scope_end, latest_constant(r, name)};
+    if (is(o, at, "{"))
+        return o->partner[at];
+    if (is(o, at, "do"))
+        return find_end(o, MIN(statement_end(o, at + 1) + 1, o->count), ";");
+    if (!is(o, at + 1, "(") || !gn_token_among(&o->tokens[at], "if for while switch"))
+        return find_end(o, at, ";");
+    size_t end = statement_end(o, o->partner[at + 1] + 1);
+    return is(o, at, "if") && is(o, end + 1, "else") ? statement_end(o, end + 2) : end;
+}
+
+// What the names of a declaration have in common.
+static constant describe_constants(const reader *r, size_t first_name, const qualifiers *q)
+{
+    size_t end = find_end(r->o, first_name, ";");
+    return (constant){q->constant - 1, first_name, end,
+                      .may_have_twin = q->floats && !r->loop && is(r->o, end, ";"),
+                      .scope_end = r->loop ? statement_end(r->o, r->loop - 1) : r->block_end};
+}
+
+static void add_constant(reader *r, const constant *common, size_t name)
+{
+    constant *c = g_memdup2(common, sizeof *c);
+    c->name = name;
+    c->scope_start = find_end(r->o, name, ",;");
+    c->namesake = latest_constant(r, name);
     g_ptr_array_add(r->all_constants, c);
     g_hash_table_insert(r->constants, (void *)r->o->tokens[name].text, c);
-    r->o->marks[keyword] |= GN_MARK_DROPPED;
+    r->o->marks[c->keyword] |= GN_MARK_DROPPED;
+}
+
+static void add_global(gn_outline *o, size_t name)
+{
+    g_hash_table_insert(o->globals, (void *)o->tokens[name].text,
+                        g_memdup2(&o->tokens[name].place, sizeof(gn_place)));
 }
 
 // Notes a function by its name and its parameters' types, as they are spelled.
@@ -250,12 +301,12 @@ static gboolean lacks_body(G_GNUC_UNUSED void *signature, void *has_body, G_GNUC
 static void read_declarators(reader *r, size_t at, const qualifiers *q, scope_kind scope)
 {
     gn_outline *o = r->o;
-    size_t end = 0;
+    size_t first_name = at;
+    constant common = {0};
     for (bool more = true; more && is_name(o, at); more = is(o, at++, ",")) {
         size_t name = at;
         if (scope == GLOBAL)
-            g_hash_table_insert(o->globals, (void *)o->tokens[name].text,
-                                g_memdup2(&o->tokens[name].place, sizeof(gn_place)));
+            add_global(o, name);
         at = pin_sizes(r, name + 1);
         if (is(o, at, "(")) {
             for (size_t i = at; i < o->partner[at]; i++)
@@ -264,8 +315,8 @@ static void read_declarators(reader *r, size_t at, const qualifiers *q, scope_ki
             return;
         }
         if (q->constant) {
-            end = end ? end : find_end(o, at, ";");
-            add_constant(r, q->constant - 1, end, name);
+            common = name == first_name ? describe_constants(r, name, q) : common;
+            add_constant(r, &common, name);
         }
         if (scope == LOCAL && is_symbol(o, at, ",;") && !is(o, name + 2, "]"))
             o->marks[name] |= GN_MARK_UNSET;
@@ -290,6 +341,12 @@ static bool count_members(reader *r, size_t name, size_t opener)
            refuse(r, GN_ERROR_LIMIT, name, "this struct has too many members, or nests too deeply");
 }
 
+static bool is_float_type(const gn_token *name)
+{
+    return gn_token_among(name, "float vec2 vec3 vec4 mat2 mat3 mat4 mat2x2 mat2x3 mat2x4 mat3x2 "
+                                "mat3x3 mat3x4 mat4x2 mat4x3 mat4x4");
+}
+
 static bool read_statement(reader *r, size_t at, scope_kind scope)
 {
     gn_outline *o = r->o;
@@ -298,8 +355,11 @@ static bool read_statement(reader *r, size_t at, scope_kind scope)
     if (!is_name(o, at) || gn_token_among(&o->tokens[at], "return else do case precision"))
         return true;
     size_t type = at + (is(o, at, "struct") && is_name(o, at + 1));
+    q.floats = is_float_type(&o->tokens[type]);
     at = type + 1;
     if (is(o, at, "{")) {
+        if (scope == GLOBAL)
+            add_global(o, type);
         if (!count_members(r, type, at))
             return false;
         at = o->partner[at] + 1;
@@ -324,17 +384,11 @@ static int constant_argument(const gn_token *callee)
     return gn_token_among(callee, "textureGradOffset textureProjGradOffset") ? 4 : 0;
 }
 
-static bool constructs_floats(const gn_token *callee)
-{
-    return gn_token_among(callee, "float vec2 vec3 vec4 mat2 mat3 mat4 mat2x2 mat2x3 mat2x4 mat3x2 "
-                                  "mat3x3 mat3x4 mat4x2 mat4x3 mat4x4");
-}
-
 static void read_arguments(reader *r, size_t callee)
 {
     gn_outline *o = r->o;
     int pinned = constant_argument(&o->tokens[callee]);
-    bool floats = constructs_floats(&o->tokens[callee]);
+    bool floats = is_float_type(&o->tokens[callee]);
     size_t at = callee + 2, end = pinned || floats ? o->partner[callee + 1] : 0;
     for (int argument = 0; at < end; argument++) {
         size_t next = find_end(o, at, ","), number = at + (is(o, at, "-") || is(o, at, "+"));
@@ -359,9 +413,9 @@ static bool read_statements(reader *r)
     scope_kind scopes[MAX_BRACKETS + 1] = {GLOBAL}, *top = scopes;
     size_t ends[MAX_BRACKETS + 1] = {o->count};
     for (size_t at = 0; at < o->count; at++) {
-        bool starts =
-            at == 0 || is_symbol(o, at - 1, ";{}:") || (is(o, at - 1, "(") && is(o, at - 2, "for"));
-        r->scope_end = ends[top - scopes];
+        r->block_end = ends[top - scopes];
+        r->loop = is(o, at - 1, "(") && is(o, at - 2, "for") ? at - 1 : 0;
+        bool starts = at == 0 || is_symbol(o, at - 1, ";{}:") || r->loop;
         if (starts && !read_statement(r, at, *top))
             return false;
         if (is_name(o, at))
@@ -384,7 +438,7 @@ static bool read_statements(reader *r)
 
 static bool computes_floats(const gn_token *callee)
 {
-    return constructs_floats(callee) ||
+    return is_float_type(callee) ||
            gn_token_among(callee,
                           "radians degrees sin cos tan asin acos atan sinh cosh tanh asinh "
                           "acosh atanh pow exp log exp2 log2 sqrt inversesqrt floor ceil "

@@ -11,6 +11,11 @@ enum {
     GN_MARK_COMPONENT = 1 << 3, // An integer that is a whole argument of a float constructor.
     GN_MARK_LAYOUT = 1 << 4,
     GN_MARK_DEFERRED = 1 << 5, // An integer that feeds floats or may fault, and must not be folded.
+
+    // A float constant that a pinned expression names is declared twice: a twin that stays
+    // constant serves those expressions, and all others get a variable, computed in binary32.
+    GN_MARK_TWINNED = 1 << 6,    // Also part of a twin's declaration, with its `,` or `;`.
+    GN_MARK_NAMES_TWIN = 1 << 7, // Means the twin, where it is pinned or in a twin's declaration.
 };
 
 typedef struct gn_outline {
@@ -18,7 +23,7 @@ typedef struct gn_outline {
     size_t count;           // Without that.
     uint32_t *partner;      // For each bracket, the other.
     uint8_t *marks;
-    GHashTable *globals; // The gn_place of each global and function, by interned name.
+    GHashTable *globals; // The gn_place of each global, function and block, by interned name.
     bool vulkan_layout, located_input, loose_uniform;
     bool lone_prototype; // Some prototype has no definition that is spelled like it.
 } gn_outline;

@@ -10,6 +10,7 @@ typedef struct writer {
     GHashTable *mentioned; // Every interned name in the source.
     uint32_t *literal_of;  // For each token, one more than its index among the literals, or 0.
     GString *text;
+    int depth; // Of braces.
 } writer;
 
 static bool mentions(const writer *w, const char *name)
@@ -66,7 +67,7 @@ static void lift_literals(writer *w)
         bool number =
             o->tokens[at].kind == GN_TOKEN_FLOAT || o->tokens[at].kind == GN_TOKEN_INTEGER;
         guint lifted = number ? GPOINTER_TO_UINT(g_hash_table_lookup(seen, &keys[at])) : 0;
-        if (lifted && !w->literal_of[at])
+        if (lifted && (!w->literal_of[at] || (o->marks[at] & GN_MARK_TWINNED)))
             g_array_index(literals, gn_literal, lifted - 1).fixed = true;
     }
 }
@@ -128,6 +129,8 @@ static void write_prelude(writer *w, const gn_preprocessor *pp)
         g_string_append(w->text, "out vec4 " GN_RENAMED "gl_FragColor;");
     if (mentions(w, "gl_FragData"))
         g_string_append(w->text, "out vec4 " GN_RENAMED "gl_FragData[4];");
+    if (mentions(w, "gl_TexCoord"))
+        g_string_append(w->text, "in vec4 " GN_RENAMED "gl_TexCoord[8];");
 }
 
 // What the newer GLSL calls a word of the first versions, or NULL.
@@ -153,7 +156,7 @@ static const char *modern_name(const writer *w, const gn_token *token)
 
 static bool needs_renaming(const writer *w, const gn_token *token)
 {
-    if (gn_token_among(token, "main gl_FragColor gl_FragData param indexable"))
+    if (gn_token_among(token, "main gl_FragColor gl_FragData gl_TexCoord param indexable"))
         return true;
     if (w->source_version >= 310 && w->source_version != 330)
         return false;
@@ -165,22 +168,14 @@ static bool needs_renaming(const writer *w, const gn_token *token)
                                  "common active partition resource noise1 noise2 noise3 noise4");
 }
 
-static void write_token(writer *w, size_t at)
+// Leaves a number as it is.
+static void write_word(writer *w, size_t at, bool constant)
 {
     const gn_token *token = &w->o->tokens[at];
     const char *text = token->text;
     g_string_append_c(w->text, ' ');
-    if (w->literal_of[at]) {
-        uint32_t index = w->literal_of[at] - 1;
-        g_string_append_printf(w->text, GN_LITERALS "[%u].row[%u]", index / GN_LITERAL_ROW,
-                               index % GN_LITERAL_ROW);
-        return;
-    }
-    if (w->spelling.lifted &&
-        (w->o->marks[at] & (GN_MARK_DEFERRED | GN_MARK_PINNED)) == GN_MARK_DEFERRED) {
-        g_string_append_printf(w->text, "(0, %s)", text); // A sequence is never a constant.
-        return;
-    }
+    if (constant && w->spelling.lifted && (w->o->marks[at] & GN_MARK_NAMES_TWIN))
+        g_string_append(w->text, GN_TWIN);
     if (token->kind == GN_TOKEN_NAME && !(w->o->marks[at] & GN_MARK_LAYOUT)) {
         const char *modern = modern_name(w, token);
         text = modern ? modern : text;
@@ -188,6 +183,32 @@ static void write_token(writer *w, size_t at)
             g_string_append(w->text, GN_RENAMED);
     }
     g_string_append(w->text, text);
+}
+
+static void write_token(writer *w, size_t at)
+{
+    bool pinned = w->o->marks[at] & GN_MARK_PINNED;
+    uint32_t literal = w->literal_of[at] - 1;
+    if (w->literal_of[at])
+        g_string_append_printf(w->text, " " GN_LITERALS "[%u].row[%u]", literal / GN_LITERAL_ROW,
+                               literal % GN_LITERAL_ROW);
+    else if (w->spelling.lifted && !pinned && (w->o->marks[at] & GN_MARK_DEFERRED))
+        g_string_append_printf(w->text, " (0, %s)", w->o->tokens[at].text); // Never a constant.
+    else
+        write_word(w, at, pinned);
+}
+
+static void write_twins(writer *w, size_t keyword)
+{
+    const gn_outline *o = w->o;
+    for (size_t at = keyword; at == keyword || !gn_token_is(&o->tokens[at - 1], ";"); at++) {
+        if (!(o->marks[at] & GN_MARK_TWINNED))
+            continue;
+        write_word(w, at, true);
+        if ((o->marks[at] & GN_MARK_NAMES_TWIN) && !w->depth)
+            g_hash_table_add(w->t->twinned, (void *)o->tokens[at].text);
+    }
+    w->text->str[w->text->len - 1] = ';';
 }
 
 // SPIR-V declares all locals where their function begins, so one that is declared in a loop would
@@ -213,6 +234,10 @@ static void write_tokens(writer *w)
         gn_place place = o->tokens[at].place;
         if (place.line != last.line || place.file != last.file)
             start_line(w, last = place);
+        w->depth += gn_token_is(&o->tokens[at], "{") - gn_token_is(&o->tokens[at], "}");
+        if (w->spelling.lifted && (o->marks[at] & GN_MARK_TWINNED) &&
+            gn_token_is(&o->tokens[at], "const") && (o->marks[at] & GN_MARK_DROPPED))
+            write_twins(w, at);
         bool droppable = w->spelling.lifted || (o->marks[at] & GN_MARK_LAYOUT);
         if (o->marks[at] & GN_MARK_UNSET)
             at = write_unset(w, at);

@@ -30,13 +30,16 @@ static bool interpolate(gn_context *c, uint32_t variable, uint32_t cell, gn_ref 
     const gn_module *m = c->module;
     const gn_spv_id *type = part_holding(m, gn_type_of(m, variable), &cell);
     uint32_t builtin = m->ids[variable].builtin;
+    bool texture_coordinate = g_str_equal(m->ids[variable].name, "gl_TexCoord");
     float depth = m->source.dialect == GN_SHADER_VULKAN ? 0 : 0.5f;
     if (builtin == SpvBuiltInFragCoord + 1)
         *value = cell < 2 ? SUB(pixel_coordinate(c, cell), REAL(m->whole_centres ? 0.5f : 0))
                           : REAL(cell == 2 ? depth : 1);
     else if (builtin == SpvBuiltInFrontFacing + 1)
         *value = gn_bool(b, true);
-    else if (type->cells == 2 && type->kind == 'f')
+    else if (texture_coordinate && cell == 3)
+        *value = REAL(1);
+    else if ((type->cells == 2 && type->kind == 'f') || (texture_coordinate && cell < 2))
         *value = DIV(pixel_coordinate(c, cell),
                      gn_input(b, GN_OP_INPUT, GN_FLOAT, gn_size_input(m) + cell));
     else

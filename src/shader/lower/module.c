@@ -230,6 +230,21 @@ static void number_samplers(gn_module *m, uint32_t type, uint32_t cell, GString 
     }
 }
 
+// Names the member at fault, since a block need not have a name.
+static bool refuse_global(const gn_module *m, const gn_spv_id *global, gn_error *err)
+{
+    g_autoptr(GString) name = g_string_new(global->name);
+    const gn_spv_id *type = &m->ids[global->type];
+    for (uint32_t i = 0; type->offsets && i < type->elements; i++) {
+        if (m->ids[type->def[2 + i]].unsupported == type->unsupported) {
+            gn_type_name_part(m, global->type, i, name);
+            break;
+        }
+    }
+    return gn_fail_at(err, GN_ERROR_UNSUPPORTED, &m->source.sources, global->place,
+                      "'%s': %s is not supported", name->str, type->unsupported);
+}
+
 static bool lay_out_globals(gn_module *m, gn_error *err)
 {
     for (guint i = 0; i < m->globals->len; i++) {
@@ -237,12 +252,11 @@ static bool lay_out_globals(gn_module *m, gn_error *err)
         gn_spv_id *global = &m->ids[number];
         const gn_spv_id *type = gn_type_of(m, number);
         global->name = global->name ? global->name : "";
-        global->place = gn_declaration(&m->source, global->name);
+        global->place = gn_declaration(&m->source, *global->name ? global->name : type->name);
         global->first_cell = m->global_cells;
         m->global_cells += type->cells;
         if (type->unsupported)
-            return gn_fail_at(err, GN_ERROR_UNSUPPORTED, &m->source.sources, global->place,
-                              "'%s': %s is not supported", global->name, type->unsupported);
+            return refuse_global(m, global, err);
         if (type->cells > GN_MAX_CELLS || m->global_cells > MAX_GLOBAL_CELLS)
             return gn_fail_at(err, GN_ERROR_LIMIT, &m->source.sources, global->place,
                               "'%s' is too large: a variable holds at most %d numbers, and all "
