@@ -94,6 +94,13 @@ static void spread(worker *w, const gn_instr *instr)
         c->kernels->spread(m, w->interpreter.values, c->faults, instr, began);
 }
 
+// Notes the faults of an IF's condition or a STORE's index.
+static void steer(checker *c, const gn_machine *m, const gn_instr *instr)
+{
+    if (!instr->idle)
+        c->kernels->collect(m, c->faults, instr->from[0], c->reached);
+}
+
 static void follow_faults(worker *w, const gn_instr *instr)
 {
     checker *c = &w->checker;
@@ -116,7 +123,7 @@ static void follow_faults(worker *w, const gn_instr *instr)
         break;
     case GN_OP_STORE:
         in->kernels->store(m, c->faults, in->values, instr, arrays[instr->imm]);
-        c->kernels->collect(m, c->faults, instr->from[0], c->reached);
+        steer(c, m, instr);
         break;
     case GN_OP_SAMPLE:
     case GN_OP_FETCH:
@@ -141,8 +148,7 @@ static void checked_compute(gn_machine *m, const gn_instr *instr, const gn_instr
 
 static void checked_decide(gn_machine *m, const gn_instr *branch, gn_lanes *yes, gn_lanes *no)
 {
-    checker *c = &((worker *)m)->checker;
-    c->kernels->collect(m, c->faults, branch->from[0], c->reached);
+    steer(&((worker *)m)->checker, m, branch);
     gn_binary32_decide(m, branch, yes, no);
 }
 

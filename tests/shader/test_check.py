@@ -69,6 +69,7 @@ def test_guarded_and_unused_values_are_no_findings(shaders):
         "for (int i = 0; i < 9; i++) { if (float(i) >= p.x) break; x += log(p.x - float(i)); }",
         "x += refract(vec2(1, 0), vec2(0, 1), z + 3.).x;",
         "float a[8]; a[int(p.x)] = 1.; x += a[int(p.x)];",
+        "for (float t = 0.; t < sqrt(z - 3.) || t < p.x; t++) unused += t;",
         "o = vec4(x, x, x, 0. / z); return;",
     )
     assert shaders.check(source) == {"findings": [], "notes": []}
@@ -99,6 +100,24 @@ def test_notes_do_not_fail(shaders):
         (3, "tanh"),
         (4, "smoothstep"),
     ]
+
+
+def test_a_nan_that_steers_a_useful_loop(shaders):
+    source = shader("for (float t = 0.; t < sqrt(z - 3.) || t < p.x; t++) x += t;")
+    assert faults(shaders.check(source)) == [("nan", 3, "sqrt")]
+
+
+def test_a_derivative_without_its_neighbour_is_a_note(shaders):
+    source = shader(
+        "if (p.x > 2.) x += fwidth(p.y); if (p.x > 3.) x += dFdy(p.y) + dFdx(z);",
+        "float n = sqrt(p.x - 3.); if (p.x > 3.) x += dFdx(n);",
+        "if (p.y < 1.) discard;",
+        "x += fwidth(p.x);",
+    )
+    report = shaders.check(source)
+    assert not report["findings"]
+    notes = [(n["line"], n["operation"], n["pixels"]) for n in report["notes"]]
+    assert notes == [(4, "dFdx", 3), (6, "fwidth", 8)]
 
 
 def test_a_nan_from_outside_is_found_at_the_output(shaders):

@@ -124,7 +124,6 @@ static void collect_needs(marker *m)
         case GN_OP_SAMPLE:
         case GN_OP_FETCH: sample = ref; break;
         case GN_OP_LOAD: add_need(m, ref, node->imm == GN_TEXEL ? sample : 0); break;
-        case GN_OP_LOOP: // One that never ends is an error, whether or not it has a use.
         case GN_OP_DISCARD:
         case GN_OP_REQUIRE:
         case GN_OP_TRACE: mark(m, ref); break;
@@ -133,6 +132,24 @@ static void collect_needs(marker *m)
     }
     for (uint32_t i = 0; i < b->edges->len; i++)
         add_need(m, gn_edge_at(b, i)->to, gn_edge_at(b, i)->from);
+}
+
+static void mark_pending(marker *m)
+{
+    const gn_builder *b = m->b;
+    while (m->pending->len) {
+        gn_ref ref = g_array_index(m->pending, gn_ref, --m->pending->len);
+        const gn_node *node = gn_node_at(b, ref);
+        for (int i = 0; i < 3; i++)
+            mark(m, node->from[i]);
+        if (!node->hoisted)
+            mark(m, gn_scope_of(b, ref));
+        mark_needs(m, ref);
+        if (node->op == GN_OP_LOAD && !m->a->array_live[node->imm]) {
+            m->a->array_live[node->imm] = true;
+            mark_needs(m, b->nodes->len + node->imm);
+        }
+    }
 }
 
 static void find_live(gn_analysis *a, gn_builder *b, const gn_ref *outputs, uint32_t count)
@@ -145,19 +162,12 @@ static void find_live(gn_analysis *a, gn_builder *b, const gn_ref *outputs, uint
     mark(&m, 0);
     for (uint32_t i = 0; i < count; i++)
         mark(&m, outputs[i]);
-    while (pending->len) {
-        gn_ref ref = g_array_index(pending, gn_ref, --pending->len);
-        const gn_node *node = gn_node_at(b, ref);
-        for (int i = 0; i < 3; i++)
-            mark(&m, node->from[i]);
-        if (!node->hoisted)
-            mark(&m, gn_scope_of(b, ref));
-        mark_needs(&m, ref);
-        if (node->op == GN_OP_LOAD && !a->array_live[node->imm]) {
-            a->array_live[node->imm] = true;
-            mark_needs(&m, b->nodes->len + node->imm);
-        }
-    }
+    mark_pending(&m);
+    a->useful = g_memdup2(a->live, b->nodes->len * sizeof *a->live);
+    for (gn_ref ref = 0; ref < b->nodes->len; ref++)
+        if (gn_node_at(b, ref)->op == GN_OP_LOOP) // One that never ends is an error, even unused.
+            mark(&m, ref);
+    mark_pending(&m);
 }
 
 // For each construct, the outermost block that an EXIT inside it names.
@@ -217,8 +227,9 @@ static void find_varying(gn_analysis *a, const gn_builder *b)
 
 void gn_analyse(gn_analysis *a, gn_builder *b, gn_ref *outputs, uint32_t count)
 {
-    *a = (gn_analysis){g_new0(bool, b->nodes->len), g_new0(bool, b->nodes->len),
-                       g_new0(bool, b->arrays->len)};
+    *a = (gn_analysis){.live = g_new0(bool, b->nodes->len),
+                       .varying = g_new0(bool, b->nodes->len),
+                       .array_live = g_new0(bool, b->arrays->len)};
     remove_idle_phis(b, outputs, count);
     find_live(a, b, outputs, count);
     if (b->params.all_wide)
@@ -230,6 +241,7 @@ void gn_analyse(gn_analysis *a, gn_builder *b, gn_ref *outputs, uint32_t count)
 void gn_analysis_clear(gn_analysis *a)
 {
     g_free(a->live);
+    g_free(a->useful);
     g_free(a->varying);
     g_free(a->array_live);
 }

@@ -5,6 +5,7 @@
 
 typedef struct gn_analysis {
     bool *live;
+    bool *useful;  // Live even if loops did not have to end.
     bool *varying; // May differ between the active lanes. For a BLOCK: they may take several exits.
     bool *array_live;
 } gn_analysis;

@@ -146,6 +146,7 @@ static gn_instr encode(const layout *l, gn_ref ref, GArray *moves)
     const gn_node *node = gn_node_at(l->b, ref);
     gn_instr instr = {node->op,         node->type,          .to = l->lives[ref].slot,
                       .imm = node->imm, .moves = moves->len, .origin = node->origin};
+    instr.idle = !l->analysis.useful[ref];
     for (int i = 0; i < 3; i++)
         instr.from[i] = l->lives[node->from[i]].slot;
     for (uint32_t i = 0; i < node->edge_count; i++) {

@@ -223,6 +223,7 @@ typedef struct gn_instr {
     uint32_t next; // Control: where to go if no lane is active after it. Else: the next control.
     uint32_t moves, move_count; // EXIT, LOOP and REPEAT. BLOCK and END have those of one EXIT.
     uint32_t origin;
+    bool idle; // No output depends on it. It is here only to tell whether some loop ends.
 } gn_instr;
 
 // What an instruction was made for.

@@ -238,7 +238,7 @@ static void interpolate(gn_context *c, gn_words w, gn_ref *result)
     gn_builder *b = c->b;
     gn_load_from(c, w[5], result);
     for (uint32_t i = 0; w[4] == GLSLstd450InterpolateAtOffset && i < gn_cells_of(c, w[2]); i++) {
-        gn_ref slopes[2] = {OP1(DPDX, result[i]), OP1(DPDY, result[i])};
+        gn_ref slopes[2] = {gn_slope(b, 0, result[i]), gn_slope(b, 1, result[i])};
         result[i] = ADD(result[i], gn_dot(b, slopes, 1, gn_value(c, w[6]), 2));
     }
 }

@@ -75,6 +75,7 @@ void gn_components(gn_context *c, gn_words operands, uint32_t count, uint32_t in
 gn_ref gn_clamp_index(gn_builder *b, gn_ref index, uint32_t count);
 gn_ref gn_choose(gn_builder *b, const gn_ref *values, uint32_t count, gn_ref index);
 gn_ref gn_dot(gn_builder *b, const gn_ref *x, size_t stride, const gn_ref *y, uint32_t count);
+gn_ref gn_slope(gn_builder *b, uint32_t axis, gn_ref x); // dFdx or dFdy.
 
 // memory.c
 

@@ -53,8 +53,8 @@ static gn_ref level_of_detail(const lookup *l)
     gn_ref dx[2], dy[2];
     for (uint32_t axis = 0; axis < 2; axis++) {
         gn_ref size = OP1(FROM_INT, extent(l, axis));
-        dx[axis] = MUL(l->dx ? l->dx[axis] : OP1(DPDX, l->at[axis]), size);
-        dy[axis] = MUL(l->dy ? l->dy[axis] : OP1(DPDY, l->at[axis]), size);
+        dx[axis] = MUL(l->dx ? l->dx[axis] : gn_slope(b, 0, l->at[axis]), size);
+        dy[axis] = MUL(l->dy ? l->dy[axis] : gn_slope(b, 1, l->at[axis]), size);
     }
     gn_ref longest = OP2(MAX, gn_dot(b, dx, 1, dx, 2), gn_dot(b, dy, 1, dy, 2));
     gn_ref level = MUL(OP1(LOG2, OP2(MAX, longest, REAL(0x1p-64f))), REAL(0.5f));

@@ -61,6 +61,19 @@ gn_ref gn_dot(gn_builder *b, const gn_ref *x, size_t stride, const gn_ref *y, ui
     return sum;
 }
 
+gn_ref gn_slope(gn_builder *b, uint32_t axis, gn_ref x)
+{
+    gn_op op = GN_OP_DPDX + axis;
+    gn_ref slope = gn_op1(b, op, x);
+    if (!b->params.checking || gn_node_at(b, x)->hoisted)
+        return slope;
+    // The pixel's own coordinate has a slope of 1, wherever the neighbour is there.
+    gn_ref step = gn_op1(b, op, gn_input(b, GN_OP_VARYING, GN_FLOAT, GN_VARYING_X + axis));
+    return FAULT_IF(OP2(EQUAL, step, REAL(0)), slope, NOTE,
+                    "the next pixel has discarded or taken another branch, where GLSL leaves a "
+                    "derivative undefined");
+}
+
 // Operations on each component
 
 typedef struct simple_op {
@@ -69,7 +82,7 @@ typedef struct simple_op {
     bool swapped, negated;
 } simple_op;
 
-static const simple_op simple_ops[SpvOpFwidthCoarse + 1] = {
+static const simple_op simple_ops[] = {
     [SpvOpFAdd] = {"+", GN_OP_ADD},
     [SpvOpFSub] = {"-", GN_OP_SUB},
     [SpvOpFMul] = {"*", GN_OP_MUL},
@@ -109,12 +122,6 @@ static const simple_op simple_ops[SpvOpFwidthCoarse + 1] = {
     [SpvOpFOrdGreaterThan] = {">", GN_OP_LESS, .swapped = true},
     [SpvOpFOrdLessThanEqual] = {"<=", GN_OP_LESS_EQUAL},
     [SpvOpFOrdGreaterThanEqual] = {">=", GN_OP_LESS_EQUAL, .swapped = true},
-    [SpvOpDPdx] = {"dFdx", GN_OP_DPDX},
-    [SpvOpDPdxFine] = {"dFdx", GN_OP_DPDX},
-    [SpvOpDPdxCoarse] = {"dFdx", GN_OP_DPDX},
-    [SpvOpDPdy] = {"dFdy", GN_OP_DPDY},
-    [SpvOpDPdyFine] = {"dFdy", GN_OP_DPDY},
-    [SpvOpDPdyCoarse] = {"dFdy", GN_OP_DPDY},
 };
 
 static gn_ref apply_simple(gn_builder *b, const simple_op *simple, const gn_ref *x)
@@ -191,11 +198,23 @@ static bool lower_component(gn_builder *b, SpvOp op, char kind, const gn_ref *x,
     case SpvOpCopyObject:
     case SpvOpImage:
     case SpvOpSampledImage: *result = x[0]; break;
+    case SpvOpDPdx:
+    case SpvOpDPdxFine:
+    case SpvOpDPdxCoarse:
+        b->origin.operation = "dFdx";
+        *result = gn_slope(b, 0, x[0]);
+        break;
+    case SpvOpDPdy:
+    case SpvOpDPdyFine:
+    case SpvOpDPdyCoarse:
+        b->origin.operation = "dFdy";
+        *result = gn_slope(b, 1, x[0]);
+        break;
     case SpvOpFwidth:
     case SpvOpFwidthFine:
     case SpvOpFwidthCoarse:
         b->origin.operation = "fwidth";
-        *result = ADD(OP1(ABS, OP1(DPDX, x[0])), OP1(ABS, OP1(DPDY, x[0])));
+        *result = ADD(OP1(ABS, gn_slope(b, 0, x[0])), OP1(ABS, gn_slope(b, 1, x[0])));
         break;
     default:
         if (op >= G_N_ELEMENTS(simple_ops) || !simple_ops[op].spelling)

@@ -17,8 +17,13 @@ INLINE V is_clean(V faults)
     return iequal(faults, bits(0));
 }
 
+INLINE V in_pair(V faults, int axis, V active)
+{
+    return (across(faults, axis, 0) | across(faults, axis, 1)) & pair_is_active(active, axis);
+}
+
 // A fault does not pass through an operand that has no say in the result.
-INLINE V passed_on(gn_op op, const operands *o)
+INLINE V passed_on(gn_op op, const operands *o, V active)
 {
     V all = o->faults[0] | o->faults[1] | o->faults[2];
     V decisive = bits(op == GN_OP_BOTH ? 0 : ~0u);
@@ -30,8 +35,8 @@ INLINE V passed_on(gn_op op, const operands *o)
                        (is_clean(o->faults[1]) & iequal(o->value[1], decisive)));
     case GN_OP_IS_NAN:
     case GN_OP_IS_INF: return bits(0); // Asking is how a shader guards itself.
-    case GN_OP_DPDX: return across(all, 1, 0) | across(all, 1, 1);
-    case GN_OP_DPDY: return across(all, 2, 0) | across(all, 2, 1);
+    case GN_OP_DPDX: return in_pair(all, 1, active);
+    case GN_OP_DPDY: return in_pair(all, 2, active);
     case GN_OP_READ: return all & ~(uint32_t)GN_FAULT_UNSET;
     case GN_OP_FLAG: return o->faults[0];
     default: return all;
@@ -68,10 +73,10 @@ INLINE uint32_t spread_as(gn_op op, int count, const gn_machine *m, const uint32
                 o.value[i] = *at(values, from[i], group, part);
                 o.faults[i] = *at(faults, from[i], group, part);
             }
-            V result = *at(values, to | 1, group, part), passed = passed_on(op, &o), where[2];
+            V active = active_for(m, to, group, part), passed = passed_on(op, &o, active);
+            V result = *at(values, to | 1, group, part), where[2];
             if (began && (marks || __builtin_expect(set_of(~is_finite(result)) != 0, false))) {
                 find_beginnings(op, &o, result, where);
-                V active = active_for(m, to, group, part);
                 found |= (set_of(where[0] & active) ? GN_BEGAN_NAN : 0) |
                          (set_of(where[1] & active) ? GN_BEGAN_INFINITY : 0);
                 passed |= (where[0] & began[0]) | (where[1] & began[1]);

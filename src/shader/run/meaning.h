@@ -264,10 +264,14 @@ GN_MEANING saturated_int(V x)
     return bit_and(to_int(fitting), invert(is_nan(x)));
 }
 
+GN_MEANING pair_is_active(V active, int axis)
+{
+    return bit_and(across(active, axis, 1), across(active, axis, 0));
+}
+
 GN_MEANING slope(V x, int axis, V active)
 {
-    return bit_and(sub(across(x, axis, 1), across(x, axis, 0)),
-                   bit_and(across(active, axis, 1), across(active, axis, 0)));
+    return bit_and(sub(across(x, axis, 1), across(x, axis, 0)), pair_is_active(active, axis));
 }
 
 GN_MEANING meaning(gn_op op, V a, V b, V c, S active)
