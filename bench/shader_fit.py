@@ -1,16 +1,19 @@
 """Times gradients and fits, beside finite differences and PyTorch on the same cores.
 
-usage: shader_fit.py cost|gradient|fit [--build FOLDER] [EXAMPLE...]
+usage: shader_fit.py [cost|gradient|fit] [--build FOLDER] [EXAMPLE...]
 
 cost      a loss gradient over one interpreted render, for 10 and for 500 literals
 gradient  one gradient of each example at 128x128; this and the next need torch
 fit       each example from its perturbed constants to 40 dB
+
+Without any of these it does all that it can.
 """
 
 from __future__ import annotations
 
 import argparse
 import ctypes as c
+import importlib.util
 import subprocess
 import tempfile
 import time
@@ -247,15 +250,19 @@ def compare(library: c.CDLL, build: Path, name: str, whole: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("what", choices=["cost", "gradient", "fit"])
+    parser.add_argument("what", nargs="?", choices=["cost", "gradient", "fit"])
     parser.add_argument("names", nargs="*", default=["palette", "blob", "disc", "sphere"])
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     args = parser.parse_args()
     library = c.CDLL(str(args.build / "src/shader/libgnomon-shader.so"))
-    if args.what == "cost":
-        show_cost(library, args.names)
-    for name in args.names if args.what != "cost" else []:
-        compare(library, args.build.resolve(), name, args.what == "fit")
+    for what in [args.what] if args.what else ["cost", "gradient", "fit"]:
+        if what == "cost":
+            show_cost(library, args.names)
+        elif not importlib.util.find_spec("torch"):
+            print(f"{what}: skipped, since torch is not installed")
+        else:
+            for name in args.names:
+                compare(library, args.build.resolve(), name, what == "fit")
 
 
 if __name__ == "__main__":

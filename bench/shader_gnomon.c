@@ -1,10 +1,12 @@
-// Our side of the comparison. MODE is auto, interpreter, native or check.
+// Our side of the comparison. MODE is auto, interpreter, native or check. The picture of a check is
+// white where it has a finding.
 #include <gnomon/shader.h>
 
 #include "shader_harness.h"
 
 static gn_shader_state *state;
 static gn_image image;
+static gn_shader_report report;
 static gn_error err;
 
 static void prepare(const harness *h)
@@ -22,7 +24,7 @@ static void prepare(const harness *h)
 
 static void draw(const harness *h)
 {
-    gn_shader_report report = {0};
+    gn_shader_report_free(&report);
     gn_shader_render_params params = {.to_u8 = true};
     params.executor = g_str_equal(h->mode, "native")        ? GN_SHADER_NATIVE
                       : g_str_equal(h->mode, "interpreter") ? GN_SHADER_INTERPRETER
@@ -30,12 +32,13 @@ static void draw(const harness *h)
     if (g_str_equal(h->mode, "check") ? !gn_shader_check(state, &params, &report, &err)
                                       : !gn_shader_render(state, &params, &image, &err))
         give_up(err.message);
-    gn_shader_report_free(&report);
 }
 
 static void read_row(const harness *h, int y, uint8_t *rgba)
 {
-    memcpy(rgba, gn_image_row(&image, gn_shader_row(state, y)), 4 * (size_t)h->width);
+    const uint8_t *row = gn_image_row(image.data ? &image : &report.map, gn_shader_row(state, y));
+    for (int i = 0; i < 4 * h->width; i++)
+        rgba[i] = image.data ? row[i] : row[i / 4] & ~(1 << GN_SHADER_NOTE) ? 255 : 0;
 }
 
 int main(int argc, char **argv)

@@ -1,31 +1,36 @@
-// The peer: a Shadertoy shader on Mesa's llvmpipe, through surfaceless EGL.
+// The peer: a Shadertoy shader on Mesa's llvmpipe, through surfaceless EGL. MODE is one of:
+//     llvmpipe       the GLSL ES of a browser
+//     float-filter   the same, with texels blended as floats and not in 8 bits
+//     in-order       that too, in desktop GLSL whose arithmetic Mesa may not rearrange
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
 #include <GLES3/gl3.h>
 
 #include "shader_harness.h"
 
-static const char vertex_source[] = "#version 300 es\n"
-                                    "void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, "
+static const char vertex_source[] = "void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, "
                                     "gl_VertexID == 2 ? 3 : -1, 0, 1); }";
 
 static const char before[] =
-    "#version 300 es\n"
     "#define HW_PERFORMANCE 1\n"
+    // Desktop GPUs ignore these, as Gnomon does; llvmpipe would compute in 16 bits.
+    "#define mediump highp\n"
+    "#define lowp highp\n"
     "precision highp float; precision highp int; precision highp sampler2D;\n"
     "uniform vec3 iResolution, iChannelResolution[4]; uniform vec4 iMouse, iDate;\n"
     "uniform float iTime, iTimeDelta, iFrameRate, iSampleRate, iChannelTime[4]; uniform int "
     "iFrame;\n"
     "uniform sampler2D iChannel0, iChannel1, iChannel2, iChannel3;\n"
+    "PEER_ORDER out vec4 peer_color;\n"
     "#line 1\n";
 
-static const char after[] = "\nout vec4 peer_color;\n"
-                            "void main() { mainImage(peer_color, gl_FragCoord.xy); }\n";
+static const char after[] = "\nvoid main() { mainImage(peer_color, gl_FragCoord.xy); }\n";
 
-static void open_context(void)
+static void open_context(bool desktop)
 {
     EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, NULL, NULL);
-    if (!eglInitialize(display, NULL, NULL))
+    if (!eglInitialize(display, NULL, NULL) ||
+        !eglBindAPI(desktop ? EGL_OPENGL_API : EGL_OPENGL_ES_API))
         give_up("no surfaceless EGL");
     EGLContext context = eglCreateContext(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT,
                                           (EGLint[]){EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE});
@@ -62,15 +67,30 @@ static void bind_texture(GLuint program)
     glUniform3fv(glGetUniformLocation(program, "iChannelResolution"), 4, sizes);
 }
 
+// Shadertoy's authors count on the colour's starting at zero. Mesa clears unset variables on
+// request, but not `out` parameters, which then show what its memory held.
+static char *read_source(const char *path)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        give_up("cannot read the shader");
+    g_autoptr(GRegex) colour = g_regex_new("(mainImage\\s*\\(\\s*)out\\b", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace(colour, text, -1, 0, "\\1inout", 0, NULL);
+}
+
 static void prepare(const harness *h)
 {
-    g_autofree char *source = NULL;
-    if (!g_file_get_contents(h->path, &source, NULL, NULL))
-        give_up("cannot read the shader");
-    open_context();
+    g_autofree char *source = read_source(h->path);
+    bool in_order = g_str_equal(h->mode, "in-order");
+    const char *version = in_order ? "#version 330\n#extension GL_ARB_gpu_shader5 : enable\n"
+                                     "#define sample peer_sample\n#define PEER_ORDER precise\n"
+                                   : "#version 300 es\n#define PEER_ORDER\n";
+    if (!g_str_equal(h->mode, "llvmpipe"))
+        g_setenv("GALLIVM_PERF", "no_aos_sampling", true);
+    open_context(in_order);
     GLuint program = glCreateProgram(), frame, target;
-    attach(program, GL_VERTEX_SHADER, (const char *[]){vertex_source}, 1);
-    attach(program, GL_FRAGMENT_SHADER, (const char *[]){before, source, after}, 3);
+    attach(program, GL_VERTEX_SHADER, (const char *[]){version, vertex_source}, 2);
+    attach(program, GL_FRAGMENT_SHADER, (const char *[]){version, before, source, after}, 4);
     glLinkProgram(program);
     glUseProgram(program);
     glUniform3f(glGetUniformLocation(program, "iResolution"), (float)h->width, (float)h->height, 1);
