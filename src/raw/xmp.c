@@ -5,6 +5,12 @@
 
 #include "base/error.h"
 
+#if XML_MAJOR_VERSION == 2 && XML_MINOR_VERSION < 9 // That release deprecates the narrow ones.
+#define XML_GetCurrentByteCount64 XML_GetCurrentByteCount
+#define XML_GetCurrentByteIndex64 XML_GetCurrentByteIndex
+#define XML_GetCurrentLineNumber64 XML_GetCurrentLineNumber
+#endif
+
 #define RDF    "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 #define BLANKS " \t\r\n"
 
@@ -50,8 +56,8 @@ static const char *match(const char *full, const char *space, const char *name)
 
 static span current_span(const scan *s)
 {
-    const size_t start = XML_GetCurrentByteIndex(s->parser);
-    return (span){start, start + XML_GetCurrentByteCount(s->parser)};
+    const size_t start = XML_GetCurrentByteIndex64(s->parser);
+    return (span){start, start + XML_GetCurrentByteCount64(s->parser)};
 }
 
 // The attribute of a name, with the blanks before it, in a start tag that expat has passed.
@@ -184,7 +190,7 @@ static bool run_scan(scan *s, const GString *xmp, gn_xmp_name property, gn_error
     XML_SetStartDoctypeDeclHandler(parser, on_doctype);
     const bool ok = XML_Parse(parser, xmp->str, (int)xmp->len, true) == XML_STATUS_OK ||
                     gn_fail(err, GN_ERROR_FORMAT, "not XMP: line %lu: %s",
-                            (unsigned long)XML_GetCurrentLineNumber(parser),
+                            (unsigned long)XML_GetCurrentLineNumber64(parser),
                             XML_ErrorString(XML_GetErrorCode(parser)));
     XML_ParserFree(parser);
     return ok && (s->host.end || gn_fail(err, GN_ERROR_FORMAT, "not XMP: it has no rdf:RDF"));
