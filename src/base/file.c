@@ -59,8 +59,42 @@ char *gn_file_read_text(const char *path, size_t max_size, gn_error *err)
     return g_strndup((const char *)file.data + mark, file.size - mark);
 }
 
+#ifdef O_TMPFILE
+// A link cannot replace a file, so the new one has a hidden name between two calls.
+static bool give_name(int fd, const char *folder, const char *path)
+{
+    g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", fd);
+    if (linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+        return true;
+    g_autofree char *hidden = g_strdup_printf("%s/.gnomon-%08x", folder, g_random_int());
+    if (fsync(fd) != 0 || linkat(AT_FDCWD, self, AT_FDCWD, hidden, AT_SYMLINK_FOLLOW) != 0)
+        return false;
+    if (rename(hidden, path) == 0)
+        return true;
+    unlink(hidden);
+    return false;
+}
+
+// A file that has no name until it is whole leaves nothing behind if we are killed. Not every file
+// system has such files.
+static bool write_unnamed(const char *path, const void *data, size_t size)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    const int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return false;
+    const bool ok = write(fd, data, size) == (ssize_t)size && give_name(fd, folder, path);
+    close(fd);
+    return ok;
+}
+#endif
+
 bool gn_file_write(const char *path, const void *data, size_t size, gn_error *err)
 {
+#ifdef O_TMPFILE
+    if (write_unnamed(path, data, size))
+        return true;
+#endif
     g_autoptr(GError) cause = NULL;
     if (g_file_set_contents(path, data, (gssize)size, &cause))
         return true;
