@@ -81,12 +81,14 @@ static bool write_label(const job *j, frame *f, gn_error *err)
     const char *path = j->files->paths[f->index], *rival = j->rivals[f->index];
     if (!*rival)
         return gn_sidecar_label(path, j->style, f->report.verdict, &f->label_kept, err);
-    *err = (gn_error){GN_ERROR_ARGUMENT};
-    g_snprintf(
-        err->message, sizeof err->message,
+    g_autofree char *lower = g_ascii_strdown(rival, -1);
+    if (g_str_has_suffix(lower, ".xmp"))
+        return cli_fail(err, "%s: not labelled, since %s is its sidecar in other letter case", path,
+                        rival);
+    return cli_fail(
+        err,
         "%s: not labelled, since %s would share its sidecar; --xmp=darktable gives each its own",
         path, rival);
-    return false;
 }
 
 static void work(void *user, size_t index)

@@ -81,12 +81,9 @@ static bool summarise(const job *j, size_t index, gn_stack *stack, int64_t plane
 static bool summarise_planes(const job *j, size_t index, gn_stack *stack, gn_error *err)
 {
     const int64_t planes = gn_stack_get_info(stack)->planes;
-    if (j->rendering.plane >= planes) {
-        *err = (gn_error){GN_ERROR_ARGUMENT};
-        g_snprintf(err->message, sizeof err->message, "%s: no plane %lld; its planes are 0 to %lld",
-                   j->files->paths[index], (long long)j->rendering.plane, (long long)planes - 1);
-        return false;
-    }
+    if (j->rendering.plane >= planes)
+        return cli_fail(err, "%s: no plane %lld; its planes are 0 to %lld", j->files->paths[index],
+                        (long long)j->rendering.plane, (long long)planes - 1);
     bool ok = j->per_plane || summarise(j, index, stack, GN_ALL_PLANES, err);
     for (int64_t plane = 0; ok && j->per_plane && plane < planes; plane++)
         ok = summarise(j, index, stack, plane, err);

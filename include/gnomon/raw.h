@@ -164,8 +164,9 @@ GN_API bool gn_sidecar_rate(const char *raw_path, gn_sidecar_style style, int ra
 GN_API bool gn_sidecar_label(const char *raw_path, gn_sidecar_style style, gn_verdict verdict,
                              bool *kept, gn_error *err);
 
-// For each of `paths` (to NULL), the name of another raw file in its folder that would share its
-// sidecar, or "". Neither of such a pair is to be edited. Release with gn_files_free().
+// For each of `paths` (to NULL), "" or the name of a file in its folder that forbids an edit:
+// another raw file that would share its sidecar, or a sidecar whose name differs from its own only
+// in letter case. Release with gn_files_free().
 GN_API char **gn_sidecar_find_rivals(const char *const *paths, gn_sidecar_style style);
 
 #endif

@@ -27,6 +27,11 @@ gn_image_format gn_image_recognise(const uint8_t *start)
     return GN_FORMAT_UNKNOWN;
 }
 
+const char *gn_image_format_name(gn_image_format format)
+{
+    return codecs[format]->name;
+}
+
 static bool decode(gn_decoding *job, gn_error *err)
 {
     if (job->file.size < GN_SIGNATURE_BYTES)

@@ -98,15 +98,6 @@ static bool survey(gn_raw *raw, gn_error *err)
     return ok;
 }
 
-// The highest code that is left once `dropped` photosites are.
-static int top_code(const gn_word_totals *codes, double dropped)
-{
-    int code = (int)codes->end - 1;
-    for (uint64_t above = 0; code > 0 && (double)(above += codes->counts[code]) <= dropped;)
-        code--;
-    return code;
-}
-
 static uint64_t fullest_between(const gn_word_totals *codes, int first, int last)
 {
     uint64_t fullest = 0;
@@ -115,35 +106,81 @@ static uint64_t fullest_between(const gn_word_totals *codes, int first, int last
     return fullest;
 }
 
-// The code at which a colour piles up near the top of its range, or -1.
-static int find_plateau(const gn_word_totals *codes, double black, double white)
+// The upper end of some photosites' codes, where a sensor that clips leaves a pile.
+typedef struct summit {
+    const gn_word_totals *codes;
+    double count, enough; // Photosites: all of them, and the fewest that tell anything.
+    double white, range;  // As declared, in codes.
+    int top;              // The highest code but for hot pixels, which may lie above a pile.
+    int window;           // The codes over which a sharp pile spreads.
+} summit;
+
+static summit summit_of(const gn_raw *raw, const gn_site_kind *kind, const gn_word_totals *codes)
 {
-    const double n = (double)count_all(codes), range = white - black, enough = fmax(32, n / 1e4);
-    const int top = top_code(codes, fmax(4, floor(n / 1e5))); // Hot pixels may lie above a plateau.
-    if (top >= white || top < black + 0.7 * range)
+    const gn_raw_channel *channel = &raw->report.channels[kind->channel];
+    summit s = {codes, (double)count_all(codes), .top = (int)codes->end - 1};
+    s.enough = fmax(32, s.count / 1e4);
+    s.white = round(code_of(kind, channel->declared_white));
+    s.range = s.white - code_of(kind, channel->black);
+    s.window = (int)CLAMP(ceil(s.range / 256), 2, GN_CODES);
+    const double hot = fmax(4, floor(s.count / 1e5));
+    for (uint64_t above = 0; s.top > 0 && (double)(above += codes->counts[s.top]) <= hot;)
+        s.top--;
+    return s;
+}
+
+// The lowest code of the pile that `width` codes up to `last` hold, or -1 if they hold none.
+static int foot_of_pile(const summit *s, int last, int width)
+{
+    const int first = MAX(last - width + 1, 0);
+    const double pile = (double)count_between(s->codes, first, last),
+                 below = (double)count_between(s->codes, first - 8 * width, first - 1) / 8;
+    if (pile < s->enough || pile < 3 * below)
         return -1;
-    const int window = (int)CLAMP(ceil(range / 256), 2, GN_CODES), first = MAX(top - window + 1, 0);
-    // A full top code that is only the last step of a gradient has others as full just below it.
-    if ((double)codes->counts[top] >= 5 * enough &&
-        codes->counts[top] >= 2 * fullest_between(codes, first, top - 1))
-        return top;
-    const double pile = (double)count_between(codes, first, top);
-    if (pile < enough || pile < 3 * (double)count_between(codes, first - 8 * window, first - 1) / 8)
-        return -1;
-    const uint64_t peak = fullest_between(codes, first, top);
+    const uint64_t peak = fullest_between(s->codes, first, last);
     int code = first;
-    while (4 * codes->counts[code] < peak)
+    while (4 * s->codes->counts[code] < peak)
         code++;
     return code;
 }
 
-// With nothing below its top codes, a frame shows no sign of having been cut off there.
+static int find_sharp_pile(const summit *s)
+{
+    if (s->top >= s->white || s->top < s->white - 0.3 * s->range)
+        return -1;
+    // A full top code that is only the last step of a gradient has others as full just below it.
+    const uint64_t at_top = s->codes->counts[s->top];
+    return (double)at_top >= 5 * s->enough &&
+                   at_top >= 2 * fullest_between(s->codes, s->top - s->window + 1, s->top - 1)
+               ? s->top
+               : foot_of_pile(s, s->top, s->window);
+}
+
+// Lossy compression smears a pile, so that only its tail reaches white. A scene that was cut off
+// there runs up to the pile, which an even surface need not.
+static int find_smeared_pile(const summit *s)
+{
+    if (s->top < s->white)
+        return -1;
+    const int last = (int)s->white - 1, width = 8 * s->window;
+    const int foot = foot_of_pile(s, last, width);
+    if (foot < 0 ||
+        count_between(s->codes, foot, last) < 4 * count_between(s->codes, last + 1, GN_CODES))
+        return -1;
+    for (int end = last - width; end >= last - 8 * width; end -= width)
+        if ((double)count_between(s->codes, end - width + 1, end) < s->enough)
+            return -1;
+    return foot;
+}
+
+// With nothing well below its top codes, a frame shows no sign of having been cut off there.
 static bool is_flat(const gn_raw *raw)
 {
-    for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++)
-        if (count_between(kind->codes, 0,
-                          top_code(kind->codes, fmax(4, (double)count_all(kind->codes) / 1e5)) - 1))
+    for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++) {
+        const summit s = summit_of(raw, kind, kind->codes);
+        if ((double)count_between(s.codes, 0, s.top - 4 * s.window) >= s.enough)
             return false;
+    }
     return true;
 }
 
@@ -165,23 +202,35 @@ static const gn_site_kind *pool_color(const gn_raw *raw, int color, gn_word_tota
 }
 
 // Of two greens that clip apart, the lower is the channel's white.
+static void lower_white(gn_raw *raw, const gn_site_kind *kind, int code)
+{
+    gn_raw_channel *channel = &raw->report.channels[kind->channel];
+    const double half = raw->mosaic.p.is_float ? 0.5 : 0; // A float's code is rounded.
+    channel->white = fmin(channel->white, value_of(kind, code - half));
+    raw->report.white_source = GN_WHITE_PLATEAU;
+}
+
+// A smeared pile counts only if every colour has one: light is never that even across colours.
 static bool lower_whites_to_plateaus(gn_raw *raw, gn_error *err)
 {
     g_autofree gn_word_totals *pooled = g_try_new0(gn_word_totals, 1);
     if (!pooled)
         return gn_fail(err, GN_ERROR_MEMORY, "out of memory");
+    const bool flat = is_flat(raw);
+    bool all_smeared = true;
+    int smeared[GN_RAW_MAX_CHANNELS] = {0};
     for (int color = 0; color < GN_RAW_MAX_CHANNELS; color++) {
         const gn_site_kind *kind = pool_color(raw, color, pooled);
-        gn_raw_channel *channel = kind ? &raw->report.channels[kind->channel] : NULL;
-        const int code = kind ? find_plateau(pooled, code_of(kind, channel->black),
-                                             round(code_of(kind, channel->declared_white)))
-                              : -1;
-        if (code >= 0) { // A float's code stands for values from half a step below it.
-            channel->white =
-                fmin(channel->white, value_of(kind, code - (raw->mosaic.p.is_float ? 0.5 : 0)));
-            raw->report.white_source = GN_WHITE_PLATEAU;
-        }
+        if (!kind)
+            continue;
+        const summit s = summit_of(raw, kind, pooled);
+        const int sharp = flat && s.top < s.white - s.window ? -1 : find_sharp_pile(&s);
+        if (sharp >= 0)
+            lower_white(raw, kind, sharp);
+        all_smeared &= (smeared[color] = find_smeared_pile(&s)) >= 0;
     }
+    for (int k = 0; all_smeared && k < raw->kind_count; k++)
+        lower_white(raw, &raw->kinds[k], smeared[raw->kinds[k].color]);
     return true;
 }
 
@@ -205,8 +254,7 @@ bool gn_raw_find_levels(gn_raw *raw, const gn_raw_params *params, gn_error *err)
     }
     raw->report.white_source = params->white ? GN_WHITE_USER : GN_WHITE_DECLARED;
     return make_sites(raw, err) && survey(raw, err) &&
-           (params->white || is_flat(raw) ||
-            (lower_whites_to_plateaus(raw, err) && make_sites(raw, err)));
+           (params->white || (lower_whites_to_plateaus(raw, err) && make_sites(raw, err)));
 }
 
 // The share of the range at which `above` photosites of a channel are brighter. Its kinds' codes

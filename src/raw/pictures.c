@@ -37,6 +37,7 @@ static void set_stop_marks(gn_plot *plot, const gn_raw_report *report)
 bool gn_raw_plot(const char *title, const gn_raw_report *report,
                  const gn_display_histogram *display, gn_image *picture, gn_error *err)
 {
+    GN_IN_C_LOCALE;
     char settings[64], names[3][2] = {{report->channels[0].name},
                                       {report->channels[1].name},
                                       {report->channels[2].name}};
@@ -117,6 +118,7 @@ bool gn_raw_sheet_add(gn_raw_sheet *sheet, size_t slot, const char *name, const 
                       const gn_raw_report *report, gn_error *err)
 {
     static const char *const tones[] = {"good", "bad", "cold"};
+    GN_IN_C_LOCALE;
     g_autoptr(GString) markup = g_string_new(NULL);
     gn_page_add(markup, "<figure class=\"%s\">", tones[report->verdict]);
     gn_image preview;

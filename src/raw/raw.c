@@ -94,6 +94,7 @@ bool gn_raw_analyse(const gn_raw *raw, gn_device *device, const gn_raw_rules *ru
 
 const char *gn_raw_describe_settings(const gn_raw_report *report, char text[64])
 {
+    GN_IN_C_LOCALE;
     g_autoptr(GString) parts = g_string_new(NULL);
     if (report->iso > 0)
         g_string_append_printf(parts, ", ISO %.0f", report->iso);

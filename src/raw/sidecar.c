@@ -17,6 +17,16 @@ static const gn_xmp_name label_name = {XMP_SPACE, "xmp", "Label"},
 // The label that we last set, by which a later run tells it from one that a person chose.
 static const gn_xmp_name own_label_name = {"urn:gnomon:xmp/1.0/", "gnomon", "Label"};
 
+// Where other programs note a colour label: darktable, digiKam and Lightroom.
+static const struct {
+    gn_xmp_name name;
+    const char *none; // What stands for no label, besides no text.
+} other_labels[] = {
+    {{"http://darktable.sf.net/", "darktable", "colorlabels"}, ""},
+    {{"http://www.digikam.org/ns/1.0/", "digiKam", "ColorLabel"}, "0"},
+    {{"http://ns.adobe.com/photoshop/1.0/", "photoshop", "LabelColor"}, ""},
+};
+
 static const char blank_packet[] =
     "<x:xmpmeta xmlns:x=\"adobe:ns:meta/\">\n"
     " <rdf:RDF xmlns:rdf=\"http://www.w3.org/1999/02/22-rdf-syntax-ns#\">\n"
@@ -30,6 +40,17 @@ static char *stem_of(const char *raw_path, gn_sidecar_style style)
     const char *dot = strrchr(raw_path, '.');
     const bool cut = style == GN_SIDECAR_LIGHTROOM && dot && !strchr(dot, G_DIR_SEPARATOR);
     return g_strndup(raw_path, cut ? (size_t)(dot - raw_path) : strlen(raw_path));
+}
+
+// It ends in ".XMP" if only such a one exists.
+static char *sidecar_of(const char *raw_path, gn_sidecar_style style)
+{
+    g_autofree char *stem = stem_of(raw_path, style);
+    g_autofree char *lower = g_strconcat(stem, ".xmp", NULL);
+    g_autofree char *upper = g_strconcat(stem, ".XMP", NULL);
+    const bool shouts =
+        !g_file_test(lower, G_FILE_TEST_EXISTS) && g_file_test(upper, G_FILE_TEST_EXISTS);
+    return g_strdup(shouts ? upper : lower);
 }
 
 typedef struct packet {
@@ -47,12 +68,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(packet, packet_clear)
 
 static bool load(packet *p, const char *raw_path, gn_sidecar_style style, gn_error *err)
 {
-    g_autofree char *stem = stem_of(raw_path, style);
-    g_autofree char *lower = g_strconcat(stem, ".xmp", NULL);
-    g_autofree char *upper = g_strconcat(stem, ".XMP", NULL);
-    const bool shouts =
-        !g_file_test(lower, G_FILE_TEST_EXISTS) && g_file_test(upper, G_FILE_TEST_EXISTS);
-    *p = (packet){g_strdup(shouts ? upper : lower), g_string_new(blank_packet)};
+    *p = (packet){sidecar_of(raw_path, style), g_string_new(blank_packet)};
     GStatBuf info;
     if (g_lstat(p->path, &info) != 0 && errno == ENOENT)
         return true;
@@ -100,8 +116,8 @@ bool gn_sidecar_read(const char *raw_path, gn_sidecar_style style, gn_sidecar *s
     if (!load(&p, raw_path, style, err))
         return false;
     g_autofree char *label = gn_xmp_get(p.text, label_name, err);
-    g_autofree char *rating = gn_xmp_get(p.text, rating_name, err);
-    if (!label || !rating)
+    g_autofree char *rating = label ? gn_xmp_get(p.text, rating_name, err) : NULL;
+    if (!rating)
         return gn_fail_in(err, "%s", p.path);
     g_strlcpy(sidecar->label, label, sizeof sidecar->label);
     const char *end;
@@ -123,6 +139,16 @@ bool gn_sidecar_rate(const char *raw_path, gn_sidecar_style style, int rating, g
            (gn_xmp_set(p.text, rating_name, value, err) || refuse(&p, err)) && store(&p, err);
 }
 
+static bool has_other_label(const packet *p)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(other_labels); i++) {
+        g_autofree char *value = gn_xmp_get(p->text, other_labels[i].name, NULL);
+        if (!value || (*value && !g_str_equal(value, other_labels[i].none)))
+            return true;
+    }
+    return false;
+}
+
 bool gn_sidecar_label(const char *raw_path, gn_sidecar_style style, gn_verdict verdict, bool *kept,
                       gn_error *err)
 {
@@ -134,12 +160,12 @@ bool gn_sidecar_label(const char *raw_path, gn_sidecar_style style, gn_verdict v
     if (!load(&p, raw_path, style, err))
         return false;
     g_autofree char *label = gn_xmp_get(p.text, label_name, err);
-    g_autofree char *ours = gn_xmp_get(p.text, own_label_name, err);
-    if (!label || !ours)
+    g_autofree char *ours = label ? gn_xmp_get(p.text, own_label_name, err) : NULL;
+    if (!ours)
         return refuse(&p, err);
     if (g_str_equal(label, wanted ? wanted : ""))
         return true;
-    if (!g_str_equal(label, ours)) {
+    if (!g_str_equal(label, ours) || (!*ours && has_other_label(&p))) {
         *kept = wanted != NULL;
         return true;
     }
@@ -149,43 +175,85 @@ bool gn_sidecar_label(const char *raw_path, gn_sidecar_style style, gn_verdict v
            store(&p, err);
 }
 
-// Notes a raw file under its sidecar, of which the first two names are kept. Returns those.
-static char **note_user(GHashTable *users, const char *folder, const char *name,
-                        gn_sidecar_style style)
+// The files that lay claim to one sidecar's name. Cards, macOS and Windows ignore its letter case,
+// and a shoot may be copied to any of them.
+typedef struct claims {
+    const char *raws[2]; // The first two.
+    const char *sidecar; // One that exists.
+} claims;
+
+typedef struct census {
+    gn_sidecar_style style;
+    GHashTable *folders; // That have been listed.
+    GHashTable *claims;  // By folder and stem.
+    GStringChunk *names;
+} census;
+
+static claims *claims_on(census *c, const char *folder, const char *name, gn_sidecar_style style)
 {
     g_autofree char *stem = stem_of(name, style);
-    g_autofree char *key = g_build_filename(folder, stem, NULL);
-    char **names = g_hash_table_lookup(users, key);
-    if (!names)
-        g_hash_table_insert(users, g_steal_pointer(&key), names = g_new0(char *, 3));
-    if (!names[0] || (!names[1] && !g_str_equal(names[0], name)))
-        names[names[0] != NULL] = g_strdup(name);
-    return names;
+    g_autofree char *folded =
+        g_utf8_validate(stem, -1, NULL) ? g_utf8_casefold(stem, -1) : g_ascii_strdown(stem, -1);
+    g_autofree char *key = g_build_filename(folder, folded, NULL);
+    claims *found = g_hash_table_lookup(c->claims, key);
+    if (!found)
+        g_hash_table_insert(c->claims, g_steal_pointer(&key), found = g_new0(claims, 1));
+    return found;
+}
+
+static const claims *note_raw(census *c, const char *folder, const char *name)
+{
+    claims *on = claims_on(c, folder, name, c->style);
+    if (!on->raws[0] || (!on->raws[1] && !g_str_equal(on->raws[0], name)))
+        on->raws[on->raws[0] != NULL] = g_string_chunk_insert(c->names, name);
+    return on;
+}
+
+static void note_folder(census *c, const char *folder)
+{
+    g_autoptr(GPtrArray) names =
+        g_hash_table_add(c->folders, g_strdup(folder)) ? gn_folder_list(folder, NULL) : NULL;
+    for (size_t i = 0; names && i < names->len; i++) {
+        const char *name = names->pdata[i], *dot = strrchr(name, '.');
+        if (gn_raw_is_named(name))
+            note_raw(c, folder, name);
+        else if (dot && g_ascii_strcasecmp(dot, ".xmp") == 0)
+            claims_on(c, folder, name, GN_SIDECAR_LIGHTROOM)->sidecar =
+                g_string_chunk_insert(c->names, name);
+    }
+}
+
+static const claims *note_path(census *c, const char *path)
+{
+    g_autofree char *given = g_path_get_dirname(path);
+    g_autofree char *real = realpath(given, NULL);
+    g_autofree char *name = g_path_get_basename(path);
+    note_folder(c, real ? real : given);
+    return note_raw(c, real ? real : given, name);
+}
+
+static const char *rival_of(const char *path, gn_sidecar_style style, const claims *on)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    if (on->raws[1])
+        return on->raws[g_str_equal(on->raws[0], name)];
+    g_autofree char *own = sidecar_of(path, style);
+    GStatBuf info;
+    return on->sidecar && g_lstat(own, &info) != 0 ? on->sidecar : "";
 }
 
 char **gn_sidecar_find_rivals(const char *const *paths, gn_sidecar_style style)
 {
-    g_autoptr(GHashTable) users =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
-    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
+    census c = {style, folders, stems, names};
     const size_t count = g_strv_length((char **)paths);
-    g_autofree char ***sharers = g_new(char **, count + 1);
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *given = g_path_get_dirname(paths[i]);
-        g_autofree char *real = realpath(given, NULL);
-        g_autofree char *name = g_path_get_basename(paths[i]);
-        const char *folder = real ? real : given;
-        g_autoptr(GPtrArray) others =
-            g_hash_table_add(listed, g_strdup(folder)) ? gn_folder_list(folder, NULL) : NULL;
-        for (size_t k = 0; others && k < others->len; k++)
-            if (gn_raw_is_named(others->pdata[k]))
-                note_user(users, folder, others->pdata[k], style);
-        sharers[i] = note_user(users, folder, name, style);
-    }
+    g_autofree const claims **claimed = g_new(const claims *, count + 1);
+    for (size_t i = 0; i < count; i++)
+        claimed[i] = note_path(&c, paths[i]);
     char **rivals = g_new0(char *, count + 1);
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *name = g_path_get_basename(paths[i]);
-        rivals[i] = g_strdup(sharers[i][1] ? sharers[i][g_str_equal(sharers[i][0], name)] : "");
-    }
+    for (size_t i = 0; i < count; i++)
+        rivals[i] = g_strdup(rival_of(paths[i], style, claimed[i]));
     return rivals;
 }

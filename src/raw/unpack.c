@@ -19,14 +19,11 @@ static void on_data_error(void *damaged)
 
 static bool fail_to_open(const gn_mapped *file, gn_error *err)
 {
-    static const char *const pictures[] = {[GN_FORMAT_JPEG] = "JPEG",
-                                           [GN_FORMAT_PNG] = "PNG",
-                                           [GN_FORMAT_WEBP] = "WebP",
-                                           [GN_FORMAT_NPY] = NULL};
-    const char *picture =
-        file->size >= GN_SIGNATURE_BYTES ? pictures[gn_image_recognise(file->data)] : NULL;
-    if (picture)
-        return gn_fail(err, GN_ERROR_FORMAT, "a %s picture, not a raw file", picture);
+    const gn_image_format format =
+        file->size >= GN_SIGNATURE_BYTES ? gn_image_recognise(file->data) : GN_FORMAT_UNKNOWN;
+    if (format && format != GN_FORMAT_TIFF)
+        return gn_fail(err, GN_ERROR_FORMAT, "a %s picture, not a raw file",
+                       gn_image_format_name(format));
     return gn_fail(err, GN_ERROR_UNSUPPORTED,
                    "not a raw file, or from a camera that LibRaw %s does not support; a newer "
                    "LibRaw or a conversion to DNG may help",
@@ -77,8 +74,10 @@ static bool read_plain(gn_raw *raw, gn_tiff *tiff, const gn_tiff_page *page, gn_
 static bool unpack_samples(libraw_data_t *lr, const bool *damaged, gn_error *err)
 {
     const int status = libraw_unpack(lr);
-    if (status == LIBRAW_UNSUFFICIENT_MEMORY || status == LIBRAW_TOO_BIG)
-        return gn_fail(err, GN_ERROR_MEMORY, "too large to unpack: %s", libraw_strerror(status));
+    if (status == LIBRAW_TOO_BIG)
+        return gn_fail(err, GN_ERROR_LIMIT, "over LibRaw's limit of 2 GiB of samples");
+    if (status == LIBRAW_UNSUFFICIENT_MEMORY)
+        return gn_fail(err, GN_ERROR_MEMORY, "out of memory");
     if (*damaged)
         return gn_fail(err, GN_ERROR_FORMAT, "the sensor data is truncated or damaged");
     return status == LIBRAW_SUCCESS ||
@@ -108,6 +107,7 @@ static bool unpack_file(gn_raw *raw, libraw_data_t *lr, const gn_mapped *file, g
     lr->params.raw_processing_options &= ~LIBRAW_PROCESSING_CONVERTFLOAT_TO_INT;
     libraw_set_memerror_handler(lr, NULL, NULL); // Its own would print.
 #endif
+    GN_IN_C_LOCALE; // LibRaw reads some makers' numbers with atof() and sscanf().
     bool damaged = false;
     libraw_set_dataerror_handler(lr, (data_callback)(void (*)(void))on_data_error, &damaged);
     gn_plain_picture plain;

@@ -14,6 +14,8 @@
 #define RDF    "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 #define BLANKS " \t\r\n"
 
+enum { MAX_DEPTH = 256, MAX_PREFIXES = 1024 };
+
 typedef struct span {
     size_t start, end;
 } span;
@@ -24,7 +26,7 @@ typedef struct scan {
     gn_xmp_name property;
     GPtrArray *scope; // Prefixes and their spaces in turn, the innermost last.
     int depth, rdf_depth;
-    bool in_description, in_property;
+    bool in_description, in_property, over_limit;
 
     GString *value;
     GArray *places; // A span for each time that the property stands there.
@@ -115,7 +117,11 @@ static void enter_description(scan *s, const char **attributes)
 static void on_start(void *user, const char *name, const char **attributes)
 {
     scan *s = user;
-    s->depth++;
+    if (++s->depth > MAX_DEPTH || s->scope->len / 2 > MAX_PREFIXES) {
+        s->over_limit = true;
+        XML_StopParser(s->parser, XML_FALSE);
+        return;
+    }
     if (!s->rdf_depth && match(name, RDF, "RDF")) {
         s->rdf_depth = s->depth;
         if (!s->host.end)
@@ -193,6 +199,9 @@ static bool run_scan(scan *s, const GString *xmp, gn_xmp_name property, gn_error
                             (unsigned long)XML_GetCurrentLineNumber64(parser),
                             XML_ErrorString(XML_GetErrorCode(parser)));
     XML_ParserFree(parser);
+    if (s->over_limit)
+        return gn_fail(err, GN_ERROR_LIMIT, "over the limit of %d nested elements or %d namespaces",
+                       MAX_DEPTH, MAX_PREFIXES);
     return ok && (s->host.end || gn_fail(err, GN_ERROR_FORMAT, "not XMP: it has no rdf:RDF"));
 }
 
@@ -220,15 +229,25 @@ static void add_attribute(GString *xmp, const scan *s, const char *value)
     g_string_insert(xmp, (gssize)at, added->str);
 }
 
+static void remove_places(GString *xmp, const GArray *places)
+{
+    size_t kept = 0, from = 0;
+    for (unsigned i = 0; i <= places->len; i++) {
+        const span place =
+            i < places->len ? g_array_index(places, span, i) : (span){xmp->len, xmp->len};
+        memmove(xmp->str + kept, xmp->str + from, place.start - from);
+        kept += place.start - from;
+        from = place.end;
+    }
+    g_string_truncate(xmp, kept);
+}
+
 bool gn_xmp_set(GString *xmp, gn_xmp_name property, const char *value, gn_error *err)
 {
     g_auto(scan) old;
     if (!run_scan(&old, xmp, property, err))
         return false;
-    for (unsigned i = old.places->len; i--;) {
-        const span place = g_array_index(old.places, span, i);
-        g_string_erase(xmp, (gssize)place.start, (gssize)(place.end - place.start));
-    }
+    remove_places(xmp, old.places);
     g_auto(scan) without;
     if (!run_scan(&without, xmp, property, err))
         return false;

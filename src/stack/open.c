@@ -80,19 +80,15 @@ static bool open_npy(gn_stack *stack, gn_error *err)
 
 static bool open_picture(gn_stack *stack, gn_image_format format, gn_error *err)
 {
-    static const char *const names[] = {[GN_FORMAT_JPEG] = "JPEG",
-                                        [GN_FORMAT_PNG] = "PNG",
-                                        [GN_FORMAT_BMP] = "BMP",
-                                        [GN_FORMAT_WEBP] = "WebP"};
     gn_image image;
     if (!gn_image_read(stack->path, NULL, &image, err))
         return false;
     gn_source_adopt(&stack->source, image.data, image.stride * image.height);
     const bool rgb = image.channels >= 3;
     stack->samples = rgb ? 3 : 1;
-    stack->info =
-        (gn_stack_info){names[format], .axes = 2 + rgb, .shape = {image.height, image.width, 3},
-                        .channels = stack->samples, .rgb = rgb};
+    stack->info = (gn_stack_info){gn_image_format_name(format), .axes = 2 + rgb,
+                                  .shape = {image.height, image.width, 3},
+                                  .channels = stack->samples, .rgb = rgb};
     stack->stored = (gn_stored_type){'u', (int)gn_sample_size(image.type), GN_HOST_IS_BIG};
     stack->array = (gn_array){
         0, image.width, image.height, image.channels, (uint64_t)image.width * image.channels, 1};

@@ -216,8 +216,29 @@ def test_a_flat_frame_is_in_one_bin_and_keeps_its_white(measure, pattern, share,
     assert result["white_source"] == "declared"
 
 
-def test_a_noiseless_flat_or_gradient_is_no_plateau(measure):
-    for samples in np.full((400, 64), 14000), np.tile(np.arange(13000, 14000), (400, 1)):
+def test_a_flat_or_a_gradient_is_no_plateau(measure):
+    flats = [np.random.default_rng(0).normal(14000, noise, (400, 300)) for noise in (0, 1, 5, 20)]
+    flats[1][::99, ::99] = BLACK  # Dead pixels.
+    for samples in *flats, np.tile(np.arange(13000, 14000), (400, 1)):
+        assert measure(samples)["white_source"] == "declared"
+
+
+def test_a_frame_that_is_blown_from_edge_to_edge_just_under_white(measure):
+    result = measure(np.full((60, 80), WHITE - 1))
+    assert (result["verdict"], result["white"]) == ("overexposed", [WHITE - 1] * 3)
+    assert result["clipped_share"] == [1, 1, 1]
+
+
+def test_a_smeared_pile_is_a_plateau_and_a_bright_surface_is_none(measure):
+    light = np.tile(np.linspace(1000, 20000, 400), (300, 1))
+    pile = np.random.default_rng(0).normal(16200, 80, light.shape).clip(0, WHITE)
+    result = measure(np.minimum(light, pile))
+    assert result["white_source"] == "plateau"
+    assert result["clipped_share"] == pytest.approx([(light > 16200).mean()] * 3, abs=0.02)
+    green = colours_of("RG GB", light.shape) == 1
+    in_one_colour = np.minimum(light, pile) * np.where(green, 1, 0.8)
+    above_a_dark_scene = np.where(light > 16200, pile, light / 3)
+    for samples in in_one_colour, above_a_dark_scene:
         assert measure(samples)["white_source"] == "declared"
 
 
@@ -306,7 +327,6 @@ def test_sharpness_is_the_laplacians_variance_on_green(measure):
     [
         ("canon_s40_blown.crw", 32, 1023, 1.070),
         ("canon_g2_headroom.crw", None, 1023, 0),
-        ("kodak_dc50_blown.kdc", None, 16383, 0.533),
         ("canon_550d_chart.dng", 2056, 15000, 0),
         ("nikon_d500_linear_dark.dng", 51, 65535, 0),
     ],
@@ -323,3 +343,10 @@ def test_real_files(gnomon, data, name, black, white, percent_clipped):
     }
     if "g2" in name:
         assert result["headroom_stops"] >= np.log2(1023 / 815)
+
+
+def test_a_real_pile_that_lossy_compression_has_smeared(gnomon, data):
+    result = json.loads(gnomon("raw", "--json", data / "raw/kodak_dc50_blown.kdc").stdout)
+    assert result["white_source"] == "plateau"
+    assert result["white"] == pytest.approx([16050] * 3, abs=100)
+    assert result["clipped_share"] == pytest.approx([0.23] * 3, abs=0.03)

@@ -1,5 +1,6 @@
 """Folders, outputs and sidecars of `gnomon raw`."""
 
+import contextlib
 import csv
 import json
 import re
@@ -7,6 +8,7 @@ import resource
 import shutil
 import subprocess
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -198,6 +200,22 @@ def test_their_own_label_stays(gnomon, shoot, form):
     assert (shoot / "IMG_10.xmp").read_bytes() == theirs
 
 
+@pytest.mark.parametrize(
+    ("space", "element", "stays"),
+    [
+        ("http://darktable.sf.net/", "<colorlabels><r:Seq><r:li>0</r:li></r:Seq></colorlabels>", 1),
+        ("http://darktable.sf.net/", "<colorlabels> <r:Seq/> </colorlabels>", 0),
+        ("http://www.digikam.org/ns/1.0/", "<ColorLabel>4</ColorLabel>", 1),
+        ("http://www.digikam.org/ns/1.0/", "<ColorLabel>0</ColorLabel>", 0),
+    ],
+)
+def test_a_label_in_another_programs_words_stays(gnomon, shoot, space, element, stays):
+    sidecar = shoot / "IMG_10.xmp"
+    sidecar.write_bytes(packet(f'<r:Description xmlns="{space}">{element}</r:Description>'))
+    gnomon("raw", shoot / "IMG_10.DNG", "--xmp")
+    assert label_of(sidecar) == ("" if stays else "Red")
+
+
 def test_a_label_that_was_cleared_stays_cleared(gnomon, shoot):
     gnomon("raw", shoot, "--xmp")
     sidecar = shoot / "IMG_10.xmp"
@@ -230,16 +248,19 @@ def test_a_sidecar_survives_a_kill(gnomon, shoot):
     content = packet(EDITS + "\n" * 2_000_000)  # Long enough to be caught half written.
     sidecar.write_bytes(content)
 
-    def state():
-        return set(shoot.iterdir()), sidecar.stat().st_size
+    def is_writing(run):
+        with contextlib.suppress(OSError):
+            files = Path(f"/proc/{run.pid}/fd").iterdir()
+            return any(f.readlink().parent == shoot and f.lstat().st_mode & 0o200 for f in files)
 
-    before = state()
+    before = set(shoot.iterdir())
     command = [gnomon.path, "raw", shoot / "IMG_10.DNG", "--xmp"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as run:
-        while run.poll() is None and state() == before:
+        while run.poll() is None and not is_writing(run):
             pass
         run.kill()
     survivor = sidecar.read_bytes()
+    assert {path for path in set(shoot.iterdir()) - before if path.name[0] != "."} == set()
     gnomon(*command[1:])
     assert label_of(sidecar) == "Red"
     assert survivor in (content, sidecar.read_bytes())
@@ -250,3 +271,12 @@ def test_raws_that_share_a_sidecar_are_not_labelled(gnomon, shoot):
     assert gnomon("raw", shoot, "--xmp", code=1).stderr.count("would share") == 2
     assert "IMG_10.nef" in gnomon("raw", shoot / "IMG_10.DNG", "--xmp", code=1).stderr
     assert [path.name for path in shoot.glob("*.xmp")] == ["IMG_11.xmp"]
+
+
+def test_sidecars_that_would_differ_only_in_case_are_not_made(gnomon, shoot):
+    shutil.copy(shoot / "IMG_10.DNG", shoot / "img_10.nef")
+    (shoot / "img_11.Xmp").write_bytes(packet(EDITS))
+    before = set(shoot.iterdir())
+    errors = gnomon("raw", shoot, "--xmp", code=1).stderr
+    assert errors.count("would share") == 2 and "img_11.Xmp is its sidecar" in errors
+    assert set(shoot.iterdir()) == before
