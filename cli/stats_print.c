@@ -16,9 +16,9 @@ static char *shape_text(const gn_stack_info *info, const char *times)
     return g_string_free(text, false);
 }
 
-static json_t *json_sample(const gn_summary *s, double value)
+static json_t *json_sample(const stats_result *r, double value)
 {
-    return s->axis.type < GN_F16 ? json_integer((json_int_t)value) : json_real(value);
+    return r->info->whole ? json_integer((json_int_t)value) : json_real(value);
 }
 
 static json_t *json_summary(const stats_result *r, const gn_summary *s)
@@ -28,9 +28,9 @@ static json_t *json_summary(const stats_result *r, const gn_summary *s)
         r->info->type_name, "shape",
         cli_json_counts((const uint64_t *)r->info->shape, r->info->axes), "count",
         (json_int_t)s->count, "nonfinite", (json_int_t)s->nonfinite, "min",
-        json_sample(s, s->axis.range.low), "max", json_sample(s, s->axis.range.high), "histogram",
+        json_sample(r, s->axis.range.low), "max", json_sample(r, s->axis.range.high), "histogram",
         cli_json_counts(s->bins, GN_BINS), "window", s->window.low, s->window.high, "limits",
-        json_sample(s, s->limits.low), json_sample(s, s->limits.high));
+        json_sample(r, s->limits.low), json_sample(r, s->limits.high));
     if (r->plane != GN_ALL_PLANES)
         json_object_set_new(object, "plane", json_integer(r->plane));
     return object;
@@ -76,15 +76,15 @@ static void print_row(GString *text, const stats_result *r, const char *channel,
     cli_end_csv(text);
 }
 
-static int digits_of(gn_sample_type type)
+static int digits_of(const gn_stack_info *info)
 {
-    return type == GN_F16 ? 5 : type == GN_F32 ? 7 : 12;
+    return info->whole ? 16 : info->type == GN_F16 ? 5 : info->type == GN_F32 ? 7 : 12;
 }
 
 static void print_figures(GString *text, const char *name, const stats_result *r,
                           const gn_summary *s)
 {
-    const int digits = digits_of(s->axis.type);
+    const int digits = digits_of(r->info);
     char left_out[48] = "";
     if (s->nonfinite)
         g_snprintf(left_out, sizeof left_out, ", %llu not finite",
@@ -97,7 +97,7 @@ static void print_figures(GString *text, const char *name, const stats_result *r
 }
 
 // Under the bars is the axis, on which the part between the limits is heavy.
-static void print_chart(GString *text, const gn_summary *s, int rows)
+static void print_chart(GString *text, const stats_result *r, const gn_summary *s, int rows)
 {
     if (!s->count)
         return;
@@ -109,7 +109,7 @@ static void print_chart(GString *text, const gn_summary *s, int rows)
             axis,
             i + 1 > lit.low * CLI_CHART_COLUMNS && i <= lit.high * CLI_CHART_COLUMNS ? "━" : "╌");
     cli_add_line(text, "  %s", axis->str);
-    const int digits = digits_of(s->axis.type);
+    const int digits = digits_of(r->info);
     cli_add_line(text, "  %-28.*g%-8s%28.*g", digits, s->axis.range.low,
                  s->axis.scale == GN_SCALE_LOG ? "  log" : "", digits, s->axis.range.high);
 }
@@ -143,7 +143,7 @@ static void print_text(GString *text, const stats_result *r)
             g_string_append(name, info->channel_names[c]);
         print_figures(text, name->str, r, &r->summary->channels[c]);
         if (charted)
-            print_chart(text, &r->summary->channels[c],
+            print_chart(text, r, &r->summary->channels[c],
                         info->channels > 1 ? CHANNEL_CHART_ROWS : CHART_ROWS);
     }
     const gn_display_totals *display = r->summary->display;

@@ -2,7 +2,7 @@
 // NumPy, MRC, FITS, PNG, JPEG, WebP and BMP. docs/stats.md says how each is read.
 //
 // A stack is for one thread at a time, and itself works with many. Its memory does not grow with
-// the file. Every error names the file.
+// the file, unless that is compressed as a whole or is FITS in tiles. Every error names the file.
 #ifndef GNOMON_STACK_H
 #define GNOMON_STACK_H
 
@@ -24,6 +24,7 @@ typedef struct gn_stack_info {
     int channels;                     // Alpha is none.
     bool rgb;                         // The first three are red, green and blue.
     const char *channel_names[GN_STACK_MAX_CHANNELS];
+    bool whole; // The samples are integers, even if they need GN_F64 to hold them.
 } gn_stack_info;
 
 // Whether a name's extension is that of such a file.

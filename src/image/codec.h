@@ -26,6 +26,7 @@ typedef struct gn_codec {
 } gn_codec;
 
 enum { GN_SIGNATURE_BYTES = 12, GN_DEFAULT_QUALITY = 95 };
+enum { GN_MAX_DEFLATE_RATIO = 1032 }; // The most by which it can shrink data.
 
 extern const gn_codec gn_bmp_codec, gn_jpeg_codec, gn_npy_codec, gn_png_codec, gn_tiff_codec,
     gn_webp_codec;

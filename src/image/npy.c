@@ -71,15 +71,18 @@ bool gn_npy_parse(const uint8_t *start, uint64_t file_size, gn_npy_header *heade
     if (header->offset > file_size)
         return gn_fail_truncated(err);
     if (header->offset > GN_NPY_MAX_HEADER)
-        return gn_fail(err, GN_ERROR_LIMIT, "the NumPy header is over %d bytes", GN_NPY_MAX_HEADER);
+        return gn_fail(err, GN_ERROR_LIMIT, "the header is over the limit of %d bytes",
+                       GN_NPY_MAX_HEADER);
 
     g_autofree char *text = g_strndup((const char *)start + 8 + length_bytes, length);
     if (!parse_type(value_of(text, "descr"), &header->type, err))
         return false;
     const char *order = value_of(text, "fortran_order");
     header->fortran_order = g_str_has_prefix(order, "True");
-    if (!parse_shape(value_of(text, "shape"), header) ||
-        !(header->fortran_order || g_str_has_prefix(order, "False")))
+    const bool shaped = parse_shape(value_of(text, "shape"), header);
+    if (!shaped && header->axes == GN_NPY_MAX_AXES)
+        return gn_fail(err, GN_ERROR_LIMIT, "over the limit of %d axes", GN_NPY_MAX_AXES);
+    if (!shaped || !(header->fortran_order || g_str_has_prefix(order, "False")))
         return gn_fail(err, GN_ERROR_FORMAT, "the NumPy header is damaged");
     double bytes = header->type.size;
     for (int i = 0; i < header->axes; i++)

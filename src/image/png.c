@@ -14,12 +14,15 @@
 #include "image/bytes.h"
 #include "image/samples.h"
 
-enum { MAX_DEFLATE_RATIO = 1032 };
+enum { MAX_METADATA_BYTES = 256 << 20 }; // Texts and profiles, unpacked.
 
 static bool check(int status, gn_error *err)
 {
     if (status == SPNG_IO_EOF)
         return gn_fail_truncated(err);
+    if (status == SPNG_ECHUNK_LIMITS)
+        return gn_fail(err, GN_ERROR_LIMIT,
+                       "its metadata is over the limit of 256 MiB or 1000 chunks");
     return status == SPNG_OK ||
            gn_fail(err, status == SPNG_EMEM ? GN_ERROR_MEMORY : GN_ERROR_FORMAT, "bad PNG: %s",
                    spng_strerror(status));
@@ -161,7 +164,7 @@ static bool read_png(spng_ctx *png, gn_decoding *job, gn_error *err)
     static const int stored_channels[] = {1, 0, 3, 1, 2, 0, 4}; // By colour type.
     struct spng_ihdr header;
     if (!check(spng_set_png_buffer(png, job->file.data, job->file.size), err) ||
-        !check(spng_set_chunk_limits(png, INT32_MAX, INT32_MAX), err) ||
+        !check(spng_set_chunk_limits(png, MAX_METADATA_BYTES, MAX_METADATA_BYTES), err) ||
         !check(spng_get_ihdr(png, &header), err) || !check(spng_decode_chunks(png), err))
         return false;
     struct spng_exif exif;
@@ -181,7 +184,7 @@ static bool read_png(spng_ctx *png, gn_decoding *job, gn_error *err)
     if (!gn_image_shape(image, header.width, header.height, channels,
                         header.bit_depth == 16 ? GN_U16 : GN_U8, err))
         return false;
-    if (stored_bytes > (double)job->file.size * MAX_DEFLATE_RATIO)
+    if (stored_bytes > (double)job->file.size * GN_MAX_DEFLATE_RATIO)
         return gn_fail_truncated(err);
     if (job->wish.header_only)
         return true;

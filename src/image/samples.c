@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/memory.h"
+
 char gn_sample_kind(gn_sample_type type)
 {
     return type >= GN_F16 ? 'f' : type == GN_U8 || type == GN_U16 || type == GN_U32 ? 'u' : 'i';
@@ -16,6 +18,16 @@ bool gn_sample_type_of(gn_stored_type stored, gn_sample_type *type)
             return true;
     }
     return false;
+}
+
+bool gn_scratch_reserve(gn_scratch *scratch, size_t size, gn_error *err)
+{
+    if (scratch->size < size) {
+        free(scratch->data);
+        scratch->data = gn_alloc(1, size, err);
+        scratch->size = scratch->data ? size : 0;
+    }
+    return scratch->size >= size;
 }
 
 #define INLINE static inline __attribute__((always_inline))

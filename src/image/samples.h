@@ -19,3 +19,12 @@ GN_SHARED char gn_sample_kind(gn_sample_type type);
 // the bytes of each are reversed, which may be done in place.
 GN_SHARED void gn_copy_samples(void *to, size_t to_step, const void *from, size_t from_step,
                                size_t count, size_t size, bool swap);
+
+// Room for samples on their way, which only grows. Release `data` with free().
+typedef struct gn_scratch {
+    uint8_t *data;
+    size_t size;
+} gn_scratch;
+
+// What it held is lost.
+GN_SHARED bool gn_scratch_reserve(gn_scratch *scratch, size_t size, gn_error *err);

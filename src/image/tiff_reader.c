@@ -3,7 +3,6 @@
 #include <string.h>
 #include <tiffio.h>
 
-#include "base/memory.h"
 #include "base/parallel.h"
 #include "image/bytes.h"
 #include "image/codec.h"
@@ -20,13 +19,13 @@ enum { PREDICTOR_FLOAT_X2 = 34894, PREDICTOR_FLOAT_X4 };
 typedef struct handle {
     TIFF *tif;
     char cause[256]; // libtiff's first complaint.
-    uint8_t *block, *row;
-    size_t block_size, row_size;
+    gn_scratch block, row;
 } handle;
 
 struct gn_tiff {
     char *path;
     handle *handles;
+    double claimed; // Of the file's bytes, the least that the pages so far would take.
 };
 
 static int on_error(G_GNUC_UNUSED TIFF *tif, void *user, G_GNUC_UNUSED const char *module,
@@ -79,8 +78,8 @@ void gn_tiff_close(gn_tiff *tiff)
     for (handle *h = tiff->handles; h < tiff->handles + gn_core_count(); h++) {
         if (h->tif)
             TIFFClose(h->tif);
-        free(h->block);
-        free(h->row);
+        free(h->block.data);
+        free(h->row.data);
     }
     g_free(tiff->handles);
     g_free(tiff->path);
@@ -155,8 +154,9 @@ static size_t block_bytes(const blocks *b, const gn_tiff_page *page, uint32_t in
 }
 
 // Checks that the file can hold the blocks, before anything is allocated for them.
-static bool locate_blocks(TIFF *tif, gn_tiff_page *page, gn_error *err)
+static bool locate_blocks(gn_tiff *tiff, gn_tiff_page *page, gn_error *err)
 {
+    TIFF *tif = tiff->handles->tif;
     page->tiled = TIFFIsTiled(tif);
     page->block_columns = long_field(tif, page->tiled ? TIFFTAG_TILEWIDTH : TIFFTAG_IMAGEWIDTH);
     page->block_rows = page->tiled
@@ -184,7 +184,11 @@ static bool locate_blocks(TIFF *tif, gn_tiff_page *page, gn_error *err)
                            b.tiled ? "tile" : "strip", i + 1, count);
         flat &= offset == next;
         next = offset + size;
+        tiff->claimed += MAX((double)size / MAX_RATIO, 1);
     }
+    if (tiff->claimed > (double)file_size) // Blocks may share their bytes.
+        return gn_fail(err, GN_ERROR_LIMIT, "it unpacks to over the limit of %d times its size",
+                       MAX_RATIO);
     page->flat_offset = flat ? TIFFGetStrileOffset(tif, 0) : 0;
     return true;
 }
@@ -257,7 +261,7 @@ bool gn_tiff_describe(gn_tiff *tiff, gn_tiff_page *page, gn_error *err)
     page->delta_pixels = predictor == PREDICTOR_FLOAT_X2   ? 2
                          : predictor == PREDICTOR_FLOAT_X4 ? 4
                                                            : 0;
-    return describe_samples(tif, page, err) && locate_blocks(tif, page, err);
+    return describe_samples(tif, page, err) && locate_blocks(tiff, page, err);
 }
 
 // Bits are packed from the top of each byte on, but libtiff has put 24 into the machine's order.
@@ -305,13 +309,14 @@ static void scatter_block(const gn_tiff_target *t, const blocks *b, const handle
     const size_t held = page->planar ? 1 : page->samples, wanted = t->samples,
                  size = page->type.size;
     for (size_t y = MAX(top, (size_t)t->first_row); y < end; y++) {
-        uint8_t *from = h->block + (y - top) * b->row_bytes;
+        uint8_t *from = h->block.data + (y - top) * b->row_bytes;
         if ((size_t)page->bits != 8 * size) {
-            unpack(h->row, from, columns * held, page->bits, (int)size);
-            from = h->row;
+            unpack(h->row.data, from, columns * held, page->bits, (int)size);
+            from = h->row.data;
         } else if (page->delta_pixels) {
-            undo_float_deltas(h->row, from, b->width * held, page->type, page->delta_pixels * held);
-            from = h->row;
+            undo_float_deltas(h->row.data, from, b->width * held, page->type,
+                              page->delta_pixels * held);
+            from = h->row.data;
         }
         uint8_t *to = (uint8_t *)t->data +
                       (((y - t->first_row) * page->width + left) * wanted + plane) * size;
@@ -321,16 +326,6 @@ static void scatter_block(const gn_tiff_target *t, const blocks *b, const handle
             for (size_t s = 0; s < MIN(held, wanted); s++)
                 gn_copy_samples(to + s * size, wanted, from + s * size, held, columns, size, false);
     }
-}
-
-static bool reserve(uint8_t **buffer, size_t *capacity, size_t size, gn_error *err)
-{
-    if (*capacity < size) {
-        free(*buffer);
-        *buffer = gn_alloc(1, size, err);
-        *capacity = *buffer ? size : 0;
-    }
-    return *capacity >= size;
 }
 
 static bool turn_to_page(gn_tiff *tiff, handle *h, const gn_tiff_page *page, gn_error *err)
@@ -354,13 +349,13 @@ static bool read_group(void *groups, size_t number, int worker, gn_error *err)
     const blocks b = blocks_of(page);
     handle *h = &g->tiff->handles[worker];
     if (!turn_to_page(g->tiff, h, page, err) ||
-        !reserve(&h->block, &h->block_size, b.row_bytes * b.height, err) ||
-        !reserve(&h->row, &h->row_size, b.row_bytes * 8 / page->bits * page->type.size, err))
+        !gn_scratch_reserve(&h->block, b.row_bytes * b.height, err) ||
+        !gn_scratch_reserve(&h->row, b.row_bytes * 8 / page->bits * page->type.size, err))
         return false;
     for (uint32_t index = g->first; index < g->end; index++) {
         const tmsize_t size = (tmsize_t)block_bytes(&b, page, index);
-        if ((b.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(h->tif, index, h->block, size) !=
-            size)
+        if ((b.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(h->tif, index, h->block.data,
+                                                                   size) != size)
             return fail(h, err);
         scatter_block(g->target, &b, h, index);
     }

@@ -124,7 +124,8 @@ bool gn_raw_sheet_add(gn_raw_sheet *sheet, size_t slot, const char *name, const 
     gn_image preview;
     const gn_raw_preview_params params = {CARD_SIDE, report->verdict == GN_VERDICT_OVEREXPOSED};
     const bool ok = gn_raw_preview(raw, &params, &preview, err) &&
-                    gn_page_add_image(markup, &preview, CARD_SIDE, name, err);
+                    (gn_page_add_image(markup, &preview, CARD_SIDE, name, err) ||
+                     gn_fail_in(err, "%s", raw->path));
     gn_image_free(&preview);
     if (!ok)
         return false;

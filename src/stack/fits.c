@@ -1,14 +1,21 @@
 // The first image of a FITS file, by version 4.0 of the standard.
+#include "stack/fits.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "stack/stack.h"
+#include "image/bytes.h"
 
 enum { BLOCK = 2880, CARD = 80, KEYWORD = 8, VALUE = 10 };
+enum { MAX_TILE_SAMPLES = 1 << 27, MAX_TILE_RATIO = 4096 }; // Neither method shrinks data so far.
 
 typedef struct unit {
     bool image, compressed, groups;
-    double bits, axes, lengths[GN_STACK_MAX_AXES], parameters, group_count;
+    bool other_method; // Of compression, than Rice's and gzip.
+    gn_fits_array data;
+    double parameters, group_count;
+    gn_fits_array tiled; // The image, if the data is a table of compressed tiles.
+    double tile[GN_STACK_MAX_AXES];
     gn_recoding recoding;
 } unit;
 
@@ -25,30 +32,45 @@ static double number(char *value)
     return end == value ? NAN : result;
 }
 
-static void read_card(unit *u, const char *keyword, char *value)
+static void read_number(unit *u, const char *keyword, char *value)
 {
     const struct {
         const char *keyword;
         double *field;
-    } numbers[] = {
-        {"BITPIX", &u->bits},        {"NAXIS", &u->axes},          {"PCOUNT", &u->parameters},
-        {"GCOUNT", &u->group_count}, {"BZERO", &u->recoding.zero}, {"BSCALE", &u->recoding.scale},
+        bool for_each_axis;
+    } fields[] = {
+        {"BITPIX", &u->data.bits},        {"NAXIS", &u->data.axes},
+        {"NAXIS", u->data.lengths, true}, {"PCOUNT", &u->parameters},
+        {"GCOUNT", &u->group_count},      {"BZERO", &u->recoding.zero},
+        {"BSCALE", &u->recoding.scale},   {"ZBITPIX", &u->tiled.bits},
+        {"ZNAXIS", &u->tiled.axes},       {"ZNAXIS", u->tiled.lengths, true},
+        {"ZTILE", u->tile, true},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-        if (g_str_equal(keyword, numbers[i].keyword))
-            *numbers[i].field = number(value);
-    guint64 axis;
-    char *end;
-    if (g_str_has_prefix(keyword, "NAXIS") &&
-        g_ascii_string_to_unsigned(keyword + 5, 10, 1, GN_STACK_MAX_AXES, &axis, NULL)) {
-        u->lengths[axis - 1] = number(value);
-    } else if (g_str_equal(keyword, "BLANK")) {
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        if (!g_str_has_prefix(keyword, fields[i].keyword))
+            continue;
+        const char *rest = keyword + strlen(fields[i].keyword);
+        guint64 axis = 1;
+        if (fields[i].for_each_axis
+                ? g_ascii_string_to_unsigned(rest, 10, 1, GN_STACK_MAX_AXES, &axis, NULL)
+                : !*rest)
+            fields[i].field[axis - 1] = number(value);
+    }
+}
+
+static void read_card(unit *u, const char *keyword, char *value)
+{
+    read_number(u, keyword, value);
+    if (g_str_equal(keyword, "BLANK") || g_str_equal(keyword, "ZBLANK")) {
+        char *end;
         u->recoding.blank = g_ascii_strtoll(value, &end, 10);
         u->recoding.has_blank = end != value;
     }
     u->image |= g_str_equal(keyword, "SIMPLE") ||
                 (g_str_equal(keyword, "XTENSION") && g_str_has_prefix(value, "'IMAGE"));
     u->compressed |= g_str_equal(keyword, "ZIMAGE") && *value == 'T';
+    u->other_method |= g_str_equal(keyword, "ZCMPTYPE") && !g_str_has_prefix(value, "'RICE") &&
+                       !g_str_has_prefix(value, "'GZIP") && !g_str_has_prefix(value, "'NOCOMP");
     u->groups |= g_str_equal(keyword, "GROUPS") && *value == 'T';
 }
 
@@ -57,15 +79,30 @@ static bool is_count(double value)
     return value >= 0 && value < 0x1p53 && value == floor(value);
 }
 
+static bool check_array(const gn_fits_array *a, gn_error *err)
+{
+    if (a->axes > GN_STACK_MAX_AXES)
+        return gn_fail(err, GN_ERROR_LIMIT, "over the limit of %d axes", GN_STACK_MAX_AXES);
+    bool ok = is_count(a->axes) &&
+              (a->bits == 8 || a->bits == 16 || fabs(a->bits) == 32 || fabs(a->bits) == 64);
+    for (int i = 0; ok && i < a->axes; i++)
+        ok = is_count(a->lengths[i]);
+    return ok || gn_fail(err, GN_ERROR_FORMAT, "a FITS header has no valid BITPIX or NAXIS");
+}
+
 static bool check_unit(const unit *u, gn_error *err)
 {
-    if (u->axes > GN_STACK_MAX_AXES)
-        return gn_fail(err, GN_ERROR_LIMIT, "over the limit of %d axes", GN_STACK_MAX_AXES);
-    bool ok = is_count(u->axes) && is_count(u->parameters) && is_count(u->group_count) &&
-              (u->bits == 8 || u->bits == 16 || fabs(u->bits) == 32 || fabs(u->bits) == 64);
-    for (int i = 0; ok && i < u->axes; i++)
-        ok = is_count(u->lengths[i]);
-    return ok || gn_fail(err, GN_ERROR_FORMAT, "a FITS header has no valid BITPIX or NAXIS");
+    if (!is_count(u->parameters) || !is_count(u->group_count))
+        return gn_fail(err, GN_ERROR_FORMAT, "a FITS header has no valid PCOUNT or GCOUNT");
+    return check_array(&u->data, err) && (!u->compressed || check_array(&u->tiled, err));
+}
+
+static double count_samples(const gn_fits_array *a, int first_axis)
+{
+    double count = a->axes > 0;
+    for (int i = first_axis; i < a->axes; i++)
+        count = a->lengths[i] > 0 ? count * a->lengths[i] : 0;
+    return count;
 }
 
 static uint64_t whole_blocks(uint64_t size)
@@ -76,9 +113,11 @@ static uint64_t whole_blocks(uint64_t size)
 // Moves `at` on to the unit's data.
 static bool read_header(gn_source *source, uint64_t *at, unit *u, gn_error *err)
 {
-    *u = (unit){.axes = NAN, .group_count = 1, .recoding.scale = 1};
-    for (int i = 0; i < GN_STACK_MAX_AXES; i++)
-        u->lengths[i] = NAN;
+    *u = (unit){.data.axes = NAN, .group_count = 1, .tiled.axes = NAN, .recoding.scale = 1};
+    for (int i = 0; i < GN_STACK_MAX_AXES; i++) {
+        u->data.lengths[i] = u->tiled.lengths[i] = NAN;
+        u->tile[i] = i ? 1 : NAN;
+    }
     for (char keyword[KEYWORD + 1] = ""; !g_str_equal(keyword, "END"); *at += CARD) {
         const uint8_t *card = gn_source_view(source, *at, CARD, err);
         if (!card)
@@ -93,49 +132,75 @@ static bool read_header(gn_source *source, uint64_t *at, unit *u, gn_error *err)
             read_card(u, keyword, g_strchug(value));
     }
     *at = whole_blocks(*at);
+    if (isnan(u->tile[0])) // A tile is a row, unless the header says otherwise.
+        u->tile[0] = u->tiled.lengths[0];
     return check_unit(u, err);
 }
 
 static bool take_image(gn_stack *stack, const unit *u, uint64_t offset, gn_error *err)
 {
+    const gn_fits_array *a = u->compressed ? &u->tiled : &u->data;
     gn_stack_info *info = &stack->info;
     info->format = "FITS";
-    info->axes = (int)u->axes;
+    info->axes = (int)a->axes;
     for (int i = 0; i < info->axes; i++)
-        info->shape[i] = (int64_t)u->lengths[info->axes - 1 - i];
-    stack->stored = (gn_stored_type){u->bits < 0    ? 'f'
-                                     : u->bits == 8 ? 'u'
-                                                    : 'i',
-                                     (int)fabs(u->bits) / 8, true};
+        info->shape[i] = (int64_t)a->lengths[info->axes - 1 - i];
+    const char *kind = a->bits < 0 ? "f" : a->bits == 8 ? "u" : "i";
+    stack->stored =
+        (gn_stored_type){*kind, (int)fabs(a->bits) / 8, !u->compressed || GN_HOST_IS_BIG};
 
     gn_recoding *r = &stack->recoding;
     *r = u->recoding;
     if (!isfinite(r->scale) || !isfinite(r->zero))
         return gn_fail(err, GN_ERROR_FORMAT, "BSCALE or BZERO is no number");
-    r->has_blank &= u->bits > 0;
+    r->has_blank &= a->bits > 0;
     const bool unscaled = r->scale == 1 && !r->has_blank;
-    r->flip_sign = unscaled && u->bits > 0 && r->zero == (u->bits == 8 ? -128 : exp2(u->bits - 1));
+    r->flip_sign = unscaled && a->bits > 0 && r->zero == (a->bits == 8 ? -128 : exp2(a->bits - 1));
     r->to_real = !r->flip_sign && !(unscaled && r->zero == 0);
     return gn_stack_lay_out(stack, offset, err);
 }
 
+// CFITSIO divides and allocates by a tile's lengths unchecked. Its decoders of HCOMPRESS and PLIO
+// also trust the sizes within a tile, so that a damaged file has them overrun their buffers.
+static bool check_tiles(const unit *u, const gn_source *source, gn_error *err)
+{
+    if (u->other_method)
+        return gn_fail(err, GN_ERROR_UNSUPPORTED,
+                       "only tiles of Rice's method or gzip are read; unpack it with funpack");
+    const double size = count_samples(&u->tiled, 0) * fabs(u->tiled.bits) / 8;
+    if (size > (double)GN_MAX_UNPACKED_BYTES)
+        return gn_fail(err, GN_ERROR_LIMIT,
+                       "the tiles unpack to over the limit of 4 GiB; unpack it with funpack");
+    double samples = 1;
+    for (int i = 0; i < u->tiled.axes; i++) {
+        if (!is_count(u->tile[i]) || u->tile[i] < 1)
+            return gn_fail(err, GN_ERROR_FORMAT, "a FITS header has no valid ZTILE%d", i + 1);
+        samples *= u->tile[i];
+    }
+    if (samples > MAX_TILE_SAMPLES)
+        return gn_fail(err, GN_ERROR_LIMIT, "a tile is over the limit of %d samples",
+                       MAX_TILE_SAMPLES);
+    return gn_source_holds(source, 0, size / MAX_TILE_RATIO, err);
+}
+
 bool gn_fits_open(gn_stack *stack, gn_error *err)
 {
-    for (uint64_t at = 0; at < stack->source.size;) {
+    gn_source *source = &stack->source;
+    uint64_t at = 0;
+    for (int index = 1; at < source->size; index++) {
         unit u;
-        if (!read_header(&stack->source, &at, &u, err))
+        if (!read_header(source, &at, &u, err))
             return false;
-        if (u.compressed)
-            return gn_fail(err, GN_ERROR_UNSUPPORTED,
-                           "the image is tile-compressed; unpack it with funpack");
-        double count = u.axes > 0;
-        for (int i = u.groups; i < u.axes; i++)
-            count = u.lengths[i] > 0 ? count * u.lengths[i] : 0;
-        if (u.image && !u.groups && count > 0)
+        const double count = count_samples(&u.data, u.groups);
+        if (u.image && !u.groups && !u.compressed && count > 0)
             return take_image(stack, &u, at, err);
-        const double size = fabs(u.bits) / 8 * u.group_count * (u.parameters + count);
-        if (!gn_source_holds(&stack->source, at, size, err))
+        const double size = fabs(u.data.bits) / 8 * u.group_count * (u.parameters + count);
+        if (!gn_source_holds(source, at, size, err))
             return false;
+        if (u.compressed && count_samples(&u.tiled, 0) > 0)
+            return check_tiles(&u, source, err) &&
+                   gn_fits_unpack_tiles(source, index, &u.tiled, u.tile, err) &&
+                   take_image(stack, &u, 0, err);
         at += whole_blocks((uint64_t)size);
     }
     return gn_fail(err, GN_ERROR_FORMAT, "the FITS file holds no image");

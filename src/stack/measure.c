@@ -1,4 +1,6 @@
 // Streaming a stack through the statistics: all its samples, and each channel's.
+#include <string.h>
+
 #include "base/monitor.h"
 #include "stack/stack.h"
 
@@ -11,6 +13,7 @@ typedef struct measuring {
     gn_stats_stream *channels[GN_STACK_MAX_CHANNELS]; // If there are several.
     gn_display_totals *display;                       // During the first pass.
     gn_scratch split;
+    gn_stack_summary *summary;
 } measuring;
 
 static bool is_counting(const gn_stats_stream *stream)
@@ -98,9 +101,51 @@ static bool run_passes(measuring *m, int64_t first, int64_t count, gn_error *err
     return true;
 }
 
-static bool measure(measuring *m, const gn_stack_measure_params *params, gn_stack_summary *summary,
-                    gn_error *err)
+static void add_exactly(gn_summary *s, const uint8_t *samples, size_t step, size_t count)
 {
+    const int64_t low = (int64_t)s->axis.range.low, span = (int64_t)s->axis.range.high - low;
+    for (size_t i = 0; i < count; i++) {
+        double sample;
+        memcpy(&sample, samples + i * step * sizeof sample, sizeof sample);
+        const uint64_t above = CLAMP((int64_t)sample - low, 0, span); // The file may have changed.
+        s->bins[span ? MIN(above * GN_BINS / span, GN_BINS - 1) : GN_BINS / 2]++;
+    }
+}
+
+static bool rebin_piece(void *context, const gn_piece *piece, gn_error *err)
+{
+    const measuring *m = context;
+    const size_t samples = m->stack->samples;
+    gn_summary *channels =
+        m->summary->channels + piece->page % gn_pages_per_plane(m->stack) * samples;
+    add_exactly(&m->summary->all, piece->pixels, 1, piece->count * samples);
+    for (size_t s = 0; m->stack->info.channels > 1 && s < samples; s++)
+        add_exactly(channels + s, piece->pixels + s * sizeof(double), samples, piece->count);
+    return gn_proceed(m->monitor, err);
+}
+
+// Doubles give the exact range and limits of 64-bit integers, but round at the edges of bins.
+static bool rebin_exactly(measuring *m, int64_t first, int64_t count, const gn_interval *fractions,
+                          gn_error *err)
+{
+    gn_summary *all = &m->summary->all, *channels = m->summary->channels;
+    const int channel_count = m->stack->info.channels;
+    memset(all->bins, 0, sizeof all->bins);
+    for (int c = 0; c < channel_count; c++)
+        memset(channels[c].bins, 0, sizeof all->bins);
+    if (!gn_stack_visit(m->stack, first, count, rebin_piece, m, err))
+        return false;
+    all->window = gn_bins_window(all->bins, GN_BINS, fractions);
+    for (int c = 0; c < channel_count; c++)
+        channels[c].window = gn_bins_window(channels[c].bins, GN_BINS, fractions);
+    if (channel_count == 1)
+        channels[0] = *all;
+    return true;
+}
+
+static bool measure(measuring *m, const gn_stack_measure_params *params, gn_error *err)
+{
+    gn_stack_summary *summary = m->summary;
     const gn_stack_info *info = &m->stack->info;
     const bool pooled = params->plane == GN_ALL_PLANES;
     if ((!pooled && !gn_stack_check_plane(m->stack, params->plane, err)) ||
@@ -112,22 +157,25 @@ static bool measure(measuring *m, const gn_stack_measure_params *params, gn_stac
     if (info->rgb && info->type == GN_U8 && info->channels <= 4)
         m->display = summary->display = g_new0(gn_display_totals, 1);
     const int64_t pages = gn_pages_per_plane(m->stack);
-    if (!run_passes(m, pooled ? 0 : params->plane * pages, pooled ? m->stack->pages : pages, err))
+    const int64_t first = pooled ? 0 : params->plane * pages,
+                  count = pooled ? m->stack->pages : pages;
+    if (!run_passes(m, first, count, err))
         return false;
     summary->all = *gn_stats_stream_summary(m->all);
     summary->channels = g_new(gn_summary, info->channels);
     for (int c = 0; c < info->channels; c++)
         summary->channels[c] =
             m->channels[c] ? *gn_stats_stream_summary(m->channels[c]) : summary->all;
-    return true;
+    return !info->whole || info->type != GN_F64 || params->options.scale != GN_SCALE_LINEAR ||
+           rebin_exactly(m, first, count, params->options.fractions, err);
 }
 
 gn_stack_summary *gn_stack_measure(gn_stack *stack, gn_stats *stats,
                                    const gn_stack_measure_params *params, gn_error *err)
 {
-    measuring m = {stack, stats, params->monitor};
     gn_stack_summary *summary = g_new0(gn_stack_summary, 1);
-    if (!measure(&m, params, summary, err)) {
+    measuring m = {stack, stats, params->monitor, .summary = summary};
+    if (!measure(&m, params, err)) {
         gn_error_prefix(err, "%s", stack->path);
         g_clear_pointer(&summary, gn_stack_summary_free);
     }

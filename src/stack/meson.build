@@ -1,5 +1,8 @@
+# CFITSIO is loaded at run time, so only its header is needed.
+cfitsio = dependency('cfitsio', required: false, include_type: 'system')
 stack_library = shared_library('gnomon-stack',
   'fits.c',
+  'fits_tiles.c',
   'measure.c',
   'mrc.c',
   'ome.c',
@@ -8,7 +11,15 @@ stack_library = shared_library('gnomon-stack',
   'pictures.c',
   'source.c',
   'tiff.c',
-  dependencies: [core_private, stats, plot, dependency('libdeflate', include_type: 'system')],
+  c_args: cfitsio.found() ? '-DGN_HAVE_CFITSIO' : [],
+  dependencies: [
+    core_private,
+    stats,
+    plot,
+    cfitsio.partial_dependency(compile_args: true),
+    dependency('gmodule-no-export-2.0', include_type: 'system'),
+    dependency('libdeflate', include_type: 'system'),
+  ],
   kwargs: public_library,
 )
 stack = declare_dependency(link_with: stack_library, dependencies: [stats, plot])

@@ -3,6 +3,8 @@
 
 #include "stack/stack.h"
 
+enum { MAX_PLACINGS = 16 }; // Of a page, on average.
+
 typedef struct element {
     const char **names, **values;
 } element;
@@ -20,6 +22,7 @@ typedef struct reader {
     int count;        // Of series.
     int *channel_of;  // For each page.
     GPtrArray *names; // Of the first series' channels.
+    int64_t placed;   // Pages that TiffData have named, which a sound file does once.
     bool misfit;
 } reader;
 
@@ -93,8 +96,11 @@ static void place_planes(reader *r, element e)
     int64_t plane = 0;
     for (int i = 0; i < 3; i++)
         plane += number(e, (char[]){'F', 'i', 'r', 's', 't', s->order[i], 0}, 0) * step_of(s, i);
-    if (number(e, "IFD", -1) >= 0)
-        assign(r, number(e, "IFD", 0), MIN(number(e, "PlaneCount", 1), s->pages), plane);
+    const int64_t page = number(e, "IFD", -1), count = MIN(number(e, "PlaneCount", 1), s->pages);
+    if (page < 0 || page >= r->stack->pages)
+        return;
+    assign(r, page, count, plane);
+    r->misfit = (r->placed += count) > MAX_PLACINGS * r->stack->pages;
 }
 
 static void on_element(G_GNUC_UNUSED GMarkupParseContext *context, const char *name,
@@ -140,7 +146,9 @@ bool gn_ome_arrange(gn_stack *stack, const char *xml)
     reader r = {stack, .channel_of = channel_of, .names = names};
     static const GMarkupParser parser = {on_element};
     g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, &r, NULL);
-    if (!g_markup_parse_context_parse(context, xml, -1, NULL) || r.misfit ||
+    // Writers leave byte-order marks, and the µ of a unit in Latin-1.
+    g_autofree char *valid = g_utf8_make_valid(xml + strcspn(xml, "<"), -1);
+    if (!g_markup_parse_context_parse(context, valid, -1, NULL) || r.misfit ||
         r.current.first_page + r.current.pages != stack->pages)
         return false;
     const int64_t channels = channel_count(&r.first);

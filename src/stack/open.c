@@ -119,6 +119,7 @@ static bool open_format(gn_stack *stack, gn_error *err)
                             "not a TIFF, NumPy, MRC, FITS, PNG, JPEG, WebP or BMP file");
 }
 
+// Whether any of some 64-bit integers lies outside each type's exact range.
 typedef struct wide_range {
     size_t samples;
     bool is_signed, over_i32, over_u32;
@@ -127,41 +128,49 @@ typedef struct wide_range {
 static bool note_range(void *context, const gn_piece *piece, gn_error *err)
 {
     wide_range *range = context;
-    uint64_t outside_u32 = 0, outside_i32 = 0;
+    const uint64_t below_zero = range->is_signed ? 1ull << 53 : 0;
+    uint64_t outside_u32 = 0, outside_i32 = 0, outside_f64 = 0;
     for (size_t i = 0; i < piece->count * range->samples; i++) {
         uint64_t value;
         memcpy(&value, piece->pixels + i * sizeof value, sizeof value);
         outside_u32 |= value >> 32;
         outside_i32 |= (value + (1u << 31)) >> 32;
+        outside_f64 |= (value + below_zero) >> (53 + range->is_signed);
     }
     range->over_u32 |= outside_u32 != 0;
     range->over_i32 |= outside_i32 != 0 || !range->is_signed;
-    return !range->over_u32 || !range->over_i32 ||
-           gn_fail(err, GN_ERROR_UNSUPPORTED,
-                   "its 64-bit integers do not fit 32 bits, so they cannot be counted exactly; "
-                   "convert them to float64");
+    return !outside_f64 ||
+           gn_fail(err, GN_ERROR_LIMIT,
+                   "its 64-bit integers reach the limit of 2^53, past which results are not "
+                   "exact; convert them to float64");
 }
 
-// 64-bit integers are counted as the 32-bit type that holds them all.
+// 64-bit integers are counted as the narrowest type that holds them all exactly.
 static bool choose_type(gn_stack *stack, gn_error *err)
 {
     gn_stack_info *info = &stack->info;
+    gn_recoding *r = &stack->recoding;
     gn_stored_type type = stack->stored;
-    if (stack->recoding.flip_sign)
+    if (r->flip_sign)
         type.kind = type.kind == 'u' ? 'i' : 'u';
-    if (stack->recoding.to_real)
+    if (r->to_real)
         type = (gn_stored_type){'f', type.kind == 'f' ? type.size : type.size <= 2 ? 4 : 8};
+    info->whole = type.kind != 'f';
     if (gn_sample_type_of(type, &info->type)) {
         info->type_name = gn_sample_name(info->type);
         return true;
     }
     wide_range range = {stack->samples, type.kind == 'i'};
     info->type = GN_F64; // As wide, for this pass.
+    info->type_name = range.is_signed ? "i64" : "u64";
     if (!gn_stack_visit(stack, 0, stack->pages, note_range, &range, err))
         return false;
-    info->type = range.over_i32 ? GN_U32 : GN_I32;
-    info->type_name = range.is_signed ? "i64" : "u64";
-    stack->recoding.narrow = true;
+    if (range.over_i32 && range.over_u32) {
+        *r = (gn_recoding){r->flip_sign, .to_real = true, .scale = 1};
+    } else {
+        info->type = range.over_i32 ? GN_U32 : GN_I32;
+        r->narrow = true;
+    }
     return true;
 }
 

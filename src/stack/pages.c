@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/parallel.h"
 #include "image/bytes.h"
 #include "stack/stack.h"
@@ -14,16 +13,6 @@ enum {
     RUN = 2048,                // Samples recoded at a time, in the first-level cache.
     TASK_SAMPLES = 1 << 16,
 };
-
-bool gn_scratch_reserve(gn_scratch *scratch, size_t size, gn_error *err)
-{
-    if (scratch->size < size) {
-        free(scratch->data);
-        scratch->data = gn_alloc(1, size, err);
-        scratch->size = scratch->data ? size : 0;
-    }
-    return scratch->size >= size;
-}
 
 static const gn_tiff_page *tiff_page(const gn_stack *stack, int64_t page)
 {

@@ -80,7 +80,8 @@ bool gn_stack_render(gn_stack *stack, gn_stats *stats, const gn_stack_render_par
         gn_image layer = {0};
         bool ok = color_channel(stack, stats, params, params->channel ? *params->channel : i,
                                 &layer, err) &&
-                  (picture->data || start_picture(picture, &layer, abreast, err));
+                  (picture->data || start_picture(picture, &layer, abreast, err) ||
+                   gn_fail_in(err, "%s", stack->path));
         if (ok && (layer.width != picture->width / abreast || layer.height != picture->height))
             ok = gn_fail(err, GN_ERROR_FORMAT, "%s: the channels differ in size", stack->path);
         if (ok && added)

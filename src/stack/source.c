@@ -11,11 +11,11 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "image/bytes.h"
+#include "image/codec.h"
 
 enum {
     WINDOW = 32 << 20,
     WHOLE = 320 << 20, // A file of up to this size stays mapped from pass to pass.
-    MAX_GZIP_RATIO = 1032,
 };
 
 static void drop_window(gn_source *source)
@@ -80,7 +80,7 @@ static bool unpack(gn_source *source, gn_error *err)
     if (!packed)
         return false;
     const size_t size = gn_get_uint(packed + source->size - 4, 4, false);
-    const bool plausible = size && size / MAX_GZIP_RATIO <= source->size;
+    const bool plausible = size && size / GN_MAX_DEFLATE_RATIO <= source->size;
     uint8_t *data = plausible ? gn_alloc(1, size, err) : NULL;
     if (plausible && !data)
         return false;
@@ -99,7 +99,7 @@ bool gn_source_open(gn_source *source, const char *path, gn_error *err)
     *source = (gn_source){open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     struct stat info;
     if (source->fd < 0 || fstat(source->fd, &info) != 0)
-        return gn_fail_errno(err, "cannot open");
+        return gn_fail_errno(err, "%s", path);
     if (!S_ISREG(info.st_mode))
         return gn_fail(err, GN_ERROR_IO,
                        S_ISDIR(info.st_mode) ? "a folder without images" : "not a regular file");

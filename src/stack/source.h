@@ -3,6 +3,9 @@
 
 #include "base/export.h"
 
+// Of a file that is unpacked into memory. gzip's trailer can say no more.
+#define GN_MAX_UNPACKED_BYTES UINT32_MAX
+
 typedef struct gn_source {
     int fd; // -1 once the bytes are in memory.
     uint64_t size;

@@ -29,11 +29,6 @@ typedef struct gn_recoding {
     int64_t blank;
 } gn_recoding;
 
-typedef struct gn_scratch {
-    uint8_t *data;
-    size_t size;
-} gn_scratch;
-
 struct gn_stack {
     char *path;
     gn_stack_info info;
@@ -81,8 +76,6 @@ static inline void gn_stack_add_axis(gn_stack *stack, int64_t length)
     if (length > 1)
         stack->info.shape[stack->info.axes++] = length;
 }
-
-bool gn_scratch_reserve(gn_scratch *scratch, size_t size, gn_error *err);
 
 // Packed pixels of `samples` samples each, of `info.type` and at any alignment.
 typedef struct gn_piece {

@@ -1,7 +1,13 @@
 // TIFF pages as a stack, arranged as ImageJ, OME or tifffile describe them.
 #include <string.h>
 
+#include "image/bytes.h"
 #include "stack/stack.h"
+
+enum {
+    MAX_PAGES = 1000000,  // libtiff reads no more than 2^20.
+    COUNTED_FROM = 10000, // A file with so many pages has the rest counted before they are read.
+};
 
 static gn_tiff_page *page_at(const gn_stack *stack, size_t index)
 {
@@ -24,17 +30,42 @@ static bool add_page(gn_stack *stack, const gn_tiff_page *page, gn_error *err)
                    stack->tiff_pages->len);
 }
 
+// 0 past the end of the file.
+static uint64_t number_at(gn_source *source, uint64_t at, int size, bool big_endian)
+{
+    const uint8_t *bytes = gn_source_view(source, at, size, NULL);
+    return bytes ? gn_get_uint(bytes, size, big_endian) : 0;
+}
+
+// Follows only the links from page to page, which libtiff would take many seconds over.
+static bool check_page_count(gn_source *source, gn_error *err)
+{
+    const bool big = number_at(source, 0, 1, false) == 'M',
+               wide = number_at(source, 2, 2, big) == 43;
+    const int link = wide ? 8 : 4, head = wide ? 8 : 2, entry = wide ? 20 : 12;
+    int pages = 0;
+    for (uint64_t at = link; (at = number_at(source, at, link, big));
+         at += head + number_at(source, at, head, big) * entry)
+        if (++pages > MAX_PAGES)
+            return gn_fail(err, GN_ERROR_LIMIT, "over the limit of %d pages", MAX_PAGES);
+    return true;
+}
+
 // Gives the first description, to g_free().
 static bool list_pages(gn_stack *stack, char **description, gn_error *err)
 {
-    for (bool more = true; more;) {
+    for (int count = 1;; count++) {
+        if (count == COUNTED_FROM && !check_page_count(&stack->source, err))
+            return false;
         gn_tiff_page page;
         const bool readable = gn_tiff_describe(stack->tiff, &page, err);
         if (!page.reduced && !(readable && add_page(stack, &page, err)))
             return false;
         if (!page.reduced && !*description)
             *description = g_strdup(gn_tiff_description(stack->tiff));
-        if ((more = gn_tiff_has_next(stack->tiff)) && !gn_tiff_next(stack->tiff, err))
+        if (!gn_tiff_has_next(stack->tiff))
+            break;
+        if (!gn_tiff_next(stack->tiff, err))
             return false;
     }
     return stack->tiff_pages->len ||

@@ -14,6 +14,27 @@ static void touch(gn_image *image)
     gn_image_free(image);
 }
 
+static gn_stats *stats_on_cpu(void)
+{
+    static gn_stats *stats;
+    if (!stats)
+        stats =
+            gn_stats_create(gn_device_open(&(gn_device_params){"cpu", .workers = 1}, NULL), NULL);
+    return stats;
+}
+
+// Pooled planes take other paths through the pages than one does.
+static void measure(gn_stack *stack)
+{
+    gn_stack_summary *summary =
+        gn_stack_measure(stack, stats_on_cpu(), &(gn_stack_measure_params){GN_ALL_PLANES}, NULL);
+    uint64_t binned = 0;
+    for (int i = 0; summary && i < GN_BINS; i++)
+        binned += summary->all.bins[i];
+    g_assert_true(!summary || binned == summary->all.count);
+    gn_stack_summary_free(summary);
+}
+
 static void read_stack(const char *path)
 {
     gn_error err = {0};
@@ -32,6 +53,8 @@ static void read_stack(const char *path)
         if (gn_stack_read(stack, info->planes - 1 - i % info->planes, i % info->channels, &image,
                           &err))
             touch(&image);
+    if (samples <= MAX_PIXELS && !info->uneven && info->channels <= MAX_READS)
+        measure(stack);
     gn_stack_close(stack);
 }
 
@@ -44,6 +67,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     if (gn_image_read(path, &(gn_image_read_params){(int)(size % 5), size % 2}, &image, NULL))
         touch(&image);
+    gn_ycbcr picture;
+    if (gn_jpeg_read_planes(path, &picture, NULL))
+        for (int c = 0; c < 3; c++)
+            gn_image_free(&picture.planes[c]);
     read_stack(path);
     return 0;
 }

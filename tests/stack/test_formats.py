@@ -122,7 +122,7 @@ def test_ome_planes_in_their_own_order(stats, tmp_path):
         f'<TiffData IFD="{i}" FirstC="{c}" FirstZ="{i // 2}"/>' for i, c in enumerate(channels)
     )
     pixels = f'<Pixels DimensionOrder="XYCZT" SizeC="2" SizeZ="2">{places}</Pixels>'
-    xml = f"<OME><Image>{pixels}</Image></OME>"
+    xml = b"\xef\xbb\xbf<OME><Image Name='5 \xb5m'>" + pixels.encode() + b"</Image></OME>"
     tifffile.imwrite(tmp_path / "a.tif", array, photometric=1, description=xml, metadata=None)
     check(stats(tmp_path / "a.tif")["channels"][0], array[1:3])
 
@@ -186,6 +186,43 @@ def test_fits(stats, tmp_path, dtype, cards):
     check(stats(tmp_path / "a.fits.gz"), want)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "shape", "cards", "options"),
+    [
+        ("u2", (1100, 500), {}, {}),
+        ("i2", (3, 10, 7), {"BLANK": 7}, {"compression_type": "GZIP_2", "tile_shape": (2, 4, 4)}),
+        ("i4", (1, 2, 30, 7), {"BSCALE": 0.5}, {}),
+        ("u1", (3, 40, 30), {}, {"tile_shape": (1, 16, 16)}),
+        ("f4", (3, 10, 70), {}, {"quantize_method": 1}),
+        ("f8", (3, 10, 7), {}, {"compression_type": "GZIP_1", "quantize_level": 0}),
+    ],
+)
+def test_fits_in_compressed_tiles(stats, tmp_path, dtype, shape, cards, options):
+    path, array = tmp_path / "a[1].fits.fz", noise(dtype, shape, finite=True)
+    array.flat[3] = np.nan if dtype[0] == "f" else 7
+    image = fits.CompImageHDU(array, **options)
+    image.header.update(cards)
+    image.writeto(path)
+    check_stack(stats, path, fits.getdata(path))
+
+
+@pytest.mark.parametrize(("low", "high"), [(-1, 2**31), (-(2**53), 2**53 - 1), (2**40, 2**40)])
+def test_integers_past_32_bits_are_exact(stats, tmp_path, low, high):
+    edges = [low + (high - low) * i // 256 for i in range(257)]
+    values = [min(edge + step, high) for edge in edges for step in (0, 1)]
+    halves = [values, [max(value // 2, low) for value in values]]
+    array = np.array(halves).T[None]
+    tifffile.imwrite(tmp_path / "a.tif", array, photometric=1, planarconfig=1)
+    result = stats(tmp_path / "a.tif")
+    for got, want in zip([result, *result["channels"]], [sum(halves, []), *halves], strict=True):
+        want = sorted(want)
+        span = want[-1] - want[0]
+        bins = [min((value - want[0]) * 256 // span, 255) if span else 128 for value in want]
+        assert got["histogram"] == np.bincount(bins, minlength=256).tolist()
+        assert repr([got["min"], got["max"], got["type"]]) == repr([want[0], want[-1], "i64"])
+        assert got["limits"] == [want[int((len(want) - 1) * p)] for p in (0.01, 0.99)]
+
+
 @pytest.mark.parametrize("name", ["RGBA.png", "P.png", "RGB.jpg", "RGBA.webp", "P.bmp"])
 def test_pictures(stats, tmp_path, name):
     Image.fromarray(noise("u1", (70, 90, 4))).convert("RGB").convert(name.split(".")[0]).save(
@@ -237,31 +274,9 @@ def test_truncated_files_are_errors(gnomon, tmp_path, name):
         assert f"{path}: " in result.stderr and "truncated" in result.stderr and not result.stdout
 
 
-def with_memory_cap():
-    resource.setrlimit(resource.RLIMIT_AS, (600 << 20,) * 2)
-
-
-@pytest.mark.parametrize("name", WRITERS)
-def test_a_header_that_lies_is_an_error_under_a_memory_cap(gnomon, tmp_path, name):
-    path = tmp_path / name
-    WRITERS[name](path, noise("u2", (5, 48, 60)))
-    lies = {
-        ".npy": (b"(5, 48, 60), }      ", b"(5, 48, 60000000), }"),
-        ".tif": (struct.pack("<HHII", 256, 4, 1, 60), struct.pack("<HHII", 256, 4, 1, 40_000_000)),
-        ".mrc": (struct.pack("<3i", 60, 48, 5), struct.pack("<3i", 2**31 - 1, 2**31 - 1, 5)),
-        ".fits": (b"        60", b"6000000000"),
-    }
-    path.write_bytes(path.read_bytes().replace(*lies[path.suffix]))
-    result = gnomon("stats", path, code=1, preexec_fn=None if gnomon.sanitized else with_memory_cap)
-    assert "truncated" in result.stderr
-
-
 @pytest.mark.parametrize(
     ("array", "cause"),
     [
-        (np.array([2**53 + 1, 0]), "64-bit integers"),
-        (np.array([-1, 2**31]), "64-bit integers"),
-        (np.array([2**64 - 1], "u8"), "64-bit integers"),
         (np.array([{}], object), "Python objects"),
         (np.zeros(3, "c8"), "not a real number"),
         (np.zeros(3, "i4,f4"), "records"),
@@ -280,7 +295,7 @@ def test_a_stack_of_over_four_billion_samples_streams(gnomon, tmp_path):
     array[-1, -1, -2:] = 100, 200
     del array
     command = [gnomon.path, "stats", "--json", "--workers=2", tmp_path / "a.npy"]
-    result = json.loads(subprocess.check_output(command, preexec_fn=with_memory_cap))
+    result = json.loads(subprocess.check_output(command, **gnomon.cap(600, 60, resource.RLIMIT_AS)))
     (tmp_path / "a.npy").unlink()
     assert [result["histogram"][i] for i in (0, 128, 255)] == [4100 * 2**20 - 2, 1, 1]
 

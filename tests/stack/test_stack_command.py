@@ -1,7 +1,9 @@
 """The flags, outputs and pictures of `gnomon stats`."""
 
 import csv
+import io
 import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -72,6 +74,21 @@ def test_names_stay_text(gnomon, tmp_path):
     assert "\x1b" not in gnomon("stats", name, cwd=tmp_path).stdout
 
 
+def test_odd_names_make_one_row_each(gnomon, tmp_path, ramp):
+    names = ["+a", "-a", "@a", " =a", "\ta", "\ra", "a;b", "a\udcff"]
+    for name in names:
+        (tmp_path / name).symlink_to(ramp)
+    shown = [name.replace("\udcff", "\ufffd") for name in names]
+
+    def output(form):
+        command = [gnomon.path, "stats", form, "--", *names]
+        return io.StringIO(subprocess.check_output(command, cwd=tmp_path).decode(), newline="")
+
+    assert [json.loads(line)["file"] for line in output("--json")] == shown
+    rows = csv.DictReader(output("--csv"))
+    assert [row["file"] for row in rows] == ["'" + name for name in shown[:6]] + shown[6:]
+
+
 def test_a_plane_is_rendered_through_the_chosen_limits(render, ramp):
     plane = np.load(ramp)[1].astype(float)
     for flags, limits in [
@@ -130,7 +147,7 @@ def test_several_files_get_a_picture_each(gnomon, tmp_path, ramp):
         ("--render=ramp.npy", "is an input"),
         ("--render=x.png ramp.npy", "name a folder"),
         ("--plot=x.gif", "name a .png"),
-        ("missing.tif", "missing.tif: cannot open"),
+        ("missing.tif", "missing.tif: No such file"),
     ],
 )
 def test_refusals(gnomon, ramp, flags, cause):
