@@ -1,7 +1,10 @@
 """Bad shaders end in an error that names the line, under a cap on memory and time."""
 
+import os
+
 import numpy as np
 import pytest
+from limits.inputs import png, sparse
 from shader.conftest import Shaders
 
 
@@ -68,6 +71,15 @@ REFUSED = {
         main(f"int a[] = int[]({str(list(range(50000)))[1:-1]});"),
         ":3: too many different",
     ),
+    "word": (main("x" * 1025), ":3: a word of more than 1024"),
+    "parameters": (f"#define M({','.join(f'p{i}' for i in range(257))})", "s.glsl:1: "),
+    "arguments": (main("M(" * 202 + "x" + ")" * 202, "#define M(x) x"), "more than 200 deep"),
+    "globals": (main("", chain("float g{};", "", 20001)), ":1: more than 20000 globals"),
+    "branches": (main("if (p.x > 1.) " * 1025 + "o.x = 1.;"), "more than 1024 deep"),
+    "indices": (
+        main("int i = int(p.x); float a[9][9][9][9][9]; o.x = a[i][i][i][i][i];"),
+        ":3: more than 4 run-time indices",
+    ),
     "includes itself": ('#include "s.glsl"', "s.glsl:1: includes are nested"),
     "utf-16": (main("").encode("utf-16"), "not UTF-8"),
 }
@@ -77,6 +89,29 @@ REFUSED = {
 def test_refusals(gnomon, shaders, name):
     source, message = REFUSED[name]
     assert message in shaders.error(source, **gnomon.cap())
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("long.glsl", "long.glsl: over the limit of 16777216 bytes"),
+        ("pipe.glsl", "pipe.glsl: not a regular file"),
+        ("s.glsl --texture iChannel0=wide.png", "iChannel0: a texture's sides are from 1 to 32768"),
+        ("s.glsl --texture iChannel0=pipe.glsl", "pipe.glsl: not a regular file"),
+        ("s.glsl --size 65537x1", "65536"),
+        ("s.glsl --size 32769x32768", "1073741824"),
+        ("s.glsl --frames 1000001", "--frames must be from"),
+    ],
+)
+def test_files_and_options(gnomon, shaders, tmp_path, words, cause):
+    shaders.write(main("o = texture(iChannel0, p);" if "iChannel" in words else "o = p.xyxy;"))
+    shaders.write(png(32769, 1), "wide.png")
+    sparse(tmp_path / "long.glsl", 2**24 + 1)
+    os.mkfifo(tmp_path / "pipe.glsl")
+    run = gnomon(
+        "shader", "render", *words.split(), "-oa.png", cwd=tmp_path, code=1, **gnomon.cap()
+    )
+    assert cause in run.stderr
 
 
 @pytest.mark.parametrize("executor", ["interpreter", "native"])
