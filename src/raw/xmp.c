@@ -6,8 +6,8 @@
 #include "base/error.h"
 
 #if XML_MAJOR_VERSION == 2 && XML_MINOR_VERSION < 9 // That release deprecates the narrow ones.
-#define XML_GetCurrentByteCount64 XML_GetCurrentByteCount
-#define XML_GetCurrentByteIndex64 XML_GetCurrentByteIndex
+#define XML_GetCurrentByteCount64  XML_GetCurrentByteCount
+#define XML_GetCurrentByteIndex64  XML_GetCurrentByteIndex
 #define XML_GetCurrentLineNumber64 XML_GetCurrentLineNumber
 #endif
 
