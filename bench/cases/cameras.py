@@ -78,7 +78,7 @@ class Camera:
         tracks = range(2 if "stack" in self.filters else 1)
         graph = "".join(f"[0:v:{t}]select='not(mod(n,{CHUNK}))'[t{t}];" for t in tracks)
         graph += "".join(f"[t{t}]" for t in tracks) + sized(self.filters, size, cube=cube)
-        output = "-vsync", 0, "-pix_fmt", "yuvj420p", "-q:v", 2, bench.out / "%d.jpg"
+        output = "-fps_mode", "passthrough", "-pix_fmt", "yuvj420p", "-q:v", 2, bench.out / "%d.jpg"
         ffmpeg = bench.command(*inputs.FFMPEG, "-i", path, "-filter_complex", graph, *output)
         return Race(bench.stage("extract", *source, *options), {"ffmpeg's filters": ffmpeg})
 

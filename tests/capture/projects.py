@@ -26,7 +26,8 @@ def make_clip(path, encoder=X264 + " -g 12", size="256x128", seconds=2, source="
 
 def decode_luma(path, width=256, height=128):
     """Full-range luma of one plain sequential decode of a limited-range clip."""
-    planes = ffmpeg("-i", path, "-map 0:v:0 -vsync 0 -vf extractplanes=y -f rawvideo -")
+    every_frame = "-map 0:v:0 -fps_mode passthrough"
+    planes = ffmpeg("-i", path, every_frame, "-vf extractplanes=y -f rawvideo -")
     stored = np.frombuffer(planes, np.uint8).reshape(-1, height, width)
     return np.rint((stored - 16.0) * 255 / 219).clip(0, 255).astype(np.uint8)
 

@@ -117,7 +117,7 @@ def test_b_frames_that_the_header_does_not_announce(project, tmp_path):
 
 
 def test_variable_rate_repeats_nothing(project, tmp_path):
-    dropping = r"-vf select='lt(n,30)+not(mod(n,5))' -vsync vfr"
+    dropping = r"-vf select='lt(n,30)+not(mod(n,5))' -fps_mode vfr"
     assert_sequential(project, make_clip(tmp_path / "a.mp4", f"{X264} -g 10 {dropping}"), 36)
 
 
