@@ -8,19 +8,11 @@ enum {
     RUN = 32,    // Slots that are skipped together when all are empty.
 };
 
-GN_FN void fetch_lines(gn_ahead *ahead, int lines)
-{
-    if (ahead->next >= ahead->end)
-        return;
-    for (int i = 0; i < lines; i++, ahead->next += 64)
-        __builtin_prefetch((const void *)ahead->next);
-}
-
 static void count_bytes(gn_byte_counts *restrict counts, const uint8_t *restrict bytes, size_t n,
                         gn_ahead ahead)
 {
     for (; n >= 16; n -= 16, bytes += 16) {
-        fetch_lines(&ahead, 1);
+        gn_fetch_lines(&ahead, 1);
 #pragma GCC unroll 16
         for (int i = 0; i < 16; i++)
             counts->ways[i % 8][bytes[i]]++;
@@ -34,7 +26,7 @@ GN_FN void count_streams(gn_word_counts *restrict counts, const char *restrict w
                          int ways, gn_ahead *ahead)
 {
     for (const char *at = words; at < words + 4 * length; at += 4) {
-        fetch_lines(ahead, 2);
+        gn_fetch_lines(ahead, 2);
         uint32_t pairs[STREAMS];
 #pragma GCC unroll 8
         for (int s = 0; s < STREAMS; s++) {
@@ -69,7 +61,7 @@ static size_t count_exceptions(gn_word_counts *restrict counts, const char *rest
     size_t found = 0;
     n = MIN(n - n % 64, GN_BLOCK);
     for (size_t i = 0; i < n; i += 64) {
-        fetch_lines(&ahead, 4);
+        gn_fetch_lines(&ahead, 4);
         found = gn_list_bits(~gn_mask_equal(words + 2 * i, common), i, places, found);
     }
     for (size_t i = 0; i < found; i++)

@@ -31,6 +31,14 @@ typedef struct gn_ahead {
     uintptr_t next, end;
 } gn_ahead;
 
+static inline void gn_fetch_lines(gn_ahead *ahead, int lines)
+{
+    if (ahead->next >= ahead->end)
+        return;
+    for (int i = 0; i < lines; i++, ahead->next += 64)
+        __builtin_prefetch((const void *)ahead->next);
+}
+
 // Inputs may have any alignment.
 typedef struct gn_count_kernels {
     void (*bytes)(gn_byte_counts *counts, const uint8_t *bytes, size_t n, gn_ahead ahead);

@@ -55,6 +55,12 @@ typedef struct gn_digit {
     int shift, bits;
 } gn_digit;
 
+// How samples lie around an extent of finite keys.
+typedef struct gn_tail_counts {
+    uint64_t nonfinite, below; // Neither includes the other.
+    uint64_t at_low, at_high;
+} gn_tail_counts;
+
 // All but the first take at most GN_BLOCK samples. Any alignment will do. Those that return a count
 // return that of the samples that are not finite.
 typedef struct gn_scan_kernels {
@@ -68,6 +74,10 @@ typedef struct gn_scan_kernels {
     // and perhaps some others. Returns their number. No extent has values of both signs.
     size_t (*sift)(gn_sample_type type, const void *samples, size_t n, const gn_extent wanted[2],
                    void *kept);
+    // For the same types: copies to `kept` exactly the samples outside `body`, and returns their
+    // number. Adds to the counts.
+    size_t (*tails)(gn_sample_type type, const void *samples, size_t n, gn_extent body,
+                    gn_tail_counts *counts, void *kept);
     void (*color_indices)(const gn_any_map *map, const void *samples, size_t n, uint32_t *indices);
 } gn_scan_kernels;
 

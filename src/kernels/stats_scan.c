@@ -162,6 +162,83 @@ static size_t sift(gn_sample_type type, const void *restrict samples, size_t n,
     return found + n - done / words;
 }
 
+// Lists the samples outside `body`, of a multiple of 64. Keys are compared as signed integers,
+// without the test that makes them 0 where a float is not finite: it then lies beyond all that are.
+#define DEFINE_LIST_TAILS(name, word, least)                                                       \
+    GN_FN size_t name(gn_sample_type type, const char *samples, size_t n, gn_extent body,          \
+                      gn_tail_counts *counts, uint16_t *restrict places)                           \
+    {                                                                                              \
+        enum { WORDS = GN_VECTOR_BYTES / sizeof(word) };                                           \
+        typedef word words __attribute__((vector_size(GN_VECTOR_BYTES)));                          \
+        typedef int32_t flags __attribute__((vector_size(4 * WORDS), may_alias));                  \
+        const word low = (word)body.low ^ (least), high = (word)body.high ^ (least);               \
+        gn_ahead ahead = {(uintptr_t)samples + 4096, UINTPTR_MAX};                                 \
+        words at_low = {0}, at_high = {0};                                                         \
+        size_t found = 0;                                                                          \
+        for (size_t done = 0; done < n; done += 64) {                                              \
+            _Alignas(64) int32_t outside[64];                                                      \
+            gn_fetch_lines(&ahead, sizeof(word));                                                  \
+            for (size_t i = 0; i < 64; i += WORDS) {                                               \
+                words bits;                                                                        \
+                memcpy(&bits, samples + (done + i) * sizeof(word), sizeof bits);                   \
+                const words sign = bits < 0;                                                       \
+                const words key = gn_type_is_float(type) ? ((bits & ~(least)) ^ sign) - sign       \
+                                  : type == GN_U32       ? bits ^ (least)                          \
+                                                         : bits;                                         \
+                *(flags *)(outside + i) =                                                          \
+                    __builtin_convertvector((key < low) | (key > high), flags);                    \
+                at_low -= key == low;                                                              \
+                at_high -= key == high;                                                            \
+            }                                                                                      \
+            found = gn_list_bits(gn_mask_of(outside), done, places, found);                        \
+        }                                                                                          \
+        for (size_t i = 0; i < WORDS; i++) {                                                       \
+            counts->at_low += at_low[i];                                                           \
+            counts->at_high += at_high[i];                                                         \
+        }                                                                                          \
+        return found;                                                                              \
+    }
+DEFINE_LIST_TAILS(list_tails_of_32, int32_t, INT32_MIN)
+DEFINE_LIST_TAILS(list_tails_of_64, int64_t, INT64_MIN)
+
+GN_FN size_t tails_of(gn_sample_type type, const char *restrict samples, size_t n, gn_extent body,
+                      gn_tail_counts *restrict counts, char *restrict kept)
+{
+    const size_t size = gn_type_size(type), whole = n - n % 64;
+    uint16_t places[GN_BLOCK + 1];
+    size_t found = type == GN_F64 ? list_tails_of_64(type, samples, whole, body, counts, places)
+                                  : list_tails_of_32(type, samples, whole, body, counts, places);
+    for (size_t i = whole; i < n; i++) {
+        const uint64_t key = gn_wide_key_of(type, gn_load(type, samples, i));
+        counts->at_low += key == body.low;
+        counts->at_high += key == body.high;
+        places[found] = (uint16_t)i;
+        found += key < body.low || key > body.high;
+    }
+    for (size_t i = 0; i < found; i++)
+        memcpy(kept + i * size, samples + places[i] * size, size);
+    uint32_t nonfinite = 0, below = 0;
+    for (size_t i = 0; i < found; i++) {
+        const uint64_t key = gn_wide_key_of(type, gn_load(type, kept, i));
+        nonfinite += gn_type_is_float(type) && !key;
+        below += key < body.low;
+    }
+    counts->nonfinite += nonfinite;
+    counts->below += below - nonfinite;
+    return found;
+}
+
+static size_t find_tails(gn_sample_type type, const void *samples, size_t n, gn_extent body,
+                         gn_tail_counts *counts, void *kept)
+{
+    switch (type) {
+    case GN_U32: return tails_of(GN_U32, samples, n, body, counts, kept);
+    case GN_I32: return tails_of(GN_I32, samples, n, body, counts, kept);
+    case GN_F32: return tails_of(GN_F32, samples, n, body, counts, kept);
+    default: return tails_of(GN_F64, samples, n, body, counts, kept);
+    }
+}
+
 // Returns `loop(kind, ...)`, called with the map's kind as a constant.
 #define KIND_CASE(T, loop, steps, ...)                                                             \
     case T:                                                                                        \
@@ -273,5 +350,6 @@ const gn_scan_kernels GN_ISA_NAME(gn_scan) = {
     .bins = find_bins,
     .digits = find_digits,
     .sift = sift,
+    .tails = find_tails,
     .color_indices = find_indices,
 };

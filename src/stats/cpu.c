@@ -1,12 +1,10 @@
 // A batch on the CPU: each request is a tally. Threads share out the images, and large ones' rows.
 #include "base/memory.h"
 #include "stats/samples.h"
-#include "stats/sweep.h"
+#include "stats/tails.h"
 
-enum {
-    SHORT_DIGITS_BELOW = 1 << 18, // Another pass over so few samples costs less than a wide table.
-    LARGE = 1 << 20, // Samples that are shared out even in a batch that has work for every thread.
-};
+// Samples that are shared out even in a batch that has work for every thread.
+enum { LARGE = 1 << 20 };
 
 typedef struct job {
     gn_stats_request request;
@@ -36,49 +34,47 @@ static void publish(const gn_stats_request *request, const gn_tally *tally)
         bins[bin] = (uint32_t)tally->bins[bin];
 }
 
-static void start_tally(gn_tally *tally, const job *j, gn_sweeper *sweeper, gn_isa isa)
+static void start_tally(gn_tally *tally, const job *j, gn_sweeper *sweeper, bool limits)
 {
     const gn_stats_request *request = &j->request;
     const gn_sample_type type = request->samples.type;
     gn_extent range;
     if (request->reuse_range)
         range = gn_load_extent(type, gn_address_data(request->range));
-    const size_t samples = request->samples.rows * request->samples.columns;
     const gn_tally_params params = {
         .type = type,
         .options = {request->options.scale, &j->fractions},
         .range = request->reuse_range ? &range : NULL,
         .bins = request->bins.buffer,
-        .limits = request->limits.buffer,
-        .samples = samples,
-        .digit_bits = gn_type_size(type) > 2 && samples < SHORT_DIGITS_BELOW ? 11 : 16,
-        .isa = isa,
-        .digits = gn_sweeper_digits(sweeper),
+        .limits = limits,
+        .samples = request->samples.rows * request->samples.columns,
     };
-    gn_tally_start(tally, &params);
+    gn_sweeper_start(sweeper, tally, params);
 }
 
 static bool run_job(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const batch *b = context;
-    const gn_grid grid = gn_samples_grid(&b->jobs[index].request.samples);
+    const job *j = &b->jobs[index];
+    const gn_grid grid = gn_samples_grid(&j->request.samples);
     const gn_host_rows samples = {gn_address_data(grid.at), grid.rows, grid.columns, grid.stride};
-    const int workers = b->stats->device->workers;
-    const bool shared = b->count < (size_t)workers || grid.rows * grid.columns >= LARGE;
+    const int all = b->stats->device->workers;
+    const int workers = b->count < (size_t)all || grid.rows * grid.columns >= LARGE ? all : 1;
 
+    gn_survey survey;
+    const bool surveyed =
+        j->request.limits.buffer && gn_survey_by_tails(b->stats, j->request.samples.type, samples,
+                                                       j->fractions, workers, &survey);
     g_autoptr(gn_sweeper) sweeper = gn_sweeper_take(b->stats, err);
     if (!sweeper)
         return false;
     gn_tally tally;
-    start_tally(&tally, &b->jobs[index], sweeper, b->stats->device->isa);
-    while (!gn_tally_done(&tally)) {
-        if (!gn_sweep(sweeper, &tally, samples, shared ? workers : 1, err))
-            return false;
-        gn_sweeper_collect(sweeper, &tally);
-        if (!gn_tally_end_pass(&tally, err))
-            return false;
-    }
-    publish(&b->jobs[index].request, &tally);
+    start_tally(&tally, j, sweeper, j->request.limits.buffer && !surveyed);
+    if (surveyed)
+        gn_tally_adopt(&tally, &survey);
+    if (!gn_sweep_to_end(sweeper, &tally, samples, workers, err))
+        return false;
+    publish(&j->request, &tally);
     return true;
 }
 

@@ -10,6 +10,7 @@ stats_sources = files(
   'stats.c',
   'stream.c',
   'sweep.c',
+  'tails.c',
   'tally.c',
 )
 stats_needs = [core_private]

@@ -4,8 +4,7 @@
 #include "base/memory.h"
 
 enum {
-    TILE = 1 << 16,       // Samples to a task.
-    PER_WORKER = 1 << 17, // Fewer are not worth waking a thread for.
+    SHORT_DIGITS_BELOW = 1 << 18, // Another pass over so few samples costs less than a wide table.
     PAIRS_FROM = 1 << 18, // Fewer, for each thread, are not worth draining a table of pairs for.
     GATHER_FROM = 4,      // Tables of words, from which threads add them up, ...
     STRETCH = 4096,       // ... each taking this many slots.
@@ -145,17 +144,12 @@ static bool sweep_tile(void *context, size_t index, int worker, gn_error *err)
     (*mine)->used = true;
 
     // A pass starts where the last one ended, in what the cache still holds.
-    const size_t start = (s->tally->pass % 2 ? s->tiles - 1 - index : index) * TILE;
-    const gn_host_rows *samples = &s->samples;
+    gn_walk walk = gn_walk_tile(&s->samples, s->tally->pass % 2 ? s->tiles - 1 - index : index);
     const size_t size = gn_type_size(s->tally->type);
-    gn_walk walk =
-        gn_walk_start(samples->columns, start, MIN(start + TILE, samples->rows * samples->columns));
     if (!s->tally->finds_bins && !s->tally->probe_count)
-        walk.block = TILE;
+        walk.block = GN_TILE;
     while (gn_walk_next(&walk))
-        sweep_block(s, *mine,
-                    (const char *)samples->data + walk.row * samples->stride + walk.column * size,
-                    walk.count);
+        sweep_block(s, *mine, gn_walk_place(&walk, &s->samples, size), walk.count);
     return true;
 }
 
@@ -175,14 +169,13 @@ bool gn_sweep(gn_sweeper *sweeper, gn_tally *tally, gn_host_rows samples, int wo
               gn_error *err)
 {
     const size_t total = samples.rows * samples.columns;
-    if (samples.stride == samples.columns * gn_type_size(tally->type))
-        samples = (gn_host_rows){samples.data, 1, total};
+    samples = gn_host_rows_joined(samples, gn_type_size(tally->type));
     if (sweeper->uncollected + total > UINT32_MAX)
         gn_sweeper_collect(sweeper, tally);
     sweeper->uncollected += total;
 
-    workers = (int)CLAMP(total / PER_WORKER, 1, (size_t)workers);
-    sweep s = {sweeper, tally, samples, .tiles = (total + TILE - 1) / TILE,
+    workers = gn_workers_for(total, workers);
+    sweep s = {sweeper, tally, samples, .tiles = gn_tile_count(&samples),
                .in_pairs = sweeper->uncollected / workers >= PAIRS_FROM};
     if (tally->finds_bins) {
         s.map = gn_tally_map(tally);
@@ -269,4 +262,26 @@ void gn_sweeper_collect(gn_sweeper *sweeper, gn_tally *tally)
             collect_lane(sweeper->count, sweeper->lanes[i], tally);
     tally->seen += sweeper->uncollected;
     sweeper->uncollected = 0;
+}
+
+void gn_sweeper_start(gn_sweeper *sweeper, gn_tally *tally, gn_tally_params params)
+{
+    const bool few = gn_type_size(params.type) > 2 && params.samples < SHORT_DIGITS_BELOW;
+    params.digit_bits = few ? 11 : 16;
+    params.isa = sweeper->stats->device->isa;
+    params.digits = sweeper->digits;
+    gn_tally_start(tally, &params);
+}
+
+bool gn_sweep_to_end(gn_sweeper *sweeper, gn_tally *tally, gn_host_rows samples, int workers,
+                     gn_error *err)
+{
+    while (!gn_tally_done(tally)) {
+        if (!gn_sweep(sweeper, tally, samples, workers, err))
+            return false;
+        gn_sweeper_collect(sweeper, tally);
+        if (!gn_tally_end_pass(tally, err))
+            return false;
+    }
+    return true;
 }

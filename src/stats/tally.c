@@ -177,3 +177,15 @@ bool gn_tally_end_pass(gn_tally *tally, gn_error *err)
     tally->pass++;
     return true;
 }
+
+void gn_tally_adopt(gn_tally *tally, const gn_survey *survey)
+{
+    tally->probes[0].prefix = survey->limits.low;
+    tally->probes[1].prefix = survey->limits.high;
+    if (!tally->finds_extent)
+        return;
+    tally->seen = survey->total;
+    tally->nonfinite = survey->nonfinite;
+    tally->extent = survey->extent;
+    gn_tally_end_pass(tally, NULL);
+}

@@ -50,6 +50,15 @@ typedef struct gn_tally_params {
 
 void gn_tally_start(gn_tally *tally, const gn_tally_params *params);
 
+// All that can be known without bins, as keys.
+typedef struct gn_survey {
+    uint64_t total, nonfinite;
+    gn_extent extent, limits;
+} gn_survey;
+
+// For a tally that was started without limits: takes them, and what its first pass was to find.
+void gn_tally_adopt(gn_tally *tally, const gn_survey *survey);
+
 // Plans the next pass. Fails if this one cannot have seen the same samples as the first.
 bool gn_tally_end_pass(gn_tally *tally, gn_error *err);
 

@@ -144,6 +144,41 @@ STATS_TEST(random_images_match_the_oracle)
         }
 }
 
+// So that the tails seem to hold next to nothing, or else nearly all.
+static void mislead_scouts(gn_sample_type type, void *data, size_t count, bool outwards)
+{
+    const double ends[] = {type_range(type).low, type_range(type).high};
+    for (uint32_t k = 0; k < (outwards ? 50 : count / 64); k++)
+        set_sample(type, data, (uint32_t)(k * 0x9e3779b9) * (uint64_t)count >> 32,
+                   ends[outwards && k % 2]);
+}
+
+// The CPU finds such limits among the tails alone, having guessed from scouts where those begin.
+STATS_TEST(limits_near_the_ends_of_a_large_image)
+{
+    const gn_sample_type types[] = {GN_F32, GN_F32, GN_U32, GN_I32, GN_F64};
+    for (size_t i = 0; gn_device_is_cpu(f->device) && i < 4 * G_N_ELEMENTS(types); i++) {
+        const gn_sample_type type = types[i / 4];
+        const size_t rows = 11, columns = i ? 3001 + i : 24000, count = rows * columns;
+        g_autofree void *data = random_samples(f->rng, type, count);
+        if (i % 4 == 2)
+            mislead_scouts(type, data, count, i / 4 % 2);
+        const gn_interval fractions = {i % 3 ? g_rand_double_range(f->rng, 0, 0.01) : 0,
+                                       i % 5 ? g_rand_double_range(f->rng, 0.99, 1) : 1};
+        gn_stats_request request =
+            new_request(f, place_samples(f, type, data, rows, columns), GN_SCALE_LINEAR);
+        request.options.fractions = &fractions;
+        for (int round = 0; round <= (i % 4 == 3); round++, request.reuse_range = true) {
+            gn_summary summary;
+            assert_ok(gn_commands_reset(f->commands, &err) &&
+                      gn_stats_encode(f->stats, f->commands, &request, 1, &err) &&
+                      gn_commands_run(f->commands, &err) &&
+                      gn_stats_read(&request, &summary, &err));
+            assert_summary(&summary, data, count, fractions);
+        }
+    }
+}
+
 STATS_TEST(images_past_the_binding_limit_are_split)
 {
     f->device->max_binding = 1000;
@@ -229,6 +264,7 @@ const struct CMUnitTest measure_tests[] = {
     cmocka_unit_test(ranks_round_as_doubles_do),
     cmocka_unit_test(every_value_of_a_span_is_in_its_exact_bin),
     cmocka_unit_test(random_images_match_the_oracle),
+    cmocka_unit_test(limits_near_the_ends_of_a_large_image),
     cmocka_unit_test(images_past_the_binding_limit_are_split),
     cmocka_unit_test(large_images_match_their_tiles),
     cmocka_unit_test(a_mixed_batch_matches_the_oracle),
