@@ -152,7 +152,15 @@ void gn_natural_sort(GPtrArray *names)
     g_ptr_array_sort(names, compare_names);
 }
 
-GPtrArray *gn_folder_list(const char *path, gn_error *err)
+static bool is_folder(DIR *parent, const struct dirent *entry)
+{
+    struct stat info;
+    if (entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN)
+        return entry->d_type == DT_DIR;
+    return fstatat(dirfd(parent), entry->d_name, &info, 0) == 0 && S_ISDIR(info.st_mode);
+}
+
+static GPtrArray *list(const char *path, bool folders_too, gn_error *err)
 {
     DIR *folder = opendir(path);
     if (!folder) {
@@ -161,9 +169,19 @@ GPtrArray *gn_folder_list(const char *path, gn_error *err)
     }
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     for (const struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_name[0] != '.')
+        if (entry->d_name[0] != '.' && (folders_too || !is_folder(folder, entry)))
             g_ptr_array_add(names, g_strdup(entry->d_name));
     closedir(folder);
     gn_natural_sort(names);
     return names;
+}
+
+GPtrArray *gn_folder_list(const char *path, gn_error *err)
+{
+    return list(path, true, err);
+}
+
+GPtrArray *gn_folder_files(const char *path, gn_error *err)
+{
+    return list(path, false, err);
 }

@@ -27,4 +27,5 @@ GN_SHARED void gn_folder_remove(const char *path);
 
 // The names in a folder, in natural order, without those that start with a dot.
 GN_SHARED GPtrArray *gn_folder_list(const char *path, gn_error *err);
+GN_SHARED GPtrArray *gn_folder_files(const char *path, gn_error *err); // Without folders, too.
 GN_SHARED void gn_natural_sort(GPtrArray *names);
