@@ -1,6 +1,10 @@
 // One run: check everything, record what was asked for, run the stages, and sum up.
 #include "capture/cubemap/cubemap.h"
+#include "capture/cubemap/faces.h"
+#include "capture/drops.h"
 #include "capture/extract/extract.h"
+#include "capture/extract/naming.h"
+#include "capture/masks/drawn.h"
 #include "capture/masks/masks.h"
 #include "capture/pixels/gpu.h"
 #include "capture/pixels/table.h"
@@ -82,6 +86,11 @@ static bool start_machine(gn_run *run, gn_error *err)
                                                gn_gpu_device(machine->gpu), err));
 }
 
+static bool handles_masks(const gn_run *run)
+{
+    return run->projects_masks || run->stages[GN_STAGE_RIG];
+}
+
 static bool prepare(gn_run *run, unsigned stages, gn_error *err)
 {
     const char *folder = gn_options_given(run->given, "project-dir")
@@ -101,18 +110,13 @@ static bool prepare(gn_run *run, unsigned stages, gn_error *err)
         return gn_fail_without_frames(run, err);
     return (!run->stages[GN_STAGE_RIG] || gn_rig_check(run, err)) &&
            (!run->stages[GN_STAGE_MASKS] || gn_masks_prepare(run, err)) &&
+           (!handles_masks(run) || gn_drawn_masks_check(run, err)) &&
            (!run->stages[GN_STAGE_EXTRACT] || gn_inputs_gather(run, err));
-}
-
-static bool is_any(G_GNUC_UNUSED void *unused, G_GNUC_UNUSED const char *path,
-                   G_GNUC_UNUSED const json_t *entry)
-{
-    return true;
 }
 
 static bool clear_out(gn_run *run, const char *prefix, gn_error *err)
 {
-    return run->shard.count || gn_project_sweep(run->project, prefix, is_any, NULL, err);
+    return run->shard.count || gn_project_sweep(run->project, prefix, NULL, err);
 }
 
 // What was painted for other cameras no longer fits, though it has the size.
@@ -139,7 +143,7 @@ static bool run_stage(gn_run *run, gn_stage stage, gn_error *err)
                                                            gn_reconstruct};
     const int64_t start = g_get_monotonic_time();
     const bool ok = (!run->stages[stage] || stages[stage](run, err)) &&
-                    (stage != GN_STAGE_MASKS || !run->projects_masks || gn_project_masks(run, err));
+                    (stage != GN_STAGE_MASKS || !handles_masks(run) || gn_project_masks(run, err));
     run->summary->seconds[stage] = (double)(g_get_monotonic_time() - start) / 1e6;
     return ok;
 }
@@ -150,16 +154,25 @@ static bool remove_empty_rig(gn_run *run, gn_error *err)
            clear_out(run, GN_RIG_CONFIG, err);
 }
 
+// Whether --forget has left nothing to work on.
+static bool is_emptied(gn_run *run)
+{
+    if (!gn_options_given(run->options, "forget") || run->inputs->len)
+        return false;
+    g_autoptr(GArray) frames = gn_name_frames(run, NULL);
+    return frames && !frames->len;
+}
+
 static bool work(gn_run *run, gn_error *err)
 {
     bool ok = settle(run, err);
-    const bool emptied = gn_options_given(run->options, "forget") && !run->inputs->len &&
-                         !gn_project_has(run->project, GN_FRAMES_FOLDER);
+    const bool emptied = is_emptied(run);
     for (gn_stage stage = 0; ok && !emptied && stage < GN_STAGE_COUNT; stage++)
         ok = run_stage(run, stage, err);
-    ok = remove_empty_rig(run, ok ? err : NULL) && ok && (emptied || gn_report(run, err)) &&
+    ok = remove_empty_rig(run, ok ? err : NULL) && ok &&
+         (emptied ? clear_out(run, GN_REPORT_FILE, err) : gn_report(run, err)) &&
          gn_shard_mark(run, true, err);
-    return gn_record_save(run->project->record, ok ? err : NULL) && ok;
+    return gn_project_save(run->project, ok ? err : NULL) && ok;
 }
 
 static void note_stale_databases(gn_run *run, const char *folder)
@@ -239,6 +252,7 @@ bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary
     if (!result.commands)
         result.commands = g_new0(char *, 1);
 
+    gn_roster_free(run.roster);
     gn_masker_free(run.masker);
     gn_thumbnails_free(run.thumbnails);
     g_ptr_array_unref(run.inputs);

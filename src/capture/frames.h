@@ -26,12 +26,3 @@ bool gn_fail_without_frames(const gn_run *run, gn_error *err);
 
 // Removes the frames with these stems and all that was made from them. Edited files move to kept/.
 bool gn_retire_frames(gn_run *run, GHashTable *stems, gn_error *err);
-
-// Brings the record of dropped frames up to date with the folder, --drop and --restore. Adds the
-// names of the inputs that get frames back to `restored`.
-bool gn_update_drops(gn_run *run, GHashTable *restored, gn_error *err);
-
-bool gn_is_dropped(gn_run *run, const char *stem);
-
-// Forgets which of an input's frames were dropped.
-bool gn_clear_drops(gn_run *run, const char *input, gn_error *err);

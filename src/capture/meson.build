@@ -1,6 +1,7 @@
 capture_sources = files(
   'cameras.c',
   'capture.c',
+  'drops.c',
   'frames.c',
   'options.c',
   'run.c',
@@ -15,15 +16,11 @@ capture_sources = files(
   'extract/inputs.c',
   'extract/leaders.c',
   'extract/naming.c',
+  'extract/opening.c',
   'extract/passes.c',
   'extract/select.c',
   'extract/stills.c',
   'extract/video.c',
-  'masks/classes.c',
-  'masks/detections.c',
-  'masks/detector.c',
-  'masks/layers.c',
-  'masks/masker.c',
   'footage/calibration.c',
   'footage/circles.c',
   'footage/cube.c',
@@ -36,6 +33,12 @@ capture_sources = files(
   'footage/recognise.c',
   'footage/settings.c',
   'footage/stitch.c',
+  'masks/classes.c',
+  'masks/detections.c',
+  'masks/detector.c',
+  'masks/drawn.c',
+  'masks/layers.c',
+  'masks/masker.c',
   'masks/masks.c',
   'masks/region.c',
   'masks/review.c',
@@ -53,7 +56,9 @@ capture_sources = files(
   'pixels/rotation.c',
   'pixels/scorer.c',
   'pixels/table.c',
+  'project/disk.c',
   'project/hash.c',
+  'project/memo.c',
   'project/names.c',
   'project/project.c',
   'project/record.c',
@@ -95,10 +100,7 @@ nvidia = [
 ]
 capture_needs = [core_private, jansson, libav, dependency('libxxhash', include_type: 'system')]
 capture_needs += nvidia
-capture_needs += [
-  dependency('gmodule-no-export-2.0', include_type: 'system'),
-  dependency('libdeflate', include_type: 'system'),
-]
+capture_needs += dependency('libdeflate', include_type: 'system')
 
 subdir('masks')
 

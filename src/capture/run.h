@@ -22,8 +22,9 @@ typedef struct gn_run {
     gn_project *project;
     gn_cameras cameras;
 
-    GPtrArray *inputs; // The gn_input to extract from.
-    GHashTable *share; // The stems of the frames that a shard has extracted, or NULL.
+    GPtrArray *inputs;        // The gn_input to extract from.
+    struct gn_roster *roster; // Their names, and those of the others.
+    GHashTable *share;        // The stems of the frames that a shard has extracted, or NULL.
     struct gn_masker *masker;
     struct gn_thumbnails *thumbnails; // NULL unless the run ends with a report.
 

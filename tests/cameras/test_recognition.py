@@ -48,6 +48,7 @@ def test_real_panoramas_are_not_fisheye(project, data, tmp_path):
         small = read(path)[::8, ::8] / 255
         for gamma in (1, 3, 8):
             write(tmp_path / f"in/{path.stem}{gamma}.png", 255 * small**gamma)
+            write(tmp_path / f"in/{path.stem}{gamma}flat.png", 80 + 128 * small**gamma)
     assert "dual fisheye" not in project.run("extract", "--images", tmp_path / "in")
 
 
@@ -56,6 +57,22 @@ def test_fade_from_black(project, tmp_path):
         tmp_path / "a.mp4", np.hstack(lenses()), options=X264 + " -vf fade=in:8:4", frames=14
     )
     assert "dual fisheye" in project.run("extract", "--video", clip)
+
+
+def test_a_long_dark_opening_and_a_lifted_black(project, tmp_path):
+    options = X264 + " -g 20 -vf fade=in:100:2"
+    dark = film(tmp_path / "a.mp4", np.hstack(lenses(side=64)), options=options, frames=120)
+    flat = film(tmp_path / "b.mp4", np.hstack(lenses(side=64)) / 2 + 95, options=X264)
+    said = project.run("extract", "--video", dark, flat, "--extract-chunk-size", 120)
+    assert "a: dual fisheye" in said and "b: dual fisheye" in said and "too dark" not in said
+    assert "up to date" in project.run("extract", "--tone-map", "off")
+
+
+def test_real_lenses_in_a_flat_profile(project, data, tmp_path):
+    lenses = read(data / "pano/unstitched/gear360_dualfisheye.png")[..., :3]
+    for black in (50, 80, 110):
+        write(tmp_path / f"in/{black}.png", black + lenses[::8, ::8] / 2)
+    assert "(first of 3): dual fisheye" in project.run("extract", "--images", tmp_path / "in")
 
 
 def test_equirect_overrides_the_guess(project, tmp_path):

@@ -34,10 +34,9 @@ def long_clip(tmp_path_factory):
 
 
 def record(project):
-    """Without the report's bytes, which hold the stages' times, and the project's place."""
+    """Without the project's place."""
     whole = json.loads((project / "gnomon.json").read_text())
     whole["inputs"]["walk"].pop("beside", None)
-    del whole["files"]["report.html"]["hash"], whole["files"]["report.html"]["size"]
     return whole
 
 
@@ -49,7 +48,7 @@ def assert_finishes(project, unbroken, clip):
     assert project.contents() == unbroken.contents()
     assert before.items() <= project.stamps().items()
     assert record(project) == record(unbroken)
-    assert project.names(".gnomon") == ["lock"] and not (project / "kept").exists()
+    assert set(project.names(".gnomon")) <= {"digests", "lock"} and not (project / "kept").exists()
 
 
 @pytest.mark.parametrize("seed", range(4))

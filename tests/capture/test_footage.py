@@ -279,6 +279,7 @@ def test_damage_costs_only_what_it_reaches(project, tmp_path, name, encoder, har
     assert (20 if harm == "cut" else 34) <= len(scores) < 60
     assert np.abs(scores[:, 1:2] - clean).min(1).max() < 1e-5
     assert set(project.picks()) <= set(scores[:, 0])
+    assert harm != "cut" or project.run("extract").endswith(output[output.index("Note:") :])
 
 
 def test_damaged_mpeg4_is_the_same_for_any_workers(project, other, tmp_path):

@@ -114,3 +114,12 @@ def test_it_stays_small_whatever_the_run(project, tmp_path):
     )
     assert 2e6 < (project / "report.html").stat().st_size < 5e6
     assert f"A sample of {len(Report(project).sources)} of the 64 frames" in Report(project).text
+
+
+def test_every_stage_keeps_it_current(project, clip):
+    project.run("all", "--video", clip)
+    project.run("extract", "--extract-chunk-size", 15)
+    assert "4 frames , 8 faces" in Report(project).text
+    path = project / "report.html"
+    path.write_text(path.read_text().replace("<h1>", "<h1>My "))
+    assert "report.html is yours" in project.run("cubemap")

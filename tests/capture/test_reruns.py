@@ -1,6 +1,7 @@
 """A second run does what is missing, and never costs the user a file."""
 
 import json
+import os
 import shutil
 
 import numpy as np
@@ -266,3 +267,94 @@ def test_a_mask_painted_on_a_transparent_layer(done, paint):
     done.run("cubemap")
     face = read(done / f"03_cubemap/masks/{stem(done)}_F.png")
     assert not face[:16].any() and face[16:].all()
+
+
+def test_a_turn_sets_the_users_masks_aside(done, tmp_path):
+    still = write(tmp_path / "yard/a.png", noise(32, 64))
+    done.run("all", "--images", still.parent)
+    names = [f"02_masks/{stem(done, 1)}.png", "02_masks/a.png", "03_cubemap/masks/a_R.png"]
+    for name in names:
+        write(done / name, HALF_MASK[::2, :32])
+    assert "Note" not in done.run("all", "--rotate", "360,0,0")
+    assert "Moved 3 of your files" in done.run("all", "--rotate", "0,30,0")
+    assert all((done / "kept" / name).exists() for name in names)
+    assert not (done / "04_colmap/masks").exists()
+
+
+@pytest.mark.parametrize("meanwhile", [(), ("--cubemap-fov", 100), ("--rotate", "9,0,0")])
+def test_a_restored_frame_gets_back_the_edits_that_fit(done, meanwhile):
+    masks, name = ("--no-skip-masks", "--mask-nadir", 60), stem(done)
+    done.run("masks", *masks[1:])
+    whole = write(done / f"02_masks/{name}.png", HALF_MASK)
+    face = write(done / f"03_cubemap/masks/{name}_F.png", np.eye(32) * 255)
+    done.run("all", "--drop", name)
+    assert not whole.exists() and not face.exists()
+    done.run("all", "--restore", *masks, *meanwhile)
+    assert np.array_equal(read(whole), HALF_MASK) == ("--rotate" not in meanwhile)
+    in_rig = read(done / f"04_colmap/masks/F/{name}.jpg.png")
+    assert np.array_equal(in_rig, np.eye(32) * 255) == (not meanwhile)
+    assert (done / "kept").exists() == bool(meanwhile)
+
+
+def test_a_wrong_or_empty_name_drops_nothing(done):
+    assert "'typo'" in done.run("all", "--drop", stem(done), "typo", code=1)
+    assert "up to date" in done.run("all", "--drop", "")
+
+
+def test_the_rig_alone_follows_a_repainted_panorama_mask(done):
+    done.run("masks", "--mask-nadir", 60)
+    write(done / f"02_masks/{stem(done)}.png", HALF_MASK)
+    (done / f"03_cubemap/masks/{stem(done, 1)}_F.png").unlink()
+    done.run("rig")
+    changed, bare = (read(done / f"04_colmap/masks/F/{stem(done, i)}.jpg.png") for i in (0, 1))
+    assert not changed[:16].any() and changed[16:].all() and bare.all()
+
+
+def test_a_damaged_mask_stops_the_run_before_it_begins(project, clip):
+    mask = write(project / "02_masks/walk_000003.png", noise(64, 128))
+    mask.write_bytes(mask.read_bytes()[:4000])
+    assert str(mask) in project.run("all", "--video", clip, code=1)
+    assert not project.names()
+
+
+def test_folders_named_like_pictures_are_passed_over(project, tmp_path):
+    still = write(tmp_path / "yard/a.png", noise(32, 64))
+    for folder in (
+        still.with_name("x.jpg"),
+        project / "01_frames/y.jpg",
+        project / "02_masks/a.png.png",
+    ):
+        folder.mkdir(parents=True)
+    project.run("all", "--images", still.parent)
+    assert project.names("04_colmap/images/F") == ["a.png"]
+
+
+def overwrite_unseen(path, offset):
+    """Changes a byte, but neither the size nor the time."""
+    before = path.stat()
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(b"\1")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def test_a_still_is_remembered_only_until_it_changes(project, tmp_path):
+    still = write(tmp_path / "yard/a.bmp", np.zeros((32, 64, 3)))
+    for _ in range(2):  # The first may find it too new to remember.
+        project.run("extract", "--images", still.parent)
+    assert (project / ".gnomon/digests").exists()
+    overwrite_unseen(still, 1000)
+    project.run("extract")
+    assert (project / "01_frames/a.bmp").read_bytes() == still.read_bytes()
+
+
+def test_any_byte_of_a_large_video_counts(project, clip, tmp_path):
+    video = tmp_path / "walk.mp4"
+    video.write_bytes(clip.read_bytes() + b"\0\0\0\0free")
+    os.truncate(video, 65 << 20)
+    project.run("extract", "--video", video)
+    video.touch()
+    assert "up to date" in project.run("extract")
+    overwrite_unseen(video, 100_000)  # Between two of the fingerprint's samples.
+    assert "Wrote 3 files" in project.run("extract")
+    assert "up to date" in project.run("extract")

@@ -30,7 +30,7 @@ def test_shards_under_gnu_parallel(project, other, clip, tmp_path, options):
     assert project.contents() == other.contents()
     made_by_shards = {n: v for n, v in project.stamps().items() if n.startswith(("01", "03"))}
     assert made_by_shards.items() <= frames.items()
-    assert project.names(".gnomon") == ["lock"]
+    assert set(project.names(".gnomon")) <= {"digests", "lock"}
 
 
 def test_missing_shards_are_named(project, other, clip):

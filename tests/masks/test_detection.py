@@ -153,6 +153,7 @@ def test_what_cannot_work_is_refused_before_any_work(gnomon, project, clip, opti
     words = "all", "--project-dir", project.path, "--video", clip, *options.split()
     message = gnomon(*words, code=1, cwd=clip.parent).stderr
     assert all(piece in message for piece in advice) and message.count("\n") == 1, message
+    assert ".. " not in message
     assert not (project / "01_frames").exists()
 
 

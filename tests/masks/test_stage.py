@@ -69,6 +69,12 @@ def test_a_repainted_mask_replaces_all_and_survives(project, red, projection):
     assert project.excluded("04_colmap/masks/F/b.png.png")[-1].all()
 
 
+def test_a_face_mask_of_the_users_stands_alone(project):
+    theirs = write(project / "03_cubemap/masks/a_F.png", np.eye(64) * 255)
+    assert "counts in place of ours" in project.add(a=scene()).mask("--mask-nadir", 70)
+    assert (read(project / "04_colmap/masks/F/a.png.png") == read(theirs)).all()
+
+
 def test_a_changed_option_redoes_only_what_it_must(project, other, red):
     project.add(a=scene(PERSON, (-90, 0, 10, BLUE))).mask(*red)
     before = project.stamps()

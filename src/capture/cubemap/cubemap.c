@@ -73,7 +73,8 @@ static bool project_from_video(const cubemap *c, const char *name, gn_error *err
     g_autoptr(GArray) candidates = numbers_due(c, input, false);
     if (input->stills || !candidates->len)
         return true;
-    g_autoptr(GArray) numbers = gn_input_examine(input, NULL) ? numbers_due(c, input, true) : NULL;
+    const bool same = gn_input_examine(c->run, input, NULL) && !input->altered;
+    g_autoptr(GArray) numbers = same ? numbers_due(c, input, true) : NULL;
     if (!numbers || !numbers->len) {
         gn_run_say(c->run, "%s is gone or has changed, so faces come from its frames' files.",
                    input->path);
@@ -130,8 +131,7 @@ static bool conclude(const cubemap *c, gn_error *err)
     gn_run_say(run, "%d face%s of %s pixels from %d frame%s.", run->summary->faces,
                gn_plural(run->summary->faces), gn_options_text(run->options, "cubemap-face-size"),
                run->summary->frames, gn_plural(run->summary->frames));
-    return run->shard.count ||
-           gn_project_sweep(run->project, GN_FACES_FOLDER, gn_is_unlisted, wanted, err);
+    return run->shard.count || gn_project_sweep(run->project, GN_FACES_FOLDER, wanted, err);
 }
 
 bool gn_cubemap(gn_run *run, gn_error *err)

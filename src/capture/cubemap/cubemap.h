@@ -5,5 +5,6 @@
 
 bool gn_cubemap(gn_run *run, gn_error *err);
 
-// Gives each face that is there the projection of its frame's masks.
+// Gives each face that is there the projection of its frame's masks. For a run that only lays out
+// the rig, just those faces whose frame's masks have changed since they were last projected.
 bool gn_project_masks(gn_run *run, gn_error *err);

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "capture/cubemap/cubemap.h"
+#include "capture/drops.h"
 #include "capture/masks/detections.h"
-#include "capture/project/names.h"
 #include "capture/report/cards.h"
 
 #define SHARES "masked" // The record's section.
@@ -107,14 +107,21 @@ static bool measure_face(gn_run *run, const gn_face_file *face, long *sum, gn_er
     return true;
 }
 
+static bool is_searched_by_faces(gn_run *run, const gn_subject *subject)
+{
+    gn_detection unused;
+    for (int i = 0; i < subject->face_count; i++)
+        if (gn_detection_find(run, subject->stem, &subject->faces[i], &unused))
+            return true;
+    return false;
+}
+
 static bool measure(gn_run *run, const gn_subject *subject, gn_layers *layers, gn_error *err)
 {
     gn_record *record = run->project->record;
     g_autoptr(json_t) old = gn_record_get(record, SHARES, subject->stem);
     gn_detection unused;
-    bool by_faces = false;
-    for (int i = 0; i < subject->face_count; i++)
-        by_faces |= gn_detection_find(run, subject->stem, &subject->faces[i], &unused);
+    const bool by_faces = is_searched_by_faces(run, subject);
     if (!by_faces && !layers->all->len && !gn_detection_find(run, subject->stem, NULL, &unused))
         return !old || gn_record_set(record, SHARES, subject->stem, NULL, err);
 
@@ -190,7 +197,7 @@ bool gn_sweep_face_masks(gn_run *run, const gn_subjects *subjects, gn_error *err
         if (!g_hash_table_contains(wanted, measured->pdata[i]) &&
             !gn_record_set(run->project->record, SHARES, measured->pdata[i], NULL, err))
             return false;
-    return gn_project_sweep(run->project, GN_FACE_MASKS_FOLDER, gn_is_unlisted, wanted, err);
+    return gn_project_sweep(run->project, GN_FACE_MASKS_FOLDER, wanted, err);
 }
 
 typedef struct projector {
@@ -245,6 +252,14 @@ static void keep_face_masks(gn_run *run, gn_subject *subject)
     }
 }
 
+// The share on record tells which layers were projected, unless it was measured on the faces.
+static bool may_have_changed(gn_run *run, const gn_subject *subject, const gn_layers *layers)
+{
+    g_autoptr(json_t) share = gn_record_get(run->project->record, SHARES, subject->stem);
+    return layers->identity != gn_json_hash(share, "from") &&
+           (layers->all->len || !is_searched_by_faces(run, subject));
+}
+
 static bool project_subject(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     projector *p = context;
@@ -259,6 +274,8 @@ static bool project_subject(void *context, size_t index, G_GNUC_UNUSED int worke
     }
     if (!gn_layers_gather(p->run, subject, &layers, err))
         return false;
+    if (!p->run->projects_masks && !may_have_changed(p->run, subject, &layers))
+        return true;
     p->outdated += !layers.repainted && is_outdated(p->run, subject);
     return gn_mask_faces(p->run, subject, &layers, err);
 }
@@ -267,11 +284,13 @@ bool gn_project_masks(gn_run *run, gn_error *err)
 {
     if (run->stages[GN_STAGE_MASKS]) // It projects each mask while that is in memory.
         return true;
+    if (!run->projects_masks && !gn_project_has(run->project, GN_MASKS_FOLDER))
+        return true;
     projector p = {run};
     const bool ok = gn_subjects_list(run, false, &p.subjects, err) &&
                     gn_run_each(run, g_hash_table_size(p.subjects.masks) ? "project masks" : NULL,
                                 "frames", p.subjects.all->len, project_subject, &p, err) &&
-                    gn_sweep_face_masks(run, &p.subjects, err);
+                    (!run->projects_masks || gn_sweep_face_masks(run, &p.subjects, err));
     gn_subjects_clear(&p.subjects);
     if (ok && p.outdated)
         gn_run_note(run,

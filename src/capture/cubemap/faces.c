@@ -186,16 +186,23 @@ GHashTable *gn_list_masks(gn_run *run, const char *folder, gn_error *err)
     g_autoptr(GPtrArray) names = gn_project_list(run->project, folder, err);
     if (!names)
         return NULL;
-    GHashTable *masks =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    GHashTable *masks = gn_string_lists();
     for (unsigned i = 0; i < names->len; i++) {
         g_autofree char *stem = gn_mask_stem(names->pdata[i]);
-        if (!stem)
-            continue;
-        if (!g_hash_table_contains(masks, stem))
-            g_hash_table_insert(masks, g_strdup(stem), g_ptr_array_new_with_free_func(g_free));
-        g_ptr_array_add(g_hash_table_lookup(masks, stem),
-                        g_build_filename(folder, names->pdata[i], NULL));
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        if (stem)
+            gn_string_lists_add(masks, stem, path);
     }
     return masks;
+}
+
+bool gn_faces_are_outdated(gn_run *run)
+{
+    g_autoptr(GPtrArray) paths = gn_record_keys(run->project->record, "files", GN_FACES_FOLDER);
+    for (unsigned i = 0; i < paths->len; i++) {
+        g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", paths->pdata[i]);
+        if (!g_str_equal(gn_json_text(entry, "origin"), run->cameras.geometry))
+            return true;
+    }
+    return false;
 }

@@ -13,6 +13,9 @@ bool gn_faces_due(gn_run *run, const gn_frame_file *frame, unsigned *due, gn_err
 bool gn_faces_write(gn_run *run, const gn_frame_file *frame, const gn_planes *panorama,
                     gn_error *err);
 
+// Whether faces of ours were sampled with another geometry than the run's.
+bool gn_faces_are_outdated(gn_run *run);
+
 // A face that is in the folder, whoever put it there.
 typedef struct gn_face_file {
     char *path;

@@ -61,14 +61,14 @@ static GPtrArray *paths_starting(gn_run *run, const char *prefix)
     return paths;
 }
 
-static char *input_prefix(const gn_input *input)
+static char *input_prefix(const char *name)
 {
-    return g_strdup_printf("scores-" GN_HASH_FORMAT, gn_hash_of("%s", input->name));
+    return g_strdup_printf("scores-" GN_HASH_FORMAT, gn_hash_of("%s", name));
 }
 
 gn_checkpoint *gn_checkpoint_open(gn_run *run, const gn_input *input, gn_hash recipe)
 {
-    g_autofree char *start = input_prefix(input);
+    g_autofree char *start = input_prefix(input->name);
     g_autofree char *prefix = g_strdup_printf("%s-" GN_HASH_FORMAT, start, recipe);
     gn_checkpoint *checkpoint = g_new(gn_checkpoint, 1);
     *checkpoint = (gn_checkpoint){
@@ -146,9 +146,9 @@ GArray *gn_checkpoint_scores(gn_checkpoint *checkpoint, int64_t first, int64_t e
     return a.scores;
 }
 
-void gn_checkpoint_remove(gn_run *run, const gn_input *input)
+void gn_checkpoint_remove(gn_run *run, const char *name)
 {
-    g_autofree char *prefix = input_prefix(input);
+    g_autofree char *prefix = input_prefix(name);
     g_autoptr(GPtrArray) paths = paths_starting(run, prefix);
     for (unsigned i = 0; i < paths->len; i++)
         g_unlink(paths->pdata[i]);

@@ -29,5 +29,5 @@ bool gn_checkpoint_add(gn_checkpoint *checkpoint, const gn_block *block, gn_erro
 GArray *gn_checkpoint_scores(gn_checkpoint *checkpoint, int64_t first, int64_t end,
                              int64_t *reached);
 
-// Deletes the input's checkpoints, of any recipe.
-void gn_checkpoint_remove(gn_run *run, const gn_input *input);
+// Deletes the checkpoints of the input of that name, of any recipe.
+void gn_checkpoint_remove(gn_run *run, const char *name);

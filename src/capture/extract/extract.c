@@ -1,8 +1,8 @@
 #include "capture/extract/extract.h"
 
 #include "base/file.h"
+#include "capture/drops.h"
 #include "capture/extract/csv.h"
-#include "capture/project/names.h"
 
 enum { MAX_CSV_BYTES = 1 << 30 }; // Six days at 30 frames a second.
 
@@ -23,11 +23,12 @@ bool gn_scores_load(gn_run *run, const gn_input *input, gn_hash recipe, GArray *
 }
 
 bool gn_scores_save(gn_run *run, const gn_input *input, gn_hash recipe, const GArray *scores,
-                    gn_error *err)
+                    const char *damage, gn_error *err)
 {
     g_autofree char *path = gn_scores_path(input->name);
     g_autoptr(GString) text = gn_scores_format((const gn_score *)scores->data, scores->len);
-    return gn_project_write(run->project, &(gn_output){path, recipe}, text->str, text->len, err);
+    return gn_project_write(run->project, &(gn_output){path, recipe, .origin = damage}, text->str,
+                            text->len, err);
 }
 
 bool gn_frame_is_due(gn_run *run, const gn_frame_file *frame, bool *due, gn_error *err)

@@ -27,8 +27,10 @@ bool gn_extract_video(gn_run *run, gn_input *input, bool whole_share, gn_error *
 // Reads the input's CSV if it was made with this recipe. Otherwise `*scores` is NULL.
 bool gn_scores_load(gn_run *run, const gn_input *input, gn_hash recipe, GArray **scores,
                     gn_error *err);
+
+// `damage`, unless NULL, goes on record as the file's origin.
 bool gn_scores_save(gn_run *run, const gn_input *input, gn_hash recipe, const GArray *scores,
-                    gn_error *err);
+                    const char *damage, gn_error *err);
 
 // Whether a picked frame has yet to be written: it is not there, not dropped, and not the user's.
 bool gn_frame_is_due(gn_run *run, const gn_frame_file *frame, bool *due, gn_error *err);

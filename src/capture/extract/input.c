@@ -1,9 +1,10 @@
 #include "capture/extract/input.h"
 
 #include <math.h>
+#include <sys/stat.h>
 
-#include "capture/footage/pairs.h"
-#include "capture/project/names.h"
+#include "base/file.h"
+#include "capture/extract/opening.h"
 
 void gn_input_free(gn_input *input)
 {
@@ -70,9 +71,7 @@ gn_input *gn_input_create(gn_run *run, const char *name, const char *path, bool 
 {
     g_autoptr(gn_input) input = g_new0(gn_input, 1);
     input->name = g_strdup(name);
-    input->machine = &run->machine;
     input->head_start = run->inputs->len ? 0 : run->machine.workers;
-    input->hardware = run->hardware;
     input->entry = gn_record_get(run->project->record, "inputs", name);
     input->path = path ? g_strdup(path) : gn_entry_path(run, input->entry);
     input->stills = path ? stills : g_str_equal(gn_json_text(input->entry, "kind"), "stills");
@@ -112,24 +111,6 @@ static bool read_moment(const gn_input *input, const char *option, int64_t *fram
     return gn_video_frame_at(input->video, seconds, frame, err);
 }
 
-bool gn_input_open(gn_input *input, gn_error *err)
-{
-    if (input->video)
-        return true;
-    if (!(input->video = gn_video_open(input->path, input->second_path, input->head_start,
-                                       input->hardware, err)) ||
-        !gn_hardware_check(input->hardware, err))
-        return false;
-    g_autoptr(gn_frame) frame = g_steal_pointer(&input->video->sample);
-    const gn_sample sample = {input->path, input->video, NULL, frame->pictures, frame->tracks};
-    if (!gn_footage_recognise(input->machine, &sample, &input->settings, &input->footage,
-                              &input->findings, err))
-        return false;
-    if (input->footage.pictures < input->video->tracks)
-        gn_video_keep_first_track(input->video);
-    return true;
-}
-
 void gn_findings_tell(gn_run *run, const char *subject, const gn_findings *findings)
 {
     if (*findings->reading)
@@ -148,18 +129,92 @@ static bool entry_holds(const gn_input *input)
     const json_t *recorded = json_object_get(input->entry, "options");
     g_autoptr(json_t) current = json_deep_copy(recorded);
     gn_options_note(current, input->options, &gn_footage_options);
-    return gn_json_hash(input->entry, "fingerprint") == input->fingerprint &&
+    return gn_json_hash(input->entry, "fingerprint") == input->fingerprint && !input->altered &&
            gn_json_hash(input->entry, "lut") == input->settings.lut_hash &&
            json_equal(recorded, current) && entry_number(input, "height") > 0;
 }
 
-bool gn_input_examine(gn_input *input, gn_error *err)
+bool gn_fingerprint_second(const gn_run *run, const char *second, gn_hash *fingerprint,
+                           gn_error *err)
 {
-    if (!gn_settings_read(&input->settings, input->options, err) ||
-        !gn_fingerprint_file(input->path, &input->first_fingerprint, err))
+    gn_hash other;
+    if (second && !gn_project_fingerprint(run->project, second, &other, err))
+        return false;
+    if (second)
+        *fingerprint = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, *fingerprint, other);
+    return true;
+}
+
+enum { PIECE = 1 << 20 };
+
+typedef struct pieces {
+    gn_mapped file;
+    gn_hash *hashes;
+} pieces;
+
+static bool hash_piece(void *context, size_t index, G_GNUC_UNUSED int worker,
+                       G_GNUC_UNUSED gn_error *err)
+{
+    const pieces *p = context;
+    const size_t start = index * PIECE;
+    p->hashes[index] = gn_hash_bytes(p->file.data + start, MIN(p->file.size - start, PIECE));
+    return true;
+}
+
+static bool hash_in_pieces(void *run, const char *path, gn_hash *hash, gn_error *err)
+{
+    g_auto(gn_mapped) file = {0};
+    if (!gn_file_map(path, &file, err))
+        return false;
+    const size_t count = (file.size + PIECE - 1) / PIECE;
+    g_autofree gn_hash *hashes = g_new0(gn_hash, count);
+    const bool ok =
+        gn_run_each(run, "check", "MiB", count, hash_piece, &(pieces){file, hashes}, err);
+    *hash = gn_hash_bytes(hashes, count * sizeof *hashes);
+    return ok;
+}
+
+// Sets `content` from each file that its fingerprint only samples.
+static bool hash_content(gn_run *run, gn_input *input, gn_error *err)
+{
+    const gn_digest digest = {"pieces", hash_in_pieces, run};
+    for (const char *const *path = (const char *[]){input->path, input->second_path, NULL}; *path;
+         path++) {
+        struct stat info;
+        gn_hash hash;
+        if (stat(*path, &info) != 0 || info.st_size <= GN_SAMPLED_ABOVE)
+            continue;
+        if (!gn_memo_digest(run->project->memo, &digest, *path, &hash, err))
+            return false;
+        input->content = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, input->content, hash);
+    }
+    return true;
+}
+
+bool gn_input_record_content(gn_run *run, gn_input *input, gn_error *err)
+{
+    return input->content ||
+           (hash_content(run, input, err) && (!input->content || gn_input_record(run, input, err)));
+}
+
+static bool identify(gn_run *run, gn_input *input, gn_error *err)
+{
+    if (!gn_project_fingerprint(run->project, input->path, &input->first_fingerprint, err))
         return false;
     input->fingerprint = input->first_fingerprint;
-    if (!gn_fingerprint_second(input->second_path, &input->fingerprint, err))
+    if (!gn_fingerprint_second(run, input->second_path, &input->fingerprint, err))
+        return false;
+    const gn_hash recorded = gn_json_hash(input->entry, "content");
+    if (!recorded || input->fingerprint != gn_json_hash(input->entry, "fingerprint"))
+        return true;
+    const bool ok = hash_content(run, input, err);
+    input->altered = input->content != recorded;
+    return ok;
+}
+
+bool gn_input_examine(gn_run *run, gn_input *input, gn_error *err)
+{
+    if (!gn_settings_read(&input->settings, input->options, err) || !identify(run, input, err))
         return false;
     if (entry_holds(input)) {
         input->look = gn_json_hash(input->entry, "look");
@@ -171,11 +226,10 @@ bool gn_input_examine(gn_input *input, gn_error *err)
         return true;
     }
     input->end = GN_NO_END;
-    if (!gn_input_open(input, err) || !read_moment(input, "start", &input->first, err) ||
+    if (!gn_input_open(run, input, err) || !read_moment(input, "start", &input->first, err) ||
         !read_moment(input, "end", &input->end, err))
         return false;
-    input->look = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, input->fingerprint,
-                             gn_footage_hash(&input->footage));
+    input->look = gn_input_look(input, &input->footage);
     input->width = input->footage.width;
     input->height = input->footage.height;
     input->estimated_frames = input->video->estimated_frames;
@@ -211,19 +265,31 @@ bool gn_input_record(gn_run *run, const gn_input *input, gn_error *err)
         json_object_set_new(entry, "second_path", path_json(run, input->second_path));
         json_object_set_new(entry, "first_fingerprint", gn_hash_json(input->first_fingerprint));
     }
+    if (input->content)
+        json_object_set_new(entry, "content", gn_hash_json(input->content));
     if (input->settings.lut)
         json_object_set_new(entry, "lut", gn_hash_json(input->settings.lut_hash));
     return gn_record_set(run->project->record, "inputs", input->name, entry, err);
 }
 
+bool gn_input_is_turned(const gn_input *input)
+{
+    g_autoptr(gn_options) old =
+        input->entry ? gn_options_merge(NULL, json_object_get(input->entry, "options"), NULL)
+                     : NULL;
+    double angles[3];
+    if (!old || !gn_options_numbers(old, "rotate", angles, 3, NULL))
+        return false;
+    const gn_rotation undone = gn_rotation_inverse(gn_rotation_of(angles[0], angles[1], angles[2]));
+    return fabs(gn_rotation_times(undone, input->settings.turn).w) < 1 - 1e-12;
+}
+
 GPtrArray *gn_input_files(gn_run *run, const char *name)
 {
-    GPtrArray *paths = gn_record_keys(run->project->record, "files", GN_FRAMES_FOLDER);
-    for (unsigned i = paths->len; i-- > 0;) {
-        g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", paths->pdata[i]);
-        if (!g_str_equal(gn_json_text(entry, "origin"), name))
+    GPtrArray *paths = gn_record_find(run->project->record, "origin", name);
+    for (unsigned i = paths->len; i-- > 0;)
+        if (!g_str_has_prefix(paths->pdata[i], GN_FRAMES_FOLDER))
             g_ptr_array_remove_index_fast(paths, i);
-    }
     return paths;
 }
 

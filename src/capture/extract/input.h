@@ -12,7 +12,10 @@ typedef struct gn_input {
     gn_options *options; // An input keeps its own; a new one starts from the project's.
     gn_settings settings;
     gn_hash fingerprint; // Of the video's files, or of all the stills.
-    const gn_machine *machine;
+
+    // For a video so large that the fingerprint only samples it.
+    gn_hash content; // Of all its bytes, or 0 until they have been read.
+    bool altered;    // They are not those on record, though the samples are.
 
     // For a video with a file for each lens.
     char *second_path;
@@ -23,9 +26,8 @@ typedef struct gn_input {
     int width, height;  // Of its frames.
     int64_t first, end; // The range to extract from.
     int64_t estimated_frames;
-    gn_video *video;       // NULL until gn_input_open().
-    int head_start;        // The workers for that: only the input whose turn is next has any.
-    gn_hardware *hardware; // The run's.
+    gn_video *video; // NULL until gn_input_open().
+    int head_start;  // The workers for that: only the input whose turn is next has any.
     gn_footage footage;
     gn_findings findings;
 
@@ -49,8 +51,17 @@ json_t *gn_beside_json(const gn_run *run, const char *path);
 char *gn_entry_path(const gn_run *run, const json_t *entry);
 
 // Fingerprints a video and fills in its members, opening it if the entry does not tell them.
-bool gn_input_examine(gn_input *input, gn_error *err);
-bool gn_input_open(gn_input *input, gn_error *err);
+bool gn_input_examine(gn_run *run, gn_input *input, gn_error *err);
+
+// Adds a second file, unless that is NULL, to the first's fingerprint.
+bool gn_fingerprint_second(const gn_run *run, const char *second, gn_hash *fingerprint,
+                           gn_error *err);
+
+// Puts a large video's `content` on record. It costs least when the video has just been decoded.
+bool gn_input_record_content(gn_run *run, gn_input *input, gn_error *err);
+
+// Whether an examined input has another --rotate than the one on record.
+bool gn_input_is_turned(const gn_input *input);
 
 // Puts findings in the summary.
 void gn_findings_tell(gn_run *run, const char *subject, const gn_findings *findings);

@@ -1,52 +1,52 @@
 // Which inputs a run extracts from.
 #include "base/file.h"
+#include "capture/drops.h"
+#include "capture/extract/checkpoint.h"
 #include "capture/extract/extract.h"
 #include "capture/extract/naming.h"
 #include "capture/footage/pairs.h"
+#include "capture/masks/drawn.h"
 
-static bool examine(gn_run *run, gn_input *input, gn_error *err)
+// Adds an input to the run's, which then own it, and examines it.
+static bool gather(gn_run *run, gn_input *input, gn_error *err)
 {
+    g_ptr_array_add(run->inputs, input);
+    gn_roster_gather(run->roster, input);
     if (!gn_proceed(run->monitor, err))
         return false;
     if (input->stills)
         return gn_stills_examine(run, input, err);
-    if (!gn_input_examine(input, err))
+    if (!gn_input_examine(run, input, err))
         return false;
     gn_findings_tell(run, input->name, &input->findings);
     return !run->stages[GN_STAGE_CUBEMAP] ||
            gn_require_panorama(input->path, input->width, input->height, err);
 }
 
-static bool is_gathered(const gn_run *run, const char *path)
+static bool is_forgotten(const gn_run *run, const char *name)
 {
-    for (unsigned i = 0; i < run->inputs->len; i++)
-        if (g_strcmp0(((const gn_input *)run->inputs->pdata[i])->second_path, path) == 0)
-            return true;
-    return gn_find_gathered(run, NULL, path);
+    return g_hash_table_contains(gn_roster_forgotten(run->roster), name);
 }
 
-// `all` are the first paths of the inputs that are given with this one.
-static bool gather_one(gn_run *run, const gn_pair *files, const char *const *all, bool stills,
+static bool gather_one(gn_run *run, const gn_pair *files, bool stills, bool has_namesake,
                        gn_error *err)
 {
-    if (is_gathered(run, files->first))
+    if (gn_roster_has_gathered_path(run->roster, files->first))
         return true;
-    g_autofree char *name = gn_recorded_name(run, files->first, stills);
-    if (name && gn_is_forgotten(run, name))
+    const char *recorded = gn_roster_recorded_name(run->roster, files->first, stills);
+    if (recorded && is_forgotten(run, recorded))
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: named by both --%s and --forget", files->first,
                        stills ? "images" : "video");
-    if (!name)
-        name = gn_new_name(run, files->first, all, stills);
+    g_autofree char *name =
+        recorded ? g_strdup(recorded)
+                 : gn_roster_new_name(run->roster, files->first, stills, has_namesake);
     gn_input *input = gn_input_create(run, name, files->first, stills, run->given, err);
-    if (!input)
-        return false;
-    g_ptr_array_add(run->inputs, input);
-    if (files->second &&
+    if (input && files->second &&
         gn_options_choice(input->options, "projection") != GN_PROJECTION_EQUIRECT) {
         g_free(input->second_path);
         input->second_path = g_strdup(files->second);
     }
-    return examine(run, input, err);
+    return input && gather(run, input, err);
 }
 
 static bool gather_given(gn_run *run, const char *option, bool stills, gn_error *err)
@@ -62,8 +62,10 @@ static bool gather_given(gn_run *run, const char *option, bool stills, gn_error 
     g_autofree const char **firsts = g_new0(const char *, pairs->len + 1);
     for (unsigned i = 0; i < pairs->len; i++)
         firsts[i] = g_array_index(pairs, gn_pair, i).first;
+    g_autoptr(GHashTable) namesakes = gn_namesakes(firsts, stills);
     for (unsigned i = 0; i < pairs->len; i++)
-        if (!gather_one(run, &g_array_index(pairs, gn_pair, i), firsts, stills, err))
+        if (!gather_one(run, &g_array_index(pairs, gn_pair, i), stills,
+                        g_hash_table_contains(namesakes, firsts[i]), err))
             return false;
     return true;
 }
@@ -73,19 +75,19 @@ static bool gather_recorded(gn_run *run, const char *name, const gn_options *giv
     g_autoptr(gn_input) input = gn_input_create(run, name, NULL, false, given, err);
     if (!input)
         return false;
-    if (!input->entry || gn_find_gathered(run, name, NULL) || gn_is_forgotten(run, name))
+    if (!input->entry || gn_roster_has_gathered_name(run->roster, name) || is_forgotten(run, name))
         return true;
     g_autoptr(GPtrArray) files = input->stills ? gn_folder_list(input->path, NULL) : NULL;
     if (!g_file_test(input->path, G_FILE_TEST_EXISTS) || (files && !files->len)) {
         gn_run_note(run, "%s is gone, so its frames stay as they are.", input->path);
         return true;
     }
-    g_ptr_array_add(run->inputs, input);
-    return examine(run, g_steal_pointer(&input), err);
+    return gather(run, g_steal_pointer(&input), err);
 }
 
 bool gn_inputs_gather(gn_run *run, gn_error *err)
 {
+    run->roster = gn_roster_create(run);
     if (!gather_given(run, "video", false, err) || !gather_given(run, "images", true, err))
         return false;
     g_autoptr(GPtrArray) names = gn_input_names(run);
@@ -100,63 +102,116 @@ bool gn_inputs_gather(gn_run *run, gn_error *err)
            gn_fail(err, GN_ERROR_ARGUMENT, "no input; pass --video FILE or --images DIR");
 }
 
-static bool forget(gn_run *run, const char *name, gn_error *err)
+// Removes the input's CSV, and any scores that have not reached one.
+static bool discard_scores(gn_run *run, const char *name, gn_error *err)
 {
     g_autofree char *scores = gn_scores_path(name);
+    gn_checkpoint_remove(run, name);
+    return gn_project_discard(run->project, scores, err);
+}
+
+static bool forget(gn_run *run, const char *name, gn_error *err)
+{
     gn_run_say(run, "Forgot %s.", name);
-    return gn_input_retire(run, name, err) && gn_project_discard(run->project, scores, err) &&
-           gn_clear_drops(run, name, err) &&
+    return gn_input_retire(run, name, err) && discard_scores(run, name, err) &&
            gn_record_set(run->project->record, "inputs", name, NULL, err);
 }
 
 static bool forget_inputs(gn_run *run, gn_error *err)
 {
+    GHashTable *forgotten = gn_roster_forgotten(run->roster);
     g_autoptr(GPtrArray) names = gn_input_names(run);
-    g_autoptr(GString) known = g_string_new(NULL);
-    unsigned count = 0;
-    for (unsigned i = 0; i < names->len; i++) {
-        g_string_append_printf(known, " %s", (const char *)names->pdata[i]);
-        count += gn_is_forgotten(run, names->pdata[i]);
+    char **asked = (char **)gn_options_list(run->options, "forget");
+    if (g_hash_table_size(forgotten) < g_strv_length(asked)) {
+        g_ptr_array_add(names, NULL);
+        g_autofree char *words = g_strjoinv(" ", asked);
+        g_autofree char *known = g_strjoinv(" ", (char **)names->pdata);
+        return gn_fail(err, GN_ERROR_ARGUMENT, "--forget %s: no such input; the project has %s",
+                       words, *known ? known : "none");
     }
-    const char *const *asked = gn_options_list(run->options, "forget");
-    if (count < g_strv_length((char **)asked)) {
-        g_autofree char *words = g_strjoinv(" ", (char **)asked);
-        return gn_fail(err, GN_ERROR_ARGUMENT, "--forget %s: no such input; the project has%s",
-                       words, names->len ? known->str : " none");
+    bool ok = gn_clear_drops(run, forgotten, err);
+    for (unsigned i = 0; ok && i < names->len; i++)
+        ok = !is_forgotten(run, names->pdata[i]) || forget(run, names->pdata[i], err);
+    return ok;
+}
+
+static bool fail_in_shard(const gn_input *input, gn_error *err)
+{
+    return gn_fail(err, GN_ERROR_ARGUMENT,
+                   "%s has changed; run `gnomon extract --forget %s` before the shards",
+                   input->path, input->name);
+}
+
+// Adds the stems of the frames that a new --rotate turns. The edited copy of a still stays as it
+// is.
+static bool find_turned(gn_run *run, GHashTable *stems, gn_error *err)
+{
+    g_autoptr(GHashTable) names = gn_string_set();
+    for (unsigned i = 0; i < run->inputs->len; i++) {
+        const gn_input *input = run->inputs->pdata[i];
+        if (!gn_input_is_turned(input))
+            continue;
+        if (run->shard.count)
+            return !gn_project_has(run->project, GN_MASKS_FOLDER) || fail_in_shard(input, err);
+        g_hash_table_add(names, g_strdup(input->name));
+        g_autoptr(GPtrArray) paths = gn_input_files(run, input->name);
+        for (unsigned k = 0; k < paths->len; k++) {
+            gn_file_state state;
+            if (!gn_project_inspect(run->project, paths->pdata[k], &state, err))
+                return false;
+            if (!input->stills || !gn_is_users(&state))
+                g_hash_table_add(stems, gn_safe_stem(paths->pdata[k]));
+        }
     }
-    for (unsigned i = 0; i < names->len; i++)
-        if (gn_is_forgotten(run, names->pdata[i]) && !forget(run, names->pdata[i], err))
-            return false;
+    g_autoptr(GPtrArray) dropped = gn_dropped_from(run, names);
+    for (unsigned i = 0; i < dropped->len; i++)
+        g_hash_table_add(stems, g_strdup(dropped->pdata[i]));
     return true;
+}
+
+static bool is_another_video(const gn_input *input)
+{
+    return !input->stills && input->entry &&
+           (input->altered || input->fingerprint != gn_json_hash(input->entry, "fingerprint"));
 }
 
 static bool settle(gn_run *run, const gn_input *input, gn_error *err)
 {
-    if (!input->stills && input->entry && input->look != gn_json_hash(input->entry, "look")) {
-        if (run->shard.count)
-            return gn_fail(err, GN_ERROR_ARGUMENT,
-                           "%s has changed; run `gnomon extract --forget %s` before the shards",
-                           input->path, input->name);
-        const bool same_video = input->fingerprint == gn_json_hash(input->entry, "fingerprint");
-        if (!gn_input_retire(run, input->name, err) ||
-            (!same_video && !gn_clear_drops(run, input->name, err)))
-            return false;
-    }
-    return gn_input_record(run, input, err);
+    const bool looks_otherwise =
+        !input->stills && input->entry &&
+        (input->altered || input->look != gn_json_hash(input->entry, "look"));
+    if (looks_otherwise && run->shard.count)
+        return fail_in_shard(input, err);
+    return (!looks_otherwise || gn_input_retire(run, input->name, err)) &&
+           (!input->altered || discard_scores(run, input->name, err)) &&
+           gn_input_record(run, input, err);
 }
 
-bool gn_inputs_settle(gn_run *run, gn_error *err)
+static bool update_drops(gn_run *run, gn_error *err)
 {
-    g_autoptr(GHashTable) restored = gn_string_set();
-    if (!forget_inputs(run, err) || !gn_update_drops(run, restored, err))
+    g_autoptr(GHashTable) restored = gn_string_set(), replaced = gn_string_set();
+    if (!gn_update_drops(run, restored, err))
         return false;
     GHashTableIter each;
     g_hash_table_iter_init(&each, restored);
     for (void *name; g_hash_table_iter_next(&each, &name, NULL);)
         if (!gather_recorded(run, name, NULL, err))
             return false;
-    for (unsigned i = 0; i < run->inputs->len; i++)
-        if (!settle(run, run->inputs->pdata[i], err))
-            return false;
-    return true;
+    for (unsigned i = 0; i < run->inputs->len && !run->shard.count; i++) {
+        const gn_input *input = run->inputs->pdata[i];
+        if (is_another_video(input))
+            g_hash_table_add(replaced, g_strdup(input->name));
+    }
+    return gn_clear_drops(run, replaced, err);
+}
+
+bool gn_inputs_settle(gn_run *run, gn_error *err)
+{
+    g_autoptr(GHashTable) turned = gn_string_set();
+    bool ok = forget_inputs(run, err) && find_turned(run, turned, err) && update_drops(run, err) &&
+              (!g_hash_table_size(turned) ||
+               (gn_drawn_masks_retire(run, turned, err) && gn_retire_frames(run, turned, err)));
+    for (unsigned i = 0; ok && i < run->inputs->len; i++)
+        ok = settle(run, run->inputs->pdata[i], err);
+    return ok && gn_unshelve(run, err);
 }

@@ -2,38 +2,32 @@
 
 #include <stdlib.h>
 
-#include "capture/project/names.h"
+// Names and stems in sets are in lower case, since some file systems see no difference.
+struct gn_roster {
+    const gn_run *run;
+    GHashTable *by_place;  // The recorded inputs' names, listed by their real paths,
+    GHashTable *by_clue;   // and by what they would still have after a move.
+    GHashTable *forgotten; // These names are as recorded.
+    GHashTable *gathered_names, *gathered_paths;
+    GHashTable *taken;          // The names that a new input cannot have.
+    GHashTable *videos, *stems; // The names of videos, and the stems of stills.
+};
 
-static bool same_name(const char *a, const char *b)
+static void add_name(GHashTable *set, const char *name)
 {
-    return g_ascii_strcasecmp(a, b) == 0; // As some file systems see it.
+    g_hash_table_add(set, g_ascii_strdown(name, -1));
 }
 
-GPtrArray *gn_input_names(const gn_run *run)
+static bool has_name(void *set, const char *name)
 {
-    return gn_record_keys(run->project->record, "inputs", "");
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    return g_hash_table_contains(set, lower);
 }
 
-const gn_input *gn_find_gathered(const gn_run *run, const char *name, const char *path)
+static char *real_path(const char *path)
 {
-    for (unsigned i = 0; i < run->inputs->len; i++) {
-        const gn_input *input = run->inputs->pdata[i];
-        if ((name && same_name(input->name, name)) || g_strcmp0(input->path, path) == 0)
-            return input;
-    }
-    return NULL;
-}
-
-bool gn_is_forgotten(const gn_run *run, const char *name)
-{
-    g_autoptr(json_t) entry = gn_record_get(run->project->record, "inputs", name);
-    g_autofree char *path = gn_entry_path(run, entry);
-    for (const char *const *word = gn_options_list(run->options, "forget"); *word; word++) {
-        g_autofree char *as_path = g_canonicalize_filename(*word, NULL);
-        if (g_str_equal(*word, name) || g_str_equal(as_path, path))
-            return true;
-    }
-    return false;
+    g_autofree char *real = realpath(path, NULL);
+    return g_strdup(real ? real : path);
 }
 
 static char *plain_name(const char *path, bool stills)
@@ -42,22 +36,128 @@ static char *plain_name(const char *path, bool stills)
     return stills ? gn_safe_name(last) : gn_safe_stem(last);
 }
 
-// An input has moved if it is gone from its old place, or has been copied along with the project.
-// A video is known again by its content, and a folder by its name and its files' names.
-static bool has_moved_to(const gn_run *run, const json_t *entry, const char *old_path,
-                         const char *path, bool stills)
+// The name of the video that would have a frame of this stem, or NULL.
+static char *video_of(const char *stem)
 {
-    g_autofree char *old_name = g_path_get_basename(old_path), *name = g_path_get_basename(path);
-    gn_hash fingerprint;
+    const char *bar = strrchr(stem, '_');
+    const size_t digits = bar ? strspn(bar + 1, "0123456789") : 0;
+    return digits >= 6 && !bar[1 + digits] ? g_strndup(stem, bar - stem) : NULL;
+}
+
+GPtrArray *gn_input_names(const gn_run *run)
+{
+    return gn_record_keys(run->project->record, "inputs", "");
+}
+
+static void reserve(gn_roster *roster, const char *name, json_t *stems)
+{
+    add_name(roster->taken, name);
+    if (!stems)
+        add_name(roster->videos, name);
+    const char *file;
+    json_t *stem;
+    json_object_foreach(stems, file, stem)
+    {
+        g_autofree char *video = video_of(gn_json_text(stems, file));
+        gn_roster_claim(roster, gn_json_text(stems, file));
+        if (video)
+            add_name(roster->taken, video);
+    }
+}
+
+// A video is known again by its content, and a folder by its name.
+static char *folder_clue(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    return g_strconcat(name, "/", NULL);
+}
+
+static void enrol(gn_roster *roster, const char *name, GHashTable *to_forget)
+{
+    g_autoptr(json_t) entry = gn_record_get(roster->run->project->record, "inputs", name);
+    g_autofree char *path = gn_entry_path(roster->run, entry);
+    g_autofree char *place = real_path(path), *clue = folder_clue(path);
+    json_t *stems = json_object_get(entry, "stems");
+    gn_string_lists_add(roster->by_place, place, name);
+    gn_string_lists_add(roster->by_clue, stems ? clue : gn_json_text(entry, "fingerprint"), name);
+    gn_string_lists_add(roster->by_clue, gn_json_text(entry, "first_fingerprint"), name);
+    if (g_hash_table_contains(to_forget, name) || g_hash_table_contains(to_forget, path))
+        g_hash_table_add(roster->forgotten, g_strdup(name));
+    else
+        reserve(roster, name, stems);
+}
+
+gn_roster *gn_roster_create(const gn_run *run)
+{
+    gn_roster *roster = g_new(gn_roster, 1);
+    *roster = (gn_roster){run,
+                          gn_string_lists(),
+                          gn_string_lists(),
+                          gn_string_set(),
+                          gn_string_set(),
+                          gn_string_set(),
+                          gn_string_set(),
+                          gn_string_set(),
+                          gn_string_set()};
+    g_autoptr(GHashTable) to_forget = gn_string_set();
+    for (const char *const *word = gn_options_list(run->options, "forget"); *word; word++) {
+        g_hash_table_add(to_forget, g_strdup(*word));
+        g_hash_table_add(to_forget, g_canonicalize_filename(*word, NULL));
+    }
+    g_autoptr(GPtrArray) names = gn_input_names(run);
+    for (unsigned i = 0; i < names->len; i++)
+        enrol(roster, names->pdata[i], to_forget);
+    return roster;
+}
+
+void gn_roster_free(gn_roster *roster)
+{
+    if (!roster)
+        return;
+    GHashTable *tables[] = {roster->by_place,       roster->by_clue,        roster->forgotten,
+                            roster->gathered_names, roster->gathered_paths, roster->taken,
+                            roster->videos,         roster->stems};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_hash_table_unref(tables[i]);
+    g_free(roster);
+}
+
+void gn_roster_gather(gn_roster *roster, const gn_input *input)
+{
+    add_name(roster->gathered_names, input->name);
+    add_name(roster->taken, input->name);
+    if (!input->stills)
+        add_name(roster->videos, input->name);
+    g_hash_table_add(roster->gathered_paths, g_strdup(input->path));
+    if (input->second_path)
+        g_hash_table_add(roster->gathered_paths, g_strdup(input->second_path));
+}
+
+bool gn_roster_has_gathered_name(const gn_roster *roster, const char *name)
+{
+    return has_name(roster->gathered_names, name);
+}
+
+bool gn_roster_has_gathered_path(const gn_roster *roster, const char *path)
+{
+    return g_hash_table_contains(roster->gathered_paths, path);
+}
+
+GHashTable *gn_roster_forgotten(const gn_roster *roster)
+{
+    return roster->forgotten;
+}
+
+// An input has moved if it is gone from its old place, or has been copied along with the project.
+// A folder must still hold files of all the names that it had.
+static bool has_moved_to(const gn_run *run, const char *name, const char *path)
+{
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, "inputs", name);
     g_autoptr(json_t) beside = gn_beside_json(run, path);
-    if ((g_file_test(old_path, G_FILE_TEST_EXISTS) &&
-         !json_equal(beside, json_object_get(entry, "beside"))) ||
-        (stills && !g_str_equal(old_name, name)))
+    g_autofree char *old_path = gn_entry_path(run, entry);
+    if (g_file_test(old_path, G_FILE_TEST_EXISTS) &&
+        !json_equal(beside, json_object_get(entry, "beside")))
         return false;
-    if (!stills)
-        return gn_fingerprint_file(path, &fingerprint, NULL) &&
-               (fingerprint == gn_json_hash(entry, "fingerprint") ||
-                fingerprint == gn_json_hash(entry, "first_fingerprint"));
     const char *file;
     json_t *stem;
     json_object_foreach(json_object_get(entry, "stems"), file, stem)
@@ -70,125 +170,64 @@ static bool has_moved_to(const gn_run *run, const json_t *entry, const char *old
     return true;
 }
 
-static bool same_file(const char *a, const char *b)
+const char *gn_roster_recorded_name(const gn_roster *roster, const char *path, bool stills)
 {
-    g_autofree char *real_a = realpath(a, NULL), *real_b = realpath(b, NULL);
-    return g_str_equal(a, b) || (real_a && real_b && g_str_equal(real_a, real_b));
-}
-
-char *gn_recorded_name(const gn_run *run, const char *path, bool stills)
-{
-    g_autoptr(GPtrArray) names = gn_input_names(run);
-    for (int moved = 0; moved < 2; moved++) {
-        for (unsigned i = 0; i < names->len; i++) {
-            g_autoptr(json_t) entry =
-                gn_record_get(run->project->record, "inputs", names->pdata[i]);
-            g_autofree char *old_path = gn_entry_path(run, entry);
-            if (moved ? !gn_find_gathered(run, names->pdata[i], NULL) &&
-                            has_moved_to(run, entry, old_path, path, stills)
-                      : same_file(old_path, path))
-                return g_strdup(names->pdata[i]);
-        }
-    }
+    g_autofree char *place = real_path(path);
+    const GPtrArray *names = g_hash_table_lookup(roster->by_place, place);
+    if (names)
+        return names->pdata[0];
+    gn_hash fingerprint = 0;
+    if (!g_hash_table_size(roster->by_clue) ||
+        (!stills && !gn_project_fingerprint(roster->run->project, path, &fingerprint, NULL)))
+        return NULL;
+    g_autofree char *clue =
+        stills ? folder_clue(path) : g_strdup_printf(GN_HASH_FORMAT, fingerprint);
+    names = g_hash_table_lookup(roster->by_clue, clue);
+    for (unsigned i = 0; names && i < names->len; i++)
+        if (!gn_roster_has_gathered_name(roster, names->pdata[i]) &&
+            has_moved_to(roster->run, names->pdata[i], path))
+            return names->pdata[i];
     return NULL;
 }
 
-static bool is_frame_of(const char *stem, const char *video)
+GHashTable *gn_namesakes(const char *const *paths, bool stills)
 {
-    const size_t length = strlen(video);
-    if (g_ascii_strncasecmp(stem, video, length) != 0 || stem[length] != '_')
-        return false;
-    const char *number = stem + length + 1;
-    return strlen(number) >= 6 && !number[strspn(number, "0123456789")];
-}
-
-static bool name_is_taken(const gn_run *run, const char *name)
-{
-    g_autoptr(GPtrArray) names = gn_input_names(run);
-    for (unsigned i = 0; i < names->len; i++) {
-        g_autoptr(json_t) entry = gn_record_get(run->project->record, "inputs", names->pdata[i]);
-        if (gn_is_forgotten(run, names->pdata[i]))
+    g_autoptr(GHashTable) firsts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *namesakes = gn_string_set();
+    for (; *paths; paths++) {
+        g_autofree char *name = plain_name(*paths, stills), *lower = g_ascii_strdown(name, -1);
+        const char *first = g_hash_table_lookup(firsts, lower);
+        if (!first) {
+            g_hash_table_insert(firsts, g_steal_pointer(&lower), (void *)*paths);
             continue;
-        if (same_name(names->pdata[i], name))
-            return true;
-        const char *file;
-        json_t *stem;
-        json_object_foreach(json_object_get(entry, "stems"), file, stem)
-        {
-            if (json_is_string(stem) && is_frame_of(json_string_value(stem), name))
-                return true;
+        }
+        g_autofree char *one = real_path(first), *other = real_path(*paths);
+        if (!g_str_equal(one, other)) {
+            g_hash_table_add(namesakes, g_strdup(first));
+            g_hash_table_add(namesakes, g_strdup(*paths));
         }
     }
-    return gn_find_gathered(run, name, NULL);
-}
-
-static void claim_stems(GHashTable *claims, const char *name, json_t *stems)
-{
-    const char *file;
-    json_t *stem;
-    json_object_foreach(stems, file, stem)
-    {
-        if (json_is_string(stem))
-            g_hash_table_add(claims, g_ascii_strdown(json_string_value(stem), -1));
-    }
-    if (!stems) {
-        g_autofree char *pattern = g_strconcat(name, "_/", NULL);
-        g_hash_table_add(claims, g_ascii_strdown(pattern, -1));
-    }
-}
-
-GHashTable *gn_claimed_stems(const gn_run *run)
-{
-    GHashTable *claims = gn_string_set();
-    g_autoptr(GPtrArray) names = gn_input_names(run);
-    for (unsigned i = 0; i < names->len; i++) {
-        g_autoptr(json_t) entry = gn_record_get(run->project->record, "inputs", names->pdata[i]);
-        if (!gn_is_forgotten(run, names->pdata[i]))
-            claim_stems(claims, names->pdata[i], json_object_get(entry, "stems"));
-    }
-    for (unsigned i = 0; i < run->inputs->len; i++) {
-        const gn_input *input = run->inputs->pdata[i];
-        claim_stems(claims, input->name, input->stems);
-    }
-    return claims;
-}
-
-// A video claims its name, an underscore and a slash, which stands for any frame's number.
-bool gn_claim_stem(GHashTable *claims, const char *stem)
-{
-    g_autofree char *lower = g_ascii_strdown(stem, -1);
-    const char *bar = strrchr(lower, '_');
-    g_autofree char *video = g_strndup(lower, bar ? bar - lower : 0);
-    g_autofree char *pattern = g_strconcat(video, "_/", NULL);
-    if (is_frame_of(lower, video) && g_hash_table_contains(claims, pattern))
-        return false;
-    return g_hash_table_add(claims, g_steal_pointer(&lower));
-}
-
-static bool has_namesake(const char *path, const char *const *given, bool stills)
-{
-    g_autofree char *name = plain_name(path, stills);
-    for (; *given; given++) {
-        g_autofree char *other_path = g_canonicalize_filename(*given, NULL);
-        g_autofree char *other = plain_name(other_path, stills);
-        if (same_name(name, other) && !same_file(path, other_path))
-            return true;
-    }
-    return false;
+    return namesakes;
 }
 
 // Namesakes that are given together all get their folder's name, so that order does not matter.
-char *gn_new_name(const gn_run *run, const char *path, const char *const *given, bool stills)
+char *gn_roster_new_name(gn_roster *roster, const char *path, bool stills, bool has_namesake)
 {
     g_autofree char *plain = plain_name(path, stills);
-    if (!name_is_taken(run, plain) && !has_namesake(path, given, stills))
+    if (!has_namesake && !has_name(roster->taken, plain))
         return g_steal_pointer(&plain);
     g_autofree char *folder = g_path_get_dirname(path), *place = plain_name(folder, true);
     g_autofree char *longer = g_strconcat(plain, "-", place, NULL), *placed = gn_safe_name(longer);
-    char *name = g_strdup(placed);
-    for (int n = 2; name_is_taken(run, name); n++) {
-        g_free(name);
-        name = g_strdup_printf("%s-%d", placed, n);
-    }
-    return name;
+    return gn_free_name(placed, "", has_name, roster->taken);
+}
+
+bool gn_roster_is_claimed(const gn_roster *roster, const char *stem)
+{
+    g_autofree char *video = video_of(stem);
+    return has_name(roster->stems, stem) || (video && has_name(roster->videos, video));
+}
+
+void gn_roster_claim(gn_roster *roster, const char *stem)
+{
+    add_name(roster->stems, stem);
 }

@@ -1,5 +1,5 @@
-// What inputs and their frames are called. A name is unique in its project, and stays with its
-// input when that moves.
+// What inputs and their frames are called. A name is unique in its project, in any letter case, and
+// stays with its input when that moves.
 #pragma once
 
 #include "capture/extract/input.h"
@@ -7,20 +7,28 @@
 // The names of the recorded inputs.
 GPtrArray *gn_input_names(const gn_run *run);
 
-// The input in `run->inputs` of that name or, without one, of that path. NULL if there is none.
-const gn_input *gn_find_gathered(const gn_run *run, const char *name, const char *path);
+// The inputs that were on record when the run began, and those that it has gathered since.
+typedef struct gn_roster gn_roster;
 
-// Whether --forget means this recorded input.
-bool gn_is_forgotten(const gn_run *run, const char *name);
+gn_roster *gn_roster_create(const gn_run *run);
+void gn_roster_free(gn_roster *roster); // Accepts NULL.
 
-// The name under which an absolute path is recorded, or NULL. To g_free(), like the next.
-char *gn_recorded_name(const gn_run *run, const char *path, bool stills);
+void gn_roster_gather(gn_roster *roster, const gn_input *input);
+bool gn_roster_has_gathered_name(const gn_roster *roster, const char *name);
+bool gn_roster_has_gathered_path(const gn_roster *roster, const char *path);
 
-// A name for a new input, one of the list `given`.
-char *gn_new_name(const gn_run *run, const char *path, const char *const *given, bool stills);
+// The set of the recorded inputs that --forget means. Borrowed.
+GHashTable *gn_roster_forgotten(const gn_roster *roster);
 
-// The stems that the frames of all inputs have or may come to have.
-GHashTable *gn_claimed_stems(const gn_run *run);
+// The name under which an absolute path is recorded, or NULL. Borrowed.
+const char *gn_roster_recorded_name(const gn_roster *roster, const char *path, bool stills);
 
-// Claims a stem for a still, unless it is taken.
-bool gn_claim_stem(GHashTable *claims, const char *stem);
+// The set of those of these absolute paths, up to NULL, that would be called like another.
+GHashTable *gn_namesakes(const char *const *paths, bool stills);
+
+// A name for a new input, to g_free().
+char *gn_roster_new_name(gn_roster *roster, const char *path, bool stills, bool has_namesake);
+
+// Whether a frame of some input has this stem or may come to have it, and claiming it for a still.
+bool gn_roster_is_claimed(const gn_roster *roster, const char *stem);
+void gn_roster_claim(gn_roster *roster, const char *stem);

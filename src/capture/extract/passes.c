@@ -1,6 +1,7 @@
 #include "capture/extract/passes.h"
 
 #include "capture/extract/checkpoint.h"
+#include "capture/extract/opening.h"
 #include "capture/pixels/gpu.h"
 
 enum { MAX_PUT_OFF = 4 };
@@ -155,8 +156,7 @@ static bool scan_stretch(void *context, gn_stretch *stretch, gn_error *err)
     return gn_checkpoint_add(s->checkpoint, block, err);
 }
 
-static void note_losses(gn_run *run, const gn_input *input, const GArray *scores, int64_t first,
-                        int64_t end)
+static void list_losses(GString *damage, const GArray *scores, int64_t first, int64_t end)
 {
     enum { MAX_NAMED = 8 };
     g_autoptr(GString) ranges = g_string_new(NULL);
@@ -170,8 +170,19 @@ static void note_losses(gn_run *run, const gn_input *input, const GArray *scores
         next = frame + 1;
     }
     if (lost)
-        gn_run_note(run, "%s is damaged: lost %" PRId64 " frame%s (%s).", input->path, lost,
-                    gn_plural(lost), ranges->str);
+        g_string_append_printf(damage, "damaged: lost %" PRId64 " frame%s (%s)\n", lost,
+                               gn_plural(lost), ranges->str);
+}
+
+static void add_complaint(GString *damage, const char *complaint, int64_t lost, int64_t of)
+{
+    g_autofree char *cause = g_utf8_make_valid(complaint, -1);
+    if (*cause && lost > 0)
+        g_string_append_printf(
+            damage, "damaged or cut short: lost about %" PRId64 " of its %" PRId64 " frames (%s)\n",
+            lost, of, cause);
+    else if (*cause)
+        g_string_append_printf(damage, "damaged or cut short, so frames may be lost (%s)\n", cause);
 }
 
 static bool run_pass(gn_run *run, gn_pass *pass, gn_error *err)
@@ -184,7 +195,7 @@ static bool run_pass(gn_run *run, gn_pass *pass, gn_error *err)
 GArray *gn_scan_video(gn_run *run, gn_input *input, const gn_scan *scan, gn_error *err)
 {
     input->head_start = run->machine.workers;
-    if (!gn_input_open(input, err))
+    if (!gn_input_open(run, input, err))
         return NULL;
     g_autofree char *task = g_strconcat("extract ", input->name, NULL);
     g_autoptr(gn_checkpoint) checkpoint = gn_checkpoint_open(run, input, scan->recipe);
@@ -202,19 +213,15 @@ GArray *gn_scan_video(gn_run *run, gn_input *input, const gn_scan *scan, gn_erro
 
     int64_t reached;
     GArray *scores = gn_checkpoint_scores(checkpoint, s.first, scan->end, &reached);
-    note_losses(run, input, scores, s.first, reached);
+    const int64_t estimate = input->estimated_frames;
+    list_losses(scan->damage, scores, s.first, reached);
     if (pass.unpaired)
-        gn_run_note(run, "%s: one lens ends early, so lost the other's last %" PRId64 " frame%s.",
-                    input->path, pass.unpaired, gn_plural(pass.unpaired));
-    if (*pass.complaint && reached < MIN(input->estimated_frames, scan->end))
-        gn_run_note(run,
-                    "%s is damaged or cut short: lost about %" PRId64 " of its %" PRId64
-                    " frames (%s).",
-                    input->path, input->estimated_frames - reached, input->estimated_frames,
-                    pass.complaint);
-    else if (*pass.complaint)
-        gn_run_note(run, "%s is damaged or cut short, so frames may be lost (%s).", input->path,
-                    pass.complaint);
+        g_string_append_printf(scan->damage,
+                               "uneven: one lens ends early, so lost the other's last %" PRId64
+                               " frame%s\n",
+                               pass.unpaired, gn_plural(pass.unpaired));
+    add_complaint(scan->damage, pass.complaint, reached < scan->end ? estimate - reached : 0,
+                  estimate);
     return scores;
 }
 
@@ -266,7 +273,7 @@ bool gn_fetch_frames(gn_run *run, gn_input *input, const char *stage, const GArr
     if (!numbers->len)
         return true;
     input->head_start = run->machine.workers;
-    if (!gn_input_open(input, err))
+    if (!gn_input_open(run, input, err))
         return false;
     g_autofree char *task = g_strconcat(stage, " ", input->name, NULL);
     const int64_t *all = (const int64_t *)numbers->data;

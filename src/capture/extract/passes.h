@@ -15,9 +15,10 @@ typedef struct gn_scan {
     int64_t first, end;  // The frames to score. The one before counts for motion, if in range.
     gn_leaders *leaders; // NULL, or is offered each frame; the chunks' leaders go to the sink.
     gn_frame_sink sink;
+    GString *damage; // Gets a line for each loss, to follow the video's path and "is".
 } gn_scan;
 
-// Returns the gn_score of each clean frame, and notes in the summary what was lost.
+// Returns the gn_score of each clean frame.
 GArray *gn_scan_video(gn_run *run, gn_input *input, const gn_scan *scan, gn_error *err);
 
 // Decodes no further into each stretch than the last of the frames that it holds of `numbers`,

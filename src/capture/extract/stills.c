@@ -59,15 +59,16 @@ static int64_t most_pixels(const gn_input *input)
     return most;
 }
 
-static bool examine_still(void *input, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+static bool examine_still(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
-    still *s = member(input, index);
+    const folder *f = context;
+    still *s = member(f->input, index);
     return gn_image_read(
                s->source,
                &(gn_image_read_params){.header_only = true, .orientation = &s->orientation},
                &s->header, err) &&
-           gn_fingerprint_file(s->source, &s->content, err) &&
-           gn_fingerprint_second(s->second, &s->content, err);
+           gn_project_fingerprint(f->run->project, s->source, &s->content, err) &&
+           gn_fingerprint_second(f->run, s->second, &s->content, err);
 }
 
 // Insta360's photos are JPEG files under another name.
@@ -88,7 +89,7 @@ static double still_aspect(const char *path)
 // The gn_pair of each of a folder's first stills, up to `limit`.
 static GArray *list_pairs(const char *path, gn_projection wish, unsigned limit, gn_error *err)
 {
-    g_autoptr(GPtrArray) names = gn_folder_list(path, err);
+    g_autoptr(GPtrArray) names = gn_folder_files(path, err);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; names && i < names->len && paths->len < limit; i++)
         if (extension_for(names->pdata[i]))
@@ -108,8 +109,11 @@ static bool list_stills(gn_run *run, gn_input *input, gn_error *err)
 {
     g_autofree char *own = gn_project_path(run->project, GN_FRAMES_FOLDER),
                     *frames = g_canonicalize_filename(own, NULL);
-    g_autoptr(GPtrArray) recorded = gn_record_keys(run->project->record, "files", GN_FRAMES_FOLDER);
-    if (recorded->len && g_str_equal(frames, input->path))
+    g_autoptr(GPtrArray) recorded =
+        g_str_equal(frames, input->path)
+            ? gn_record_keys(run->project->record, "files", GN_FRAMES_FOLDER)
+            : NULL;
+    if (recorded && recorded->len)
         return gn_fail(err, GN_ERROR_ARGUMENT,
                        "%s: these are the project's own frames; leave out --images", input->path);
     g_autoptr(GArray) pairs = list_pairs(input->path, input->settings.projection, UINT_MAX, err);
@@ -123,20 +127,21 @@ static bool list_stills(gn_run *run, gn_input *input, gn_error *err)
     if (pairs && !pairs->len)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: no JPEG, PNG, BMP, TIFF or WebP files",
                        input->path);
-    return pairs && gn_run_each(run, NULL, NULL, input->members->len, examine_still, input, err);
+    return pairs && gn_run_each(run, NULL, NULL, input->members->len, examine_still,
+                                &(folder){run, input}, err);
 }
 
-static bool read_still(gn_input *input, const still *s, loaded *l, gn_error *err)
+static bool read_still(const gn_machine *machine, gn_input *input, const still *s, loaded *l,
+                       gn_error *err)
 {
     const gn_sample sample = {s->source, NULL, &l->metadata, l->pictures, s->second ? 2 : 1};
     for (int i = 0; i < sample.count; i++) {
-        if (!gn_planes_read(input->machine, i ? s->second : s->source, &l->planes[i], err))
+        if (!gn_planes_read(machine, i ? s->second : s->source, &l->planes[i], err))
             return false;
         l->pictures[i] = gn_planes_picture(&l->planes[i]);
     }
     return gn_metadata_read(s->source, &l->metadata, err) &&
-           gn_footage_recognise(input->machine, &sample, &input->settings, &l->footage,
-                                &l->findings, err);
+           gn_footage_recognise(machine, &sample, &input->settings, &l->footage, &l->findings, err);
 }
 
 // What becomes of the stills of one size.
@@ -146,7 +151,8 @@ typedef struct prospect {
 } prospect;
 
 // A 2:1 still gives a panorama whatever it shows. Of any other size, the first has to be read.
-static const prospect *prospect_of(gn_input *input, const still *s, GHashTable *by_size)
+static const prospect *prospect_of(const gn_run *run, gn_input *input, const still *s,
+                                   GHashTable *by_size)
 {
     static const prospect certain = {true, true};
     if (!s->second && gn_is_panorama(s->header.width, s->header.height) &&
@@ -159,7 +165,7 @@ static const prospect *prospect_of(gn_input *input, const still *s, GHashTable *
         return p;
     g_auto(loaded) l = {0};
     p = g_new(prospect, 1);
-    p->readable = read_still(input, s, &l, &p->why_not);
+    p->readable = read_still(&run->machine, input, s, &l, &p->why_not);
     p->panorama = p->readable &&
                   gn_require_panorama(s->source, l.footage.width, l.footage.height, &p->why_not);
     g_hash_table_insert(by_size, g_steal_pointer(&size), p);
@@ -172,10 +178,10 @@ static bool leave_out_strays(gn_run *run, gn_input *input, gn_error *err)
     g_autoptr(GHashTable) by_size = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     unsigned panoramas = 0;
     for (unsigned i = 0; i < input->members->len; i++)
-        panoramas += prospect_of(input, member(input, i), by_size)->panorama;
+        panoramas += prospect_of(run, input, member(input, i), by_size)->panorama;
     for (unsigned i = 0; i < input->members->len; i++) {
         const still *s = member(input, i);
-        const prospect *p = prospect_of(input, s, by_size);
+        const prospect *p = prospect_of(run, input, s, by_size);
         if (!panoramas && (!p->readable || run->stages[GN_STAGE_CUBEMAP]))
             return gn_fail(err, p->why_not.status, "%s", p->why_not.message);
         if (panoramas && !p->panorama) {
@@ -187,28 +193,27 @@ static bool leave_out_strays(gn_run *run, gn_input *input, gn_error *err)
     return true;
 }
 
-static bool is_users_other_frame(gn_run *run, const still *s, const char *stem)
+typedef struct claimant {
+    gn_run *run;
+    const still *still;
+} claimant;
+
+// By another input's frame, or by a picture of the user's.
+static bool is_taken(void *context, const char *stem)
 {
-    g_autofree char *path = g_strdup_printf(GN_FRAMES_FOLDER "/%s.%s", stem, s->frame.extension);
+    const claimant *c = context;
+    if (gn_roster_is_claimed(c->run->roster, stem))
+        return true;
+    g_autofree char *path =
+        g_strdup_printf(GN_FRAMES_FOLDER "/%s.%s", stem, c->still->frame.extension);
     gn_file_state state;
-    return gn_project_inspect(run->project, path, &state, NULL) && state.owner == GN_FOREIGN &&
-           state.content != s->content;
+    return gn_project_inspect(c->run->project, path, &state, NULL) && state.owner == GN_FOREIGN &&
+           state.content != c->still->content;
 }
 
-static char *new_stem(gn_run *run, const still *s, GHashTable *claims)
+static void name_frame(gn_run *run, gn_input *input, still *s, gn_hash treatment)
 {
     g_autofree char *plain = gn_safe_stem(s->source);
-    char *stem = g_strdup(plain);
-    for (int n = 2; is_users_other_frame(run, s, stem) || !gn_claim_stem(claims, stem); n++) {
-        g_free(stem);
-        stem = g_strdup_printf("%s-%d", plain, n);
-    }
-    return stem;
-}
-
-static void name_frame(gn_run *run, gn_input *input, still *s, GHashTable *claims,
-                       gn_hash treatment)
-{
     g_autofree char *name = g_path_get_basename(s->source),
                     *key = g_uri_escape_string(name, " ", true);
     const char *recorded = gn_json_text(json_object_get(input->entry, "stems"), key);
@@ -216,7 +221,9 @@ static void name_frame(gn_run *run, gn_input *input, still *s, GHashTable *claim
     frame->extension = gn_options_given(input->options, "extract-format")
                            ? gn_options_text(input->options, "extract-format")
                            : extension_for(name);
-    frame->stem = *recorded ? gn_safe_name(recorded) : new_stem(run, s, claims);
+    frame->stem =
+        *recorded ? gn_safe_name(recorded) : gn_free_name(plain, "", is_taken, &(claimant){run, s});
+    gn_roster_claim(run->roster, frame->stem);
     frame->path = g_strdup_printf(GN_FRAMES_FOLDER "/%s.%s", frame->stem, frame->extension);
     frame->identity =
         gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT "%s", s->content, treatment, frame->extension);
@@ -243,10 +250,9 @@ bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err)
         !gn_settings_grade(&input->settings, GN_TRANSFER_SDR, false, &grade, err) ||
         !list_stills(run, input, err) || !leave_out_strays(run, input, err))
         return false;
-    g_autoptr(GHashTable) claims = gn_claimed_stems(run);
     const gn_hash treatment = treatment_of(run, input);
     for (unsigned i = 0; i < input->members->len; i++) {
-        name_frame(run, input, member(input, i), claims, treatment);
+        name_frame(run, input, member(input, i), treatment);
         input->fingerprint = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, input->fingerprint,
                                         member(input, i)->content);
     }
@@ -260,7 +266,7 @@ static bool score_still(void *context, size_t index, G_GNUC_UNUSED int worker, g
         scorer = {&f->run->machine, (int)gn_options_int(f->input->options, "extract-scale")};
     g_auto(loaded) l = {0};
     f->scores[index].frame = (int64_t)index;
-    return read_still(f->input, member(f->input, index), &l, err) &&
+    return read_still(&f->run->machine, f->input, member(f->input, index), &l, err) &&
            gn_scorer_measure(&scorer, &l.footage, l.pictures, l.footage.pictures, &f->scores[index],
                              &f->thumbnails[index], err);
 }
@@ -281,7 +287,7 @@ static GArray *obtain_scores(gn_run *run, gn_input *input, gn_error *err)
         return NULL;
     for (unsigned i = 1; i < count; i++)
         f.scores[i].motion = gn_motion(&thumbnails[i - 1], &thumbnails[i]);
-    return gn_scores_save(run, input, recipe, scores, err) ? g_steal_pointer(&scores) : NULL;
+    return gn_scores_save(run, input, recipe, scores, NULL, err) ? g_steal_pointer(&scores) : NULL;
 }
 
 static GArray *pick_stills(gn_run *run, gn_input *input, bool whole_share, gn_error *err)
@@ -323,7 +329,7 @@ static bool write_still(void *context, size_t index, G_GNUC_UNUSED int worker, g
     g_auto(gn_planes) developed = {0};
     if (!s->due)
         return true;
-    if (!read_still(f->input, s, &l, err) ||
+    if (!read_still(&f->run->machine, f->input, s, &l, err) ||
         (f->run->stages[GN_STAGE_CUBEMAP] &&
          !gn_require_panorama(s->source, l.footage.width, l.footage.height, err)))
         return false;

@@ -75,30 +75,48 @@ static gn_leaders *plan_guesses(const extraction *e)
                                                                            : NULL;
 }
 
+static void note_damage(const extraction *e, const char *damage)
+{
+    g_auto(GStrv) lines = g_strsplit(damage, "\n", 0);
+    for (char **line = lines; *line && **line; line++)
+        gn_run_note(e->run, "%s is %s.", e->input->path, *line);
+}
+
+static GArray *score(extraction *e, gn_hash recipe, bool partial, gn_error *err)
+{
+    gn_input *input = e->input;
+    g_autoptr(GString) damage = g_string_new(NULL);
+    const gn_scan scan = {recipe, e->first, e->end, e->leaders, {deliver, e}, damage};
+    g_autoptr(GArray) scores = gn_scan_video(e->run, input, &scan, err);
+    note_damage(e, damage->str);
+    if (!scores || partial)
+        return g_steal_pointer(&scores);
+    const bool ok =
+        scores->len
+            ? gn_scores_save(e->run, input, recipe, scores, damage->len ? damage->str : NULL, err)
+            : gn_fail(err, GN_ERROR_FORMAT, "%s: no frame %s", input->path,
+                      input->first ? "after --start" : "decodes without damage");
+    return ok ? g_steal_pointer(&scores) : NULL;
+}
+
 static GArray *obtain_scores(extraction *e, bool partial, gn_error *err)
 {
     gn_input *input = e->input;
     const gn_hash recipe =
         gn_hash_of(GN_HASH_FORMAT " %" PRId64 " %" PRId64 " %" PRId64, input->fingerprint,
                    gn_options_int(input->options, "extract-scale"), input->first, input->end);
-    g_autoptr(GArray) scores = NULL;
+    g_autofree char *csv = gn_scores_path(input->name);
+    g_autoptr(json_t) entry = gn_record_get(e->run->project->record, "files", csv);
+    GArray *scores;
     if (!gn_scores_load(e->run, input, recipe, &scores, err))
         return NULL;
-    if (!scores) {
-        const gn_scan scan = {recipe, e->first, e->end, e->leaders, {deliver, e}};
-        if (!(scores = gn_scan_video(e->run, input, &scan, err)))
-            return NULL;
-        if (!partial && !scores->len) {
-            gn_error_set(err, GN_ERROR_FORMAT, "%s: no frame %s", input->path,
-                         input->first ? "after --start" : "decodes without damage");
-            return NULL;
-        }
-        if (!partial && !gn_scores_save(e->run, input, recipe, scores, err))
-            return NULL;
-    }
-    if (!partial)
-        gn_checkpoint_remove(e->run, input);
-    return g_steal_pointer(&scores);
+    if (scores)
+        note_damage(e, gn_json_text(entry, "origin"));
+    else
+        scores = score(e, recipe, partial, err);
+    if (scores && !partial)
+        gn_checkpoint_remove(e->run, input->name);
+    return scores;
 }
 
 // Writes a pick that is still in hand, or else adds it to `later` if it is due.
@@ -163,5 +181,6 @@ bool gn_extract_video(gn_run *run, gn_input *input, bool whole_share, gn_error *
                scores->len);
     if (!picks->len && !partial)
         gn_run_note(run, "No frame of %s passed the filters.", input->path);
-    return gn_frames_conclude(run, input, picked, err);
+    return gn_frames_conclude(run, input, picked, err) &&
+           (partial || gn_input_record_content(run, input, err));
 }

@@ -5,7 +5,8 @@
 
 typedef enum gn_circles {
     GN_NO_CIRCLES,   // Light falls where no lens would cast any.
-    GN_DARK_CORNERS, // None does, but the picture is too dark elsewhere to tell.
+    GN_EVEN_CORNERS, // They are of one grey, as a log profile makes black, but so is much else.
+    GN_DARK_CORNERS, // They are black, but the picture is too dark elsewhere to tell.
     GN_CIRCLES,
 } gn_circles;
 

@@ -1,6 +1,6 @@
 #include "capture/footage/pairs.h"
 
-#include "capture/project/project.h"
+#include "capture/project/names.h"
 
 // The words that tell two lenses apart, with what must come before and after them.
 static const struct naming {
@@ -129,14 +129,4 @@ GArray *gn_pair_up(const char *const *paths, gn_projection wish, gn_aspect_probe
             g_array_append_val(pairs, pair);
     }
     return pairs;
-}
-
-bool gn_fingerprint_second(const char *second, gn_hash *fingerprint, gn_error *err)
-{
-    gn_hash other;
-    if (second && !gn_fingerprint_file(second, &other, err))
-        return false;
-    if (second)
-        *fingerprint = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, *fingerprint, other);
-    return true;
 }

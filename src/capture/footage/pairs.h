@@ -1,8 +1,9 @@
 // Cameras that write a file for each lens or strip.
 #pragma once
 
+#include <glib.h>
+
 #include "capture/footage/layout.h"
-#include "capture/project/hash.h"
 
 typedef struct gn_pair {
     char *first, *second; // The second is NULL for a file that stands alone.
@@ -15,6 +16,3 @@ typedef double gn_aspect_probe(const char *path);
 // of a lens or strip finds its partner by name, in the list or beside it. If `wish` names a
 // projection, those left over are paired in order.
 GArray *gn_pair_up(const char *const *paths, gn_projection wish, gn_aspect_probe *probe);
-
-// Adds the second file, unless that is NULL, to the first's fingerprint.
-bool gn_fingerprint_second(const char *second, gn_hash *fingerprint, gn_error *err);

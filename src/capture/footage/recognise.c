@@ -81,6 +81,8 @@ static bool shows_two_lenses(inquiry *q)
         return false;
     const gn_circles circles =
         gn_find_circles(&q->picture, q->footage->orientation, wide ? 1 : aspect_of(q) / 2);
+    q->findings->unsure =
+        circles != GN_NO_CIRCLES && circles != GN_CIRCLES && !is_tagged_equirect(q->sample);
     if (!wide)
         return circles == GN_CIRCLES;
     if (is_tagged_equirect(q->sample)) {
@@ -203,6 +205,7 @@ static bool fit_lenses(const gn_machine *machine, inquiry *q, gn_error *err)
         g_strconcat("dual fisheye of ", fov, " degrees", maker ? ", from " : "", maker ? maker : "",
                     maker ? "'s calibration" : "", matched ? ", fitted at the seam" : "", NULL);
     append(q->findings->reading, text);
+    q->findings->unsure = unknown && overlap && !matched;
     if (!matched && unknown & GN_FIT_FOV)
         append(q->findings->doubt,
                "the lenses' field cannot be measured at the seam; look at a frame, and set "

@@ -17,6 +17,7 @@ typedef struct gn_sample {
 typedef struct gn_findings {
     char reading[160]; // How the footage is read, unless as a plain panorama.
     char doubt[160];   // Why that may be wrong.
+    bool unsure;       // Another moment of the footage may tell more.
 } gn_findings;
 
 // Footage that cannot be read as what it is gets an error that names its path. The result borrows

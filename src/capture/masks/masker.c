@@ -12,8 +12,7 @@ const gn_option_group gn_mask_options = {
     (const gn_option[]){
         {"mask-model", GN_OPTION_FILE, "FILE", NULL,
          "A YOLO segmentation export, or '' for none; by default a yolo*-seg.onnx in this folder "
-         "or "
-         "from `gnomon model`",
+         "or from `gnomon model`",
          .flags = KEPT | GN_OPTION_COMMON},
         {"mask-classes", GN_OPTION_TEXT, "NAMES", "person", "What to mask, by name or number",
          .flags = LIST},
@@ -150,11 +149,13 @@ static bool load_model(gn_run *run, const char *path, gn_masker *m, gn_error *er
 
 static bool suggest_no_model(gn_error *err)
 {
-    if (err && err->status != GN_ERROR_DEVICE)
-        g_strlcat(
-            err->message,
-            ". To do without a model, pass --mask-model '' with --mask-nadir, or --skip-masks",
-            sizeof err->message);
+    if (!err || err->status == GN_ERROR_DEVICE || err->status == GN_ERROR_CANCELLED)
+        return false;
+    g_autofree char *cause = g_strchomp(g_strdup(err->message));
+    gn_error_set(err, err->status,
+                 "%s%s To do without a model, pass --mask-model '' with --mask-nadir, or "
+                 "--skip-masks",
+                 cause, g_str_has_suffix(cause, ".") ? "" : ".");
     return false;
 }
 

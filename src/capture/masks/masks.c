@@ -186,7 +186,7 @@ static bool sweep(gn_run *run, const gn_subjects *subjects, gn_error *err)
     }
     for (size_t i = 0; !run->shard.count && i < G_N_ELEMENTS(folders); i++) {
         g_autofree char *folder = gn_project_path(run->project, folders[i]);
-        if (!gn_project_sweep(run->project, folders[i], gn_is_unlisted, wanted, err))
+        if (!gn_project_sweep(run->project, folders[i], wanted, err))
             return false;
         rmdir(folder);
     }

@@ -143,6 +143,24 @@ static void name_drops(gn_run *run, const gn_subjects *subjects, const bool *rep
                                                           : " --mask-preview shows the masks.");
 }
 
+// Unlike one in 02_masks, such a mask is united with nothing.
+static void note_own_face_masks(gn_run *run)
+{
+    g_autoptr(GPtrArray) names = gn_project_list(run->project, GN_FACE_MASKS_FOLDER, NULL);
+    int count = 0;
+    for (unsigned i = 0; names && !run->shard.count && i < names->len; i++) {
+        g_autofree char *path = g_build_filename(GN_FACE_MASKS_FOLDER, names->pdata[i], NULL);
+        g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", path);
+        count += !entry && gn_image_format_of(path) == GN_FORMAT_PNG;
+    }
+    if (count)
+        gn_run_note(run,
+                    "Your %d mask%s in " GN_FACE_MASKS_FOLDER
+                    " count%s in place of ours; one in " GN_MASKS_FOLDER
+                    " would be united with what was found.",
+                    count, gn_plural(count), count == 1 ? "s" : "");
+}
+
 void gn_masks_sum_up(gn_run *run, const gn_subjects *subjects, const bool *repainted)
 {
     const int count = (int)subjects->all->len;
@@ -159,4 +177,5 @@ void gn_masks_sum_up(gn_run *run, const gn_subjects *subjects, const bool *repai
     if (gn_options_flag(run->options, "mask-preview"))
         gn_run_say(run, "Overlays are in %s/" GN_PREVIEWS_FOLDER ".", run->project->folder);
     name_drops(run, subjects, repainted);
+    note_own_face_masks(run);
 }

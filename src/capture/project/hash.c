@@ -30,7 +30,7 @@ bool gn_hash_file(const char *path, gn_hash *hash, gn_error *err)
 
 bool gn_fingerprint_file(const char *path, gn_hash *hash, gn_error *err)
 {
-    enum { WHOLE = 64 << 20, PIECES = 512, PIECE = 32 << 10 };
+    enum { WHOLE = GN_SAMPLED_ABOVE, PIECES = 512, PIECE = 32 << 10 };
     g_auto(gn_mapped) file = {0};
     if (!gn_file_map(path, &file, err))
         return false;

@@ -16,5 +16,7 @@ gn_hash gn_hash_of(const char *format, ...) GN_PRINTF(1, 2);
 
 bool gn_hash_file(const char *path, gn_hash *hash, gn_error *err);
 
-// Like gn_hash_file() up to 64 MiB. Of a larger file, hashes the size and 16 MiB in 512 pieces.
+enum { GN_SAMPLED_ABOVE = 64 << 20 };
+
+// Like gn_hash_file(), but of a file above that size it hashes the size and 16 MiB in 512 pieces.
 bool gn_fingerprint_file(const char *path, gn_hash *hash, gn_error *err);

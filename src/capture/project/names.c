@@ -44,3 +44,32 @@ char *gn_mask_stem(const char *name)
     g_autofree char *image = gn_safe_stem(name);
     return gn_frame_extension(image) ? gn_safe_stem(image) : g_steal_pointer(&image);
 }
+
+char *gn_free_name(const char *stem, const char *suffix, gn_name_test *is_taken, void *context)
+{
+    char *name = g_strconcat(stem, suffix, NULL);
+    for (int n = 2; is_taken(context, name); n++) {
+        g_free(name);
+        name = g_strdup_printf("%s-%d%s", stem, n, suffix);
+    }
+    return name;
+}
+
+GHashTable *gn_string_set(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+GHashTable *gn_string_lists(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                 (GDestroyNotify)g_ptr_array_unref);
+}
+
+void gn_string_lists_add(GHashTable *lists, const char *key, const char *string)
+{
+    GPtrArray *list = g_hash_table_lookup(lists, key);
+    if (!list)
+        g_hash_table_insert(lists, g_strdup(key), list = g_ptr_array_new_with_free_func(g_free));
+    g_ptr_array_add(list, g_strdup(string));
+}

@@ -5,6 +5,8 @@
 
 #include <stdatomic.h>
 
+#include "capture/project/memo.h"
+#include "capture/project/names.h"
 #include "capture/project/record.h"
 
 #define GN_FRAMES_FOLDER     "01_frames"
@@ -19,21 +21,27 @@
 typedef struct gn_project {
     char *folder;
     gn_record *record;
+    gn_memo *memo; // NULL in a project that is only looked at.
     // What this run has done.
     atomic_int written, removed, set_aside;
     atomic_bool rig_changed;
 } gn_project;
 
 gn_project *gn_project_open(const char *folder, gn_shard shard, gn_error *err);
-void gn_project_close(gn_project *project); // Accepts NULL.
+bool gn_project_save(gn_project *project, gn_error *err); // The record and the memo.
+void gn_project_close(gn_project *project);               // Accepts NULL.
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_project, gn_project_close)
 
 // The path as the system takes it, to g_free().
 char *gn_project_path(const gn_project *project, const char *path);
 bool gn_project_has(const gn_project *project, const char *path);
 
-// The names in one of the project's folders, which need not exist.
+// The names of the files in one of the project's folders, which need not exist.
 GPtrArray *gn_project_list(const gn_project *project, const char *folder, gn_error *err);
+
+// gn_fingerprint_file() of a file anywhere, by way of the memo.
+bool gn_project_fingerprint(const gn_project *project, const char *file, gn_hash *hash,
+                            gn_error *err);
 
 typedef enum gn_owner {
     GN_MISSING,
@@ -78,6 +86,11 @@ static inline bool gn_is_current(const gn_file_state *state, const gn_output *ou
 bool gn_project_write(gn_project *project, const gn_output *output, const void *data, size_t size,
                       gn_error *err);
 
+// For an HTML page that differs from run to run. Its hash goes into a comment that is added to it,
+// and not into the record.
+bool gn_project_write_page(gn_project *project, const gn_output *output, GString *page,
+                           gn_error *err);
+
 typedef enum gn_link { GN_LINK_HARD, GN_LINK_SYMBOLIC, GN_LINK_COPY } gn_link;
 
 // Makes the output another name for `source`, whose content is `content`, or else a copy of it.
@@ -90,14 +103,15 @@ bool gn_project_adopt(gn_project *project, const gn_output *output, gn_error *er
 // Deletes a file of ours, or moves one of the user's to kept/. Accepts a missing file.
 bool gn_project_discard(gn_project *project, const char *path, gn_error *err);
 
-// Discards each recorded file under `prefix` that `doomed` picks by its path and its entry, which
-// has the output's "frame" and "origin". The last stages' files go first.
-typedef bool gn_file_filter(void *context, const char *path, const json_t *entry);
-bool gn_project_sweep(gn_project *project, const char *prefix, gn_file_filter *doomed,
-                      void *context, gn_error *err);
+// Discards these, the last stages' first, and removes the folders that are left empty.
+bool gn_project_discard_all(gn_project *project, GPtrArray *paths, gn_error *err);
 
-// A filter for the files whose paths are not in a set.
-bool gn_is_unlisted(void *path_set, const char *path, const json_t *entry);
+// The same for each recorded file under `prefix` whose path is not in the set `wanted`, or NULL.
+bool gn_project_sweep(gn_project *project, const char *prefix, GHashTable *wanted, gn_error *err);
 
-// A set of strings that it owns.
-GHashTable *gn_string_set(void);
+// The place in kept/ to which a file would move now, to g_free().
+char *gn_project_kept_path(gn_project *project, const char *path);
+
+// Moves a file from there to `path`, which is free, and gives it back the entry that it had.
+bool gn_project_bring_back(gn_project *project, const char *place, const char *path, json_t *entry,
+                           gn_error *err);

@@ -10,11 +10,13 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/parallel.h"
+#include "capture/project/disk.h"
+#include "capture/project/names.h"
 
 enum { FORMAT_VERSION = 1, LOCK_RANGE = 1 << 30 };
 
-static const char *const sections[] = {"options", "inputs", "dropped", "shards",
-                                       "masked",  "files",  NULL};
+static const char *const sections[] = {"options", "inputs", "dropped", "shelved",
+                                       "shards",  "masked", "files",   NULL};
 
 struct gn_record {
     char *folder, *work;
@@ -26,6 +28,8 @@ struct gn_record {
 
     gn_mutex lock;
     json_t *root;
+    GHashTable
+        *index; // Once asked for: the paths that have had each "FIELD TEXT" in their entries.
     bool unsaved;
 };
 
@@ -45,29 +49,9 @@ json_t *gn_hash_json(gn_hash hash)
     return json_sprintf(GN_HASH_FORMAT, hash);
 }
 
-static bool write_all(int file, const void *data, size_t size)
+static char *full_path(const gn_record *record, const char *name)
 {
-    for (ssize_t written = 0; size; size -= written, data = (const char *)data + written)
-        if ((written = write(file, data, size)) < 0)
-            return false;
-    return true;
-}
-
-bool gn_write_new_file(const char *path, const void *data, size_t size, long stamp, gn_error *err)
-{
-    const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    bool ok = file >= 0 && write_all(file, data, size);
-    if (ok && stamp >= 0)
-        futimens(file, (struct timespec[]){{0, UTIME_OMIT}, {time(NULL), stamp}});
-    else if (ok)
-        ok = fsync(file) == 0;
-    if (file >= 0 && close(file) != 0)
-        ok = false;
-    if (!ok) {
-        gn_error_set_errno(err, "cannot write");
-        unlink(path);
-    }
-    return ok;
+    return g_build_filename(record->folder, name, NULL);
 }
 
 static bool exists(const char *folder, const char *name)
@@ -106,7 +90,7 @@ static bool stays_inside(const char *path)
 
 static bool load(gn_record *record, gn_error *err)
 {
-    g_autofree char *path = g_build_filename(record->folder, GN_RECORD_FILE, NULL);
+    g_autofree char *path = full_path(record, GN_RECORD_FILE);
     g_autofree char *text = exists(record->folder, GN_RECORD_FILE)
                                 ? gn_file_read_text(path, INT_MAX, err)
                                 : g_strdup_printf("{\"format\": %d}", FORMAT_VERSION);
@@ -127,6 +111,14 @@ static bool load(gn_record *record, gn_error *err)
     return true;
 }
 
+static void index_file(GHashTable *index, const char *path, const json_t *entry)
+{
+    for (const char *const *field = (const char *[]){"frame", "origin", NULL}; *field; field++) {
+        g_autofree char *key = g_strconcat(*field, " ", gn_json_text(entry, *field), NULL);
+        gn_string_lists_add(index, key, path);
+    }
+}
+
 static void apply(gn_record *record, const json_t *change)
 {
     json_t *section = json_object_get(record->root, gn_json_text(change, "section"));
@@ -135,6 +127,8 @@ static void apply(gn_record *record, const json_t *change)
         json_object_set(section, gn_json_text(change, "key"), value);
     else
         json_object_del(section, gn_json_text(change, "key"));
+    if (value && record->index && section == json_object_get(record->root, "files"))
+        index_file(record->index, gn_json_text(change, "key"), value);
     record->unsaved = true;
 }
 
@@ -157,22 +151,29 @@ static bool replay(gn_record *record, const char *name, gn_error *err)
     return true;
 }
 
+static bool check_paths(const gn_record *record, const char *section, gn_error *err)
+{
+    const char *path;
+    json_t *value;
+    json_object_foreach(json_object_get(record->root, section), path, value)
+    {
+        const char *place = json_string_value(json_object_get(value, "place"));
+        const char *suspect = place && stays_inside(path) ? place : path;
+        if (!stays_inside(suspect))
+            return gn_fail(err, GN_ERROR_FORMAT,
+                           "%s/" GN_RECORD_FILE ": '%s' is outside the project", record->folder,
+                           suspect);
+    }
+    return true;
+}
+
 static bool replay_journals(gn_record *record, gn_error *err)
 {
     g_autoptr(GPtrArray) names = gn_folder_list(record->work, err);
     for (unsigned i = 0; names && i < names->len; i++)
         if (g_str_has_suffix(names->pdata[i], ".journal") && !replay(record, names->pdata[i], err))
             return false;
-    const char *key;
-    json_t *value;
-    json_object_foreach(json_object_get(record->root, "files"), key, value)
-    {
-        if (!stays_inside(key))
-            return gn_fail(err, GN_ERROR_FORMAT,
-                           "%s/" GN_RECORD_FILE ": '%s' is outside the project", record->folder,
-                           key);
-    }
-    return names != NULL;
+    return names && check_paths(record, "files", err) && check_paths(record, "shelved", err);
 }
 
 static gn_record *create(const char *folder, gn_shard shard)
@@ -231,12 +232,12 @@ static void remove_work_files(const gn_record *record, const char *suffix)
 
 static bool write_root(gn_record *record, gn_error *err)
 {
-    g_autofree char *path = g_build_filename(record->folder, GN_RECORD_FILE, NULL);
-    g_autofree char *staged = gn_record_stage(record);
+    g_autofree char *path = full_path(record, GN_RECORD_FILE);
+    g_autofree char *name = gn_record_stage(record), *staged = full_path(record, name);
     g_autofree char *text = json_dumps(record->root, JSON_INDENT(1) | JSON_SORT_KEYS);
     if (!text)
         return gn_fail(err, GN_ERROR_MEMORY, "%s: out of memory", path);
-    if (!gn_write_new_file(staged, text, strlen(text), -1, err))
+    if (!gn_write_new_file(staged, text, strlen(text), GN_DURABLE, err))
         return gn_fail_in(err, "%s", path);
     return rename(staged, path) == 0 || gn_fail_errno(err, "%s: cannot write", path);
 }
@@ -272,6 +273,7 @@ void gn_record_close(gn_record *record)
         close(record->journal_file);
     if (record->lock_file >= 0)
         close(record->lock_file);
+    g_clear_pointer(&record->index, g_hash_table_unref);
     json_decref(record->root);
     g_free(record->run_name);
     g_free(record->work);
@@ -300,6 +302,32 @@ GPtrArray *gn_record_keys(gn_record *record, const char *section, const char *pr
     return keys;
 }
 
+GPtrArray *gn_record_find(gn_record *record, const char *field, const char *text)
+{
+    GN_LOCKED(&record->lock);
+    json_t *files = json_object_get(record->root, "files");
+    if (!record->index) {
+        record->index = gn_string_lists();
+        const char *path;
+        json_t *entry;
+        json_object_foreach(files, path, entry)
+        {
+            index_file(record->index, path, entry);
+        }
+    }
+    g_autofree char *key = g_strconcat(field, " ", text, NULL);
+    const GPtrArray *candidates = g_hash_table_lookup(record->index, key);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; candidates && i < candidates->len; i++) {
+        char *path = candidates->pdata[i];
+        const json_t *entry = json_object_get(files, path);
+        if (entry && g_str_equal(gn_json_text(entry, field), text) && g_hash_table_add(seen, path))
+            g_ptr_array_add(paths, g_strdup(path));
+    }
+    return paths;
+}
+
 static bool journal(gn_record *record, const json_t *change, gn_error *err)
 {
     if (record->journal_file < 0) {
@@ -311,7 +339,7 @@ static bool journal(gn_record *record, const json_t *change, gn_error *err)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: cannot record text that is not UTF-8",
                        record->folder);
     g_autofree char *line = g_strconcat("\n", text, NULL); // Apart from a line that was cut.
-    return (record->journal_file >= 0 && write_all(record->journal_file, line, strlen(line))) ||
+    return (record->journal_file >= 0 && gn_write_all(record->journal_file, line, strlen(line))) ||
            gn_fail_errno(err, "%s: cannot write to the project folder", record->folder);
 }
 
@@ -337,36 +365,62 @@ bool gn_record_set(gn_record *record, const char *section, const char *key, json
 
 char *gn_record_stage(gn_record *record)
 {
-    return g_strdup_printf("%s/%s-%u.part", record->work, record->run_name, record->staged_count++);
+    return g_strdup_printf(GN_WORK_FOLDER "/%s-%u.part", record->run_name, record->staged_count++);
 }
 
-// Journals a change to "files", and makes it by moving `from` to `to` or by deleting it.
-static bool move(gn_record *record, const json_t *change, const char *from, const char *to,
-                 gn_error *err)
+typedef enum outcome { FAILED, DONE, OTHER_DISK } outcome;
+
+// Journals the entry of a file, and makes that true by renaming `from` to `to`, or by deleting it.
+static outcome commit(gn_record *record, const char *key, json_t *value, const char *from,
+                      const char *to, gn_error *err)
 {
-    g_autofree char *folder = to ? g_path_get_dirname(to) : NULL;
+    g_autoptr(json_t) change = make_change("files", key, json_incref(value), from);
+    g_autofree char *source = full_path(record, from), *place = to ? full_path(record, to) : NULL;
+    g_autofree char *folder = to ? g_path_get_dirname(place) : NULL;
     GN_LOCKED(&record->lock);
     if ((to && !gn_folder_make(folder, err)) || !journal(record, change, err))
-        return false;
-    if (to ? rename(from, to) != 0 : unlink(from) != 0 && errno != ENOENT)
-        return to ? gn_fail_errno(err, "%s: cannot write", to)
-                  : gn_fail_errno(err, "%s: cannot remove", from);
-    apply(record, change);
-    return true;
+        return FAILED;
+    if (to ? rename(source, place) == 0 : unlink(source) == 0 || errno == ENOENT) {
+        apply(record, change);
+        return DONE;
+    }
+    if (errno == EXDEV && to)
+        return OTHER_DISK;
+    gn_error_set_errno(err, to ? "%s: cannot write" : "%s: cannot remove", to ? place : source);
+    return FAILED;
 }
 
-bool gn_record_publish(gn_record *record, const char *staged, const char *key, json_t *value,
+// A file goes to another disk as a hidden copy beside its place, which is then renamed. The name is
+// the same each time, so that doing the job again uses up what a kill left.
+static char *copy_beside(const gn_record *record, const char *from, const char *to, gn_error *err)
+{
+    g_autofree char *folder = g_path_get_dirname(to);
+    g_autofree char *copy =
+        g_strdup_printf("%s/." GN_HASH_FORMAT ".part", folder, gn_hash_of("%s", to));
+    g_autofree char *source = full_path(record, from), *place = full_path(record, copy);
+    if (gn_copy_file(source, place, !g_str_has_prefix(from, GN_WORK_FOLDER), err))
+        return g_steal_pointer(&copy);
+    gn_error_prefix(err, "%s/%s", record->folder, to);
+    return NULL;
+}
+
+bool gn_record_publish(gn_record *record, const char *from, const char *key, json_t *value,
                        gn_error *err)
 {
-    g_autofree char *unless = g_strconcat(GN_WORK_FOLDER, strrchr(staged, '/'), NULL);
-    g_autofree char *path = g_build_filename(record->folder, key, NULL);
-    g_autoptr(json_t) change = make_change("files", key, value, unless);
-    return move(record, change, staged, path, err);
+    const outcome first = commit(record, key, value, from, key, err);
+    if (first != OTHER_DISK)
+        return first == DONE;
+    g_autofree char *copy = copy_beside(record, from, key, err), *source = full_path(record, from);
+    return copy && commit(record, key, value, copy, key, err) == DONE &&
+           (unlink(source) == 0 || gn_fail_errno(err, "%s: cannot remove", source));
 }
 
-bool gn_record_withdraw(gn_record *record, const char *key, const char *destination, gn_error *err)
+bool gn_record_withdraw(gn_record *record, const char *key, const char *to, gn_error *err)
 {
-    g_autofree char *path = g_build_filename(record->folder, key, NULL);
-    g_autoptr(json_t) change = make_change("files", key, NULL, key);
-    return move(record, change, path, destination, err);
+    const outcome first = commit(record, key, NULL, key, to, err);
+    if (first != OTHER_DISK)
+        return first == DONE;
+    g_autofree char *copy = copy_beside(record, key, to, err);
+    return copy && commit(record, to, NULL, copy, to, err) == DONE &&
+           commit(record, key, NULL, key, NULL, err) == DONE;
 }

@@ -42,19 +42,19 @@ GPtrArray *gn_record_keys(gn_record *record, const char *section, const char *pr
 bool gn_record_set(gn_record *record, const char *section, const char *key, json_t *value,
                    gn_error *err);
 
-// The path for a new unfinished file, to g_free().
+// The keys of the "files" that have `text` as their "frame", or as their "origin". In no order.
+GPtrArray *gn_record_find(gn_record *record, const char *field, const char *text);
+
+// The path for a new unfinished file, to g_free(). It is relative to the folder, as are the next.
 char *gn_record_stage(gn_record *record);
 
-// Moves a staged file to `key` in the folder and enters `value`, which is taken, under "files".
-// Whenever the run is killed, both have happened or neither.
-bool gn_record_publish(gn_record *record, const char *staged, const char *key, json_t *value,
+// Moves a file to `key`, on any disk, and enters `value` under "files". Whenever the run is killed,
+// both have happened or neither.
+bool gn_record_publish(gn_record *record, const char *from, const char *key, json_t *value,
                        gn_error *err);
 
-// The reverse: moves the file at `key` to `destination`, or deletes it if that is NULL.
-bool gn_record_withdraw(gn_record *record, const char *key, const char *destination, gn_error *err);
-
-// Writes and closes a new file. A `stamp` of 0 or more becomes the nanoseconds of its time.
-bool gn_write_new_file(const char *path, const void *data, size_t size, long stamp, gn_error *err);
+// The reverse: moves the file at `key` away, or deletes it if `to` is NULL.
+bool gn_record_withdraw(gn_record *record, const char *key, const char *to, gn_error *err);
 
 // Members of an object: "" and 0 if it is NULL or lacks them.
 const char *gn_json_text(const json_t *object, const char *key);

@@ -22,7 +22,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(model, clear_model)
 
 static bool find_largest(gn_run *run, const char *sparse, model *largest, gn_error *err)
 {
-    g_autoptr(GPtrArray) names = gn_project_list(run->project, sparse, err);
+    g_autofree char *full = gn_project_path(run->project, sparse);
+    g_autoptr(GPtrArray) names = gn_folder_list(full, err);
+    int count = 0;
     for (unsigned i = 0; names && i < names->len; i++) {
         g_auto(model) m = {g_build_filename(sparse, names->pdata[i], NULL)};
         g_autofree char *path =
@@ -33,7 +35,7 @@ static bool find_largest(gn_run *run, const char *sparse, model *largest, gn_err
             return false;
         if (!(m.images = gn_model_images(m.file.data, m.file.size, err)))
             return gn_fail_in(err, "%s", path);
-        if (largest->images)
+        if (++count == 2)
             gn_run_note(run, "The scene fell into separate models; the dataset holds the largest.");
         if (!largest->images || m.images->len > largest->images->len) {
             const model smaller = *largest;
@@ -138,5 +140,5 @@ bool gn_dataset_write(gn_run *run, const char *sparse, const GPtrArray *names, g
             return false;
     report(run, &m, names);
     return publish_model(run, wanted, &m, err) &&
-           gn_project_sweep(run->project, GN_DATASET_FOLDER, gn_is_unlisted, wanted, err);
+           gn_project_sweep(run->project, GN_DATASET_FOLDER, wanted, err);
 }

@@ -30,12 +30,29 @@ static const char *option_of(const json_t *input_entry, const char *option)
     return gn_json_text(json_object_get(input_entry, "options"), option);
 }
 
+static void add_entry(GString *facts, gn_record *record, const char *section, const char *key)
+{
+    g_autoptr(json_t) entry = gn_record_get(record, section, key);
+    if (entry)
+        g_string_append(g_string_append(facts, key), gn_json_text(entry, "hash"));
+}
+
 static void add_section(GString *facts, gn_record *record, const char *section, const char *prefix)
 {
     g_autoptr(GPtrArray) keys = gn_record_keys(record, section, prefix);
-    for (unsigned i = 0; i < keys->len; i++) {
-        g_autoptr(json_t) entry = gn_record_get(record, section, keys->pdata[i]);
-        g_string_append(g_string_append(facts, keys->pdata[i]), gn_json_text(entry, "hash"));
+    for (unsigned i = 0; i < keys->len; i++)
+        add_entry(facts, record, section, keys->pdata[i]);
+}
+
+// As `extract` alone leaves them.
+static void add_frames_without_faces(GString *facts, gn_record *record)
+{
+    g_autoptr(GPtrArray) paths = gn_record_keys(record, "files", GN_FRAMES_FOLDER);
+    for (unsigned i = 0; i < paths->len; i++) {
+        g_autofree char *stem = gn_safe_stem(paths->pdata[i]);
+        g_autoptr(GPtrArray) files = gn_record_find(record, "frame", stem);
+        if (files->len == 1)
+            add_entry(facts, record, "files", paths->pdata[i]);
     }
 }
 
@@ -48,11 +65,12 @@ static gn_hash recipe_of(const gn_run *run)
     add_section(facts, record, "files", GN_RIG_FOLDER "/images/");
     add_section(facts, record, "files", GN_RIG_FOLDER "/masks/");
     add_section(facts, record, "files", GN_CUBEMAP_FOLDER "/"); // The rig may hold only links.
+    add_frames_without_faces(facts, record);
     g_autoptr(GPtrArray) names = gn_input_names(run);
     for (unsigned i = 0; i < names->len; i++) {
         g_autofree char *csv = gn_scores_path(names->pdata[i]);
         g_autoptr(json_t) entry = gn_record_get(record, "inputs", names->pdata[i]);
-        add_section(facts, record, "files", csv);
+        add_entry(facts, record, "files", csv);
         for (size_t f = 0; f < G_N_ELEMENTS(filters); f++)
             g_string_append_printf(facts, "%s,", option_of(entry, filters[f].option));
     }
@@ -266,8 +284,8 @@ static GString *make_page(gn_run *run, const char *last_report, gn_error *err)
 void gn_report_prepare(gn_run *run, bool whole_job)
 {
     g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", GN_REPORT_FILE);
-    if (run->stages[GN_STAGE_RIG] && (whole_job || run->stages[GN_STAGE_EXTRACT] ||
-                                      (entry && gn_project_has(run->project, GN_REPORT_FILE))))
+    const bool finishes = run->stages[GN_STAGE_RIG] && (whole_job || run->stages[GN_STAGE_EXTRACT]);
+    if (finishes || (entry && !run->shard.count && gn_project_has(run->project, GN_REPORT_FILE)))
         run->thumbnails = gn_thumbnails_create();
 }
 
@@ -288,7 +306,7 @@ bool gn_report(gn_run *run, gn_error *err)
     }
     g_autofree char *last = gn_file_read_text(path, MAX_BYTES, NULL);
     g_autoptr(GString) page = make_page(run, last ? last : "", err);
-    if (!page || !gn_project_write(run->project, &output, page->str, page->len, err))
+    if (!page || !gn_project_write_page(run->project, &output, page, err))
         return false;
     gn_run_say(run, "The report is %s.", path);
     return true;

@@ -70,17 +70,6 @@ bool gn_rig_check(gn_run *run, gn_error *err)
     return present >> run->cameras.reference & 1 || fail_without_reference(run, err);
 }
 
-bool gn_faces_are_outdated(gn_run *run)
-{
-    g_autoptr(GPtrArray) paths = gn_record_keys(run->project->record, "files", GN_FACES_FOLDER);
-    for (unsigned i = 0; i < paths->len; i++) {
-        g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", paths->pdata[i]);
-        if (!g_str_equal(gn_json_text(entry, "origin"), run->cameras.geometry))
-            return true;
-    }
-    return false;
-}
-
 // Whether there is a mask of that size. One of another size is discarded.
 static bool mask_fits(gn_run *run, const char *path, int size, bool *fits, gn_error *err)
 {
@@ -238,8 +227,8 @@ static bool conclude(const rig *r, gn_error *err)
                     unmasked, unmasked == 1 ? " has" : "s have");
     if (faces < cameras * frames)
         gn_run_note(run, "Some frames lack a face: %d of %d are there.", faces, cameras * frames);
-    return gn_project_sweep(run->project, GN_RIG_FOLDER "/masks", gn_is_unlisted, wanted, err) &&
-           gn_project_sweep(run->project, GN_RIG_FOLDER "/images", gn_is_unlisted, wanted, err) &&
+    return gn_project_sweep(run->project, GN_RIG_FOLDER "/masks", wanted, err) &&
+           gn_project_sweep(run->project, GN_RIG_FOLDER "/images", wanted, err) &&
            write_config(r, err);
 }
 

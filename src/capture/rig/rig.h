@@ -6,9 +6,6 @@
 // Checks that the reference camera will have faces.
 bool gn_rig_check(gn_run *run, gn_error *err);
 
-// Whether faces of ours were sampled with another geometry than the run's.
-bool gn_faces_are_outdated(gn_run *run);
-
 bool gn_rig(gn_run *run, gn_error *err);
 
 // COLMAP's rig config for the cameras that have a bit in `present`, the reference among them.
