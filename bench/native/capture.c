@@ -42,7 +42,7 @@ static bool project_face(G_GNUC_UNUSED void *context, size_t index, G_GNUC_UNUSE
 double bench_run(void)
 {
     const gn_picture picture = gn_planes_picture(&panorama);
-    gn_thumbnail thumbnail;
+    gn_miniature thumbnail;
     check(job_is("score") ? gn_scorer_measure(&scorer, &(gn_footage){0}, &picture, 1,
                                               &(gn_score){0}, &thumbnail, &err)
                           : gn_parallel_for(machine.workers, 6, project_face, NULL, &err));

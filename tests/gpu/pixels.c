@@ -61,7 +61,7 @@ static void compare_scores(const gn_picture *pictures, int tracks, int scale, bo
     gn_error err;
     const gn_footage footage = {.orientation.transposed = transposed};
     gn_score scores[2][FRAMES] = {0};
-    gn_thumbnail thumbnails[2][FRAMES];
+    gn_miniature thumbnails[2][FRAMES];
     for (int m = 0; m < 2; m++) {
         g_auto(gn_scorer) scorer = {&machines[m], scale};
         gn_scoring frames[FRAMES];

@@ -9,7 +9,7 @@ typedef struct gn_block {
     int64_t first, end;
     int64_t count;           // Of scores: the clean frames'.
     bool whole;              // The stretch was not cut short by the end of the pass.
-    gn_thumbnail head, tail; // Of the frames at either end, for the motion between blocks.
+    gn_miniature head, tail; // Of the frames at either end, for the motion between blocks.
     gn_score scores[];
 } gn_block;
 

@@ -19,7 +19,7 @@ typedef struct scanner {
 typedef struct measured {
     gn_frame *frame;
     gn_score score;
-    gn_thumbnail thumbnail;
+    gn_miniature miniature;
 } measured;
 
 // One stretch's share of a scan.
@@ -67,7 +67,7 @@ static bool measure_batch(const visit *v, gn_scorer *scorer, gn_error *err)
     g_autofree gn_scoring *frames = g_new(gn_scoring, v->batch->len);
     for (unsigned i = 0; i < v->batch->len; i++) {
         measured *m = &g_array_index(v->batch, measured, i);
-        frames[i] = (gn_scoring){m->frame->pictures, &m->score, &m->thumbnail};
+        frames[i] = (gn_scoring){m->frame->pictures, &m->score, &m->miniature};
     }
     return gn_scorer_measure_all(scorer, &input->footage, frames, v->batch->len,
                                  input->video->tracks, err);
@@ -79,10 +79,10 @@ static void enter_score(visit *v, measured *m)
     const gn_scan *scan = s->scan;
     const bool follows = v->scores->len > 0, counts = m->score.frame >= scan->first;
     if (follows)
-        m->score.motion = gn_motion(&v->ends->tail, &m->thumbnail);
+        m->score.motion = gn_motion(&v->ends->tail, &m->miniature);
     else
-        v->ends->head = m->thumbnail;
-    v->ends->tail = m->thumbnail;
+        v->ends->head = m->miniature;
+    v->ends->tail = m->miniature;
     g_array_append_val(v->scores, m->score);
     gn_advance(s->run->monitor, &s->progress, counts);
     gn_frame *leader = scan->leaders && counts

@@ -36,7 +36,7 @@ typedef struct folder {
     gn_run *run;
     gn_input *input;
     gn_score *scores;
-    gn_thumbnail *thumbnails;
+    gn_miniature *miniatures;
 } folder;
 
 static void clear_still(void *s)
@@ -268,7 +268,7 @@ static bool score_still(void *context, size_t index, G_GNUC_UNUSED int worker, g
     f->scores[index].frame = (int64_t)index;
     return read_still(&f->run->machine, f->input, member(f->input, index), &l, err) &&
            gn_scorer_measure(&scorer, &l.footage, l.pictures, l.footage.pictures, &f->scores[index],
-                             &f->thumbnails[index], err);
+                             &f->miniatures[index], err);
 }
 
 static GArray *obtain_scores(gn_run *run, gn_input *input, gn_error *err)
@@ -280,13 +280,13 @@ static GArray *obtain_scores(gn_run *run, gn_input *input, gn_error *err)
     if (!gn_scores_load(run, input, recipe, &scores, err) || scores)
         return g_steal_pointer(&scores);
     scores = g_array_set_size(g_array_new(false, true, sizeof(gn_score)), count);
-    g_autofree gn_thumbnail *thumbnails = g_new(gn_thumbnail, count);
+    g_autofree gn_miniature *miniatures = g_new(gn_miniature, count);
     g_autofree char *task = g_strconcat("score ", input->name, NULL);
-    folder f = {run, input, (gn_score *)scores->data, thumbnails};
+    folder f = {run, input, (gn_score *)scores->data, miniatures};
     if (!gn_run_each_panorama(run, task, "stills", count, most_pixels(input), score_still, &f, err))
         return NULL;
     for (unsigned i = 1; i < count; i++)
-        f.scores[i].motion = gn_motion(&thumbnails[i - 1], &thumbnails[i]);
+        f.scores[i].motion = gn_motion(&miniatures[i - 1], &miniatures[i]);
     return gn_scores_save(run, input, recipe, scores, NULL, err) ? g_steal_pointer(&scores) : NULL;
 }
 

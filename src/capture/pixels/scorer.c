@@ -11,14 +11,14 @@ typedef struct part {
     gn_region resident; // The luma, if it is on the GPU already.
     gn_planes grey;     // The luma of an RGB picture.
     gn_luma_sums sums;
-    uint8_t *thumbnail;
+    uint8_t *miniature;
     gn_region scaled, small, totals; // In a job.
 } part;
 
 void gn_scorer_clear(gn_scorer *scorer)
 {
     gn_shrinker_clear(&scorer->shrinker);
-    gn_shrinker_clear(&scorer->thumbnailer);
+    gn_shrinker_clear(&scorer->miniaturiser);
     scorer->width = 0;
 }
 
@@ -37,9 +37,9 @@ static bool fit_to(gn_scorer *scorer, const gn_image *luma, int tracks, bool tra
     const double factor = scorer->scale ? fmin((double)scorer->scale / shown_width, 1) : 1;
     const int width = MAX((int)lround(luma->width * factor), 1);
     const int height = MAX((int)lround(luma->height * factor), 1);
-    const int across = GN_THUMBNAIL_WIDTH / tracks, down = GN_THUMBNAIL_HEIGHT;
+    const int across = GN_MINIATURE_WIDTH / tracks, down = GN_MINIATURE_HEIGHT;
     if (!gn_shrinker_init(&scorer->shrinker, luma->width, luma->height, width, height, err) ||
-        !gn_shrinker_init(&scorer->thumbnailer, width, height, transposed ? down : across,
+        !gn_shrinker_init(&scorer->miniaturiser, width, height, transposed ? down : across,
                           transposed ? across : down, err))
         return false;
     scorer->width = luma->width;
@@ -70,11 +70,11 @@ static bool find_luma(const gn_machine *machine, const gn_picture *picture, part
 static void measure_on_cpu(gn_scorer *scorer, part *p)
 {
     const gn_isa isa = scorer->machine->isa;
-    const gn_image *scaled = &scorer->shrinker.result, *small = &scorer->thumbnailer.result;
+    const gn_image *scaled = &scorer->shrinker.result, *small = &scorer->miniaturiser.result;
     gn_shrink(&scorer->shrinker, isa, &p->luma, p->levels);
     gn_luma_add(&p->sums, isa, scaled);
-    gn_shrink(&scorer->thumbnailer, isa, scaled, gn_levels_of(8, true));
-    memcpy(p->thumbnail, small->data, small->stride * small->height);
+    gn_shrink(&scorer->miniaturiser, isa, scaled, gn_levels_of(8, true));
+    memcpy(p->miniature, small->data, small->stride * small->height);
 }
 
 // A shrinker whose axes are in a job.
@@ -134,7 +134,7 @@ static bool measure_on_gpu(gn_scorer *scorer, part *parts, part *end, gn_error *
     const gn_image *scaled = &scorer->shrinker.result;
     gn_job *job = gn_job_begin(scorer->machine->gpu);
     const shrinking scale = send_shrinker(job, &scorer->shrinker);
-    const shrinking thumb = send_shrinker(job, &scorer->thumbnailer);
+    const shrinking thumb = send_shrinker(job, &scorer->miniaturiser);
     for (part *p = parts; p < end; p++) {
         p->totals = gn_job_zeros(job, 4 * sizeof(int64_t));
         if (!p->resident.size) {
@@ -151,8 +151,8 @@ static bool measure_on_gpu(gn_scorer *scorer, part *parts, part *end, gn_error *
         p->small =
             record_shrink(&thumb, p->scaled, gn_job_stride(scaled), GN_U8, gn_levels_of(8, true));
     for (part *p = parts; p < end; p++) {
-        gn_image small = scorer->thumbnailer.result;
-        small.data = p->thumbnail;
+        gn_image small = scorer->miniaturiser.result;
+        small.data = p->miniature;
         gn_job_fetch(job, p->small, &small);
         gn_job_fetch(job, p->totals, &(gn_image){8, 1, 1, GN_U32, .data = &p->sums.luma});
     }
@@ -212,7 +212,7 @@ bool gn_scorer_measure_all(gn_scorer *scorer, const gn_footage *footage, const g
     for (size_t i = 0; ok && i < total; i++) {
         const gn_scoring *frame = &frames[i / tracks];
         const gn_picture picture = gn_footage_crop(footage, &frame->pictures[i % tracks]);
-        parts[i].thumbnail = frame->thumbnail->luma + i % tracks * (sizeof(gn_thumbnail) / tracks);
+        parts[i].miniature = frame->miniature->luma + i % tracks * (sizeof(gn_miniature) / tracks);
         ok = find_luma(scorer->machine, &picture, &parts[i], err);
     }
     ok = ok && measure_parts(scorer, parts, total, tracks, footage->orientation.transposed, err);
@@ -224,13 +224,13 @@ bool gn_scorer_measure_all(gn_scorer *scorer, const gn_footage *footage, const g
 }
 
 bool gn_scorer_measure(gn_scorer *scorer, const gn_footage *footage, const gn_picture *pictures,
-                       int tracks, gn_score *score, gn_thumbnail *thumbnail, gn_error *err)
+                       int tracks, gn_score *score, gn_miniature *miniature, gn_error *err)
 {
-    return gn_scorer_measure_all(scorer, footage, &(gn_scoring){pictures, score, thumbnail}, 1,
+    return gn_scorer_measure_all(scorer, footage, &(gn_scoring){pictures, score, miniature}, 1,
                                  tracks, err);
 }
 
-double gn_motion(const gn_thumbnail *before, const gn_thumbnail *after)
+double gn_motion(const gn_miniature *before, const gn_miniature *after)
 {
     int sum = 0;
     for (size_t i = 0; i < sizeof before->luma; i++)
