@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/locale.h"
+
 const char *gn_version(void)
 {
     return GN_VERSION;
@@ -12,6 +14,7 @@ const char *gn_version(void)
 // A message that is too long loses its middle: the cause stands at the end.
 static void store(gn_error *err, const char *format, va_list args, const char *cause)
 {
+    GN_IN_C_LOCALE;
     g_autofree char *head = g_strdup_vprintf(format, args);
     g_autofree char *text = cause ? g_strconcat(head, ": ", cause, NULL) : g_strdup(head);
     const size_t length = strlen(text), half = sizeof err->message / 2 - 2;
@@ -36,6 +39,7 @@ void gn_error_set(gn_error *err, gn_status status, const char *format, ...)
 void gn_error_set_errno(gn_error *err, const char *format, ...)
 {
     const int code = errno;
+    GN_IN_C_LOCALE; // For strerror().
     if (!err)
         return;
     va_list args;

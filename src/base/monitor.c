@@ -3,9 +3,17 @@
 #include <glib.h>
 
 #include "base/error.h"
+#include "base/locale.h"
 #include "base/parallel.h"
 
 static gn_mutex callback_lock = GN_MUTEX_INIT;
+
+// Apart, so that the callback runs in the host's own locale.
+static char *format_message(const char *format, va_list args)
+{
+    GN_IN_C_LOCALE;
+    return g_strdup_vprintf(format, args);
+}
 
 void gn_log(const gn_monitor *monitor, gn_log_level level, const char *format, ...)
 {
@@ -13,7 +21,7 @@ void gn_log(const gn_monitor *monitor, gn_log_level level, const char *format, .
         return;
     va_list args;
     va_start(args, format);
-    g_autofree char *message = g_strdup_vprintf(format, args);
+    g_autofree char *message = format_message(format, args);
     va_end(args);
     GN_LOCKED(&callback_lock);
     monitor->log(monitor->user, level, message);

@@ -1,5 +1,6 @@
 #include "capture/run.h"
 
+#include "base/locale.h"
 #include "base/memory.h"
 
 enum { BYTES_PER_PIXEL = 12 }; // Of a panorama as read, as planes, turned, and as faces.
@@ -8,6 +9,7 @@ static gn_mutex summary_lock = GN_MUTEX_INIT;
 
 static void add_line(GPtrArray *lines, const char *format, va_list args)
 {
+    GN_IN_C_LOCALE;
     GN_LOCKED(&summary_lock);
     g_ptr_array_add(lines, g_strdup_vprintf(format, args));
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/locale.h"
+
 enum { THUMBNAIL_QUALITY = 82, CHART_WIDTH = 1024, CHART_HEIGHT = 200 };
 
 static const char style[] =
@@ -27,6 +29,7 @@ static const char style[] =
 
 void gn_page_add(GString *page, const char *format, ...)
 {
+    GN_IN_C_LOCALE;
     va_list args;
     va_start(args, format);
     g_autofree char *markup = g_markup_vprintf_escaped(format, args);

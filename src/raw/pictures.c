@@ -2,6 +2,7 @@
 #include <gnomon/plot.h>
 #include <math.h>
 
+#include "base/locale.h"
 #include "image/page.h"
 #include "raw/raw.h"
 

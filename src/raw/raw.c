@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/locale.h"
 #include "base/parallel.h"
 
 const gn_option_group gn_raw_rule_options = {

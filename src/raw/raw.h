@@ -3,7 +3,6 @@
 
 #include <glib.h>
 #include <gnomon/raw.h>
-#include <locale.h>
 
 #include "base/error.h"
 #include "kernels/mosaic.h"
@@ -79,17 +78,6 @@ GN_SHARED bool gn_mosaic_encode(gn_commands *commands, const gn_mosaic_params *p
 // Blocking, from host memory.
 GN_SHARED bool gn_mosaic_count(gn_device *device, const gn_mosaic_params *params, const void *data,
                                const gn_site *sites, gn_raw_histogram *histogram, gn_error *err);
-
-static inline void gn_restore_locale(const locale_t *former)
-{
-    freelocale(uselocale(*former));
-}
-
-// To the end of the scope this thread reads and writes a decimal point, whatever the caller's
-// locale.
-#define GN_IN_C_LOCALE                                                                             \
-    const locale_t former_locale __attribute__((cleanup(gn_restore_locale), unused)) =             \
-        uselocale(newlocale(LC_ALL_MASK, "C", NULL))
 
 // Work on rows is handed out in bands of so many.
 enum { GN_BAND_ROWS = 64 };

@@ -89,7 +89,7 @@ bool gn_scalar_to_bits(double value, char kind, const char *what, uint32_t *bits
     else if (kind == 's')
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: a sampler takes a texture, not a number", what);
     else
-        return gn_fail(err, GN_ERROR_ARGUMENT, "%s: %s is not %s", what, GN_NUMBER_TEXT(value),
+        return gn_fail(err, GN_ERROR_ARGUMENT, "%s: %g is not %s", what, value,
                        kind == 'b'   ? "a bool"
                        : kind == 'i' ? "an int"
                                      : "a uint");

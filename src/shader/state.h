@@ -8,10 +8,6 @@
 
 #define GN_MAX_RASTER_SIDE 65536
 
-// A number for a message, with a decimal point in every locale.
-#define GN_NUMBER_TEXT(x)                                                                          \
-    g_ascii_formatd((char[G_ASCII_DTOSTR_BUF_SIZE]){0}, G_ASCII_DTOSTR_BUF_SIZE, "%g", x)
-
 struct gn_shader {
     gn_module module;
 };

@@ -1,9 +1,16 @@
+executable('test-capture-host', 'host.c', dependencies: capture)
+
 unit_tests += {
   'capture-kernels': {'sources': files('kernels.c'), 'dependencies': []},
   'capture-select': {'sources': files('select.c'), 'dependencies': [capture_private]},
 }
 script_tests += {
-  'capture-command': {'files': files('test_command.py', 'test_reconstruct.py', 'test_rig.py')},
+  'capture-command': {'files': files(
+    'test_command.py',
+    'test_locale.py',
+    'test_reconstruct.py',
+    'test_rig.py',
+  )},
   'capture-footage': {'files': files('test_footage.py')},
   'capture-pixels': {'files': files('test_pixels.py', 'test_selection.py')},
   'capture-report': {'files': files('test_report.py'), 'threads': true},

@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #include "base/error.h"
+#include "base/locale.h"
 #include "capture/video/track.h"
 
 #define LIBRARY "libavfilter.so." G_STRINGIFY(LIBAVFILTER_VERSION_MAJOR)
@@ -63,6 +64,7 @@ static AVFilterContext *find_filter(const AVFilterGraph *graph, const char *kind
 
 static int run_graph(AVFilterGraph *graph, const char *filters, AVFrame *frame, float *colours)
 {
+    GN_IN_C_LOCALE; // libav reads the filters' numbers with strtod().
     const char *format = av_get_pix_fmt_name(frame->format);
     g_autofree char *text =
         g_strdup_printf("buffer=video_size=%dx%d:pix_fmt=%s:time_base=1/1,%s,format=%s,buffersink",

@@ -338,8 +338,7 @@ bool gn_shader_prove(gn_shader_state *state, const gn_shader_bounds_params *para
     };
     gn_outcome whole;
     if (!(low <= high))
-        return gn_fail(err, GN_ERROR_ARGUMENT, "nothing lies from %s to %s", GN_NUMBER_TEXT(low),
-                       GN_NUMBER_TEXT(high));
+        return gn_fail(err, GN_ERROR_ARGUMENT, "nothing lies from %g to %g", low, high);
     if (!gn_survey_init(&p.survey, state, params, err) ||
         !gn_survey_run(&p.survey, p.survey.whole, 1, &whole, err))
         return false;

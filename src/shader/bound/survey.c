@@ -31,8 +31,8 @@ static bool read_span(const gn_shader_range *range, char kind, gn_span *span, gn
 {
     uint32_t low, high;
     if (!(range->low <= range->high))
-        return gn_fail(err, GN_ERROR_ARGUMENT, "%s: the range from %s to %s is empty", range->name,
-                       GN_NUMBER_TEXT(range->low), GN_NUMBER_TEXT(range->high));
+        return gn_fail(err, GN_ERROR_ARGUMENT, "%s: the range from %g to %g is empty", range->name,
+                       range->low, range->high);
     if (!gn_scalar_to_bits(range->low, kind, range->name, &low, err) ||
         !gn_scalar_to_bits(range->high, kind, range->name, &high, err))
         return false;

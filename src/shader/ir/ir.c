@@ -1,5 +1,7 @@
 #include "shader/ir/ir.h"
 
+#include "base/locale.h"
+
 #define GN_OP_INFO(name, operands, result, cost) {#name, operands, GN_##result, cost},
 const gn_op_info gn_ops[GN_OP_COUNT] = {GN_PURE_OPS(GN_OP_INFO) GN_QUAD_OPS(GN_OP_INFO)
                                             GN_OTHER_OPS(GN_OP_INFO)};
@@ -26,6 +28,7 @@ static void list_slot(GString *text, const char *before, gn_slot slot)
 
 static void list_instr(GString *text, const gn_program *program, const gn_instr *instr)
 {
+    GN_IN_C_LOCALE;
     g_string_append(text, gn_ops[instr->op].name);
     if (gn_op_has_result(instr->op))
         list_slot(text, " ", instr->to);
