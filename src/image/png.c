@@ -22,7 +22,7 @@ static bool check(int status, gn_error *err)
         return gn_fail_truncated(err);
     if (status == SPNG_ECHUNK_LIMITS)
         return gn_fail(err, GN_ERROR_LIMIT,
-                       "its metadata is over the limit of 256 MiB or 1000 chunks");
+                       "its metadata is damaged, or over the limit of 256 MiB or 1000 chunks");
     return status == SPNG_OK ||
            gn_fail(err, status == SPNG_EMEM ? GN_ERROR_MEMORY : GN_ERROR_FORMAT, "bad PNG: %s",
                    spng_strerror(status));
@@ -163,8 +163,10 @@ static bool read_png(spng_ctx *png, gn_decoding *job, gn_error *err)
 {
     static const int stored_channels[] = {1, 0, 3, 1, 2, 0, 4}; // By colour type.
     struct spng_ihdr header;
+    // libspng allocates what a chunk claims before it reads it, and doubles that while it inflates.
+    const size_t room = MIN(job->file.size * 2 * GN_MAX_DEFLATE_RATIO, MAX_METADATA_BYTES);
     if (!check(spng_set_png_buffer(png, job->file.data, job->file.size), err) ||
-        !check(spng_set_chunk_limits(png, MAX_METADATA_BYTES, MAX_METADATA_BYTES), err) ||
+        !check(spng_set_chunk_limits(png, room, room), err) ||
         !check(spng_get_ihdr(png, &header), err) || !check(spng_decode_chunks(png), err))
         return false;
     struct spng_exif exif;

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -108,12 +109,13 @@ def test_images_just_within_the_limits_are_read(gnomon, tmp_path):
         "scans.jpg": jpeg_scans(500),
         "markers.jpg": b"\xff\xd8" + b"\xff\xe1\0\2" * 500_000 + jpeg()[2:],
         "axes.npy": npy((1,) * 32),
+        "text.png": png(1, 1, chunk(b"zTXt", b"a\0\0" + zlib.compress(b"a" * 2**22))),
         "channels.tif": tiff(1, 1, t277=256, t259=1),
     }
     for name, content in within.items():
         (tmp_path / name).write_bytes(content)
     run = gnomon("stats", "--json", "--workers=2", *within, cwd=tmp_path, **gnomon.cap())
-    assert [json.loads(line)["count"] for line in run.stdout.splitlines()] == [256, 256, 1, 256]
+    assert [json.loads(line)["count"] for line in run.stdout.splitlines()] == [256, 256, 1, 1, 256]
 
 
 def test_a_tiff_of_too_many_pages(gnomon, tmp_path):

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from raw.dng import XTRANS, colours_of, scene, write_dng
+from shader.conftest import instruction_sets
 
 SERIES = ["red", "green", "blue", "brightest"]
 BLACK, WHITE = 512, 16383
@@ -15,6 +16,15 @@ def measure(gnomon, tmp_path):
     def run(samples, *flags, **dng):
         path = write_dng(tmp_path / "a.dng", samples, **dng)
         return json.loads(gnomon("raw", "--json", path, *flags).stdout)
+
+    return run
+
+
+@pytest.fixture
+def measure_each(gnomon, tmp_path):
+    def run(frames, **dng):
+        paths = [write_dng(tmp_path / f"{i}.dng", frame, **dng) for i, frame in enumerate(frames)]
+        return [json.loads(line) for line in gnomon("raw", "--json", *paths).stdout.splitlines()]
 
     return run
 
@@ -190,6 +200,8 @@ def made(tmp_path_factory):
 def test_every_sensor_on_every_machine(gnomon, made, machine):
     if machine == "vulkan" and gnomon.sanitized:
         pytest.skip("the library's tests run Vulkan under sanitizers")
+    if machine != "vulkan" and machine not in instruction_sets():
+        pytest.skip(f"this processor lacks {machine}")
     flags, env = (["--device=vulkan"], {}) if machine == "vulkan" else ([], {"GNOMON_ISA": machine})
     lines = gnomon(
         "raw", "--json", *flags, *(case[0] for case in made), env=env
@@ -204,23 +216,21 @@ def test_every_sensor_on_every_machine(gnomon, made, machine):
 
 
 @pytest.mark.parametrize("pattern", ["RG GB", XTRANS, None])
-@pytest.mark.parametrize(
-    ("share", "bin"), [(1, 255), (0.5, 239), (0.25, 223), (0.18, 216), (0.9, 253)]
-)
-def test_a_flat_frame_is_in_one_bin_and_keeps_its_white(measure, pattern, share, bin):
+def test_a_flat_frame_is_in_one_bin_and_keeps_its_white(measure_each, pattern):
+    bins = {1: 255, 0.5: 239, 0.25: 223, 0.18: 216, 0.9: 253}
     black = np.tile([[200, 600], [400, 1000]], (30, 33))
-    result = measure(
-        black + share * (15000 - black), pattern=pattern, black=black[:2, :2], white=15000
-    )
-    assert [result["histogram"][name][bin] for name in SERIES] == [60 * 66] * 4
-    assert result["white_source"] == "declared"
+    frames = [black + share * (15000 - black) for share in bins]
+    results = measure_each(frames, pattern=pattern, black=black[:2, :2], white=15000)
+    for result, bin in zip(results, bins.values(), strict=True):
+        assert [result["histogram"][name][bin] for name in SERIES] == [60 * 66] * 4
+        assert result["white_source"] == "declared"
 
 
-def test_a_flat_or_a_gradient_is_no_plateau(measure):
+def test_a_flat_or_a_gradient_is_no_plateau(measure_each):
     flats = [np.random.default_rng(0).normal(14000, noise, (400, 300)) for noise in (0, 1, 5, 20)]
     flats[1][::99, ::99] = BLACK  # Dead pixels.
-    for samples in *flats, np.tile(np.arange(13000, 14000), (400, 1)):
-        assert measure(samples)["white_source"] == "declared"
+    results = measure_each([*flats, np.tile(np.arange(13000, 14000), (400, 1))])
+    assert [result["white_source"] for result in results] == ["declared"] * 5
 
 
 def test_a_frame_that_is_blown_from_edge_to_edge_just_under_white(measure):

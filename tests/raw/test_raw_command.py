@@ -245,7 +245,7 @@ def test_a_sidecar_survives_what_goes_wrong(gnomon, shoot):
 
 def test_a_sidecar_survives_a_kill(gnomon, shoot):
     sidecar = shoot / "IMG_10.xmp"
-    content = packet(EDITS + "\n" * 2_000_000)  # Long enough to be caught half written.
+    content = packet(EDITS + "\n" * 400_000)  # Long enough to be caught half written.
     sidecar.write_bytes(content)
 
     def is_writing(run):

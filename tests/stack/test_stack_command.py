@@ -65,6 +65,15 @@ def test_a_folder_is_done_in_order_despite_a_bad_file(gnomon, tmp_path):
     assert result.stderr.count("error") == 1 and "a5.npy: not a TIFF" in result.stderr
 
 
+def test_compressed_tiles_are_unpacked_on_many_threads(gnomon, tmp_path):
+    from astropy.io import fits  # Slow to import.
+
+    fits.CompImageHDU(noise("f4", (600, 500)), quantize_method=1).writeto(tmp_path / "a.fz")
+    lines = gnomon("stats", "--json", "--workers=4", *[tmp_path / "a.fz"] * 3).stdout.splitlines()
+    assert len(set(lines)) == 1
+    check(json.loads(lines[0]), fits.getdata(tmp_path / "a.fz"))
+
+
 def test_names_stay_text(gnomon, tmp_path):
     name = '=1+2,"\n\x1b[31m.npy'
     np.save(tmp_path / name, np.array([0.1, 0.7]))
