@@ -69,6 +69,16 @@ int cli_error(const char *format, ...)
     return CLI_ERROR;
 }
 
+bool cli_fail(gn_error *err, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    err->status = GN_ERROR_ARGUMENT;
+    g_vsnprintf(err->message, sizeof err->message, format, args);
+    va_end(args);
+    return false;
+}
+
 int cli_report(const gn_error *err)
 {
     if (err->status != GN_ERROR_CANCELLED)

@@ -25,3 +25,6 @@ void cli_clear_progress(void);
 // These print one line of error, and return the exit code for it.
 int cli_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int cli_report(const gn_error *err);
+
+// Fills in a GN_ERROR_ARGUMENT to be reported later, and is false.
+bool cli_fail(gn_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -60,16 +60,6 @@ void cli_files_fail(cli_files *files, const gn_error *err)
         files->exit_code = cli_report(err);
 }
 
-bool cli_fail(gn_error *err, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    err->status = GN_ERROR_ARGUMENT;
-    g_vsnprintf(err->message, sizeof err->message, format, args);
-    va_end(args);
-    return false;
-}
-
 // What is the same for all names of one file, or NULL if there is no such file.
 static char *identity_of(const char *path)
 {

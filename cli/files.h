@@ -34,9 +34,6 @@ void cli_files_run(cli_files *files, gn_batch batch);
 // Reports a failure, and keeps it for the exit code. A cancellation is reported by the run.
 void cli_files_fail(cli_files *files, const gn_error *err);
 
-// Fills in an error that the options have caused, and returns false.
-bool cli_fail(gn_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
 // Where each file's picture goes, by an option that names a file, or for several files a folder.
 // `files` owns the list, which stays NULL if the option is not given. No output is an input or
 // another output.

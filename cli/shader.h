@@ -37,9 +37,6 @@ void cli_shader_close(cli_shader *s); // Also after a failure, or if it is zeroe
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_shader, cli_shader_close)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_image, gn_image_free)
 
-// Fills in a GN_ERROR_ARGUMENT, and is false.
-bool cli_shader_refuse(gn_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
 // Reads an option's value as exactly `count` whole numbers; `form` shows how, such as "X,Y".
 bool cli_shader_integers(const cli_call *call, const char *option, const char *form, int *values,
                          int count, gn_error *err);

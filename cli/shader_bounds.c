@@ -51,7 +51,7 @@ static bool read_question(question *q, const cli_call *call, gn_error *err)
         if (!cli_shader_integers(call, "region", "X0,Y0,X1,Y1", r, 4, err))
             return false;
         if (!r[2] || !r[3])
-            return cli_shader_refuse(err, "the region is empty; it ends before X1,Y1");
+            return cli_fail(err, "the region is empty; it ends before X1,Y1");
     }
     q->params = (gn_shader_bounds_params){
         r[0],
@@ -67,15 +67,14 @@ static bool read_question(question *q, const cli_call *call, gn_error *err)
         const char *equals = strchr(*text, '=');
         gn_shader_range *range = &q->ranges[q->params.range_count];
         if (q->params.range_count == GN_SHADER_MAX_RANGED)
-            return cli_shader_refuse(err, "there can be %d ranges at most", GN_SHADER_MAX_RANGED);
+            return cli_fail(err, "there can be %d ranges at most", GN_SHADER_MAX_RANGED);
         if (!equals || !parse_span(equals + 1, &range->low, &range->high))
-            return cli_shader_refuse(err, "--range takes NAME=LO:HI, lowest first, not '%s'",
-                                     *text);
+            return cli_fail(err, "--range takes NAME=LO:HI, lowest first, not '%s'", *text);
         range->name = g_strstrip(g_strndup(*text, equals - *text));
         q->params.range_count++;
     }
     return !claim || parse_span(claim, &q->low, &q->high) ||
-           cli_shader_refuse(err, "--assert takes LO:HI, lowest first, not '%s'", claim);
+           cli_fail(err, "--assert takes LO:HI, lowest first, not '%s'", claim);
 }
 
 static json_t *bounds_json(const gn_shader_bounds *b)

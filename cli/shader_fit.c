@@ -27,18 +27,18 @@ static bool check_output(const cli_call *call, const char *path, gn_error *err)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     if (gn_image_format_of(path))
-        return cli_shader_refuse(err, "%s: -o names the fitted source, not a picture", path);
+        return cli_fail(err, "%s: -o names the fitted source, not a picture", path);
     if (access(folder, W_OK) != 0)
-        return cli_shader_refuse(err, "%s: cannot write to the folder %s", path, folder);
+        return cli_fail(err, "%s: cannot write to the folder %s", path, folder);
     return cli_shader_check_not_input(call, path, err);
 }
 
 static bool check_picked(const cli_call *call, const gn_shader_parameters *picked, gn_error *err)
 {
     return picked->count ||
-           cli_shader_refuse(
-               err, "%s: there is no float literal to fit; to fit a uniform, give --params NAME",
-               call->operands[0]);
+           cli_fail(err,
+                    "%s: there is no float literal to fit; to fit a uniform, give --params NAME",
+                    call->operands[0]);
 }
 
 static bool write_source(const cli_shader *s, const cli_call *call,

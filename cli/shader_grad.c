@@ -103,7 +103,7 @@ static bool draw_map(const cli_shader *s, const cli_call *call, gn_error *err)
         !gn_shader_pick(s->state, ALL_KINDS, (const char *[]){name, NULL}, &one, err))
         return false;
     if (one.count != 1)
-        return cli_shader_refuse(err, "--map draws one number, and %s is %zu", name, one.count);
+        return cli_fail(err, "--map draws one number, and %s is %zu", name, one.count);
     if (!gn_shader_influence(s->state, one.items, &params, &slopes, err))
         return false;
     if (gn_image_format_of(path) == GN_FORMAT_NPY || gn_image_format_of(path) == GN_FORMAT_TIFF)

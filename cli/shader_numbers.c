@@ -40,7 +40,7 @@ bool cli_shader_pick(const cli_shader *s, const cli_call *call, unsigned kinds, 
         if (**word)
             g_ptr_array_add(names, *word);
     if (!names->len && gn_options_given(call->options, "params"))
-        return cli_shader_refuse(err, "--params names nothing");
+        return cli_fail(err, "--params names nothing");
     kinds = names->len ? kinds : otherwise;
     g_ptr_array_add(names, NULL);
     return gn_shader_pick(s->state, kinds, (const char *const *)names->pdata, parameters, err);

@@ -122,8 +122,8 @@ static bool read_reference(render *r, int frame, gn_error *err)
 static bool check_size(const render *r, const char *path, gn_error *err)
 {
     return (r->reference.width == r->shader.width && r->reference.height == r->shader.height) ||
-           cli_shader_refuse(err, "%s is %dx%d, and the render %dx%d", path, r->reference.width,
-                             r->reference.height, r->shader.width, r->shader.height);
+           cli_fail(err, "%s is %dx%d, and the render %dx%d", path, r->reference.width,
+                    r->reference.height, r->shader.width, r->shader.height);
 }
 
 static int render_frame(render *r, int frame)

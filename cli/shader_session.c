@@ -27,22 +27,12 @@ const gn_option_group cli_shader_options = {
     },
 };
 
-bool cli_shader_refuse(gn_error *err, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    err->status = GN_ERROR_ARGUMENT;
-    g_vsnprintf(err->message, sizeof err->message, format, args);
-    va_end(args);
-    return false;
-}
-
 bool cli_shader_integers(const cli_call *call, const char *option, const char *form, int *values,
                          int count, gn_error *err)
 {
     const char *text = gn_options_text(call->options, option);
     if (!text)
-        return cli_shader_refuse(err, "--%s %s is needed", option, form);
+        return cli_fail(err, "--%s %s is needed", option, form);
     g_auto(GStrv) parts = g_strsplit_set(text, ",xX:", 0);
     bool ok = g_strv_length(parts) == (guint)count;
     for (int i = 0; ok && i < count; i++) {
@@ -50,8 +40,7 @@ bool cli_shader_integers(const cli_call *call, const char *option, const char *f
         ok = g_ascii_string_to_signed(g_strstrip(parts[i]), 10, INT_MIN, INT_MAX, &value, NULL);
         values[i] = (int)value;
     }
-    return ok ||
-           cli_shader_refuse(err, "--%s takes %s in whole numbers, not '%s'", option, form, text);
+    return ok || cli_fail(err, "--%s takes %s in whole numbers, not '%s'", option, form, text);
 }
 
 void cli_shader_append_float(GString *text, float value)
@@ -70,7 +59,7 @@ static bool is_same_file(const char *a, const char *b)
 bool cli_shader_check_output(const cli_call *call, const char *path, gn_error *err)
 {
     if (!gn_image_format_of(path))
-        return cli_shader_refuse(err, "%s: the name must end in .png, .jpg, .tif or .npy", path);
+        return cli_fail(err, "%s: the name must end in .png, .jpg, .tif or .npy", path);
     return cli_shader_check_not_input(call, path, err);
 }
 
@@ -83,7 +72,7 @@ bool cli_shader_check_not_input(const cli_call *call, const char *path, gn_error
          option++)
         is_input |= gn_options_given(call->options, *option) &&
                     is_same_file(path, gn_options_text(call->options, *option));
-    return !is_input || cli_shader_refuse(err, "%s is also an input; write to another file", path);
+    return !is_input || cli_fail(err, "%s is also an input; write to another file", path);
 }
 
 static bool parse_number(const char *text, double *value)
@@ -100,13 +89,13 @@ static bool set_global(cli_shader *s, const char *setting, gn_error *err)
 {
     g_auto(GStrv) sides = g_strsplit(setting, "=", 2);
     if (g_strv_length(sides) != 2)
-        return cli_shader_refuse(err, "--set takes NAME=V,..., not '%s'", setting);
+        return cli_fail(err, "--set takes NAME=V,..., not '%s'", setting);
     g_auto(GStrv) parts = g_strsplit(sides[1], ",", 0);
     guint count = g_strv_length(parts);
     g_autofree double *values = g_new(double, count);
     for (guint i = 0; i < count; i++)
         if (!parse_number(g_strstrip(parts[i]), &values[i]))
-            return cli_shader_refuse(err, "--set %s: '%s' is not a number", sides[0], parts[i]);
+            return cli_fail(err, "--set %s: '%s' is not a number", sides[0], parts[i]);
     return gn_shader_set(s->state, g_strstrip(sides[0]), values, count, err);
 }
 
@@ -114,7 +103,7 @@ static bool bind_texture(cli_shader *s, const cli_call *call, const char *bindin
 {
     g_auto(GStrv) sides = g_strsplit(binding, "=", 2);
     if (g_strv_length(sides) != 2)
-        return cli_shader_refuse(err, "--texture takes NAME=FILE, not '%s'", binding);
+        return cli_fail(err, "--texture takes NAME=FILE, not '%s'", binding);
     g_auto(gn_image) image = {0};
     gn_shader_texture texture = {&image, gn_options_choice(call->options, "filter"),
                                  gn_options_choice(call->options, "wrap")};
