@@ -86,7 +86,9 @@ static bool start(gn_detector *d, gn_network_params params, const char *provider
     g_clear_pointer(&d->network, gn_network_close);
     if ((d->network = gn_network_open(&params, err)))
         d->input = gn_network_takes(d->network);
-    if (!d->network || !try_out(d, &outputs, err))
+    // A trial would keep all cores but one waiting. Only a GPU needs it to show that it can run.
+    if (!d->network ||
+        !((on_cpu && gn_network_foretell(d->network, &outputs)) || try_out(d, &outputs, err)))
         return on_cpu
                    ? gn_fail_in(err,
                                 "%s: not a model that can run; export it again with " EXPORT_HINT,

@@ -218,18 +218,24 @@ static bool describe(const OrtTensorTypeAndShapeInfo *info, gn_tensor *tensor, g
     return check(ort->GetDimensions(info, tensor->shape, rank), err);
 }
 
+// Releases `info`.
+static bool describe_port(OrtTypeInfo *info, gn_tensor *tensor, gn_sample_type *type, gn_error *err)
+{
+    const OrtTensorTypeAndShapeInfo *shape = NULL;
+    const bool ok = check(ort->CastTypeInfoToTensorInfo(info, &shape), err) &&
+                    (!shape || describe(shape, tensor, type, err));
+    ort->ReleaseTypeInfo(info);
+    return ok;
+}
+
 static bool read_input(gn_network *n, const gn_network_params *params, gn_error *err)
 {
     OrtTypeInfo *type = NULL;
-    const OrtTensorTypeAndShapeInfo *info = NULL;
     gn_tensor input = {0};
     const bool ok =
-        check(ort->SessionGetInputTypeInfo(n->session, 0, &type), err) &&
         check(ort->SessionGetInputName(n->session, 0, n->allocator, &n->input_name), err) &&
-        check(ort->CastTypeInfoToTensorInfo(type, &info), err) &&
-        (!info || describe(info, &input, &n->input.type, err));
-    if (type)
-        ort->ReleaseTypeInfo(type);
+        check(ort->SessionGetInputTypeInfo(n->session, 0, &type), err) &&
+        describe_port(type, &input, &n->input.type, err);
     const int64_t *shape = input.shape;
     if (!ok || input.rank != 4 || (shape[1] > 0 && shape[1] != 3) || shape[0] > MAX_BATCH ||
         MAX(shape[2], shape[3]) > MAX_SIDE)
@@ -305,6 +311,21 @@ char *gn_network_metadata(const gn_network *network, const char *key)
     char *copy = g_strdup(text);
     free_text(network, text);
     return copy;
+}
+
+bool gn_network_foretell(const gn_network *network, gn_tensors *outputs)
+{
+    *outputs = (gn_tensors){(int)network->output_count};
+    bool known = true;
+    for (int i = 0; known && i < outputs->count; i++) {
+        OrtTypeInfo *info;
+        gn_tensor *tensor = &outputs->all[i];
+        known = check(ort->SessionGetOutputTypeInfo(network->session, i, &info), NULL) &&
+                describe_port(info, tensor, &(gn_sample_type){0}, NULL) && tensor->rank;
+        for (int axis = 0; axis < tensor->rank; axis++)
+            known &= tensor->shape[axis] > 0;
+    }
+    return known;
 }
 
 static bool read_output(gn_tensors *outputs, int index, gn_error *err)

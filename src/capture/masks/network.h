@@ -52,6 +52,10 @@ gn_network_input gn_network_takes(const gn_network *network);
 // The text of a key in the model's metadata, to g_free(), or NULL.
 char *gn_network_metadata(const gn_network *network, const char *key);
 
+// The shapes that a run will give, without values. False unless the runtime has worked them all
+// out.
+bool gn_network_foretell(const gn_network *network, gn_tensors *outputs);
+
 // Any number of threads may run the network at once. On the CPU each run stays on its thread.
 bool gn_network_run(gn_network *network, void *images, int count, gn_tensors *outputs,
                     gn_error *err);

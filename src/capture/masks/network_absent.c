@@ -20,6 +20,11 @@ gn_network *gn_network_open(G_GNUC_UNUSED const gn_network_params *params, gn_er
     return NULL;
 }
 
+bool gn_network_foretell(G_GNUC_UNUSED const gn_network *network, G_GNUC_UNUSED gn_tensors *outputs)
+{
+    return false;
+}
+
 bool gn_network_run(G_GNUC_UNUSED gn_network *network, G_GNUC_UNUSED void *images,
                     G_GNUC_UNUSED int count, G_GNUC_UNUSED gn_tensors *outputs, gn_error *err)
 {

@@ -2,6 +2,7 @@
 
 #include "capture/masks/detections.h"
 #include "capture/pixels/footage.h"
+#include "capture/report/cards.h"
 
 static bool is_passed_over(const gn_masker *m, const gn_face_file *face)
 {
@@ -61,7 +62,11 @@ static bool read_picture(void *context, int index, gn_planes *picture, gn_error 
     const gn_face_file *face = s->quarries[index].face;
     g_autofree char *path =
         gn_project_path(s->run->project, face ? face->path : s->subject->frame->path);
-    return gn_planes_read(&s->run->machine, path, picture, err);
+    if (!gn_planes_read(&s->run->machine, path, picture, err))
+        return false;
+    if (face)
+        gn_thumbnails_offer(s->run, &(gn_output){face->path, .frame = s->subject->stem}, picture);
+    return true;
 }
 
 static bool keep_region(const search *s, int index, const gn_region *found, gn_error *err)
