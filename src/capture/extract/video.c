@@ -58,21 +58,22 @@ static bool split_by_chunks(extraction *e)
     return true;
 }
 
-// Most picks of spread mode are also the sharpest of a chunk as long as their mean spacing. A wrong
-// guess costs as much as decoding a few frames, so close picks are guessed only if all frames are.
+// Most picks of spread and motion mode are also the sharpest of a chunk as long as their mean
+// spacing. A wrong guess costs as much as decoding a few frames, so close picks are guessed only if
+// all frames are.
 static gn_leaders *plan_guesses(const extraction *e)
 {
     enum { LEAST_SPACING = 8 };
     gn_selection s = e->selection;
-    if (s.mode == GN_SELECT_SPREAD) {
+    if (s.mode != GN_SELECT_CHUNK) {
         const int64_t frames = MIN(e->input->estimated_frames, e->end) - e->first;
-        s.chunk_size = (frames + s.target_count - 1) / s.target_count;
+        if (s.target_count)
+            s.chunk_size = (frames + s.target_count - 1) / s.target_count;
         s.bad_frame_action = GN_BAD_SKIP;
         if (e->run->shard.count || (s.chunk_size != 1 && s.chunk_size < LEAST_SPACING))
             return NULL;
     }
-    return s.mode != GN_SELECT_MOTION && s.min_gap <= s.chunk_size / 2 + 1 ? gn_leaders_create(&s)
-                                                                           : NULL;
+    return s.min_gap <= s.chunk_size / 2 + 1 ? gn_leaders_create(&s) : NULL;
 }
 
 static void note_damage(const extraction *e, const char *damage)
