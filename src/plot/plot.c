@@ -1,7 +1,7 @@
 #include <gnomon/plot.h>
 
 #include <cairo.h>
-#include <glib.h>
+#include <gmodule.h>
 #include <math.h>
 
 #include "base/error.h"
@@ -12,9 +12,40 @@ enum { SPAN = GN_BINS * BIN_WIDTH, WIDTH = SPAN + 2 * MARGIN, HEIGHT = HEAD + BO
 enum { PAPER = 0x17191D, FIELD = 0x0E0F12, GRID = 0x2C3038, INK = 0xE8EAED, FAINT = 0x9AA0AA };
 enum { ALERT = 0xFF5147, LINE = 0xFFC94D };
 
+// Cairo and the 18 libraries under it would add a quarter to the start of a run that draws nothing.
+#define LIBRARY "libcairo.so.2"
+
+// clang-format off
+#define FUNCTIONS(X)                                                                               \
+    X(clip) X(create) X(destroy) X(fill) X(fill_preserve) X(font_options_create)                   \
+    X(font_options_destroy) X(font_options_set_antialias) X(image_surface_create)                  \
+    X(image_surface_get_data) X(image_surface_get_height) X(line_to) X(move_to) X(new_path)        \
+    X(paint) X(rectangle) X(restore) X(save) X(select_font_face) X(set_font_options)               \
+    X(set_font_size) X(set_line_width) X(set_operator) X(set_source_rgba) X(show_text) X(status)   \
+    X(status_to_string) X(stroke) X(surface_destroy) X(surface_flush) X(text_extents)              \
+    X(translate)
+// clang-format on
+
+static struct {
+#define MEMBER(name) __typeof__(cairo_##name) *(name);
+    FUNCTIONS(MEMBER)
+    bool loaded;
+} cairo;
+
+static bool load_cairo(gn_error *err)
+{
+    if (cairo.loaded)
+        return true;
+    GModule *library = g_module_open(LIBRARY, G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
+#define FIND(name) &&g_module_symbol(library, "cairo_" #name, (void **)&cairo.name)
+    cairo.loaded = library FUNCTIONS(FIND);
+    return cairo.loaded ||
+           gn_fail(err, GN_ERROR_UNSUPPORTED, "drawing needs Cairo: %s", g_module_error());
+}
+
 static void set_color(cairo_t *cr, uint32_t rgb, double alpha)
 {
-    cairo_set_source_rgba(cr, (rgb >> 16) / 255.0, (rgb >> 8 & 255) / 255.0, (rgb & 255) / 255.0,
+    cairo.set_source_rgba(cr, (rgb >> 16) / 255.0, (rgb >> 8 & 255) / 255.0, (rgb & 255) / 255.0,
                           alpha);
 }
 
@@ -22,8 +53,8 @@ static void fill_box(cairo_t *cr, uint32_t rgb, double alpha, double x, double y
                      double height)
 {
     set_color(cr, rgb, alpha);
-    cairo_rectangle(cr, x, y, width, height);
-    cairo_fill(cr);
+    cairo.rectangle(cr, x, y, width, height);
+    cairo.fill(cr);
 }
 
 // `anchor` is the share of the text that lies left of x. Returns its width.
@@ -32,12 +63,12 @@ static double write_text(cairo_t *cr, const char *text, uint32_t rgb, double siz
 {
     g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
     cairo_text_extents_t extents;
-    cairo_set_font_size(cr, size);
-    cairo_text_extents(cr, valid, &extents);
+    cairo.set_font_size(cr, size);
+    cairo.text_extents(cr, valid, &extents);
     set_color(cr, rgb, 1);
-    cairo_move_to(cr, round(x - anchor * extents.x_advance), y);
-    cairo_show_text(cr, valid);
-    cairo_new_path(cr);
+    cairo.move_to(cr, round(x - anchor * extents.x_advance), y);
+    cairo.show_text(cr, valid);
+    cairo.new_path(cr);
     return extents.x_advance;
 }
 
@@ -63,21 +94,21 @@ static double top_count(const gn_plot *plot)
 
 static void draw_series(cairo_t *cr, const gn_plot_series *series, double top)
 {
-    cairo_move_to(cr, 0, BODY + 1);
+    cairo.move_to(cr, 0, BODY + 1);
     for (int i = 0; i < GN_BINS; i++) {
         const double height = fmin(1, 0.92 * sqrt((double)series->bins[i] / top)) * BODY;
         const double y = series->bins[i] ? BODY - fmax(height, 2) : BODY + 1;
-        cairo_line_to(cr, i * BIN_WIDTH, y);
-        cairo_line_to(cr, (i + 1) * BIN_WIDTH, y);
+        cairo.line_to(cr, i * BIN_WIDTH, y);
+        cairo.line_to(cr, (i + 1) * BIN_WIDTH, y);
     }
-    cairo_line_to(cr, SPAN, BODY + 1);
+    cairo.line_to(cr, SPAN, BODY + 1);
     set_color(cr, series->color, series->outline ? 0 : 0.27);
-    cairo_set_operator(cr, CAIRO_OPERATOR_ADD);
-    cairo_fill_preserve(cr);
-    cairo_set_operator(cr, CAIRO_OPERATOR_OVER);
+    cairo.set_operator(cr, CAIRO_OPERATOR_ADD);
+    cairo.fill_preserve(cr);
+    cairo.set_operator(cr, CAIRO_OPERATOR_OVER);
     set_color(cr, series->color, 0.9);
-    cairo_set_line_width(cr, 1.2);
-    cairo_stroke(cr);
+    cairo.set_line_width(cr, 1.2);
+    cairo.stroke(cr);
 }
 
 static double mark_x(const gn_plot_mark *mark)
@@ -120,22 +151,22 @@ static void draw_plot(cairo_t *cr, const gn_plot *plot)
     write_text(cr, plot->axis, FAINT, 13, SPAN / 2.0, BODY + 42, 0.5);
     if (plot->alert)
         fill_box(cr, ALERT, 1, SPAN + 2, 0, 10, BODY);
-    cairo_save(cr);
-    cairo_rectangle(cr, 0, 0, SPAN, BODY);
-    cairo_clip(cr);
+    cairo.save(cr);
+    cairo.rectangle(cr, 0, 0, SPAN, BODY);
+    cairo.clip(cr);
     for (int s = 0; s < series_count(plot); s++)
         draw_series(cr, &plot->series[s], top_count(plot));
-    cairo_restore(cr);
+    cairo.restore(cr);
     draw_lines(cr, plot->lines);
 }
 
 static bool copy_pixels(cairo_surface_t *surface, gn_image *picture, gn_error *err)
 {
-    cairo_surface_flush(surface);
-    *picture = (gn_image){WIDTH, cairo_image_surface_get_height(surface), 3};
+    cairo.surface_flush(surface);
+    *picture = (gn_image){WIDTH, cairo.image_surface_get_height(surface), 3};
     if (!gn_image_alloc(picture, err))
         return false;
-    const uint32_t *from = (const uint32_t *)cairo_image_surface_get_data(surface);
+    const uint32_t *from = (const uint32_t *)cairo.image_surface_get_data(surface);
     uint8_t *to = picture->data;
     for (int i = 0; i < WIDTH * picture->height; i++)
         for (int c = 0; c < 3; c++)
@@ -150,25 +181,27 @@ bool gn_plot_draw(const gn_plot *plots, size_t count, gn_image *picture, gn_erro
                        count);
     static gn_mutex fonts = GN_MUTEX_INIT; // Fontconfig sets itself up on first use, unguarded.
     GN_LOCKED(&fonts);
+    if (!load_cairo(err))
+        return false;
     cairo_surface_t *surface =
-        cairo_image_surface_create(CAIRO_FORMAT_RGB24, WIDTH, (int)count * HEIGHT);
-    cairo_t *cr = cairo_create(surface);
-    cairo_font_options_t *smooth = cairo_font_options_create();
-    cairo_font_options_set_antialias(smooth, CAIRO_ANTIALIAS_GRAY);
-    cairo_set_font_options(cr, smooth);
-    cairo_font_options_destroy(smooth);
-    cairo_select_font_face(cr, "sans-serif", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
+        cairo.image_surface_create(CAIRO_FORMAT_RGB24, WIDTH, (int)count * HEIGHT);
+    cairo_t *cr = cairo.create(surface);
+    cairo_font_options_t *smooth = cairo.font_options_create();
+    cairo.font_options_set_antialias(smooth, CAIRO_ANTIALIAS_GRAY);
+    cairo.set_font_options(cr, smooth);
+    cairo.font_options_destroy(smooth);
+    cairo.select_font_face(cr, "sans-serif", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
     set_color(cr, PAPER, 1);
-    cairo_paint(cr);
-    cairo_translate(cr, MARGIN, HEAD);
-    for (size_t i = 0; i < count; i++, cairo_translate(cr, 0, HEIGHT))
+    cairo.paint(cr);
+    cairo.translate(cr, MARGIN, HEAD);
+    for (size_t i = 0; i < count; i++, cairo.translate(cr, 0, HEIGHT))
         draw_plot(cr, &plots[i]);
-    const cairo_status_t status = cairo_status(cr);
+    const cairo_status_t status = cairo.status(cr);
     const bool ok =
-        status ? gn_fail(err, GN_ERROR_MEMORY, "cannot draw: %s", cairo_status_to_string(status))
+        status ? gn_fail(err, GN_ERROR_MEMORY, "cannot draw: %s", cairo.status_to_string(status))
                : copy_pixels(surface, picture, err);
-    cairo_destroy(cr);
-    cairo_surface_destroy(surface);
+    cairo.destroy(cr);
+    cairo.surface_destroy(surface);
     return ok;
 }
 
