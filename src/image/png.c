@@ -94,7 +94,7 @@ static bool undo_filter(uint8_t *row, const uint8_t *in, const uint8_t *above, s
                         size_t pixel)
 {
     switch (*in++) {
-    case GN_PNG_NONE: memcpy(row, in, size); return true;
+    case GN_PNG_NONE: memmove(row, in, size); return true;
     case GN_PNG_SUB: undo_serial(row, in, above, size, pixel, GN_PNG_SUB); return true;
     case GN_PNG_AVERAGE: undo_serial(row, in, above, size, pixel, GN_PNG_AVERAGE); return true;
     case GN_PNG_PAETH: undo_serial(row, in, above, size, pixel, GN_PNG_PAETH); return true;
@@ -141,18 +141,22 @@ static bool inflate_rows(const gn_mapped *file, uint8_t *rows, size_t size, gn_e
     return ok;
 }
 
-static bool read_plain_pixels(const gn_mapped *file, const gn_image *image, gn_error *err)
+// Allocates the image. Its rows are restored in place, each moving up over bytes that are done
+// with.
+static bool read_plain_pixels(const gn_mapped *file, gn_image *image, gn_error *err)
 {
-    const size_t size = image->stride, sample = gn_sample_size(image->type),
+    enum { LEAD = 64 };
+    const size_t size = image->stride = gn_row_bytes(image), sample = gn_sample_size(image->type),
                  all = (1 + size) * image->height;
-    uint8_t *filtered = gn_alloc(1, all + size, err); // And a row of zeros, above the first.
-    bool ok = filtered && inflate_rows(file, filtered, all, err);
+    if (!(image->data = gn_alloc(1, LEAD + all + size, err))) // With zeros for above the first row.
+        return false;
+    uint8_t *filtered = (uint8_t *)image->data + LEAD;
+    bool ok = inflate_rows(file, filtered, all, err);
     const uint8_t *above = ok ? memset(filtered + all, 0, size) : NULL;
     for (int y = 0; ok && y < image->height; above = gn_image_row(image, y++))
         ok = undo_filter(gn_image_row(image, y), filtered + y * (1 + size), above, size,
                          sample * image->channels) ||
              check(SPNG_EFILTER, err);
-    free(filtered);
     if (ok)
         gn_copy_samples(image->data, 1, image->data, 1, size * image->height / sample, sample,
                         !GN_HOST_IS_BIG);
@@ -191,7 +195,7 @@ static bool read_png(spng_ctx *png, gn_decoding *job, gn_error *err)
     if (job->wish.header_only)
         return true;
     if (format == SPNG_FMT_PNG && !header.interlace_method)
-        return gn_image_alloc(image, err) && read_plain_pixels(&job->file, image, err);
+        return read_plain_pixels(&job->file, image, err);
     return gn_image_alloc(image, err) &&
            check(spng_decode_image(png, image->data, image->stride * image->height, format, flags),
                  err) &&
