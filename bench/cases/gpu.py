@@ -11,6 +11,8 @@ import shlex
 import shutil
 from functools import partial
 
+import numpy as np
+
 import inputs
 import native
 from harness import (
@@ -73,7 +75,7 @@ def capture(device: str, decoder: str, bench: Bench, size: Size) -> Race:
     return Race(ours, peers(bench, size) if peers else {})
 
 
-def by_torch(images: object) -> dict[str, Call]:
+def by_torch(images: np.ndarray) -> dict[str, Call]:
     if not importlib.util.find_spec("torch") or not shutil.which("nvidia-smi"):
         return {}
     import torch
@@ -99,7 +101,8 @@ def stats(operation: str, device_clock: bool, bench: Bench, size: Size) -> Race:
 
 def demosaic(bench: Bench, size: Size) -> Race:
     require_gpu(bench)
-    mosaic = inputs.mosaic(bench, size)
+    tile = inputs.mosaic(bench, Size(1500, 1002))
+    mosaic = np.tile(tile, (size.height // 1002, size.width // 1500))
     return Race(native.call(bench, "raw", "demosaic", mosaic, device="vulkan", device_clock=True))
 
 
@@ -124,8 +127,8 @@ CASES = [
         "demosaic",
         "The raw histogram, by the card's clock",
         demosaic,
-        Size(6000, 4002),
-        Size(11648, 8736),
+        Size(6000, 4008),
+        Size(12000, 8016),
         False,
     ),
 ]

@@ -15,9 +15,9 @@ def file_call(operation: str, extension: str, bench: Bench, size: Size) -> Race:
     bench.clear_out()
     path = bench.out / f"picture.{extension}"
     cv2.imwrite(path, picture)
-    peer = partial(cv2.imread, path) if operation == "read" else partial(cv2.imwrite, path, picture)
+    read, encode = partial(cv2.imread, path), partial(cv2.imencode, path.suffix, picture)
     ours = native.call(bench, "image", operation, picture[None], path=path)
-    return Race(ours, {"OpenCV": Call(peer)})
+    return Race(ours, {"OpenCV": Call(read if operation == "read" else encode)})
 
 
 CASES = [
@@ -30,5 +30,5 @@ CASES = [
         False,
     )
     for extension, name in (("jpg", "JPEG"), ("png", "PNG"))
-    for verb in ("read", "write")
+    for verb in ("read", "encode")
 ]
