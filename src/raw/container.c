@@ -16,6 +16,8 @@ enum {
     TILE_OFFSETS = 324,
     TILE_BYTES = 325,
     SUB_DIRECTORIES = 330,
+    CFA_SIZE = 33421,
+    CFA_PATTERN = 33422,
     DNG_VERSION = 50706,
     CFA_LAYOUT = 50711,
     LINEARIZATION_TABLE = 50712,
@@ -29,6 +31,7 @@ typedef struct container {
     uint64_t needed; // The furthest end of anything that was pointed to.
     bool is_dng;
     bool needs_libraw;
+    bool odd_pattern;
     gn_plain_picture plain;
     uint64_t directories[MAX_DIRECTORIES];
     int directory_count;
@@ -74,8 +77,17 @@ static uint64_t first_value(container *c, uint64_t directory, unsigned tag)
     return count_of(c, entry) ? value_of(c, entry, 0) : 0;
 }
 
+// LibRaw knows patterns of up to 16 photosites, and X-Trans. Others can crash 0.20.
+static bool has_odd_pattern(container *c, uint64_t at)
+{
+    const uint64_t size = find_entry(c, at, CFA_SIZE);
+    return count_of(c, find_entry(c, at, CFA_PATTERN)) > 16 &&
+           !(count_of(c, size) == 2 && value_of(c, size, 0) == 6 && value_of(c, size, 1) == 6);
+}
+
 static void note_picture(container *c, uint64_t at)
 {
+    c->odd_pattern |= has_odd_pattern(c, at);
     const uint64_t bits = first_value(c, at, BITS), compression = first_value(c, at, COMPRESSION);
     const bool is_float = first_value(c, at, SAMPLE_FORMAT) == 3;
     c->needs_libraw |= find_entry(c, at, LINEARIZATION_TABLE) || find_entry(c, at, MASKED_AREAS) ||
@@ -152,6 +164,9 @@ bool gn_raw_check_container(const uint8_t *file, size_t size, gn_plain_picture *
             return gn_fail(err, GN_ERROR_FORMAT,
                            "the file is truncated: its table of contents is missing");
     }
+    if (c.odd_pattern && c.needed <= size)
+        return gn_fail(err, GN_ERROR_UNSUPPORTED,
+                       "the pattern of colours is damaged, or over the limit of 16 photosites");
     *plain = c.needs_libraw && !c.plain.is_float ? (gn_plain_picture){0} : c.plain;
     return c.needed <= size ||
            gn_fail(err, GN_ERROR_FORMAT, "the file is truncated: it has %zu bytes and needs %llu",

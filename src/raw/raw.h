@@ -55,7 +55,8 @@ typedef struct gn_plain_picture {
     bool is_float;
 } gn_plain_picture;
 
-// Fails if a container's own tables point past its end, which many decoders would not notice.
+// Fails if a container's own tables point past its end, which many decoders would not notice,
+// or if LibRaw is not safe with its pattern.
 GN_SHARED bool gn_raw_check_container(const uint8_t *file, size_t size, gn_plain_picture *plain,
                                       gn_error *err);
 

@@ -169,8 +169,10 @@ def test_raw_files_past_a_limit_are_refused(gnomon, tmp_path):
 
     claim("large.dng", 33000, 7)
     write_dng(tmp_path / "pattern.dng", np.ones((64, 64)), black=np.arange(100).reshape(10, 10))
+    write_dng(tmp_path / "colours.dng", np.ones((64, 64)), "RGBRGBRGB " * 4)
     run = gnomon("raw", ".", "--json", cwd=tmp_path, code=1, **gnomon.cap())
     assert causes_by_file(run) == {
+        "./colours.dng": "the pattern of colours is damaged, or over the limit of 16 photosites",
         "./large.dng": "over LibRaw's limit of 2 GiB of samples",
         "./pattern.dng": "the pattern of colours and black levels is too large",
     }
