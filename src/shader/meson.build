@@ -69,6 +69,7 @@ endif
 shader_kernel_sources = files(
   'bound/kernels.c',
   'derive/kernels.c',
+  'run/angle_kernels.c',
   'run/fault_kernels.c',
   'run/pixel_kernels.c',
   'run/value_kernels.c',

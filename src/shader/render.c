@@ -115,12 +115,20 @@ static bool choose_executor(renderer *r, gn_error *err)
     return true;
 }
 
+static gn_variant *find_variant(gn_shader_state *state, gn_error *err)
+{
+    gn_lowering how = {0};
+    for (guint i = 0; i < MIN(state->module->samplers->len, 32); i++)
+        how.pictures |= (uint32_t)(state->samplers[i].texels != NULL) << i;
+    return gn_state_pixel_variant(state, how, err);
+}
+
 bool gn_shader_render(gn_shader_state *state, const gn_shader_render_params *params,
                       gn_image *image, gn_error *err)
 {
     static const gn_shader_render_params defaults;
     params = params ? params : &defaults;
-    renderer r = {state, params, gn_state_pixel_variant(state, (gn_lowering){0}, err), image,
+    renderer r = {state, params, find_variant(state, err), image,
                   .worker_count = gn_workers(params->workers)};
     if (!r.variant || !prepare_image(&r, err) || !choose_executor(&r, err))
         return false;

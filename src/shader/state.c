@@ -239,7 +239,7 @@ static bool same_lowering(const gn_lowering *a, const gn_lowering *b)
     return a->function == b->function && a->flatten_cost == b->flatten_cost &&
            a->output_globals == b->output_globals && a->literals_vary == b->literals_vary &&
            a->all_wide == b->all_wide && a->checking == b->checking && a->tracing == b->tracing &&
-           a->levels == b->levels;
+           a->levels == b->levels && a->pictures == b->pictures;
 }
 
 static bool has_levels(const gn_shader_state *state)

@@ -77,6 +77,28 @@ def test_mipmaps(shaders):
     np.testing.assert_allclose(levels[1], 0.75 * levels[0] + 0.25 * levels[2], atol=1e-6)
 
 
+def test_lookups_that_repeat_or_are_the_same_for_all_pixels(shaders):
+    source = """#define AT(x, y) texture(iChannel0, (vec2(x, y) + .5) / vec2(8, 4))
+        void mainImage(out vec4 o, vec2 p) {
+            ivec2 q = ivec2(p) & ivec2(7, 3);
+            o = vec4(texelFetch(iChannel0, ivec2(iFrame + 5, 1), 0).a, 0, 0, 0);
+            if (p.x > 18.)
+                for (int i = iFrame; i < q.y; i++)
+                    o.g += AT(i, 2).b, o.b = AT(q.x, i).r;
+            if (p.y > 9.) o.a = AT(q.x, q.y).g;
+            o.a -= AT(q.x, q.y).b; }"""
+    got = shaders.render_everywhere(source, *shaders.texture("iChannel0", PICTURE), size="32x12")
+    y, x = np.mgrid[:12, :32]
+    looped, own = (x >= 18) & (y % 4 > 0), TEXELS[y % 4, x % 8]
+    want = [
+        np.full(x.shape, TEXELS[1, 5, 3]),
+        looped * TEXELS[2, :, 2].cumsum()[y % 4 - 1],
+        looped * TEXELS[y % 4 - 1, x % 8, 0],
+        (y >= 9) * own[..., 1] - own[..., 2],
+    ]
+    np.testing.assert_allclose(got[::-1], np.stack(want, axis=2), atol=1e-6)
+
+
 def test_samplers_are_needed_only_where_they_are_used(shaders):
     source = """#version 400
         uniform sampler2D t[3]; uniform int n; out vec4 o;

@@ -280,9 +280,10 @@ static inline range tangent_of(range x, uint32_t active)
 // For a function that is monotone in each operand while the other is held.
 static inline range through_corners(gn_op op, range a, range b)
 {
-    return loosened(spanned(exactly(op, a.low, b.low, NONE, 0), exactly(op, a.low, b.high, NONE, 0),
-                            exactly(op, a.high, b.low, NONE, 0),
-                            exactly(op, a.high, b.high, NONE, 0), a.nan | b.nan));
+    return loosened(spanned(exactly(op, a.low, b.low, NONE, ~0u),
+                            exactly(op, a.low, b.high, NONE, ~0u),
+                            exactly(op, a.high, b.low, NONE, ~0u),
+                            exactly(op, a.high, b.high, NONE, ~0u), a.nan | b.nan));
 }
 
 static inline range angle_of(range y, range x)

@@ -110,7 +110,6 @@ static void mark_needs(marker *m, uint32_t owner)
 static void collect_needs(marker *m)
 {
     const gn_builder *b = m->b;
-    gn_ref sample = 0;
     for (gn_ref ref = 0; ref < b->nodes->len; ref++) {
         const gn_node *node = gn_node_at(b, ref);
         switch (node->op) {
@@ -121,9 +120,6 @@ static void collect_needs(marker *m)
         case GN_OP_REPEAT: add_need(m, node->imm, ref); break;
         case GN_OP_STORE:
         case GN_OP_CLEAR: add_need(m, b->nodes->len + node->imm, ref); break;
-        case GN_OP_SAMPLE:
-        case GN_OP_FETCH: sample = ref; break;
-        case GN_OP_LOAD: add_need(m, ref, node->imm == GN_TEXEL ? sample : 0); break;
         case GN_OP_DISCARD:
         case GN_OP_REQUIRE:
         case GN_OP_TRACE: mark(m, ref); break;
@@ -191,7 +187,8 @@ static bool is_varying(const gn_analysis *a, const gn_builder *b, const gn_node 
     if (node->op == GN_OP_PHI)
         return gn_node_at(b, node->imm)->op == GN_OP_BLOCK && a->varying[node->imm];
     if (node->op == GN_OP_VARYING || node->op == GN_OP_DPDX || node->op == GN_OP_DPDY ||
-        (node->op == GN_OP_LOAD && !is_table(b, node->imm)))
+        (node->op == GN_OP_LOAD && node->imm != GN_TEXEL && !is_table(b, node->imm)) ||
+        (gn_op_is_lookup(node->op) && !gn_reads_picture(b, node)))
         return true;
     return a->varying[node->from[0]] || a->varying[node->from[1]] || a->varying[node->from[2]];
 }

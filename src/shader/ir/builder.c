@@ -140,7 +140,7 @@ static gn_ref share(gn_builder *b, gn_node node)
 {
     if (!gn_builder_spend(b, 4))
         return 0;
-    node.hoisted = node.op != GN_OP_VARYING;
+    node.hoisted = gn_op_is_lookup(node.op) ? gn_reads_picture(b, &node) : node.op != GN_OP_VARYING;
     for (int i = 0; i < 3; i++)
         node.hoisted &= gn_node_at(b, node.from[i])->hoisted;
     if (keeps_origin(b, &node))
@@ -327,8 +327,8 @@ uint32_t gn_array_new(gn_builder *b, uint32_t count)
 
 gn_ref gn_load(gn_builder *b, gn_type type, uint32_t array, gn_ref index)
 {
-    return gn_append(b, (gn_node){GN_OP_LOAD, type, .may_be_unset = array != GN_TEXEL,
-                                  .from = {index}, .imm = array});
+    return gn_append(
+        b, (gn_node){GN_OP_LOAD, type, .may_be_unset = true, .from = {index}, .imm = array});
 }
 
 void gn_store(gn_builder *b, uint32_t array, gn_ref index, gn_ref value)
@@ -336,6 +336,21 @@ void gn_store(gn_builder *b, uint32_t array, gn_ref index, gn_ref value)
     bool table = !gn_slot_is_wide(g_array_index(b->arrays, gn_array, array).first);
     gn_append(b, (gn_node){GN_OP_STORE, gn_node_at(b, value)->type, .hoisted = table,
                            .from = {index, value}, .imm = array});
+}
+
+// The four LOADs come straight after their lookup, and name it as a second operand.
+void gn_sample(gn_builder *b, gn_node lookup, gn_ref texel[4])
+{
+    gn_ref channels[4];
+    for (uint32_t i = 0; i < 4; i++)
+        channels[i] = gn_int(b, i);
+    gn_ref fresh = b->nodes->len, ref = share(b, lookup);
+    for (uint32_t i = 0; i < 4; i++) {
+        if (ref == fresh)
+            gn_append(b, (gn_node){GN_OP_LOAD, GN_FLOAT, gn_node_at(b, ref)->hoisted,
+                                   .from = {channels[i], ref}, .imm = GN_TEXEL});
+        texel[i] = b->failed ? 0 : ref + 1 + i;
+    }
 }
 
 gn_ref gn_lookup(gn_builder *b, const gn_ref *values, uint32_t count, gn_ref index)

@@ -30,9 +30,10 @@ typedef struct gn_edge {
 
 typedef struct gn_builder_params {
     const gn_sources *sources;
-    bool checking;    // Keeps each fault at its own line, and emits UNSET, READ and FLAG.
-    bool all_wide;    // No slot is narrow.
-    int flatten_cost; // Branches that cost no more than this become SELECTs.
+    bool checking;     // Keeps each fault at its own line, and emits UNSET, READ and FLAG.
+    bool all_wide;     // No slot is narrow.
+    int flatten_cost;  // Branches that cost no more than this become SELECTs.
+    uint32_t pictures; // See gn_lowering.
 } gn_builder_params;
 
 typedef struct gn_builder {
@@ -92,6 +93,13 @@ uint32_t gn_array_new(gn_builder *b, uint32_t count);
 gn_ref gn_load(gn_builder *b, gn_type type, uint32_t array, gn_ref index);
 void gn_store(gn_builder *b, uint32_t array, gn_ref index, gn_ref value);
 gn_ref gn_lookup(gn_builder *b, const gn_ref *values, uint32_t count, gn_ref index); // All hoisted.
+void gn_sample(gn_builder *b, gn_node lookup, gn_ref texel[4]); // A SAMPLE or a FETCH.
+
+// Whether a node is a lookup that can neither fail nor be observed, and so is like a pure one.
+static inline bool gn_reads_picture(const gn_builder *b, const gn_node *node)
+{
+    return gn_op_is_lookup(node->op) && node->imm < 32 && (b->params.pictures >> node->imm & 1);
+}
 
 static inline gn_ref gn_op2(gn_builder *b, gn_op op, gn_ref x, gn_ref y)
 {

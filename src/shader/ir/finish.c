@@ -147,6 +147,7 @@ static gn_instr encode(const layout *l, gn_ref ref, GArray *moves)
     gn_instr instr = {node->op,         node->type,          .to = l->lives[ref].slot,
                       .imm = node->imm, .moves = moves->len, .origin = node->origin};
     instr.idle = !l->analysis.useful[ref];
+    instr.once = gn_op_is_lookup(node->op) && !l->analysis.varying[ref];
     for (int i = 0; i < 3; i++)
         instr.from[i] = l->lives[node->from[i]].slot;
     for (uint32_t i = 0; i < node->edge_count; i++) {

@@ -53,11 +53,11 @@ typedef enum gn_type { GN_FLOAT, GN_INT, GN_BOOL } gn_type; // A true GN_BOOL ha
     X(LOG, 1, FLOAT, 26)                                                                           \
     X(LOG2, 1, FLOAT, 26)                                                                          \
     X(POW, 2, FLOAT, 70) /* As C's pow(), also for a negative base. */                             \
-    X(SINH, 1, FLOAT, 200)                                                                         \
-    X(COSH, 1, FLOAT, 200)                                                                         \
-    X(ASINH, 1, FLOAT, 200)                                                                        \
-    X(ACOSH, 1, FLOAT, 200)                                                                        \
-    X(ATANH, 1, FLOAT, 200)                                                                        \
+    X(SINH, 1, FLOAT, 38)                                                                          \
+    X(COSH, 1, FLOAT, 30)                                                                          \
+    X(ASINH, 1, FLOAT, 52)                                                                         \
+    X(ACOSH, 1, FLOAT, 48)                                                                         \
+    X(ATANH, 1, FLOAT, 44)                                                                         \
     X(LESS, 2, BOOL, 1)                                                                            \
     X(LESS_EQUAL, 2, BOOL, 1)                                                                      \
     X(EQUAL, 2, BOOL, 1)                                                                           \
@@ -142,6 +142,11 @@ static inline bool gn_op_has_kernel(gn_op op)
     return op <= GN_OP_DPDY;
 }
 
+static inline bool gn_op_is_lookup(gn_op op)
+{
+    return op == GN_OP_SAMPLE || op == GN_OP_FETCH;
+}
+
 static inline bool gn_op_is_control(gn_op op)
 {
     return op >= GN_OP_BLOCK && op <= GN_OP_DISCARD;
@@ -224,6 +229,7 @@ typedef struct gn_instr {
     uint32_t moves, move_count; // EXIT, LOOP and REPEAT. BLOCK and END have those of one EXIT.
     uint32_t origin;
     bool idle; // No output depends on it. It is here only to tell whether some loop ends.
+    bool once; // SAMPLE and FETCH: all lanes ask the same, and only the first group gets the texel.
 } gn_instr;
 
 // What an instruction was made for.

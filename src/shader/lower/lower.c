@@ -169,7 +169,7 @@ static gn_program *attempt(gn_context *c, gn_error *err)
     int flatten_cost = how->flatten_cost ? how->flatten_cost : DEFAULT_FLATTEN_COST;
     gn_builder_init(c->b = &c->builder,
                     &(gn_builder_params){&c->module->source.sources, how->checking, how->all_wide,
-                                         flatten_cost},
+                                         flatten_cost, how->pictures},
                     err);
     c->meanings = g_new0(gn_meaning, c->module->id_count);
     c->retry = false;

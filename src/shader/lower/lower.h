@@ -19,6 +19,9 @@ typedef struct gn_lowering {
     bool checking;       // UNSET, READ and FLAG appear.
     bool tracing;        // TRACE appears.
     bool levels;         // Levels of detail are worked out. Otherwise they are 0.
+    // A bit for each sampler that is known to hold a picture. Lookups in it may then be hoisted or
+    // made `once`, which only the binary32 executors can run.
+    uint32_t pictures;
 } gn_lowering;
 
 // `overridden` tells for each cell of the globals whether its input replaces its initialiser.

@@ -64,10 +64,7 @@ static gn_ref level_of_detail(const lookup *l)
 
 static void ask(const lookup *l, gn_op op, gn_ref u, gn_ref v, gn_ref level, gn_ref *texel)
 {
-    gn_builder *b = l->c->b;
-    gn_append(b, (gn_node){op, .from = {u, v, level}, .imm = l->sampler});
-    for (uint32_t i = 0; i < 4; i++)
-        texel[i] = gn_load(b, GN_FLOAT, GN_TEXEL, INT(i));
+    gn_sample(l->c->b, (gn_node){op, .from = {u, v, level}, .imm = l->sampler}, texel);
 }
 
 static void apply_offset(lookup *l, gn_ref level)

@@ -134,9 +134,11 @@ static V call_routine(body *b, gn_op op, bool wide, const V x[3])
     return result;
 }
 
+// An integer division is short where the divisor is known.
 static bool is_long(gn_op op)
 {
-    return op < GN_OP_SINH && gn_ops[op].cost >= LONG_OPERATION;
+    return gn_op_is_pure(op) && op != GN_OP_SDIV && op != GN_OP_UDIV &&
+           gn_ops[op].cost >= LONG_OPERATION;
 }
 
 // The shallowest depth of loops whose long operations, with all deeper ones, fit the budget.
@@ -283,7 +285,7 @@ static void emit_effect(const body *b, const gn_instr *instr, const V x[3])
         for (unsigned i = 0; i < 3; i++)
             put_lanes(scratch(i), x[i]);
         call_c(sample, VALUES(b->interpreter, address(instr), scratch(0), array_start(b, GN_TEXEL),
-                              number(lane_count()), b->active));
+                              number(lane_count()), instr->once ? number(1) : b->active));
     }
 }
 
@@ -345,6 +347,7 @@ static void emit_moves(const body *b, const construct *c, const gn_instr *instr,
 
 static void read_moved(const body *b, const construct *c, const gn_instr *instr)
 {
+    g_assert(c->variables); // The body as a whole has none, and no END either.
     for (uint32_t i = 0; i < instr->move_count; i++) {
         gn_slot slot = b->program->moves[instr->moves + i].to;
         *value_at(b, slot) = read_variable(c->variables[i], !gn_slot_is_wide(slot));

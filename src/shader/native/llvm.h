@@ -26,7 +26,7 @@
     X(LookupIntrinsicID) X(MDNodeInContext) X(MDStringInContext) X(ModuleCreateWithNameInContext)  \
     X(MoveBasicBlockAfter) X(GetInsertBlock) X(PointerType) X(PositionBuilderAtEnd) X(RunPasses)   \
     X(SetFunctionCallConv) X(SetInstructionCallConv) X(SetLinkage) X(SetMetadata) X(TypeOf)        \
-    X(VectorType) X(VoidTypeInContext) X(GetInlineAsm)
+    X(VectorType) X(VoidTypeInContext) X(GetInlineAsm) X(IsNull)
 // clang-format on
 
 #define GN_LLVM_MEMBER(name) __typeof__(LLVM##name) *name; // NOLINT(bugprone-macro-parentheses)

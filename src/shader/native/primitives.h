@@ -352,18 +352,39 @@ static V read_variable(V variable, bool uniform)
     return value;
 }
 
-static V patch(V result, V lanes, S active, gn_op op, V a)
+typedef struct detour {
+    V variable;
+    LLVMBasicBlockRef end;
+    bool uniform;
+} detour;
+
+static detour begin_detour(V mask, S active, V usual)
 {
-    V variable = new_variable();
-    assign(variable, result);
-    LLVMBasicBlockRef done = new_block();
-    S wanted = combine(LLVMAnd, set_of(lanes), active);
-    go_on_if(is(LLVMIntNE, wanted, number(0)), 0, done);
+    detour d = {new_variable(), new_block(), is_uniform(usual) && is_uniform(mask)};
+    assign(d.variable, usual);
+    go_on_if(is(LLVMIntNE, combine(LLVMAnd, set_of(mask), active), number(0)), 0, d.end);
+    return d;
+}
+
+static V end_detour(const detour *d, V rare)
+{
+    assign(d->variable, rare);
+    llvm.BuildBr(e->code, d->end);
+    enter(d->end);
+    return read_variable(d->variable, d->uniform);
+}
+
+#define IF_ANY(mask, active, rare, usual)                                                          \
+    (is_uniform(mask) && llvm.IsNull((mask).part[0]) ? (usual) : ({                                \
+        const detour begun = begin_detour(mask, active, usual);                                    \
+        end_detour(&begun, rare);                                                                  \
+    }))
+
+static V far_angles(gn_op op, V lanes, V result, V x)
+{
     put_lanes(scratch(0), result);
-    put_lanes(scratch(1), a);
-    call_c(gn_evaluate_slowly, VALUES(number(op), wanted, scratch(0), scratch(1)));
-    assign(variable, get_lanes(scratch(0)));
-    llvm.BuildBr(e->code, done);
-    enter(done);
-    return read_variable(variable, is_uniform(a) && llvm.IsConstant(active));
+    put_lanes(scratch(1), x);
+    call_c(GN_ISA_PICK(gn_shader_angles, e->shape.isa)->far,
+           VALUES(number(op), set_of(lanes), scratch(0), scratch(1)));
+    return get_lanes(scratch(0));
 }

@@ -42,7 +42,7 @@ void gn_sample_group(gn_interpreter *in, const gn_instr *instr, uint32_t active,
     const gn_sampler *sampler = gn_require_sampler(&in->machine, in->environment.samplers, instr);
     bool fetch = instr->op == GN_OP_FETCH;
     if (sampler && sampler->texels)
-        in->pixels->sample(sampler, fetch, from, rgba);
+        (instr->once ? in->pixels->sample_once : in->pixels->sample)(sampler, fetch, from, rgba);
     if (!sampler || sampler->texels)
         return;
     GN_EACH_BIT (lane, active) {
@@ -59,7 +59,7 @@ void gn_sample_group(gn_interpreter *in, const gn_instr *instr, uint32_t active,
 static void sample(gn_interpreter *in, const gn_instr *instr)
 {
     const gn_machine *m = &in->machine;
-    GN_EACH_BIT (group, m->groups) {
+    GN_EACH_BIT (group, instr->once ? 1 : m->groups) {
         const uint32_t *from[3];
         uint32_t *rgba[4];
         for (int i = 0; i < 3; i++)

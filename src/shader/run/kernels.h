@@ -26,10 +26,12 @@ typedef struct gn_value_kernels {
     void (*fill)(const gn_machine *m, uint32_t *plane, gn_array array, uint32_t bits);
 } gn_value_kernels;
 
+typedef void gn_lookup_kernel(const gn_sampler *sampler, bool fetch, const uint32_t *const from[3],
+                              uint32_t *const rgba[4]);
+
 typedef struct gn_pixel_kernels {
-    // A SAMPLE or FETCH from a picture, for one group.
-    void (*sample)(const gn_sampler *sampler, bool fetch, const uint32_t *const from[3],
-                   uint32_t *const rgba[4]);
+    // A SAMPLE or FETCH from a picture, for one group. The second takes all lanes to ask the same.
+    gn_lookup_kernel *sample, *sample_once;
 
     // Writes a block's colours as 16 rows of 16 pixels, `stride` bytes apart. Lanes that are not
     // active give zeros.
@@ -59,13 +61,16 @@ typedef struct gn_fault_kernels {
                             gn_slot slot);
 } gn_fault_kernels;
 
+typedef struct gn_angle_kernels {
+    // For angles far from 0: the TAN, or a small angle whose sine is the SIN or COS. `lanes` has a
+    // bit for each index to do. The arrays are whole vectors, and aligned.
+    void (*far)(gn_op op, uint32_t lanes, float *result, const float *x);
+} gn_angle_kernels;
+
+GN_ISA_DECLARE(gn_angle_kernels, gn_shader_angles);
 GN_ISA_DECLARE(gn_value_kernels, gn_shader_values);
 GN_ISA_DECLARE(gn_pixel_kernels, gn_shader_pixels);
 GN_ISA_DECLARE(gn_fault_kernels, gn_shader_faults);
 
 // A pure operation on one lane.
 uint32_t gn_evaluate(gn_op op, uint32_t a, uint32_t b, uint32_t c);
-
-// The rare functions, and the tangent far from 0, through double precision. For SIN and COS far
-// from 0, a small angle that has the result as its sine. `lanes` has a bit for each index to do.
-void gn_evaluate_slowly(gn_op op, uint32_t lanes, float *result, const float *x);

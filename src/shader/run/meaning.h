@@ -16,7 +16,9 @@
 //     ibelow iequal to_float to_int                signed; to_int truncates what fits
 //     across(a, 1 or 2, 0 or 1)                    the low or high lane of each pair in a quad
 //     mask_of(S)
-//     patch(result, mask, S, op, a)                gn_evaluate_slowly() in the lanes that both have
+//     IF_ANY(mask, S, rare, usual)                 computes `rare` only if both have some lane;
+//                                                  outside the mask the two must be equal
+//     far_angles(op, mask, result, a)              gn_angle_kernels.far
 //
 // The polynomials are minimax fits, each over the range that its reduction leaves.
 #pragma once
@@ -84,7 +86,8 @@ GN_MEANING minus_turns(V x, V count, float half_turns)
 // Three parts of pi reach only so far.
 GN_MEANING patch_large(V result, gn_op op, V x, float limit, S active)
 {
-    return patch(result, below(real(limit), absolute(x)), active, op, x);
+    V far = below(real(limit), absolute(x));
+    return IF_ANY(far, active, far_angles(op, far, result, x), result);
 }
 
 GN_MEANING sine(gn_op op, V x, S active)
@@ -161,44 +164,56 @@ GN_MEANING two_to(V high, const V *low)
     return mul(mul(power, first), shift_left(isub(biased, half), bits(23)));
 }
 
-GN_MEANING e_to(V x)
+GN_MEANING e_to(V x, bool halved)
 {
     V high = mul(x, real(LOG2E));
     V low = fused(x, real(LOG2E_LOW), fused(x, real(LOG2E), negate(high)));
-    return two_to(high, &low);
+    return two_to(halved ? sub(high, real(1)) : high, &low);
+}
+
+// Anything but a positive, normal number.
+GN_MEANING is_unusual(V x)
+{
+    return ibelow(iadd(x, bits(0x800000)), bits(0x1000000));
+}
+
+// Gives a subnormal number an exponent below 0, which borrows from the sign.
+GN_MEANING as_if_normal(V x)
+{
+    return pick(below(x, real(0x1p-126f)), isub(mul(x, real(0x1p24f)), bits(24 << 23)), x);
 }
 
 // For positive x = (1 + f) 2^exponent, with 1 + f within a factor of sqrt(2) from 1: returns f.
-GN_MEANING split(V x, V *exponent)
+GN_MEANING split(V x, V unusual, S active, V *exponent)
 {
-    V tiny = below(x, real(0x1p-126f));
-    V shifted = isub(pick(tiny, mul(x, real(0x1p24f)), x), real(0.70710678f));
-    *exponent = to_float(isub(shift_signed(shifted, bits(23)), bit_and(tiny, bits(24))));
+    V shifted = isub(IF_ANY(unusual, active, as_if_normal(x), x), real(0.70710678f));
+    *exponent = to_float(shift_signed(shifted, bits(23)));
     return sub(iadd(bit_and(shifted, bits(0x7fffff)), real(0.70710678f)), real(1));
 }
 
-// Supplies the logarithms of 0, infinity and NaN.
+// Supplies the logarithms of 0, infinity, NaN and negative numbers.
 GN_MEANING log_limits(V logarithm, V x)
 {
-    return pick(equal(x, real(0)), real(-INFINITY), pick(below(x, real(INFINITY)), logarithm, x));
+    V finite = pick(below(x, real(INFINITY)), logarithm, x);
+    return bit_or(pick(equal(x, real(0)), real(-INFINITY), finite), below(x, real(0)));
 }
 
-GN_MEANING logarithm(gn_op op, V x)
+GN_MEANING logarithm(gn_op op, V x, S active)
 {
-    V exponent, f = split(x, &exponent);
+    V unusual = is_unusual(x), exponent, f = split(x, unusual, active, &exponent);
     V natural = fused(mul(f, f),
                       POLYNOMIAL(f, -0.499999911f, 0.333339512f, -0.250017941f, 0.199620545f,
                                  -0.165696934f, 0.149174452f, -0.143128365f, 0.0874257162f),
                       f);
     V result = op == GN_OP_LOG ? fused(exponent, real(G_LN2), natural)
                                : fused(natural, real(LOG2E), exponent);
-    return bit_or(log_limits(result, x), below(x, real(0)));
+    return IF_ANY(unusual, active, log_limits(result, x), result);
 }
 
 // log2(x) in two floats, from the series of atanh(f / (2 + f)): a power magnifies its error.
-GN_MEANING long_log2(V x, V *low)
+GN_MEANING long_log2(V x, S active, V *low)
 {
-    V exponent, f = split(x, &exponent);
+    V unusual = is_unusual(x), exponent, f = split(x, unusual, active, &exponent);
     V inverse = divide(real(1), add(f, real(2)));
     V s = mul(f, inverse), square = mul(s, s);
     V s_low = mul(fused(negate(s), f, fused(s, real(-2), f)), inverse);
@@ -212,21 +227,61 @@ GN_MEANING long_log2(V x, V *low)
     rest = add(rest, add(sub(exponent, sum), lead));
     V high = add(sum, rest);
     *low = add(sub(sum, high), rest);
-    return log_limits(high, x);
+    return IF_ANY(unusual, active, log_limits(high, x), high);
 }
 
-GN_MEANING power(V x, V y)
+GN_MEANING special_power(V result, V x, V y)
 {
-    V low, logarithm = long_log2(absolute(x), &low);
-    V high = mul(y, logarithm);
-    low = fused(y, low, fused(y, logarithm, negate(high)));
-    V result = two_to(high, &low);
     result = pick(bit_or(equal(y, real(0)), equal(absolute(x), real(1))), real(1), result);
     V whole = equal(round_down(y), y), half = mul(y, real(0.5f));
     V odd = bit_and(whole, below(round_down(half), half));
     V negative = bit_and(below(x, real(0)), below(real(-INFINITY), x));
     result = bit_or(flip_by(result, bit_and(odd, x)), bit_and(negative, invert(whole)));
     return pick(equal(y, real(2)), mul(x, x), result); // So that a known 2 is one product.
+}
+
+GN_MEANING power(V x, V y, S active)
+{
+    V low, logarithm = long_log2(absolute(x), active, &low);
+    V high = mul(y, logarithm);
+    low = fused(y, low, fused(y, logarithm, negate(high)));
+    V result = two_to(high, &low);
+    V special = bit_or(bit_or(ibelow(x, bits(0)), is_nan(high)), equal(y, real(2)));
+    return IF_ANY(special, active, special_power(result, x, y), result);
+}
+
+// Hyperbolic functions
+
+GN_MEANING hyperbolic_sine(gn_op op, V x)
+{
+    V size = absolute(x), rising = e_to(size, true), falling = divide(real(0.25f), rising);
+    if (op == GN_OP_COSH)
+        return greater(real(1), add(rising, falling));
+    V square = mul(x, x);
+    V small =
+        ODD_POLYNOMIAL(size, square, 1 / 6.f, 1 / 120.f, 1 / 5040.f, 1 / 362880.f, 1 / 39916800.f);
+    return flip_by(pick(below(size, real(1.25f)), small, sub(rising, falling)), x);
+}
+
+// The inverse functions, each as log(1 + u), with what that sum rounds away put back.
+GN_MEANING hyperbolic_area(gn_op op, V x, S active)
+{
+    V size = op == GN_OP_ACOSH ? x : absolute(x), u, large = bits(0);
+    if (op == GN_OP_ASINH) {
+        V square = mul(x, x);
+        u = add(size, divide(square, add(real(1), root(add(square, real(1))))));
+    } else if (op == GN_OP_ACOSH) {
+        V t = sub(x, real(1));
+        u = bit_or(add(t, root(fused(t, t, add(t, t)))), below(t, real(0)));
+    } else {
+        u = divide(add(size, size), sub(real(1), size));
+    }
+    if (op != GN_OP_ATANH) // There it is log(2x), and the square might overflow.
+        large = below(real(0x1p14f), size);
+    V sum = pick(large, size, add(u, real(1)));
+    V lost = bit_and(divide(sub(u, sub(sum, real(1))), sum), below(sum, real(INFINITY)));
+    V result = add(logarithm(GN_OP_LOG, sum, active), pick(large, real(G_LN2), lost));
+    return flip_by(op == GN_OP_ATANH ? mul(result, real(0.5f)) : result, x);
 }
 
 GN_MEANING hyperbolic_tangent(V x)
@@ -305,16 +360,16 @@ GN_MEANING meaning(gn_op op, V a, V b, V c, S active)
     case GN_OP_ACOS: return arc(op, a);
     case GN_OP_ATAN: return arc_tangent(a, b);
     case GN_OP_TANH: return hyperbolic_tangent(a);
-    case GN_OP_EXP: return e_to(a);
+    case GN_OP_EXP: return e_to(a, false);
     case GN_OP_EXP2: return two_to(a, NULL);
     case GN_OP_LOG:
-    case GN_OP_LOG2: return logarithm(op, a);
-    case GN_OP_POW: return power(a, b);
+    case GN_OP_LOG2: return logarithm(op, a, active);
+    case GN_OP_POW: return power(a, b, active);
     case GN_OP_SINH:
-    case GN_OP_COSH:
+    case GN_OP_COSH: return hyperbolic_sine(op, a);
     case GN_OP_ASINH:
     case GN_OP_ACOSH:
-    case GN_OP_ATANH: return patch(a, bits(~0u), active, op, a);
+    case GN_OP_ATANH: return hyperbolic_area(op, a, active);
     case GN_OP_LESS: return below(a, b);
     case GN_OP_LESS_EQUAL: return at_most(a, b);
     case GN_OP_EQUAL: return equal(a, b);

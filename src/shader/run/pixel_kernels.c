@@ -60,13 +60,14 @@ INLINE V find_texel(const gn_sampler *s, V u, V size, float *weight)
 
 #define BLEND(a, b, t) ((a) + ((b) - (a)) * (t))
 
-// `numbers` is NULL for level 0.
+// For the first `count` lanes. `numbers` is NULL for level 0.
 INLINE void sample_level(const gn_sampler *s, const uint32_t *const from[3],
-                         const uint32_t *numbers, texel *result)
+                         const uint32_t *numbers, unsigned count, texel *result)
 {
     const texel *texels = (const texel *)s->texels;
     footprint f;
-    EACH_PART (part) {
+#pragma GCC unroll 4
+    for (unsigned part = 0; part < count; part += WIDTH) {
         level l = find_level(s, numbers ? numbers + part : NULL);
         V x = find_texel(s, *(const V *)(from[0] + part), l.width, f.x + part);
         V y = find_texel(s, *(const V *)(from[1] + part), l.height, f.y + part);
@@ -75,12 +76,12 @@ INLINE void sample_level(const gn_sampler *s, const uint32_t *const from[3],
     }
     __asm__("" : "+m"(f)); // Lanes are read from memory faster than out of registers.
     if (s->filter == GN_SHADER_NEAREST) {
-        for (int i = 0; i < GN_GROUP; i++)
+        for (unsigned i = 0; i < count; i++)
             result[i] = texels[f.corner[i]];
         return;
     }
 #pragma GCC unroll 16
-    for (int i = 0; i < GN_GROUP; i++) {
+    for (unsigned i = 0; i < count; i++) {
         const texel *lower = texels + f.corner[i],
                     *upper = lower + (numbers ? f.row[i] : s->width + 2);
         texel_pair pair = BLEND(*(const texel_pair *)lower, *(const texel_pair *)upper, f.y[i]);
@@ -103,15 +104,16 @@ static void sample_mipmap(const gn_sampler *s, const uint32_t *const from[3], te
     }
     texel levels[2][GN_GROUP];
     for (int i = 0; i <= !!blends; i++)
-        sample_level(s, from, numbers[i], levels[i]);
+        sample_level(s, from, numbers[i], GN_GROUP, levels[i]);
     for (int i = 0; i < GN_GROUP; i++)
         result[i] = blends >> i & 1 ? BLEND(levels[0][i], levels[1][i], gn_float(between[i]))
                                     : levels[0][i];
 }
 
-static void fetch_texels(const gn_sampler *s, const uint32_t *const from[3], texel *result)
+INLINE void fetch_texels(const gn_sampler *s, const uint32_t *const from[3], unsigned count,
+                         texel *result)
 {
-    for (int i = 0; i < GN_GROUP; i++) {
+    for (unsigned i = 0; i < count; i++) {
         uint32_t x = from[0][i], y = from[1][i], number = from[2][i];
         uint32_t width = MAX(s->width >> number % 32, 1), height = MAX(s->height >> number % 32, 1);
         bool inside = number < s->levels && x < width && y < height;
@@ -149,17 +151,33 @@ INLINE void store_channels(const texel *texels, uint32_t *const rgba[4])
     }
 }
 
+INLINE void look_up(const gn_sampler *s, bool fetch, const uint32_t *const from[3], unsigned count,
+                    texel result[GN_GROUP])
+{
+    if (fetch)
+        fetch_texels(s, from, count, result);
+    else if (s->levels > 1)
+        sample_mipmap(s, from, result);
+    else
+        sample_level(s, from, NULL, count, result);
+}
+
 static void sample(const gn_sampler *s, bool fetch, const uint32_t *const from[3],
                    uint32_t *const rgba[4])
 {
     texel result[GN_GROUP];
-    if (fetch)
-        fetch_texels(s, from, result);
-    else if (s->levels > 1)
-        sample_mipmap(s, from, result);
-    else
-        sample_level(s, from, NULL, result);
+    look_up(s, fetch, from, GN_GROUP, result);
     store_channels(result, rgba);
+}
+
+static void sample_once(const gn_sampler *s, bool fetch, const uint32_t *const from[3],
+                        uint32_t *const rgba[4])
+{
+    texel result[GN_GROUP];
+    look_up(s, fetch, from, 1, result);
+    for (int c = 0; c < 4; c++)
+        EACH_PART (part)
+            *(V *)(rgba[c] + part) = real(result[0][c]);
 }
 
 INLINE char *pixel_at(char *rows, ptrdiff_t stride, unsigned group, unsigned member, size_t size)
@@ -218,4 +236,4 @@ static void to_bytes(const gn_machine *m, const uint32_t *plane, const gn_slot *
     }
 }
 
-const gn_pixel_kernels GN_ISA_NAME(gn_shader_pixels) = {sample, to_floats, to_bytes};
+const gn_pixel_kernels GN_ISA_NAME(gn_shader_pixels) = {sample, sample_once, to_floats, to_bytes};

@@ -156,13 +156,13 @@ INLINE V mask_of(uint32_t set)
     return iequal(bits(set) & lane_bits, lane_bits);
 }
 
-INLINE V patch(V result, V lanes, S active, gn_op op, V a)
+#define IF_ANY(mask, active, rare, usual)                                                          \
+    (__builtin_expect((set_of(mask) & (active)) != 0, false) ? (rare) : (usual))
+
+INLINE V far_angles(gn_op op, V lanes, V result, V x)
 {
-    if (__builtin_expect(!set_of(lanes), true))
-        return result;
-    V copies[2] = {result, a};
-    gn_evaluate_slowly(op, set_of(lanes) & active, (float *)&copies[0], (const float *)&copies[1]);
-    return copies[0];
+    GN_ISA_NAME(gn_shader_angles).far(op, set_of(lanes), (float *)&result, (const float *)&x);
+    return result;
 }
 
 // The vector that starts at lane `part` of a slot's group.
