@@ -83,13 +83,24 @@ def loosen(source: str) -> str:
     return re.sub(r"\bconst\s+(?=(highp\s+|mediump\s+|lowp\s+)?(float|vec|mat))", "", source)
 
 
+def hold_order(source: str) -> str:
+    """Mesa keeps the order only of what flows into a precise variable, and even there it merges
+    constants, unless they might be anything."""
+    source = re.sub(r"//.*|/\*[\s\S]*?\*/", " ", source)
+    variable = r"struct\b[^}]*|([;{}]\s*)(?=(float|vec\d|mat\d)\s+\w+\s*[=,;])"
+    source = re.sub(variable, lambda found: found[0] + "precise " * bool(found[1]), source)
+    literal = r"(?<![\w.])(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][+-]?\d+)?[fF]?"
+    if not re.search(r"const\s+int[^;]*\.", source):  # Its literals must stay.
+        source = re.sub(literal, r" (\g<0> * peer_one)", source)
+    return "uniform float peer_one = 1.;\n" + source
+
+
 def experiments(bench: Bench, source: str, ours: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     """Takes llvmpipe's liberties away one after another. Gives each, and what differs then."""
     formulas = (HERE / "shader_formulas.glsl").read_text()
     functions = (HERE / "shader_functions.glsl").read_text()
     plain = loosen(source)
-    # Mesa keeps the order only of what flows into a precise variable, and not of a condition.
-    precise = re.sub(r"([;{]\s*)(?=(float|vec\d|mat\d)\s+\w+\s*=)", r"\1precise ", plain)
+    precise = hold_order(plain)
     steps = [
         ("8-bit texture filtering", "float-filter", None, source),
         ("rearranged arithmetic", "in-order", None, precise),
