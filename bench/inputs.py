@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+
 from harness import ROOT, Bench, Size, run
 
 FFMPEG = ["ffmpeg", "-v", "error", "-nostdin", "-y"]

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+
 from harness import BUILD
 
 WIDTH, HEIGHT = 5760, 2880

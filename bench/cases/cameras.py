@@ -6,8 +6,9 @@ ffmpeg takes the first frame of each chunk. It scores nothing, fits no lenses an
 from dataclasses import dataclass
 from pathlib import Path
 
-import inputs
 import numpy as np
+
+import inputs
 from harness import Bench, Case, Race, Size, run, sphere, square
 
 GOP, CHUNK = 10, 30

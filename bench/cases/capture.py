@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 import cv2
+import py360convert
+
 import inputs
 import native
-import py360convert
 from harness import ROOT, Bench, Call, Case, Command, Race, Size, UnavailableError, run, sphere
 from peers import capture as script
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 import cv2
+
 import inputs
 import native
 from harness import Bench, Call, Case, Race, Size, sphere

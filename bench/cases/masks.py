@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import inputs
 import numpy as np
+
+import inputs
 from harness import CORES, ROOT, Bench, Call, Case, Command, Race, Size, UnavailableError, sphere
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -5,10 +5,11 @@ from functools import partial
 from pathlib import Path
 
 import imagecodecs
-import inputs
 import numpy as np
 import rawpy
 import tifffile
+
+import inputs
 from harness import BUILD, ROOT, Bench, Call, Case, Command, Race, Size
 
 sys.path.append(str(ROOT / "tests"))

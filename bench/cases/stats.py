@@ -9,11 +9,12 @@ import cv2
 import fast_histogram
 import ihist
 import imagecodecs
-import inputs
-import native
 import numpy as np
 import tifffile
 from astropy.io import fits
+
+import inputs
+import native
 from harness import Bench, Call, Case, Command, Race, Size, square
 from peers import stats as script
 

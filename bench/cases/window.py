@@ -2,9 +2,10 @@
 
 from functools import partial
 
+import numpy as np
+
 import inputs
 import native
-import numpy as np
 from harness import Bench, Case, Race, Size, square
 
 

@@ -4,6 +4,7 @@ import ctypes
 from pathlib import Path
 
 import numpy as np
+
 from harness import BUILD, Bench, Call
 
 SAMPLE_TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "f2", "f4", "f8"]  # As gn_sample_type.
