@@ -20,3 +20,8 @@ if onnxruntime.found()
 else
   capture_sources += files('network_absent.c')
 endif
+
+# rule.c loads the shader engine by its soname.
+configure_file(output: 'engine.h', configuration: {
+  'GN_ENGINE_SONAME': '"libgnomon-shader.so.@0@"'.format(public_library['soversion']),
+})

@@ -7,10 +7,10 @@
 #include "base/error.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
+#include "capture/masks/engine.h"
 #include "capture/masks/region.h"
 
-#define LIBRARY "libgnomon-shader.so.0"
-#define KEEP    "keep(vec3,vec3)"
+#define KEEP "keep(vec3,vec3)"
 
 // clang-format off
 #define FUNCTIONS(X) X(compile) X(free) X(text) X(state_create) X(state_free) X(test)
@@ -27,11 +27,11 @@ static void *open_library(void)
 {
     Dl_info self;
     g_autofree char *folder = g_path_get_dirname(dladdr(&engine, &self) ? self.dli_fname : "/");
-    g_autofree char *installed = g_build_filename(folder, LIBRARY, NULL);
-    g_autofree char *built = g_build_filename(folder, "..", "shader", LIBRARY, NULL);
+    g_autofree char *installed = g_build_filename(folder, GN_ENGINE_SONAME, NULL);
+    g_autofree char *built = g_build_filename(folder, "..", "shader", GN_ENGINE_SONAME, NULL);
     return dlopen(g_file_test(installed, G_FILE_TEST_EXISTS) ? installed
                   : g_file_test(built, G_FILE_TEST_EXISTS)   ? built
-                                                             : LIBRARY,
+                                                             : GN_ENGINE_SONAME,
                   RTLD_NOW | RTLD_LOCAL);
 }
 
