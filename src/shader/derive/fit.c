@@ -102,7 +102,7 @@ static int steepest_first(const void *a, const void *b, void *context)
     const fit *f = context;
     uint32_t i = *(const uint32_t *)a, j = *(const uint32_t *)b;
     double x = fabs(f->gradient[i]) * f->scale[i], y = fabs(f->gradient[j]) * f->scale[j];
-    return (x < y) - (x > y);
+    return x != y ? (x < y) - (x > y) : (i > j) - (i < j);
 }
 
 static bool linearise(fit *f)
@@ -113,7 +113,7 @@ static bool linearise(fit *f)
     if (f->free_count > MAX_CHOSEN) {
         ok = gn_shader_loss_at(f->loss, f->here.values, f->model.edges, &(double){0}, f->gradient,
                                &err);
-        g_qsort_with_data(f->free, (int)f->free_count, sizeof *f->free, steepest_first, f);
+        qsort_r(f->free, f->free_count, sizeof *f->free, steepest_first, f);
     }
     ok = ok && gn_loss_linearise(f->loss, f->here.values, &f->model, &err);
     if (!ok && !f->progress.done)
