@@ -21,6 +21,7 @@ def shaders(gnomon, tmp_path):
     return Shaders(gnomon, tmp_path)
 
 
+CASES = chain("case {}: iFrame;", "#define CASES ", 280) + "\nvoid f0() {}"
 REFUSED = {
     "syntax": (main("o = ;"), "s.glsl:3: syntax error"),
     "unknown name": (main("o = vec4(nope);"), "s.glsl:3: 'nope' : undeclared"),
@@ -80,6 +81,23 @@ REFUSED = {
         main("int i = int(p.x); float a[9][9][9][9][9]; o.x = a[i][i][i][i][i];"),
         ":3: more than 4 run-time indices",
     ),
+    "condition": (
+        "#if " + "(" * 257 + "1" + ")" * 257,
+        ":1: the expression is nested more than 256",
+    ),
+    "tokens": (";" * 1000001, ":1: the file has more than 1000000 tokens"),
+    "all globals": (main("", chain("float g{}[65536];", "", 17)), ":1: 'g16' is too large"),
+    "at once": (
+        main(chain("float a{0}[50000]; a{0}[int(p.x)] = p.y; o.x += a{0}[int(p.y)];", "", 3)),
+        "holds more than 131072 numbers at once",
+    ),
+    "cases": (
+        main(
+            "f60();",
+            chain("void f{}() {{ switch (iFrame) {{ case 0: f{}(); CASES }} }}", CASES, 60),
+        ),
+        "more than 16384 cases and branches",
+    ),
     "includes itself": ('#include "s.glsl"', "s.glsl:1: includes are nested"),
     "utf-16": (main("").encode("utf-16"), "not UTF-8"),
 }
@@ -111,6 +129,38 @@ def test_files_and_options(gnomon, shaders, tmp_path, words, cause):
     run = gnomon(
         "shader", "render", *words.split(), "-oa.png", cwd=tmp_path, code=1, **gnomon.cap()
     )
+    assert cause in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "source", "cause"),
+    [
+        ("check", '#include "empty.glsl"\n' * 4097, "number over 4096"),
+        (
+            "render -o a.png --executor native",
+            main(
+                "o.x = f16(p.x);",
+                chain("float f{0}(float x) {{ return f{1}(f{1}(x)); }}", "#define f0 sin\n", 16),
+            ),
+            "too large for native code",
+        ),
+        (
+            "grad --pixel 1,1",
+            main("for (int i = 0; i < 99999; i++) o = sin(sin(o * 1.5 + p.x) * o) * o + o * o;"),
+            ":3: a pixel takes too many operations to differentiate",
+        ),
+        (
+            "bounds --range m=0:1 --range n=0:1",
+            main("o = m[0] + n;", "uniform mat4 m; uniform float n;"),
+            "n: at most 16 scalars can have ranges",
+        ),
+    ],
+    ids=["files", "native", "notes", "ranges"],
+)
+def test_other_commands(gnomon, shaders, tmp_path, words, source, cause):
+    shaders.write("", "empty.glsl")
+    command, *options = words.split()
+    run = shaders.run(command, source, *options, cwd=tmp_path, code=1, **gnomon.cap())
     assert cause in run.stderr
 
 
