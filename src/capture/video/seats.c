@@ -8,8 +8,9 @@
 #include "base/parallel.h"
 
 enum {
-    FRAMES_PER_SEAT = 12, // References, the frames that lead chunks, and one being written.
-    THREADS_PER_SEAT = 2, // Where memory allows fewer seats than there are cores.
+    FRAMES_PER_SEAT = 12,    // References, the frames that lead chunks, and one being written.
+    THREADS_PER_SEAT = 2,    // Where memory allows fewer seats than there are cores.
+    SESSIONS_PER_WORKER = 3, // After the first. A session's thread mostly waits for the card.
 };
 
 // Roughly what one core decodes of HEVC in a second, were either all the work.
@@ -28,7 +29,7 @@ struct gn_seats {
     gn_hardware *hardware; // NULL if there is no hope of any.
     bool required;
     size_t frame_bytes;
-    int workers;
+    int workers, most_sessions;
 
     gn_mutex lock;
     gn_cond left;
@@ -69,7 +70,10 @@ gn_seats *gn_seats_create(const gn_video *video, const AVCodecParameters *codec,
         .lock = GN_MUTEX_INIT,
         .left = GN_COND_INIT,
     };
-    seats->software.count = gn_workers_within_memory(workers, FRAMES_PER_SEAT * seats->frame_bytes);
+    const int sessions = MIN(1 + SESSIONS_PER_WORKER * (workers - 1), GN_MAX_SESSIONS);
+    const size_t seat_bytes = FRAMES_PER_SEAT * seats->frame_bytes;
+    seats->most_sessions = gn_workers_within_memory(sessions, seat_bytes);
+    seats->software.count = gn_workers_within_memory(workers, seat_bytes);
     seats->workers = MIN(workers, THREADS_PER_SEAT * seats->software.count);
     if (!gn_hardware_is_exact(codec->codec_id, format))
         gn_error_set(&seats->failure, GN_ERROR_UNSUPPORTED,
@@ -109,8 +113,7 @@ bool gn_seats_expect_hardware(const gn_seats *seats)
 // Those that have no seat write the frames that a session has just decoded, or wait for the next.
 int gn_seats_visitors(const gn_seats *seats)
 {
-    const int count = seats->software.count;
-    return count + (seats->hardware ? MIN(count, GN_MAX_SESSIONS) : 0);
+    return seats->software.count + (seats->hardware ? seats->most_sessions : 0);
 }
 
 static void look_at_hardware(gn_seats *seats)
@@ -120,7 +123,7 @@ static void look_at_hardware(gn_seats *seats)
     seats->starting = false;
     if (gn_hardware_await(seats->hardware, &seats->failure))
         seats->sessions.count =
-            MIN(gn_hardware_sessions(seats->hardware, seats->frame_bytes), seats->software.count);
+            MIN(gn_hardware_sessions(seats->hardware, seats->frame_bytes), seats->most_sessions);
 }
 
 // Scoring and writing what an engine decodes takes a core, and a session whose thread has to share
