@@ -1,6 +1,7 @@
 // gnomon gui
 #include <errno.h>
 #include <glib.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,6 +14,11 @@ static int run_gui(const cli_call *call)
     const char *path = call->operands[0];
     if (path && access(path, R_OK) != 0)
         return cli_error("%s: %s", path, strerror(errno));
+    // Nothing polls the monitor while GTK starts, so until the window takes these, they end us.
+    (void)signal(SIGINT, SIG_DFL);
+    (void)signal(SIGTERM, SIG_DFL);
+    if (call->monitor->cancelled(call->monitor->user))
+        return CLI_CANCELLED;
     return gui_run(path) ? CLI_DONE : cli_error("cannot open a window: there is no display");
 }
 
