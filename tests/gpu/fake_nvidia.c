@@ -240,7 +240,7 @@ static atomic_int sessions;
 
 EXPORT cuvidGetDecoderCaps(CUVIDDECODECAPS *caps)
 {
-    caps->bIsSupported = true;
+    caps->bIsSupported = caps->eCodecType != cudaVideoCodec_H264 || !caps->nBitDepthMinus8;
     caps->nNumNVDECs = 2;
     caps->nMaxWidth = caps->nMaxHeight = setting("FAKE_MAX_WIDTH");
     caps->nMaxMBCount = INT_MAX;
