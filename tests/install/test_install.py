@@ -104,3 +104,12 @@ def test_upgrading_and_removing_touch_only_our_files(gnomon, prefix, tmp_path):
     run("make", "-C", CHECKOUT, "uninstall", f"PREFIX={home}")
     assert files(home) == others
     assert not (home / "include/gnomon").exists() and not (home / "share/doc/gnomon").exists()
+
+
+def test_bin_may_be_a_link(gnomon, tmp_path):
+    for name in ("bin", "local"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "local/bin").symlink_to(tmp_path / "bin")
+    run(INSTALL, "~/local", HOME=tmp_path, GNOMON_BUILD=gnomon.build.resolve())
+    assert "cpu" in run(tmp_path / "bin/gnomon", "help", "stats")
+    assert (tmp_path / "local/bin").is_symlink()

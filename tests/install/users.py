@@ -28,12 +28,13 @@ def film(folder):
 
 
 def run_main_job(command, folder):
-    """With a model in the user's data folder, which takes red for people."""
+    """With a model in the user's data folder, which takes red for people, and with a rule."""
     (folder / "data/gnomon").mkdir(parents=True)
     make_model(folder / "data/gnomon/yolo-red-seg.onnx")
     options = "--extract-chunk-size 2 --cubemap-face-size 32 --mask-imgsz 64 --mask-dilate 0"
     words = ["all", "--video", film(folder), "--project-dir", "p", *options.split()]
-    run(command, *words, cwd=folder, XDG_DATA_HOME=folder / "data")
+    (folder / "rule.glsl").write_text("bool keep(vec3 direction, vec3 color) { return true; }")
+    run(command, *words, "--mask-shader", "rule.glsl", cwd=folder, XDG_DATA_HOME=folder / "data")
     assert (folder / "p/04_colmap/rig_config.json").exists()
     masks = sorted(folder.glob("p/03_cubemap/masks/*.png"))
     assert len(masks) == len(list(folder.glob("p/03_cubemap/images/*"))) == 8
