@@ -54,8 +54,8 @@ def from_csv(bench: Bench, size: Size) -> Race:
     return Race(bench.stage("extract", "--reset-options", start_from=scored), decoding(clip))
 
 
-def two_videos(bench: Bench, size: Size) -> Race:
-    clips = [inputs.clip(bench, kind, size) for kind in ("hevc", "b-frames")]
+def several_videos(bench: Bench, size: Size) -> Race:
+    clips = [inputs.clip(bench, kind, size) for kind in ("hevc", "b-frames", "h264")]
     return Race(bench.stage("extract", "--video", *clips), decoding(*clips))
 
 
@@ -155,7 +155,7 @@ CASES = [
         False,
     ),
     Case("csv", "The same, from the CSV", from_csv, SMALL, MIDDLING, False),
-    Case("two", "`extract`, two HEVC videos", two_videos, None, SHORT, False),
+    Case("several", "`extract`, three videos", several_videos, None, SHORT, False),
     Case("cubemap", "`cubemap`, JPEG", cubemap, sphere(1920, 4), sphere(5760, 16)),
     Case("rig", "`rig`", rig, sphere(128, 30), sphere(128, 300)),
     Case(

@@ -7,20 +7,41 @@
 #include "capture/footage/pairs.h"
 #include "capture/masks/drawn.h"
 
-// Adds an input to the run's, which then own it, and examines it.
+// Adds an input to the run's, which then own it. A video is left to examine_videos().
 static bool gather(gn_run *run, gn_input *input, gn_error *err)
 {
     g_ptr_array_add(run->inputs, input);
     gn_roster_gather(run->roster, input);
-    if (!gn_proceed(run->monitor, err))
+    return gn_proceed(run->monitor, err) && (!input->stills || gn_stills_examine(run, input, err));
+}
+
+typedef struct examination {
+    gn_run *run;
+    unsigned first;
+} examination;
+
+static bool examine_video(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const examination *e = context;
+    gn_input *input = e->run->inputs->pdata[e->first + index];
+    return input->stills || (gn_input_examine(e->run, input, err) &&
+                             (!e->run->stages[GN_STAGE_CUBEMAP] ||
+                              gn_require_panorama(input->path, input->width, input->height, err)));
+}
+
+// Those from `first` on, side by side: each takes a key frame, which one core decodes.
+static bool examine_videos(gn_run *run, unsigned first, gn_error *err)
+{
+    enum { LIKELY_PIXELS = 7680 * 3840 };
+    if (!gn_run_each_panorama(run, NULL, NULL, run->inputs->len - first, LIKELY_PIXELS,
+                              examine_video, &(examination){run, first}, err))
         return false;
-    if (input->stills)
-        return gn_stills_examine(run, input, err);
-    if (!gn_input_examine(run, input, err))
-        return false;
-    gn_findings_tell(run, input->name, &input->findings);
-    return !run->stages[GN_STAGE_CUBEMAP] ||
-           gn_require_panorama(input->path, input->width, input->height, err);
+    for (unsigned i = first; i < run->inputs->len; i++) {
+        const gn_input *input = run->inputs->pdata[i];
+        if (!input->stills)
+            gn_findings_tell(run, input->name, &input->findings);
+    }
+    return true;
 }
 
 static bool is_forgotten(const gn_run *run, const char *name)
@@ -95,6 +116,8 @@ bool gn_inputs_gather(gn_run *run, gn_error *err)
     for (unsigned i = 0; take_all && i < names->len; i++)
         if (!gather_recorded(run, names->pdata[i], run->given, err))
             return false;
+    if (!examine_videos(run, 0, err))
+        return false;
     const bool has_work =
         run->inputs->len || names->len || gn_options_given(run->options, "forget") ||
         (run->stages[GN_STAGE_CUBEMAP] && gn_project_has(run->project, GN_FRAMES_FOLDER));
@@ -192,11 +215,14 @@ static bool update_drops(gn_run *run, gn_error *err)
     g_autoptr(GHashTable) restored = gn_string_set(), replaced = gn_string_set();
     if (!gn_update_drops(run, restored, err))
         return false;
+    const unsigned examined = run->inputs->len;
     GHashTableIter each;
     g_hash_table_iter_init(&each, restored);
     for (void *name; g_hash_table_iter_next(&each, &name, NULL);)
         if (!gather_recorded(run, name, NULL, err))
             return false;
+    if (!examine_videos(run, examined, err))
+        return false;
     for (unsigned i = 0; i < run->inputs->len && !run->shard.count; i++) {
         const gn_input *input = run->inputs->pdata[i];
         if (is_another_video(input))
