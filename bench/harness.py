@@ -143,6 +143,10 @@ class Bench:
         """Where runs write."""
         return self.work / "out"
 
+    def keep(self, *things: object) -> None:
+        """Keeps alive, to the end of the race, what C code points into."""
+        self.cleanup.callback(lambda _: None, things)
+
     def clear_out(self, start_from: Path | None = None) -> None:
         shutil.rmtree(self.out, ignore_errors=True)
         if start_from:

@@ -36,5 +36,6 @@ def call(
         operation.encode(), device.encode(), bytes(path), images.ctypes.data, sample_type, *shape
     )
     library.bench_prepare(ctypes.byref(job))
-    bench.cleanup.callback(lambda _job, _images: library.bench_finish(), job, images)
+    bench.keep(job, images)
+    bench.cleanup.callback(library.bench_finish)
     return Call(library.bench_run, times_itself=device_clock)
