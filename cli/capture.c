@@ -2,7 +2,7 @@
 #include <gnomon/capture.h>
 
 #include "console.h"
-#include "program.h"
+#include "json.h"
 
 static const gn_option_group test_options = {
     "Checks",
@@ -28,21 +28,48 @@ static void print_lines(char **lines, const char *prefix)
         cli_print("%s%s", prefix, *lines);
 }
 
+static void print_text(const gn_capture_summary *summary, bool talk)
+{
+    if (talk)
+        print_lines(summary->lines, "");
+    print_lines(summary->notes, "Note: ");
+    if (talk && *summary->commands) {
+        cli_print("%s", "");
+        cli_print("Next, run `gnomon reconstruct`, or COLMAP 3.12 or later by hand:");
+        print_lines(summary->commands, "  ");
+    }
+}
+
+static json_t *json_lines(char **lines)
+{
+    json_t *array = json_array();
+    for (; *lines; lines++)
+        json_array_append_new(array, cli_json_text(*lines));
+    return array;
+}
+
+static void print_json(const gn_capture_summary *s, bool done)
+{
+    const double *seconds = s->seconds;
+    cli_print_json(json_pack(
+        "{sb si si si si s{sf sf sf sf sf} so so so}", "done", done, "frames", s->frames, "faces",
+        s->faces, "files_written", s->files_written, "files_removed", s->files_removed, "seconds",
+        "extract", seconds[GN_STAGE_EXTRACT], "cubemap", seconds[GN_STAGE_CUBEMAP], "masks",
+        seconds[GN_STAGE_MASKS], "rig", seconds[GN_STAGE_RIG], "reconstruct",
+        seconds[GN_STAGE_RECONSTRUCT], "summary", json_lines(s->lines), "notes",
+        json_lines(s->notes), "commands", json_lines(s->commands)));
+}
+
 static int run_stages(const cli_call *call, unsigned stages)
 {
     gn_capture_summary summary;
     gn_error err;
     const bool ok =
         gn_capture_run(&(gn_capture_params){call->options, stages, call->monitor}, &summary, &err);
-    const bool talk = ok && !gn_options_flag(call->options, "quiet");
-    if (talk)
-        print_lines(summary.lines, "");
-    print_lines(summary.notes, "Note: ");
-    if (talk && *summary.commands) {
-        cli_print("%s", "");
-        cli_print("Next, run `gnomon reconstruct`, or COLMAP 3.12 or later by hand:");
-        print_lines(summary.commands, "  ");
-    }
+    if (gn_options_flag(call->options, "json"))
+        print_json(&summary, ok);
+    else
+        print_text(&summary, ok && !gn_options_flag(call->options, "quiet"));
     gn_capture_summary_clear(&summary);
     return ok ? CLI_DONE : cli_report(&err);
 }
@@ -74,7 +101,10 @@ static int run_rig(const cli_call *call)
     gn_error err;
     if (!gn_rig_self_test(call->monitor, &err))
         return cli_report(&err);
-    cli_print("The self-test passed.");
+    if (gn_options_flag(call->options, "json"))
+        cli_print_json(json_pack("{sb}", "done", true));
+    else
+        cli_print("The self-test passed.");
     return CLI_DONE;
 }
 
@@ -86,37 +116,39 @@ static int run_reconstruct(const cli_call *call)
 static const cli_command commands[] = {
     {"all",
      NULL,
-     "Runs extract, cubemap, masks and rig.",
+     "Run extract, cubemap, masks and rig",
      {&gn_project_options, &gn_input_options, &gn_stage_options, &gn_footage_options,
       &gn_extract_options, &gn_cubemap_options, &gn_position_options, &gn_camera_options,
-      &gn_mask_options, &gn_rig_options, &gn_decoder_options, &gn_machine_options},
+      &gn_mask_options, &gn_rig_options, &gn_decoder_options, &gn_machine_options,
+      &cli_json_options},
      run_all},
     {"extract",
      NULL,
-     "Scores every frame, and writes the sharpest to 01_frames.",
+     "Score every frame, and write the sharpest to 01_frames",
      {&gn_project_options, &gn_input_options, &gn_footage_options, &gn_extract_options,
-      &gn_position_options, &gn_decoder_options, &gn_machine_options},
+      &gn_position_options, &gn_decoder_options, &gn_machine_options, &cli_json_options},
      run_extract},
     {"cubemap",
      NULL,
-     "Cuts the frames, and their masks, into pinhole faces in 03_cubemap.",
+     "Cut the frames, and their masks, into pinhole faces in 03_cubemap",
      {&gn_project_options, &gn_cubemap_options, &gn_position_options, &gn_camera_options,
-      &frame_options, &gn_decoder_options, &gn_machine_options},
+      &frame_options, &gn_decoder_options, &gn_machine_options, &cli_json_options},
      run_cubemap},
     {"masks",
      NULL,
-     "Masks people and equipment.",
-     {&gn_project_options, &gn_mask_options, &gn_machine_options},
+     "Mask people and equipment",
+     {&gn_project_options, &gn_mask_options, &gn_machine_options, &cli_json_options},
      run_masks},
     {"rig",
      NULL,
-     "Lays the faces out as a COLMAP rig in 04_colmap.",
-     {&gn_project_options, &gn_camera_options, &gn_rig_options, &test_options, &gn_machine_options},
+     "Lay the faces out as a COLMAP rig in 04_colmap",
+     {&gn_project_options, &gn_camera_options, &gn_rig_options, &test_options, &gn_machine_options,
+      &cli_json_options},
      run_rig},
     {"reconstruct",
      NULL,
-     "Runs COLMAP on the rig, and lays the result out for splat trainers in 05_dataset.",
-     {&gn_project_options, &gn_reconstruct_options, &gn_machine_options},
+     "Run COLMAP on the rig, and lay the result out for splat trainers in 05_dataset",
+     {&gn_project_options, &gn_reconstruct_options, &gn_machine_options, &cli_json_options},
      run_reconstruct},
     {0},
 };

@@ -50,6 +50,12 @@ static void write_line(FILE *out, const char *prefix, const char *text)
     fprintf(console.line_protocol ? stdout : out, "%s%s\n", prefix, line);
 }
 
+void cli_write(const GString *text)
+{
+    cli_clear_progress();
+    fwrite(text->str, 1, text->len, stdout);
+}
+
 void cli_print(const char *format, ...)
 {
     va_list args;

@@ -16,6 +16,9 @@ const gn_monitor *cli_watch(bool quiet);
 // One line of results. Control characters are shown as escapes, so a file's name stays text.
 void cli_print(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+// Whole lines of results, as they are.
+void cli_write(const GString *text);
+
 // A copy of `text` with those escapes, to g_free().
 char *cli_printable(const char *text);
 

@@ -1,10 +1,8 @@
 // gnomon devices
 #include <gnomon/device.h>
-#include <jansson.h>
-#include <stdlib.h>
 
 #include "console.h"
-#include "program.h"
+#include "json.h"
 
 static const char *const kinds[] = {
     [GN_DEVICE_CPU] = "cpu",
@@ -15,14 +13,9 @@ static const char *const kinds[] = {
 
 static void print_json(const gn_device_info *device)
 {
-    g_autofree char *name = g_utf8_make_valid(device->name, -1);
-    json_t *object =
-        json_pack("{ss ss ss sI ss?}", "id", device->id, "name", name, "kind", kinds[device->kind],
-                  "memory", (json_int_t)device->memory, "lacks", device->lacks);
-    char *line = json_dumps(object, 0);
-    cli_print("%s", line);
-    free(line);
-    json_decref(object);
+    cli_print_json(json_pack("{ss so ss sI ss?}", "id", device->id, "name",
+                             cli_json_text(device->name), "kind", kinds[device->kind], "memory",
+                             (json_int_t)device->memory, "lacks", device->lacks));
 }
 
 static void print_row(const gn_device_info *device)
@@ -52,15 +45,10 @@ static int run(const cli_call *call)
     return CLI_DONE;
 }
 
-static const gn_option_group options = {
-    "Listing",
-    (const gn_option[]){{"json", GN_OPTION_FLAG, .help = "Print one JSON object a line"}, {0}},
-};
-
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
     static const cli_command commands[] = {
-        {"devices", NULL, "List the devices that --device can name", {&options}, run},
+        {"devices", NULL, "List the devices that --device can name", {&cli_json_options}, run},
         {0},
     };
     return cli_main(argv, commands);

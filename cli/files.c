@@ -13,7 +13,7 @@ enum { BINS_PER_BAR = 256 / CLI_CHART_COLUMNS };
 const gn_option_group cli_form_options = {
     "Results",
     (const gn_option[]){
-        {"json", GN_OPTION_FLAG, .help = "Print one JSON object a line"},
+        CLI_JSON_OPTION,
         {"csv", GN_OPTION_FLAG, .help = "Print a table as CSV"},
         {0},
     },
@@ -168,33 +168,6 @@ void cli_add_line(GString *text, const char *format, ...)
     g_string_append_printf(text, "%s\n", g_strchomp(printable));
 }
 
-static int append_json(const char *part, size_t size, void *text)
-{
-    g_string_append_len(text, part, (gssize)size);
-    return 0;
-}
-
-void cli_add_json(GString *text, json_t *object)
-{
-    json_dump_callback(object, append_json, text, JSON_COMPACT);
-    json_decref(object);
-    g_string_append_c(text, '\n');
-}
-
-json_t *cli_json_text(const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_string(valid);
-}
-
-json_t *cli_json_counts(const uint64_t *counts, size_t size)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < size; i++)
-        json_array_append_new(array, json_integer((json_int_t)counts[i]));
-    return array;
-}
-
 void cli_add_csv_text(GString *text, const char *field)
 {
     g_autofree char *valid = g_utf8_make_valid(field, -1);
@@ -258,10 +231,4 @@ void cli_add_bars(GString *text, const char *label, const uint64_t *bins, int ro
         }
         cli_add_line(text, "%*s%s", (int)strlen(label), row ? "" : label, line->str);
     }
-}
-
-void cli_write(const GString *text)
-{
-    cli_clear_progress();
-    fwrite(text->str, 1, text->len, stdout);
 }

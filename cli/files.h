@@ -4,9 +4,8 @@
 
 #include <glib.h>
 #include <gnomon/image.h>
-#include <jansson.h>
 
-#include "program.h"
+#include "json.h"
 
 typedef enum cli_form { CLI_TEXT, CLI_JSON, CLI_CSV } cli_form;
 
@@ -50,7 +49,6 @@ size_t cli_parse_numbers(const char *text, double *numbers, size_t capacity);
 
 // The following add to a text that cli_write() prints.
 void cli_add_line(GString *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void cli_add_json(GString *text, json_t *object); // Takes it over.
 
 // Each adds a field and a comma; cli_end_csv() turns the last comma into the row's end.
 void cli_add_csv_text(GString *text, const char *field);
@@ -63,8 +61,3 @@ enum { CLI_CHART_COLUMNS = 64 };
 // roots, and the bar of `top` samples is full.
 void cli_add_bars(GString *text, const char *label, const uint64_t *bins, int rows, uint64_t top);
 uint64_t cli_tallest_bar(const uint64_t *bins);
-
-json_t *cli_json_text(const char *text); // Of any bytes.
-json_t *cli_json_counts(const uint64_t *counts, size_t size);
-
-void cli_write(const GString *text);

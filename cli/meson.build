@@ -1,6 +1,6 @@
 cli = declare_dependency(
-  link_with: static_library('cli', 'complete.c', 'console.c', 'files.c', 'help.c', 'manual.c',
-                            'program.c',
+  link_with: static_library('cli', 'complete.c', 'console.c', 'files.c', 'help.c', 'json.c',
+                            'manual.c', 'program.c',
                             dependencies: [core, glib, jansson]),
   dependencies: [core, glib, jansson, libm],
 )

@@ -18,7 +18,7 @@ static int run(const cli_call *call)
 static const cli_command commands[] = {
     {"model",
      "[MODEL]",
-     "Exports yolo11n-seg.pt, or another of Ultralytics' models (AGPL-3.0), for masks.\n"
+     "Export yolo11n-seg.pt, or another of Ultralytics' models (AGPL-3.0), for masks.\n"
      "It needs Python, the internet and about 6 GB of disk while it runs.",
      {0},
      run},

@@ -3,10 +3,9 @@
 
 #include <glib.h>
 #include <gnomon/shader_analysis.h>
-#include <jansson.h>
 
 #include "console.h"
-#include "program.h"
+#include "json.h"
 
 extern const cli_command cli_shader_render;
 extern const cli_command cli_shader_probe;
@@ -50,10 +49,7 @@ bool cli_shader_check_not_input(const cli_call *call, const char *path, gn_error
 // Appends the shortest text that reads back as the same binary32, always with a point or exponent.
 void cli_shader_append_float(GString *text, float value);
 
-// A float as a JSON number that reads back as the same binary32, or null if it is not finite.
-json_t *cli_shader_json(float value);
 json_t *cli_shader_json_color(const float color[4]);
-void cli_shader_print_json(const json_t *root);
 
 // Four floats with commas between them, to g_free().
 char *cli_shader_color_text(const float color[4]);

@@ -14,7 +14,7 @@ static const gn_option_group bounds_options = {
         {"boxes", GN_OPTION_INT, "N", "0",
          "Cut the region into at most this many. 0: 1024, or some seconds' worth for a proof", 0,
          1e12},
-        {"json", GN_OPTION_FLAG, .help = "Print the result as JSON"},
+        CLI_JSON_OPTION,
         {0},
     },
 };
@@ -110,9 +110,7 @@ static json_t *proof_json(const question *q, const gn_shader_proof *proof)
         const char *name = q->ranges[proof->input_range[i]].name;
         if (!json_object_get(inputs, name))
             json_object_set_new(inputs, name, json_array());
-        json_array_append_new(json_object_get(inputs, name), isfinite(proof->inputs[i])
-                                                                 ? json_real(proof->inputs[i])
-                                                                 : json_null());
+        json_array_append_new(json_object_get(inputs, name), cli_json_real(proof->inputs[i]));
     }
     json_auto_t *place = json_pack("{s:[ii], s:o}", "pixel", proof->x, proof->y, "inputs", inputs);
     if (proof->verdict == GN_SHADER_REFUTED)
@@ -146,8 +144,7 @@ static int show_proof(const cli_call *call, const question *q, const gn_shader_p
     const char *claim = gn_options_text(call->options, "assert");
     g_autofree char *place = place_text(q, proof), *color = cli_shader_color_text(proof->color);
     if (gn_options_flag(call->options, "json")) {
-        json_auto_t *root = proof_json(q, proof);
-        cli_shader_print_json(root);
+        cli_print_json(proof_json(q, proof));
     } else if (proof->verdict == GN_SHADER_REFUTED) {
         cli_print("refuted: %s has the colour %s, which is not within %s", place, color, claim);
     } else {
@@ -178,9 +175,8 @@ static int run_bounds(const cli_call *call)
                    : cli_report(&err);
     if (!gn_shader_bound(s.state, &q.params, &proof.bounds, &err))
         return cli_report(&err);
-    json_auto_t *root = bounds_json(&proof.bounds);
     if (gn_options_flag(call->options, "json"))
-        cli_shader_print_json(root);
+        cli_print_json(bounds_json(&proof.bounds));
     else
         print_bounds(&proof.bounds);
     return CLI_DONE;

@@ -5,7 +5,7 @@
 static const gn_option_group check_options = {
     "Check",
     (const gn_option[]){
-        {"json", GN_OPTION_FLAG, .help = "Print the findings as JSON"},
+        CLI_JSON_OPTION,
         {"overlay", GN_OPTION_FILE, "OUT", NULL,
          "Draw the picture in grey, and the faults in colour"},
         {0},
@@ -43,17 +43,16 @@ static bool write_overlay(const cli_shader *s, gn_shader_render_params params, c
 
 static void print_json(const gn_shader_report *report)
 {
-    json_auto_t *root = json_pack("{s:[], s:[]}", "findings", "notes");
+    json_t *root = json_pack("{s:[], s:[]}", "findings", "notes");
     for (const gn_shader_finding *f = report->findings; f < report->findings + report->count; f++) {
-        g_autofree char *file = g_utf8_make_valid(f->file, -1);
         json_array_append_new(
             json_object_get(root, f->kind == GN_SHADER_NOTE ? "notes" : "findings"),
-            json_pack("{s:s, s:s, s:i, s:s, s:s, s:I, s:[i,i]}", "kind",
-                      gn_shader_fault_name(f->kind), "file", file, "line", f->line, "operation",
-                      f->operation, "reason", f->reason, "pixels", (json_int_t)f->pixels, "example",
-                      f->x, f->y));
+            json_pack("{s:s, s:o, s:i, s:s, s:s, s:I, s:[i,i]}", "kind",
+                      gn_shader_fault_name(f->kind), "file", cli_json_text(f->file), "line",
+                      f->line, "operation", f->operation, "reason", f->reason, "pixels",
+                      (json_int_t)f->pixels, "example", f->x, f->y));
     }
-    cli_shader_print_json(root);
+    cli_print_json(root);
 }
 
 static void print_text(const gn_shader_report *report, size_t faults)

@@ -15,7 +15,7 @@ static const gn_option_group fit_options = {
          "Fit these literals, whole lines or uniforms, and not every float literal",
          .flags = GN_OPTION_REPEATS},
         {"steps", GN_OPTION_INT, "N", "500", "Stop after this many, if not before", 1, 1e9},
-        {"json", GN_OPTION_FLAG, .help = "Print the result as JSON"},
+        CLI_JSON_OPTION,
         {0},
     },
 };
@@ -62,18 +62,18 @@ static double decibels(double loss)
 static void print_json(const gn_shader_parameters *before, const gn_shader_parameters *after,
                        const gn_shader_fit_report *report)
 {
-    json_auto_t *root = json_pack("{s:f, s:f, s:i, s:b, s:[]}", "loss_before", report->loss_before,
-                                  "loss_after", report->loss_after, "steps", report->steps,
-                                  "cancelled", report->cancelled, "parameters");
+    json_t *root = json_pack("{s:f, s:f, s:i, s:b, s:[]}", "loss_before", report->loss_before,
+                             "loss_after", report->loss_after, "steps", report->steps, "cancelled",
+                             report->cancelled, "parameters");
     for (size_t i = 0; i < after->count; i++) {
         const gn_shader_parameter *p = &after->items[i];
         json_t *item = p->name ? json_pack("{s:s}", "name", p->name)
                                : json_pack("{s:i, s:i}", "line", p->line, "column", p->column);
-        json_object_set_new(item, "before", cli_shader_json(before->items[i].value));
-        json_object_set_new(item, "value", cli_shader_json(p->value));
+        json_object_set_new(item, "before", cli_json_real(before->items[i].value));
+        json_object_set_new(item, "value", cli_json_real(p->value));
         json_array_append_new(json_object_get(root, "parameters"), item);
     }
-    cli_shader_print_json(root);
+    cli_print_json(root);
 }
 
 static void print_text(const cli_call *call, const gn_shader_parameters *before,

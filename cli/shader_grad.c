@@ -10,7 +10,7 @@ static const gn_option_group grad_options = {
         {"pixel", GN_OPTION_TEXT, "X,Y", NULL, "Print this pixel's slope for each parameter"},
         {"params", GN_OPTION_TEXT, "LINE:COL|NAME,...", NULL, "Only these literals and uniforms",
          .flags = GN_OPTION_REPEATS},
-        {"json", GN_OPTION_FLAG, .help = "Print them as JSON"},
+        CLI_JSON_OPTION,
         {"map", GN_OPTION_TEXT, "LINE:COL|NAME", NULL, "Draw one parameter's slope at every pixel"},
         {"output", GN_OPTION_FILE, "OUT", NULL,
          "For --map. TIFF and .npy hold the slopes; in PNG and JPEG, grey is 0", .letter = 'o'},
@@ -21,20 +21,18 @@ static const gn_option_group grad_options = {
 static void print_json(const gn_shader_pixel *pixel, const gn_shader_parameters *parameters,
                        float (*gradient)[4])
 {
-    json_auto_t *root =
-        json_pack("{s:o, s:b, s:[], s:[]}", "value", cli_shader_json_color(pixel->color),
-                  "discarded", pixel->discarded, "parameters", "uniforms");
+    json_t *root = json_pack("{s:o, s:b, s:[], s:[]}", "value", cli_shader_json_color(pixel->color),
+                             "discarded", pixel->discarded, "parameters", "uniforms");
     for (size_t i = 0; i < parameters->count; i++) {
         const gn_shader_parameter *p = &parameters->items[i];
-        g_autofree char *file = g_utf8_make_valid(p->name ? "" : p->file, -1);
         json_t *item = p->name ? json_pack("{s:s}", "name", p->name)
-                               : json_pack("{s:s, s:i, s:i}", "file", file, "line", p->line,
-                                           "column", p->column);
-        json_object_set_new(item, "value", cli_shader_json(p->value));
+                               : json_pack("{s:o, s:i, s:i}", "file", cli_json_text(p->file),
+                                           "line", p->line, "column", p->column);
+        json_object_set_new(item, "value", cli_json_real(p->value));
         json_object_set_new(item, "gradient", cli_shader_json_color(gradient[i]));
         json_array_append_new(json_object_get(root, p->name ? "uniforms" : "parameters"), item);
     }
-    cli_shader_print_json(root);
+    cli_print_json(root);
 }
 
 static void print_text(const cli_call *call, const gn_shader_pixel *pixel,

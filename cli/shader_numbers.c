@@ -1,25 +1,10 @@
 // How grad, fit and bounds name parameters and show numbers.
-#include <math.h>
-#include <stdio.h>
-
 #include "shader.h"
-
-json_t *cli_shader_json(float value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
 
 json_t *cli_shader_json_color(const float color[4])
 {
-    return json_pack("[oooo]", cli_shader_json(color[0]), cli_shader_json(color[1]),
-                     cli_shader_json(color[2]), cli_shader_json(color[3]));
-}
-
-void cli_shader_print_json(const json_t *root)
-{
-    cli_clear_progress();
-    json_dumpf(root, stdout, JSON_INDENT(2));
-    putchar('\n');
+    return json_pack("[oooo]", cli_json_real(color[0]), cli_json_real(color[1]),
+                     cli_json_real(color[2]), cli_json_real(color[3]));
 }
 
 char *cli_shader_color_text(const float color[4])

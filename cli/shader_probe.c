@@ -7,6 +7,7 @@ static const gn_option_group probe_options = {
     (const gn_option[]){
         {"pixel", GN_OPTION_TEXT, "X,Y", NULL, "The pixel, counted as gl_FragCoord counts"},
         {"call", GN_OPTION_TEXT, "'f(1.0)'", NULL, "Run one function in place of main()"},
+        CLI_JSON_OPTION,
         {0},
     },
 };
@@ -29,40 +30,68 @@ static void append_value(GString *text, const gn_shader_value *value)
     g_string_append(text, value->count > MOST_SHOWN ? ", ...)" : bare ? "" : ")");
 }
 
-static void print_assignment(G_GNUC_UNUSED void *user, const gn_shader_assignment *assignment)
+static json_t *with_value(json_t *object, const gn_shader_value *value)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    append_value(text, &assignment->value);
-    if (g_str_equal(assignment->name, "return"))
-        cli_print("%s:%d: %s returns %s", assignment->file, assignment->line, assignment->function,
-                  text->str);
+    append_value(text, value);
+    json_t *scalars = json_array();
+    for (size_t i = 0; i < value->count; i++)
+        json_array_append_new(scalars, cli_json_real(value->scalars[i]));
+    json_object_set_new(object, "value", scalars);
+    json_object_set_new(object, "text", cli_json_text(text->str));
+    return object;
+}
+
+static void print_assignment_json(G_GNUC_UNUSED void *user, const gn_shader_assignment *a)
+{
+    json_t *place = json_pack("{s:o, s:i, s:s?, s:s?}", "file", cli_json_text(a->file), "line",
+                              a->line, "function", a->function, "name", a->name);
+    cli_print_json(with_value(place, &a->value));
+}
+
+static void print_assignment(G_GNUC_UNUSED void *user, const gn_shader_assignment *a)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_value(text, &a->value);
+    if (g_str_equal(a->name, "return"))
+        cli_print("%s:%d: %s returns %s", a->file, a->line, a->function, text->str);
     else
-        cli_print("%s:%d: %s = %s", assignment->file, assignment->line, assignment->name,
-                  text->str);
+        cli_print("%s:%d: %s = %s", a->file, a->line, a->name, text->str);
 }
 
 static bool probe_call(const cli_shader *s, const gn_shader_run_params *params,
-                       const char *expression, gn_error *err)
+                       const char *expression, bool json, gn_error *err)
 {
     gn_shader_value result;
     if (!gn_shader_call(s->state, params, NULL, NULL, 0, &result, err))
         return false;
     g_autoptr(GString) text = g_string_new(NULL);
     append_value(text, &result);
-    cli_print("%s = %s", expression, text->str);
+    if (json)
+        cli_print_json(with_value(json_pack("{s:o}", "call", cli_json_text(expression)), &result));
+    else
+        cli_print("%s = %s", expression, text->str);
     return true;
 }
 
-static bool probe_pixel(const cli_shader *s, const gn_shader_run_params *params, gn_error *err)
+static bool probe_pixel(const cli_shader *s, const gn_shader_run_params *params, bool json,
+                        gn_error *err)
 {
     gn_shader_pixel pixel;
     if (!gn_shader_run(s->state, params, &pixel, err))
         return false;
     const float *c = pixel.color;
+    const gn_shader_value color = {"vec4", 4, (double[]){c[0], c[1], c[2], c[3]}, "ffff"};
     g_autoptr(GString) text = g_string_new(NULL);
-    append_value(text, &(gn_shader_value){"vec4", 4, (double[]){c[0], c[1], c[2], c[3]}, "ffff"});
-    cli_print("pixel %d,%d %s%s", params->x, params->y, pixel.discarded ? "is discarded" : "= ",
-              pixel.discarded ? "" : text->str);
+    append_value(text, &color);
+    if (json)
+        cli_print_json(with_value(
+            json_pack("{s:[ii], s:b}", "pixel", params->x, params->y, "discarded", pixel.discarded),
+            &color));
+    else if (pixel.discarded)
+        cli_print("pixel %d,%d is discarded", params->x, params->y);
+    else
+        cli_print("pixel %d,%d = %s", params->x, params->y, text->str);
     return true;
 }
 
@@ -76,9 +105,12 @@ static int run_probe(const cli_call *call)
     if ((needs_pixel && !cli_shader_integers(call, "pixel", "X,Y", pixel, 2, &err)) ||
         !cli_shader_open(&s, call, &(cli_shader_params){expression}, &err))
         return cli_report(&err);
-    gn_shader_run_params params = {pixel[0], pixel[1], print_assignment, .monitor = call->monitor};
-    bool ok =
-        expression ? probe_call(&s, &params, expression, &err) : probe_pixel(&s, &params, &err);
+    const bool json = gn_options_flag(call->options, "json");
+    gn_shader_run_params params = {pixel[0], pixel[1],
+                                   json ? print_assignment_json : print_assignment,
+                                   .monitor = call->monitor};
+    bool ok = expression ? probe_call(&s, &params, expression, json, &err)
+                         : probe_pixel(&s, &params, json, &err);
     return ok ? CLI_DONE : cli_report(&err);
 }
 

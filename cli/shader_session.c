@@ -22,7 +22,8 @@ const gn_option_group cli_shader_options = {
          .flags = GN_OPTION_REPEATS, .letter = 'I'},
         {"dialect", GN_OPTION_CHOICE, "auto|shadertoy|opengl|vulkan", "auto",
          "Where the source leaves it open"},
-        {"workers", GN_OPTION_INT, "N", "0", "Threads; 0 for every core", 0, 1024},
+        {"workers", GN_OPTION_INT, "N", "0", "Threads; 0 for every core that the process may use",
+         0, 1024},
         {0},
     },
 };

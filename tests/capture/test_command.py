@@ -1,6 +1,7 @@
 """Arguments, output and the example program."""
 
 import contextlib
+import json
 import os
 import pty
 import shlex
@@ -95,3 +96,15 @@ def test_example_program(project, clip):
         [example, clip, project.path], text=True
     )
     assert len(project.names("04_colmap/images/F")) == 2
+
+
+def test_json(gnomon, project, clip):
+    def result(*args, code=0):
+        (line,) = gnomon(*project.words(*args), "--json", code=code).stdout.splitlines()
+        return json.loads(line)
+
+    first = result("all", "--video", clip)
+    assert (first["done"], first["frames"], first["faces"]) == (True, 2, 8)
+    assert first["seconds"]["extract"] > 0 and first["commands"][0].startswith("colmap ")
+    assert first["files_written"] > 8 and result("rig")["files_written"] == 0
+    assert not result("extract", "--video", "gone.mp4", code=1)["done"]

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -129,3 +130,20 @@ def test_probe_calls_a_function(shaders):
             f"{call} = {result}\n"
         )
     assert "the call:1: 'g'" in shaders.run("probe", library, "--call", "g()", code=1).stderr
+
+
+def test_probe_as_json(gnomon, tmp_path):
+    path = tmp_path / "s.glsl"
+    path.write_text(
+        "float f(float x) { return sqrt(x); }\nvoid main() { gl_FragColor.r = f(-1.); }"
+    )
+
+    def lines(*args):
+        text = gnomon("shader", "probe", path, "--json", *args).stdout
+        return [json.loads(line) for line in text.splitlines()]
+
+    *steps, last = lines("--pixel", "3,4")
+    root = next(step for step in steps if step["name"] == "return")
+    assert (root["line"], root["function"], root["value"], root["text"]) == (1, "f", [None], "nan")
+    assert (last["pixel"], last["value"], last["discarded"]) == ([3, 4], [None, 0, 0, 0], False)
+    assert lines("--call", "f(9.)")[-1] == {"call": "f(9.)", "value": [3], "text": "3.0"}
