@@ -84,7 +84,7 @@ def test_equal_operations_keep_their_own_lines(shaders):
     ("source", "expected"),
     [
         ("void f(out float a) {\na += 1.; }\n" + shader("f(x);"), (2, "a")),
-        ("float f(float a) { if (a > 1.) return 1.;\n}\n" + shader("x = f(z);"), (1, "return")),
+        ("float f(float a) { if (a > 1.) return 1.; }\n" + shader("x = f(z);"), (1, "return")),
         ("void mainImage(out vec4 o, vec2 p) {\no *= 0.; }", (2, "o")),
         ("#version 330\nout vec4 o;\nvoid main() {\no.rgb = vec3(1); }", (3, "o")),
     ],

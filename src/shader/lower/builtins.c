@@ -56,6 +56,7 @@ static const struct {
     FORMULA(SmoothStep, "smoothstep"),
     FORMULA(Fma, "fma"),
     FORMULA(Modf, "modf"),
+    FORMULA(ModfStruct, "modf"),
     FORMULA(Length, "length"),
     FORMULA(Distance, "distance"),
     FORMULA(Cross, "cross"),
@@ -221,16 +222,19 @@ static bool lower_geometry(gn_context *c, gn_words w, gn_ref *result)
     }
 }
 
+// The whole part goes through a pointer, or from newer releases of glslang after the fraction.
 static void split_whole(gn_context *c, gn_words w, gn_ref *result)
 {
     gn_builder *b = c->b;
-    gn_ref whole[4];
+    const uint32_t count = gn_cells_of(c, w[5]);
+    gn_ref stored[4], *whole = w[4] == GLSLstd450Modf ? stored : result + count;
     const gn_ref *x = gn_value(c, w[5]);
-    for (uint32_t i = 0; i < gn_cells_of(c, w[5]); i++) {
+    for (uint32_t i = 0; i < count; i++) {
         whole[i] = OP1(TRUNC, x[i]);
         result[i] = SELECT(OP1(IS_INF, x[i]), REAL(0), SUB(x[i], whole[i]));
     }
-    gn_store_to(c, w[6], whole);
+    if (whole == stored)
+        gn_store_to(c, w[6], whole);
 }
 
 static void interpolate(gn_context *c, gn_words w, gn_ref *result)
@@ -251,7 +255,7 @@ bool gn_lower_builtin(gn_context *c, gn_words w, gn_ref *result)
     if (builtin >= GLSLstd450Count || !builtins[builtin].name)
         return gn_lower_packing(c, w, result);
     c->b->origin.operation = builtins[builtin].name;
-    if (builtin == GLSLstd450Modf) {
+    if (builtin == GLSLstd450Modf || builtin == GLSLstd450ModfStruct) {
         split_whole(c, w, result);
     } else if (builtin >= GLSLstd450InterpolateAtCentroid) {
         interpolate(c, w, result);
