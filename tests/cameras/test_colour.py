@@ -35,7 +35,7 @@ def film_hdr(path, signal, transfer):
     planes = np.stack([64 + 876 * luma, 512 + 896 * blue, 512 + 896 * red]).round()
     raw = path.with_suffix(".yuv")
     planes.astype("<u2").tofile(raw)
-    tags = f"-colorspace bt2020nc -color_primaries bt2020 -color_trc {transfer}"
+    tags = f"-vf setparams=colorspace=bt2020nc:color_primaries=bt2020:color_trc={transfer}"
     ffmpeg("-f rawvideo -pix_fmt yuv444p10le -s 256x128 -i", raw, f"-c:v ffv1 {tags}", path)
     return path
 
@@ -87,9 +87,9 @@ def test_lut_agrees_with_ffmpeg(project, tmp_path, stills, size):
     cube.write_text(f"LUT_3D_SIZE {size}\n" + rows_of(size, look))
     raw = tmp_path / "a.raw"
     (read(stills / "a.png").transpose(2, 0, 1)[[1, 2, 0]] / 255).astype("<f4").tofile(raw)
-    deep = ffmpeg(
-        "-f rawvideo -pix_fmt gbrpf32le -s 134x67 -i", raw, f"-vf lut3d={cube} -f rawvideo -"
-    )
+    # FFmpeg 7.1's vector code gets the ends of these rows wrong.
+    source = "-cpuflags 0 -f rawvideo -pix_fmt gbrpf32le -s 134x67 -i"
+    deep = ffmpeg(source, raw, f"-vf lut3d={cube} -f rawvideo -")
     wanted = np.frombuffer(deep, "<f4").reshape(3, 67, 134)[[2, 0, 1]].transpose(1, 2, 0) * 255
     assert np.abs(extract(project, "--images", stills, "--lut", cube)[0] - wanted).max() < 0.9
 
