@@ -281,6 +281,6 @@ bool gn_fetch_frames(gn_run *run, gn_input *input, const char *stage, const GArr
     gn_advance(run->monitor, &f.progress, 0);
     return run_pass(run,
                     &(gn_pass){input->video, fetch_from_stretch, &f, f.numbers_end[-1] + 1,
-                               run->machine.workers, run->monitor},
+                               run->machine.workers, run->monitor, numbers->len},
                     err);
 }

@@ -53,12 +53,13 @@ static int decoder_threads(const gn_stretch *stretch)
 {
     const gn_pass *pass = stretch->reader->pass;
     int threads;
-    const int seats = gn_seats_in_software(stretch->reader->seats, &threads);
+    int64_t seats = gn_seats_in_software(stretch->reader->seats, &threads);
+    seats = pass->wanted ? MIN(seats, pass->wanted) : seats;
     const int64_t estimate = pass->video->estimated_frames;
     const double unread = (double)(MIN(estimate ? estimate : GN_NO_END, pass->end) - stretch->end);
     const double left = fmax(unread, 0) + (double)stretch->reader->in_hand;
     const double share = stretch->in_hand ? (double)stretch->in_hand / left : 1;
-    const int cores = MAX((int)(threads * fmax(share, 1.0 / seats) + 0.5), 1);
+    const int cores = MAX((int)(threads * fmax(share, 1.0 / (double)seats) + 0.5), 1);
     return MIN(cores + (cores > 2), MAX_THREADS); // One of them waits while its frame is scored.
 }
 

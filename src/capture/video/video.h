@@ -89,6 +89,7 @@ typedef struct gn_pass {
     int64_t end; // The frames from this one on are not needed. GN_NO_END for all.
     int workers; // How many cores it may keep busy.
     const gn_monitor *monitor;
+    int64_t wanted; // How many frames the visitor is after, if not all: it skips other stretches.
     char complaint[128]; // Is set to what was wrong with the container, such as an early end.
     int64_t unpaired;    // Is set to the number of needed frames that only one lens has.
     int visitors;        // Is set, before any visit, to the most that there can be at a time.
