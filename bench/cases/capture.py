@@ -167,6 +167,14 @@ CASES = [
         False,
     ),
     Case("score", "Scoring a frame, on one core", partial(kernel, "score"), *FRAME),
+    Case(
+        "score-odd",
+        "The same, at no whole ratio",
+        partial(kernel, "score"),
+        sphere(2880),
+        sphere(5376),
+        False,
+    ),
     Case("project-420", "Six faces of 4:2:0 planes", partial(kernel, "project-420"), *FRAME),
     Case("project-rgb", "Six faces of RGB", partial(kernel, "project-rgb"), *FRAME),
 ]

@@ -72,6 +72,25 @@ static inline lanes gather_pairs(const void *base, lanes offsets)
 #endif
 }
 
+// Four 16-bit words from each index on, as two pairs. Single loads win with AVX2 here too.
+static inline void gather_quads(const uint16_t *base, const int32_t *indices, lanes pairs[2])
+{
+#if GN_VECTOR_BYTES == 32
+    int64_t q[LANES];
+#pragma GCC unroll 8
+    for (int i = 0; i < LANES; i++)
+        memcpy(&q[i], base + (uint32_t)indices[i], sizeof *q);
+    const __m256 a = (__m256)_mm256_setr_epi64x(q[0], q[1], q[4], q[5]);
+    const __m256 b = (__m256)_mm256_setr_epi64x(q[2], q[3], q[6], q[7]);
+    pairs[0] = (lanes)_mm256_shuffle_ps(a, b, 0x88);
+    pairs[1] = (lanes)_mm256_shuffle_ps(a, b, 0xdd);
+#else
+    const lanes offsets = load_lanes(indices) * (int)sizeof *base;
+    pairs[0] = gather(base, offsets);
+    pairs[1] = gather(base + 2, offsets);
+#endif
+}
+
 static inline bool any_negative(lanes v)
 {
 #if GN_VECTOR_BYTES == 64

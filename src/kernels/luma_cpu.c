@@ -39,24 +39,33 @@ SPECIALISED void narrow_squares(int side, uint8_t *restrict out, const uint16_t 
     }
 }
 
-static void narrow_any(uint8_t *out, const uint16_t *sums, const gn_area_axis *axis)
+static inline lanes weigh_pair(lanes pair, const int32_t *weights, int size)
+{
+    return (pair & 0xFFFF) * load_lanes(weights) +
+           (pair >> 16 & 0xFFFF) * load_lanes(weights + size);
+}
+
+SPECIALISED void narrow_any(uint8_t *restrict out, const uint16_t *sums, const gn_area_axis *axis,
+                            int taps)
 {
     const int size = axis->size;
+    const int32_t *const first = axis->first, *const weights = axis->weights;
     int x = 0;
     for (; x + LANES <= size; x += LANES) {
-        const lanes offsets = load_lanes(axis->first + x) * (int)sizeof *sums;
         lanes sum = {0};
-        for (int t = 0; t < axis->taps; t += 2) {
-            const lanes pair = gather(sums + t, offsets);
-            sum += (pair & 0xFFFF) * load_lanes(axis->weights + t * size + x);
-            sum += (pair >> 16 & 0xFFFF) * load_lanes(axis->weights + (t + 1) * size + x);
+        for (int t = 0; t < taps; t += 4) {
+            lanes pairs[2];
+            gather_quads(sums + t, first + x, pairs);
+            sum += weigh_pair(pairs[0], weights + t * size + x, size);
+            if (t + 2 < taps)
+                sum += weigh_pair(pairs[1], weights + (t + 2) * size + x, size);
         }
         store_bytes(out + x, GN_AREA_MEAN(sum));
     }
     for (; x < size; x++) {
         uint32_t sum = 0;
-        for (int t = 0; t < axis->taps; t++)
-            sum += (uint32_t)axis->weights[t * size + x] * sums[axis->first[x] + t];
+        for (int t = 0; t < taps; t++)
+            sum += (uint32_t)weights[t * size + x] * sums[first[x] + t];
         out[x] = GN_AREA_MEAN(sum);
     }
 }
@@ -68,7 +77,11 @@ static void narrow(uint8_t *out, const uint16_t *sums, const gn_area_axis *axis)
     case 2: narrow_squares(2, out, sums, axis->size); break;
     case 3: narrow_squares(3, out, sums, axis->size); break;
     case 4: narrow_squares(4, out, sums, axis->size); break;
-    default: narrow_any(out, sums, axis);
+    default:
+        if (axis->taps == 4) // Ratios from 1 to 3.
+            narrow_any(out, sums, axis, 4);
+        else
+            narrow_any(out, sums, axis, axis->taps);
     }
 }
 
