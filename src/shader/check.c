@@ -27,7 +27,8 @@ typedef struct checker {
     uint32_t *owner[BITS]; // Into bit_of.
     site sites[BITS];
     int next_bit;
-    bool ran_out, prologue_is_clean;
+    int lasting_bits; // Those below are the prologue's, which then need not run again. Else 0.
+    bool ran_out;
 } checker;
 
 typedef struct worker {
@@ -49,7 +50,7 @@ typedef struct job {
 // True if the site has just been given a bit.
 static bool claim_bit(checker *c, uint32_t origin, int which, gn_shader_fault kind)
 {
-    if (c->tile_of[origin][which] == c->tile)
+    if (c->bit_of[origin][which] || c->tile_of[origin][which] == c->tile)
         return false;
     if (c->next_bit == BITS) {
         c->ran_out = true;
@@ -64,9 +65,8 @@ static bool claim_bit(checker *c, uint32_t origin, int which, gn_shader_fault ki
 
 static void release_bits(checker *c)
 {
-    while (c->next_bit > FIRST_BIT)
+    while (c->next_bit > MAX(c->lasting_bits, FIRST_BIT))
         *c->owner[--c->next_bit] = 0;
-    c->next_bit = FIRST_BIT;
     c->ran_out = false;
 }
 
@@ -214,12 +214,17 @@ static void add_finding(job *j, site s, int pixels, int x, int y)
     f->pixels += pixels;
 }
 
-static void record(job *j, const checker *c, gn_tile tile)
+static void record(job *j, const checker *c, gn_tile tile, int first_bit)
 {
-    uint32_t rows[GN_TILE][GN_TILE];
+    uint32_t rows[GN_TILE][GN_TILE], present = 0;
+    for (unsigned lane = 0; lane < GN_LANES; lane++)
+        present |= c->reached[lane];
+    present &= ~0u << first_bit;
+    if (!present)
+        return;
     for (unsigned lane = 0; lane < GN_LANES; lane += 2)
         memcpy(&rows[gn_lane_y(lane)][gn_lane_x(lane)], &c->reached[lane], 2 * sizeof(uint32_t));
-    for (int bit = FIRST_BIT; bit < c->next_bit; bit++) {
+    GN_EACH_BIT (bit, present & (uint32_t)((1ull << c->next_bit) - 1)) {
         int pixels = 0, first_x = 0, first_y = 0;
         for (int y = 0; y < tile.height; y++) {
             uint8_t *map = gn_image_row(j->map, gn_raster_row(j->state->raster, tile.y + y));
@@ -251,9 +256,10 @@ static bool check_tile(void *context, gn_tile tile, int index, gn_error *err)
     c->tile++;
     for (int pass = 0; !pass || c->ran_out; pass++) {
         release_bits(c);
-        if (!c->prologue_is_clean && !gn_machine_prepare(m, err))
+        if (!c->lasting_bits && !gn_machine_prepare(m, err))
             return false;
-        c->prologue_is_clean |= c->tile == 1 && !pass && c->next_bit == FIRST_BIT;
+        if (c->tile == 1 && !pass && c->next_bit <= BITS / 2)
+            c->lasting_bits = c->next_bit;
         memset(c->reached, 0, sizeof c->reached);
         if (!gn_machine_run(m, lanes, err))
             return false;
@@ -262,8 +268,7 @@ static bool check_tile(void *context, gn_tile tile, int index, gn_error *err)
             c->kernels->collect(m, c->faults, j->program->outputs[channel], c->reached);
             blame_output(w, j->program->outputs[channel]);
         }
-        if (c->next_bit > FIRST_BIT)
-            record(j, c, tile);
+        record(j, c, tile, pass ? MAX(c->lasting_bits, FIRST_BIT) : FIRST_BIT);
     }
     return true;
 }

@@ -48,8 +48,10 @@ def test_each_fault_is_found_on_its_line(shaders):
     assert faults(report) == [(kind, 3 + i, op) for i, (_, kind, op) in enumerate(FAULTS)]
 
 
-def test_more_faults_than_fit_one_pass(shaders):
-    lines = [f"x += max(sqrt(-{i + 1}. - {'zp'[i % 2]}{'.x' * (i % 2)}), 0.);" for i in range(80)]
+@pytest.mark.parametrize("period", [2, 10])
+def test_more_faults_than_fit_one_pass(shaders, period):
+    """Those that are the same in all pixels are many or few."""
+    lines = [f"x += max(sqrt(-{i + 1}. - {'p.x' if i % period else 'z'}), 0.);" for i in range(80)]
     report = shaders.check(shader(*lines), size="40x20")
     assert [(f["line"], f["pixels"]) for f in report["findings"]] == [
         (3 + i, 800) for i in range(80)
