@@ -1,7 +1,5 @@
 #include "capture/frames.h"
 
-#include "capture/project/names.h"
-
 void gn_frame_file_clear(gn_frame_file *frame)
 {
     g_free(frame->path);
@@ -103,4 +101,10 @@ bool gn_retire_frames(gn_run *run, GHashTable *stems, gn_error *err)
     for (void *stem; g_hash_table_iter_next(&each, &stem, NULL);)
         g_ptr_array_extend_and_steal(paths, gn_record_find(run->project->record, "frame", stem));
     return gn_project_discard_all(run->project, paths, err);
+}
+
+bool gn_read_header(const gn_run *run, const char *path, gn_image *header, gn_error *err)
+{
+    g_autofree char *full = gn_project_path(run->project, path);
+    return gn_image_read(full, &(gn_image_read_params){.header_only = true}, header, err);
 }

@@ -194,12 +194,21 @@ static bool take_given(gn_options *options, const gn_option *option, const gn_op
     return true;
 }
 
+// We write strings, but a number or a boolean that the user has typed in means the same.
+static char *text_of(const json_t *value)
+{
+    if (!value || json_is_null(value) || json_is_string(value))
+        return g_strdup(json_string_value(value));
+    g_autofree char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    return g_strdup(text);
+}
+
 gn_options *gn_options_merge(const gn_options *given, const json_t *recorded, gn_error *err)
 {
     g_autoptr(gn_options) options = gn_options_create(gn_capture_options);
     for (const gn_option_group *const *group = gn_capture_options; *group; group++) {
         for (const gn_option *option = (*group)->options; option->name; option++) {
-            const char *text = json_string_value(json_object_get(recorded, option->name));
+            g_autofree char *text = text_of(json_object_get(recorded, option->name));
             if (given && gn_options_given(given, option->name)) {
                 if (!take_given(options, option, given, err))
                     return NULL;

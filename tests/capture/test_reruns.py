@@ -3,17 +3,25 @@
 import json
 import os
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
-from projects import make_clip, noise, read, write
+from projects import Project, make_clip, noise, read, write
 
 HALF_MASK = np.repeat([[0], [255]], 32, 0).repeat(128, 1)
 
 
-@pytest.fixture
-def done(project, clip):
+@pytest.fixture(scope="module")
+def original(gnomon, clip, tmp_path_factory):
+    project = Project(gnomon, tmp_path_factory.mktemp("original") / "project")
     project.run("all", "--video", clip, "--extract-chunk-size", 20)
+    return project
+
+
+@pytest.fixture
+def done(project, original):
+    subprocess.run(["cp", "-a", original.path, project.path], check=True)  # With its hard links.
     return project
 
 
@@ -58,6 +66,12 @@ def test_options_are_kept_until_reset(done):
     assert len(done.picks()) == 3
     done.run("all", "--reset-options", "--cubemap-face-size", 8)
     assert len(done.picks()) == 2
+
+
+def test_an_option_typed_into_the_record(done):
+    record = done / "gnomon.json"
+    record.write_text("\ufeff" + record.read_text().replace('size": "32"', 'size": 20'), "utf-8")
+    assert "of 20 pixels" in done.run("cubemap")
 
 
 def test_single_stages_leave_nothing_stale(done):

@@ -25,7 +25,7 @@ static bool check_frame(void *context, size_t index, G_GNUC_UNUSED int worker, g
         return false;
     if (!c->due[index])
         return true;
-    if (!gn_image_read(path, &(gn_image_read_params){.header_only = true}, &header, err))
+    if (!gn_read_header(c->run, frame_at(c, index)->path, &header, err))
         return false;
     c->pixels[index] = (int64_t)header.width * header.height;
     return gn_require_panorama(path, header.width, header.height, err);

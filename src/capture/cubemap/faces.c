@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "capture/pixels/gpu.h"
-#include "capture/project/names.h"
 #include "capture/report/cards.h"
 
 char *gn_face_path(const gn_run *run, const gn_frame_file *frame, int camera)
@@ -33,9 +32,8 @@ static gn_output face_output(const gn_run *run, const gn_frame_file *frame, cons
 
 bool gn_square_size(gn_run *run, const char *path, int *size, gn_error *err)
 {
-    g_autofree char *full = gn_project_path(run->project, path);
     gn_image header;
-    if (!gn_image_read(full, &(gn_image_read_params){.header_only = true}, &header, err))
+    if (!gn_read_header(run, path, &header, err))
         return false;
     *size = header.width == header.height ? header.width : 0;
     return true;
@@ -136,7 +134,8 @@ bool gn_faces_write(gn_run *run, const gn_frame_file *frame, const gn_planes *pa
     return gn_run_each(run, NULL, NULL, (p.count + p.batch - 1) / p.batch, write_batch, &p, err);
 }
 
-bool gn_face_parse(const gn_cameras *cameras, const char *name, gn_face_file *face)
+// Splits "STEM_F.jpg". Returns false if that is no face of these cameras.
+static bool parse_face(const gn_cameras *cameras, const char *name, gn_face_file *face)
 {
     const char *bar = strrchr(name, '_'), *dot = strrchr(name, '.');
     if (!gn_frame_extension(name) || !bar || bar == name || bar > dot)
@@ -150,7 +149,7 @@ bool gn_face_parse(const gn_cameras *cameras, const char *name, gn_face_file *fa
     return true;
 }
 
-void gn_face_file_clear(gn_face_file *face)
+static void clear_face(gn_face_file *face)
 {
     g_free(face->path);
     g_free(face->stem);
@@ -167,15 +166,15 @@ GArray *gn_list_faces(gn_run *run, gn_error *err)
     if (!names)
         return NULL;
     GArray *faces = g_array_new(false, false, sizeof(gn_face_file));
-    g_array_set_clear_func(faces, (GDestroyNotify)gn_face_file_clear);
+    g_array_set_clear_func(faces, (GDestroyNotify)clear_face);
     for (unsigned i = 0; i < names->len; i++) {
         gn_face_file face;
-        if (!gn_face_parse(&run->cameras, names->pdata[i], &face))
+        if (!parse_face(&run->cameras, names->pdata[i], &face))
             continue;
         if (!run->share || g_hash_table_contains(run->share, face.stem))
             g_array_append_val(faces, face);
         else
-            gn_face_file_clear(&face);
+            clear_face(&face);
     }
     g_array_sort(faces, by_frame);
     return faces;

@@ -24,10 +24,6 @@ typedef struct gn_face_file {
     int camera;
 } gn_face_file;
 
-// Splits "STEM_F.jpg". Returns false if that is no face of these cameras.
-bool gn_face_parse(const gn_cameras *cameras, const char *name, gn_face_file *face);
-void gn_face_file_clear(gn_face_file *face);
-
 // The gn_face_file of each, with those of one frame side by side.
 GArray *gn_list_faces(gn_run *run, gn_error *err);
 

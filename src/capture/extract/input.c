@@ -141,7 +141,7 @@ bool gn_fingerprint_second(const gn_run *run, const char *second, gn_hash *finge
     if (second && !gn_project_fingerprint(run->project, second, &other, err))
         return false;
     if (second)
-        *fingerprint = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, *fingerprint, other);
+        *fingerprint = gn_hash_pair(*fingerprint, other);
     return true;
 }
 
@@ -186,7 +186,7 @@ static bool hash_content(gn_run *run, gn_input *input, gn_error *err)
             continue;
         if (!gn_memo_digest(run->project->memo, &digest, *path, &hash, err))
             return false;
-        input->content = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, input->content, hash);
+        input->content = gn_hash_pair(input->content, hash);
     }
     return true;
 }

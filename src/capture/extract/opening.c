@@ -21,7 +21,7 @@ typedef struct poll {
 
 gn_hash gn_input_look(const gn_input *input, const gn_footage *footage)
 {
-    return gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, input->fingerprint, gn_footage_hash(footage));
+    return gn_hash_pair(input->fingerprint, gn_footage_hash(footage));
 }
 
 static bool read_frame(const poll *p, const gn_frame *frame, reading *r, gn_error *err)

@@ -4,7 +4,6 @@
 #include "capture/extract/extract.h"
 #include "capture/extract/naming.h"
 #include "capture/footage/pairs.h"
-#include "capture/project/names.h"
 
 typedef struct still {
     char *source, *second; // The second is another lens's file, or NULL.
@@ -253,8 +252,7 @@ bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err)
     const gn_hash treatment = treatment_of(run, input);
     for (unsigned i = 0; i < input->members->len; i++) {
         name_frame(run, input, member(input, i), treatment);
-        input->fingerprint = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, input->fingerprint,
-                                        member(input, i)->content);
+        input->fingerprint = gn_hash_pair(input->fingerprint, member(input, i)->content);
     }
     return true;
 }

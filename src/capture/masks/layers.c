@@ -22,7 +22,7 @@ static bool add(gn_run *run, gn_layers *layers, const char *path, gn_error *err)
     if (state.owner == GN_EDITED)
         *layers = (gn_layers){g_array_set_size(layers->all, 0), .repainted = true};
     g_array_append_vals(layers->all, &(gn_layer){g_strdup(path)}, 1);
-    layers->identity = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, layers->identity, state.content);
+    layers->identity = gn_hash_pair(layers->identity, state.content);
     return true;
 }
 

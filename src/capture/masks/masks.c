@@ -124,9 +124,8 @@ static bool update_panorama(gn_run *run, const gn_subject *subject, gn_layer *ou
     const gn_hash detected =
         gn_hash_of(GN_HASH_FORMAT " %ld %s %u", s.detection.recipe, lround(s.reach * 1e7),
                    m->outside.spans ? run->cameras.geometry : "", m->outside.spans ? m->faces : 0);
-    const gn_hash extras = m->rule.reads_color ? gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT,
-                                                            m->extras, subject->frame->identity)
-                                               : m->extras;
+    const gn_hash extras =
+        m->rule.reads_color ? gn_hash_pair(m->extras, subject->frame->identity) : m->extras;
     const gn_output output = {
         ours->path,
         gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT " %dx%d %d", s.searched ? detected : 0, extras,

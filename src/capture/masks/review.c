@@ -43,7 +43,7 @@ static bool face_preview_recipe(gn_run *run, const gn_face_file *face, gn_hash *
     if (!gn_project_inspect(run->project, face->path, &picture, err) ||
         !gn_project_inspect(run->project, path, &mask, err))
         return false;
-    *recipe = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, picture.content, mask.content);
+    *recipe = gn_hash_pair(picture.content, mask.content);
     return true;
 }
 
@@ -53,10 +53,7 @@ static bool update_preview(gn_run *run, const gn_subject *subject, gn_layers *la
     g_autofree char *path = gn_subject_path(run, GN_PREVIEWS_FOLDER, subject->stem, face, "jpg");
     if (!wanted)
         return gn_withdraw(run, path, err);
-    gn_output output = {path,
-                        face ? 0
-                             : gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, subject->frame->identity,
-                                          layers->identity),
+    gn_output output = {path, face ? 0 : gn_hash_pair(subject->frame->identity, layers->identity),
                         subject->stem};
     gn_file_state state;
     if ((face && !face_preview_recipe(run, face, &output.recipe, err)) ||

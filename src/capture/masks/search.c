@@ -25,8 +25,7 @@ static bool plan_picture(gn_run *run, const gn_subject *subject, const gn_face_f
         !gn_project_inspect(run->project, path, &state, err))
         return false;
     gn_quarry quarry = {face, face ? gn_identity(&picture) : subject->frame->identity};
-    quarry.recipe = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, quarry.identity,
-                               is_passed_over(m, face) ? 0 : m->search);
+    quarry.recipe = gn_hash_pair(quarry.identity, is_passed_over(m, face) ? 0 : m->search);
     if (gn_is_current(&state, &(gn_output){path, quarry.recipe}))
         return true;
     if (is_passed_over(m, face))

@@ -73,12 +73,6 @@ char *gn_subject_path(const gn_run *run, const char *folder, const char *stem,
                            face ? run->cameras.all[face->camera].name : "", extension);
 }
 
-bool gn_read_header(const gn_run *run, const char *path, gn_image *header, gn_error *err)
-{
-    g_autofree char *full = gn_project_path(run->project, path);
-    return gn_image_read(full, &(gn_image_read_params){.header_only = true}, header, err);
-}
-
 bool gn_withdraw(gn_run *run, const char *path, gn_error *err)
 {
     g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", path);

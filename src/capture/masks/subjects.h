@@ -31,8 +31,5 @@ static inline gn_subject *gn_subject_at(const gn_subjects *subjects, size_t inde
 char *gn_subject_path(const gn_run *run, const char *folder, const char *stem,
                       const gn_face_file *face, const char *extension);
 
-// Fills in the size of an image in the project.
-bool gn_read_header(const gn_run *run, const char *path, gn_image *header, gn_error *err);
-
 // Discards a file if it is on record, and leaves alone one that we never wrote.
 bool gn_withdraw(gn_run *run, const char *path, gn_error *err);

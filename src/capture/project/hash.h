@@ -14,6 +14,12 @@ gn_hash gn_hash_bytes(const void *data, size_t size);
 // The hash of a formatted text. Leave out decimal points, which follow the locale.
 gn_hash gn_hash_of(const char *format, ...) GN_PRINTF(1, 2);
 
+// Like every way in which a recipe is hashed, this is part of the project's format.
+static inline gn_hash gn_hash_pair(gn_hash first, gn_hash second)
+{
+    return gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, first, second);
+}
+
 bool gn_hash_file(const char *path, gn_hash *hash, gn_error *err);
 
 enum { GN_SAMPLED_ABOVE = 64 << 20 };

@@ -104,7 +104,8 @@ static bool load(gn_record *record, gn_error *err)
         return gn_fail(err, GN_ERROR_UNSUPPORTED, "%s: format version %lld needs a newer Gnomon",
                        path, format);
     if (format < 1)
-        return gn_fail(err, GN_ERROR_FORMAT, "%s: not a Gnomon project: no format version", path);
+        return gn_fail(err, GN_ERROR_FORMAT,
+                       "%s: not a Gnomon project: \"format\" is missing or no whole number", path);
     for (const char *const *name = sections; *name; name++)
         if (!json_is_object(json_object_get(record->root, *name)))
             json_object_set_new(record->root, *name, json_object());

@@ -3,8 +3,8 @@
 #include "capture/reconstruct/reconstruct.h"
 
 #include "base/file.h"
-#include "capture/project/names.h"
 #include "capture/reconstruct/colmap.h"
+#include "capture/rig/rig.h"
 
 #define WORK     GN_WORK_FOLDER "/colmap"
 #define DATABASE GN_RIG_FOLDER "/database.db"
@@ -45,7 +45,7 @@ static bool survey(gn_run *run, GPtrArray *names, gn_hash *hash, gn_error *err)
     gn_file_state config;
     if (!gn_project_inspect(run->project, GN_RIG_CONFIG, &config, err))
         return false;
-    *hash = gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, *hash, config.content);
+    *hash = gn_hash_pair(*hash, config.content);
     for (int i = 0; i < run->cameras.count; i++)
         if (!survey_camera(run, run->cameras.all[i].name, names, hash, err))
             return false;
@@ -128,9 +128,7 @@ static bool map(const job *j, const char *database, const char *images, const GP
            (start_afresh(sparse, err) &&
             step(j, "mapper",
                  (const char *[]){"--database_path", database, "--image_path", images,
-                                  "--output_path", sparse, "--Mapper.ba_refine_sensor_from_rig",
-                                  "0", "--Mapper.ba_refine_focal_length", "0",
-                                  "--Mapper.ba_refine_extra_params", "0", NULL},
+                                  "--output_path", sparse, GN_MAPPER_FLAGS, NULL},
                  (int)g_hash_table_size(frames), err));
 }
 

@@ -58,10 +58,7 @@ char **gn_colmap_commands(const gn_run *run, bool masked)
                                   database, config);
     commands[2] = g_strdup_printf("colmap sequential_matcher --database_path %s", database);
     commands[3] = g_strdup_printf("mkdir -p %s", sparse);
-    commands[4] =
-        g_strdup_printf("colmap mapper --database_path %s --image_path %s --output_path %s "
-                        "--Mapper.ba_refine_sensor_from_rig 0 --Mapper.ba_refine_focal_length 0 "
-                        "--Mapper.ba_refine_extra_params 0",
-                        database, images, sparse);
+    commands[4] = g_strjoin(" ", "colmap mapper --database_path", database, "--image_path", images,
+                            "--output_path", sparse, GN_MAPPER_FLAGS, NULL);
     return commands;
 }

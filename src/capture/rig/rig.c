@@ -180,11 +180,9 @@ static bool place_face(void *context, size_t index, G_GNUC_UNUSED int worker, gn
 
 static bool make_blank_mask(rig *r, gn_error *err)
 {
-    g_auto(gn_image) blank = {r->size, r->size, 1, GN_U8};
-    if (!gn_image_alloc(&blank, err))
-        return false;
-    memset(blank.data, 255, blank.stride * blank.height);
-    return gn_image_encode(&blank, &(gn_image_write_params){GN_FORMAT_PNG}, &r->blank_mask, err);
+    g_auto(gn_image) blank = {0};
+    return gn_mask_blank(&blank, r->size, r->size, err) &&
+           gn_image_encode(&blank, &(gn_image_write_params){GN_FORMAT_PNG}, &r->blank_mask, err);
 }
 
 static bool write_config(const rig *r, gn_error *err)
