@@ -48,7 +48,7 @@ def gnomon():
 
 @pytest.fixture
 def project(gnomon, tmp_path):
-    from capture.projects import Project  # Here, since only capture's tests need OpenCV.
+    from capture.projects import Project  # Here, since only capture's tests need what it loads.
 
     return Project(gnomon, tmp_path / "project")
 

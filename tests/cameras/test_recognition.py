@@ -5,6 +5,7 @@ import struct
 import numpy as np
 import pytest
 from capture.projects import X264, noise, read, write
+from PIL import Image
 from scenes import MP4, add_trailer, extract, film, lenses, likeness, panorama, shares, strips, turn
 
 XMP = '<rdf:Description GPano:ProjectionType="equirectangular" {}/>'
@@ -45,7 +46,7 @@ def test_dark_fisheyes_are_found(project, tmp_path):
 
 def test_real_panoramas_are_not_fisheye(project, data, tmp_path):
     for path in [*data.glob("pano/photo/*.jpg"), data / "pano/seq_gopromax/GS018423_1.jpg"]:
-        small = read(path)[::8, ::8] / 255
+        small = np.asarray(Image.open(path))[::8, ::8] / 255
         for gamma in (1, 3, 8):
             write(tmp_path / f"in/{path.stem}{gamma}.png", 255 * small**gamma)
             write(tmp_path / f"in/{path.stem}{gamma}flat.png", 80 + 128 * small**gamma)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from capture.projects import X264, ffmpeg, read, write
+from PIL import Image
 from scenes import (
     MP4,
     add_trailer,
@@ -207,7 +208,9 @@ def test_moved_pair_is_known_again(project, tmp_path):
 
 
 def quarter(path):
-    return cv2.resize(read(path).astype(np.float32), (568, 284), interpolation=cv2.INTER_AREA)
+    return cv2.resize(
+        np.asarray(Image.open(path), np.float32), (568, 284), interpolation=cv2.INTER_AREA
+    )
 
 
 def test_real_files(project, data):

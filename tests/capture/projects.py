@@ -2,7 +2,6 @@
 
 import subprocess
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -33,6 +32,8 @@ def decode_luma(path, width=256, height=128):
 
 
 def opencv_scores(lumas, scale=1920):
+    import cv2  # Here, since it is slow to load and few tests need it.
+
     rows, last = [], None
     for number, luma in enumerate(lumas):
         height, width = luma.shape

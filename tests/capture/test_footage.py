@@ -1,5 +1,6 @@
 """Footage as people have it."""
 
+import functools
 import re
 import shutil
 import subprocess
@@ -40,6 +41,11 @@ def test_colours_are_true(project, tmp_path, size, matrix, encoder, color_range)
         assert np.abs(read(project / name) - (32, 192, 64)).max() <= 3
 
 
+@functools.cache
+def true_scores(clip):
+    return opencv_scores(decode_luma(clip))
+
+
 @pytest.mark.parametrize(
     ("encoder", "tolerance"),
     [
@@ -55,7 +61,7 @@ def test_colours_are_true(project, tmp_path, size, matrix, encoder, color_range)
 def test_formats_score_like_plain_8_bit(project, tmp_path, clip, encoder, tolerance):
     ffmpeg("-i", clip, "-frames:v 3", encoder, tmp_path / "a.mkv")
     project.run("extract", "--video", tmp_path / "a.mkv")
-    want = opencv_scores(decode_luma(clip)[:3])
+    want = true_scores(clip)[:3]
     np.testing.assert_allclose(project.scores("a")[:, :4], want[:, :4], rtol=tolerance + 1e-7)
 
 
@@ -199,7 +205,7 @@ def test_thumbnail_stream_comes_first(project, tmp_path, clip):
         tmp_path / "a.mkv",
     )
     project.run("extract", "--video", tmp_path / "a.mkv")
-    np.testing.assert_allclose(project.scores("a")[:, 1], opencv_scores(decode_luma(clip))[:, 1])
+    np.testing.assert_allclose(project.scores("a")[:, 1], true_scores(clip)[:, 1])
 
 
 @pytest.mark.parametrize("size", ["256x144", "128x256"])
@@ -253,20 +259,24 @@ def test_unusable_files_are_named_before_any_work(project, tmp_path, clip):
         assert not project.path.exists()
 
 
-@pytest.mark.parametrize("harm", ["zeros", "noise", "cut"])
-@pytest.mark.parametrize(
-    ("name", "encoder"),
-    [
+@pytest.fixture(
+    scope="module",
+    params=[
         ("a.mp4", f"{X264} -g 12 -movflags faststart"),
         ("a.mp4", f"{X265}:keyint=12 -movflags faststart"),
         ("a.mkv", f"{X264} -g 12 -cluster_size_limit 9000"),
         ("a.ts", f"{X264} -g 12"),
     ],
 )
-def test_damage_costs_only_what_it_reaches(project, tmp_path, name, encoder, harm):
-    clip = make_clip(tmp_path / name, encoder)
-    clean = opencv_scores(decode_luma(clip))[:, 1]
-    data = bytearray(clip.read_bytes())
+def sound(request, tmp_path_factory):
+    name, encoder = request.param
+    return make_clip(tmp_path_factory.mktemp("sound") / name, encoder)
+
+
+@pytest.mark.parametrize("harm", ["zeros", "noise", "cut"])
+def test_damage_costs_only_what_it_reaches(project, tmp_path, sound, harm):
+    clip, clean = tmp_path / sound.name, true_scores(sound)[:, 1]
+    data = bytearray(sound.read_bytes())
     middle = len(data) * 52 // 100
     if harm == "cut":
         del data[middle:]

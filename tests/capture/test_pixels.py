@@ -13,11 +13,17 @@ def scipy_path(monkeypatch):
     monkeypatch.setattr(py360convert.utils, "cv2", None)
 
 
+@pytest.fixture(scope="module")
+def filmed(tmp_path_factory):
+    clip = make_clip(tmp_path_factory.mktemp("clips") / "a.mp4", X264 + " -g 9", "384x192", 0.7)
+    return clip, decode_luma(clip, 384, 192)
+
+
 @pytest.mark.parametrize("scale", [0, 192, 128, 250, 100])
-def test_scores_agree_with_opencv(project, tmp_path, scale):
-    clip = make_clip(tmp_path / "a.mp4", X264 + " -g 9", "384x192", 0.7)
+def test_scores_agree_with_opencv(project, filmed, scale):
+    clip, lumas = filmed
     project.run("extract", "--video", clip, "--extract-scale", scale)
-    got, want = project.scores("a"), opencv_scores(decode_luma(clip, 384, 192), scale)
+    got, want = project.scores("a"), opencv_scores(lumas, scale)
     np.testing.assert_allclose(got[:, :4], want[:, :4], rtol=2e-4 if scale else 1e-7)
     np.testing.assert_allclose(got[:, 4], want[:, 4], atol=0.05)  # OpenCV rounds ties to even.
 

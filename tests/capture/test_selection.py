@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from projects import X264, make_clip, noise, write
+from projects import X264, Project, make_clip, noise, write
 
 BLUR = "-vf gblur=sigma=3:enable='not(eq(n,4)+eq(n,41)+eq(n,59))'"
 
@@ -11,6 +11,13 @@ BLUR = "-vf gblur=sigma=3:enable='not(eq(n,4)+eq(n,41)+eq(n,59))'"
 def shaky(tmp_path_factory):
     """Only frames 4, 41 and 59 are sharp."""
     return make_clip(tmp_path_factory.mktemp("clips") / "a.mp4", f"{X264} -g 12 {BLUR}")
+
+
+@pytest.fixture(scope="module")
+def scores(gnomon, clip, tmp_path_factory):
+    project = Project(gnomon, tmp_path_factory.mktemp("scored"))
+    project.run("extract", "--video", clip)
+    return project.scores("walk")
 
 
 def test_chunks_and_spread_find_the_sharp_frames(project, shaky):
@@ -43,11 +50,10 @@ def test_a_chunk_without_survivors(project, shaky):
         ("max-motion", 4),
     ],
 )
-def test_filters(project, clip, flag, column):
-    project.run("extract", "--video", clip)
-    values = project.scores("walk")[:, column]
+def test_filters(project, clip, scores, flag, column):
+    values = scores[:, column]
     limit = np.median(values)
-    project.run("extract", "--extract-chunk-size", 1, f"--extract-{flag}", limit)
+    project.run("extract", "--video", clip, "--extract-chunk-size", 1, f"--extract-{flag}", limit)
     passes = values >= limit if flag.startswith("min") else values <= limit
     passes[0] |= "motion" in flag
     assert project.picks() == list(np.flatnonzero(passes))
@@ -71,8 +77,7 @@ def test_motion_takes_nothing_from_a_pause(project, tmp_path):
 
 
 @pytest.mark.parametrize("moments", [("15", "45"), ("0.5s", "0:01.5")])
-def test_start_and_end(project, other, clip, moments):
-    other.run("extract", "--video", clip)
+def test_start_and_end(project, clip, scores, moments):
     project.run(
         "extract",
         "--video",
@@ -84,7 +89,7 @@ def test_start_and_end(project, other, clip, moments):
         "--extract-chunk-size",
         10,
     )
-    want = other.scores("walk")[15:45]
+    want = scores[15:45].copy()
     want[0, 4] = 0
     assert (project.scores("walk") == want).all()
     assert project.picks() == [n + want[n - 15 : n - 5, 1].argmax() for n in (15, 25, 35)]

@@ -1,9 +1,11 @@
 """Panoramas with discs of colour, and the projects that hold them."""
 
 import numpy as np
-from capture.projects import Project, read, write
+from capture.projects import Project, write
+from PIL import Image
 
 WIDTH = 512
+AS_IT_IS = "--mask-projection", "equirect", "--mask-dilate", 0
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 
 
@@ -42,12 +44,11 @@ class MaskedProject(Project):
         return result.stdout + result.stderr
 
     def excluded(self, name):
-        mask = read(self / name)
-        assert mask.ndim == 2 and np.isin(mask, (0, 255)).all()
+        mask = np.asarray(Image.open(self / name))
+        assert mask.ndim == 2 and ((mask == 0) | (mask == 255)).all()
         return mask == 0
 
     def search(self, picture, model, *args):
         """What a model finds in any picture, as it is."""
-        plain = "--mask-projection", "equirect", "--mask-dilate", 0
-        self.add(picture=picture).run("masks", "--mask-model", model, *plain, *args)
+        self.add(picture=picture).run("masks", "--mask-model", model, *AS_IT_IS, *args)
         return self.excluded("02_masks/picture.png")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from capture.projects import make_clip, write
 from graphs import EVERYWHERE, make_model
-from scenes import BLUE, RED, angles_from, iou, scene
+from scenes import AS_IT_IS, BLUE, RED, angles_from, iou, scene
 
 pytestmark = pytest.mark.usefixtures("runtime")
 
@@ -21,12 +21,15 @@ pytestmark = pytest.mark.usefixtures("runtime")
         {"shape": [3, 3, 192, 320]},
     ],
 )
-@pytest.mark.parametrize("shape", [(200, 200), (240, 400), (400, 200)])
-def test_every_form_of_model_finds_the_red(project, tmp_path, form, shape):
-    y, x = np.indices(shape)
-    disc = np.hypot(x - 0.45 * shape[1], y - 0.6 * shape[0]) < 0.35 * min(shape)
-    picture = np.where(disc[..., None], RED, BLUE)
-    assert iou(project.search(picture, make_model(tmp_path / "m.onnx", **form)), disc) > 0.96
+def test_every_form_of_model_finds_the_red(project, tmp_path, form):
+    discs = {}
+    for name, shape in {"square": (200, 200), "wide": (240, 400), "tall": (400, 200)}.items():
+        y, x = np.indices(shape)
+        discs[name] = np.hypot(x - 0.45 * shape[1], y - 0.6 * shape[0]) < 0.35 * min(shape)
+    project.add(**{name: np.where(disc[..., None], RED, BLUE) for name, disc in discs.items()})
+    project.run("masks", "--mask-model", make_model(tmp_path / "m.onnx", **form), *AS_IT_IS)
+    for name, disc in discs.items():
+        assert iou(project.excluded(f"02_masks/{name}.png"), disc) > 0.96, name
 
 
 def boxes(*corners):
@@ -60,11 +63,13 @@ def test_scores_classes_and_overlaps(project, tmp_path, end_to_end):
         assert (found(*options) == boxes((30, 4, 36, 9))).all()
 
 
-@pytest.mark.parametrize("disc", [(45, 0), (180, -20), (-120, -48), (10, -88), (-90, 25)])
-def test_the_sphere_puts_a_disc_where_it_is(project, red, disc):
-    project.add(a=scene((*disc, 15))).mask(*red, "--mask-dilate", 0)
-    found, away = project.excluded("02_masks/a.png"), angles_from(*disc)
-    assert found[away < 14].all() and not found[away > 16].any()
+def test_the_sphere_puts_a_disc_where_it_is(project, red):
+    discs = [(45, 0), (180, -20), (-120, -48), (10, -88), (-90, 25)]
+    project.add(**{f"a{n}": scene((*disc, 15)) for n, disc in enumerate(discs)})
+    project.mask(*red, "--mask-dilate", 0)
+    for n, disc in enumerate(discs):
+        found, away = project.excluded(f"02_masks/a{n}.png"), angles_from(*disc)
+        assert found[away < 14].all() and not found[away > 16].any(), disc
 
 
 def test_dense_views_see_the_zenith(project, red):

@@ -39,14 +39,14 @@ FRAMES = {f"seq_gopromax/GS018423_{n}": (HEAD, GARDEN) for n in (1, 2, 3, 4)} | 
 }
 
 
-@pytest.mark.parametrize("name", FRAMES)
-def test_the_operator_is_masked_and_the_house_and_sky_are_not(project, data, name):
+def test_the_operator_is_masked_and_the_house_and_sky_are_not(project, data):
     (project / "01_frames").mkdir(parents=True)
-    shutil.copy(data / f"pano/{name}.jpg", project / "01_frames/a.jpg")
+    for name in FRAMES:
+        shutil.copy(data / f"pano/{name}.jpg", project / "01_frames")
     project.run("masks", "--mask-model", data / "masks/yolo11n-seg-dyn.onnx")
-    found = project.excluded("02_masks/a.png")
-    unit = np.array(found.shape[::-1]) / 100
-    points, clear = FRAMES[name]
-    assert [(x, y) for x, y in points if not found[int(y * unit[1]), int(x * unit[0])]] == []
-    for x1, y1, x2, y2 in (np.array(clear) * np.tile(unit, 2)).astype(int):
-        assert not found[y1:y2, x1:x2].any()
+    for name, (points, clear) in FRAMES.items():
+        found = project.excluded(f"02_masks/{name.split('/')[1]}.png")
+        unit = np.array(found.shape[::-1]) / 100
+        assert all(found[int(y * unit[1]), int(x * unit[0])] for x, y in points), name
+        for x1, y1, x2, y2 in (np.array(clear) * np.tile(unit, 2)).astype(int):
+            assert not found[y1:y2, x1:x2].any(), name
