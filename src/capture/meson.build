@@ -10,6 +10,7 @@ capture_sources = files(
   'cubemap/face_masks.c',
   'cubemap/faces.c',
   'extract/checkpoint.c',
+  'extract/content.c',
   'extract/csv.c',
   'extract/extract.c',
   'extract/input.c',

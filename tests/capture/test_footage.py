@@ -66,24 +66,15 @@ def test_formats_score_like_plain_8_bit(project, tmp_path, clip, encoder, tolera
 
 
 def assert_sequential(project, path, count=None):
-    output = project.run(
-        "extract",
-        "--video",
-        path,
-        "--workers",
-        3,
-        "--extract-chunk-size",
-        7,
-        "--extract-format",
-        "png",
-    )
+    options = "--workers", 3, "--extract-chunk-size", 7, "--extract-format", "png"
+    output = project.run("extract", "--video", path, *options)
     lumas = decode_luma(path)
     np.testing.assert_allclose(project.scores("a"), opencv_scores(lumas), rtol=1e-6, atol=0.05)
     assert len(lumas) == count or count is None
     assert "damaged" not in output
     for number in project.picks():
         grey = np.asarray(Image.open(project / f"01_frames/a_{number:06}.png").convert("L"))
-        assert np.abs(lumas - grey.astype(int)).mean((1, 2)).argmin() == number
+        assert np.abs(lumas - grey.astype(np.int16))[:, ::2].sum((1, 2)).argmin() == number
 
 
 @pytest.mark.parametrize(
@@ -340,8 +331,9 @@ def test_stills_folder_with_litter(project, tmp_path):
 
 
 def test_real_clip_without_a_frame_count(project, data):
+    clip, small = data / "pano/video/theta_walk_640x322.mp4", ("--extract-scale", 80)
     output = project.run(
-        "all", "--video", data / "pano/video/theta_walk_640x322.mp4", "--gui-log-output"
+        "all", "--video", clip, *small, "--extract-chunk-size", 400, "--gui-log-output"
     )
     assert len(project.scores("theta_walk_640x322")) == 1202
     assert "100% 1202/1202 frames" in output and "Note" not in output

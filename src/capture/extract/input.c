@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "capture/extract/content.h"
 #include "capture/extract/opening.h"
 
 void gn_input_free(gn_input *input)
@@ -145,46 +145,16 @@ bool gn_fingerprint_second(const gn_run *run, const char *second, gn_hash *finge
     return true;
 }
 
-enum { PIECE = 1 << 20 };
-
-typedef struct pieces {
-    gn_mapped file;
-    gn_hash *hashes;
-} pieces;
-
-static bool hash_piece(void *context, size_t index, G_GNUC_UNUSED int worker,
-                       G_GNUC_UNUSED gn_error *err)
-{
-    const pieces *p = context;
-    const size_t start = index * PIECE;
-    p->hashes[index] = gn_hash_bytes(p->file.data + start, MIN(p->file.size - start, PIECE));
-    return true;
-}
-
-static bool hash_in_pieces(void *run, const char *path, gn_hash *hash, gn_error *err)
-{
-    g_auto(gn_mapped) file = {0};
-    if (!gn_file_map(path, &file, err))
-        return false;
-    const size_t count = (file.size + PIECE - 1) / PIECE;
-    g_autofree gn_hash *hashes = g_new0(gn_hash, count);
-    const bool ok =
-        gn_run_each(run, "check", "MiB", count, hash_piece, &(pieces){file, hashes}, err);
-    *hash = gn_hash_bytes(hashes, count * sizeof *hashes);
-    return ok;
-}
-
 // Sets `content` from each file that its fingerprint only samples.
 static bool hash_content(gn_run *run, gn_input *input, gn_error *err)
 {
-    const gn_digest digest = {"pieces", hash_in_pieces, run};
     for (const char *const *path = (const char *[]){input->path, input->second_path, NULL}; *path;
          path++) {
         struct stat info;
         gn_hash hash;
         if (stat(*path, &info) != 0 || info.st_size <= GN_SAMPLED_ABOVE)
             continue;
-        if (!gn_memo_digest(run->project->memo, &digest, *path, &hash, err))
+        if (!gn_hash_large_file(run, *path, &hash, err))
             return false;
         input->content = gn_hash_pair(input->content, hash);
     }
