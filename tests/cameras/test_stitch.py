@@ -183,7 +183,7 @@ def test_the_tail_of_the_longer_lens_is_named(project, other, tmp_path, encoder,
     clip = tmp_path / "a.mp4"
     sources = [f"-f lavfi -i testsrc2=s=64x64:r=25:d={frames / 25}" for frames in lengths]
     ffmpeg(*sources, "-map 0 -map 1", encoder, "-g 10", clip)
-    words = "extract", "--video", clip, "--projection", "dual-fisheye"
+    words = "extract", "--video", clip, "--projection", "dual-fisheye", "--lens-fov", 180
     assert "lost the other's last 15 frames" in project.run(*words)
     assert len(project.scores("a")) == 25
     assert "lost" not in other.run(*words, "--end", 20)

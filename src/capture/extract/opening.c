@@ -47,8 +47,10 @@ static bool read_later_frames(gn_run *run, poll *p, gn_error *err)
     const int64_t estimate = p->input->video->estimated_frames;
     const int64_t last = (estimate ? MIN(estimate, FURTHEST) : FURTHEST) - 1;
     g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(int64_t));
-    for (int i = 1; i <= LATER_FRAMES; i++) {
-        p->readings[i].number = last * i / LATER_FRAMES;
+    // Where only the lenses' fit is in doubt, each frame costs a fit.
+    const int count = gn_footage_is_stitched(&p->readings->footage) ? LATER_FRAMES : 2;
+    for (int i = 1; i <= count; i++) {
+        p->readings[i].number = last * i / count;
         if (p->readings[i].number > p->readings[i - 1].number)
             g_array_append_val(numbers, p->readings[i].number);
     }
@@ -84,7 +86,7 @@ static bool recall_reading(poll *p, const gn_frame *frame)
 {
     gn_input *input = p->input;
     const char *asked = gn_json_text(json_object_get(input->entry, "options"), "projection");
-    if (*asked && !g_str_equal(asked, "auto"))
+    if (!g_str_equal(*asked ? asked : "auto", gn_options_text(input->options, "projection")))
         return false;
     if (is_on_record(input, p->readings))
         return true;

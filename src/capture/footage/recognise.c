@@ -205,7 +205,7 @@ static bool fit_lenses(const gn_machine *machine, inquiry *q, gn_error *err)
         g_strconcat("dual fisheye of ", fov, " degrees", maker ? ", from " : "", maker ? maker : "",
                     maker ? "'s calibration" : "", matched ? ", fitted at the seam" : "", NULL);
     append(q->findings->reading, text);
-    q->findings->unsure = unknown && overlap && !matched;
+    q->findings->unsure = overlap && !matched && unknown & GN_FIT_FOV;
     if (!matched && unknown & GN_FIT_FOV)
         append(q->findings->doubt,
                "the lenses' field cannot be measured at the seam; look at a frame, and set "
