@@ -69,6 +69,19 @@ def test_no_gps_on_a_rerun_and_back(project, tmp_path):
     assert project.contents() == before
 
 
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_no_gps_wherever_a_jpeg_hides_it(project, tmp_path, options):
+    tagged = photograph(tmp_path / "preview.jpg").read_bytes()
+    exif = tagged[20 : 22 + int.from_bytes(tagged[22:24], "big")]
+    path = write(tmp_path / "in/a.jpg", panorama(64), icc_profile=b"colours", **options)
+    plain = path.read_bytes()
+    comment, photoshop = (marker + exif[2:] for marker in (b"\xff\xfe", b"\xff\xed"))
+    head = plain[:20] + b"\xff\xff" + comment + photoshop + exif
+    path.write_bytes(head + plain[20:-2] + exif + plain[-2:] + tagged)
+    project.run("extract", "--images", tmp_path / "in", "--no-gps")
+    assert (project / "01_frames/a.jpg").read_bytes() == plain
+
+
 def test_partial_positions(project):
     level = {tag: PLACE[tag] for tag in (1, 2, 3, 4)}
     photograph(project / "01_frames/level.jpg", place=level)

@@ -10,7 +10,8 @@
 typedef gn_mapped bytes;
 
 enum { BYTE = 1, ASCII = 2, LONG = 4, RATIONAL = 5, SIGNED_RATIONAL = 10 }; // TIFF's types.
-enum { ENTRY = 12, XMP_TAG = 700, GPS_TAG = 34853, APP1 = 0xE1 };
+enum { ENTRY = 12, XMP_TAG = 700, GPS_TAG = 34853 };
+enum { TEM = 1, RST0 = 0xD0, EOI = 0xD9, SOS, APP0 = 0xE0, APP1, APP2, APP14 = 0xEE }; // Markers.
 
 static const char exif_prefix[] = "Exif\0";
 
@@ -120,27 +121,40 @@ static void read_exif(gn_metadata *m, bytes tiff)
     read_xmp(m, slice(tiff, entry_offset(tiff, xmp), entry_count(tiff, xmp)));
 }
 
-// The segment at `at`, with its marker, if that comes before the picture's data.
-static bytes jpeg_segment(bytes file, size_t at)
+// Where the first marker from `at` on is that starts a segment or ends the picture. Like libjpeg,
+// this passes over padding, stray bytes and a scan's data.
+static size_t next_marker(bytes file, size_t at)
 {
-    const size_t marker = number_at(file, at, 2, true);
-    if (marker == 0xFFFF) // Padding.
-        return slice(file, at, 1);
-    return marker >> 8 == 0xFF && marker != 0xFFDA
-               ? slice(file, at, 2 + number_at(file, at + 2, 2, true))
-               : (bytes){0};
+    for (const uint8_t *mark;
+         at + 1 < file.size && (mark = memchr(file.data + at, 0xFF, file.size - at - 1)); at++) {
+        at = mark - file.data;
+        if (mark[1] > TEM && mark[1] != 0xFF && (mark[1] < RST0 || mark[1] >= EOI))
+            return at;
+    }
+    return file.size;
 }
 
-static bool is_app1(bytes segment)
+// The segment at or after `*at`, with its marker, and moves `*at` past it. Empty after the last.
+static bytes next_segment(bytes file, size_t *at)
 {
-    return segment.size > 4 && segment.data[1] == APP1;
+    const size_t start = next_marker(file, *at);
+    const size_t length = MAX(number_at(file, start + 2, 2, true), 2);
+    if (number_at(file, start + 1, 1, true) == EOI)
+        return (bytes){0};
+    *at = start + 2 + length;
+    return slice(file, start, 2 + length);
+}
+
+static bytes body_of(bytes segment)
+{
+    return slice(segment, 4, segment.size - 4);
 }
 
 static void read_jpeg(gn_metadata *m, bytes file)
 {
     bytes segment;
-    for (size_t at = 2; (segment = jpeg_segment(file, at)).size; at += segment.size) {
-        const bytes body = is_app1(segment) ? slice(segment, 4, segment.size - 4) : (bytes){0};
+    for (size_t at = 2; (segment = next_segment(file, &at)).size && segment.data[1] != SOS;) {
+        const bytes body = segment.data[1] == APP1 ? body_of(segment) : (bytes){0};
         (starts_with(body, exif_prefix, sizeof exif_prefix) ? read_exif : read_xmp)(m, body);
     }
 }
@@ -265,7 +279,8 @@ static void put_tiff(writer *w, bytes tiff, const gn_position *p)
 // After JFIF's segment, which has to be the first.
 static void put_jpeg(writer *w, bytes file, bytes exif)
 {
-    const size_t head = 2 + jpeg_segment(file, 2).size;
+    size_t head = 2;
+    next_segment(file, &head);
     put_bytes(w, file.data, head);
     put(w, 2, 0xFF00 | APP1);
     put(w, 2, 2 + sizeof exif_prefix + exif.size);
@@ -331,18 +346,35 @@ bool gn_position_embed(const gn_position *position, int width, int height, gn_by
     return true;
 }
 
+// Makers put positions, and previews with EXIF of their own, in any other segment.
+static bool decides_pixels(bytes segment)
+{
+    switch (segment.data[1]) {
+    case APP0: return starts_with(body_of(segment), "JFIF", 5);
+    case APP2: return starts_with(body_of(segment), "ICC_PROFILE", 12);
+    case APP14: return starts_with(body_of(segment), "Adobe", 5);
+    default: return segment.data[1] < APP0;
+    }
+}
+
 bool gn_jpeg_strip(gn_mapped file, gn_bytes *stripped, gn_error *err)
 {
-    uint8_t *data = gn_alloc(file.size, 1, err);
+    uint8_t *data = gn_alloc(file.size + 2, 1, err);
     if (!data)
         return false;
-    writer w = {data, data};
+    writer w = {data, data, true};
     size_t at = MIN(2, file.size);
     put_bytes(&w, file.data, at);
-    for (bytes segment; (segment = jpeg_segment(file, at)).size; at += segment.size)
-        if (!is_app1(segment))
+    for (bytes segment; (segment = next_segment(file, &at)).size;) {
+        if (decides_pixels(segment))
             put_bytes(&w, segment.data, segment.size);
-    put_bytes(&w, file.data + at, file.size - at);
+        if (segment.data[1] == SOS) {
+            const size_t end = next_marker(file, at);
+            put_bytes(&w, file.data + at, end - at);
+            at = end;
+        }
+    }
+    put(&w, 2, 0xFF00 | EOI);
     *stripped = (gn_bytes){data, written(&w)};
     return true;
 }

@@ -28,5 +28,5 @@ bool gn_metadata_read(const char *path, gn_metadata *metadata, gn_error *err);
 bool gn_position_embed(const gn_position *position, int width, int height, gn_bytes *file,
                        gn_error *err);
 
-// A JPEG file without its EXIF and XMP, and otherwise the same.
+// A JPEG file with only what decides its pixels and colours: no tags, comments or trailer.
 bool gn_jpeg_strip(gn_mapped file, gn_bytes *stripped, gn_error *err);
