@@ -1,4 +1,4 @@
-"""What a case is, and how it is timed. This holds the only clock and the only gauge of memory."""
+"""What a case is, and how its time and memory are measured."""
 
 import os
 import re

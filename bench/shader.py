@@ -12,7 +12,6 @@ import re
 import statistics
 import subprocess
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -20,8 +19,10 @@ from pathlib import Path
 
 import numpy as np
 
+from harness import BUILD, ROOT, Call
+
 HERE = Path(__file__).parent
-EXAMPLES = HERE.parent / "examples/shaders"
+EXAMPLES = ROOT / "examples/shaders"
 
 # Shadertoy's browsers give unset variables zero, as Gnomon does.
 MESA = {"MESA_SHADER_CACHE_DISABLE": "true", "LIBGL_ALWAYS_SOFTWARE": "1", "glsl_zero_init": "true"}
@@ -69,9 +70,7 @@ class Bench:
         return min(map(float, self.run(mode, shader, 8)[1:]))
 
     def cold(self, mode: str, shader: Path) -> float:
-        start = time.perf_counter()
-        self.run(mode, shader, 1)
-        return time.perf_counter() - start
+        return Call(lambda: self.run(mode, shader, 1)).once().seconds
 
 
 def differing(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -196,7 +195,7 @@ def main() -> None:
     parser.add_argument("shaders", nargs="*", type=Path)
     parser.add_argument("--size")
     parser.add_argument("--cache", type=Path, help="keeps llvmpipe's pictures for the next run")
-    parser.add_argument("--build", type=Path, default=HERE.parent / "build")
+    parser.add_argument("--build", type=Path, default=BUILD)
     args = parser.parse_intermixed_args()
     shaders = args.shaders or sorted([*EXAMPLES.glob("*.glsl"), *EXAMPLES.glob("fit/*.glsl")])
     with tempfile.TemporaryDirectory() as scratch:

@@ -17,7 +17,6 @@ import importlib.util
 import subprocess
 import tempfile
 import time
-import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -25,10 +24,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from harness import BUILD, ROOT, Call
+
 if TYPE_CHECKING:
     from torch import Tensor
 
-ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples/shaders/fit"
 SIDE = 128
 GOAL = 1e-4  # 40 dB.
@@ -97,7 +97,7 @@ class Shader:
 
 
 def best_ms(*jobs: Callable[[], object]) -> list[float]:
-    rounds = [[timeit.timeit(job, number=1) for job in jobs] for _ in range(12)]
+    rounds = [[Call(job).once().seconds for job in jobs] for _ in range(12)]
     return list(np.min(rounds, axis=0) * 1e3)
 
 
@@ -252,7 +252,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("what", nargs="?", choices=["cost", "gradient", "fit"])
     parser.add_argument("names", nargs="*", default=["palette", "blob", "disc", "sphere"])
-    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--build", type=Path, default=BUILD)
     args = parser.parse_args()
     library = c.CDLL(str(args.build / "src/shader/libgnomon-shader.so"))
     for what in [args.what] if args.what else ["cost", "gradient", "fit"]:
