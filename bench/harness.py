@@ -170,7 +170,7 @@ class Case:
     race: Callable[[Bench, Size], Race]
     small: Size | None
     large: Size
-    grows: bool = True  # Whether it also runs on ten times the large input.
+    grows: bool = False  # Whether it also runs on ten times the large input.
 
     def sizes(self) -> dict[str, Size]:
         tenfold = self.large.tenfold() if self.grows else None

@@ -94,10 +94,10 @@ GOPRO = Camera("strips", "", "vstack,v360=eac:e:interp=line:w={w}:h={h}")
 
 VIDEO = sphere(1344, 60), sphere(5376, 60)
 CASES = [
-    Case("rotate", "`extract --rotate`", ROTATED, *VIDEO, False),
-    Case("lut", "`extract --lut`, of 33³", GRADED, *VIDEO, False),
-    Case("hlg", "`extract`, 10-bit HLG", HDR, *VIDEO, False),
-    Case("gopro", "`extract`, GoPro's two strips", GOPRO, *VIDEO, False),
-    Case("fisheye", "`extract`, dual fisheye in two tracks", TRACKS, *VIDEO),
-    Case("still", "`extract`, a dual fisheye JPEG", FISHEYE, sphere(1344), sphere(5376), False),
+    Case("rotate", "`extract --rotate`", ROTATED, *VIDEO),
+    Case("lut", "`extract --lut`, of 33³", GRADED, *VIDEO),
+    Case("hlg", "`extract`, 10-bit HLG", HDR, *VIDEO),
+    Case("gopro", "`extract`, GoPro's two strips", GOPRO, *VIDEO),
+    Case("fisheye", "`extract`, dual fisheye in two tracks", TRACKS, *VIDEO, grows=True),
+    Case("still", "`extract`, a dual fisheye JPEG", FISHEYE, sphere(1344), sphere(5376)),
 ]

@@ -106,29 +106,18 @@ def demosaic(bench: Bench, size: Size) -> Race:
     return Race(native.call(bench, "raw", "demosaic", mosaic, device="vulkan", device_clock=True))
 
 
-CLIPS = sphere(5760, 120), sphere(5760, 1800), False
-ARRAYS = square(512, 64), square(8192), False
+CLIPS = sphere(5760, 120), sphere(5760, 1800)
+ARRAYS = square(512, 64), square(8192)
 CASES = [
     Case("auto", "`all --skip-masks`, HEVC", partial(capture, "auto", "auto"), *CLIPS),
     Case("cpu-cuda", "`--device cpu --decoder cuda`", partial(capture, "cpu", "cuda"), *CLIPS),
-    Case(
-        "vulkan-cuda",
-        "`--device vulkan --decoder cuda`",
-        partial(capture, "vulkan", "cuda"),
-        *CLIPS,
-    ),
-    Case(
-        "software", "`--device cpu --decoder software`", partial(capture, "cpu", "software"), *CLIPS
-    ),
+    Case("vulkan-cuda", "`--device vulkan --decoder cuda`",
+         partial(capture, "vulkan", "cuda"), *CLIPS),
+    Case("software", "`--device cpu --decoder software`",
+         partial(capture, "cpu", "software"), *CLIPS),
     Case("bins", "Range and histogram, f32", partial(stats, "linear", False), *ARRAYS),
     Case("bins-card", "The same, by the card's clock", partial(stats, "linear", True), *ARRAYS),
     Case("limits", "With exact limits too", partial(stats, "limits", False), *ARRAYS),
-    Case(
-        "demosaic",
-        "The raw histogram, by the card's clock",
-        demosaic,
-        Size(6000, 4008),
-        Size(12000, 8016),
-        False,
-    ),
-]
+    Case("demosaic", "The raw histogram, by the card's clock",
+         demosaic, Size(6000, 4008), Size(12000, 8016)),
+]  # fmt: skip

@@ -28,7 +28,6 @@ CASES = [
         partial(file_call, verb, extension),
         sphere(512),
         sphere(5760),
-        False,
     )
     for extension, name in (("jpg", "JPEG"), ("png", "PNG"))
     for verb in ("read", "encode")

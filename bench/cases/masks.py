@@ -76,9 +76,10 @@ def whole_job(bench: Bench, size: Size) -> Race:
 
 FRAMES = sphere(1920, 2), sphere(5760, 8)
 CASES = [
-    Case("sphere", "`masks`, 8 views a frame", partial(beside_inference, "sphere"), *FRAMES, False),
-    Case("cubemap", "`masks` on the 4 faces", partial(beside_inference, "cubemap"), *FRAMES),
-    Case("ultralytics", "The same", beside_ultralytics, *FRAMES, False),
-    Case("nadir", "`masks --mask-nadir`, no model", nadir, *FRAMES),
-    Case("all", "`all` with masks, HEVC", whole_job, None, sphere(5760, 120), False),
-]
+    Case("sphere", "`masks`, 8 views a frame", partial(beside_inference, "sphere"), *FRAMES),
+    Case("cubemap", "`masks` on the 4 faces",
+         partial(beside_inference, "cubemap"), *FRAMES, grows=True),
+    Case("ultralytics", "The same", beside_ultralytics, *FRAMES),
+    Case("nadir", "`masks --mask-nadir`, no model", nadir, *FRAMES, grows=True),
+    Case("all", "`all` with masks, HEVC", whole_job, None, sphere(5760, 120)),
+]  # fmt: skip

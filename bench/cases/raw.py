@@ -74,8 +74,8 @@ def batch(bench: Bench, size: Size) -> Race:
 
 SMALL, LARGE = Size(1500, 1002), Size(6000, 4002)
 CASES = [
-    Case("bayer", "`raw`, uncompressed DNG", partial(command, "bayer"), SMALL, LARGE),
-    Case("x-trans", "The same, X-Trans", partial(command, "x-trans"), SMALL, LARGE, False),
-    Case("jpeg", "`raw`, lossless JPEG DNG", partial(command, "jpeg"), SMALL, LARGE, False),
-    Case("batch", "The same, a batch", batch, Size(1500, 1002, 8), Size(6000, 4002, 2)),
+    Case("bayer", "`raw`, uncompressed DNG", partial(command, "bayer"), SMALL, LARGE, grows=True),
+    Case("x-trans", "The same, X-Trans", partial(command, "x-trans"), SMALL, LARGE),
+    Case("jpeg", "`raw`, lossless JPEG DNG", partial(command, "jpeg"), SMALL, LARGE),
+    Case("batch", "The same, a batch", batch, Size(1500, 1002, 8), Size(6000, 4002, 2), grows=True),
 ]

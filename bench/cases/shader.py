@@ -114,11 +114,11 @@ def fit(bench: Bench, size: Size) -> Race:
 
 PICTURES, TARGETS = (square(256), Size(1920, 1080)), (square(128), square(512))
 CASES = [
-    Case("render", "`shader render`, to JPEG", render, *PICTURES),
-    Case("frame", "A further frame, through the library", steady_frame, *PICTURES, False),
-    Case("check", "`shader check`", check, *PICTURES),
-    Case("grad", "`shader grad --map`", slope_map, *PICTURES),
-    Case("gradient", "A loss's gradient, through the library", gradient, *TARGETS, False),
-    Case("fit", "`shader fit`, to the end", fit, *TARGETS, False),
-    Case("bounds", "`shader bounds --assert`", bounds, *PICTURES),
+    Case("render", "`shader render`, to JPEG", render, *PICTURES, grows=True),
+    Case("frame", "A further frame, through the library", steady_frame, *PICTURES),
+    Case("check", "`shader check`", check, *PICTURES, grows=True),
+    Case("grad", "`shader grad --map`", slope_map, *PICTURES, grows=True),
+    Case("gradient", "A loss's gradient, through the library", gradient, *TARGETS),
+    Case("fit", "`shader fit`, to the end", fit, *TARGETS),
+    Case("bounds", "`shader bounds --assert`", bounds, *PICTURES, grows=True),
 ]

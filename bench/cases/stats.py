@@ -92,7 +92,7 @@ def library_cases(operation: str, name: str, job: str, dtype: str, *kinds: str) 
             partial(library, operation, dtype, kind),
             square(256),
             square(4096),
-            kind == "photo",
+            grows=kind == "photo",
         )
         for kind in kinds
     ]
@@ -100,15 +100,17 @@ def library_cases(operation: str, name: str, job: str, dtype: str, *kinds: str) 
 
 KINDS, SMALL = ("photo", "noise", "flat"), square(256)
 CASES = [
-    Case("npy", "`stats`, f32 `.npy`", partial(command, "f4.npy"), SMALL, square(2048, 4)),
-    Case("cold", "The same", both_cold, SMALL, square(2048, 4), False),
-    Case("fits", "`stats`, u16 FITS", partial(command, "u2.fits"), SMALL, square(4096)),
-    Case("tiff", "`stats`, deflated u16 TIFF", partial(command, "u2.tif"), SMALL, square(512, 50)),
-    Case("png", "`stats`, RGB PNG", partial(command, "rgb.png"), SMALL, square(2048)),
+    Case("npy", "`stats`, f32 `.npy`",
+         partial(command, "f4.npy"), SMALL, square(2048, 4), grows=True),
+    Case("cold", "The same", both_cold, SMALL, square(2048, 4)),
+    Case("fits", "`stats`, u16 FITS", partial(command, "u2.fits"), SMALL, square(4096), grows=True),
+    Case("tiff", "`stats`, deflated u16 TIFF",
+         partial(command, "u2.tif"), SMALL, square(512, 50), grows=True),
+    Case("png", "`stats`, RGB PNG", partial(command, "rgb.png"), SMALL, square(2048), grows=True),
     *library_cases("linear", "bins", "Range and histogram", "f4", *KINDS),
     *library_cases("linear", "bins", "Range and histogram", "u2", *KINDS),
     *library_cases("linear", "bins", "Range and histogram", "u1", *KINDS),
     *library_cases("limits", "limits", "With exact limits too", "f4", *KINDS),
     *library_cases("limits", "limits", "With exact limits too", "u2", "photo", "noise"),
     *library_cases("colors", "colors", "A colormap", "f4", "photo"),
-]
+]  # fmt: skip

@@ -18,7 +18,7 @@ def frame(operation: str, bench: Bench, size: Size) -> Race:
     return Race(native.call(bench, "window", operation, canvas, path=path))
 
 
-CANVASES = Size(1920, 1080), Size(3840, 2160), False
+CANVASES = Size(1920, 1080), Size(3840, 2160)
 CASES = [
     Case("drag", "A frame, dragging a limit", partial(frame, "drag"), *CANVASES),
     Case("drag-log", "The same, on the log scale", partial(frame, "drag-log"), *CANVASES),
