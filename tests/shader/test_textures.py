@@ -5,11 +5,17 @@ PICTURE = np.random.default_rng(0).random((4, 8, 4), np.float32)
 TEXELS = PICTURE[::-1].astype(float)  # By v.
 
 
-def render(shaders, formula, *args, size="8x4"):
+def render(shaders, formulas, *args):
+    """An 8x4 picture for each formula, drawn side by side."""
+    cases = "".join(f"case {i}: o = vec4({text}); break;" for i, text in enumerate(formulas))
     source = f"""#version 450
         uniform sampler2D t; out vec4 o;
-        void main() {{ vec2 p = gl_FragCoord.xy, uv = p / vec2(8, 4); o = vec4({formula}); }}"""
-    return shaders.render(source, *shaders.texture("t", PICTURE), *args, size=size)
+        void main() {{
+            vec2 p = mod(gl_FragCoord.xy, 8.0), uv = p / vec2(8, 4);
+            switch (int(gl_FragCoord.x) / 8) {{ {cases} }} }}"""
+    size = f"{8 * len(formulas)}x4"
+    pictures = shaders.render(source, *shaders.texture("t", PICTURE), *args, size=size)
+    return np.split(pictures, len(formulas), axis=1)
 
 
 def test_a_texture_appears_upright_in_every_dialect(shaders):
@@ -53,11 +59,10 @@ def test_the_other_lookups(shaders):
         "textureGather(t, uv + 0.01, 1)": np.stack(corners, axis=2),
         "textureSize(t, 0), textureSize(t, 1)": np.broadcast_to([8, 4, 4, 2], PICTURE.shape),
     }
-    for formula, want in cases.items():
-        np.testing.assert_array_equal(render(shaders, formula), want, formula)
-    np.testing.assert_array_equal(
-        render(shaders, "texture(t, uv + 0.05)", "--filter=nearest"), PICTURE
-    )
+    for (formula, want), got in zip(cases.items(), render(shaders, cases), strict=True):
+        np.testing.assert_array_equal(got, want, formula)
+    (nearest,) = render(shaders, ["texture(t, uv + 0.05)"], "--filter=nearest")
+    np.testing.assert_array_equal(nearest, PICTURE)
 
 
 def test_mipmaps(shaders):
@@ -68,12 +73,13 @@ def test_mipmaps(shaders):
         "textureLod(t, uv, 99.0)": PICTURE.mean(axis=(0, 1)),
         "textureQueryLevels(t), textureQueryLod(t, 4.0 * uv), 0": np.array([4, 2, 2, 0]),
     }
-    for formula, want in cases.items():
-        got = render(shaders, formula, "--filter=mipmap", size="4x2")
+    biased = [f"texture(t, uv, {n})" for n in (0.0, 0.25, 1.0)]
+    pictures = render(shaders, [*cases, *biased], "--filter=mipmap")
+    for (formula, want), got in zip(cases.items(), pictures, strict=False):
         np.testing.assert_allclose(
-            got, np.broadcast_to(want, got.shape), atol=1e-6, err_msg=formula
+            got[2:, :4], np.broadcast_to(want, half.shape), atol=1e-6, err_msg=formula
         )
-    levels = [render(shaders, f"texture(t, uv, {n})", "--filter=mipmap") for n in (0.0, 0.25, 1.0)]
+    levels = pictures[-3:]
     np.testing.assert_allclose(levels[1], 0.75 * levels[0] + 0.25 * levels[2], atol=1e-6)
 
 
