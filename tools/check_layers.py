@@ -20,8 +20,29 @@ LAYERS = """
     src/plot/ include/gnomon/plot.h
     src/stack/ include/gnomon/stack.h
     src/raw/ include/gnomon/raw.h
-    src/shader/ include/gnomon/shader
-    src/capture/ include/gnomon/capture.h include/gnomon/overview.h
+    src/shader/front/ include/gnomon/shader
+    src/shader/ir/ir.
+    src/shader/run/
+    src/shader/ir/
+    src/shader/lower/
+    src/shader/native/
+    src/shader/
+    src/shader/derive/
+    src/shader/bound/
+    src/capture/project/ include/gnomon/capture.h include/gnomon/overview.h
+    src/capture/pixels/
+    src/capture/video/
+    src/capture/footage/
+    src/capture/run/
+    src/capture/outputs/
+    src/capture/extract/
+    src/capture/overview/
+    src/capture/cubemap/
+    src/capture/masks/
+    src/capture/rig/
+    src/capture/reconstruct/
+    src/capture/report/
+    src/capture/
     gui/
     gui/capture/
     gui/inspect/

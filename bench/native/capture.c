@@ -1,8 +1,8 @@
 // Capture's kernels on a panorama that is given as three planes: "score" on one thread, and on all
 // "project-rgb" or, with chroma of half the size, "project-420", into six faces.
 #include "base/parallel.h"
+#include "capture/extract/scorer.h"
 #include "capture/pixels/pinhole.h"
-#include "capture/pixels/scorer.h"
 #include "capture/pixels/table.h"
 #include "module.h"
 

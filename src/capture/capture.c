@@ -1,18 +1,18 @@
 // One run: check everything, record what was asked for, run the stages, and sum up.
 #include "capture/cubemap/cubemap.h"
-#include "capture/cubemap/faces.h"
-#include "capture/drops.h"
 #include "capture/extract/extract.h"
 #include "capture/extract/naming.h"
-#include "capture/masks/drawn.h"
 #include "capture/masks/masks.h"
+#include "capture/outputs/drawn.h"
+#include "capture/outputs/drops.h"
+#include "capture/outputs/face_masks.h"
+#include "capture/outputs/thumbnails.h"
 #include "capture/pixels/gpu.h"
 #include "capture/pixels/table.h"
 #include "capture/reconstruct/reconstruct.h"
-#include "capture/report/cards.h"
 #include "capture/report/report.h"
 #include "capture/rig/rig.h"
-#include "capture/shards.h"
+#include "capture/run/shards.h"
 
 // The options that a project remembers, and the stages whose runs may reset them.
 static const struct {

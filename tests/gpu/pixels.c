@@ -2,9 +2,9 @@
 // arithmetic.
 #include "devices.h"
 
+#include "capture/extract/scorer.h"
 #include "capture/pixels/gpu.h"
 #include "capture/pixels/pinhole.h"
-#include "capture/pixels/scorer.h"
 #include "capture/pixels/table.h"
 
 static gn_machine machines[2]; // The CPU and the GPU.

@@ -1,4 +1,4 @@
-#include "capture/masks/region.h"
+#include "capture/outputs/region.h"
 #include "fuzz/fuzzer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

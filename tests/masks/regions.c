@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "capture/masks/classes.h"
-#include "capture/masks/region.h"
+#include "capture/outputs/region.h"
 
 enum { WIDTH = 48, HEIGHT = 24, TRIALS = 30 };
 

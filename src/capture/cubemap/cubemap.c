@@ -1,8 +1,8 @@
 #include "capture/cubemap/cubemap.h"
 
-#include "capture/cubemap/faces.h"
 #include "capture/extract/naming.h"
 #include "capture/extract/passes.h"
+#include "capture/outputs/faces.h"
 
 typedef struct cubemap {
     gn_run *run;

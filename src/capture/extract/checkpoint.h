@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/extract/input.h"
-#include "capture/pixels/scorer.h"
+#include "capture/extract/scorer.h"
 
 typedef struct gn_block {
     int64_t first, end;

@@ -1,8 +1,8 @@
 #include "capture/extract/extract.h"
 
 #include "base/file.h"
-#include "capture/drops.h"
 #include "capture/extract/csv.h"
+#include "capture/outputs/drops.h"
 
 enum { MAX_CSV_BYTES = 1 << 30 }; // Six days at 30 frames a second.
 

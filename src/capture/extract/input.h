@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/footage/recognise.h"
-#include "capture/frames.h"
+#include "capture/outputs/frames.h"
 
 typedef struct gn_input {
     char *name;

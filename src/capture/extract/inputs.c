@@ -1,11 +1,11 @@
 // Which inputs a run extracts from.
 #include "base/file.h"
-#include "capture/drops.h"
 #include "capture/extract/checkpoint.h"
 #include "capture/extract/extract.h"
 #include "capture/extract/naming.h"
 #include "capture/footage/pairs.h"
-#include "capture/masks/drawn.h"
+#include "capture/outputs/drawn.h"
+#include "capture/outputs/drops.h"
 
 // Adds an input to the run's, which then own it. A video is left to examine_videos().
 static bool gather(gn_run *run, gn_input *input, gn_error *err)

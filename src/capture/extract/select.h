@@ -3,7 +3,7 @@
 
 #include <gnomon/options.h>
 
-#include "capture/pixels/scorer.h"
+#include "capture/extract/scorer.h"
 
 typedef struct gn_selection {
     enum { GN_SELECT_CHUNK, GN_SELECT_SPREAD, GN_SELECT_MOTION } mode;

@@ -1,9 +1,9 @@
 // Extracting from a folder of stills. One that is already an upright panorama is copied as it is.
 #include "base/file.h"
-#include "capture/cubemap/faces.h"
 #include "capture/extract/extract.h"
 #include "capture/extract/naming.h"
 #include "capture/footage/pairs.h"
+#include "capture/outputs/faces.h"
 
 typedef struct still {
     char *source, *second; // The second is another lens's file, or NULL.

@@ -1,9 +1,9 @@
 // Extracting from a video. One pass scores the frames and writes the likely picks;
 // a second fetches whatever the selection wants and the first did not write.
-#include "capture/cubemap/faces.h"
 #include "capture/extract/checkpoint.h"
 #include "capture/extract/extract.h"
 #include "capture/extract/passes.h"
+#include "capture/outputs/faces.h"
 
 typedef struct extraction {
     gn_run *run;

@@ -1,7 +1,7 @@
 // Adjusting two lenses until they agree on what both see.
 #pragma once
 
-#include "capture/pixels/footage.h"
+#include "capture/footage/footage.h"
 
 // What is not known of the lenses.
 enum { GN_FIT_FOV = 1 << 0, GN_FIT_ROTATION = 1 << 1, GN_FIT_CENTRES = 1 << 2 };

@@ -1,9 +1,9 @@
 // Working out what an input shows, from its options, its metadata and a sample.
 #pragma once
 
+#include "capture/footage/footage.h"
 #include "capture/footage/metadata.h"
 #include "capture/footage/settings.h"
-#include "capture/pixels/footage.h"
 
 typedef struct gn_sample {
     const char *path;

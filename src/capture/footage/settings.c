@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "capture/footage/fit.h"
-#include "capture/options.h"
+#include "capture/project/options.h"
 
 // How many numbers an option lists. An empty one is as good as none.
 static int count_of(const gn_options *options, const char *name)

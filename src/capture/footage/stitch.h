@@ -1,7 +1,7 @@
 // Resampling stored planes into an upright panorama.
 #pragma once
 
-#include "capture/pixels/footage.h"
+#include "capture/footage/footage.h"
 
 // Fills a plane of the frame. `stored` holds that plane of each of the footage's pictures, one
 // below the other.

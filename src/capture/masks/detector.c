@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "capture/masks/classes.h"
-#include "capture/masks/region.h"
 #include "capture/masks/yolo.h"
+#include "capture/outputs/region.h"
 
 #define EXPORT_HINT "`yolo export model=%s format=onnx dynamic=True`"
 

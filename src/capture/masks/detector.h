@@ -1,7 +1,7 @@
 // A segmentation model with the run's options, checked and ready.
 #pragma once
 
-#include "capture/run.h"
+#include "capture/run/run.h"
 
 typedef struct gn_detector gn_detector;
 

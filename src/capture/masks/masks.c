@@ -5,10 +5,10 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "capture/cubemap/face_masks.h"
-#include "capture/masks/detections.h"
 #include "capture/masks/review.h"
 #include "capture/masks/search.h"
+#include "capture/outputs/detections.h"
+#include "capture/outputs/face_masks.h"
 
 typedef struct stage {
     gn_run *run;

@@ -1,7 +1,7 @@
 // The masks stage.
 #pragma once
 
-#include "capture/run.h"
+#include "capture/run/run.h"
 
 // Checks the options and makes `run->masker`, before any long work.
 bool gn_masks_prepare(gn_run *run, gn_error *err);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "capture/cubemap/face_masks.h"
-#include "capture/masks/detections.h"
+#include "capture/outputs/detections.h"
+#include "capture/outputs/face_masks.h"
 #include "capture/overview/overview.h"
 
 enum { PREVIEW_SIDE = 2048, PREVIEW_QUALITY = 85, NEIGHBOURS = 3, MOST_NAMED = 20 };

@@ -1,7 +1,7 @@
 // What lets the user check masks: overlays, and the summary.
 #pragma once
 
-#include "capture/masks/layers.h"
+#include "capture/outputs/layers.h"
 
 #define GN_PREVIEWS_FOLDER "mask_previews"
 

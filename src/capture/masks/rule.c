@@ -8,7 +8,7 @@
 #include "base/monitor.h"
 #include "base/parallel.h"
 #include "capture/masks/engine.h"
-#include "capture/masks/region.h"
+#include "capture/outputs/region.h"
 
 #define KEEP "keep(vec3,vec3)"
 

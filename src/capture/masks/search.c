@@ -1,8 +1,8 @@
 #include "capture/masks/search.h"
 
-#include "capture/masks/detections.h"
-#include "capture/pixels/footage.h"
-#include "capture/report/cards.h"
+#include "capture/footage/footage.h"
+#include "capture/outputs/detections.h"
+#include "capture/outputs/thumbnails.h"
 
 static bool is_passed_over(const gn_masker *m, const gn_face_file *face)
 {

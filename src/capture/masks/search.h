@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/masks/masker.h"
-#include "capture/masks/subjects.h"
+#include "capture/outputs/subjects.h"
 
 // A picture to search, and what its detection is to be made from.
 typedef struct gn_quarry {

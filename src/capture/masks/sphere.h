@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/masks/detector.h"
-#include "capture/masks/region.h"
+#include "capture/outputs/region.h"
 
 typedef enum gn_view_set {
     GN_VIEWS_STANDARD,

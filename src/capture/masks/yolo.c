@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "capture/masks/classes.h"
-#include "capture/masks/region.h"
+#include "capture/outputs/region.h"
 
 enum { PADDING_GREY = 114, MAX_OBJECTS = 300, WHOLE_WEIGHT = 1 << 11 };
 

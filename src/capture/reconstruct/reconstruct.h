@@ -1,7 +1,7 @@
 // From 04_colmap to 05_dataset, through the installed COLMAP.
 #pragma once
 
-#include "capture/run.h"
+#include "capture/run/run.h"
 
 #define GN_DATASET_FOLDER "05_dataset"
 

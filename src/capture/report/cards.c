@@ -2,132 +2,17 @@
 
 #include <stdlib.h>
 
+#include "capture/outputs/thumbnails.h"
 #include "capture/overview/overview.h"
 #include "image/page.h"
 
-enum { MAX_CARDS = 60, SIDE = 96, FACES_ABREAST = 4 };
+enum { SIDE = GN_THUMBNAIL_SIDE, FACES_ABREAST = 4 };
 
 // Beyond the first few, cards that need files decoded are made only while that is cheap.
 enum { SURE_CARDS = 8 };
 #define DECODING_SHARE 0.01
 
 #define IMAGE_START "<!--%016" PRIx64 "-->"
-
-// The sample is the frames of lowest rank. It is known in part while frames still arrive, and a
-// frame more or less changes one card.
-static gn_hash rank_of(const char *stem)
-{
-    return gn_hash_bytes(stem, strlen(stem));
-}
-
-typedef struct thumbnail {
-    gn_hash rank;
-    gn_image image; // RGB for a face, grey for a mask.
-} thumbnail;
-
-struct gn_thumbnails {
-    gn_mutex lock;
-    GHashTable *by_path;
-    gn_hash ranks[MAX_CARDS]; // Of the frames that have any.
-    size_t rank_count;
-};
-
-static void free_thumbnail(void *t)
-{
-    gn_image_free(&((thumbnail *)t)->image);
-    g_free(t);
-}
-
-gn_thumbnails *gn_thumbnails_create(void)
-{
-    gn_thumbnails *all = g_new(gn_thumbnails, 1);
-    *all = (gn_thumbnails){GN_MUTEX_INIT,
-                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_thumbnail)};
-    return all;
-}
-
-void gn_thumbnails_free(gn_thumbnails *thumbnails)
-{
-    if (thumbnails)
-        g_hash_table_unref(thumbnails->by_path);
-    g_free(thumbnails);
-}
-
-static gboolean has_rank(G_GNUC_UNUSED void *path, void *t, void *rank)
-{
-    return ((const thumbnail *)t)->rank == *(const gn_hash *)rank;
-}
-
-// Whether a rank is among the lowest so far. The one that it displaces loses its thumbnails.
-static bool admit(gn_thumbnails *all, gn_hash rank)
-{
-    GN_LOCKED(&all->lock);
-    gn_hash *highest = all->ranks;
-    for (gn_hash *r = all->ranks; r < all->ranks + all->rank_count; r++) {
-        if (*r == rank)
-            return true;
-        highest = *r > *highest ? r : highest;
-    }
-    if (all->rank_count < MAX_CARDS)
-        highest = &all->ranks[all->rank_count++];
-    else if (rank < *highest)
-        g_hash_table_foreach_remove(all->by_path, has_rank, highest);
-    else
-        return false;
-    *highest = rank;
-    return true;
-}
-
-// Each pixel is the mean of a few that lie along a row, so that most of the plane is never touched.
-static void sample_plane(const gn_image *from, const gn_image *to, int taps)
-{
-    int columns[SIDE];
-    const int step = from->width / (SIDE * taps);
-    for (int x = 0; x < SIDE; x++)
-        columns[x] = x * from->width / SIDE + step / 2;
-    for (int y = 0; y < SIDE; y++) {
-        const uint8_t *upper = gn_image_row(from, (4 * y + 1) * from->height / (4 * SIDE));
-        const uint8_t *lower = gn_image_row(from, (4 * y + 3) * from->height / (4 * SIDE));
-        uint8_t *out = gn_image_row(to, y);
-        for (int x = 0; x < SIDE; x++) {
-            const int left = columns[x], right = left + step;
-            out[x] = taps == 1 ? upper[left]
-                               : (upper[left] + upper[right] + lower[left] + lower[right] + 2) / 4;
-        }
-    }
-}
-
-static bool take_thumbnail(const gn_machine *machine, const gn_planes *planes, bool is_mask,
-                           gn_image *image)
-{
-    g_auto(gn_planes) small = {0};
-    if (!gn_planes_alloc(&small, planes->space, SIDE, SIDE, 0, 0, NULL))
-        return false;
-    for (int i = 0; i < gn_plane_count(planes); i++)
-        sample_plane(&planes->planes[i], &small.planes[i],
-                     is_mask || (i > 0 && planes->space == GN_SPACE_YCBCR) ? 1 : 2);
-    if (is_mask) {
-        *image = small.planes[0];
-        small.planes[0] = (gn_image){0};
-        return true;
-    }
-    return gn_planes_interleave(machine, &small, image, NULL);
-}
-
-void gn_thumbnails_offer(gn_run *run, const gn_output *output, const gn_planes *planes)
-{
-    gn_thumbnails *all = run->thumbnails;
-    const bool is_mask = g_str_has_prefix(output->path, GN_FACE_MASKS_FOLDER);
-    if (!all || !(is_mask || g_str_has_prefix(output->path, GN_FACES_FOLDER)))
-        return;
-    thumbnail taken = {rank_of(output->frame)};
-    if (!admit(all, taken.rank) || !take_thumbnail(&run->machine, planes, is_mask, &taken.image))
-        return;
-    thumbnail *kept = g_new(thumbnail, 1);
-    *kept = taken;
-    GN_LOCKED(&all->lock);
-    g_hash_table_insert(all->by_path, gn_project_path(run->project, output->path), kept);
-}
 
 typedef struct card {
     const gn_overview_frame *frame;
@@ -144,8 +29,7 @@ typedef struct deck {
 
 static const gn_image *offered(const deck *d, const char *path)
 {
-    const thumbnail *t = g_hash_table_lookup(d->run->thumbnails->by_path, path);
-    return t ? &t->image : NULL;
+    return gn_thumbnails_find(d->run->thumbnails, path);
 }
 
 static bool needs_decoding(const deck *d, const gn_overview_frame *frame)
@@ -288,10 +172,11 @@ bool gn_add_cards(GString *page, gn_run *run, const gn_overview *overview, const
     size_t total = 0;
     for (size_t i = 0; i < overview->frame_count; i++)
         if (overview->frames[i].face_count)
-            cards[total++] = (card){&overview->frames[i], rank_of(overview->frames[i].stem)};
+            cards[total++] =
+                (card){&overview->frames[i], gn_thumbnail_rank(overview->frames[i].stem)};
     qsort(cards, total, sizeof *cards, by_rank);
     g_autoptr(GPtrArray) images = g_ptr_array_new_with_free_func(free_string);
-    for (size_t i = 0; i < MIN(total, MAX_CARDS); i++)
+    for (size_t i = 0; i < MIN(total, GN_SAMPLED_FRAMES); i++)
         g_ptr_array_add(images, cards[i].image = g_string_new(NULL));
 
     g_autoptr(GHashTable) last_images = find_images(last_report);

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "capture/extract/naming.h"
+#include "capture/outputs/thumbnails.h"
 #include "capture/overview/overview.h"
 #include "capture/report/cards.h"
 #include "capture/rig/rig.h"

@@ -1,7 +1,7 @@
 // report.html: a project, and the run that last changed it, on one page.
 #pragma once
 
-#include "capture/run.h"
+#include "capture/run/run.h"
 
 #define GN_REPORT_FILE "report.html"
 

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "capture/cubemap/face_masks.h"
-#include "capture/cubemap/faces.h"
-#include "capture/masks/detections.h"
+#include "capture/outputs/detections.h"
+#include "capture/outputs/face_masks.h"
+#include "capture/outputs/faces.h"
 
 // One face, and its two places in the tree.
 typedef struct placement {

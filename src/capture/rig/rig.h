@@ -1,7 +1,7 @@
 // The rig stage: from 03_cubemap to 04_colmap.
 #pragma once
 
-#include "capture/run.h"
+#include "capture/run/run.h"
 
 // Checks that the reference camera will have faces.
 bool gn_rig_check(gn_run *run, gn_error *err);

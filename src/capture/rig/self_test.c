@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/file.h"
-#include "capture/cubemap/faces.h"
+#include "capture/outputs/faces.h"
 #include "capture/pixels/rotation.h"
 
 enum { HEIGHT = 256, FACE = 8 }; // In so small a face, a tenth of a pixel shows.

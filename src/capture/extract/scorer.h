@@ -1,7 +1,7 @@
 // Measuring frames where the decoder left them.
 #pragma once
 
-#include "capture/pixels/footage.h"
+#include "capture/footage/footage.h"
 #include "kernels/luma.h"
 
 enum { GN_MINIATURE_WIDTH = 64, GN_MINIATURE_HEIGHT = 32 };

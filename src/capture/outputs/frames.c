@@ -1,4 +1,4 @@
-#include "capture/frames.h"
+#include "capture/outputs/frames.h"
 
 void gn_frame_file_clear(gn_frame_file *frame)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/footage/metadata.h"
-#include "capture/run.h"
+#include "capture/run/run.h"
 
 typedef struct gn_frame_file {
     char *path, *stem;

@@ -1,7 +1,7 @@
 // The frames to mask, each with its faces. A project may have only the one or the other.
 #pragma once
 
-#include "capture/cubemap/faces.h"
+#include "capture/outputs/faces.h"
 
 typedef struct gn_subject {
     const char *stem;

@@ -1,6 +1,6 @@
-#include "capture/drops.h"
+#include "capture/outputs/drops.h"
 
-#include "capture/cubemap/faces.h"
+#include "capture/outputs/faces.h"
 
 bool gn_is_dropped(gn_run *run, const char *stem)
 {

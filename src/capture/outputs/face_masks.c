@@ -1,11 +1,10 @@
-#include "capture/cubemap/face_masks.h"
+#include "capture/outputs/face_masks.h"
 
 #include <math.h>
 
-#include "capture/cubemap/cubemap.h"
-#include "capture/drops.h"
-#include "capture/masks/detections.h"
-#include "capture/report/cards.h"
+#include "capture/outputs/detections.h"
+#include "capture/outputs/drops.h"
+#include "capture/outputs/thumbnails.h"
 
 #define SHARES "masked" // The record's section.
 

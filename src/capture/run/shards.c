@@ -1,4 +1,4 @@
-#include "capture/shards.h"
+#include "capture/run/shards.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "capture/pixels/footage.h"
+#include "capture/footage/footage.h"
 
 #include <math.h>
 

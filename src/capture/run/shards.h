@@ -1,7 +1,7 @@
 // Runs that share a project, and the run that finishes it.
 #pragma once
 
-#include "capture/run.h"
+#include "capture/run/run.h"
 
 // Reads --shard into `run->shard`.
 bool gn_shard_parse(gn_run *run, gn_error *err);

@@ -1,8 +1,8 @@
-#include "capture/cubemap/faces.h"
+#include "capture/outputs/faces.h"
 
 #include "base/file.h"
+#include "capture/outputs/thumbnails.h"
 #include "capture/pixels/gpu.h"
-#include "capture/report/cards.h"
 
 char *gn_face_path(const gn_run *run, const gn_frame_file *frame, int camera)
 {

@@ -1,4 +1,4 @@
-#include "capture/masks/detections.h"
+#include "capture/outputs/detections.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "capture/masks/layers.h"
+#include "capture/outputs/layers.h"
 
 void gn_layer_clear(gn_layer *layer)
 {

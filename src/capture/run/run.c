@@ -1,4 +1,4 @@
-#include "capture/run.h"
+#include "capture/run/run.h"
 
 #include "base/locale.h"
 #include "base/memory.h"

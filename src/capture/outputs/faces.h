@@ -1,7 +1,7 @@
 // The files in 03_cubemap/images.
 #pragma once
 
-#include "capture/frames.h"
+#include "capture/outputs/frames.h"
 
 // The path of a frame's face, to g_free().
 char *gn_face_path(const gn_run *run, const gn_frame_file *frame, int camera);

@@ -1,4 +1,4 @@
-#include "capture/cameras.h"
+#include "capture/run/cameras.h"
 
 #include <math.h>
 

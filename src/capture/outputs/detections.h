@@ -2,8 +2,8 @@
 // kept in files, so that all else can change without new inference.
 #pragma once
 
-#include "capture/masks/region.h"
-#include "capture/masks/subjects.h"
+#include "capture/outputs/region.h"
+#include "capture/outputs/subjects.h"
 
 #define GN_DETECTIONS_FOLDER      "detections"
 #define GN_FACE_DETECTIONS_FOLDER GN_DETECTIONS_FOLDER "/faces"

@@ -2,7 +2,7 @@
 // "shelved" where the files went that the user had edited for it.
 #pragma once
 
-#include "capture/run.h"
+#include "capture/run/run.h"
 
 // Brings the record up to date with the folder, --drop and --restore. Adds the names of the inputs
 // that get frames back to `restored`, unless that is NULL.

@@ -1,8 +1,8 @@
 // The panorama masks of one frame, ours and the user's, which count together.
 #pragma once
 
-#include "capture/masks/region.h"
-#include "capture/masks/subjects.h"
+#include "capture/outputs/region.h"
+#include "capture/outputs/subjects.h"
 
 // Where ours goes when a file of the user's has its name.
 #define GN_SECOND_MASKS_FOLDER GN_MASKS_FOLDER "/auto"

@@ -1,4 +1,4 @@
-#include "capture/pixels/scorer.h"
+#include "capture/extract/scorer.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "capture/masks/region.h"
+#include "capture/outputs/region.h"
 
 #include <math.h>
 

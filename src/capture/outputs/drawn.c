@@ -1,6 +1,6 @@
-#include "capture/masks/drawn.h"
+#include "capture/outputs/drawn.h"
 
-#include "capture/cubemap/faces.h"
+#include "capture/outputs/faces.h"
 
 typedef struct checking {
     gn_project *project;

@@ -1,4 +1,4 @@
-#include "capture/masks/subjects.h"
+#include "capture/outputs/subjects.h"
 
 #include "base/file.h"
 

@@ -1,4 +1,4 @@
-#include "capture/options.h"
+#include "capture/project/options.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // The masks that the user has drawn or repainted.
 #pragma once
 
-#include "capture/run.h"
+#include "capture/run/run.h"
 
 // Reads each that is new, so that a damaged one stops the run before it begins.
 bool gn_drawn_masks_check(gn_run *run, gn_error *err);
