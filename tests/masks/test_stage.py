@@ -163,3 +163,13 @@ def test_the_summary_names_a_sudden_drop(project, red):
 
 def test_the_sphere_needs_panoramas(project, red):
     assert "2:1" in project.add(a=np.zeros((90, 160, 3))).run("masks", *red, code=1)
+
+
+def test_the_rig_alone_follows_a_deleted_mask_where_faces_were_searched(project, red):
+    theirs = write(project / "02_masks/a.png", LEFT_HALF)
+    project.add(a=scene(PERSON)).mask(*red, "--mask-projection", "cubemap")
+    theirs.unlink()
+    project.run("rig")
+    face = project.excluded("04_colmap/masks/F/a.png.png")
+    assert face[38, 43] and not face[:, :28].any()
+    assert "All was up to date" in project.run("rig")

@@ -45,18 +45,20 @@ static bool draw(gn_run *run, const sources *s, gn_image *mask, gn_error *err)
     return true;
 }
 
+static gn_hash recipe_of(gn_run *run, const sources *s)
+{
+    return gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT " %s %dx%d %ld %d",
+                      s->layers ? s->layers->identity : 0, s->searched ? s->detection.recipe : 0,
+                      run->cameras.geometry, s->size.width, s->size.height,
+                      s->searched ? lround(gn_dilation(run, s->size.width) * 1000) : 0,
+                      gn_options_flag(run->options, "mask-empty-if-none"));
+}
+
 static bool update(gn_run *run, const sources *s, const char *path, const gn_file_state *state,
                    bool *has_mask, gn_error *err)
 {
     const bool writes_blanks = gn_options_flag(run->options, "mask-empty-if-none");
-    gn_output output = {
-        path,
-        gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT " %s %dx%d %ld %d",
-                   s->layers ? s->layers->identity : 0, s->searched ? s->detection.recipe : 0,
-                   run->cameras.geometry, s->size.width, s->size.height,
-                   s->searched ? lround(gn_dilation(run, s->size.width) * 1000) : 0, writes_blanks),
-        s->face->stem,
-    };
+    gn_output output = {path, recipe_of(run, s), s->face->stem};
     g_auto(gn_image) mask = {0};
     if ((*has_mask = gn_is_current(state, &output)))
         return true;
@@ -251,12 +253,28 @@ static void keep_face_masks(gn_run *run, gn_subject *subject)
     }
 }
 
+// Whether a face has a mask of ours that its detections alone would not give.
+static bool shows_more_than_detections(gn_run *run, const gn_subject *subject)
+{
+    for (int i = 0; i < subject->face_count; i++) {
+        sources s = {&subject->faces[i]};
+        s.searched = gn_detection_find(run, subject->stem, s.face, &s.detection);
+        g_autofree char *path = gn_face_mask_path(run, s.face);
+        gn_file_state state;
+        if (gn_project_inspect(run->project, path, &state, NULL) && state.owner == GN_OURS &&
+            gn_read_header(run, s.face->path, &s.size, NULL) && state.recipe != recipe_of(run, &s))
+            return true;
+    }
+    return false;
+}
+
 // The share on record tells which layers were projected, unless it was measured on the faces.
 static bool may_have_changed(gn_run *run, const gn_subject *subject, const gn_layers *layers)
 {
     g_autoptr(json_t) share = gn_record_get(run->project->record, SHARES, subject->stem);
     return layers->identity != gn_json_hash(share, "from") &&
-           (layers->all->len || !is_searched_by_faces(run, subject));
+           (layers->all->len || !is_searched_by_faces(run, subject) ||
+            shows_more_than_detections(run, subject));
 }
 
 static bool project_subject(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
@@ -279,11 +297,17 @@ static bool project_subject(void *context, size_t index, G_GNUC_UNUSED int worke
     return gn_mask_faces(p->run, subject, &layers, err);
 }
 
+static bool has_or_had_masks(gn_run *run)
+{
+    g_autoptr(GPtrArray) measured = gn_record_keys(run->project->record, SHARES, "");
+    return measured->len || gn_project_has(run->project, GN_MASKS_FOLDER);
+}
+
 bool gn_project_masks(gn_run *run, gn_error *err)
 {
     if (run->stages[GN_STAGE_MASKS]) // It projects each mask while that is in memory.
         return true;
-    if (!run->projects_masks && !gn_project_has(run->project, GN_MASKS_FOLDER))
+    if (!run->projects_masks && !has_or_had_masks(run))
         return true;
     projector p = {run};
     const bool ok = gn_subjects_list(run, false, &p.subjects, err) &&
