@@ -130,8 +130,9 @@ static bool clear_old_geometry(gn_run *run, gn_error *err)
 
 static bool settle(gn_run *run, gn_error *err)
 {
-    if (run->stages[GN_STAGE_EXTRACT] ? !gn_inputs_settle(run, err)
-                                      : run->projects_masks && !gn_update_drops(run, NULL, err))
+    if (run->stages[GN_STAGE_EXTRACT]
+            ? !gn_inputs_settle(run, err)
+            : run->projects_masks && !(gn_update_drops(run, NULL, err) && gn_unshelve(run, err)))
         return false;
     return clear_old_geometry(run, err) && record_options(run, err) &&
            gn_shard_mark(run, false, err);

@@ -69,6 +69,18 @@ def test_no_gps_on_a_rerun_and_back(project, tmp_path):
     assert project.contents() == before
 
 
+@pytest.mark.parametrize("on_record", [False, True])
+def test_no_gps_reaches_earlier_inputs(project, tmp_path, on_record):
+    a, b, c = (photograph(tmp_path / f"{name}/{name}.jpg") for name in "abc")
+    project.run("all", "--images", a.parent, b.parent)
+    b.unlink()
+    if on_record:
+        project.run("cubemap", "--no-gps")
+    said = project.run("all", "--images", c.parent, "--no-gps")
+    assert not place_of(project / "01_frames/a.jpg")[0]
+    assert "frames of b cannot be made again" in said and "frames of a" not in said
+
+
 @pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
 def test_no_gps_wherever_a_jpeg_hides_it(project, tmp_path, options):
     tagged = photograph(tmp_path / "preview.jpg").read_bytes()

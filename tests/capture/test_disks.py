@@ -56,5 +56,7 @@ def test_a_disk_that_is_unplugged_costs_nothing(project, clip, far):
     project.run("all", "--video", clip)
     (far / "01_frames").rename(far / "away")
     assert "where there is no folder" in project.run("all", code=1)
+    (far / "01_frames").mkdir()  # A mount point.
+    assert "which is empty" in project.run("all", code=1)
     (far / "away").rename(far / "01_frames")
     assert "up to date" in project.run("all")

@@ -1,5 +1,6 @@
 """A second run does what is missing, and never costs the user a file."""
 
+import filecmp
 import json
 import os
 import shutil
@@ -372,3 +373,71 @@ def test_any_byte_of_a_large_video_counts(project, clip, tmp_path):
     overwrite_unseen(video, 100_000)  # Between two of the fingerprint's samples.
     assert "Wrote 3 files" in project.run("extract")
     assert "up to date" in project.run("extract")
+
+
+def test_any_byte_of_a_large_still_counts(project, tmp_path):
+    still = write(tmp_path / "yard/a.bmp", np.zeros((32, 64, 3)))
+    os.truncate(still, 65 << 20)
+    project.run("extract", "--images", still.parent)
+    overwrite_unseen(still, 100_000)  # Between two of the fingerprint's samples.
+    project.run("extract")
+    assert filecmp.cmp(project / "01_frames/a.bmp", still, shallow=False)
+    assert "up to date" in project.run("extract")
+
+
+@pytest.mark.parametrize("source", ["card/a.mp4", "card"])
+def test_a_dropped_frame_that_is_the_only_copy_is_kept(project, clip, tmp_path, source):
+    for name in "ab":
+        write(tmp_path / f"card/{name}.png", noise(32, 64))
+    shutil.copy(clip, tmp_path / "card/a.mp4")
+    project.run("all", "--images" if source == "card" else "--video", tmp_path / source)
+    before, name = project.contents(), project.names()[0]
+    assert "kept" not in project.run("all", "--drop", name)
+    project.run("all", "--restore")
+    shutil.rmtree(tmp_path / "card")
+    project.run("all", "--drop", name)
+    assert name not in project.names()
+    project.run("all", "--restore")
+    assert project.contents().keys() == before.keys() and not (project / "kept").exists()
+    assert (project / "01_frames" / name).read_bytes() == before[f"01_frames/{name}"]
+
+
+@pytest.mark.parametrize("command", ["all", "cubemap"])
+def test_a_frame_that_is_put_back_gets_its_mask_back(done, tmp_path, command):
+    done.run("masks", "--mask-nadir", 60)
+    frame = done / "01_frames" / done.names()[0]
+    write(done / f"02_masks/{frame.stem}.png", HALF_MASK)
+    frame.rename(tmp_path / "aside")
+    done.run(command)
+    (tmp_path / "aside").rename(frame)
+    done.run(command)
+    in_rig = read(done / f"04_colmap/masks/F/{frame.name}.png")
+    assert not in_rig[:16].any() and in_rig[16:].all() and not (done / "kept").exists()
+    frame.unlink()
+    assert "Dropped 1 frame" in done.run("all") and not frame.exists()
+
+
+def test_a_turn_reaches_the_masks_of_frames_that_are_not_picked(done):
+    names = [f"02_masks/{stem(done, 2)}.png", f"03_cubemap/masks/{stem(done, 1)}_F.png"]
+    done.run("all", "--end", 20)
+    for name in [*names, "02_masks/stroll_000050.png"]:
+        write(done / name, HALF_MASK)
+    done.run("extract", "--rotate", "180,0,0")
+    assert all((done / "kept" / name).exists() for name in names)
+    assert done.names("02_masks") == ["stroll_000050.png"]
+
+
+def test_another_projection_sets_masks_aside_if_it_changes_the_frames(done):
+    mask = write(done / f"02_masks/{stem(done)}.png", HALF_MASK)
+    done.run("extract", "--projection", "equirect")
+    assert mask.exists()
+    done.run("extract", "--projection", "dual-fisheye")
+    assert not mask.exists() and (done / "kept/02_masks" / mask.name).exists()
+
+
+def test_the_rig_alone_follows_the_deletion_of_all_masks(done):
+    write(done / f"02_masks/{stem(done)}.png", HALF_MASK)
+    done.run("all")
+    shutil.rmtree(done / "02_masks")
+    done.run("rig")
+    assert not [name for name in done.files() if "masks" in name]

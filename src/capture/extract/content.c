@@ -1,6 +1,7 @@
 #include "capture/extract/content.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PIECE = 1 << 20 };
@@ -41,8 +42,19 @@ static bool hash_pieces(void *run, const char *path, gn_hash *hash, gn_error *er
     return ok;
 }
 
-bool gn_hash_large_file(gn_run *run, const char *path, gn_hash *hash, gn_error *err)
+bool gn_hash_large_files(gn_run *run, const char *first, const char *second, gn_hash *content,
+                         gn_error *err)
 {
-    return gn_memo_digest(run->project->memo, &(gn_digest){"pieces", hash_pieces, run}, path, hash,
-                          err);
+    *content = 0;
+    for (const char *const *path = (const char *[]){first, second, NULL}; *path; path++) {
+        struct stat info;
+        gn_hash hash;
+        if (stat(*path, &info) != 0 || info.st_size <= GN_SAMPLED_ABOVE)
+            continue;
+        if (!gn_memo_digest(run->project->memo, &(gn_digest){"pieces", hash_pieces, run}, *path,
+                            &hash, err))
+            return false;
+        *content = gn_hash_pair(*content, hash);
+    }
+    return true;
 }

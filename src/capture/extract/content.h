@@ -3,5 +3,7 @@
 
 #include "capture/run/run.h"
 
-// Reads it on the run's workers, with progress, unless the project's memo has the hash.
-bool gn_hash_large_file(gn_run *run, const char *path, gn_hash *hash, gn_error *err);
+// Hashes every byte of those of two files that a fingerprint only samples, on all workers and by
+// way of the memo. Gives 0 if neither is so large. `second` may be NULL.
+bool gn_hash_large_files(gn_run *run, const char *first, const char *second, gn_hash *content,
+                         gn_error *err);

@@ -1,7 +1,6 @@
 #include "capture/extract/input.h"
 
 #include <math.h>
-#include <sys/stat.h>
 
 #include "capture/extract/content.h"
 #include "capture/extract/opening.h"
@@ -15,6 +14,7 @@ void gn_input_free(gn_input *input)
     gn_options_free(input->options);
     json_decref(input->entry);
     json_decref(input->stems);
+    json_decref(input->first_contents);
     if (input->members)
         g_array_unref(input->members);
     g_free(input->second_path);
@@ -54,16 +54,9 @@ json_t *gn_beside_json(const gn_run *run, const char *path)
     return beside ? escaped_json(beside) : NULL;
 }
 
-static char *recorded_path(const gn_run *run, const json_t *entry, const char *key)
-{
-    g_autofree char *folder = g_canonicalize_filename(run->project->folder, NULL);
-    g_autofree char *path = g_uri_unescape_string(gn_json_text(entry, key), NULL);
-    return g_canonicalize_filename(path ? path : "", folder);
-}
-
 char *gn_entry_path(const gn_run *run, const json_t *entry)
 {
-    return recorded_path(run, entry, "path");
+    return gn_recorded_path(run->project, entry, "path");
 }
 
 gn_input *gn_input_create(gn_run *run, const char *name, const char *path, bool stills,
@@ -84,7 +77,7 @@ gn_input *gn_input_create(gn_run *run, const char *name, const char *path, bool 
     input->options = gn_options_merge(given, recorded, err);
     if (!input->options)
         return NULL;
-    g_autofree char *second = recorded_path(run, input->entry, "second_path");
+    g_autofree char *second = gn_recorded_path(run->project, input->entry, "second_path");
     if (g_file_test(second, G_FILE_TEST_IS_REGULAR) &&
         gn_options_choice(input->options, "projection") != GN_PROJECTION_EQUIRECT)
         input->second_path = g_steal_pointer(&second);
@@ -145,20 +138,9 @@ bool gn_fingerprint_second(const gn_run *run, const char *second, gn_hash *finge
     return true;
 }
 
-// Sets `content` from each file that its fingerprint only samples.
 static bool hash_content(gn_run *run, gn_input *input, gn_error *err)
 {
-    for (const char *const *path = (const char *[]){input->path, input->second_path, NULL}; *path;
-         path++) {
-        struct stat info;
-        gn_hash hash;
-        if (stat(*path, &info) != 0 || info.st_size <= GN_SAMPLED_ABOVE)
-            continue;
-        if (!gn_hash_large_file(run, *path, &hash, err))
-            return false;
-        input->content = gn_hash_pair(input->content, hash);
-    }
-    return true;
+    return gn_hash_large_files(run, input->path, input->second_path, &input->content, err);
 }
 
 bool gn_input_record_content(gn_run *run, gn_input *input, gn_error *err)
@@ -237,6 +219,8 @@ bool gn_input_record(gn_run *run, const gn_input *input, gn_error *err)
     }
     if (input->content)
         json_object_set_new(entry, "content", gn_hash_json(input->content));
+    if (json_object_size(input->first_contents))
+        json_object_set(entry, "first_contents", input->first_contents);
     if (input->settings.lut)
         json_object_set_new(entry, "lut", gn_hash_json(input->settings.lut_hash));
     return gn_record_set(run->project->record, "inputs", input->name, entry, err);
@@ -250,6 +234,9 @@ bool gn_input_is_turned(const gn_input *input)
     double angles[3];
     if (!old || !gn_options_numbers(old, "rotate", angles, 3, NULL))
         return false;
+    if (gn_options_choice(old, "projection") != gn_options_choice(input->options, "projection") &&
+        (input->stills || input->look != gn_json_hash(input->entry, "look")))
+        return true;
     const gn_rotation undone = gn_rotation_inverse(gn_rotation_of(angles[0], angles[1], angles[2]));
     return fabs(gn_rotation_times(undone, input->settings.turn).w) < 1 - 1e-12;
 }

@@ -34,6 +34,9 @@ typedef struct gn_input {
     // A folder's.
     GArray *members; // One for each still.
     json_t *stems;   // Their frames' stems, by the names of their files.
+    // Likewise, for stills that a fingerprint only samples: the hash of all their bytes when they
+    // were first seen.
+    json_t *first_contents;
 } gn_input;
 
 void gn_input_free(gn_input *input);
@@ -60,7 +63,8 @@ bool gn_fingerprint_second(const gn_run *run, const char *second, gn_hash *finge
 // Puts a large video's `content` on record. It costs least when the video has just been decoded.
 bool gn_input_record_content(gn_run *run, gn_input *input, gn_error *err);
 
-// Whether an examined input has another --rotate than the one on record.
+// Whether an examined input has another --rotate than the one on record, or another --projection.
+// For a video the latter counts only if its frames change.
 bool gn_input_is_turned(const gn_input *input);
 
 // Puts findings in the summary.

@@ -106,6 +106,50 @@ static bool gather_recorded(gn_run *run, const char *name, const gn_options *giv
     return gather(run, g_steal_pointer(&input), err);
 }
 
+static bool holds_positions(gn_run *run, const char *name)
+{
+    g_autoptr(GPtrArray) paths = gn_input_files(run, name);
+    for (unsigned i = 0; i < paths->len; i++) {
+        g_autofree char *full = gn_project_path(run->project, paths->pdata[i]);
+        gn_file_state state;
+        gn_metadata metadata;
+        if (gn_project_inspect(run->project, paths->pdata[i], &state, NULL) &&
+            state.owner == GN_OURS && gn_metadata_read(full, &metadata, NULL) &&
+            metadata.position.known)
+            return true;
+    }
+    return false;
+}
+
+// Whether these are stills that --no-gps has yet to reach, since it holds for the whole project. A
+// run of another stage, or one that was killed, may have put the option on record already.
+static bool lags_behind_no_gps(gn_run *run, const char *name)
+{
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, "inputs", name);
+    if (!json_object_get(entry, "stems") || run->shard.count || is_forgotten(run, name) ||
+        gn_roster_has_gathered_name(run->roster, name))
+        return false;
+    g_autoptr(json_t) recorded = gn_record_get(run->project->record, "options", "capture");
+    g_autoptr(gn_options) old = gn_options_merge(NULL, recorded, NULL);
+    const bool strips = gn_options_flag(run->options, "no-gps");
+    return (old && gn_options_flag(old, "no-gps") != strips) ||
+           (strips && holds_positions(run, name));
+}
+
+static bool gather_for_no_gps(gn_run *run, const char *name, bool was_tried, gn_error *err)
+{
+    if (!lags_behind_no_gps(run, name))
+        return true;
+    if (!was_tried && !gather_recorded(run, name, NULL, err))
+        return false;
+    if (gn_options_flag(run->options, "no-gps") && !gn_roster_has_gathered_name(run->roster, name))
+        gn_run_note(run,
+                    "--no-gps: without their folder, the frames of %s cannot be made again, and "
+                    "keep any positions in " GN_FRAMES_FOLDER ".",
+                    name);
+    return true;
+}
+
 bool gn_inputs_gather(gn_run *run, gn_error *err)
 {
     run->roster = gn_roster_create(run);
@@ -113,8 +157,9 @@ bool gn_inputs_gather(gn_run *run, gn_error *err)
         return false;
     g_autoptr(GPtrArray) names = gn_input_names(run);
     const bool take_all = !run->inputs->len;
-    for (unsigned i = 0; take_all && i < names->len; i++)
-        if (!gather_recorded(run, names->pdata[i], run->given, err))
+    for (unsigned i = 0; i < names->len; i++)
+        if ((take_all && !gather_recorded(run, names->pdata[i], run->given, err)) ||
+            !gather_for_no_gps(run, names->pdata[i], take_all, err))
             return false;
     if (!examine_videos(run, 0, err))
         return false;
@@ -165,8 +210,41 @@ static bool fail_in_shard(const gn_input *input, gn_error *err)
                    input->path, input->name);
 }
 
-// Adds the stems of the frames that a new --rotate turns. The edited copy of a still stays as it
-// is.
+// Adds the stems of the named inputs that have a mask but, for now, no frame.
+static bool find_unpicked(gn_run *run, GHashTable *names, GHashTable *stems, gn_error *err)
+{
+    g_autoptr(GHashTable) masked = gn_string_set();
+    g_autoptr(GArray) frames = gn_name_frames(run, err);
+    if (!frames || !gn_masked_stems(run, masked, err))
+        return false;
+    for (unsigned i = 0; i < frames->len; i++)
+        g_hash_table_remove(masked, g_array_index(frames, gn_frame_file, i).stem);
+    g_autoptr(GHashTable) videos = gn_string_set(), stills = gn_string_set();
+    for (unsigned i = 0; i < run->inputs->len; i++) {
+        const gn_input *input = run->inputs->pdata[i];
+        if (!g_hash_table_contains(names, input->name))
+            continue;
+        if (!input->stills)
+            g_hash_table_add(videos, g_strdup(input->name));
+        json_t *recorded = json_object_get(input->entry, "stems"), *stem;
+        const char *file;
+        json_object_foreach(recorded, file, stem)
+        {
+            g_hash_table_add(stills, g_strdup(gn_json_text(recorded, file)));
+        }
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, masked);
+    for (void *stem; g_hash_table_iter_next(&each, &stem, NULL);) {
+        g_autofree char *video = gn_video_of_stem(stem);
+        if (g_hash_table_contains(stills, stem) || (video && g_hash_table_contains(videos, video)))
+            g_hash_table_add(stems, g_strdup(stem));
+    }
+    return true;
+}
+
+// Adds the stems of the frames that a new --rotate or --projection turns. The edited copy of a
+// still stays as it is.
 static bool find_turned(gn_run *run, GHashTable *stems, gn_error *err)
 {
     g_autoptr(GHashTable) names = gn_string_set();
@@ -189,7 +267,7 @@ static bool find_turned(gn_run *run, GHashTable *stems, gn_error *err)
     g_autoptr(GPtrArray) dropped = gn_dropped_from(run, names);
     for (unsigned i = 0; i < dropped->len; i++)
         g_hash_table_add(stems, g_strdup(dropped->pdata[i]));
-    return true;
+    return !g_hash_table_size(names) || find_unpicked(run, names, stems, err);
 }
 
 static bool is_another_video(const gn_input *input)

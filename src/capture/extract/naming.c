@@ -36,8 +36,7 @@ static char *plain_name(const char *path, bool stills)
     return stills ? gn_safe_name(last) : gn_safe_stem(last);
 }
 
-// The name of the video that would have a frame of this stem, or NULL.
-static char *video_of(const char *stem)
+char *gn_video_of_stem(const char *stem)
 {
     const char *bar = strrchr(stem, '_');
     const size_t digits = bar ? strspn(bar + 1, "0123456789") : 0;
@@ -58,7 +57,7 @@ static void reserve(gn_roster *roster, const char *name, json_t *stems)
     json_t *stem;
     json_object_foreach(stems, file, stem)
     {
-        g_autofree char *video = video_of(gn_json_text(stems, file));
+        g_autofree char *video = gn_video_of_stem(gn_json_text(stems, file));
         gn_roster_claim(roster, gn_json_text(stems, file));
         if (video)
             add_name(roster->taken, video);
@@ -223,7 +222,7 @@ char *gn_roster_new_name(gn_roster *roster, const char *path, bool stills, bool 
 
 bool gn_roster_is_claimed(const gn_roster *roster, const char *stem)
 {
-    g_autofree char *video = video_of(stem);
+    g_autofree char *video = gn_video_of_stem(stem);
     return has_name(roster->stems, stem) || (video && has_name(roster->videos, video));
 }
 

@@ -7,6 +7,9 @@
 // The names of the recorded inputs.
 GPtrArray *gn_input_names(const gn_run *run);
 
+// The name of the video that would have a frame of this stem, or NULL. To g_free().
+char *gn_video_of_stem(const char *stem);
+
 // The inputs that were on record when the run began, and those that it has gathered since.
 typedef struct gn_roster gn_roster;
 

@@ -1,5 +1,6 @@
 // Extracting from a folder of stills. One that is already an upright panorama is copied as it is.
 #include "base/file.h"
+#include "capture/extract/content.h"
 #include "capture/extract/extract.h"
 #include "capture/extract/naming.h"
 #include "capture/footage/pairs.h"
@@ -210,16 +211,38 @@ static bool is_taken(void *context, const char *stem)
            state.content != c->still->content;
 }
 
+// What a still is called in its input's entry.
+static char *key_of(const still *s)
+{
+    g_autofree char *name = g_path_get_basename(s->source);
+    return g_uri_escape_string(name, " ", true);
+}
+
+// Recipes name a large still by its samples alone for as long as it is as it was first seen.
+static bool heed_all_bytes(gn_run *run, gn_input *input, still *s, gn_error *err)
+{
+    gn_hash whole;
+    if (!gn_hash_large_files(run, s->source, s->second, &whole, err))
+        return false;
+    if (!whole)
+        return true;
+    g_autofree char *key = key_of(s);
+    const gn_hash first = gn_json_hash(json_object_get(input->entry, "first_contents"), key);
+    json_object_set_new(input->first_contents, key, gn_hash_json(first ? first : whole));
+    if (first && first != whole)
+        s->content = gn_hash_pair(s->content, whole);
+    return true;
+}
+
 static void name_frame(gn_run *run, gn_input *input, still *s, gn_hash treatment)
 {
     g_autofree char *plain = gn_safe_stem(s->source);
-    g_autofree char *name = g_path_get_basename(s->source),
-                    *key = g_uri_escape_string(name, " ", true);
+    g_autofree char *key = key_of(s);
     const char *recorded = gn_json_text(json_object_get(input->entry, "stems"), key);
     gn_frame_file *frame = &s->frame;
     frame->extension = gn_options_given(input->options, "extract-format")
                            ? gn_options_text(input->options, "extract-format")
-                           : extension_for(name);
+                           : extension_for(s->source);
     frame->stem =
         *recorded ? gn_safe_name(recorded) : gn_free_name(plain, "", is_taken, &(claimant){run, s});
     gn_roster_claim(run->roster, frame->stem);
@@ -244,6 +267,7 @@ static gn_hash treatment_of(const gn_run *run, const gn_input *input)
 bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err)
 {
     input->stems = json_object();
+    input->first_contents = json_object();
     const gn_grade *grade; // Asked for now, so that a bad LUT is refused before any work.
     if (!gn_settings_read(&input->settings, input->options, err) ||
         !gn_settings_grade(&input->settings, GN_TRANSFER_SDR, false, &grade, err) ||
@@ -251,6 +275,8 @@ bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err)
         return false;
     const gn_hash treatment = treatment_of(run, input);
     for (unsigned i = 0; i < input->members->len; i++) {
+        if (!heed_all_bytes(run, input, member(input, i), err))
+            return false;
         name_frame(run, input, member(input, i), treatment);
         input->fingerprint = gn_hash_pair(input->fingerprint, member(input, i)->content);
     }

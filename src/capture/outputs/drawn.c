@@ -43,6 +43,27 @@ bool gn_drawn_masks_check(gn_run *run, gn_error *err)
                                 check_folder(run, GN_FACE_MASKS_FOLDER, err));
 }
 
+static bool add_stems(gn_run *run, const char *folder, bool of_faces, GHashTable *stems,
+                      gn_error *err)
+{
+    g_autoptr(GHashTable) masks = gn_list_masks(run, folder, err);
+    if (!masks)
+        return false;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, masks);
+    for (void *key; g_hash_table_iter_next(&each, &key, NULL);) {
+        const char *name = key, *bar = of_faces ? strrchr(name, '_') : NULL;
+        g_hash_table_add(stems, bar ? g_strndup(name, bar - name) : g_strdup(name));
+    }
+    return true;
+}
+
+bool gn_masked_stems(gn_run *run, GHashTable *stems, gn_error *err)
+{
+    return add_stems(run, GN_MASKS_FOLDER, false, stems, err) &&
+           add_stems(run, GN_FACE_MASKS_FOLDER, true, stems, err);
+}
+
 // Adds the masks in a folder that are for one of the stems with `suffix` after it.
 static bool collect(gn_run *run, const char *folder, GHashTable *stems, const char *suffix,
                     GPtrArray *paths, gn_error *err)

@@ -28,8 +28,58 @@ static gn_hash fit_of(const gn_run *run, const char *input, const char *path)
                       is_of_a_face(path) ? run->cameras.geometry : "");
 }
 
-// Notes where the frame's edited files are about to go.
-static bool shelve(gn_run *run, const char *stem, const char *input, bool faces_fit, gn_error *err)
+// For a video, the fit tells this too.
+static json_t *projection_of(const gn_run *run, const char *input)
+{
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, "inputs", input);
+    const char *projection = gn_json_text(json_object_get(entry, "options"), "projection");
+    return json_object_get(entry, "stems") ? json_string(*projection ? projection : "auto") : NULL;
+}
+
+static bool still_fits(const gn_run *run, const json_t *shelf, const char *path)
+{
+    const char *input = gn_json_text(shelf, "input");
+    const json_t *then = json_object_get(shelf, "projection");
+    g_autoptr(json_t) now = projection_of(run, input);
+    return gn_json_hash(shelf, "fit") == fit_of(run, input, path) &&
+           (!then || json_equal(then, now));
+}
+
+// Those of these stems whose stills are in their folders.
+static GHashTable *find_stills(const gn_run *run, GHashTable *stems)
+{
+    GHashTable *found = gn_string_set();
+    g_autoptr(GPtrArray) inputs = gn_record_keys(run->project->record, "inputs", "");
+    for (unsigned i = 0; g_hash_table_size(stems) && i < inputs->len; i++) {
+        g_autoptr(json_t) entry = gn_record_get(run->project->record, "inputs", inputs->pdata[i]);
+        g_autofree char *folder = gn_recorded_path(run->project, entry, "path");
+        json_t *members = json_object_get(entry, "stems"), *value;
+        const char *key;
+        json_object_foreach(members, key, value)
+        {
+            const char *stem = gn_json_text(members, key);
+            g_autofree char *name = g_uri_unescape_string(key, NULL);
+            g_autofree char *path = g_build_filename(folder, name, NULL);
+            if (g_hash_table_contains(stems, stem) && g_file_test(path, G_FILE_TEST_IS_REGULAR))
+                g_hash_table_add(found, g_strdup(stem));
+        }
+    }
+    return found;
+}
+
+static bool has_video(const gn_run *run, const char *input)
+{
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, "inputs", input);
+    g_autofree char *first = gn_recorded_path(run->project, entry, "path");
+    g_autofree char *second = gn_recorded_path(run->project, entry, "second_path");
+    return g_file_test(first, G_FILE_TEST_IS_REGULAR) &&
+           (!json_object_get(entry, "second_path") || g_file_test(second, G_FILE_TEST_IS_REGULAR));
+}
+
+// Notes where the frame's edited files are about to go. Without a source the frame itself is the
+// only copy, and goes with them.
+static bool shelve(gn_run *run, const char *stem, const char *input, bool has_source,
+                   bool faces_fit, gn_error *err)
 {
     gn_project *project = run->project;
     g_autoptr(GPtrArray) paths = gn_record_find(project->record, "frame", stem);
@@ -38,13 +88,17 @@ static bool shelve(gn_run *run, const char *stem, const char *input, bool faces_
         gn_file_state state;
         if (!gn_project_inspect(project, path, &state, err))
             return false;
-        if (state.owner != GN_EDITED || (is_of_a_face(path) && !faces_fit))
+        const bool only_copy =
+            !has_source && state.owner == GN_OURS && g_str_has_prefix(path, GN_FRAMES_FOLDER);
+        if ((state.owner != GN_EDITED && !only_copy) || (is_of_a_face(path) && !faces_fit))
             continue;
         g_autofree char *place = gn_project_kept_path(project, path);
-        json_t *shelf = json_pack("{s:s, s:s, s:o, s:o}", "place", place, "input", input, "fit",
-                                  gn_hash_json(fit_of(run, input, path)), "entry",
+        json_t *shelf = json_pack("{s:s, s:s, s:o, s:o*, s:o}", "place", place, "input", input,
+                                  "fit", gn_hash_json(fit_of(run, input, path)), "projection",
+                                  projection_of(run, input), "entry",
                                   gn_record_get(project->record, "files", path));
-        if (!gn_record_set(project->record, "shelved", path, shelf, err))
+        if (!gn_record_set(project->record, "shelved", path, shelf, err) ||
+            (only_copy && !gn_project_adopt(project, &(gn_output){path, 0, stem, input}, err)))
             return false;
     }
     return true;
@@ -61,10 +115,13 @@ bool gn_unshelve(gn_run *run, gn_error *err)
         const char *place = gn_json_text(shelf, "place");
         if (gn_is_dropped(run, gn_json_text(entry, "frame")))
             continue;
+        gn_file_state state;
+        if (!gn_project_inspect(project, path, &state, err))
+            return false;
         const bool returns =
-            gn_json_hash(shelf, "fit") == fit_of(run, gn_json_text(shelf, "input"), path) &&
-            gn_project_has(project, place) && !gn_project_has(project, path);
-        if ((returns && !gn_project_bring_back(project, place, path, entry, err)) ||
+            still_fits(run, shelf, path) && gn_project_has(project, place) && !gn_is_users(&state);
+        if ((returns && !(gn_project_discard(project, path, err) &&
+                          gn_project_bring_back(project, place, path, entry, err))) ||
             !gn_record_set(project->record, "shelved", path, NULL, err))
             return false;
     }
@@ -111,6 +168,29 @@ static bool check_asked(gn_run *run, gn_error *err)
     return !unknown || gn_fail(err, GN_ERROR_ARGUMENT, "--drop: no extracted frame '%s'", unknown);
 }
 
+// A dropped frame whose file the user has put back is their version of it.
+static bool readmit(gn_run *run, gn_error *err)
+{
+    gn_project *project = run->project;
+    g_autoptr(GPtrArray) dropped = gn_record_keys(project->record, "dropped", "");
+    if (!dropped->len || run->shard.count)
+        return true;
+    g_autoptr(GPtrArray) names = gn_project_list(project, GN_FRAMES_FOLDER, err);
+    for (unsigned i = 0; names && i < names->len; i++) {
+        const char *name = names->pdata[i];
+        g_autofree char *stem = gn_safe_stem(name), *input = input_of(run, stem);
+        g_autofree char *path = g_build_filename(GN_FRAMES_FOLDER, name, NULL);
+        g_autoptr(json_t) entry = gn_record_get(project->record, "files", path);
+        if (entry || !gn_is_dropped(run, stem) || !gn_frame_extension(name) ||
+            !g_str_has_prefix(name, stem))
+            continue;
+        if (!gn_record_set(project->record, "dropped", stem, NULL, err) ||
+            !gn_project_adopt(project, &(gn_output){path, 0, stem, input}, err))
+            return false;
+    }
+    return names;
+}
+
 static bool record_drops(gn_run *run, gn_error *err)
 {
     gn_project *project = run->project;
@@ -118,6 +198,7 @@ static bool record_drops(gn_run *run, gn_error *err)
     if (!gn_project_has(project, GN_FRAMES_FOLDER)) // Nothing was chosen to go: all is made again.
         return gn_project_discard_all(project, paths, err);
     g_autoptr(GHashTable) asked = named_by(run, "drop"), stems = gn_string_set();
+    g_autoptr(GHashTable) stills = find_stills(run, asked);
     bool faces_fit = false;
     for (unsigned i = 0; i < paths->len; i++) {
         g_autoptr(json_t) entry = gn_record_get(project->record, "files", paths->pdata[i]);
@@ -127,8 +208,9 @@ static bool record_drops(gn_run *run, gn_error *err)
         if (!g_hash_table_size(stems))
             faces_fit = !gn_faces_are_outdated(run);
         g_hash_table_add(stems, g_strdup(stem));
+        const bool has_source = g_hash_table_contains(stills, stem) || has_video(run, input);
         if (!gn_record_set(project->record, "dropped", stem, json_string(input), err) ||
-            !shelve(run, stem, input, faces_fit, err))
+            !shelve(run, stem, input, has_source, faces_fit, err))
             return false;
     }
     const unsigned count = g_hash_table_size(stems);
@@ -165,7 +247,7 @@ static bool restore(gn_run *run, GHashTable *restored, gn_error *err)
 bool gn_update_drops(gn_run *run, GHashTable *restored, gn_error *err)
 {
     return (!gn_options_given(run->options, "drop") || check_asked(run, err)) &&
-           record_drops(run, err) && restore(run, restored, err);
+           readmit(run, err) && record_drops(run, err) && restore(run, restored, err);
 }
 
 GPtrArray *gn_dropped_from(gn_run *run, GHashTable *inputs)

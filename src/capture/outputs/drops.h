@@ -1,5 +1,5 @@
 // Frames that the user has dropped. The record has each one's input under "dropped", and under
-// "shelved" where the files went that the user had edited for it.
+// "shelved" where the files went that the user had edited for it, or that were the only copy.
 #pragma once
 
 #include "capture/run/run.h"
@@ -14,6 +14,6 @@ bool gn_is_dropped(gn_run *run, const char *stem);
 GPtrArray *gn_dropped_from(gn_run *run, GHashTable *inputs);
 bool gn_clear_drops(gn_run *run, GHashTable *inputs, gn_error *err);
 
-// Once the inputs are on record, brings the edited files of restored frames back from kept/, if
+// Once the inputs are on record, brings the shelved files of restored frames back from kept/, if
 // they still fit.
 bool gn_unshelve(gn_run *run, gn_error *err);

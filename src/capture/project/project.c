@@ -15,6 +15,17 @@
 
 enum { SEAL_DIGITS = 16, WORTH_REMEMBERING = 64 << 10 };
 
+static bool seems_unmounted(const gn_project *project, const char *folder)
+{
+    g_autofree char *path = gn_project_path(project, folder),
+                    *prefix = g_strconcat(folder, "/", NULL);
+    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
+    if (!listing || g_dir_read_name(listing))
+        return false;
+    g_autoptr(GPtrArray) recorded = gn_record_keys(project->record, "files", prefix);
+    return recorded->len;
+}
+
 // Otherwise all that is on a disk that is unplugged would seem to have been deleted.
 static bool check_links(const gn_project *project, gn_error *err)
 {
@@ -26,6 +37,11 @@ static bool check_links(const gn_project *project, gn_error *err)
         if (target && !g_file_test(path, G_FILE_TEST_IS_DIR))
             return gn_fail(err, GN_ERROR_IO, "%s is a link to %s, where there is no folder", path,
                            target);
+        if (target && seems_unmounted(project, folders[i]))
+            return gn_fail(err, GN_ERROR_IO,
+                           "%s is a link to %s, which is empty; mount its disk or, if you emptied "
+                           "it yourself, put any file there",
+                           path, target);
     }
     return true;
 }
@@ -34,7 +50,7 @@ gn_project *gn_project_open(const char *folder, gn_shard shard, gn_error *err)
 {
     g_autoptr(gn_project) project = g_new0(gn_project, 1);
     project->folder = g_strdup(folder);
-    if (!check_links(project, err) || !(project->record = gn_record_open(folder, shard, err)))
+    if (!(project->record = gn_record_open(folder, shard, err)) || !check_links(project, err))
         return NULL;
     g_autofree char *memo = gn_project_path(project, MEMO_FILE);
     project->memo = gn_memo_load(memo);
@@ -63,6 +79,13 @@ void gn_project_close(gn_project *project)
 char *gn_project_path(const gn_project *project, const char *path)
 {
     return g_build_filename(project->folder, path, NULL);
+}
+
+char *gn_recorded_path(const gn_project *project, const json_t *entry, const char *key)
+{
+    g_autofree char *folder = g_canonicalize_filename(project->folder, NULL);
+    g_autofree char *path = g_uri_unescape_string(gn_json_text(entry, key), NULL);
+    return g_canonicalize_filename(path ? path : "", folder);
 }
 
 bool gn_project_has(const gn_project *project, const char *path)

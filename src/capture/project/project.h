@@ -36,6 +36,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_project, gn_project_close)
 char *gn_project_path(const gn_project *project, const char *path);
 bool gn_project_has(const gn_project *project, const char *path);
 
+// A path in an input's entry, made absolute. To g_free().
+char *gn_recorded_path(const gn_project *project, const json_t *entry, const char *key);
+
 // The names of the files in one of the project's folders, which need not exist.
 GPtrArray *gn_project_list(const gn_project *project, const char *folder, gn_error *err);
 
