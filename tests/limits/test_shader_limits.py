@@ -180,6 +180,21 @@ def test_loops_are_bounded(gnomon, shaders, executor):
     assert "s.glsl:3: runaway loops" in error(runaway)
 
 
+def test_pixels_that_loop_at_different_times_do_not_add_up(shaders):
+    """The arm that is never taken makes a round dear but quick. A quad uses 60% of the limit."""
+    source = main("""int id = int(p.x) + 6 * int(p.y); o = vec4(0, 0, sqrt(3. - p.x), 0);
+        for (int i = 0; i < 36; i++) if (i == id) for (int j = iFrame; j < 1000 + id; j++) {
+            o.x++;
+            if (o.x < 0.) { float a[20000]; a[id] = p.x; o.y += a[j]; }
+        }""")
+    for executor in "interpreter", "native":
+        picture = shaders.render(source, "--executor", executor, size="6x5")
+        assert picture[::-1, :, 0].ravel().tolist() == list(range(1000, 1030))
+        greedy = source.replace("1000", "2000")
+        assert "runaway loops" in shaders.error(greedy, "--executor", executor)
+    assert [f["pixels"] for f in shaders.check(source, size="6x5")["findings"]] == [15]
+
+
 def test_what_is_just_within_the_limits_runs(shaders):
     calls = chain("float f{}(float x) {{ return f{}(x) + 1.; }}", "\n#define f0 abs\n", 64)
     cases = "".join(f"if (p.x < {i}.) o.y = {i}.; else " for i in range(400))

@@ -35,7 +35,7 @@ void gn_machine_fail_loop(gn_machine *m, const gn_instr *repeat, bool rounds)
                         GN_MAX_ROUNDS);
     else
         gn_machine_fail(m, repeat, GN_ERROR_LIMIT,
-                        "runaway loops: one pixel takes more than the limit of %d operations",
+                        "runaway loops: 2x2 pixels take more than the limit of %d operations",
                         GN_MAX_WORK);
 }
 

@@ -5,7 +5,7 @@
 #include "shader/run/lanes.h"
 
 #define GN_MAX_ROUNDS 100000    // Of one loop, each time that it is entered.
-#define GN_MAX_WORK   (1 << 27) // The costs of all rounds of all loops, for one pixel.
+#define GN_MAX_WORK   (1 << 27) // The costs of all rounds of all loops, in one run.
 
 typedef struct gn_machine gn_machine;
 

@@ -37,6 +37,31 @@ typedef struct job {
     atomic_bool failed;
 } job;
 
+// Lanes that run together share one count of work, which is more than any of them needs if they
+// loop at different times. So only a quad's count is final, whichever executor has made it.
+static bool run_tile(job *j, gn_tile tile, int worker, gn_error *err)
+{
+    enum { GROUP_SIDE = 4, QUAD_SIDE = 2 };
+    gn_error failure;
+    if (!gn_proceed(j->monitor, err))
+        return false;
+    if (j->task(j->context, tile, worker, &failure))
+        return true;
+    int longest = MAX(tile.width, tile.height),
+        side = longest > GROUP_SIDE ? GROUP_SIDE : QUAD_SIDE;
+    if (failure.status != GN_ERROR_LIMIT || longest <= QUAD_SIDE)
+        return gn_fail(err, failure.status, "%s", failure.message);
+    for (int y = 0; y < tile.height; y += side) {
+        for (int x = 0; x < tile.width && !j->failed; x += side) {
+            gn_tile part = {tile.x + x, tile.y + y, MIN(tile.width - x, side),
+                            MIN(tile.height - y, side)};
+            if (!run_tile(j, part, worker, err))
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool run_strip(void *context, size_t index, int worker, gn_error *err)
 {
     job *j = context;
@@ -48,7 +73,7 @@ static bool run_strip(void *context, size_t index, int worker, gn_error *err)
     for (; tile.x < right && !atomic_load_explicit(&j->failed, memory_order_relaxed);
          tile.x += GN_TILE) {
         tile.width = MIN(right - tile.x, GN_TILE);
-        if (!gn_proceed(j->monitor, err) || !j->task(j->context, tile, worker, err)) {
+        if (!run_tile(j, tile, worker, err)) {
             j->failed = true;
             return false;
         }

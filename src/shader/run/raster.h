@@ -45,6 +45,7 @@ gn_lanes gn_tile_lanes(gn_tile tile, uint32_t *varyings);
 typedef bool gn_tile_task(void *context, gn_tile tile, int worker, gn_error *err);
 
 // Runs a task for each tile on gn_workers(workers) threads, with progress and cancelling. Early
-// tiles are spread over the raster, so that they tell how long the rest will take.
+// tiles are spread over the raster, so that they tell how long the rest will take. A task that
+// fails with GN_ERROR_LIMIT must have had no effect: it is given the tile again, in smaller parts.
 bool gn_each_tile(gn_raster raster, int workers, const gn_monitor *monitor, const char *task_name,
                   gn_tile_task *task, void *context, gn_error *err);
