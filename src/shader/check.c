@@ -26,6 +26,7 @@ typedef struct checker {
     uint32_t tile;
     uint32_t *owner[BITS]; // Into bit_of.
     site sites[BITS];
+    uint32_t notes; // The bits of sites that are only notes, and so explain no NaN.
     int next_bit;
     int lasting_bits; // Those below are the prologue's, which then need not run again. Else 0.
     bool ran_out;
@@ -59,7 +60,8 @@ static bool claim_bit(checker *c, uint32_t origin, int which, gn_shader_fault ki
     c->tile_of[origin][which] = c->tile;
     c->sites[c->next_bit] = (site){origin, kind};
     c->owner[c->next_bit] = &c->bit_of[origin][which];
-    c->bit_of[origin][which] = 1u << c->next_bit++;
+    uint32_t bit = c->bit_of[origin][which] = 1u << c->next_bit++;
+    c->notes = kind == GN_SHADER_NOTE ? c->notes | bit : c->notes & ~bit;
     return true;
 }
 
@@ -194,7 +196,7 @@ static void blame_output(worker *w, gn_slot slot)
     checker *c = &w->checker;
     const gn_machine *m = &w->interpreter.machine;
     uint32_t origin = c->same_origin[m->program->output_origin];
-    gn_lanes lanes = c->kernels->unexplained(m, w->interpreter.values, c->faults, slot);
+    gn_lanes lanes = c->kernels->unexplained(m, w->interpreter.values, c->faults, slot, c->notes);
     GN_EACH_BIT (group, gn_lanes_groups(&lanes)) {
         GN_EACH_BIT (member, lanes.group[group]) {
             unsigned lane = group * GN_GROUP + member;
@@ -263,8 +265,7 @@ static bool check_tile(void *context, gn_tile tile, int index, gn_error *err)
         memset(c->reached, 0, sizeof c->reached);
         if (!gn_machine_run(m, lanes, err))
             return false;
-        int channels = j->state->module->source.dialect == GN_SHADER_SHADERTOY ? 3 : 4;
-        for (int channel = 0; channel < channels; channel++) {
+        for (int channel = 0; channel < 4; channel++) {
             c->kernels->collect(m, c->faults, j->program->outputs[channel], c->reached);
             blame_output(w, j->program->outputs[channel]);
         }

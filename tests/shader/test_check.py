@@ -127,6 +127,19 @@ def test_a_nan_from_outside_is_found_at_the_output(shaders):
     assert faults(report) == [("nan", 1, "output")]
 
 
+def test_a_note_does_not_explain_a_nan(shaders):
+    report = shaders.check(shader("x = z * smoothstep(9., 0., p.x);"), "--set", "iTime=nan")
+    assert faults(report) == [("nan", 1, "output")]
+    assert [note["operation"] for note in report["notes"]] == ["smoothstep"]
+
+
+def test_a_loop_that_only_makes_shadertoys_alpha_is_not_checked(shaders):
+    source = """void mainImage(out vec4 o, vec2 p) { o = vec4(0);
+        for (int i = 0; i < int(p.x); i++) { if (sqrt(iTime - 1.) > 0.) break; o.w++; } }"""
+    assert not shaders.check(source)["findings"]
+    assert faults(shaders.check(source.replace("o.w", "o.z"))) == [("nan", 2, "sqrt")]
+
+
 def test_pixels_are_counted_and_shown(shaders):
     overlay = shaders.folder / "overlay.png"
     source = shader("x = sqrt(distance(p, vec2(20, 4)) - 1.);")

@@ -92,7 +92,9 @@ static void output_color(gn_context *c, GArray *outputs)
     g_autofree gn_ref *values = g_new(gn_ref, gn_cells_of(c, m->color));
     b->origin.place = m->ids[m->pixel].place;
     gn_load_from(c, m->color, values);
-    for (uint32_t i = 0; i < MIN(gn_cells_of(c, m->color), 4); i++) {
+    // Shadertoy shows no alpha, so neither it nor what only it depends on is checked.
+    uint32_t channels = c->how->checking && m->source.dialect == GN_SHADER_SHADERTOY ? 3 : 4;
+    for (uint32_t i = 0; i < MIN(gn_cells_of(c, m->color), channels); i++) {
         char kind = gn_type_of(m, m->color)->kind;
         color[i] = kind == 'i'   ? OP1(FROM_INT, values[i])
                    : kind == 'u' ? OP1(FROM_UINT, values[i])

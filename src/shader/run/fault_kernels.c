@@ -117,13 +117,13 @@ static void collect(const gn_machine *m, const uint32_t *faults, gn_slot slot, u
 }
 
 static gn_lanes unexplained(const gn_machine *m, const uint32_t *values, const uint32_t *faults,
-                            gn_slot slot)
+                            gn_slot slot, uint32_t notes)
 {
     gn_lanes lanes = {0};
     GN_EACH_BIT (group, m->groups)
         EACH_PART (part)
             lanes.group[group] |= set_of(~is_finite(*at(values, slot, group, part)) &
-                                         is_clean(*at(faults, slot, group, part)))
+                                         is_clean(*at(faults, slot, group, part) & ~notes))
                                   << part;
     return gn_lanes_and(lanes, m->active);
 }

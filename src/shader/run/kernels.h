@@ -56,9 +56,9 @@ typedef struct gn_fault_kernels {
     // Adds a slot's faults, in the active lanes, to one item a lane.
     void (*collect)(const gn_machine *m, const uint32_t *faults, gn_slot slot, uint32_t *lanes);
 
-    // The active lanes in which a value is NaN or infinite, and yet has no fault.
+    // The active lanes in which a value is NaN or infinite, and yet has no fault but `notes`.
     gn_lanes (*unexplained)(const gn_machine *m, const uint32_t *values, const uint32_t *faults,
-                            gn_slot slot);
+                            gn_slot slot, uint32_t notes);
 } gn_fault_kernels;
 
 typedef struct gn_angle_kernels {
