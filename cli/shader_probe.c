@@ -30,13 +30,20 @@ static void append_value(GString *text, const gn_shader_value *value)
     g_string_append(text, value->count > MOST_SHOWN ? ", ...)" : bare ? "" : ")");
 }
 
+static json_t *json_scalar(double scalar, char kind)
+{
+    if (kind == 'f')
+        return cli_json_real(scalar);
+    return kind == 'b' ? json_boolean(scalar != 0) : json_integer((json_int_t)scalar);
+}
+
 static json_t *with_value(json_t *object, const gn_shader_value *value)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     append_value(text, value);
     json_t *scalars = json_array();
     for (size_t i = 0; i < value->count; i++)
-        json_array_append_new(scalars, cli_json_real(value->scalars[i]));
+        json_array_append_new(scalars, json_scalar(value->scalars[i], value->kinds[i]));
     json_object_set_new(object, "value", scalars);
     json_object_set_new(object, "text", cli_json_text(text->str));
     return object;

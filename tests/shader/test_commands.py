@@ -147,3 +147,5 @@ def test_probe_as_json(gnomon, tmp_path):
     assert (root["line"], root["function"], root["value"], root["text"]) == (1, "f", [None], "nan")
     assert (last["pixel"], last["value"], last["discarded"]) == ([3, 4], [None, 0, 0, 0], False)
     assert lines("--call", "f(9.)")[-1] == {"call": "f(9.)", "value": [3], "text": "3.0"}
+    path.write_text("struct S { int i; uint u; bool b; }; S g() { return S(-1, ~0u, true); }")
+    assert json.dumps(lines("--call", "g()")[-1]["value"]) == "[-1, 4294967295, true]"
