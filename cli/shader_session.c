@@ -134,6 +134,8 @@ bool cli_shader_open(cli_shader *s, const cli_call *call, const cli_shader_param
         err);
     if (!s->shader)
         return false;
+    if (gn_shader_warning(s->shader))
+        call->monitor->log(call->monitor->user, GN_LOG_WARNING, gn_shader_warning(s->shader));
     s->state = gn_shader_state_create(s->shader);
     gn_shader_set_time(s->state, gn_options_real(options, "time"), 0, 0);
     bool ok = gn_shader_set_size(s->state, s->width, s->height, err);

@@ -31,6 +31,9 @@ GN_API gn_shader *gn_shader_compile(const gn_shader_params *params, gn_error *er
 GN_API void gn_shader_free(gn_shader *shader); // Accepts NULL. Free its states first.
 GN_API gn_shader_dialect gn_shader_dialect_of(const gn_shader *shader);
 
+// What the user should be told of a shader that compiled, or NULL. It lasts as long as the shader.
+GN_API const char *gn_shader_warning(const gn_shader *shader);
+
 // The text of each file that went into a shader, its own first, and NULL after the last.
 GN_API const char *gn_shader_text(const gn_shader *shader, size_t index);
 

@@ -23,6 +23,11 @@ gn_shader_dialect gn_shader_dialect_of(const gn_shader *shader)
     return shader->module.source.dialect;
 }
 
+const char *gn_shader_warning(const gn_shader *shader)
+{
+    return shader->module.source.warning;
+}
+
 const char *gn_shader_text(const gn_shader *shader, size_t index)
 {
     const gn_sources *sources = &shader->module.source.sources;
@@ -173,18 +178,26 @@ void gn_shader_set_time(gn_shader_state *state, double seconds, int frame, doubl
     offer(state, NAMES("iTimeDelta", "u_delta"), &(double){frame_rate ? 1 / frame_rate : 0}, 1);
 }
 
+bool gn_find_settable(const gn_module *m, const char *name, gn_global *global, gn_error *err)
+{
+    if (!gn_find_global(m, name, global, err))
+        return false;
+    const gn_spv_id *variable = &m->ids[global->variable];
+    return !g_hash_table_contains(m->source.twinned, variable->name) ||
+           gn_fail_at(err, GN_ERROR_ARGUMENT, &m->source.sources, variable->place,
+                      "%s cannot be set, since an array's size, a uniform's default or the like "
+                      "depends on it",
+                      name);
+}
+
 bool gn_shader_set(gn_shader_state *state, const char *name, const double *values, size_t count,
                    gn_error *err)
 {
     const gn_module *m = state->module;
     gn_global global;
-    if (!gn_find_global(m, name, &global, err))
+    if (!gn_find_settable(m, name, &global, err))
         return false;
     const gn_spv_id *type = &m->ids[global.type];
-    if (g_hash_table_contains(m->source.twinned, m->ids[global.variable].name))
-        return gn_fail_at(err, GN_ERROR_ARGUMENT, &m->source.sources, m->ids[global.variable].place,
-                          "%s cannot be set, since an array's size or the like depends on it",
-                          name);
     if (count != type->cells)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s is a %s, and takes %u number%s, not %zu", name,
                        type->name, type->cells, type->cells == 1 ? "" : "s", count);

@@ -48,6 +48,9 @@ gn_program *gn_state_lower_pixel(const gn_shader_state *state, gn_lowering how, 
 
 bool gn_is_uniform(const gn_module *module, uint32_t variable);
 
+// As gn_find_global(), but refuses a constant whose twin would keep the old value.
+bool gn_find_settable(const gn_module *module, const char *name, gn_global *global, gn_error *err);
+
 // Gives a variant its native code, unless it has that.
 bool gn_variant_compile(gn_variant *variant, gn_isa isa, gn_error *err);
 

@@ -186,6 +186,29 @@ def test_an_array_size_leaves_other_constants_in_binary32(shaders, before, body)
 def test_a_constant_that_sizes_an_array_cannot_be_set(shaders):
     source = "const float n = 2., k = 1.; void mainImage(out vec4 o, vec2 p) { vec4 a[int(n)]; }"
     assert "s.glsl:1: n cannot be set" in shaders.error(source, "--set", "k=3", "--set", "n=3")
+    assert "n cannot be set" in shaders.run("bounds", source, "--range", "n=1:3", code=1).stderr
+
+
+def test_a_gather_wants_only_its_component_constant(shaders):
+    source = """const float k = 1.; const int green = 1;
+        float f(float k) { return textureGatherOffset(iChannel0, vec2(.125), ivec2(k), green).w; }
+        void mainImage(out vec4 o, vec2 p) { o = vec4(f(0.), f(2.), 1e8 + 1. - 1e8, 0); }"""
+    texels = np.arange(64, dtype=np.float32).reshape(4, 4, 4)
+    picture = shaders.render(source, *shaders.texture("iChannel0", texels))
+    assert picture[0, 0].tolist() == [texels[3, 0, 1], texels[1, 2, 1], 0, 0]
+
+
+def test_constants_that_stay_in_double_precision_are_warned_of(shaders):
+    source = "const int n = 2;\nvoid main() { float a[]; a[n] = 1.; gl_FragColor = vec4(a[n]); }"
+    warning = shaders.run("check", source, "--size", "2x2").stderr
+    assert "s.glsl:2: " in warning and "double precision" in warning
+    assert not shaders.run("check", source.replace("a[]", "a[3]"), "--size", "2x2").stderr
+
+
+@pytest.mark.parametrize("size", ["", "2"])
+def test_texture_coordinates_may_be_redeclared(shaders, size):
+    source = f"varying vec4 gl_TexCoord[{size}]; void main() {{ gl_FragColor = gl_TexCoord[1]; }}"
+    assert shaders.render(source)[0, 0].tolist() == [0.125, 0.75, 0, 1]
 
 
 @pytest.mark.parametrize(("instance", "name"), [("", "data"), ("b", "b.data")])

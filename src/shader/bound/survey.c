@@ -51,7 +51,7 @@ static bool read_range(gn_survey *s, const gn_module *m, const gn_shader_range *
                        bool *given, gn_error *err)
 {
     gn_global global;
-    if (!gn_find_global(m, range->name, &global, err))
+    if (!gn_find_settable(m, range->name, &global, err))
         return false;
     for (uint32_t i = 0; i < m->ids[global.type].cells; i++) {
         uint32_t cell = global.first_cell + i, axis = s->domain.axes;

@@ -269,11 +269,18 @@ bool gn_translate(gn_translation *t, const gn_shader_params *params, gn_error *e
     // glslang starts three times as fast at version 330, which most shaders fit. The last form is
     // the user's own, so that an error speaks of what they wrote.
     static const gn_spelling spellings[] = {{330, true}, {460, true}, {460, false}};
+    gn_error refusal = {0};
     for (size_t i = pp.version > 330 || t->dialect == GN_SHADER_VULKAN; i < G_N_ELEMENTS(spellings);
          i++) {
         g_autofree char *text = gn_rewrite(t, &pp, &outline, spellings[i]);
-        if (run_glslang(t, text, outline.lone_prototype, err))
-            return true;
+        if (!run_glslang(t, text, outline.lone_prototype, spellings[i].lifted ? &refusal : err))
+            continue;
+        if (!spellings[i].lifted)
+            t->warning = g_strdup_printf(
+                "%s (if constants are variables). So all constants of this shader are worked out "
+                "in double precision, are not checked, and cannot be set or fitted",
+                refusal.message);
+        return true;
     }
     return false;
 }
@@ -285,5 +292,6 @@ void gn_translation_clear(gn_translation *t)
     g_clear_pointer(&t->places, g_array_unref);
     g_clear_pointer(&t->declarations, g_hash_table_unref);
     g_clear_pointer(&t->twinned, g_hash_table_unref);
+    g_clear_pointer(&t->warning, g_free);
     g_clear_pointer(&t->words, g_free);
 }

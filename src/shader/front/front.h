@@ -37,6 +37,7 @@ typedef struct gn_translation {
     GArray *places;           // gn_place, by the line that OpLine gives.
     GHashTable *declarations; // The gn_place of each global, function and block, by interned name.
     GHashTable *twinned;      // The interned names of the globals that have a twin.
+    char *warning;            // See gn_shader_warning().
     uint32_t *words;
     size_t word_count;
 } gn_translation;

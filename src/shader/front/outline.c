@@ -377,9 +377,11 @@ static bool read_statement(reader *r, size_t at, scope_kind scope)
 // The first argument that has to be constant, or 0.
 static int constant_argument(const gn_token *callee)
 {
-    if (gn_token_among(callee, "textureOffset textureProjOffset textureGather textureGatherOffset"))
+    if (gn_token_among(callee, "textureOffset textureProjOffset textureGather "
+                               "textureGatherOffsets"))
         return 2;
-    if (gn_token_among(callee, "texelFetchOffset textureLodOffset textureProjLodOffset"))
+    if (gn_token_among(callee, "texelFetchOffset textureLodOffset textureProjLodOffset "
+                               "textureGatherOffset"))
         return 3;
     return gn_token_among(callee, "textureGradOffset textureProjGradOffset") ? 4 : 0;
 }
@@ -388,11 +390,12 @@ static void read_arguments(reader *r, size_t callee)
 {
     gn_outline *o = r->o;
     int pinned = constant_argument(&o->tokens[callee]);
+    int last_pinned = pinned + is(o, callee, "textureGatherOffsets");
     bool floats = is_float_type(&o->tokens[callee]);
     size_t at = callee + 2, end = pinned || floats ? o->partner[callee + 1] : 0;
     for (int argument = 0; at < end; argument++) {
         size_t next = find_end(o, at, ","), number = at + (is(o, at, "-") || is(o, at, "+"));
-        if (pinned && argument == pinned)
+        if (pinned && argument >= pinned && argument <= last_pinned)
             pin(r, at, next);
         if (floats && number + 1 == next && o->tokens[number].kind == GN_TOKEN_INTEGER)
             o->marks[number] |= GN_MARK_COMPONENT;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define TEXTURE_COORDINATES "8" // The size of gl_TexCoord, unless the shader gives one.
+
 typedef struct writer {
     gn_translation *t;
     const gn_outline *o;
@@ -129,8 +131,8 @@ static void write_prelude(writer *w, const gn_preprocessor *pp)
         g_string_append(w->text, "out vec4 " GN_RENAMED "gl_FragColor;");
     if (mentions(w, "gl_FragData"))
         g_string_append(w->text, "out vec4 " GN_RENAMED "gl_FragData[4];");
-    if (mentions(w, "gl_TexCoord"))
-        g_string_append(w->text, "in vec4 " GN_RENAMED "gl_TexCoord[8];");
+    if (mentions(w, "gl_TexCoord") && !declares(w, "gl_TexCoord"))
+        g_string_append(w->text, "in vec4 " GN_RENAMED "gl_TexCoord[" TEXTURE_COORDINATES "];");
 }
 
 // What the newer GLSL calls a word of the first versions, or NULL.
@@ -196,6 +198,10 @@ static void write_token(writer *w, size_t at)
         g_string_append_printf(w->text, " (0, %s)", w->o->tokens[at].text); // Never a constant.
     else
         write_word(w, at, pinned);
+    const gn_token *token = &w->o->tokens[at];
+    if (at && gn_token_is(token, "[") && gn_token_is(token + 1, "]") &&
+        gn_token_is(token - 1, "gl_TexCoord"))
+        g_string_append(w->text, TEXTURE_COORDINATES);
 }
 
 static void write_twins(writer *w, size_t keyword)
