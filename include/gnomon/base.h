@@ -61,7 +61,8 @@ typedef struct gn_bytes {
 // Frees the data and zeroes `bytes`.
 GN_API void gn_bytes_free(gn_bytes *bytes);
 
-// Creates or replaces a file, which appears whole or not at all.
+// Creates or replaces a file, which appears whole or not at all. A link stays one, a replaced file
+// keeps its permissions, and a device or pipe is refused.
 GN_API bool gn_file_write(const char *path, const void *data, size_t size, gn_error *err);
 
 // Many jobs that run side by side and are finished in order, such as the files of a folder.

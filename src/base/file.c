@@ -77,10 +77,10 @@ static bool give_name(int fd, const char *folder, const char *path)
 
 // A file that has no name until it is whole leaves nothing behind if we are killed. Not every file
 // system has such files.
-static bool write_unnamed(const char *path, const void *data, size_t size)
+static bool write_unnamed(const char *path, const void *data, size_t size, mode_t mode)
 {
     g_autofree char *folder = g_path_get_dirname(path);
-    const int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    const int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
     if (fd < 0)
         return false;
     const bool ok = write(fd, data, size) == (ssize_t)size && give_name(fd, folder, path);
@@ -89,18 +89,34 @@ static bool write_unnamed(const char *path, const void *data, size_t size)
 }
 #endif
 
-bool gn_file_write(const char *path, const void *data, size_t size, gn_error *err)
+static bool replace(const char *path, const void *data, size_t size, mode_t mode, GError **cause)
 {
 #ifdef O_TMPFILE
-    if (write_unnamed(path, data, size))
+    if (write_unnamed(path, data, size, mode))
         return true;
 #endif
+    const GFileSetContentsFlags flags =
+        G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
+    return g_file_set_contents_full(path, data, (gssize)size, flags, (int)mode, cause);
+}
+
+bool gn_file_write(const char *path, const void *data, size_t size, gn_error *err)
+{
+    struct stat old;
+    const bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return gn_fail(err, GN_ERROR_IO, "%s: cannot write: not a regular file", path);
+    g_autofree char *target = exists ? realpath(path, NULL) : NULL;
+    const mode_t mode = exists ? old.st_mode & 0777 : 0666;
     g_autoptr(GError) cause = NULL;
-    if (g_file_set_contents(path, data, (gssize)size, &cause))
-        return true;
-    // GLib's message names its temporary file, and ends with the system's reason.
-    const char *reason = strrchr(cause->message, ':');
-    return gn_fail(err, GN_ERROR_IO, "%s: cannot write%s", path, reason ? reason : "");
+    if (!replace(target ? target : path, data, size, mode, &cause)) {
+        // GLib's message names its temporary file, and ends with the system's reason.
+        const char *reason = strrchr(cause->message, ':');
+        return gn_fail(err, GN_ERROR_IO, "%s: cannot write%s", path, reason ? reason : "");
+    }
+    if (exists)
+        chmod(path, mode); // The umask may have narrowed it. Not every file system has modes.
+    return true;
 }
 
 bool gn_folder_make(const char *path, gn_error *err)

@@ -87,20 +87,11 @@ static bool load(packet *p, const char *raw_path, gn_sidecar_style style, gn_err
     return true;
 }
 
-// A sidecar that is a link stays one, and keeps its permissions.
 static bool store(const packet *p, gn_error *err)
 {
-    if (!p->mode)
-        return gn_file_write(p->path, p->text->str, p->text->len, err);
-    if (!(p->mode & 0222))
+    if (p->mode && !(p->mode & 0222))
         return gn_fail(err, GN_ERROR_IO, "%s: write-protected, and left as it is", p->path);
-    g_autofree char *target = realpath(p->path, NULL);
-    if (!target)
-        return gn_fail_errno(err, "%s", p->path);
-    if (!gn_file_write(target, p->text->str, p->text->len, err))
-        return false;
-    g_chmod(target, p->mode & 0777); // Some file systems have none.
-    return true;
+    return gn_file_write(p->path, p->text->str, p->text->len, err);
 }
 
 static bool refuse(const packet *p, gn_error *err)

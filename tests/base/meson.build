@@ -1,4 +1,5 @@
 unit_tests += {
+  'file': {'sources': files('file.c'), 'dependencies': []},
   'options': {'sources': files('options.c'), 'dependencies': []},
   'parallel': {'sources': files('parallel.c'), 'dependencies': [], 'threads': true},
 }
