@@ -210,14 +210,14 @@ static void lower_white(gn_raw *raw, const gn_site_kind *kind, int code)
     raw->report.white_source = GN_WHITE_PLATEAU;
 }
 
-// A smeared pile counts only if every colour has one: light is never that even across colours.
+// A smeared pile counts only if each of several colours has one: light is never that even in all.
 static bool lower_whites_to_plateaus(gn_raw *raw, gn_error *err)
 {
     g_autofree gn_word_totals *pooled = g_try_new0(gn_word_totals, 1);
     if (!pooled)
         return gn_fail(err, GN_ERROR_MEMORY, "out of memory");
     const bool flat = is_flat(raw);
-    bool all_smeared = true;
+    bool all_smeared = raw->mosaic.p.colors > 1;
     int smeared[GN_RAW_MAX_CHANNELS] = {0};
     for (int color = 0; color < GN_RAW_MAX_CHANNELS; color++) {
         const gn_site_kind *kind = pool_color(raw, color, pooled);

@@ -250,6 +250,7 @@ def test_a_smeared_pile_is_a_plateau_and_a_bright_surface_is_none(measure):
     above_a_dark_scene = np.where(light > 16200, pile, light / 3)
     for samples in in_one_colour, above_a_dark_scene:
         assert measure(samples)["white_source"] == "declared"
+    assert measure(np.minimum(light, pile), pattern=None)["white_source"] == "declared"
 
 
 @pytest.mark.parametrize("spread", [0, 3])
