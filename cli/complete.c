@@ -30,10 +30,12 @@ static void offer_options(const cli_command *command, const char *typed)
 
 static void offer_values(const gn_option *option, const char *typed)
 {
-    if (option->type == GN_OPTION_CHOICE) {
-        g_auto(GStrv) choices = g_strsplit(option->value, "|", 0);
+    if (option->type == GN_OPTION_CHOICE ||
+        (option->value && g_str_has_prefix(option->value, "auto|"))) {
+        g_auto(GStrv) choices = g_strsplit_set(option->value, "|[", 0);
         for (char **choice = choices; *choice; choice++)
-            offer(typed, *choice, "");
+            if (option->type == GN_OPTION_CHOICE || g_ascii_islower(**choice)) // Not a NAME.
+                offer(typed, *choice, "");
     } else if (option->type == GN_OPTION_FOLDER) {
         puts(":folders");
     } else if (option->type == GN_OPTION_FILE || option->type == GN_OPTION_TEXT) {

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 
 import pytest
 from install import users
@@ -113,3 +114,10 @@ def test_bin_may_be_a_link(gnomon, tmp_path):
     run(INSTALL, "~/local", HOME=tmp_path, GNOMON_BUILD=gnomon.build.resolve())
     assert "cpu" in run(tmp_path / "bin/gnomon", "help", "stats")
     assert (tmp_path / "local/bin").is_symlink()
+
+    (tmp_path / "bin/gnomon").unlink()
+    (tmp_path / "bin/gnomon").write_text("a wrapper of mine")
+    again = subprocess.run([INSTALL, tmp_path / "local"], capture_output=True, text=True)
+    assert again.returncode == 1 and "move it away" in again.stderr
+    run(INSTALL, "--remove", tmp_path / "local")
+    assert (tmp_path / "bin/gnomon").read_text() == "a wrapper of mine"
