@@ -11,7 +11,10 @@ MJPEG = "-c:v mjpeg -pix_fmt yuvj420p -q:v 2"
 def test_same_bytes_everywhere(project, other, tmp_path):
     fisheyes = film(tmp_path / "a.mkv", *lenses(fov=201), frames=10, options=MJPEG)
     cube = film(
-        tmp_path / "b.mkv", *strips(), frames=10, options=MJPEG + " -color_trc arib-std-b67"
+        tmp_path / "b.mkv",
+        *strips(),
+        frames=10,
+        options=MJPEG + " -vf setparams=color_trc=arib-std-b67",
     )
     for fov in (190, 200, 210):
         write(tmp_path / f"stills/{fov}.jpg", np.hstack(lenses(fov=fov, side=96)))

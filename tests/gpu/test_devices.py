@@ -46,6 +46,6 @@ def test_stitching(job, vulkan, tmp_path):
     source = "-f lavfi -i testsrc2=s={0}:d=0.2 -f lavfi -i testsrc=s={0}:d=0.2 -map 0 -map 1"
     clips = [tmp_path / name for name in ("lenses.mkv", "strips.mkv", "eyes.mkv")]
     ffmpeg(source.format("90x90"), X264, clips[0])
-    ffmpeg(source.format("146x46"), X264, "-color_trc smpte2084", clips[1])
+    ffmpeg(source.format("146x46"), X264, "-vf setparams=color_trc=smpte2084", clips[1])
     make_clip(clips[2], X264 + " -metadata:s:v stereo_mode=right_left", "264x66", 0.2)
     assert job("--video", *clips, "--device", "vulkan", env=vulkan)[0] == job("--video", *clips)[0]
