@@ -105,3 +105,21 @@ def people(model, picture, size=640):
         (x1, y1), (x2, y2) = np.rint(box / gain).clip(0).astype(int)
         found[y1:y2, x1:x2] |= cv2.resize(logits, (width, height))[y1:y2, x1:x2] > 0
     return found
+
+
+def make_failing_model(path):
+    """Loads, and has outputs of known shapes, but looks up an index that is out of range."""
+    model = onnx.load(make_model(path, shape=[1, 3, 64, 64]))
+    model.graph.node.pop()
+    model.graph.initializer.append(numpy_helper.from_array(np.float32(1000), "far"))
+    model.graph.node.extend(
+        [
+            helper.make_node("ReduceMax", ["pixels"], ["peak"], keepdims=0),
+            helper.make_node("Add", ["peak", "far"], ["place"]),
+            helper.make_node("Cast", ["place"], ["index"], to=onnx.TensorProto.INT64),
+            helper.make_node("Gather", ["bias", "index"], ["term"]),
+            helper.make_node("Add", ["prototypes", "term"], ["output1"]),
+        ]
+    )
+    onnx.save(model, path)
+    return path

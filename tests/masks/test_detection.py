@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from capture.projects import make_clip, write
-from graphs import EVERYWHERE, make_model
+from graphs import EVERYWHERE, make_failing_model, make_model
 from scenes import AS_IT_IS, BLUE, RED, angles_from, iou, scene
 
 pytestmark = pytest.mark.usefixtures("runtime")
@@ -167,3 +167,11 @@ def test_the_loaders_error_is_shown(project, red):
     message = project.add(a=scene()).mask(*red, env=broken, code=1)
     assert "/no/such/runtime.so" in message and "No such file" in message
     project.mask("--mask-nadir", 20, env=broken)
+
+
+def test_a_model_that_fails_only_when_run_stops_the_job_first(gnomon, runtime, tmp_path):
+    model = make_failing_model(tmp_path / "failing.onnx")
+    write(tmp_path / "in/a.png", np.zeros((32, 64, 3)))
+    words = ("--images", tmp_path / "in", "--project-dir", tmp_path / "p", "--mask-model", model)
+    assert "not a model that can run" in gnomon("all", *words, code=1).stderr
+    assert not (tmp_path / "p/01_frames").exists()

@@ -86,9 +86,12 @@ static bool start(gn_detector *d, gn_network_params params, const char *provider
     g_clear_pointer(&d->network, gn_network_close);
     if ((d->network = gn_network_open(&params, err)))
         d->input = gn_network_takes(d->network);
-    // A trial would keep all cores but one waiting. Only a GPU needs it to show that it can run.
+    // A trial keeps all cores but one waiting. It is for choosing a GPU, and for failing before the
+    // work of an earlier stage.
+    const bool *stages = d->run->stages;
+    const bool trusted = on_cpu && !stages[GN_STAGE_EXTRACT] && !stages[GN_STAGE_CUBEMAP];
     if (!d->network ||
-        !((on_cpu && gn_network_foretell(d->network, &outputs)) || try_out(d, &outputs, err)))
+        !((trusted && gn_network_foretell(d->network, &outputs)) || try_out(d, &outputs, err)))
         return on_cpu
                    ? gn_fail_in(err,
                                 "%s: not a model that can run; export it again with " EXPORT_HINT,
