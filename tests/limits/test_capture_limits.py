@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from limits.inputs import png, sparse
+from masks.graphs import make_model
 
 
 def y4m(width, height):
@@ -97,3 +98,17 @@ def test_a_table_of_scores(gnomon, refusal):
 def test_options(refusal, option):
     assert option.split("=")[0] in refusal(f"{WALK} {option}")
     assert not os.listdir("p")
+
+
+def test_a_long_name_is_cut(refusal):
+    os.rename("walk.y4m", "w" * 250 + ".y4m")
+    refusal(f"all --video {'w' * 250}.y4m", code=0)
+    assert os.listdir("p/01_frames") == ["w" * 200 + "_000000.jpg"]
+
+
+def test_a_models_input(refusal):
+    make_model("a.onnx", shape=[1, 3, 8224, 32])
+    errors = refusal(f"{WALK} --mask-model a.onnx")
+    if "ONNX Runtime" in errors and not os.environ.get("CI"):
+        pytest.skip(errors)
+    assert "a.onnx" in errors and "8192" in errors

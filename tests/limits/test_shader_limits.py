@@ -118,6 +118,8 @@ def test_refusals(gnomon, shaders, name):
         ("s.glsl --texture iChannel0=pipe.glsl", "pipe.glsl: not a regular file"),
         ("s.glsl --size 65537x1", "65536"),
         ("s.glsl --size 32769x32768", "1073741824"),
+        ("s.glsl --size 16384x1 -oa.webp", "16383"),
+        ("s.glsl --size 65501x1 -oa.jpg", "65500"),
         ("s.glsl --frames 1000001", "--frames must be from"),
     ],
 )
@@ -127,7 +129,7 @@ def test_files_and_options(gnomon, shaders, tmp_path, words, cause):
     sparse(tmp_path / "long.glsl", 2**24 + 1)
     os.mkfifo(tmp_path / "pipe.glsl")
     run = gnomon(
-        "shader", "render", *words.split(), "-oa.png", cwd=tmp_path, code=1, **gnomon.cap()
+        "shader", "render", "-oa.png", *words.split(), cwd=tmp_path, code=1, **gnomon.cap()
     )
     assert cause in run.stderr
 

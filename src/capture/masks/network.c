@@ -237,9 +237,12 @@ static bool read_input(gn_network *n, const gn_network_params *params, gn_error 
         check(ort->SessionGetInputTypeInfo(n->session, 0, &type), err) &&
         describe_port(type, &input, &n->input.type, err);
     const int64_t *shape = input.shape;
-    if (!ok || input.rank != 4 || (shape[1] > 0 && shape[1] != 3) || shape[0] > MAX_BATCH ||
-        MAX(shape[2], shape[3]) > MAX_SIDE)
+    if (!ok || input.rank != 4 || (shape[1] > 0 && shape[1] != 3))
         return ok && gn_fail(err, GN_ERROR_FORMAT, "it does not take planar RGB in fp32 or fp16");
+    if (shape[0] > MAX_BATCH || MAX(shape[2], shape[3]) > MAX_SIDE)
+        return gn_fail(err, GN_ERROR_LIMIT,
+                       "its input is over the limit of %d pixels a side or %d views", MAX_SIDE,
+                       MAX_BATCH);
     n->input.pads = shape[0] > 0 || compiles(params->provider);
     n->input.batch = shape[0] > 0 ? (int)shape[0] : params->batch;
     n->input.height = shape[2] > 0 ? (int)shape[2] : params->size;
