@@ -26,7 +26,8 @@ static bool run_quad(gn_shader_state *state, gn_lowering how, float color[16])
     return ok;
 }
 
-static void compare_lowerings(gn_shader_state *state)
+// `check` leaves out the alpha that Shadertoy ignores.
+static void compare_lowerings(gn_shader_state *state, bool shadertoy)
 {
     static const gn_lowering others[] = {
         {.literals_vary = true, .all_wide = true, .flatten_cost = 500},
@@ -38,7 +39,8 @@ static void compare_lowerings(gn_shader_state *state)
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(others) && run_quad(state, others[i], got); i++)
         for (int c = 0; c < 16; c++)
-            if (gn_bits(got[c]) != gn_bits(want[c]) && !(isnan(got[c]) && isnan(want[c])))
+            if (gn_bits(got[c]) != gn_bits(want[c]) && !(isnan(got[c]) && isnan(want[c])) &&
+                !(c % 4 == 3 && shadertoy && others[i].checking))
                 abort();
 }
 
@@ -50,7 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (state) {
         gn_image texture = {2, 2, 1, GN_U8, 2, (uint8_t[]){0, 50, 120, 255}};
         gn_shader_bind(state, "iChannel0", &(gn_shader_texture){&texture, GN_SHADER_MIPMAP}, NULL);
-        compare_lowerings(state);
+        compare_lowerings(state, gn_shader_dialect_of(shader) == GN_SHADER_SHADERTOY);
     }
     gn_shader_state_free(state);
     gn_shader_free(shader);
