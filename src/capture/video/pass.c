@@ -165,6 +165,7 @@ static void close_stretch(gn_stretch *stretch)
     g_queue_clear_full(&stretch->early, (GDestroyNotify)gn_frame_free);
     gn_stretch_rise(stretch, NULL);
     reader->in_hand -= stretch->in_hand;
+    reader->open--;
     GN_LOCKED(&reader->lock);
     reader->held_bytes -= stretch->held_bytes;
     gn_wake_all(&reader->freed);
@@ -185,6 +186,7 @@ static gn_stretch *read_stretch(gn_reader *reader)
     while (reader->busy || reader->held_bytes > MAX_HELD_BYTES)
         gn_wait(&reader->freed, &reader->lock);
     const bool more = reader->busy = !reader->stopped && reader->next_first < reader->pass->end;
+    reader->open += more;
     gn_unlock(&reader->lock);
     if (!more)
         return NULL;
@@ -219,7 +221,7 @@ static bool visit_stretches(void *context, G_GNUC_UNUSED size_t index, G_GNUC_UN
         pass->in_hardware += stretch->given[true];
         close_stretch(stretch);
     }
-    gn_seats_clear_away(reader->seats);
+    gn_seats_clear_away(reader->seats, reader->open);
     return true;
 }
 

@@ -15,6 +15,7 @@ struct gn_reader {
     atomic_bool stopped;
     gn_error failure;        // Why.
     _Atomic int64_t in_hand; // Frames that workers have taken and not yet decoded.
+    atomic_int open;         // Stretches that are begun and not closed.
 
     gn_mutex lock;
     gn_cond freed;

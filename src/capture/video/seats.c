@@ -226,16 +226,18 @@ void gn_seats_leave(gn_seats *seats, gn_seat *seat, const gn_error *failure)
     gn_wake_all(&seats->left);
 }
 
-static gn_seat *take_needless(gn_seats *seats)
+static gn_seat *take_needless(gn_seats *seats, int open)
 {
     GN_LOCKED(&seats->lock);
     if (seats->software.free.length)
         return g_queue_pop_head(&seats->software.free);
-    return seats->waiting || seats->software.taken ? NULL : g_queue_pop_head(&seats->sessions.free);
+    row *sessions = &seats->sessions;
+    return sessions->taken + (int)sessions->free.length > open ? g_queue_pop_head(&sessions->free)
+                                                               : NULL;
 }
 
-void gn_seats_clear_away(gn_seats *seats)
+void gn_seats_clear_away(gn_seats *seats, int open)
 {
-    for (gn_seat *seat; (seat = take_needless(seats));)
+    for (gn_seat *seat; (seat = take_needless(seats, open));)
         free_seat(seat);
 }

@@ -37,5 +37,6 @@ bool gn_seats_are_crowded(gn_seats *seats);
 // A seat that is left with a `failure` is never taken again.
 void gn_seats_leave(gn_seats *seats, gn_seat *seat, const gn_error *failure);
 
-// For when no stretch is left to read: closes the seats that none can need, which takes time.
-void gn_seats_clear_away(gn_seats *seats);
+// For when no stretch is left to read: closes the seats that none of the `open` ones can need,
+// which takes time.
+void gn_seats_clear_away(gn_seats *seats, int open);
