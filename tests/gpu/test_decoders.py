@@ -46,9 +46,6 @@ def card(gnomon, tmp_path_factory):
             shape = struct.pack("=II", WIDTH * frame.itemsize, height)
             samples = np.append(luma, chroma.reshape(2, -1).T).astype(planar.dtype)
             (tmp_path / name).write_bytes(shape + samples.tobytes())
-        # `auto` judges a job by its file's size too. This is a sparse box that demuxers pass over.
-        clip.write_bytes(data + struct.pack(">I4s", 0, b"free"))
-        os.truncate(clip, 100_000_000)
         return clip, {
             "LD_LIBRARY_PATH": str(gnomon.build / "tests/gpu"),
             "FAKE_FRAMES": str(tmp_path),
@@ -121,7 +118,12 @@ def test_two_pictures_to_a_frame(gnomon, job, card, vulkan, tmp_path, name, remu
 
 def on_auto(job, clip, workers, env):
     """Returns what a run says whose hardware is ready in time. Its files must be software's."""
-    words = "--video", clip, "--workers", workers, "--gui-log-output"
+    # `auto` judges a job by its file's size too. This is a sparse box that demuxers pass over.
+    padded = clip.parent / "padded" / clip.name
+    padded.parent.mkdir(exist_ok=True)
+    padded.write_bytes(clip.read_bytes() + struct.pack(">I4s", 0, b"free"))
+    os.truncate(padded, 100_000_000)
+    words = "--video", padded, "--workers", workers, "--gui-log-output"
     files, output = job(*words, env=env | {"FAKE_PUNCTUAL": "1"})
     assert "lost" not in output
     assert files == job("--video", clip, "--decoder", "software")[0]
@@ -149,15 +151,10 @@ def test_auto_goes_on_in_software(job, card, fault, says):
     assert re.search(says, on_auto(job, clip, 7, env | fault), re.DOTALL)
 
 
-def without_padding(clip):
-    with clip.open("rb") as file:
-        return bytearray(file.read(1_000_000))
-
-
 @pytest.mark.parametrize("encoder", [FULL_RANGE, OPEN_GOP])
 def test_damage_costs_the_same_frames(job, card, tmp_path, encoder):
     sound, env = card(encoder, False)
-    data, clip = without_padding(sound), tmp_path / "a.mp4"
+    data, clip = bytearray(sound.read_bytes()), tmp_path / "a.mp4"
     for (place, size), spared in zip(packets(sound)[16::20], [200, 6, 40], strict=True):
         data[place + spared : place + size] = noise(max(size - spared, 0)).tobytes()
     clip.write_bytes(data)
@@ -177,7 +174,6 @@ def test_a_named_decoder_is_never_replaced(job, card, tmp_path):
     assert "auto, software" in job("--video", clip, "--decoder", "abacus", code=1)[1]
 
 
-def test_a_short_clip_does_not_wait_for_hardware(job, card, tmp_path):
+def test_a_short_clip_does_not_wait_for_hardware(job, card):
     clip, env = card(OPEN_GOP, False)
-    (tmp_path / "a.mp4").write_bytes(without_padding(clip))
-    assert "Decoder: software." in job("--video", tmp_path / "a.mp4", env=env)[1]
+    assert "Decoder: software." in job("--video", clip, env=env)[1]
