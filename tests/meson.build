@@ -1,8 +1,9 @@
 # Each folder adds its tests to these tables:
 #   unit_tests    name: {sources, dependencies, [threads]}   a cmocka program
-#   script_tests  name: {files, [threads]}                   pytest, run on the built command
+#   script_tests  name: {files, [threads], [long]}           pytest, run on the built command
 #   fuzzers       name: {sources, dependencies}              seeded from fuzz/seeds/NAME
 # `threads: true` also puts a test in the suite that runs under ThreadSanitizer.
+# `long: true` starts it first, so that no core waits for it at the end.
 unit_tests = {}
 script_tests = {}
 fuzzers = {}
@@ -59,6 +60,7 @@ foreach name, entry : python.found() ? script_tests : {}
     args: ['-m', 'pytest', entry['files']],
     env: test_env,
     suite: entry.get('threads', false) ? ['script', 'threads'] : ['script'],
+    priority: entry.get('long', false).to_int(),
     timeout: 900,
     workdir: meson.project_source_root(),
   )

@@ -8,5 +8,5 @@ endforeach
 unit_tests += {'gpu-pixels': {'sources': files('pixels.c'), 'dependencies': [capture_private]}}
 script_tests += {
   'gpu-devices': {'files': files('test_devices.py')},
-  'gpu-decoders': {'files': files('test_decoders.py'), 'threads': true},
+  'gpu-decoders': {'files': files('test_decoders.py'), 'threads': true, 'long': true},
 }

@@ -1,6 +1,6 @@
 executable('test-host', 'host.c', dependencies: [glib, raw, stack])
 
-script_tests += {'limits': {'files': files(
+script_tests += {'limits': {'long': true, 'files': files(
   'test_capture_limits.py',
   'test_file_limits.py',
   'test_hosts.py',
