@@ -73,3 +73,15 @@ def comma_locale(tmp_path_factory):
     folder = tmp_path_factory.mktemp("locales")
     subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", folder / "de_DE"], check=True)
     return {"LOCPATH": str(folder), "LC_ALL": "de_DE"}
+
+
+def pytest_collection_modifyitems(items):
+    """Each run is slow under TSan, so of cases that differ only in their data it takes the last."""
+    if os.environ.get("GNOMON_SANITIZER") != "thread":
+        return
+
+    def kind(item):
+        case = getattr(item, "callspec", None)
+        return item.function, case and case.indices.get("fault")
+
+    items[:] = {kind(item): item for item in items}.values()
