@@ -76,7 +76,8 @@ parts = {
   'stack': {'needs': ['stats', 'plot'], 'does': 'Statistics of scientific image files'},
   'raw': {'needs': ['plot'], 'does': 'Clipping and headroom of camera raw files'},
   'shader': {'needs': [], 'does': 'GLSL on the CPU'},
-  'capture': {'needs': [], 'does': '360-degree video to a COLMAP rig project'},
+  'poses': {'needs': [], 'does': 'Camera poses from panoramas'},
+  'capture': {'needs': ['poses'], 'does': '360-degree video to a COLMAP rig project'},
 }
 wanted = []
 foreach name : get_option('parts')

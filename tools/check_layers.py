@@ -29,6 +29,7 @@ LAYERS = """
     src/shader/
     src/shader/derive/
     src/shader/bound/
+    src/poses/ include/gnomon/poses.h
     src/capture/project/ include/gnomon/capture.h include/gnomon/overview.h
     src/capture/pixels/
     src/capture/video/
