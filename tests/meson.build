@@ -42,7 +42,7 @@ test_env = {
 }
 
 if get_option('b_sanitize') != 'none' # A sanitizer's dlopen() overlooks the caller's run path.
-  test_env += {'LD_LIBRARY_PATH': meson.project_build_root() / 'src/capture/masks'}
+  test_env += {'LD_LIBRARY_PATH': meson.project_build_root() / 'src/capture/stages/masks'}
 endif
 
 foreach name, entry : unit_tests

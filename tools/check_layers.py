@@ -30,19 +30,19 @@ LAYERS = """
     src/shader/derive/
     src/shader/bound/
     src/poses/ include/gnomon/poses.h
-    src/capture/project/ include/gnomon/capture.h include/gnomon/overview.h
-    src/capture/pixels/
-    src/capture/video/
-    src/capture/footage/
+    src/capture/store/ include/gnomon/capture.h include/gnomon/overview.h
+    src/capture/media/pixels/
+    src/capture/media/video/
+    src/capture/media/footage/
     src/capture/run/
     src/capture/outputs/
-    src/capture/extract/
+    src/capture/stages/extract/
     src/capture/overview/
-    src/capture/cubemap/
-    src/capture/masks/
-    src/capture/rig/
-    src/capture/reconstruct/
-    src/capture/report/
+    src/capture/stages/cubemap/
+    src/capture/stages/masks/
+    src/capture/stages/rig/
+    src/capture/stages/reconstruct/
+    src/capture/stages/report/
     src/capture/
     gui/
     gui/capture/
@@ -56,10 +56,10 @@ CORE = ("src/base/", "src/image/", "src/device/", "src/kernels/")
 
 # Other projects' headers that only some of our folders may see.
 CONFINED = {
-    r"lib(av|sw)\w+/|ffnvcodec/": ("src/capture/video/",),
+    r"lib(av|sw)\w+/|ffnvcodec/": ("src/capture/media/video/",),
     r"vulkan/": ("src/device/vulkan/", "include/gnomon/vulkan.h", "examples/"),
     r"libraw/": ("src/raw/unpack.c",),
-    r"onnxruntime": ("src/capture/masks/network.c",),
+    r"onnxruntime": ("src/capture/stages/masks/network.c",),
     r"glslang/": ("src/shader/front/",),
     r"llvm-c/": ("src/shader/native/",),
     r"gtk/": ("gui/",),

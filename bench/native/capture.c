@@ -1,9 +1,9 @@
 // Capture's kernels on a panorama that is given as three planes: "score" on one thread, and on all
 // "project-rgb" or, with chroma of half the size, "project-420", into six faces.
 #include "base/parallel.h"
-#include "capture/extract/scorer.h"
-#include "capture/pixels/pinhole.h"
-#include "capture/pixels/table.h"
+#include "capture/media/pixels/pinhole.h"
+#include "capture/media/pixels/table.h"
+#include "capture/stages/extract/scorer.h"
 #include "module.h"
 
 static gn_machine machine;

@@ -1,18 +1,18 @@
 // One run: check everything, record what was asked for, run the stages, and sum up.
-#include "capture/cubemap/cubemap.h"
-#include "capture/extract/extract.h"
-#include "capture/extract/naming.h"
-#include "capture/masks/masks.h"
+#include "capture/media/pixels/gpu.h"
+#include "capture/media/pixels/table.h"
 #include "capture/outputs/drawn.h"
 #include "capture/outputs/drops.h"
 #include "capture/outputs/face_masks.h"
 #include "capture/outputs/thumbnails.h"
-#include "capture/pixels/gpu.h"
-#include "capture/pixels/table.h"
-#include "capture/reconstruct/reconstruct.h"
-#include "capture/report/report.h"
-#include "capture/rig/rig.h"
 #include "capture/run/shards.h"
+#include "capture/stages/cubemap/cubemap.h"
+#include "capture/stages/extract/extract.h"
+#include "capture/stages/extract/naming.h"
+#include "capture/stages/masks/masks.h"
+#include "capture/stages/reconstruct/reconstruct.h"
+#include "capture/stages/report/report.h"
+#include "capture/stages/rig/rig.h"
 
 // The options that a project remembers, and the stages whose runs may reset them.
 static const struct {

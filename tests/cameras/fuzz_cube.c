@@ -1,7 +1,7 @@
 // The reader of .cube files.
 #include <stdlib.h>
 
-#include "capture/footage/cube.h"
+#include "capture/media/footage/cube.h"
 #include "fuzz/fuzzer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,8 +1,8 @@
 // The parsers of what cameras leave in their files.
 #include <stdlib.h>
 
-#include "capture/footage/calibration.h"
-#include "capture/footage/metadata.h"
+#include "capture/media/footage/calibration.h"
+#include "capture/media/footage/metadata.h"
 #include "fuzz/fuzzer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,4 +1,4 @@
-#include "capture/reconstruct/model.h"
+#include "capture/stages/reconstruct/model.h"
 #include "fuzz/fuzzer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "capture/extract/csv.h"
-#include "capture/extract/select.h"
+#include "capture/stages/extract/csv.h"
+#include "capture/stages/extract/select.h"
 
 enum { MAX = 200 };
 

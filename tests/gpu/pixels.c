@@ -2,10 +2,10 @@
 // arithmetic.
 #include "devices.h"
 
-#include "capture/extract/scorer.h"
-#include "capture/pixels/gpu.h"
-#include "capture/pixels/pinhole.h"
-#include "capture/pixels/table.h"
+#include "capture/media/pixels/gpu.h"
+#include "capture/media/pixels/pinhole.h"
+#include "capture/media/pixels/table.h"
+#include "capture/stages/extract/scorer.h"
 
 static gn_machine machines[2]; // The CPU and the GPU.
 

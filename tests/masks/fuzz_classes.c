@@ -1,4 +1,4 @@
-#include "capture/masks/classes.h"
+#include "capture/stages/masks/classes.h"
 #include "fuzz/fuzzer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

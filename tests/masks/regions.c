@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "capture/masks/classes.h"
 #include "capture/outputs/region.h"
+#include "capture/stages/masks/classes.h"
 
 enum { WIDTH = 48, HEIGHT = 24, TRIALS = 30 };
 

@@ -1,8 +1,8 @@
 #include "capture/outputs/faces.h"
 
 #include "base/file.h"
+#include "capture/media/pixels/gpu.h"
 #include "capture/outputs/thumbnails.h"
-#include "capture/pixels/gpu.h"
 
 char *gn_face_path(const gn_run *run, const gn_frame_file *frame, int camera)
 {

@@ -2,8 +2,8 @@
 // to the outline, not to the picture.
 #pragma once
 
-#include "capture/pixels/pinhole.h"
-#include "capture/project/record.h"
+#include "capture/media/pixels/pinhole.h"
+#include "capture/store/record.h"
 
 enum { GN_EXCLUDED = 0, GN_KEPT = 255 };
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "capture/extract/extract.h"
-#include "capture/extract/naming.h"
 #include "capture/outputs/faces.h"
-#include "capture/project/names.h"
+#include "capture/stages/extract/extract.h"
+#include "capture/stages/extract/naming.h"
+#include "capture/store/names.h"
 
 static void judge_scores(gn_overview_input *input, const GArray *rows, const gn_options *options)
 {

@@ -3,7 +3,7 @@
 
 #include <gnomon/options.h>
 
-#include "capture/pixels/pinhole.h"
+#include "capture/media/pixels/pinhole.h"
 
 enum { GN_MAX_CAMERAS = 12 };
 

@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
-#include "capture/project/options.h"
-#include "capture/project/project.h"
 #include "capture/run/cameras.h"
+#include "capture/store/options.h"
+#include "capture/store/project.h"
 
 typedef struct gn_run {
     const gn_options *given; // The caller's.

@@ -1,0 +1,45 @@
+// What the pictures of an input show, and how they become an upright panorama.
+#pragma once
+
+#include "capture/media/footage/grade.h"
+#include "capture/media/footage/layout.h"
+#include "capture/media/video/video.h"
+#include "capture/store/hash.h"
+
+typedef struct gn_footage {
+    int pictures; // For each frame.
+    gn_stereo stereo;
+    bool second_eye;
+    gn_orientation orientation;
+    gn_layout layout;
+    gn_rotation rotation;  // Takes the panorama's directions to the footage's.
+    int width, height;     // Of the frames that come out.
+    bool stretched;        // To that size, from another.
+    const gn_grade *grade; // Borrowed. NULL leaves colours as they are.
+} gn_footage;
+
+// Whether frames of this size cover the sphere.
+bool gn_is_panorama(int width, int height);
+
+// Refuses a size that does not, naming `path`.
+bool gn_require_panorama(const char *path, int width, int height, gn_error *err);
+
+// The hash of where developing puts each pixel, and that of all it does.
+gn_hash gn_footage_geometry(const gn_footage *footage);
+gn_hash gn_footage_hash(const gn_footage *footage);
+
+static inline bool gn_footage_is_stitched(const gn_footage *footage)
+{
+    return footage->layout.projection == GN_PROJECTION_EQUIRECT;
+}
+
+// Whether developing changes no pixel's place or colour.
+bool gn_footage_is_plain(const gn_footage *footage);
+
+// The part of a stored picture that is used.
+gn_picture gn_footage_crop(const gn_footage *footage, const gn_picture *picture);
+
+// Makes the frame from a picture of each track.
+bool gn_footage_develop(const gn_machine *machine, const gn_footage *footage,
+                        const gn_picture *pictures, gn_space space, gn_planes *frame,
+                        gn_error *err);

@@ -1,0 +1,29 @@
+// Working out what an input shows, from its options, its metadata and a sample.
+#pragma once
+
+#include "capture/media/footage/footage.h"
+#include "capture/media/footage/metadata.h"
+#include "capture/media/footage/settings.h"
+
+typedef struct gn_sample {
+    const char *path;
+    const gn_video *video;       // NULL for a still,
+    const gn_metadata *metadata; // which has this in its place.
+    const gn_picture *pictures;  // Of one moment: one for each track or file.
+    int count;
+} gn_sample;
+
+// What to tell the user. Either may be empty.
+typedef struct gn_findings {
+    char reading[160]; // How the footage is read, unless as a plain panorama.
+    char doubt[160];   // Why that may be wrong.
+    bool unsure;       // Another moment of the footage may tell more.
+} gn_findings;
+
+// Footage that cannot be read as what it is gets an error that names its path. The result borrows
+// from `settings`. Any thread may call this.
+bool gn_footage_recognise(const gn_machine *machine, const gn_sample *sample, gn_settings *settings,
+                          gn_footage *footage, gn_findings *findings, gn_error *err);
+
+// Whether a 2:1 picture is plainly two fisheye circles.
+bool gn_looks_unstitched(const gn_picture *picture);

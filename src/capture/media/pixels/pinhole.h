@@ -1,0 +1,23 @@
+// Pinhole views of a panorama.
+#pragma once
+
+#include "capture/media/pixels/planes.h"
+
+// A square, upright view whose principal point is its centre.
+typedef struct gn_pinhole {
+    double yaw, pitch; // Right and up, in degrees.
+    double focal;      // In pixels.
+    int size;
+} gn_pinhole;
+
+// Allocates `out` in the panorama's space, with chroma halved both ways, and samples bilinearly.
+bool gn_pinhole_view(const gn_machine *machine, const gn_planes *panorama, const gn_pinhole *view,
+                     gn_planes *out, gn_error *err);
+
+// The same for several views, which on a GPU share a submission. All are made, or none.
+bool gn_pinhole_views(const gn_machine *machine, const gn_planes *panorama, const gn_pinhole *views,
+                      size_t count, gn_planes *out, gn_error *err);
+
+// The same for a mask, by the nearest sample.
+bool gn_pinhole_mask(const gn_machine *machine, const gn_image *mask, const gn_pinhole *view,
+                     gn_image *out, gn_error *err);

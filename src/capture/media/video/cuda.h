@@ -1,0 +1,39 @@
+// What NVIDIA's decoder needs beyond libavcodec: its damage reports, a stream for each session, and
+// a way to Vulkan and to pinned memory. The driver is loaded at run time.
+#pragma once
+
+#include <libavcodec/avcodec.h>
+
+#include "capture/media/pixels/picture.h"
+
+typedef struct gn_cuda gn_cuda;
+
+// Takes no time to speak of, unlike opening.
+bool gn_cuda_is_installed(void);
+
+// If `vulkan` is not NULL and is the same card, pictures are kept in its buffers.
+gn_cuda *gn_cuda_open(gn_device *vulkan, gn_error *err);
+void gn_cuda_close(gn_cuda *cuda); // Accepts NULL. Last, after sessions and parked frames.
+
+const char *gn_cuda_name(const gn_cuda *cuda);
+int gn_cuda_engines(const gn_cuda *cuda);
+size_t gn_cuda_free_memory(const gn_cuda *cuda); // As it was at the start.
+
+// For one thread at a time.
+typedef struct gn_cuda_session gn_cuda_session;
+
+// Sets up a codec that is not open yet. Free that before the session.
+gn_cuda_session *gn_cuda_session_open(gn_cuda *cuda, AVCodecContext *codec, gn_error *err);
+void gn_cuda_session_close(gn_cuda_session *session); // Accepts NULL.
+
+// Whether the card reports that it decoded the frame with nothing to conceal.
+bool gn_cuda_vouches(const gn_cuda_session *session, const AVFrame *frame);
+
+// Copies a frame out of the decoder's few surfaces, into memory of the card that `parked` then
+// owns. `luma` gets the first plane's place: a Vulkan buffer, or else pinned memory that lasts
+// until the next call.
+bool gn_cuda_park(gn_cuda_session *session, const AVFrame *frame, int sample_size, AVFrame *parked,
+                  gn_picture *luma, gn_error *err);
+
+// Copies both planes of a parked frame to the host, from any thread.
+bool gn_cuda_download(const AVFrame *parked, const AVFrame *host, gn_error *err);

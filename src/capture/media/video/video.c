@@ -1,0 +1,298 @@
+// What a video file holds: its tracks, their metadata, and where its frames begin.
+#include <libavutil/display.h>
+#include <libavutil/parseutils.h>
+#include <libavutil/spherical.h>
+#include <libavutil/stereo3d.h>
+#include <math.h>
+
+#include "base/error.h"
+#include "capture/media/video/decoder.h"
+
+enum { MAX_DARK_FRAMES = 90, DARK = 40, FLAT = 8 };
+
+void gn_video_close(gn_video *video)
+{
+    if (!video)
+        return;
+    for (int i = 0; i < GN_MAX_TRACKS; i++)
+        g_free(video->paths[i]);
+    gn_frame_free(video->sample);
+    gn_reader_close(video->head_start);
+    g_free(video);
+}
+
+// Matroska counts no frames, but muxers tag each track with its duration.
+static bool is_brief(const AVFormatContext *container, const AVStream *stream)
+{
+    const AVDictionaryEntry *tag =
+        av_dict_get(stream->metadata, "DURATION", NULL, AV_DICT_IGNORE_SUFFIX);
+    int64_t microseconds;
+    return stream->nb_frames == 1 || (tag && av_parse_time(&microseconds, tag->value, true) == 0 &&
+                                      microseconds <= MIN(container->duration / 2, AV_TIME_BASE));
+}
+
+// Thumbnails and cover art are video streams too. Footage outranks them, and then size decides.
+static int64_t rank(const AVFormatContext *container, const AVStream *stream)
+{
+    const AVCodecParameters *codec = stream->codecpar;
+    if (codec->codec_type != AVMEDIA_TYPE_VIDEO ||
+        stream->disposition & (AV_DISPOSITION_ATTACHED_PIC | AV_DISPOSITION_TIMED_THUMBNAILS))
+        return 0;
+    return 1 + (int64_t)codec->width * codec->height +
+           (is_brief(container, stream) ? 0 : INT64_MAX / 2);
+}
+
+static const AVStream *best_stream(const AVFormatContext *container, const AVStream *except)
+{
+    const AVStream *best = NULL;
+    for (unsigned i = 0; i < container->nb_streams; i++) {
+        const AVStream *stream = container->streams[i];
+        if (stream != except && rank(container, stream) > (best ? rank(container, best) : 0))
+            best = stream;
+    }
+    return best;
+}
+
+static const void *side_data(const AVStream *stream, enum AVPacketSideDataType type)
+{
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
+    const AVCodecParameters *codec = stream->codecpar;
+    const AVPacketSideData *found =
+        av_packet_side_data_get(codec->coded_side_data, codec->nb_coded_side_data, type);
+    return found ? found->data : NULL;
+#else
+    return av_stream_get_side_data(stream, type, NULL);
+#endif
+}
+
+// The matrix takes a stored (p, q) to the displayed (m[0] p + m[3] q, m[1] p + m[4] q).
+static gn_orientation orientation_of(const int32_t *m)
+{
+    const bool transposed = labs(m[1]) > labs(m[0]);
+    return (gn_orientation){transposed, m[transposed ? 1 : 0] < 0, m[transposed ? 3 : 4] < 0};
+}
+
+static void read_stereo(gn_video *video, const AVStereo3D *stereo)
+{
+    video->stereo = stereo->type == AV_STEREO3D_SIDEBYSIDE  ? GN_SIDE_BY_SIDE
+                    : stereo->type == AV_STEREO3D_TOPBOTTOM ? GN_TOP_BOTTOM
+                                                            : GN_MONO;
+    video->right_eye_first = stereo->flags & AV_STEREO3D_FLAG_INVERT;
+}
+
+static void find_dji_metadata(gn_video *video, const AVFormatContext *container)
+{
+    for (unsigned i = 0; i < container->nb_streams && !video->dji_size; i++) {
+        AVStream *stream = container->streams[i];
+        const AVIndexEntry *first = avformat_index_get_entry(stream, 0);
+        if (first && stream->codecpar->codec_tag == MKTAG('d', 'j', 'm', 'd')) {
+            video->dji_offset = first->pos;
+            video->dji_size = first->size;
+        }
+    }
+}
+
+static void read_metadata(gn_video *video, const AVStream *stream)
+{
+    const int32_t *matrix = side_data(stream, AV_PKT_DATA_DISPLAYMATRIX);
+    const AVStereo3D *stereo = side_data(stream, AV_PKT_DATA_STEREO3D);
+    const AVSphericalMapping *sphere = side_data(stream, AV_PKT_DATA_SPHERICAL);
+    if (matrix)
+        video->orientation = orientation_of(matrix);
+    if (stereo)
+        read_stereo(video, stereo);
+    if (sphere) {
+        video->tagged_equirect = sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR;
+        video->tagged_otherwise = !video->tagged_equirect;
+        video->yaw = sphere->yaw / 65536.0;
+        video->pitch = sphere->pitch / 65536.0;
+        video->roll = sphere->roll / 65536.0;
+    }
+}
+
+static int64_t estimate_frames(const AVFormatContext *container, const AVStream *stream)
+{
+    const int indexed = avformat_index_get_entries_count(stream);
+    if (stream->nb_frames > 0)
+        return MAX(stream->nb_frames, indexed);
+    const double seconds = stream->duration > 0
+                               ? (double)stream->duration * av_q2d(stream->time_base)
+                               : (double)container->duration / AV_TIME_BASE;
+    const AVRational rate =
+        stream->avg_frame_rate.num ? stream->avg_frame_rate : stream->r_frame_rate;
+    const double frames = seconds * av_q2d(rate);
+    return frames >= 1 && frames < 1e9 ? MAX(llround(frames), indexed) : indexed;
+}
+
+static void add_track(gn_video *video, const char *path, const AVStream *stream)
+{
+    video->paths[video->tracks] = g_strdup(path);
+    video->streams[video->tracks++] = stream->index;
+}
+
+static bool add_tracks_of(gn_video *video, const char *path, gn_error *err)
+{
+    AVFormatContext *container = gn_container_open(path, err);
+    if (!container)
+        return false;
+    const AVStream *stream = best_stream(container, NULL), *twin = best_stream(container, stream);
+    if (stream && !video->tracks) {
+        read_metadata(video, stream);
+        find_dji_metadata(video, container);
+        video->estimated_frames = estimate_frames(container, stream);
+        video->codec = avcodec_get_name(stream->codecpar->codec_id);
+    }
+    if (stream && video->tracks < GN_MAX_TRACKS)
+        add_track(video, path, stream);
+    if (stream && twin && rank(container, twin) == rank(container, stream) &&
+        video->tracks < GN_MAX_TRACKS)
+        add_track(video, path, twin);
+    avformat_close_input(&container);
+    return stream || gn_fail(err, GN_ERROR_FORMAT, "%s: the file has no video stream", path);
+}
+
+double gn_video_aspect(const char *path)
+{
+    AVFormatContext *container = gn_container_open(path, NULL);
+    const AVStream *stream = container ? best_stream(container, NULL) : NULL;
+    const AVStream *twin = stream ? best_stream(container, stream) : NULL;
+    const bool alone = stream && stream->codecpar->height &&
+                       (!twin || rank(container, twin) < rank(container, stream));
+    const double aspect = alone ? (double)stream->codecpar->width / stream->codecpar->height : 0;
+    avformat_close_input(&container);
+    return aspect;
+}
+
+void gn_video_keep_first_track(gn_video *video)
+{
+    g_clear_pointer(&video->head_start, gn_reader_close);
+    video->tracks = 1;
+}
+
+// These codecs make one frame of each packet.
+static bool can_be_numbered(gn_track *track)
+{
+    const enum AVCodecID id = gn_track_stream(track)->codecpar->codec_id;
+    const AVCodecDescriptor *codec = avcodec_descriptor_get(id);
+    return (id == AV_CODEC_ID_H264 || id == AV_CODEC_ID_HEVC || id == AV_CODEC_ID_AV1 ||
+            id == AV_CODEC_ID_VP9 || (codec && codec->props & AV_CODEC_PROP_INTRA_ONLY)) &&
+           gn_track_has_true_times(track);
+}
+
+// As a fade from black or from white begins.
+static bool is_blank(const gn_picture *picture)
+{
+    int bright = 0, least = 255, most = 0;
+    for (int y = 0; y < 16; y++) {
+        for (int x = 0; x < 16; x++) {
+            const int level = gn_picture_level(picture, (x + 0.5) / 16, (y + 0.5) / 16);
+            bright += level > DARK;
+            least = MIN(least, level);
+            most = MAX(most, level);
+        }
+    }
+    return bright < 32 || most - least < FLAT;
+}
+
+static bool learn_from_first_frame(gn_video *video, const gn_frame *frame, gn_error *err)
+{
+    const AVFrame *first = frame->owners[0];
+    video->width = first->width;
+    video->height = first->height;
+    video->colour = gn_colour_tags_of(first->color_primaries, first->color_trc);
+    const AVFrameSideData *stereo = av_frame_get_side_data(first, AV_FRAME_DATA_STEREO3D);
+    if (stereo && !video->stereo)
+        read_stereo(video, (const AVStereo3D *)stereo->data);
+    for (int i = 0; i < frame->tracks; i++) {
+        const AVFrame *other = frame->owners[i];
+        video->first_pts[i] = other->pts;
+        if (other->width != first->width || other->height != first->height)
+            return gn_fail(err, GN_ERROR_FORMAT, "%s: the lenses' pictures differ in size",
+                           video->paths[i]);
+    }
+    return true;
+}
+
+// Decodes from the start as a player would, which also shows which packet makes frame 0.
+static bool take_sample(void *context, gn_stretch *stretch, gn_error *err)
+{
+    gn_video *video = context;
+    for (int i = 0; i < MAX_DARK_FRAMES && (!i || is_blank(&video->sample->pictures[0])); i++) {
+        gn_frame *frame;
+        if (!gn_stretch_decode(stretch, &frame, err))
+            return false;
+        if (!frame)
+            break;
+        gn_frame_free(video->sample);
+        video->sample = frame;
+        if (!i && !learn_from_first_frame(video, frame, err))
+            return false;
+    }
+    return video->sample || gn_fail(err, GN_ERROR_FORMAT,
+                                    "%s: no frame of the video can be decoded", video->paths[0]);
+}
+
+static bool find_sample(gn_video *video, bool numbered, bool plain, int workers, gn_error *err)
+{
+    video->must_count = !numbered;
+    video->sample = numbered && plain ? gn_take_head_start(video, MAX(workers, 1)) : NULL;
+    const bool found = video->sample && !is_blank(&video->sample->pictures[0]);
+    if (!found || !workers)
+        g_clear_pointer(&video->head_start, gn_reader_close);
+    if (found)
+        return learn_from_first_frame(video, video->sample, err);
+    video->must_count = true;
+    const bool ok =
+        gn_pass_run(&(gn_pass){video, take_sample, video, MAX_DARK_FRAMES, .workers = 1}, err);
+    video->must_count = !numbered;
+    return ok;
+}
+
+gn_video *gn_video_open(const char *path, const char *second_path, int workers,
+                        gn_hardware *hardware, gn_error *err)
+{
+    g_autoptr(gn_video) video = g_new0(gn_video, 1);
+    video->hardware = hardware;
+    video->must_count = true;
+    if (!add_tracks_of(video, path, err) ||
+        (second_path && !add_tracks_of(video, second_path, err)))
+        return NULL;
+    bool numbered = true, plain = true;
+    for (int i = 0; i < video->tracks; i++) {
+        g_autoptr(gn_track) track = gn_track_open(video, i, err);
+        if (!track)
+            return NULL;
+        numbered &= can_be_numbered(track);
+        plain &= gn_track_starts_plainly(track, &video->first_pts[i]);
+    }
+    return find_sample(video, numbered, plain, workers, err) ? g_steal_pointer(&video) : NULL;
+}
+
+bool gn_video_frame_at(const gn_video *video, double seconds, int64_t *number, gn_error *err)
+{
+    enum { MAX_REORDER = 64 };
+    g_autoptr(gn_track) track = gn_track_open(video, 0, err);
+    if (!track)
+        return false;
+    const AVStream *stream = gn_track_stream(track);
+    *number = 0;
+    for (int64_t index = 0, later = 0; later < MAX_REORDER; index++) {
+        const gn_packet *packet;
+        if (!gn_track_peek(track, 0, &packet, err))
+            return false;
+        if (!packet)
+            break;
+        const int64_t pts = packet->data->pts;
+        const double time =
+            pts == AV_NOPTS_VALUE || video->first_pts[0] == AV_NOPTS_VALUE
+                ? (double)index / av_q2d(stream->avg_frame_rate)
+                : ((double)pts - (double)video->first_pts[0]) * av_q2d(stream->time_base);
+        // Matroska rounds its times to a millisecond.
+        if (time >= 0 && time < seconds - 0.0006)
+            *number += !(packet->data->flags & AV_PKT_FLAG_DISCARD);
+        else if (time >= 0)
+            later++;
+        gn_packet_free(gn_track_take(track));
+    }
+    return true;
+}

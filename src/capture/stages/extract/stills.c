@@ -1,0 +1,443 @@
+// Extracting from a folder of stills. One that is already an upright panorama is copied as it is.
+#include "base/file.h"
+#include "capture/media/footage/pairs.h"
+#include "capture/outputs/faces.h"
+#include "capture/stages/extract/content.h"
+#include "capture/stages/extract/extract.h"
+#include "capture/stages/extract/naming.h"
+
+typedef struct still {
+    char *source, *second; // The second is another lens's file, or NULL.
+    gn_image header;
+    int orientation;
+    gn_hash content;
+    gn_frame_file frame;
+    bool due;
+    gn_findings findings; // Once it is written.
+} still;
+
+// A still in memory.
+typedef struct loaded {
+    gn_planes planes[2];
+    gn_picture pictures[2];
+    gn_metadata metadata;
+    gn_footage footage;
+    gn_findings findings;
+} loaded;
+
+static void clear_loaded(loaded *l)
+{
+    gn_planes_clear(&l->planes[0]);
+    gn_planes_clear(&l->planes[1]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(loaded, clear_loaded)
+
+typedef struct folder {
+    gn_run *run;
+    gn_input *input;
+    gn_score *scores;
+    gn_miniature *miniatures;
+} folder;
+
+static void clear_still(void *s)
+{
+    g_free(((still *)s)->source);
+    g_free(((still *)s)->second);
+    gn_frame_file_clear(&((still *)s)->frame);
+}
+
+static still *member(const gn_input *input, size_t index)
+{
+    return &g_array_index(input->members, still, index);
+}
+
+static int64_t most_pixels(const gn_input *input)
+{
+    int64_t most = 0;
+    for (unsigned i = 0; i < input->members->len; i++)
+        most = MAX(most, (int64_t)member(input, i)->header.width * member(input, i)->header.height);
+    return most;
+}
+
+static bool examine_still(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const folder *f = context;
+    still *s = member(f->input, index);
+    return gn_image_read(
+               s->source,
+               &(gn_image_read_params){.header_only = true, .orientation = &s->orientation},
+               &s->header, err) &&
+           gn_project_fingerprint(f->run->project, s->source, &s->content, err) &&
+           gn_fingerprint_second(f->run, s->second, &s->content, err);
+}
+
+// Insta360's photos are JPEG files under another name.
+static const char *extension_for(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && g_ascii_strcasecmp(dot, ".insp") == 0 ? "jpg" : gn_frame_extension(name);
+}
+
+static double still_aspect(const char *path)
+{
+    gn_image header;
+    return gn_image_read(path, &(gn_image_read_params){.header_only = true}, &header, NULL)
+               ? (double)header.width / header.height
+               : 0;
+}
+
+// The gn_pair of each of a folder's first stills, up to `limit`.
+static GArray *list_pairs(const char *path, gn_projection wish, unsigned limit, gn_error *err)
+{
+    g_autoptr(GPtrArray) names = gn_folder_files(path, err);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; names && i < names->len && paths->len < limit; i++)
+        if (extension_for(names->pdata[i]))
+            g_ptr_array_add(paths, g_build_filename(path, names->pdata[i], NULL));
+    g_ptr_array_add(paths, NULL);
+    return names ? gn_pair_up((const char *const *)paths->pdata, wish, still_aspect) : NULL;
+}
+
+char *gn_stills_home(const char *path, gn_projection wish)
+{
+    g_autoptr(GArray) pairs = list_pairs(path, wish, 1, NULL);
+    return pairs && pairs->len ? g_path_get_dirname(g_array_index(pairs, gn_pair, 0).first)
+                               : g_strdup(path);
+}
+
+static bool list_stills(gn_run *run, gn_input *input, gn_error *err)
+{
+    g_autofree char *own = gn_project_path(run->project, GN_FRAMES_FOLDER),
+                    *frames = g_canonicalize_filename(own, NULL);
+    g_autoptr(GPtrArray) recorded =
+        g_str_equal(frames, input->path)
+            ? gn_record_keys(run->project->record, "files", GN_FRAMES_FOLDER)
+            : NULL;
+    if (recorded && recorded->len)
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       "%s: these are the project's own frames; leave out --images", input->path);
+    g_autoptr(GArray) pairs = list_pairs(input->path, input->settings.projection, UINT_MAX, err);
+    input->members = g_array_new(false, false, sizeof(still));
+    g_array_set_clear_func(input->members, clear_still);
+    for (unsigned i = 0; pairs && i < pairs->len; i++) {
+        const gn_pair *pair = &g_array_index(pairs, gn_pair, i);
+        g_array_append_vals(input->members, &(still){g_strdup(pair->first), g_strdup(pair->second)},
+                            1);
+    }
+    if (pairs && !pairs->len)
+        return gn_fail(err, GN_ERROR_ARGUMENT, "%s: no JPEG, PNG, BMP, TIFF or WebP files",
+                       input->path);
+    return pairs && gn_run_each(run, NULL, NULL, input->members->len, examine_still,
+                                &(folder){run, input}, err);
+}
+
+static bool read_still(const gn_machine *machine, gn_input *input, const still *s, loaded *l,
+                       gn_error *err)
+{
+    const gn_sample sample = {s->source, NULL, &l->metadata, l->pictures, s->second ? 2 : 1};
+    for (int i = 0; i < sample.count; i++) {
+        if (!gn_planes_read(machine, i ? s->second : s->source, &l->planes[i], err))
+            return false;
+        l->pictures[i] = gn_planes_picture(&l->planes[i]);
+    }
+    return gn_metadata_read(s->source, &l->metadata, err) &&
+           gn_footage_recognise(machine, &sample, &input->settings, &l->footage, &l->findings, err);
+}
+
+// What becomes of the stills of one size.
+typedef struct prospect {
+    bool readable, panorama;
+    gn_error why_not;
+} prospect;
+
+// A 2:1 still gives a panorama whatever it shows. Of any other size, the first has to be read.
+static const prospect *prospect_of(const gn_run *run, gn_input *input, const still *s,
+                                   GHashTable *by_size)
+{
+    static const prospect certain = {true, true};
+    if (!s->second && gn_is_panorama(s->header.width, s->header.height) &&
+        input->settings.projection != GN_PROJECTION_EAC)
+        return &certain;
+    g_autofree char *size =
+        g_strdup_printf("%d %d %d", s->header.width, s->header.height, !s->second);
+    prospect *p = g_hash_table_lookup(by_size, size);
+    if (p)
+        return p;
+    g_auto(loaded) l = {0};
+    p = g_new(prospect, 1);
+    p->readable = read_still(&run->machine, input, s, &l, &p->why_not);
+    p->panorama = p->readable &&
+                  gn_require_panorama(s->source, l.footage.width, l.footage.height, &p->why_not);
+    g_hash_table_insert(by_size, g_steal_pointer(&size), p);
+    return p;
+}
+
+// Among panoramas, other pictures are strays.
+static bool leave_out_strays(gn_run *run, gn_input *input, gn_error *err)
+{
+    g_autoptr(GHashTable) by_size = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    unsigned panoramas = 0;
+    for (unsigned i = 0; i < input->members->len; i++)
+        panoramas += prospect_of(run, input, member(input, i), by_size)->panorama;
+    for (unsigned i = 0; i < input->members->len; i++) {
+        const still *s = member(input, i);
+        const prospect *p = prospect_of(run, input, s, by_size);
+        if (!panoramas && (!p->readable || run->stages[GN_STAGE_CUBEMAP]))
+            return gn_fail(err, p->why_not.status, "%s", p->why_not.message);
+        if (panoramas && !p->panorama) {
+            gn_run_note(run, "Left out %s: %dx%d is no 2:1 panorama%s.", s->source, s->header.width,
+                        s->header.height, p->readable ? "" : ", nor can it be made into one");
+            g_array_remove_index(input->members, i--);
+        }
+    }
+    return true;
+}
+
+typedef struct claimant {
+    gn_run *run;
+    const still *still;
+} claimant;
+
+// By another input's frame, or by a picture of the user's.
+static bool is_taken(void *context, const char *stem)
+{
+    const claimant *c = context;
+    if (gn_roster_is_claimed(c->run->roster, stem))
+        return true;
+    g_autofree char *path =
+        g_strdup_printf(GN_FRAMES_FOLDER "/%s.%s", stem, c->still->frame.extension);
+    gn_file_state state;
+    return gn_project_inspect(c->run->project, path, &state, NULL) && state.owner == GN_FOREIGN &&
+           state.content != c->still->content;
+}
+
+// What a still is called in its input's entry.
+static char *key_of(const still *s)
+{
+    g_autofree char *name = g_path_get_basename(s->source);
+    return g_uri_escape_string(name, " ", true);
+}
+
+// Recipes name a large still by its samples alone for as long as it is as it was first seen.
+static bool heed_all_bytes(gn_run *run, gn_input *input, still *s, gn_error *err)
+{
+    gn_hash whole;
+    if (!gn_hash_large_files(run, s->source, s->second, &whole, err))
+        return false;
+    if (!whole)
+        return true;
+    g_autofree char *key = key_of(s);
+    const gn_hash first = gn_json_hash(json_object_get(input->entry, "first_contents"), key);
+    json_object_set_new(input->first_contents, key, gn_hash_json(first ? first : whole));
+    if (first && first != whole)
+        s->content = gn_hash_pair(s->content, whole);
+    return true;
+}
+
+static void name_frame(gn_run *run, gn_input *input, still *s, gn_hash treatment)
+{
+    g_autofree char *plain = gn_safe_stem(s->source);
+    g_autofree char *key = key_of(s);
+    const char *recorded = gn_json_text(json_object_get(input->entry, "stems"), key);
+    gn_frame_file *frame = &s->frame;
+    frame->extension = gn_options_given(input->options, "extract-format")
+                           ? gn_options_text(input->options, "extract-format")
+                           : extension_for(s->source);
+    frame->stem =
+        *recorded ? gn_safe_name(recorded) : gn_free_name(plain, "", is_taken, &(claimant){run, s});
+    gn_roster_claim(run->roster, frame->stem);
+    frame->path = g_strdup_printf(GN_FRAMES_FOLDER "/%s.%s", frame->stem, frame->extension);
+    frame->identity =
+        gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT "%s", s->content, treatment, frame->extension);
+    json_object_set_new(input->stems, key, json_string(frame->stem));
+}
+
+static gn_hash treatment_of(const gn_run *run, const gn_input *input)
+{
+    g_autoptr(json_t) options = json_object();
+    gn_options_note(options, input->options, &gn_footage_options);
+    if (gn_options_flag(run->options, "no-gps"))
+        json_object_set_new(options, "no-gps", json_true());
+    if (input->settings.lut)
+        json_object_set_new(options, "lut", gn_hash_json(input->settings.lut_hash));
+    g_autofree char *text = json_dumps(options, JSON_SORT_KEYS);
+    return gn_hash_of("%s %" PRId64, text, gn_options_int(input->options, "extract-jpeg-quality"));
+}
+
+bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err)
+{
+    input->stems = json_object();
+    input->first_contents = json_object();
+    const gn_grade *grade; // Asked for now, so that a bad LUT is refused before any work.
+    if (!gn_settings_read(&input->settings, input->options, err) ||
+        !gn_settings_grade(&input->settings, GN_TRANSFER_SDR, false, &grade, err) ||
+        !list_stills(run, input, err) || !leave_out_strays(run, input, err))
+        return false;
+    const gn_hash treatment = treatment_of(run, input);
+    for (unsigned i = 0; i < input->members->len; i++) {
+        if (!heed_all_bytes(run, input, member(input, i), err))
+            return false;
+        name_frame(run, input, member(input, i), treatment);
+        input->fingerprint = gn_hash_pair(input->fingerprint, member(input, i)->content);
+    }
+    return true;
+}
+
+static bool score_still(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const folder *f = context;
+    g_auto(gn_scorer)
+        scorer = {&f->run->machine, (int)gn_options_int(f->input->options, "extract-scale")};
+    g_auto(loaded) l = {0};
+    f->scores[index].frame = (int64_t)index;
+    return read_still(&f->run->machine, f->input, member(f->input, index), &l, err) &&
+           gn_scorer_measure(&scorer, &l.footage, l.pictures, l.footage.pictures, &f->scores[index],
+                             &f->miniatures[index], err);
+}
+
+static GArray *obtain_scores(gn_run *run, gn_input *input, gn_error *err)
+{
+    const unsigned count = input->members->len;
+    const gn_hash recipe = gn_hash_of(GN_HASH_FORMAT " %" PRId64, input->fingerprint,
+                                      gn_options_int(input->options, "extract-scale"));
+    g_autoptr(GArray) scores = NULL;
+    if (!gn_scores_load(run, input, recipe, &scores, err) || scores)
+        return g_steal_pointer(&scores);
+    scores = g_array_set_size(g_array_new(false, true, sizeof(gn_score)), count);
+    g_autofree gn_miniature *miniatures = g_new(gn_miniature, count);
+    g_autofree char *task = g_strconcat("score ", input->name, NULL);
+    folder f = {run, input, (gn_score *)scores->data, miniatures};
+    if (!gn_run_each_panorama(run, task, "stills", count, most_pixels(input), score_still, &f, err))
+        return NULL;
+    for (unsigned i = 1; i < count; i++)
+        f.scores[i].motion = gn_motion(&miniatures[i - 1], &miniatures[i]);
+    return gn_scores_save(run, input, recipe, scores, NULL, err) ? g_steal_pointer(&scores) : NULL;
+}
+
+static GArray *pick_stills(gn_run *run, gn_input *input, bool whole_share, gn_error *err)
+{
+    gn_selection selection = gn_selection_from(input->options);
+    g_autoptr(GArray) picks = g_array_new(false, false, sizeof(gn_pick));
+    if (!gn_selection_filters(&selection)) {
+        for (unsigned i = run->shard.index; i < input->members->len; i += MAX(run->shard.count, 1))
+            g_array_append_vals(picks, &(gn_pick){i}, 1);
+    } else if (whole_share) {
+        g_autoptr(GArray) scores = obtain_scores(run, input, err);
+        selection.mode = GN_SELECT_CHUNK;
+        selection.chunk_size = 1;
+        selection.min_gap = 0;
+        return scores ? gn_select(&selection, (const gn_score *)scores->data, scores->len) : NULL;
+    }
+    return g_steal_pointer(&picks);
+}
+
+static bool copy_still(const folder *f, const still *s, const gn_planes *planes, gn_error *err)
+{
+    const gn_output output = {s->frame.path, s->frame.identity, s->frame.stem, f->input->name};
+    const bool strip = gn_options_flag(f->run->options, "no-gps");
+    g_auto(gn_mapped) file = {0};
+    g_auto(gn_bytes) bare = {0};
+    return gn_file_map(s->source, &file, err) && (!strip || gn_jpeg_strip(file, &bare, err)) &&
+           gn_project_write(f->run->project, &output, strip ? bare.data : file.data,
+                            strip ? bare.size : file.size, err) &&
+           (!f->run->stages[GN_STAGE_CUBEMAP] || gn_faces_write(f->run, &s->frame, planes, err));
+}
+
+static bool write_still(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const folder *f = context;
+    still *s = member(f->input, index);
+    const gn_image_format format = gn_image_format_of(s->frame.path);
+    const bool placed = !gn_options_flag(f->run->options, "no-gps");
+    g_auto(loaded) l = {0};
+    g_auto(gn_planes) developed = {0};
+    if (!s->due)
+        return true;
+    if (!read_still(&f->run->machine, f->input, s, &l, err) ||
+        (f->run->stages[GN_STAGE_CUBEMAP] &&
+         !gn_require_panorama(s->source, l.footage.width, l.footage.height, err)))
+        return false;
+    s->findings = l.findings;
+    if (placed)
+        s->frame.position = l.metadata.position;
+    if (gn_footage_is_plain(&l.footage) && format == gn_image_format_of(s->source) &&
+        s->orientation == 1 && (placed || l.metadata.format == GN_FORMAT_JPEG))
+        return copy_still(f, s, l.planes, err);
+    return gn_footage_develop(&f->run->machine, &l.footage, l.pictures, gn_space_for(format),
+                              &developed, err) &&
+           gn_frame_write(f->run, f->input, &s->frame, &developed, err);
+}
+
+// Tells the findings, or only the doubts, of the first still that has any.
+static void tell_findings(gn_run *run, const gn_input *input, bool doubts)
+{
+    const still *first = NULL;
+    unsigned count = 0;
+    for (unsigned i = input->members->len; i-- > 0;) {
+        const gn_findings *findings = &member(input, i)->findings;
+        if (*(doubts ? findings->doubt : findings->reading)) {
+            first = member(input, i);
+            count++;
+        }
+    }
+    if (!first)
+        return;
+    gn_findings told = first->findings;
+    *(doubts ? told.reading : told.doubt) = 0;
+    g_autofree char *subject = g_strdup_printf("%s (first of %u)", first->frame.stem, count);
+    gn_findings_tell(run, count > 1 ? subject : first->frame.stem, &told);
+}
+
+// What was made from a still that has since changed goes first.
+static bool mark_due(gn_run *run, still *s, GHashTable *changed, gn_error *err)
+{
+    if (!gn_frame_is_due(run, &s->frame, &s->due, err))
+        return false;
+    if (s->due && gn_project_has(run->project, s->frame.path) && !run->stages[GN_STAGE_CUBEMAP])
+        g_hash_table_add(changed, g_strdup(s->frame.stem));
+    return true;
+}
+
+// The frame of a still that has left its folder may be the only copy, so it moves to kept/.
+static bool keep_orphans(gn_run *run, const gn_input *input, gn_error *err)
+{
+    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal),
+                          orphans = gn_string_set();
+    for (unsigned i = 0; i < input->members->len; i++)
+        g_hash_table_add(present, member(input, i)->frame.stem);
+    g_autoptr(GPtrArray) paths = gn_input_files(run, input->name);
+    for (unsigned i = 0; i < paths->len && !run->shard.count; i++) {
+        g_autofree char *stem = gn_safe_stem(paths->pdata[i]);
+        if (g_hash_table_contains(present, stem))
+            continue;
+        if (!gn_project_adopt(run->project, &(gn_output){paths->pdata[i], 0, stem, input->name},
+                              err))
+            return false;
+        g_hash_table_add(orphans, g_steal_pointer(&stem));
+    }
+    return gn_retire_frames(run, orphans, err);
+}
+
+bool gn_extract_stills(gn_run *run, gn_input *input, bool whole_share, gn_error *err)
+{
+    g_autoptr(GArray) picks = pick_stills(run, input, whole_share, err);
+    g_autoptr(GHashTable) picked = gn_string_set(), changed = gn_string_set();
+    for (unsigned i = 0; picks && i < picks->len; i++) {
+        const int64_t index = g_array_index(picks, gn_pick, i).frame;
+        if (index >= input->members->len)
+            continue; // A row that the user added to the CSV.
+        g_hash_table_add(picked, g_strdup(member(input, index)->frame.path));
+        if (!mark_due(run, member(input, index), changed, err))
+            return false;
+    }
+    g_autofree char *task = g_strconcat("extract ", input->name, NULL);
+    if (!picks || !keep_orphans(run, input, err) || !gn_retire_frames(run, changed, err) ||
+        !gn_run_each_panorama(run, task, "stills", input->members->len, most_pixels(input),
+                              write_still, &(folder){run, input}, err))
+        return false;
+    tell_findings(run, input, false);
+    tell_findings(run, input, true);
+    gn_run_say(run, "%s: took %u of %u stills.", input->name, g_hash_table_size(picked),
+               input->members->len);
+    return gn_frames_conclude(run, input, picked, err);
+}

@@ -1,0 +1,264 @@
+#include "capture/stages/masks/detector.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "capture/outputs/region.h"
+#include "capture/stages/masks/classes.h"
+#include "capture/stages/masks/yolo.h"
+
+#define EXPORT_HINT "`yolo export model=%s format=onnx dynamic=True`"
+
+struct gn_detector {
+    gn_run *run;
+    gn_network *network;
+    gn_network_input input;
+    GPtrArray *names;
+    int classes;
+    bool wanted[GN_MAX_CLASSES];
+    gn_yolo_filter filter;
+    gn_hash recipe;
+    char *path, *description;
+};
+
+static char *model_in(const char *folder)
+{
+    g_autoptr(GPtrArray) names = gn_folder_list(folder, NULL);
+    for (unsigned i = 0; names && i < names->len; i++)
+        if (g_pattern_match_simple("yolo*-seg.onnx", names->pdata[i]))
+            return g_canonicalize_filename(names->pdata[i], folder);
+    return NULL;
+}
+
+char *gn_find_model(const gn_options *options)
+{
+    const char *named = gn_options_text(options, "mask-model");
+    if (named)
+        return *named ? g_strdup(named) : NULL;
+    g_autofree char *here = g_get_current_dir();
+    g_autofree char *data = g_canonicalize_filename("gnomon", g_get_user_data_dir());
+    char *found = model_in(here);
+    return found ? found : model_in(data);
+}
+
+static char *export_of(const char *path, gn_error *err)
+{
+    const char *dot = strrchr(path, '.');
+    if (!dot || g_ascii_strcasecmp(dot, ".pt") != 0)
+        return g_strdup(path);
+    g_autofree char *onnx = g_strdup_printf("%.*s.onnx", (int)(dot - path), path);
+    if (access(onnx, F_OK) == 0)
+        return g_steal_pointer(&onnx);
+    g_autofree char *quoted = g_shell_quote(path);
+    gn_error_set(err, GN_ERROR_ARGUMENT,
+                 "%s: no .onnx export is beside it; make one with " EXPORT_HINT, path, quoted);
+    return NULL;
+}
+
+static size_t image_bytes(const gn_network_input *input)
+{
+    return gn_sample_size(input->type) * 3 * input->width * input->height;
+}
+
+static int batch_for(const gn_detector *d, int pictures)
+{
+    return d->input.pads ? d->input.batch : pictures;
+}
+
+static bool try_out(gn_detector *d, gn_tensors *outputs, gn_error *err)
+{
+    void *images = gn_zalloc(batch_for(d, 1), image_bytes(&d->input), err);
+    const bool ok = images && gn_network_run(d->network, images, batch_for(d, 1), outputs, err);
+    free(images);
+    return ok;
+}
+
+static bool start(gn_detector *d, gn_network_params params, const char *provider, int group,
+                  gn_error *err)
+{
+    const int asked = (int)gn_options_int(d->run->options, "mask-tile-batch");
+    const bool on_cpu = g_str_equal(provider, "cpu");
+    params.provider = provider;
+    params.batch = asked ? MIN(asked, group) : on_cpu ? 1 : group;
+    g_auto(gn_tensors) outputs = {0};
+    g_clear_pointer(&d->network, gn_network_close);
+    if ((d->network = gn_network_open(&params, err)))
+        d->input = gn_network_takes(d->network);
+    // A trial keeps all cores but one waiting. It is for choosing a GPU, and for failing before the
+    // work of an earlier stage.
+    const bool *stages = d->run->stages;
+    const bool trusted = on_cpu && !stages[GN_STAGE_EXTRACT] && !stages[GN_STAGE_CUBEMAP];
+    if (!d->network ||
+        !((trusted && gn_network_foretell(d->network, &outputs)) || try_out(d, &outputs, err)))
+        return on_cpu
+                   ? gn_fail_in(err,
+                                "%s: not a model that can run; export it again with " EXPORT_HINT,
+                                d->path, "NAME-seg.pt")
+                   : gn_fail_in(err, "%s cannot run %s", provider, d->path);
+
+    g_autofree char *names = gn_network_metadata(d->network, "names");
+    g_clear_pointer(&d->names, g_ptr_array_unref);
+    d->names = gn_class_names(names);
+    gn_yolo_head head;
+    if (!gn_yolo_recognise(&outputs, batch_for(d, 1), (int)d->names->len, &head, err))
+        return gn_fail_in(err, "%s", d->path);
+    d->classes = head.classes;
+    g_autofree char *name = g_path_get_basename(d->path);
+    d->description = g_strdup_printf("%s at %d pixels on %s", name, gn_detector_size(d), provider);
+    return true;
+}
+
+// TensorRT is left to those who ask for it, since it first compiles for minutes.
+static bool start_on_provider(gn_detector *d, gn_network_params params, int group, gn_error *err)
+{
+    static const char *const gpus[] = {"cuda", "migraphx"};
+    g_autofree char *asked = g_ascii_strdown(gn_options_text(d->run->options, "mask-provider"), -1);
+    g_auto(GStrv) providers = gn_network_providers(err);
+    if (!providers)
+        return false;
+    if (g_strv_contains((const char *const *)providers, asked))
+        return start(d, params, asked, group, err) || gn_fail_in(err, "--mask-provider %s", asked);
+    g_autofree char *list = g_strjoinv(", ", providers);
+    if (!g_str_equal(asked, "auto"))
+        return gn_fail(err, GN_ERROR_DEVICE,
+                       "--mask-provider: this ONNX Runtime has %s, but not '%s'; set "
+                       "GNOMON_ONNXRUNTIME to a library that does",
+                       list, asked);
+    for (size_t i = 0; i < G_N_ELEMENTS(gpus); i++) {
+        gn_error cause;
+        if (!g_strv_contains((const char *const *)providers, gpus[i]))
+            continue;
+        if (start(d, params, gpus[i], group, &cause))
+            return true;
+        gn_log(d->run->monitor, GN_LOG_WARNING, "Using the CPU, since %s", cause.message);
+    }
+    return start(d, params, "cpu", group, err);
+}
+
+static bool prepare(gn_detector *d, int group, gn_error *err)
+{
+    const gn_options *options = d->run->options;
+    gn_network_params params = {d->path, .size = (int)gn_options_int(options, "mask-imgsz")};
+    if (access(d->path, R_OK) != 0)
+        return gn_fail_errno(err, "%s: no model here (`gnomon model` gets one)", d->path);
+    if (!gn_hash_file(d->path, &params.content, err) || !start_on_provider(d, params, group, err) ||
+        !gn_classes_pick(d->names, gn_options_text(options, "mask-classes"), d->classes, d->wanted,
+                         err))
+        return false;
+    if (gn_options_given(d->run->given, "mask-imgsz") && params.size != gn_detector_size(d))
+        gn_run_note(d->run, "%s is fixed at %dx%d pixels, so --mask-imgsz has no effect.", d->path,
+                    d->input.width, d->input.height);
+    d->filter = (gn_yolo_filter){(float)gn_options_real(options, "mask-conf"),
+                                 (float)gn_options_real(options, "mask-iou"), d->wanted};
+    d->recipe =
+        gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT " %dx%d %ld %ld", params.content,
+                   gn_hash_bytes(d->wanted, sizeof d->wanted), d->input.width, d->input.height,
+                   lround(d->filter.confidence * 1e7), lround(d->filter.overlap * 1e7));
+    return true;
+}
+
+gn_detector *gn_detector_open(gn_run *run, const char *path, int group, gn_error *err)
+{
+    gn_detector *d = g_new0(gn_detector, 1);
+    d->run = run;
+    if ((d->path = export_of(path, err)) && prepare(d, group, err))
+        return d;
+    gn_detector_close(d);
+    return NULL;
+}
+
+void gn_detector_close(gn_detector *detector)
+{
+    if (!detector)
+        return;
+    gn_network_close(detector->network);
+    g_clear_pointer(&detector->names, g_ptr_array_unref);
+    g_free(detector->path);
+    g_free(detector->description);
+    g_free(detector);
+}
+
+int gn_detector_size(const gn_detector *detector)
+{
+    return MIN(detector->input.width, detector->input.height);
+}
+
+gn_hash gn_detector_recipe(const gn_detector *detector)
+{
+    return detector->recipe;
+}
+
+const char *gn_detector_description(const gn_detector *detector)
+{
+    return detector->description;
+}
+
+typedef struct search {
+    const gn_detector *detector;
+    const gn_pictures *pictures;
+} search;
+
+typedef struct batch {
+    int first, count;
+    void *images;
+    gn_image *sizes; // Of the pictures, without data.
+    gn_tensors outputs;
+} batch;
+
+static void clear_batch(batch *b)
+{
+    gn_tensors_clear(&b->outputs);
+    free(b->images);
+    g_free(b->sizes);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(batch, clear_batch)
+
+static bool fill_batch(const search *s, batch *b, gn_error *err)
+{
+    const gn_detector *d = s->detector;
+    const size_t bytes = image_bytes(&d->input);
+    b->sizes = g_new0(gn_image, b->count);
+    if (!(b->images = gn_alloc(batch_for(d, b->count), bytes, err)))
+        return false;
+    memset((char *)b->images + b->count * bytes, 0, (batch_for(d, b->count) - b->count) * bytes);
+    for (int i = 0; i < b->count; i++) {
+        g_auto(gn_planes) picture = {0};
+        if (!s->pictures->make(s->pictures->context, b->first + i, &picture, err) ||
+            !gn_yolo_feed(&d->run->machine, &picture, &d->input, b->images, i, err))
+            return false;
+        b->sizes[i] = (gn_image){picture.planes->width, picture.planes->height};
+    }
+    return true;
+}
+
+static bool search_batch(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const search *s = context;
+    const gn_detector *d = s->detector;
+    g_auto(batch) b = {(int)index * d->input.batch};
+    b.count = MIN(d->input.batch, s->pictures->count - b.first);
+    gn_yolo_head head;
+    if (!fill_batch(s, &b, err))
+        return false;
+    if (!gn_network_run(d->network, b.images, batch_for(d, b.count), &b.outputs, err) ||
+        !gn_yolo_recognise(&b.outputs, batch_for(d, b.count), (int)d->names->len, &head, err))
+        return gn_fail_in(err, "%s", d->path);
+    for (int i = 0; i < b.count; i++) {
+        g_auto(gn_image) mask = {0};
+        if (!gn_mask_blank(&mask, b.sizes[i].width, b.sizes[i].height, err) ||
+            !gn_yolo_decode(&head, i, &d->input, &d->filter, &mask, err) ||
+            !s->pictures->take(s->pictures->context, b.first + i, &mask, err))
+            return false;
+    }
+    return true;
+}
+
+bool gn_detect(gn_detector *detector, const gn_pictures *pictures, gn_error *err)
+{
+    const int size = detector->input.batch;
+    return gn_run_each(detector->run, NULL, NULL, (pictures->count + size - 1) / size, search_batch,
+                       &(search){detector, pictures}, err);
+}

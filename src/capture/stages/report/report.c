@@ -1,0 +1,314 @@
+#include "capture/stages/report/report.h"
+
+#include <gnomon/plot.h>
+#include <math.h>
+
+#include "base/file.h"
+#include "capture/outputs/thumbnails.h"
+#include "capture/overview/overview.h"
+#include "capture/stages/extract/naming.h"
+#include "capture/stages/report/cards.h"
+#include "capture/stages/rig/rig.h"
+#include "image/page.h"
+
+// Every list has a limit, so that the page has one.
+enum { MAX_BYTES = 4500000, MAX_CHARTS = 24, MAX_LINES = 40, MAX_NAMED = 12 };
+
+static const struct {
+    const char *word, *option, *meaning;
+} filters[] = {
+    {"blurred", "extract-min-sharpness", "sharpness below"},
+    {"dark", "extract-min-exposure", "exposure below"},
+    {"bright", "extract-max-exposure", "exposure above"},
+    {"flat", "extract-min-contrast", "contrast below"},
+    {"still", "extract-min-motion", "motion below"},
+    {"fast", "extract-max-motion", "motion above"},
+};
+
+// An input's own value of an option, or "".
+static const char *option_of(const json_t *input_entry, const char *option)
+{
+    return gn_json_text(json_object_get(input_entry, "options"), option);
+}
+
+static void add_entry(GString *facts, gn_record *record, const char *section, const char *key)
+{
+    g_autoptr(json_t) entry = gn_record_get(record, section, key);
+    if (entry)
+        g_string_append(g_string_append(facts, key), gn_json_text(entry, "hash"));
+}
+
+static void add_section(GString *facts, gn_record *record, const char *section, const char *prefix)
+{
+    g_autoptr(GPtrArray) keys = gn_record_keys(record, section, prefix);
+    for (unsigned i = 0; i < keys->len; i++)
+        add_entry(facts, record, section, keys->pdata[i]);
+}
+
+// As `extract` alone leaves them.
+static void add_frames_without_faces(GString *facts, gn_record *record)
+{
+    g_autoptr(GPtrArray) paths = gn_record_keys(record, "files", GN_FRAMES_FOLDER);
+    for (unsigned i = 0; i < paths->len; i++) {
+        g_autofree char *stem = gn_safe_stem(paths->pdata[i]);
+        g_autoptr(GPtrArray) files = gn_record_find(record, "frame", stem);
+        if (files->len == 1)
+            add_entry(facts, record, "files", paths->pdata[i]);
+    }
+}
+
+// All that the report shows but the run. It has no path, since a project that moves is up to date.
+static gn_hash recipe_of(const gn_run *run)
+{
+    gn_record *record = run->project->record;
+    g_autoptr(GString) facts = g_string_new(NULL);
+    add_section(facts, record, "dropped", "");
+    add_section(facts, record, "files", GN_RIG_FOLDER "/images/");
+    add_section(facts, record, "files", GN_RIG_FOLDER "/masks/");
+    add_section(facts, record, "files", GN_CUBEMAP_FOLDER "/"); // The rig may hold only links.
+    add_frames_without_faces(facts, record);
+    g_autoptr(GPtrArray) names = gn_input_names(run);
+    for (unsigned i = 0; i < names->len; i++) {
+        g_autofree char *csv = gn_scores_path(names->pdata[i]);
+        g_autoptr(json_t) entry = gn_record_get(record, "inputs", names->pdata[i]);
+        add_entry(facts, record, "files", csv);
+        for (size_t f = 0; f < G_N_ELEMENTS(filters); f++)
+            g_string_append_printf(facts, "%s,", option_of(entry, filters[f].option));
+    }
+    return gn_hash_bytes(facts->str, facts->len);
+}
+
+static void add_totals(GString *page, const gn_overview *overview)
+{
+    size_t frames = 0, faces = 0, masks = 0;
+    for (size_t i = 0; i < overview->frame_count; i++) {
+        const gn_overview_frame *frame = &overview->frames[i];
+        frames += !frame->dropped;
+        faces += frame->face_count;
+        for (size_t f = 0; f < frame->face_count; f++)
+            masks += frame->faces[f].mask != NULL;
+    }
+    gn_page_add(page, "<p><b class=good>%zu frame%s</b>, %zu face%s, %zu mask%s</p>\n", frames,
+                gn_plural((int64_t)frames), faces, gn_plural((int64_t)faces), masks,
+                gn_plural((int64_t)masks));
+}
+
+static void add_lines(GString *page, const GPtrArray *lines, const char *class)
+{
+    for (unsigned i = 0; i < MIN(lines->len, MAX_LINES); i++)
+        gn_page_add(page, "<p class=%s>%.2000s</p>\n", class, (const char *)lines->pdata[i]);
+    if (lines->len > MAX_LINES)
+        gn_page_add(page, "<p class=%s>And %u more.</p>\n", class, lines->len - MAX_LINES);
+}
+
+static void add_timeline(GString *page, const gn_overview *overview, const gn_overview_input *input)
+{
+    enum { SHARPNESS, REJECTED, PICKED, DROPPED, CURVES };
+    gn_timeline timeline;
+    gn_timeline_of(input, &timeline);
+    double heights[CURVES][GN_TIMELINE_COLUMNS];
+    for (size_t x = 0; x < timeline.columns; x++) {
+        heights[SHARPNESS][x] = 0.92 * timeline.heights[x];
+        heights[REJECTED][x] = timeline.rejected[x] > 0 ? heights[SHARPNESS][x] : NAN;
+        heights[PICKED][x] = heights[DROPPED][x] = NAN;
+    }
+    for (size_t i = 0; i < overview->frame_count; i++) {
+        const gn_overview_frame *frame = &overview->frames[i];
+        if (frame->input == input && frame->score)
+            heights[frame->dropped ? DROPPED : PICKED]
+                   [gn_timeline_column(&timeline, frame->score->frame)] =
+                       0.92 * frame->score->sharpness / timeline.peak;
+    }
+    const gn_page_curve curves[] = {
+        {heights[SHARPNESS], timeline.columns, GN_PLOT_BLUE, .filled = true},
+        {heights[REJECTED], timeline.columns, GN_PLOT_RED, .dot = 4},
+        {heights[PICKED], timeline.columns, GN_PLOT_GREEN, .dot = 9},
+        {heights[DROPPED], timeline.columns, 0xFFC94D, .dot = 9},
+    };
+    gn_page_add(page,
+                "<p class=note><b class=cold>Sharpness</b> from 0 to %.1f over frames %" PRId64
+                " to %" PRId64 ", with those <b class=good>picked</b>, <b class=bad>rejected</b> "
+                "and <b class=warn>dropped</b>.</p>\n",
+                timeline.peak, timeline.first, timeline.last);
+    gn_page_add_chart(page, curves, CURVES, 10);
+}
+
+// The frames that a filter rejects, such as "3–9, 14". Returns how many they are.
+static size_t list_rejected(GString *list, const gn_overview_input *input, const char *word)
+{
+    const gn_overview_score *scores = input->scores;
+    size_t count = 0, stretches = 0;
+    for (size_t from = 0, to = 0; from < input->score_count; from = MAX(to, from + 1)) {
+        for (to = from; to < input->score_count && g_strcmp0(scores[to].rejection, word) == 0;)
+            to++;
+        count += to - from;
+        if (to == from || stretches++ >= MAX_NAMED)
+            continue;
+        g_string_append_printf(list, "%s%" PRId64, list->len ? ", " : "", scores[from].frame);
+        if (to - from > 1)
+            g_string_append_printf(list, "–%" PRId64, scores[to - 1].frame);
+    }
+    if (stretches > MAX_NAMED)
+        g_string_append(list, ", …");
+    return count;
+}
+
+static size_t list_frames(GString *list, const gn_overview *overview,
+                          const gn_overview_input *input, bool dropped)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < overview->frame_count; i++) {
+        const gn_overview_frame *frame = &overview->frames[i];
+        if (frame->input != input || frame->dropped != dropped || count++ >= MAX_NAMED)
+            continue;
+        g_string_append(list, list->len ? ", " : "");
+        if (frame->score)
+            g_string_append_printf(list, "%" PRId64, frame->score->frame);
+        else
+            g_string_append(list, frame->stem);
+    }
+    if (count > MAX_NAMED)
+        g_string_append(list, ", …");
+    return count;
+}
+
+static size_t count_passed_over(const gn_overview *overview, const gn_overview_input *input)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < input->score_count; i++)
+        count += !input->scores[i].rejection;
+    for (size_t i = 0; i < overview->frame_count; i++) {
+        const gn_overview_frame *frame = &overview->frames[i];
+        count -= count && frame->input == input && frame->score && !frame->score->rejection;
+    }
+    return count;
+}
+
+// Empties `list`.
+static void add_fate(GString *page, size_t count, const char *tone, const char *fate,
+                     const char *reason, GString *list)
+{
+    if (count)
+        gn_page_add(page, "<tr><td>%zu<td><b class=%s>%s</b><td>%s<td class=note>%s\n", count, tone,
+                    fate, reason, list->str);
+    g_string_truncate(list, 0);
+}
+
+static void add_fates(GString *page, const gn_run *run, const gn_overview *overview,
+                      const gn_overview_input *input)
+{
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, "inputs", input->name);
+    g_autoptr(GString) list = g_string_new(NULL);
+    gn_page_add(page, "<table><tr><th>Frames<th>Fate<th>Why<th>Which\n");
+    add_fate(page, list_frames(list, overview, input, false), "good", "picked", "", list);
+    add_fate(page, list_frames(list, overview, input, true), "warn", "dropped",
+             "deleted, or named by --drop", list);
+    for (size_t f = 0; f < G_N_ELEMENTS(filters); f++) {
+        g_autofree char *reason =
+            g_strdup_printf("%s %.40s (--%s)", filters[f].meaning,
+                            option_of(entry, filters[f].option), filters[f].option);
+        add_fate(page, list_rejected(list, input, filters[f].word), "bad", filters[f].word, reason,
+                 list);
+    }
+    if (input->score_count && !input->stills) {
+        add_fate(page, count_passed_over(overview, input), "cold", "passed over",
+                 "a sharper frame nearby was picked", list);
+        const int64_t span = input->scores[input->score_count - 1].frame - input->scores[0].frame;
+        add_fate(page, span + 1 - input->score_count, "bad", "lost", "damaged in the video", list);
+    }
+    gn_page_add(page, "</table>\n");
+}
+
+static void add_inputs(GString *page, const gn_run *run, const gn_overview *overview)
+{
+    for (size_t i = 0; i < MIN(overview->input_count, MAX_CHARTS); i++) {
+        const gn_overview_input *input = &overview->inputs[i];
+        gn_page_add(page, "<h2>%s</h2>\n", input->name);
+        if (input->score_count)
+            add_timeline(page, overview, input);
+        add_fates(page, run, overview, input);
+    }
+    if (overview->input_count > MAX_CHARTS)
+        gn_page_add(page, "<p class=note>And %zu more inputs, which `gnomon gui` shows.</p>\n",
+                    overview->input_count - MAX_CHARTS);
+}
+
+static void add_run(GString *page, const gn_run *run)
+{
+    static const char *const names[] = {"extract", "cubemap", "masks", "rig"};
+    gn_page_add(page, "<h2>The last run that changed the project</h2>\n"
+                      "<table><tr><th>Stage<th>Seconds<th>\n");
+    for (size_t stage = 0; stage < G_N_ELEMENTS(names); stage++) {
+        const bool cuts = stage == GN_STAGE_EXTRACT && run->stages[GN_STAGE_CUBEMAP];
+        if (run->stages[stage])
+            gn_page_add(page, "<tr><td>%s<td>%.2f<td class=note>%s\n", names[stage],
+                        run->summary->seconds[stage], cuts ? "with the faces of new frames" : "");
+        else
+            gn_page_add(page, "<tr class=note><td>%s<td>–<td>not run\n", names[stage]);
+    }
+    gn_page_add(page, "</table>\n");
+    add_lines(page, run->lines, "note");
+}
+
+static void add_commands(GString *page, const gn_run *run)
+{
+    const gn_run here = {.project = &(gn_project){"."}};
+    g_auto(GStrv) commands =
+        gn_colmap_commands(&here, gn_project_has(run->project, GN_RIG_FOLDER "/masks"));
+    g_autofree char *script = g_strjoinv("\n", commands);
+    gn_page_add(page,
+                "<h2>Next</h2>\n<p class=note>In the project folder:</p>\n"
+                "<pre>gnomon reconstruct --project-dir .</pre>\n"
+                "<p class=note>Or COLMAP 3.12 or later by hand:</p>\n<pre>%s</pre>\n",
+                script);
+}
+
+static GString *make_page(gn_run *run, const char *last_report, gn_error *err)
+{
+    g_autoptr(gn_overview) overview = gn_overview_of(run->project, err);
+    if (!overview)
+        return NULL;
+    g_autofree char *folder = g_canonicalize_filename(run->project->folder, NULL);
+    g_autofree char *name = g_path_get_basename(folder), *title = g_utf8_make_valid(name, -1);
+    g_autoptr(GString) page = gn_page_begin(title), end = g_string_new(NULL);
+    add_totals(page, overview);
+    add_lines(page, run->notes, "alert");
+    add_inputs(page, run, overview);
+    add_run(end, run);
+    add_commands(end, run);
+    gn_page_end(end);
+    if (!gn_add_cards(page, run, overview, last_report, MAX_BYTES - page->len - end->len, err))
+        return NULL;
+    return g_string_append(g_steal_pointer(&page), end->str);
+}
+
+void gn_report_prepare(gn_run *run, bool whole_job)
+{
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", GN_REPORT_FILE);
+    const bool finishes = run->stages[GN_STAGE_RIG] && (whole_job || run->stages[GN_STAGE_EXTRACT]);
+    if (finishes || (entry && !run->shard.count && gn_project_has(run->project, GN_REPORT_FILE)))
+        run->thumbnails = gn_thumbnails_create();
+}
+
+bool gn_report(gn_run *run, gn_error *err)
+{
+    gn_file_state state;
+    if (!run->thumbnails)
+        return true;
+    if (!gn_project_inspect(run->project, GN_REPORT_FILE, &state, err))
+        return false;
+    const gn_output output = {GN_REPORT_FILE, recipe_of(run)};
+    g_autofree char *path = gn_project_path(run->project, GN_REPORT_FILE);
+    if (state.owner != GN_MISSING && state.recipe == output.recipe)
+        return true;
+    if (gn_is_users(&state)) {
+        gn_run_note(run, "%s is yours, so it stays as it is; move it to get a new report.", path);
+        return true;
+    }
+    g_autofree char *last = gn_file_read_text(path, MAX_BYTES, NULL);
+    g_autoptr(GString) page = make_page(run, last ? last : "", err);
+    if (!page || !gn_project_write_page(run->project, &output, page, err))
+        return false;
+    gn_run_say(run, "The report is %s.", path);
+    return true;
+}

@@ -1,0 +1,64 @@
+// What COLMAP is told.
+#include "capture/media/pixels/rotation.h"
+#include "capture/stages/rig/rig.h"
+
+static gn_rotation pose_of(const gn_camera *camera)
+{
+    return gn_rotation_of(camera->yaw, camera->pitch, 0);
+}
+
+// COLMAP ignores a rotation that comes without a translation.
+static json_t *camera_config(const gn_cameras *cameras, int index, int size)
+{
+    const double focal = gn_cameras_view(cameras, index, size).focal, centre = size / 2.0;
+    json_t *camera =
+        json_pack("{s:s+, s:s, s:[ffff]}", "image_prefix", cameras->all[index].name, "/",
+                  "camera_model_name", "PINHOLE", "camera_params", focal, focal, centre, centre);
+    const gn_rotation r =
+        gn_rotation_tidy(gn_rotation_times(gn_rotation_inverse(pose_of(&cameras->all[index])),
+                                           pose_of(&cameras->all[cameras->reference])));
+    json_object_update_new(camera,
+                           index == cameras->reference
+                               ? json_pack("{s:b}", "ref_sensor", true)
+                               : json_pack("{s:[ffff], s:[fff]}", "cam_from_rig_rotation", r.w, r.x,
+                                           r.y, r.z, "cam_from_rig_translation", 0.0, 0.0, 0.0));
+    return camera;
+}
+
+// COLMAP aborts unless the reference comes first, and on a camera that has no image.
+json_t *gn_rig_config(const gn_cameras *cameras, unsigned present, int size)
+{
+    json_t *list = json_pack("[o]", camera_config(cameras, cameras->reference, size));
+    for (int i = 0; i < cameras->count; i++)
+        if (present >> i & 1 && i != cameras->reference)
+            json_array_append_new(list, camera_config(cameras, i, size));
+    return json_pack("[{s:o}]", "cameras", list);
+}
+
+static char *shell_path(const gn_run *run, const char *name)
+{
+    const char *folder = run->project->folder;
+    g_autofree char *path =
+        g_build_filename(*folder == '-' ? "." : "", folder, GN_RIG_FOLDER, name, NULL);
+    return g_regex_match_simple("^[\\w./+-]+\\z", path, G_REGEX_RAW, 0) ? g_steal_pointer(&path)
+                                                                        : g_shell_quote(path);
+}
+
+char **gn_colmap_commands(const gn_run *run, bool masked)
+{
+    g_autofree char *database = shell_path(run, "database.db"), *images = shell_path(run, "images");
+    g_autofree char *masks = shell_path(run, "masks"), *sparse = shell_path(run, "sparse");
+    g_autofree char *config = shell_path(run, "rig_config.json");
+    char **commands = g_new0(char *, 6);
+    commands[0] = g_strdup_printf("colmap feature_extractor --database_path %s --image_path %s "
+                                  "--ImageReader.single_camera_per_folder 1%s%s",
+                                  database, images, masked ? " --ImageReader.mask_path " : "",
+                                  masked ? masks : "");
+    commands[1] = g_strdup_printf("colmap rig_configurator --database_path %s --rig_config_path %s",
+                                  database, config);
+    commands[2] = g_strdup_printf("colmap sequential_matcher --database_path %s", database);
+    commands[3] = g_strdup_printf("mkdir -p %s", sparse);
+    commands[4] = g_strjoin(" ", "colmap mapper --database_path", database, "--image_path", images,
+                            "--output_path", sparse, GN_MAPPER_FLAGS, NULL);
+    return commands;
+}

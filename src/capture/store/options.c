@@ -1,0 +1,250 @@
+#include "capture/store/options.h"
+
+#include <math.h>
+
+#include "base/error.h"
+
+enum {
+    KEPT = GN_OPTION_RECORDED,
+    COMMON = GN_OPTION_COMMON,
+    LIST = GN_OPTION_REPEATS | GN_OPTION_GREEDY
+};
+
+const gn_option_group gn_project_options = {
+    "Project",
+    (const gn_option[]){
+        {"project-dir", GN_OPTION_FOLDER, "DIR", NULL, "The folder that holds the results",
+         .flags = COMMON},
+        {"reset-options", GN_OPTION_FLAG,
+         .help = "Take the default, not the recorded value, for each option left out"},
+        {"shard", GN_OPTION_TEXT, "K/N", NULL,
+         "Do share K of N beside other runs; `gnomon rig` then finishes the project"},
+        {0},
+    },
+};
+
+const gn_option_group gn_input_options = {
+    "Inputs",
+    (const gn_option[]){
+        {"video", GN_OPTION_FILE, "FILE", NULL, "Videos to add or bring up to date",
+         .flags = LIST | COMMON},
+        {"images", GN_OPTION_FOLDER, "DIR", NULL, "Folders of panoramas, in place of video",
+         .flags = LIST},
+        {"forget", GN_OPTION_TEXT, "NAME", NULL, "Remove an input and all that was made from it",
+         .flags = LIST},
+        {"drop", GN_OPTION_TEXT, "FRAME", NULL, "Drop frames, as deleting them does",
+         .flags = LIST},
+        {"restore", GN_OPTION_TEXT, "FRAME", NULL,
+         "Bring back dropped frames: these, those of these inputs, or all", .flags = LIST,
+         .implicit = ""},
+        {0},
+    },
+};
+
+const gn_option_group gn_footage_options = {
+    "Footage",
+    (const gn_option[]){
+        {"projection", GN_OPTION_CHOICE, "auto|equirect|dual-fisheye|gopro-eac", "auto",
+         "What the pictures show", .flags = KEPT},
+        {"lens-fov", GN_OPTION_REAL, "DEGREES", NULL,
+         "A fisheye's field across its picture's height; else from the file or the seam", 180, 250,
+         KEPT},
+        {"lens-centres", GN_OPTION_TEXT, "X1,Y1,X2,Y2", NULL,
+         "The circles' centres, in shares of each lens's picture", .flags = KEPT},
+        {"lens-rotation", GN_OPTION_TEXT, "YAW,PITCH,ROLL", NULL,
+         "The back lens's turn from looking straight back; six numbers turn both lenses",
+         .flags = KEPT},
+        {"tone-map", GN_OPTION_CHOICE, "auto|off|hlg|pq", "auto",
+         "The HDR curve to map to sRGB; auto goes by the file's tags", .flags = KEPT},
+        {"lut", GN_OPTION_FILE, "FILE", NULL, "A .cube LUT to apply, in place of tone mapping",
+         .flags = KEPT},
+        {"rotate", GN_OPTION_TEXT, "YAW,PITCH,ROLL", "0,0,0",
+         "Turn the view right, up and clockwise, in degrees", .flags = KEPT},
+        {"start", GN_OPTION_TEXT, "WHEN", NULL,
+         "The first frame: its number, or a time such as 12.5s or 1:30", .flags = KEPT},
+        {"end", GN_OPTION_TEXT, "WHEN", NULL, "Stop before this frame or time", .flags = KEPT},
+        {0},
+    },
+};
+
+const gn_option_group gn_extract_options = {
+    "Extract",
+    (const gn_option[]){
+        {"extract-selection", GN_OPTION_CHOICE, "chunk|spread|motion", "chunk",
+         "The sharpest frame of each chunk, of the whole video, or of each stretch of equal motion",
+         .flags = KEPT | COMMON},
+        {"extract-chunk-size", GN_OPTION_INT, "N", "30", "Frames in a chunk", 1, 1e9,
+         KEPT | COMMON},
+        {"extract-target-count", GN_OPTION_INT, "N", "300",
+         "Frames to take from each video in spread mode, and in motion mode if given", 1, 1e9,
+         KEPT},
+        {"extract-min-gap", GN_OPTION_INT, "N", "0",
+         "Least distance between picks, in frames; in spread mode 0 derives one", 0, 1e9, KEPT},
+        {"extract-scale", GN_OPTION_INT, "PX", "1920", "Width at which to score; 0 for full size",
+         0, 1e6, KEPT},
+        {"extract-min-sharpness", GN_OPTION_REAL, "X", NULL, "Reject blurrier frames",
+         .flags = KEPT},
+        {"extract-min-exposure", GN_OPTION_REAL, "X", NULL, "Reject a lower mean luma, of 255",
+         .flags = KEPT},
+        {"extract-max-exposure", GN_OPTION_REAL, "X", NULL, "Reject a higher mean luma",
+         .flags = KEPT},
+        {"extract-min-contrast", GN_OPTION_REAL, "X", NULL, "Reject a lower deviation of luma",
+         .flags = KEPT},
+        {"extract-min-motion", GN_OPTION_REAL, "X", NULL,
+         "Reject less change since the frame before", .flags = KEPT},
+        {"extract-max-motion", GN_OPTION_REAL, "X", NULL, "Reject more change", .flags = KEPT},
+        {"extract-bad-frame-action", GN_OPTION_CHOICE, "skip|keep|warn", "skip",
+         "For a chunk with all frames rejected: nothing, its sharpest, or that and a warning",
+         .flags = KEPT},
+        {"extract-regenerate-metadata", GN_OPTION_FLAG,
+         .help = "Score again, though the CSV is current"},
+        {"extract-format", GN_OPTION_CHOICE, "jpg|png", "jpg",
+         "Format of frames and faces; stills keep theirs unless this is given", .flags = KEPT},
+        {"extract-jpeg-quality", GN_OPTION_INT, "Q", "95", "Quality of frames", 1, 100, KEPT},
+        {"extract-batch", GN_OPTION_INT, "N", "8", "Frames in one GPU submission", 1, 1024},
+        {0},
+    },
+};
+
+const gn_option_group gn_cubemap_options = {
+    "Cubemap",
+    (const gn_option[]){
+        {"cubemap-face-size", GN_OPTION_INT, "PX", "1600", "Width and height of a face", 2, 16384,
+         KEPT | COMMON},
+        {"cubemap-skip-faces", GN_OPTION_TEXT, "FACES", "U,D",
+         "Faces to leave out, of F,R,B,L,U,D; or none", .flags = KEPT | COMMON},
+        {"cubemap-jpeg-quality", GN_OPTION_INT, "Q", "95", "Quality of faces", 1, 100, KEPT},
+        {"cubemap-resume", GN_OPTION_FLAG, .help = "Take faces that are not on record as done"},
+        {"cubemap-batch", GN_OPTION_INT, "N", "4", "Faces in one GPU submission", 1, 1024},
+        {0},
+    },
+};
+
+const gn_option_group gn_position_options = {
+    "Position",
+    (const gn_option[]){
+        {"no-gps", GN_OPTION_FLAG, .help = "Leave the stills' positions out of frames and faces",
+         .flags = KEPT},
+        {0},
+    },
+};
+
+const gn_option_group gn_camera_options = {
+    "Cameras",
+    (const gn_option[]){
+        {"layout", GN_OPTION_CHOICE, "cube|overlap12", "cube",
+         "A cube's faces, or three rings of four overlapping views", .flags = KEPT},
+        {"cubemap-fov", GN_OPTION_REAL, "DEGREES", "90", "A face's field of view", 10, 170, KEPT},
+        {"rig-intrinsics", GN_OPTION_CHOICE, "linspace|half", "linspace",
+         "Whether that spans the outer pixels' centres or their edges", .flags = KEPT},
+        {0},
+    },
+};
+
+const gn_option_group gn_rig_options = {
+    "Rig",
+    (const gn_option[]){
+        {"rig-ref-face", GN_OPTION_TEXT, "FACE", "F", "The reference camera", .flags = KEPT},
+        {"rig-link", GN_OPTION_CHOICE, "hardlink|symlink|copy", "hardlink",
+         "How COLMAP's folders get their files", .flags = KEPT},
+        {0},
+    },
+};
+
+const gn_option_group gn_decoder_options = {
+    "Decoding",
+    (const gn_option[]){
+        {"decoder", GN_OPTION_TEXT, "auto|software|NAME", "auto",
+         "What decodes video; NAME is a hardware type of FFmpeg's, such as cuda or vaapi"},
+        {0},
+    },
+};
+
+const gn_option_group gn_stage_options = {
+    "Stages",
+    (const gn_option[]){
+        {"start-stage", GN_OPTION_CHOICE, "extract|cubemap|masks|rig", "extract",
+         "Leave out the stages before this"},
+        {"skip-masks", GN_OPTION_FLAG, .help = "Make no masks; your own are still used",
+         .flags = COMMON},
+        {0},
+    },
+};
+
+const gn_option_group *const gn_capture_options[] = {
+    &gn_project_options,     &gn_input_options,
+    &gn_stage_options,       &gn_footage_options,
+    &gn_extract_options,     &gn_cubemap_options,
+    &gn_position_options,    &gn_camera_options,
+    &gn_mask_options,        &gn_rig_options,
+    &gn_reconstruct_options, &gn_decoder_options,
+    &gn_machine_options,     NULL,
+};
+
+static bool take_given(gn_options *options, const gn_option *option, const gn_options *given,
+                       gn_error *err)
+{
+    for (const char *const *value = gn_options_list(given, option->name); *value; value++) {
+        const bool is_path = option->type == GN_OPTION_FILE && option->flags & GN_OPTION_RECORDED;
+        g_autofree char *text =
+            is_path && **value ? g_canonicalize_filename(*value, NULL) : g_strdup(*value);
+        if (!gn_options_set(options, option->name, text, err))
+            return false;
+    }
+    return true;
+}
+
+// We write strings, but a number or a boolean that the user has typed in means the same.
+static char *text_of(const json_t *value)
+{
+    if (!value || json_is_null(value) || json_is_string(value))
+        return g_strdup(json_string_value(value));
+    g_autofree char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    return g_strdup(text);
+}
+
+gn_options *gn_options_merge(const gn_options *given, const json_t *recorded, gn_error *err)
+{
+    g_autoptr(gn_options) options = gn_options_create(gn_capture_options);
+    for (const gn_option_group *const *group = gn_capture_options; *group; group++) {
+        for (const gn_option *option = (*group)->options; option->name; option++) {
+            g_autofree char *text = text_of(json_object_get(recorded, option->name));
+            if (given && gn_options_given(given, option->name)) {
+                if (!take_given(options, option, given, err))
+                    return NULL;
+            } else if (text && option->flags & GN_OPTION_RECORDED &&
+                       !gn_options_set(options, option->name, text, err)) {
+                gn_error_prefix(err, GN_RECORD_FILE);
+                return NULL;
+            }
+        }
+    }
+    return g_steal_pointer(&options);
+}
+
+void gn_options_note(json_t *recorded, const gn_options *options, const gn_option_group *group)
+{
+    for (const gn_option *option = group->options; option->name; option++) {
+        if (option->flags & GN_OPTION_RECORDED && options &&
+            gn_options_given(options, option->name))
+            json_object_set_new(recorded, option->name,
+                                json_string(gn_options_text(options, option->name)));
+        else
+            json_object_del(recorded, option->name);
+    }
+}
+
+bool gn_options_numbers(const gn_options *options, const char *name, double *numbers, int count,
+                        gn_error *err)
+{
+    const char *text = gn_options_text(options, name);
+    g_auto(GStrv) words = g_strsplit(text, ",", 0);
+    bool ok = (int)g_strv_length(words) == count;
+    for (int i = 0; ok && i < count; i++) {
+        char *end;
+        numbers[i] = g_ascii_strtod(g_strstrip(words[i]), &end);
+        ok = end != words[i] && !*end && isfinite(numbers[i]);
+    }
+    return ok || gn_fail(err, GN_ERROR_ARGUMENT, "--%s takes %s, not '%s'", name,
+                         gn_options_find(options, name)->value, text);
+}

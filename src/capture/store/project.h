@@ -1,0 +1,120 @@
+// The files of a project folder: which are ours, what they were made from, and how they are
+// replaced without ever losing one that is the user's. Paths are relative to the folder. All
+// functions may be called from many threads, for different files.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "capture/store/memo.h"
+#include "capture/store/names.h"
+#include "capture/store/record.h"
+
+#define GN_FRAMES_FOLDER     "01_frames"
+#define GN_MASKS_FOLDER      "02_masks"
+#define GN_CUBEMAP_FOLDER    "03_cubemap"
+#define GN_FACES_FOLDER      GN_CUBEMAP_FOLDER "/images"
+#define GN_FACE_MASKS_FOLDER GN_CUBEMAP_FOLDER "/masks"
+#define GN_RIG_FOLDER        "04_colmap"
+#define GN_RIG_CONFIG        GN_RIG_FOLDER "/rig_config.json"
+#define GN_KEPT_FOLDER       "kept"
+
+typedef struct gn_project {
+    char *folder;
+    gn_record *record;
+    gn_memo *memo; // NULL in a project that is only looked at.
+    // What this run has done.
+    atomic_int written, removed, set_aside;
+    atomic_bool rig_changed;
+} gn_project;
+
+gn_project *gn_project_open(const char *folder, gn_shard shard, gn_error *err);
+bool gn_project_save(gn_project *project, gn_error *err); // The record and the memo.
+void gn_project_close(gn_project *project);               // Accepts NULL.
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_project, gn_project_close)
+
+// The path as the system takes it, to g_free().
+char *gn_project_path(const gn_project *project, const char *path);
+bool gn_project_has(const gn_project *project, const char *path);
+
+// A path in an input's entry, made absolute. To g_free().
+char *gn_recorded_path(const gn_project *project, const json_t *entry, const char *key);
+
+// The names of the files in one of the project's folders, which need not exist.
+GPtrArray *gn_project_list(const gn_project *project, const char *folder, gn_error *err);
+
+// gn_fingerprint_file() of a file anywhere, by way of the memo.
+bool gn_project_fingerprint(const gn_project *project, const char *file, gn_hash *hash,
+                            gn_error *err);
+
+typedef enum gn_owner {
+    GN_MISSING,
+    GN_OURS,    // As we wrote it.
+    GN_EDITED,  // We wrote a file of this name, and the user has changed it.
+    GN_FOREIGN, // We have no record of it.
+} gn_owner;
+
+typedef struct gn_file_state {
+    gn_owner owner;
+    gn_hash content;
+    gn_hash recipe; // Of the file that we wrote.
+} gn_file_state;
+
+bool gn_project_inspect(gn_project *project, const char *path, gn_file_state *state, gn_error *err);
+
+static inline bool gn_is_users(const gn_file_state *state)
+{
+    return state->owner == GN_EDITED || state->owner == GN_FOREIGN;
+}
+
+// Stands for the file in the recipes of what is made from it.
+static inline gn_hash gn_identity(const gn_file_state *state)
+{
+    return state->owner == GN_OURS ? state->recipe : state->content;
+}
+
+// A file that we make.
+typedef struct gn_output {
+    const char *path;
+    gn_hash recipe;     // The hash of all that decides its content.
+    const char *frame;  // The stem of the frame that it goes with, or NULL.
+    const char *origin; // A word of the stage's choice that the record keeps, or NULL.
+} gn_output;
+
+static inline bool gn_is_current(const gn_file_state *state, const gn_output *output)
+{
+    return state->owner == GN_OURS && state->recipe == output->recipe;
+}
+
+// These replace what is there, but move a file of the user's to kept/ first.
+bool gn_project_write(gn_project *project, const gn_output *output, const void *data, size_t size,
+                      gn_error *err);
+
+// For an HTML page that differs from run to run. Its hash goes into a comment that is added to it,
+// and not into the record.
+bool gn_project_write_page(gn_project *project, const gn_output *output, GString *page,
+                           gn_error *err);
+
+typedef enum gn_link { GN_LINK_HARD, GN_LINK_SYMBOLIC, GN_LINK_COPY } gn_link;
+
+// Makes the output another name for `source`, whose content is `content`, or else a copy of it.
+bool gn_project_link(gn_project *project, const gn_output *output, const char *source,
+                     gn_hash content, gn_link link, gn_error *err);
+
+// Records a foreign file as an output that the user has edited.
+bool gn_project_adopt(gn_project *project, const gn_output *output, gn_error *err);
+
+// Deletes a file of ours, or moves one of the user's to kept/. Accepts a missing file.
+bool gn_project_discard(gn_project *project, const char *path, gn_error *err);
+
+// Discards these, the last stages' first, and removes the folders that are left empty.
+bool gn_project_discard_all(gn_project *project, GPtrArray *paths, gn_error *err);
+
+// The same for each recorded file under `prefix` whose path is not in the set `wanted`, or NULL.
+bool gn_project_sweep(gn_project *project, const char *prefix, GHashTable *wanted, gn_error *err);
+
+// The place in kept/ to which a file would move now, to g_free().
+char *gn_project_kept_path(gn_project *project, const char *path);
+
+// Moves a file from there to `path`, which is free, and gives it back the entry that it had.
+bool gn_project_bring_back(gn_project *project, const char *place, const char *path, json_t *entry,
+                           gn_error *err);

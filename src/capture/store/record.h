@@ -1,0 +1,62 @@
+// A project's memory: gnomon.json, and journals of what has changed since it was written.
+//
+// The record is a JSON object of sections, each of which maps keys to values. A change goes to
+// the journal before it takes effect, so that a run may be killed at any moment. All functions
+// may be called from many threads.
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+
+#include "capture/store/hash.h"
+
+#define GN_RECORD_FILE "gnomon.json"
+#define GN_WORK_FOLDER ".gnomon" // The lock, journals and unfinished files.
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+// Part `index` (from 0) of `count`. A count of 0 means all, and alone.
+typedef struct gn_shard {
+    int index, count;
+} gn_shard;
+
+typedef struct gn_record gn_record;
+
+// Makes the folder if need be, locks the shard's part of it, and reads the record.
+gn_record *gn_record_open(const char *folder, gn_shard shard, gn_error *err);
+
+// Reads the record as it stands, journals too, without a lock. It is only to be read.
+gn_record *gn_record_peek(const char *folder, gn_error *err);
+
+// Folds the journals into gnomon.json. A shard leaves that to the run that comes after.
+bool gn_record_save(gn_record *record, gn_error *err);
+void gn_record_close(gn_record *record); // Accepts NULL.
+
+// A reference to a value, which must not be changed, or NULL.
+json_t *gn_record_get(gn_record *record, const char *section, const char *key);
+
+// Those of a section's keys that start with `prefix`, in natural order.
+GPtrArray *gn_record_keys(gn_record *record, const char *section, const char *prefix);
+
+// Takes `value`; NULL removes the key.
+bool gn_record_set(gn_record *record, const char *section, const char *key, json_t *value,
+                   gn_error *err);
+
+// The keys of the "files" that have `text` as their "frame", or as their "origin". In no order.
+GPtrArray *gn_record_find(gn_record *record, const char *field, const char *text);
+
+// The path for a new unfinished file, to g_free(). It is relative to the folder, as are the next.
+char *gn_record_stage(gn_record *record);
+
+// Moves a file to `key`, on any disk, and enters `value` under "files". Whenever the run is killed,
+// both have happened or neither.
+bool gn_record_publish(gn_record *record, const char *from, const char *key, json_t *value,
+                       gn_error *err);
+
+// The reverse: moves the file at `key` away, or deletes it if `to` is NULL.
+bool gn_record_withdraw(gn_record *record, const char *key, const char *to, gn_error *err);
+
+// Members of an object: "" and 0 if it is NULL or lacks them.
+const char *gn_json_text(const json_t *object, const char *key);
+gn_hash gn_json_hash(const json_t *object, const char *key);
+json_t *gn_hash_json(gn_hash hash);
