@@ -1,7 +1,7 @@
 // Camera poses from panoramas: pictures, masks and times in; poses and points out.
 //
 // Axes are COLMAP's: x right, y down, z forward. Forward is the middle of a panorama. Every result
-// has the same bytes on each run, with any number of workers and on any instruction set.
+// has the same bytes on each run, with any number of workers.
 #ifndef GNOMON_POSES_H
 #define GNOMON_POSES_H
 
@@ -103,8 +103,8 @@ typedef struct gn_solver_params {
     const gn_monitor *monitor;
 } gn_solver_params;
 
-// Finds the largest model. The scene has a pose for each frame that is no bridge, in their order;
-// all may be lost, which is no error. The caller clears it.
+// Finds the largest model, and prunes it. The scene has a pose for each frame that is no bridge, in
+// their order; all may be lost, which is no error. The caller clears it.
 GN_API bool gn_solve(const gn_solver_params *params, gn_scene *scene, gn_error *err);
 
 typedef enum gn_verdict {
@@ -115,7 +115,7 @@ typedef enum gn_verdict {
 
 GN_API const char *gn_verdict_name(gn_verdict verdict); // Such as "good".
 
-// Takes out of a scene, whoever made it, the frames that are weakly held or that jump, and the
+// Takes out of a scene that another solver made the frames that are weakly held or that jump, and the
 // points that this leaves with one observation. It moves nothing. `moments` has one for each frame.
 GN_API bool gn_scene_prune(gn_scene *scene, const gn_moment *moments, int workers,
                            const gn_monitor *monitor, gn_error *err);

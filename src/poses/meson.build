@@ -1,5 +1,6 @@
 poses_sources = files(
   'scene.c',
+  'sort.c',
 )
 poses_needs = [core_private]
 
