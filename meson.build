@@ -51,7 +51,7 @@ public_library = {
 # The core. Each folder adds to these lists.
 core_sources = []
 core_libraries = [] # Static, linked whole.
-core_needs = [glib, libm, threads]
+core_needs = [glib, libm, threads, cc.find_library('dl', required: false)]
 subdir('src/base')
 subdir('src/image')
 subdir('src/device')
@@ -61,6 +61,7 @@ core_library = shared_library('gnomon-core', core_sources,
   link_whole: core_libraries,
   dependencies: core_needs,
   include_directories: private_headers,
+  build_rpath: '$ORIGIN/src/capture/stages/masks', # Where base/library.c finds ONNX Runtime.
   kwargs: public_library,
 )
 core = declare_dependency(link_with: core_library, include_directories: public_headers)

@@ -25,7 +25,7 @@ static const gn_option_group frame_options = {
 static void print_lines(char **lines, const char *prefix)
 {
     for (; *lines; lines++)
-        cli_print("%s%s", prefix, *lines);
+        cli_print_message(prefix, *lines);
 }
 
 static void print_text(const gn_capture_summary *summary, bool talk)
@@ -43,8 +43,10 @@ static void print_text(const gn_capture_summary *summary, bool talk)
 static json_t *json_lines(char **lines)
 {
     json_t *array = json_array();
-    for (; *lines; lines++)
-        json_array_append_new(array, cli_json_text(*lines));
+    for (; *lines; lines++) {
+        g_autofree char *line = cli_with_flags(*lines);
+        json_array_append_new(array, cli_json_text(line));
+    }
     return array;
 }
 

@@ -1,6 +1,7 @@
 #include "console.h"
 
 #include <errno.h>
+#include <gnomon/options.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -8,12 +9,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "program.h"
-
 enum { BAR_CELLS = 20, REDRAW_MICROSECONDS = 100000 };
 
 static struct {
-    bool line_protocol, quiet, terminal, bar_shown;
+    bool line_protocol, option_names, quiet, terminal, bar_shown;
     char task[256];
     int64_t task_start, task_first, last_draw;
 } console;
@@ -50,6 +49,29 @@ static void write_line(FILE *out, const char *prefix, const char *text)
     fprintf(console.line_protocol ? stdout : out, "%s%s\n", prefix, line);
 }
 
+char *cli_with_flags(const char *message)
+{
+    GString *text = g_string_new(NULL);
+    for (gn_mention m; !console.option_names && gn_mention_find(message, &m); message = m.end) {
+        g_string_append_len(text, message, m.start - message);
+        g_string_append_printf(text, "--%s", m.name);
+        if (m.has_value)
+            g_string_append_printf(text, " %s", *m.value ? m.value : "''");
+    }
+    return g_string_free(g_string_append(text, message), false);
+}
+
+static void write_message(FILE *out, const char *prefix, const char *message)
+{
+    g_autofree char *text = cli_with_flags(message);
+    write_line(out, prefix, text);
+}
+
+void cli_print_message(const char *prefix, const char *message)
+{
+    write_message(stdout, prefix, message);
+}
+
 void cli_write(const GString *text)
 {
     cli_clear_progress();
@@ -71,7 +93,7 @@ int cli_error(const char *format, ...)
     va_start(args, format);
     g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
-    write_line(stderr, "error: ", text);
+    write_message(stderr, "error: ", text);
     return CLI_ERROR;
 }
 
@@ -95,8 +117,10 @@ int cli_report(const gn_error *err)
 
 static void on_log(G_GNUC_UNUSED void *user, gn_log_level level, const char *message)
 {
-    if (level == GN_LOG_WARNING || !console.quiet)
-        write_line(stderr, level == GN_LOG_WARNING ? "warning: " : "", message);
+    static const char *const prefixes[] = {
+        [GN_LOG_INFO] = "", [GN_LOG_WARNING] = "warning: ", [GN_LOG_DEBUG] = "debug: "};
+    if (level != GN_LOG_INFO || !console.quiet)
+        write_message(stderr, prefixes[level], message);
 }
 
 // Such as "42% 120/285 frames, 31.0/s, 0:05 left".
@@ -169,9 +193,10 @@ static void on_signal(G_GNUC_UNUSED int signal_number)
         _exit(CLI_CANCELLED); // Asked twice.
 }
 
-const gn_monitor *cli_watch(bool quiet)
+const gn_monitor *cli_watch(bool quiet, bool verbose)
 {
-    static const gn_monitor monitor = {on_log, on_progress, is_cancelled};
+    static gn_monitor monitor = {on_log, on_progress, is_cancelled};
+    monitor.verbose = verbose;
     console.quiet = quiet;
     const struct sigaction cancel = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &cancel, NULL);
@@ -180,8 +205,9 @@ const gn_monitor *cli_watch(bool quiet)
     return &monitor;
 }
 
-void cli_open_console(bool line_protocol)
+void cli_open_console(bool line_protocol, bool option_names)
 {
+    console.option_names = option_names;
     console.line_protocol = line_protocol;
     console.terminal = isatty(STDERR_FILENO);
     if (line_protocol)

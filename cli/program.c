@@ -12,6 +12,10 @@ static const gn_option_group output_options = {
     "Output",
     (const gn_option[]){
         {"quiet", GN_OPTION_FLAG, .help = "Print only results, warnings and errors", .letter = 'q'},
+        {"verbose", GN_OPTION_FLAG, .help = "Also log what is decided along the way, and why",
+         .letter = 'v'},
+        {"option-names", GN_OPTION_FLAG, .help = "Name options in messages as the library does",
+         .flags = GN_OPTION_HIDDEN},
         {"gui-log-output", GN_OPTION_FLAG, .help = "Speak the line protocol of front ends",
          .flags = GN_OPTION_HIDDEN},
         {"help", GN_OPTION_FLAG, .help = "Show this help", .letter = 'h'},
@@ -141,7 +145,10 @@ static int run_parsed(const cli_command *command, const parser *p)
         .options = p->options,
         .operands = (const char *const *)p->operands->pdata,
         .operand_count = p->operands->len - 1,
-        .monitor = cli_watch(gn_options_flag(p->options, "quiet")),
+        .quiet = gn_options_flag(p->options, "quiet"),
+        .json = gn_options_given(p->options, "json") && gn_options_flag(p->options, "json"),
+        .monitor =
+            cli_watch(gn_options_flag(p->options, "quiet"), gn_options_flag(p->options, "verbose")),
     };
     return check_operands(command, &call) ? command->run(&call) : CLI_ERROR;
 }
@@ -204,7 +211,8 @@ int cli_main(char **argv, const cli_command *commands)
         return CLI_DONE;
     }
     const char *const *words = (const char *const *)argv;
-    cli_open_console(g_strv_contains(words, "--gui-log-output"));
+    cli_open_console(g_strv_contains(words, "--gui-log-output"),
+                     g_strv_contains(words, "--option-names"));
     for (const cli_command *command = commands; command->name; command++) {
         g_autofree char **rest = without_name(argv + 1, command->name);
         if (rest)

@@ -3,12 +3,13 @@
 
 #include <gnomon/options.h>
 
-enum { CLI_DONE = 0, CLI_ERROR = 1, CLI_FAULT_FOUND = 3, CLI_CANCELLED = 130 };
+#include "console.h"
 
 typedef struct cli_call {
     const gn_options *options;
     const char *const *operands; // Ends with NULL.
     size_t operand_count;
+    bool quiet, json;          // The latter if the command takes --json.
     const gn_monitor *monitor; // Logs and draws progress; cancelled by Ctrl-C.
 } cli_call;
 
@@ -17,7 +18,7 @@ typedef struct cli_command {
     const char *operands; // As help shows them; NULL for none. "FILE" is exactly one,
                           // "FILE..." one or more, and brackets make them optional.
     const char *summary;
-    const gn_option_group *groups[14];
+    const gn_option_group *groups[20];
     int (*run)(const cli_call *call); // Returns the exit code.
 } cli_command;
 

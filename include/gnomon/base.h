@@ -34,7 +34,11 @@ typedef struct gn_error {
     char message[1024]; // Names the input and the cause, and the remedy where there is one.
 } gn_error;
 
-typedef enum gn_log_level { GN_LOG_INFO, GN_LOG_WARNING } gn_log_level;
+typedef enum gn_log_level {
+    GN_LOG_INFO,
+    GN_LOG_WARNING,
+    GN_LOG_DEBUG, // What was decided and why. Only for a monitor that is `verbose`.
+} gn_log_level;
 
 typedef struct gn_progress {
     const char *task; // Such as "extract walk.mp4".
@@ -50,6 +54,7 @@ typedef struct gn_monitor {
     void (*progress)(void *user, const gn_progress *progress);
     bool (*cancelled)(void *user); // Polled often, from many threads at once.
     void *user;
+    bool verbose;
 } gn_monitor;
 
 // Memory that the library allocated and the caller owns.

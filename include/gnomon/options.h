@@ -22,6 +22,15 @@ enum {
     GN_OPTION_RECORDED = 1 << 4, // A project remembers it.
 };
 
+// A member of a struct. The size is 0 if there is none.
+typedef struct gn_member {
+    size_t offset, size;
+} gn_member;
+
+// clang-format off
+#define GN_MEMBER(type, member) {offsetof(type, member), sizeof(((type *)0)->member)}
+// clang-format on
+
 typedef struct gn_option {
     const char *name; // Without the dashes. NULL ends a table.
     gn_option_type type;
@@ -32,6 +41,9 @@ typedef struct gn_option {
     unsigned flags;       // GN_OPTION_REPEATS and so on.
     char letter;          // The short form, or 0.
     const char *implicit; // If set, the value needs "=" and may be left out, which means this.
+    int numbers[2];  // For text that is numbers between commas: how many, at least and at most.
+    gn_member to;    // Where gn_options_fill() puts the value.
+    gn_member given; // A bool, where it puts whether the option was set.
 } gn_option;
 
 typedef struct gn_option_group {
@@ -39,7 +51,12 @@ typedef struct gn_option_group {
     const gn_option *options;
 } gn_option_group;
 
-// --workers and --device.
+typedef struct gn_machine_params {
+    int workers;
+    const char *device;
+} gn_machine_params;
+
+// Fills a gn_machine_params.
 GN_API const gn_option_group gn_machine_options;
 
 // Checked values for the options of some groups. Any number of threads may read them.
@@ -66,5 +83,31 @@ GN_API double gn_options_real(const gn_options *options, const char *name);
 GN_API int gn_options_choice(const gn_options *options, const char *name); // Counted from 0.
 GN_API const char *gn_options_text(const gn_options *options, const char *name);
 GN_API const char *const *gn_options_list(const gn_options *options, const char *name); // To NULL.
+
+// Writes a group's values into the struct that its table describes. An option that is not set, or
+// that `options` lacks, gets its default, and so do all if `options` is NULL.
+//
+//   Option        Member                 With neither value nor default
+//   flag          bool                   false
+//   whole number  int or int64_t         0
+//   real number   double                 NaN
+//   choice        int or an enum         0
+//   text, path    const char *           NULL
+//   numbers       double[at most]        NaN, as for each number left out
+//   that repeats  const char *const *    An empty list
+//
+// Text and lists last until the option is set again or `options` is freed.
+GN_API void gn_options_fill(const gn_options *options, const gn_option_group *group, void *values);
+
+// The library's messages name an option as in "option 'lens-fov'" or "option 'tone-map=off'", so
+// that a front end can put its own flag or label there.
+typedef struct gn_mention {
+    const char *start, *end; // All of those words, in the message.
+    char name[64], value[64];
+    bool has_value;
+} gn_mention;
+
+// Finds the first mention in `message`. False if there is none.
+GN_API bool gn_mention_find(const char *message, gn_mention *mention);
 
 #endif

@@ -3,6 +3,11 @@
 
 #include "base/export.h"
 
+// How errors, logs and notes name an option, or an option with one of its fixed words. A front end
+// puts its own flag or label there; see gn_mention_find().
+#define GN_OPT(name)           "option '" name "'"
+#define GN_OPT_IS(name, value) "option '" name "=" value "'"
+
 GN_SHARED void gn_error_set(gn_error *err, gn_status status, const char *format, ...)
     GN_PRINTF(3, 4);
 

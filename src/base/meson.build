@@ -3,6 +3,7 @@ core_sources += files(
   'error.c',
   'file.c',
   'isa.c',
+  'library.c',
   'memory.c',
   'monitor.c',
   'options.c',

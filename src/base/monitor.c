@@ -17,7 +17,7 @@ static char *format_message(const char *format, va_list args)
 
 void gn_log(const gn_monitor *monitor, gn_log_level level, const char *format, ...)
 {
-    if (!monitor || !monitor->log)
+    if (!monitor || !monitor->log || (level == GN_LOG_DEBUG && !monitor->verbose))
         return;
     va_list args;
     va_start(args, format);

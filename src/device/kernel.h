@@ -32,16 +32,16 @@ typedef struct gn_group {
 } gn_group;
 
 // src/kernels/NAME.comp becomes gn_NAME_shader.
-typedef struct gn_shader {
+typedef struct gn_spirv {
     const char *name;
     const uint32_t *code;
     size_t size;
-} gn_shader;
+} gn_spirv;
 
 // A kernel that only one kind of device runs leaves the other's member NULL.
 typedef struct gn_kernel {
     void (*cpu)(const gn_group *group);
-    const gn_shader *shader;
+    const gn_spirv *shader;
 } gn_kernel;
 
 typedef struct gn_launch {

@@ -1,6 +1,6 @@
 # Only Vulkan's headers are needed to build: the loader is opened at run time.
 vulkan_headers = dependency('vulkan').partial_dependency(compile_args: true, includes: true)
-core_needs += [vulkan_headers, dependency('gmodule-no-export-2.0', include_type: 'system')]
+core_needs += vulkan_headers
 core_sources += files(
   'buffer.c',
   'commands.c',

@@ -53,4 +53,4 @@ typedef struct gn_mosaic_kernels {
 GN_ISA_DECLARE(gn_mosaic_kernels, gn_mosaic);
 
 // Its bindings are the mosaic's rows from `base_row` on, the histogram and the gn_site.
-GN_SHARED const gn_shader gn_demosaic_shader;
+GN_SHARED const gn_spirv gn_demosaic_shader;

@@ -4,7 +4,6 @@ plot = declare_dependency(
     dependencies: [
       core_private,
       dependency('cairo', include_type: 'system').partial_dependency(compile_args: true),
-      dependency('gmodule-no-export-2.0', include_type: 'system'),
     ],
     kwargs: public_library,
   ),

@@ -1,19 +1,17 @@
 #include <gnomon/plot.h>
 
 #include <cairo.h>
-#include <gmodule.h>
+#include <glib.h>
 #include <math.h>
 
 #include "base/error.h"
+#include "base/library.h"
 #include "base/parallel.h"
 
 enum { MAX_PLOTS = 64, BIN_WIDTH = 4, MARGIN = 44, HEAD = 64, BODY = 230, FOOT = 56 };
 enum { SPAN = GN_BINS * BIN_WIDTH, WIDTH = SPAN + 2 * MARGIN, HEIGHT = HEAD + BODY + FOOT };
 enum { PAPER = 0x17191D, FIELD = 0x0E0F12, GRID = 0x2C3038, INK = 0xE8EAED, FAINT = 0x9AA0AA };
 enum { ALERT = 0xFF5147, LINE = 0xFFC94D };
-
-// Cairo and the 18 libraries under it would add a quarter to the start of a run that draws nothing.
-#define LIBRARY "libcairo.so.2"
 
 // clang-format off
 #define FUNCTIONS(X)                                                                               \
@@ -29,19 +27,12 @@ enum { ALERT = 0xFF5147, LINE = 0xFFC94D };
 static struct {
 #define MEMBER(name) __typeof__(cairo_##name) *(name);
     FUNCTIONS(MEMBER)
-    bool loaded;
 } cairo;
 
-static bool load_cairo(gn_error *err)
-{
-    if (cairo.loaded)
-        return true;
-    GModule *library = g_module_open(LIBRARY, G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
-#define FIND(name) &&g_module_symbol(library, "cairo_" #name, (void **)&cairo.name)
-    cairo.loaded = library FUNCTIONS(FIND);
-    return cairo.loaded ||
-           gn_fail(err, GN_ERROR_UNSUPPORTED, "drawing needs Cairo: %s", g_module_error());
-}
+// Cairo and the 18 libraries under it would add a quarter to the start of a run that draws nothing.
+#define SYMBOL(name) {"cairo_" #name, &cairo.name},
+static gn_library library = {
+    "Cairo", {"libcairo.so.2"}, .symbols = (const gn_symbol[]){FUNCTIONS(SYMBOL){0}}};
 
 static void set_color(cairo_t *cr, uint32_t rgb, double alpha)
 {
@@ -181,7 +172,7 @@ bool gn_plot_draw(const gn_plot *plots, size_t count, gn_image *picture, gn_erro
                        count);
     static gn_mutex fonts = GN_MUTEX_INIT; // Fontconfig sets itself up on first use, unguarded.
     GN_LOCKED(&fonts);
-    if (!load_cairo(err))
+    if (!gn_library_load(&library, err))
         return false;
     cairo_surface_t *surface =
         cairo.image_surface_create(CAIRO_FORMAT_RGB24, WIDTH, (int)count * HEIGHT);

@@ -10,24 +10,22 @@ const gn_option_group gn_raw_rule_options = {
     "Verdicts",
     (const gn_option[]){
         {"highlight-percentile", GN_OPTION_REAL, "PERCENT", "99.99",
-         "Headroom is measured at this percentile of the photosites", 0, 100},
+         "Headroom is measured at this percentile of the photosites", 0, 100,
+         .to = GN_MEMBER(gn_raw_rules, highlight_percentile)},
         {"max-clipped", GN_OPTION_REAL, "PERCENT", "1",
-         "Overexposed: more of a channel's photosites clip", 0, 100},
+         "Overexposed: more of a channel's photosites clip", 0, 100,
+         .to = GN_MEMBER(gn_raw_rules, max_clipped)},
         {"max-headroom", GN_OPTION_REAL, "STOPS", "3", "Underexposed: there is more headroom", 0,
-         100},
+         100, .to = GN_MEMBER(gn_raw_rules, max_headroom)},
         {0},
     },
 };
 
 gn_raw_rules gn_raw_rules_of(const gn_options *options)
 {
-    double values[3];
-    for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
-        const gn_option *option = &gn_raw_rule_options.options[i];
-        values[i] = options ? gn_options_real(options, option->name)
-                            : g_ascii_strtod(option->fallback, NULL);
-    }
-    return (gn_raw_rules){values[0], values[1], values[2]};
+    gn_raw_rules rules;
+    gn_options_fill(options, &gn_raw_rule_options, &rules);
+    return rules;
 }
 
 const char *gn_white_source_name(gn_white_source source)

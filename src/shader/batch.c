@@ -60,7 +60,7 @@ bool gn_shader_test(gn_shader_state *state, const gn_shader_batch *batch, uint8_
     if (!program ||
         !gn_interpreter_init(&in, &gn_binary32, program, gn_state_environment(state),
                              GN_VARYING_ARGUMENTS + batch->scalars, err) ||
-        !gn_machine_prepare(&in.machine, err))
+        !gn_vm_prepare(&in.machine, err))
         return false;
     for (size_t first = 0; first < batch->count; first += GN_LANES) {
         const size_t count = MIN(batch->count - first, GN_LANES);
@@ -71,7 +71,7 @@ bool gn_shader_test(gn_shader_state *state, const gn_shader_batch *batch, uint8_
             if (batch->arguments[i])
                 memcpy(in.varyings + (GN_VARYING_ARGUMENTS + i) * GN_LANES,
                        batch->arguments[i] + first, count * sizeof(float));
-        if (!gn_machine_run(&in.machine, lanes, err))
+        if (!gn_vm_run(&in.machine, lanes, err))
             return false;
         lanes = in.kernels->test(&in.machine, in.values, program->outputs[0]);
         for (size_t lane = 0; lane < count; lane++)

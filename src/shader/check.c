@@ -82,7 +82,7 @@ static bool can_go_wrong(const gn_instr *instr, const gn_origin *origin)
 static void spread(worker *w, const gn_instr *instr)
 {
     checker *c = &w->checker;
-    const gn_machine *m = &w->interpreter.machine;
+    const gn_vm *m = &w->interpreter.machine;
     const gn_origin *origin = &m->program->origins[instr->origin];
     uint32_t index = c->same_origin[instr->origin];
     const uint32_t *began = can_go_wrong(instr, origin) ? c->bit_of[index] : NULL;
@@ -97,7 +97,7 @@ static void spread(worker *w, const gn_instr *instr)
 }
 
 // Notes the faults of an IF's condition or a STORE's index.
-static void steer(checker *c, const gn_machine *m, const gn_instr *instr)
+static void steer(checker *c, const gn_vm *m, const gn_instr *instr)
 {
     if (!instr->idle)
         c->kernels->collect(m, c->faults, instr->from[0], c->reached);
@@ -107,7 +107,7 @@ static void follow_faults(worker *w, const gn_instr *instr)
 {
     checker *c = &w->checker;
     const gn_interpreter *in = &w->interpreter;
-    const gn_machine *m = &in->machine;
+    const gn_vm *m = &in->machine;
     const gn_array *arrays = m->program->arrays;
     gn_instr joined = {GN_OP_OR, .to = instr->to, .from = {instr->to, instr->from[0]}};
     switch (instr->op) {
@@ -140,7 +140,7 @@ static void follow_faults(worker *w, const gn_instr *instr)
     }
 }
 
-static void checked_compute(gn_machine *m, const gn_instr *instr, const gn_instr *end)
+static void checked_compute(gn_vm *m, const gn_instr *instr, const gn_instr *end)
 {
     for (worker *w = (worker *)m; instr < end; instr++) {
         gn_interpret(&w->interpreter, instr);
@@ -148,13 +148,13 @@ static void checked_compute(gn_machine *m, const gn_instr *instr, const gn_instr
     }
 }
 
-static void checked_decide(gn_machine *m, const gn_instr *branch, gn_lanes *yes, gn_lanes *no)
+static void checked_decide(gn_vm *m, const gn_instr *branch, gn_lanes *yes, gn_lanes *no)
 {
     steer(&((worker *)m)->checker, m, branch);
     gn_binary32_decide(m, branch, yes, no);
 }
 
-static void checked_move(gn_machine *m, const gn_instr *instr, const gn_lanes *arrived)
+static void checked_move(gn_vm *m, const gn_instr *instr, const gn_lanes *arrived)
 {
     worker *w = (worker *)m;
     gn_binary32_move(m, instr, arrived);
@@ -194,7 +194,7 @@ static void clear_worker(worker *w)
 static void blame_output(worker *w, gn_slot slot)
 {
     checker *c = &w->checker;
-    const gn_machine *m = &w->interpreter.machine;
+    const gn_vm *m = &w->interpreter.machine;
     uint32_t origin = c->same_origin[m->program->output_origin];
     gn_lanes lanes = c->kernels->unexplained(m, w->interpreter.values, c->faults, slot, c->notes);
     GN_EACH_BIT (group, gn_lanes_groups(&lanes)) {
@@ -251,19 +251,19 @@ static bool check_tile(void *context, gn_tile tile, int index, gn_error *err)
     job *j = context;
     worker *w = &j->workers[index];
     checker *c = &w->checker;
-    gn_machine *m = &w->interpreter.machine;
+    gn_vm *m = &w->interpreter.machine;
     if (!c->tile && !start_worker(j, w, err))
         return false;
     gn_lanes lanes = gn_tile_lanes(tile, w->interpreter.varyings);
     c->tile++;
     for (int pass = 0; !pass || c->ran_out; pass++) {
         release_bits(c);
-        if (!c->lasting_bits && !gn_machine_prepare(m, err))
+        if (!c->lasting_bits && !gn_vm_prepare(m, err))
             return false;
         if (c->tile == 1 && !pass && c->next_bit <= BITS / 2)
             c->lasting_bits = c->next_bit;
         memset(c->reached, 0, sizeof c->reached);
-        if (!gn_machine_run(m, lanes, err))
+        if (!gn_vm_run(m, lanes, err))
             return false;
         for (int channel = 0; channel < 4; channel++) {
             c->kernels->collect(m, c->faults, j->program->outputs[channel], c->reached);

@@ -60,7 +60,7 @@ llvm = dependency('llvm', version: '>= 13', method: 'config-tool', required: fal
                   include_type: 'system')
 if llvm.found()
   shader_sources += files('native/emit.c', 'native/llvm.c', 'native/native.c')
-  shader_needs += [llvm.partial_dependency(compile_args: true), cc.find_library('dl', required: false)]
+  shader_needs += llvm.partial_dependency(compile_args: true)
 else
   shader_sources += files('native/absent.c')
 endif

@@ -73,13 +73,12 @@ static bool render_tile(void *context, gn_tile tile, int index, gn_error *err)
     if (!in->values &&
         !(gn_interpreter_init(in, &gn_binary32, r->variant->program, gn_state_environment(r->state),
                               GN_VARYING_ARGUMENTS, err) &&
-          gn_machine_prepare(&in->machine, err)))
+          gn_vm_prepare(&in->machine, err)))
         return false;
     const gn_native *native = r->native;
     int64_t started = r->settled ? 0 : g_get_monotonic_time();
     gn_lanes lanes = gn_tile_lanes(tile, in->varyings);
-    if (!(native ? gn_native_run(native, in, lanes, err)
-                 : gn_machine_run(&in->machine, lanes, err)))
+    if (!(native ? gn_native_run(native, in, lanes, err) : gn_vm_run(&in->machine, lanes, err)))
         return false;
     if (started)
         consider_compiling(r, tile, started);

@@ -44,7 +44,7 @@ static void report_assignment(single *s, const gn_assignment *assignment)
                                           {assignment->type, count, scalars, assignment->kinds}});
 }
 
-static void compute_and_trace(gn_machine *m, const gn_instr *instr, const gn_instr *end)
+static void compute_and_trace(gn_vm *m, const gn_instr *instr, const gn_instr *end)
 {
     single *s = (single *)m;
     for (; instr < end && !m->failed; instr++) {
@@ -92,9 +92,9 @@ static bool run(single *s, gn_shader_state *state, gn_variant *variant, const ui
     gn_lanes quad = gn_tile_lanes((gn_tile){params->x & ~1, params->y & ~1, 2, 2}, in->varyings);
     for (size_t i = 0; i < count * GN_LANES; i++)
         in->varyings[GN_VARYING_ARGUMENTS * GN_LANES + i] = arguments[i / GN_LANES];
-    if (!gn_machine_prepare(&in->machine, err) ||
+    if (!gn_vm_prepare(&in->machine, err) ||
         !(native ? gn_native_run(variant->native, in, quad, err)
-                 : gn_machine_run(&in->machine, quad, err)))
+                 : gn_vm_run(&in->machine, quad, err)))
         return false;
     if (gn_lanes_has(&in->machine.active, s->lane)) {
         uint32_t cells = state->module->global_cells;

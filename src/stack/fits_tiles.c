@@ -15,9 +15,9 @@ bool gn_fits_unpack_tiles(G_GNUC_UNUSED gn_source *source, G_GNUC_UNUSED int uni
 #else
 
 #include <fitsio.h>
-#include <gmodule.h>
 #include <math.h>
 
+#include "base/library.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 
@@ -36,17 +36,21 @@ int fits_init_randoms(void); // Of fitsio2.h, which is not for including.
 static struct {
 #define MEMBER(name) __typeof__(name) *(name);
     FUNCTIONS(MEMBER)
-    bool ready;
 } cfitsio;
 
 // CFITSIO would make its tables on first use, where threads can see them half filled.
-static void load(void)
+static bool start_cfitsio(gn_error *err)
 {
-    GModule *library = g_module_open(LIBRARY, G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
-#define FIND(name)   &&g_module_symbol(library, #name, (void **)&cfitsio.name)
-    cfitsio.ready = library FUNCTIONS(FIND) && cfitsio.fits_is_reentrant() &&
-                    cfitsio.fits_init_cfitsio() == 0 && cfitsio.fits_init_randoms() == 0;
+    return (cfitsio.fits_is_reentrant() && cfitsio.fits_init_cfitsio() == 0 &&
+            cfitsio.fits_init_randoms() == 0) ||
+           gn_fail(err, GN_ERROR_UNSUPPORTED, LIBRARY " is not thread-safe");
 }
+
+#define SYMBOL(name) {#name, &cfitsio.name},
+static gn_library library = {"CFITSIO",
+                             {LIBRARY},
+                             .symbols = (const gn_symbol[]){FUNCTIONS(SYMBOL){0}},
+                             .start = start_cfitsio};
 
 // The image is cut along one axis into bands of whole tiles.
 typedef struct unpacking {
@@ -123,12 +127,9 @@ static size_t plan_bands(unpacking *u, const double *tile)
 bool gn_fits_unpack_tiles(gn_source *source, int unit, const gn_fits_array *image,
                           const double *tile, gn_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    if (!cfitsio.ready)
-        return gn_fail(err, GN_ERROR_UNSUPPORTED,
-                       "a tile-compressed image needs a thread-safe " LIBRARY
-                       "; install CFITSIO, or unpack it with funpack");
+    if (!gn_library_load(&library, err))
+        return gn_fail_in(err,
+                          "its tiles are compressed; install CFITSIO, or unpack it with funpack");
     if (image->axes > MAX_COMPRESS_DIM)
         return gn_fail(err, GN_ERROR_LIMIT, "over the limit of %d axes for compressed tiles",
                        MAX_COMPRESS_DIM);

@@ -147,7 +147,7 @@ static bool sweep_tile(void *context, size_t index, int worker, gn_error *err)
     gn_walk walk = gn_walk_tile(&s->samples, s->tally->pass % 2 ? s->tiles - 1 - index : index);
     const size_t size = gn_type_size(s->tally->type);
     if (!s->tally->finds_bins && !s->tally->probe_count)
-        walk.block = GN_TILE;
+        walk.block = GN_TASK_SAMPLES;
     while (gn_walk_next(&walk))
         sweep_block(s, *mine, gn_walk_place(&walk, &s->samples, size), walk.count);
     return true;

@@ -20,8 +20,8 @@ typedef struct gn_host_rows {
 } gn_host_rows;
 
 enum {
-    GN_TILE = 1 << 16,       // Samples to a task.
-    GN_PER_WORKER = 1 << 17, // Fewer are not worth waking a thread for.
+    GN_TASK_SAMPLES = 1 << 16, // Samples to a task.
+    GN_PER_WORKER = 1 << 17,   // Fewer are not worth waking a thread for.
 };
 
 // As one row, if there are no gaps between them.
@@ -39,13 +39,13 @@ static inline int gn_workers_for(size_t samples, int workers)
 
 static inline size_t gn_tile_count(const gn_host_rows *samples)
 {
-    return (samples->rows * samples->columns + GN_TILE - 1) / GN_TILE;
+    return (samples->rows * samples->columns + GN_TASK_SAMPLES - 1) / GN_TASK_SAMPLES;
 }
 
 static inline gn_walk gn_walk_tile(const gn_host_rows *samples, size_t tile)
 {
-    return gn_walk_start(samples->columns, tile * GN_TILE,
-                         MIN((tile + 1) * GN_TILE, samples->rows * samples->columns));
+    return gn_walk_start(samples->columns, tile * GN_TASK_SAMPLES,
+                         MIN((tile + 1) * GN_TASK_SAMPLES, samples->rows * samples->columns));
 }
 
 static inline const void *gn_walk_place(const gn_walk *walk, const gn_host_rows *samples,

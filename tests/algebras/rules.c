@@ -9,7 +9,7 @@ enum { RESULT = 3, PLANE = 4 * GN_LANES, POINTS = 12 };
 
 typedef struct bench {
     _Alignas(64) uint32_t low[PLANE], high[PLANE], nan[PLANE], values[PLANE];
-    gn_machine machine;
+    gn_vm machine;
     uint64_t random;
 } bench;
 
@@ -131,7 +131,7 @@ static void rule_is_sound_and_exact_for_points(void **state)
     const char *rounds = g_getenv("GNOMON_TEST_ROUNDS");
     gn_lanes all;
     memset(&all, 0xff, sizeof all);
-    gn_machine_activate(&b.machine, all);
+    gn_vm_activate(&b.machine, all);
     for (long round = 0; round < (rounds ? strtol(rounds, NULL, 10) : 60); round++)
         check_operation(&b, round % (gn_isa_best() + 1), (const gn_op_info *)*state - gn_ops);
 }

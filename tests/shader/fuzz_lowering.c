@@ -14,8 +14,8 @@ static bool run_quad(gn_shader_state *state, gn_lowering how, float color[16])
     bool ok = variant &&
               gn_interpreter_init(&in, &gn_binary32, variant->program, gn_state_environment(state),
                                   GN_VARYING_ARGUMENTS, NULL) &&
-              gn_machine_prepare(&in.machine, NULL) &&
-              gn_machine_run(&in.machine, gn_tile_lanes((gn_tile){2, 4, 2, 2}, in.varyings), NULL);
+              gn_vm_prepare(&in.machine, NULL) &&
+              gn_vm_run(&in.machine, gn_tile_lanes((gn_tile){2, 4, 2, 2}, in.varyings), NULL);
     for (unsigned i = 0; ok && i < 16; i++) {
         uint32_t bits = in.values[gn_slot_lane(variant->program->outputs[i % 4], i / 4)];
         color[i] = gn_lanes_has(&in.machine.active, i / 4) ? gn_float(bits) : 0;

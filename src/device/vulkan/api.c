@@ -1,8 +1,7 @@
 #include "device/vulkan/api.h"
 
-#include <gmodule.h>
-
 #include "base/error.h"
+#include "base/library.h"
 
 static const char *describe(VkResult result)
 {
@@ -43,21 +42,16 @@ void gn_vk_load_device(gn_vk_api *api, VkDevice device)
 #undef LOAD
 }
 
-// The loader stays open, since drivers leave threads and exit handlers behind.
-static PFN_vkGetInstanceProcAddr open_loader(gn_error *err)
-{
-    GModule *loader = g_module_open("libvulkan.so.1", G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
-    void *get = NULL;
-    if (!loader || !g_module_symbol(loader, "vkGetInstanceProcAddr", &get))
-        gn_error_set(err, GN_ERROR_DEVICE, "Vulkan is not installed: %s", g_module_error());
-    return (PFN_vkGetInstanceProcAddr)get;
-}
-
 VkInstance gn_vk_start(gn_vk_api *api, gn_error *err)
 {
-    const PFN_vkGetInstanceProcAddr get = open_loader(err);
-    if (!get)
+    static PFN_vkGetInstanceProcAddr get;
+    static const gn_symbol symbols[] = {{"vkGetInstanceProcAddr", &get}, {0}};
+    static gn_library loader = {"Vulkan", {"libvulkan.so.1"}, .symbols = symbols};
+    gn_error cause;
+    if (!gn_library_load(&loader, &cause)) {
+        gn_error_set(err, GN_ERROR_DEVICE, "%s", cause.message);
         return NULL;
+    }
     const PFN_vkCreateInstance create = (PFN_vkCreateInstance)get(NULL, "vkCreateInstance");
     const VkInstanceCreateInfo info = {
         VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,

@@ -16,7 +16,7 @@ typedef struct gn_vk_queue {
 
 typedef struct gn_vk_pipeline {
     struct gn_vk_pipeline *next;
-    const gn_shader *shader;
+    const gn_spirv *shader;
     uint32_t variant;
     bool alone; // Made for a single launch, which is quicker to record and to start.
     uint32_t bindings;

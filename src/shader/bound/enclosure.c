@@ -43,9 +43,9 @@ void gn_domain_clear(gn_domain *d)
 // Inputs
 
 // The lanes that have taken both ways somewhere, and have not met themselves again.
-static gn_lanes unsure_lanes(const gn_machine *m)
+static gn_lanes unsure_lanes(const gn_vm *m)
 {
-    return gn_lanes_and(m->active, gn_lanes_or(gn_machine_waiting(m), m->discarded));
+    return gn_lanes_and(m->active, gn_lanes_or(gn_vm_waiting(m), m->discarded));
 }
 
 static void fill(gn_enclosure *e, gn_slot slot, gn_interval x)
@@ -95,7 +95,7 @@ static gn_span elements_of(const gn_enclosure *e, const gn_instr *instr, unsigne
 
 static void load(gn_enclosure *e, const gn_instr *instr)
 {
-    const gn_machine *m = &e->interpreter.machine;
+    const gn_vm *m = &e->interpreter.machine;
     const gn_array array = m->program->arrays[instr->imm];
     GN_EACH_BIT (group, m->groups) {
         GN_EACH_BIT (member, m->active.group[group]) {
@@ -114,9 +114,9 @@ static void load(gn_enclosure *e, const gn_instr *instr)
 static void write_element(gn_enclosure *e, gn_slot element, gn_slot from, gn_lanes lanes,
                           gn_lanes doubt)
 {
-    gn_machine m = e->interpreter.machine;
+    gn_vm m = e->interpreter.machine;
     gn_lanes grown = {0};
-    gn_machine_activate(&m, lanes);
+    gn_vm_activate(&m, lanes);
     gn_lanes kept = gn_lanes_not(lanes), joined = gn_lanes_and(lanes, doubt);
     gn_lanes widened = gn_lanes_and(joined, e->widening);
     e->kernels->move(&m, e->planes, element, from, (gn_merge){&kept, &joined, &widened}, &grown);
@@ -126,7 +126,7 @@ static void write_element(gn_enclosure *e, gn_slot element, gn_slot from, gn_lan
 
 static void store(gn_enclosure *e, const gn_instr *instr)
 {
-    const gn_machine *m = &e->interpreter.machine;
+    const gn_vm *m = &e->interpreter.machine;
     gn_lanes doubt = unsure_lanes(m);
     gn_span spans[GN_LANES], all = {INT32_MAX, 0};
     for (unsigned lane = 0; lane < GN_LANES; lane++) {
@@ -149,7 +149,7 @@ static void store(gn_enclosure *e, const gn_instr *instr)
 
 static void clear(gn_enclosure *e, const gn_instr *instr)
 {
-    const gn_machine *m = &e->interpreter.machine;
+    const gn_vm *m = &e->interpreter.machine;
     const gn_array array = m->program->arrays[instr->imm];
     fill(e, e->spare, (gn_interval){0});
     for (uint32_t i = 0; i < array.count; i++)
@@ -160,7 +160,7 @@ static void clear(gn_enclosure *e, const gn_instr *instr)
 
 static void compute_one(gn_enclosure *e, const gn_instr *instr)
 {
-    gn_machine *m = &e->interpreter.machine;
+    gn_vm *m = &e->interpreter.machine;
     gn_lanes unsure;
     const gn_fact *facts;
     size_t count;
@@ -187,7 +187,7 @@ static void compute_one(gn_enclosure *e, const gn_instr *instr)
     }
 }
 
-static void compute(gn_machine *m, const gn_instr *instr, const gn_instr *end)
+static void compute(gn_vm *m, const gn_instr *instr, const gn_instr *end)
 {
     gn_enclosure *e = (gn_enclosure *)m;
     for (int groups = __builtin_popcount(m->groups); instr < end && !m->failed; instr++) {
@@ -196,7 +196,7 @@ static void compute(gn_machine *m, const gn_instr *instr, const gn_instr *end)
     }
 }
 
-static void decide(gn_machine *m, const gn_instr *branch, gn_lanes *yes, gn_lanes *no)
+static void decide(gn_vm *m, const gn_instr *branch, gn_lanes *yes, gn_lanes *no)
 {
     gn_enclosure *e = (gn_enclosure *)m;
     const gn_value_kernels *kernels = e->interpreter.kernels;
@@ -207,14 +207,14 @@ static void decide(gn_machine *m, const gn_instr *branch, gn_lanes *yes, gn_lane
 
 static void make_moves(gn_enclosure *e, const gn_instr *instr, gn_merge merge, gn_lanes *grown)
 {
-    const gn_machine *m = &e->interpreter.machine;
+    const gn_vm *m = &e->interpreter.machine;
     const gn_move *moves = m->program->moves + instr->moves;
     for (uint32_t i = 0; i < instr->move_count; i++)
         e->kernels->move(m, e->planes, moves[i].to, moves[i].from, merge, grown);
     e->work += (int64_t)__builtin_popcount(m->groups) * 3 * instr->move_count;
 }
 
-static void move(gn_machine *m, const gn_instr *instr, const gn_lanes *arrived)
+static void move(gn_vm *m, const gn_instr *instr, const gn_lanes *arrived)
 {
     gn_lanes again = arrived ? gn_lanes_and(*arrived, m->active) : (gn_lanes){0};
     make_moves((gn_enclosure *)m, instr, (gn_merge){arrived, arrived ? &again : NULL}, NULL);
@@ -231,7 +231,7 @@ static gn_lanes whole_quads(gn_lanes lanes)
 
 // A lane whose values lie within those of the round before can reach nothing new, and all that it
 // can reach has left by an EXIT. A lane that is surely here goes on, as its pixels do.
-static void repeat(gn_machine *m, const gn_instr *instr, uint32_t round)
+static void repeat(gn_vm *m, const gn_instr *instr, uint32_t round)
 {
     gn_enclosure *e = (gn_enclosure *)m;
     gn_lanes unsure = unsure_lanes(m), grown = e->stored[instr->depth];
@@ -244,7 +244,7 @@ static void repeat(gn_machine *m, const gn_instr *instr, uint32_t round)
     e->stored[instr->depth] = (gn_lanes){0};
     gn_lanes going = gn_lanes_or(grown, gn_lanes_without(m->active, unsure));
     going = e->domain->lanes_a_box == 1 ? going : whole_quads(going);
-    gn_machine_activate(m, gn_lanes_and(m->active, going));
+    gn_vm_activate(m, gn_lanes_and(m->active, going));
 }
 
 static const gn_algebra intervals = {compute, decide, move, repeat, gn_resume};
@@ -264,7 +264,7 @@ bool gn_enclosure_init(gn_enclosure *e, const gn_domain *domain, gn_error *err)
         .stored = g_new0(gn_lanes, program->depth + 1),
         .assumptions = g_array_new(false, false, sizeof(gn_assumption)),
     };
-    gn_machine_init(&e->interpreter.machine, &intervals, program);
+    gn_vm_init(&e->interpreter.machine, &intervals, program);
     uint32_t *values = e->interpreter.values;
     if (values)
         e->planes = (gn_planes){values, values + size, values + 2 * size};
@@ -301,7 +301,7 @@ bool gn_enclose(gn_enclosure *e, const gn_span *boxes, size_t count, gn_outcome 
                 gn_error *err)
 {
     const gn_domain *d = e->domain;
-    gn_machine *m = &e->interpreter.machine;
+    gn_vm *m = &e->interpreter.machine;
     gn_lanes lanes = {0};
     for (unsigned lane = 0; lane < count * d->lanes_a_box; lane++)
         gn_lanes_add(&lanes, lane);
@@ -311,7 +311,7 @@ bool gn_enclose(gn_enclosure *e, const gn_span *boxes, size_t count, gn_outcome 
     e->assumptions->len = 0;
     memset(e->stored, 0, (d->program->depth + 1) * sizeof *e->stored);
     forget(e);
-    if (!gn_machine_prepare(m, err) || !gn_machine_run(m, lanes, err))
+    if (!gn_vm_prepare(m, err) || !gn_vm_run(m, lanes, err))
         return false;
     for (unsigned lane = 0; lane < count * d->lanes_a_box; lane++) {
         gn_outcome *outcome = &outcomes[lane / d->lanes_a_box], own = GN_NO_OUTCOME;

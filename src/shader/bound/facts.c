@@ -101,16 +101,16 @@ static gn_slot saved(const gn_enclosure *e, const gn_fact *fact, bool other)
     return e->spare + (1 + 2 * index + other) * GN_LANES;
 }
 
-static gn_machine only(const gn_enclosure *e, gn_lanes lanes)
+static gn_vm only(const gn_enclosure *e, gn_lanes lanes)
 {
-    gn_machine m = e->interpreter.machine;
-    gn_machine_activate(&m, lanes);
+    gn_vm m = e->interpreter.machine;
+    gn_vm_activate(&m, lanes);
     return m;
 }
 
 static void narrow(gn_enclosure *e, const gn_assumption *a, bool when)
 {
-    const gn_machine m = only(e, a->lanes);
+    const gn_vm m = only(e, a->lanes);
     size_t count;
     const gn_fact *facts = gn_facts_at(&e->domain->facts, a->branch, &count);
     for (size_t i = 0; i < count; i++)
@@ -120,7 +120,7 @@ static void narrow(gn_enclosure *e, const gn_assumption *a, bool when)
 
 void gn_assume(gn_enclosure *e, const gn_instr *branch, gn_lanes undecided)
 {
-    const gn_machine m = only(e, undecided);
+    const gn_vm m = only(e, undecided);
     const gn_assumption a = {undecided, branch - m.program->code};
     size_t count;
     const gn_fact *facts = gn_facts_at(&e->domain->facts, a.branch, &count);
@@ -148,7 +148,7 @@ static bool is_set_by(const gn_program *program, const gn_instr *repeat, gn_slot
 // Of the slots that `repeat` sets, or of the others. It may be NULL.
 static void restore(gn_enclosure *e, const gn_assumption *a, const gn_instr *repeat, bool set)
 {
-    const gn_machine m = only(e, a->lanes);
+    const gn_vm m = only(e, a->lanes);
     const gn_lanes kept = gn_lanes_not(a->lanes);
     size_t count;
     const gn_fact *facts = gn_facts_at(&e->domain->facts, a->branch, &count);
@@ -172,7 +172,7 @@ static guint restore_inside(gn_enclosure *e, const gn_instr *closer, bool set)
     return count;
 }
 
-void gn_resume(gn_machine *m, const gn_instr *closer)
+void gn_resume(gn_vm *m, const gn_instr *closer)
 {
     gn_enclosure *e = (gn_enclosure *)m;
     guint count = e->assumptions->len = restore_inside(e, closer, false);

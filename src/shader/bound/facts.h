@@ -25,7 +25,7 @@ struct gn_enclosure;
 void gn_assume(struct gn_enclosure *e, const gn_instr *branch, gn_lanes undecided);
 
 // At an END or an ENDIF: forgets what was assumed inside, and after an IF assumes its opposite.
-void gn_resume(gn_machine *m, const gn_instr *closer);
+void gn_resume(gn_vm *m, const gn_instr *closer);
 
 // At a REPEAT, forgets the round's assumptions: about the loop's own variables before the moves,
 // which compare with them, and about the rest afterwards, when their slots are free.

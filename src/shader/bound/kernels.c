@@ -46,7 +46,7 @@ INLINE bool absorbs_nan(gn_op op)
            op == GN_OP_STEP;
 }
 
-INLINE void apply_rule(gn_op op, rule *enclose, int operands, gn_type type, const gn_machine *m,
+INLINE void apply_rule(gn_op op, rule *enclose, int operands, gn_type type, const gn_vm *m,
                        gn_planes planes, const gn_instr *instr)
 {
     GN_EACH_BIT (group, m->groups) {
@@ -107,7 +107,7 @@ static inline range guarded(range x, range other, const gn_fact *fact)
     return r;
 }
 
-static void narrow(const gn_machine *m, gn_planes planes, const gn_fact *fact, gn_slot other)
+static void narrow(const gn_vm *m, gn_planes planes, const gn_fact *fact, gn_slot other)
 {
     GN_EACH_BIT (group, m->groups) {
         for (unsigned part = 0; part < GN_GROUP; part += WIDTH) {
@@ -119,7 +119,7 @@ static void narrow(const gn_machine *m, gn_planes planes, const gn_fact *fact, g
     }
 }
 
-static void apply_select(const gn_machine *m, gn_planes planes, const gn_instr *instr,
+static void apply_select(const gn_vm *m, gn_planes planes, const gn_instr *instr,
                          const gn_fact *facts, size_t count)
 {
     GN_EACH_BIT (group, m->groups) {
@@ -144,7 +144,7 @@ static inline range member(range x, int axis, int side)
 }
 
 // The four lanes of a quad stand for the four kinds of pixel in the quads of one box.
-INLINE void apply_slope(int axis, const gn_machine *m, gn_planes planes, const gn_instr *instr,
+INLINE void apply_slope(int axis, const gn_vm *m, gn_planes planes, const gn_instr *instr,
                         const gn_lanes *unsure)
 {
     GN_EACH_BIT (group, m->groups) {
@@ -165,8 +165,7 @@ INLINE void apply_slope(int axis, const gn_machine *m, gn_planes planes, const g
     }
 }
 
-static void slopes(const gn_machine *m, gn_planes planes, const gn_instr *instr,
-                   const gn_lanes *unsure)
+static void slopes(const gn_vm *m, gn_planes planes, const gn_instr *instr, const gn_lanes *unsure)
 {
     if (instr->op == GN_OP_DPDX)
         apply_slope(1, m, planes, instr, unsure);
@@ -189,7 +188,7 @@ static inline range widened(range old, range now)
                    pick(ibelow(old.high, now.high), high, old.high), old.nan | now.nan};
 }
 
-static void move(const gn_machine *m, gn_planes planes, gn_slot to, gn_slot from, gn_merge merge,
+static void move(const gn_vm *m, gn_planes planes, gn_slot to, gn_slot from, gn_merge merge,
                  gn_lanes *grown)
 {
     GN_EACH_BIT (group, m->groups) {
@@ -211,7 +210,7 @@ static void move(const gn_machine *m, gn_planes planes, gn_slot to, gn_slot from
 }
 
 #define DEFINE_KERNEL(name, operands, result, cost)                                                \
-    static void apply_##name(const gn_machine *m, gn_planes planes, const gn_instr *instr)         \
+    static void apply_##name(const gn_vm *m, gn_planes planes, const gn_instr *instr)              \
     {                                                                                              \
         if (GN_OP_##name < GN_OP_SELECT)                                                           \
             apply_rule(GN_OP_##name, rule_##name, operands, GN_##result, m, planes, instr);        \

@@ -77,22 +77,21 @@ typedef struct gn_fact {
 } gn_fact;
 
 typedef struct gn_interval_kernels {
-    void (*op[GN_OP_COPY + 1])(const gn_machine *m, gn_planes planes, const gn_instr *instr);
+    void (*op[GN_OP_COPY + 1])(const gn_vm *m, gn_planes planes, const gn_instr *instr);
 
     // A SELECT, with facts about its arms as in a < b ? a : b.
-    void (*select)(const gn_machine *m, gn_planes planes, const gn_instr *instr,
-                   const gn_fact *facts, size_t count);
+    void (*select)(const gn_vm *m, gn_planes planes, const gn_instr *instr, const gn_fact *facts,
+                   size_t count);
 
     // DPDX and DPDY. `unsure` are the lanes that may not really be active.
-    void (*slope)(const gn_machine *m, gn_planes planes, const gn_instr *instr,
-                  const gn_lanes *unsure);
+    void (*slope)(const gn_vm *m, gn_planes planes, const gn_instr *instr, const gn_lanes *unsure);
 
     // Applies a fact to the active lanes, with its other side in `other`.
-    void (*narrow)(const gn_machine *m, gn_planes planes, const gn_fact *fact, gn_slot other);
+    void (*narrow)(const gn_vm *m, gn_planes planes, const gn_fact *fact, gn_slot other);
 
     // In the active groups. Unless `grown` is NULL, adds to it the active lanes whose new interval
     // does not lie within the old.
-    void (*move)(const gn_machine *m, gn_planes planes, gn_slot to, gn_slot from, gn_merge merge,
+    void (*move)(const gn_vm *m, gn_planes planes, gn_slot to, gn_slot from, gn_merge merge,
                  gn_lanes *grown);
 } gn_interval_kernels;
 

@@ -219,9 +219,9 @@ static bool scan_tile(void *context, gn_tile tile, int worker, gn_error *err)
     tile.y += down.low & ~1;
     if (!in->values && !(gn_interpreter_init(in, &gn_binary32, survey->program, job->environment,
                                              GN_VARYING_ARGUMENTS, err) &&
-                         gn_machine_prepare(&in->machine, err)))
+                         gn_vm_prepare(&in->machine, err)))
         return false;
-    if (!gn_machine_run(&in->machine, gn_tile_lanes(tile, in->varyings), err))
+    if (!gn_vm_run(&in->machine, gn_tile_lanes(tile, in->varyings), err))
         return false;
     for (unsigned lane = 0; lane < GN_LANES; lane++) {
         int x = tile.x + (int)gn_lane_x(lane), y = tile.y + (int)gn_lane_y(lane);

@@ -100,7 +100,7 @@ static void enclose_lookup(gn_enclosure *e, const gn_instr *instr, const gn_inte
 
 static void sample_group(gn_enclosure *e, const gn_instr *instr, unsigned group)
 {
-    const gn_machine *m = &e->interpreter.machine;
+    const gn_vm *m = &e->interpreter.machine;
     _Alignas(64) uint32_t from[3][GN_GROUP] = {0}, exact[4][GN_GROUP];
     gn_interval at[GN_GROUP][3];
     uint32_t points = m->active.group[group];

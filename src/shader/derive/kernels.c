@@ -194,8 +194,8 @@ static void sweep(const gn_entry *tape, uint32_t first, uint32_t end, const floa
 
 // Edges
 
-static bool watch_edge(const gn_machine *m, const uint32_t *plane, const gn_instr *instr,
-                       uint32_t entry, gn_edges *edges)
+static bool watch_edge(const gn_vm *m, const uint32_t *plane, const gn_instr *instr, uint32_t entry,
+                       gn_edges *edges)
 {
     uint32_t found = 0;
     GN_EACH_BIT (group, m->groups) {
@@ -224,7 +224,7 @@ static bool watch_edge(const gn_machine *m, const uint32_t *plane, const gn_inst
     return found;
 }
 
-static void cross_edge(const gn_machine *m, uint32_t *plane, const gn_instr *instr, gn_edges *edges)
+static void cross_edge(const gn_vm *m, uint32_t *plane, const gn_instr *instr, gn_edges *edges)
 {
     V other = bits(instr->op == GN_OP_SIGN ? SIGN_BIT : instr->op == GN_OP_STEP ? gn_bits(1) : ~0u);
     GN_EACH_BIT (group, m->groups) {

@@ -47,12 +47,11 @@ typedef struct gn_tape_kernels {
 
     // Counts an edge that has just been computed. Unless `entry` is 0, it becomes the nearest of
     // the lanes to which it is; returns whether there were any.
-    bool (*watch_edge)(const gn_machine *m, const uint32_t *plane, const gn_instr *instr,
-                       uint32_t entry, gn_edges *edges);
+    bool (*watch_edge)(const gn_vm *m, const uint32_t *plane, const gn_instr *instr, uint32_t entry,
+                       gn_edges *edges);
 
     // Counts it too, and takes its other side in the lanes whose nearest it was.
-    void (*cross_edge)(const gn_machine *m, uint32_t *plane, const gn_instr *instr,
-                       gn_edges *edges);
+    void (*cross_edge)(const gn_vm *m, uint32_t *plane, const gn_instr *instr, gn_edges *edges);
 
     // Copies a slot to a row, with 0 outside `lanes`.
     void (*gather)(const uint32_t *plane, gn_slot slot, const gn_lanes *lanes, float *row);

@@ -106,10 +106,10 @@ static bool make_room(gn_tape *t, const gn_instr *instr)
              t->entry_count + MOST_ENTRIES) &&
         grow(t, (void **)&t->data, &t->data_room, sizeof(float), t->data_size + MOST_DATA))
         return true;
-    gn_machine_fail(&t->interpreter.machine, instr, GN_ERROR_LIMIT,
-                    "a pixel takes too many operations to differentiate: the limit is %zu MB of "
-                    "notes for 16 pixels",
-                    GN_MAX_TAPE_BYTES >> 20);
+    gn_vm_fail(&t->interpreter.machine, instr, GN_ERROR_LIMIT,
+               "a pixel takes too many operations to differentiate: the limit is %zu MB of "
+               "notes for 16 pixels",
+               GN_MAX_TAPE_BYTES >> 20);
     return false;
 }
 
@@ -185,7 +185,7 @@ static void record_pure(gn_tape *t, const gn_instr *instr, uint32_t to)
 // A LOAD into `row`, or a STORE from it. An array depends on a parameter once any element has.
 static void record_access(gn_tape *t, const gn_instr *instr, uint32_t row)
 {
-    const gn_machine *m = &t->interpreter.machine;
+    const gn_vm *m = &t->interpreter.machine;
     const gn_array array = m->program->arrays[instr->imm];
     const gn_slot index = instr->from[0];
     const uint32_t *plane = t->interpreter.values, first = row_of(t, array.first);
@@ -296,7 +296,7 @@ static void record(gn_tape *t, const gn_instr *instr)
 
 // The algebra
 
-static void compute(gn_machine *m, const gn_instr *instr, const gn_instr *end)
+static void compute(gn_vm *m, const gn_instr *instr, const gn_instr *end)
 {
     gn_tape *t = (gn_tape *)m;
     for (; instr < end && !m->failed; instr++) {
@@ -308,7 +308,7 @@ static void compute(gn_machine *m, const gn_instr *instr, const gn_instr *end)
     }
 }
 
-static void move(gn_machine *m, const gn_instr *instr, const gn_lanes *arrived)
+static void move(gn_vm *m, const gn_instr *instr, const gn_lanes *arrived)
 {
     gn_tape *t = (gn_tape *)m;
     gn_binary32_move(m, instr, arrived);
@@ -357,7 +357,7 @@ bool gn_tape_prepare(gn_tape *t, bool record, float edge_width, gn_error *err)
     t->entry_count = 1; // 0 stands for none.
     t->data_size = 0;
     memset(t->depends, false, t->derivation->rows);
-    if (!gn_machine_prepare(&t->interpreter.machine, err))
+    if (!gn_vm_prepare(&t->interpreter.machine, err))
         return false;
     t->prologue_entries = t->entry_count;
     t->prologue_data = t->data_size;
@@ -385,7 +385,7 @@ static void measure_jumps(gn_tape *t)
             near.group[lane / GN_GROUP] |= 15u << (lane % GN_GROUP & ~3u);
     memset(edges->seen, 0, sizeof edges->seen);
     t->mode = GN_TAPE_CROSSING;
-    bool crossed = gn_lanes_groups(&near) && gn_machine_run(&t->interpreter.machine, near, NULL);
+    bool crossed = gn_lanes_groups(&near) && gn_vm_run(&t->interpreter.machine, near, NULL);
     t->mode = GN_TAPE_RECORDING;
     if (!crossed) {
         memset(t->jump, 0, sizeof t->jump);
@@ -413,7 +413,7 @@ static bool run_lanes(gn_tape *t, gn_lanes lanes, gn_tape_user *use, void *conte
         for (unsigned lane = 0; lane < GN_LANES; lane++)
             t->edges.distance[lane] = t->edge_width;
     }
-    if (!gn_machine_run(&t->interpreter.machine, lanes, err))
+    if (!gn_vm_run(&t->interpreter.machine, lanes, err))
         return false;
     t->kept = t->interpreter.machine.active;
     read_colors(t, t->color);

@@ -17,7 +17,7 @@ void gn_native_free(G_GNUC_UNUSED gn_native *native)
 bool gn_native_run(G_GNUC_UNUSED const gn_native *native, gn_interpreter *in, gn_lanes lanes,
                    gn_error *err)
 {
-    return gn_machine_run(&in->machine, lanes, err);
+    return gn_vm_run(&in->machine, lanes, err);
 }
 
 double gn_native_cost(G_GNUC_UNUSED const gn_program *program, G_GNUC_UNUSED gn_isa isa)

@@ -268,7 +268,7 @@ static void require(gn_interpreter *in, const gn_instr *instr)
 
 static void fail_loop(gn_interpreter *in, const gn_instr *repeat, uint32_t rounds)
 {
-    gn_machine_fail_loop(&in->machine, repeat, rounds > GN_MAX_ROUNDS);
+    gn_vm_fail_loop(&in->machine, repeat, rounds > GN_MAX_ROUNDS);
 }
 
 static void emit_effect(const body *b, const gn_instr *instr, const V x[3])

@@ -148,7 +148,7 @@ void gn_native_free(gn_native *native)
 
 bool gn_native_run(const gn_native *native, gn_interpreter *in, gn_lanes lanes, gn_error *err)
 {
-    gn_machine *m = &in->machine;
+    gn_vm *m = &in->machine;
     gn_lanes finished = {0};
     m->failed = false;
     m->err = err;
@@ -162,7 +162,7 @@ bool gn_native_run(const gn_native *native, gn_interpreter *in, gn_lanes lanes, 
         finished.group[group + pairs] = active >> GN_GROUP;
         finished.group[group] = active;
     }
-    gn_machine_activate(m, finished);
+    gn_vm_activate(m, finished);
     m->discarded = gn_lanes_without(lanes, finished);
     return !m->failed;
 }

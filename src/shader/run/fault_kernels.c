@@ -59,7 +59,7 @@ INLINE void find_beginnings(gn_op op, const operands *o, V result, V where[2])
 }
 
 // `op` is a constant, and GN_OP_ADD stands for all that need no rule of their own.
-INLINE uint32_t spread_as(gn_op op, int count, const gn_machine *m, const uint32_t *values,
+INLINE uint32_t spread_as(gn_op op, int count, const gn_vm *m, const uint32_t *values,
                           uint32_t *faults, const gn_instr *instr, const uint32_t *began)
 {
     const gn_slot to = instr->to, from[3] = {instr->from[0], instr->from[1], instr->from[2]};
@@ -87,7 +87,7 @@ INLINE uint32_t spread_as(gn_op op, int count, const gn_machine *m, const uint32
     return found;
 }
 
-static uint32_t spread(const gn_machine *m, const uint32_t *values, uint32_t *faults,
+static uint32_t spread(const gn_vm *m, const uint32_t *values, uint32_t *faults,
                        const gn_instr *instr, const uint32_t *began)
 {
 #define AS(op, count, began) spread_as(GN_OP_##op, count, m, values, faults, instr, began)
@@ -108,7 +108,7 @@ static uint32_t spread(const gn_machine *m, const uint32_t *values, uint32_t *fa
     }
 }
 
-static void collect(const gn_machine *m, const uint32_t *faults, gn_slot slot, uint32_t *lanes)
+static void collect(const gn_vm *m, const uint32_t *faults, gn_slot slot, uint32_t *lanes)
 {
     GN_EACH_BIT (group, m->groups)
         EACH_PART (part)
@@ -116,7 +116,7 @@ static void collect(const gn_machine *m, const uint32_t *faults, gn_slot slot, u
                 *at(faults, slot, group, part) & mask_of(m->active.group[group] >> part);
 }
 
-static gn_lanes unexplained(const gn_machine *m, const uint32_t *values, const uint32_t *faults,
+static gn_lanes unexplained(const gn_vm *m, const uint32_t *values, const uint32_t *faults,
                             gn_slot slot, uint32_t notes)
 {
     gn_lanes lanes = {0};

@@ -14,25 +14,23 @@ bool gn_interpreter_init(gn_interpreter *in, const gn_algebra *algebra, const gn
         .values = gn_zalloc(program->plane_size, sizeof(uint32_t), err),
         .varyings = gn_zalloc(varyings * GN_LANES, sizeof(uint32_t), err),
     };
-    gn_machine_init(&in->machine, algebra, program);
+    gn_vm_init(&in->machine, algebra, program);
     return in->values && in->varyings;
 }
 
 void gn_interpreter_clear(gn_interpreter *in)
 {
-    gn_machine_clear(&in->machine);
+    gn_vm_clear(&in->machine);
     g_clear_pointer(&in->values, free);
     g_clear_pointer(&in->varyings, free);
 }
 
-const gn_sampler *gn_require_sampler(gn_machine *m, const gn_sampler *samplers,
-                                     const gn_instr *instr)
+const gn_sampler *gn_require_sampler(gn_vm *m, const gn_sampler *samplers, const gn_instr *instr)
 {
     const gn_sampler *sampler = &samplers[instr->imm];
     if (!sampler->levels)
-        gn_machine_fail(m, instr, GN_ERROR_ARGUMENT,
-                        "no texture is bound to %s; give --texture %s=FILE", sampler->name,
-                        sampler->name);
+        gn_vm_fail(m, instr, GN_ERROR_ARGUMENT,
+                   "no texture is bound to %s; give it one with " GN_OPT("texture"), sampler->name);
     return sampler->levels ? sampler : NULL;
 }
 
@@ -58,7 +56,7 @@ void gn_sample_group(gn_interpreter *in, const gn_instr *instr, uint32_t active,
 
 static void sample(gn_interpreter *in, const gn_instr *instr)
 {
-    const gn_machine *m = &in->machine;
+    const gn_vm *m = &in->machine;
     GN_EACH_BIT (group, instr->once ? 1 : m->groups) {
         const uint32_t *from[3];
         uint32_t *rgba[4];
@@ -78,7 +76,7 @@ static void fill(gn_interpreter *in, gn_array array, uint32_t bits)
 
 static void interpret_other(gn_interpreter *in, const gn_instr *instr)
 {
-    gn_machine *m = &in->machine;
+    gn_vm *m = &in->machine;
     const gn_array *arrays = m->program->arrays, result = {instr->to, 1};
     switch (instr->op) {
     case GN_OP_CONST:
@@ -110,20 +108,20 @@ void gn_interpret(gn_interpreter *in, const gn_instr *instr)
         interpret_other(in, instr);
 }
 
-void gn_binary32_compute(gn_machine *m, const gn_instr *first, const gn_instr *end)
+void gn_binary32_compute(gn_vm *m, const gn_instr *first, const gn_instr *end)
 {
     for (; first < end; first++)
         gn_interpret((gn_interpreter *)m, first);
 }
 
-void gn_binary32_decide(gn_machine *m, const gn_instr *branch, gn_lanes *yes, gn_lanes *no)
+void gn_binary32_decide(gn_vm *m, const gn_instr *branch, gn_lanes *yes, gn_lanes *no)
 {
     const gn_interpreter *in = (gn_interpreter *)m;
     *yes = in->kernels->test(m, in->values, branch->from[0]);
     *no = gn_lanes_without(m->active, *yes);
 }
 
-void gn_binary32_move(gn_machine *m, const gn_instr *instr, const gn_lanes *arrived)
+void gn_binary32_move(gn_vm *m, const gn_instr *instr, const gn_lanes *arrived)
 {
     gn_interpreter *in = (gn_interpreter *)m;
     in->kernels->move(m, in->values, m->program->moves + instr->moves, instr->move_count, arrived);

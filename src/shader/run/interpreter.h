@@ -12,7 +12,7 @@ typedef struct gn_environment {
 } gn_environment;
 
 typedef struct gn_interpreter {
-    gn_machine machine;
+    gn_vm machine;
     gn_environment environment;
     const gn_value_kernels *kernels;
     const gn_pixel_kernels *pixels;
@@ -31,13 +31,12 @@ void gn_interpreter_clear(gn_interpreter *in); // Also after a failure, or if it
 void gn_interpret(gn_interpreter *in, const gn_instr *instr);
 
 // The members of gn_binary32.
-void gn_binary32_compute(gn_machine *m, const gn_instr *first, const gn_instr *end);
-void gn_binary32_decide(gn_machine *m, const gn_instr *branch, gn_lanes *yes, gn_lanes *no);
-void gn_binary32_move(gn_machine *m, const gn_instr *instr, const gn_lanes *arrived);
+void gn_binary32_compute(gn_vm *m, const gn_instr *first, const gn_instr *end);
+void gn_binary32_decide(gn_vm *m, const gn_instr *branch, gn_lanes *yes, gn_lanes *no);
+void gn_binary32_move(gn_vm *m, const gn_instr *instr, const gn_lanes *arrived);
 
 // The sampler that an instruction names. If that is unbound, the machine fails and this is NULL.
-const gn_sampler *gn_require_sampler(gn_machine *m, const gn_sampler *samplers,
-                                     const gn_instr *instr);
+const gn_sampler *gn_require_sampler(gn_vm *m, const gn_sampler *samplers, const gn_instr *instr);
 
 // A SAMPLE or FETCH for one group, of which `active` has the lanes that matter.
 void gn_sample_group(gn_interpreter *in, const gn_instr *instr, uint32_t active,

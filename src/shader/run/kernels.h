@@ -6,24 +6,24 @@
 #include "shader/run/machine.h"
 #include "shader/run/sampler.h"
 
-typedef void gn_kernel(const gn_machine *m, uint32_t *plane, const gn_instr *instr);
+typedef void gn_kernel(const gn_vm *m, uint32_t *plane, const gn_instr *instr);
 
 typedef struct gn_value_kernels {
     gn_kernel *op[GN_OP_DPDY + 1];
 
     // The active lanes in which a boolean is true.
-    gn_lanes (*test)(const gn_machine *m, const uint32_t *plane, gn_slot condition);
+    gn_lanes (*test)(const gn_vm *m, const uint32_t *plane, gn_slot condition);
 
     // Copies in the active groups, except to the lanes in `kept`, which may be NULL.
-    void (*move)(const gn_machine *m, uint32_t *plane, const gn_move *moves, size_t count,
+    void (*move)(const gn_vm *m, uint32_t *plane, const gn_move *moves, size_t count,
                  const gn_lanes *kept);
 
     // LOAD, STORE and CLEAR on `plane`, with the indices that are in `indices`.
-    void (*load)(const gn_machine *m, uint32_t *plane, const uint32_t *indices,
-                 const gn_instr *instr, gn_array array);
-    void (*store)(const gn_machine *m, uint32_t *plane, const uint32_t *indices,
-                  const gn_instr *instr, gn_array array);
-    void (*fill)(const gn_machine *m, uint32_t *plane, gn_array array, uint32_t bits);
+    void (*load)(const gn_vm *m, uint32_t *plane, const uint32_t *indices, const gn_instr *instr,
+                 gn_array array);
+    void (*store)(const gn_vm *m, uint32_t *plane, const uint32_t *indices, const gn_instr *instr,
+                  gn_array array);
+    void (*fill)(const gn_vm *m, uint32_t *plane, gn_array array, uint32_t bits);
 } gn_value_kernels;
 
 typedef void gn_lookup_kernel(const gn_sampler *sampler, bool fetch, const uint32_t *const from[3],
@@ -35,9 +35,9 @@ typedef struct gn_pixel_kernels {
 
     // Writes a block's colours as 16 rows of 16 pixels, `stride` bytes apart. Lanes that are not
     // active give zeros.
-    void (*to_floats)(const gn_machine *m, const uint32_t *plane, const gn_slot *rgba, char *rows,
+    void (*to_floats)(const gn_vm *m, const uint32_t *plane, const gn_slot *rgba, char *rows,
                       ptrdiff_t stride, bool opaque);
-    void (*to_bytes)(const gn_machine *m, const uint32_t *plane, const gn_slot *rgba, char *rows,
+    void (*to_bytes)(const gn_vm *m, const uint32_t *plane, const gn_slot *rgba, char *rows,
                      ptrdiff_t stride, bool opaque);
 } gn_pixel_kernels;
 
@@ -50,14 +50,14 @@ typedef struct gn_fault_kernels {
     // Passes on the faults of an instruction that has been computed, and adds `began[0]` where a
     // NaN, a READ's or a FLAG's fault begins and `began[1]` where an infinity does. Returns which
     // of the two began in some active lane. With a NULL `began` nothing begins.
-    uint32_t (*spread)(const gn_machine *m, const uint32_t *values, uint32_t *faults,
+    uint32_t (*spread)(const gn_vm *m, const uint32_t *values, uint32_t *faults,
                        const gn_instr *instr, const uint32_t *began);
 
     // Adds a slot's faults, in the active lanes, to one item a lane.
-    void (*collect)(const gn_machine *m, const uint32_t *faults, gn_slot slot, uint32_t *lanes);
+    void (*collect)(const gn_vm *m, const uint32_t *faults, gn_slot slot, uint32_t *lanes);
 
     // The active lanes in which a value is NaN or infinite, and yet has no fault but `notes`.
-    gn_lanes (*unexplained)(const gn_machine *m, const uint32_t *values, const uint32_t *faults,
+    gn_lanes (*unexplained)(const gn_vm *m, const uint32_t *values, const uint32_t *faults,
                             gn_slot slot, uint32_t notes);
 } gn_fault_kernels;
 

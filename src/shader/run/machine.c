@@ -5,18 +5,17 @@ typedef struct gn_construct {
     uint32_t rounds;  // Of a LOOP. For a BLOCK, whether any lane has arrived.
 } gn_construct;
 
-void gn_machine_init(gn_machine *m, const gn_algebra *algebra, const gn_program *program)
+void gn_vm_init(gn_vm *m, const gn_algebra *algebra, const gn_program *program)
 {
-    *m = (gn_machine){algebra, program, .open = g_new0(gn_construct, program->depth + 1)};
+    *m = (gn_vm){algebra, program, .open = g_new0(gn_construct, program->depth + 1)};
 }
 
-void gn_machine_clear(gn_machine *m)
+void gn_vm_clear(gn_vm *m)
 {
     g_clear_pointer(&m->open, g_free);
 }
 
-void gn_machine_fail(gn_machine *m, const gn_instr *instr, gn_status status, const char *format,
-                     ...)
+void gn_vm_fail(gn_vm *m, const gn_instr *instr, gn_status status, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -28,18 +27,18 @@ void gn_machine_fail(gn_machine *m, const gn_instr *instr, gn_status status, con
     m->failed = true;
 }
 
-void gn_machine_fail_loop(gn_machine *m, const gn_instr *repeat, bool rounds)
+void gn_vm_fail_loop(gn_vm *m, const gn_instr *repeat, bool rounds)
 {
     if (rounds)
-        gn_machine_fail(m, repeat, GN_ERROR_LIMIT, "this loop runs past the limit of %d iterations",
-                        GN_MAX_ROUNDS);
+        gn_vm_fail(m, repeat, GN_ERROR_LIMIT, "this loop runs past the limit of %d iterations",
+                   GN_MAX_ROUNDS);
     else
-        gn_machine_fail(m, repeat, GN_ERROR_LIMIT,
-                        "runaway loops: 2x2 pixels take more than the limit of %d operations",
-                        GN_MAX_WORK);
+        gn_vm_fail(m, repeat, GN_ERROR_LIMIT,
+                   "runaway loops: 2x2 pixels take more than the limit of %d operations",
+                   GN_MAX_WORK);
 }
 
-gn_lanes gn_machine_waiting(const gn_machine *m)
+gn_lanes gn_vm_waiting(const gn_vm *m)
 {
     gn_lanes waiting = {0};
     for (uint32_t depth = 0; depth < m->depth; depth++)
@@ -47,24 +46,24 @@ gn_lanes gn_machine_waiting(const gn_machine *m)
     return waiting;
 }
 
-static void stop(gn_machine *m)
+static void stop(gn_vm *m)
 {
     m->active = (gn_lanes){0};
     m->groups = 0;
 }
 
-static void move(gn_machine *m, const gn_instr *instr, const gn_lanes *arrived)
+static void move(gn_vm *m, const gn_instr *instr, const gn_lanes *arrived)
 {
     if (instr->move_count)
         m->algebra->move(m, instr, arrived);
 }
 
 // Whether any lane goes round again.
-static bool repeat(gn_machine *m, const gn_instr *instr, gn_construct *loop)
+static bool repeat(gn_vm *m, const gn_instr *instr, gn_construct *loop)
 {
     m->work += m->program->code[instr->imm].imm;
     if (++loop->rounds > GN_MAX_ROUNDS || m->work > GN_MAX_WORK)
-        gn_machine_fail_loop(m, instr, loop->rounds > GN_MAX_ROUNDS);
+        gn_vm_fail_loop(m, instr, loop->rounds > GN_MAX_ROUNDS);
     else if (m->algebra->repeat)
         m->algebra->repeat(m, instr, loop->rounds);
     else
@@ -73,7 +72,7 @@ static bool repeat(gn_machine *m, const gn_instr *instr, gn_construct *loop)
 }
 
 // Returns the index of the next instruction.
-static uint32_t control(gn_machine *m, uint32_t at)
+static uint32_t control(gn_vm *m, uint32_t at)
 {
     const gn_instr *instr = &m->program->code[at];
     gn_construct *construct = &m->open[instr->depth];
@@ -88,7 +87,7 @@ static uint32_t control(gn_machine *m, uint32_t at)
         break;
     case GN_OP_IF:
         m->algebra->decide(m, instr, &yes, &construct->waiting);
-        gn_machine_activate(m, yes);
+        gn_vm_activate(m, yes);
         m->depth++;
         break;
     case GN_OP_REPEAT:
@@ -98,7 +97,7 @@ static uint32_t control(gn_machine *m, uint32_t at)
         break;
     case GN_OP_END:
     case GN_OP_ENDIF:
-        gn_machine_activate(m, construct->waiting);
+        gn_vm_activate(m, construct->waiting);
         m->depth--;
         if (m->algebra->resume)
             m->algebra->resume(m, instr);
@@ -114,10 +113,10 @@ static uint32_t control(gn_machine *m, uint32_t at)
     return m->groups ? at + 1 : instr->next;
 }
 
-static bool run(gn_machine *m, uint32_t at, uint32_t end, gn_lanes lanes, gn_error *err)
+static bool run(gn_vm *m, uint32_t at, uint32_t end, gn_lanes lanes, gn_error *err)
 {
     const gn_instr *code = m->program->code;
-    gn_machine_activate(m, lanes);
+    gn_vm_activate(m, lanes);
     m->discarded = (gn_lanes){0};
     m->work = m->depth = 0;
     m->failed = false;
@@ -133,14 +132,14 @@ static bool run(gn_machine *m, uint32_t at, uint32_t end, gn_lanes lanes, gn_err
     return !m->failed;
 }
 
-bool gn_machine_prepare(gn_machine *m, gn_error *err)
+bool gn_vm_prepare(gn_vm *m, gn_error *err)
 {
     gn_lanes all;
     memset(&all, 0xff, sizeof all);
     return run(m, 0, m->program->body, all, err);
 }
 
-bool gn_machine_run(gn_machine *m, gn_lanes lanes, gn_error *err)
+bool gn_vm_run(gn_vm *m, gn_lanes lanes, gn_error *err)
 {
     return run(m, m->program->body, m->program->length, lanes, err);
 }

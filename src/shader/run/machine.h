@@ -7,33 +7,33 @@
 #define GN_MAX_ROUNDS 100000    // Of one loop, each time that it is entered.
 #define GN_MAX_WORK   (1 << 27) // The costs of all rounds of all loops, in one run.
 
-typedef struct gn_machine gn_machine;
+typedef struct gn_vm gn_vm;
 
 // An algebra keeps its values in planes of its own, and its state in a struct that begins with the
-// gn_machine. It acts on `machine->active`, and reports a failure through gn_machine_fail(). A
+// gn_vm. It acts on `machine->active`, and reports a failure through gn_vm_fail(). A
 // narrow slot is written as a whole.
 typedef struct gn_algebra {
     // Runs instructions that are not control.
-    void (*compute)(gn_machine *machine, const gn_instr *first, const gn_instr *end);
+    void (*compute)(gn_vm *machine, const gn_instr *first, const gn_instr *end);
 
     // The active lanes in which an IF's condition may be true, and may be false. A lane that is in
     // both takes both ways, one after the other.
-    void (*decide)(gn_machine *machine, const gn_instr *branch, gn_lanes *yes, gn_lanes *no);
+    void (*decide)(gn_vm *machine, const gn_instr *branch, gn_lanes *yes, gn_lanes *no);
 
     // Makes the moves of an EXIT, a LOOP or a REPEAT. Lanes that are in `arrived` have made this
     // block's moves before: they keep those values, or join them with the new if they are active
     // too. All other lanes that are not active may be overwritten. NULL stands for no lanes.
-    void (*move)(gn_machine *machine, const gn_instr *instr, const gn_lanes *arrived);
+    void (*move)(gn_vm *machine, const gn_instr *instr, const gn_lanes *arrived);
 
     // If set, takes the place of `move` for a REPEAT; `round` counts from 1. It may drop lanes
-    // through gn_machine_activate(), once further rounds can teach nothing about them.
-    void (*repeat)(gn_machine *machine, const gn_instr *instr, uint32_t round);
+    // through gn_vm_activate(), once further rounds can teach nothing about them.
+    void (*repeat)(gn_vm *machine, const gn_instr *instr, uint32_t round);
 
     // If set, hears of each END and ENDIF, once the lanes that waited there are active.
-    void (*resume)(gn_machine *machine, const gn_instr *closer);
+    void (*resume)(gn_vm *machine, const gn_instr *closer);
 } gn_algebra;
 
-struct gn_machine {
+struct gn_vm {
     const gn_algebra *algebra;
     const gn_program *program;
     gn_lanes active;
@@ -47,16 +47,16 @@ struct gn_machine {
     gn_error *err;
 };
 
-void gn_machine_init(gn_machine *machine, const gn_algebra *algebra, const gn_program *program);
-void gn_machine_clear(gn_machine *machine);
+void gn_vm_init(gn_vm *machine, const gn_algebra *algebra, const gn_program *program);
+void gn_vm_clear(gn_vm *machine);
 
 // Runs the prologue, in all lanes. Once is enough while the inputs stay the same.
-bool gn_machine_prepare(gn_machine *machine, gn_error *err);
+bool gn_vm_prepare(gn_vm *machine, gn_error *err);
 
 // Runs the body. Afterwards `active` holds the lanes that reached its end.
-bool gn_machine_run(gn_machine *machine, gn_lanes lanes, gn_error *err);
+bool gn_vm_run(gn_vm *machine, gn_lanes lanes, gn_error *err);
 
-static inline void gn_machine_activate(gn_machine *machine, gn_lanes lanes)
+static inline void gn_vm_activate(gn_vm *machine, gn_lanes lanes)
 {
     machine->active = lanes;
     machine->groups = gn_lanes_groups(&lanes);
@@ -64,11 +64,11 @@ static inline void gn_machine_activate(gn_machine *machine, gn_lanes lanes)
 
 // The lanes that wait after some IF or at some END. One that is active as well may not really be
 // here, so what it stores to an array must be joined with what was there.
-gn_lanes gn_machine_waiting(const gn_machine *machine);
+gn_lanes gn_vm_waiting(const gn_vm *machine);
 
 // Stops the run with an error at the line of `instr`.
-void gn_machine_fail(gn_machine *machine, const gn_instr *instr, gn_status status,
-                     const char *format, ...) GN_PRINTF(4, 5);
+void gn_vm_fail(gn_vm *machine, const gn_instr *instr, gn_status status, const char *format, ...)
+    GN_PRINTF(4, 5);
 
 // The error of a REPEAT that has passed GN_MAX_ROUNDS, or else GN_MAX_WORK.
-void gn_machine_fail_loop(gn_machine *machine, const gn_instr *repeat, bool rounds);
+void gn_vm_fail_loop(gn_vm *machine, const gn_instr *repeat, bool rounds);

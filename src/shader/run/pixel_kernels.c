@@ -186,7 +186,7 @@ INLINE char *pixel_at(char *rows, ptrdiff_t stride, unsigned group, unsigned mem
     return rows + gn_lane_y(member) * stride + gn_lane_x(member) * size;
 }
 
-static void to_floats(const gn_machine *m, const uint32_t *plane, const gn_slot *rgba, char *rows,
+static void to_floats(const gn_vm *m, const uint32_t *plane, const gn_slot *rgba, char *rows,
                       ptrdiff_t stride, bool opaque)
 {
     for (unsigned group = 0; group < GN_GROUPS; group++) {
@@ -218,7 +218,7 @@ INLINE V to_byte(V x, int channel)
     return (rounded & 0xff) << 8 * (G_BYTE_ORDER == G_BIG_ENDIAN ? 3 - channel : channel);
 }
 
-static void to_bytes(const gn_machine *m, const uint32_t *plane, const gn_slot *rgba, char *rows,
+static void to_bytes(const gn_vm *m, const uint32_t *plane, const gn_slot *rgba, char *rows,
                      ptrdiff_t stride, bool opaque)
 {
     const gn_slot red = rgba[0], green = rgba[1], blue = rgba[2], alpha = rgba[3];

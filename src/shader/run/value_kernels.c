@@ -3,8 +3,7 @@
 #include "shader/run/meaning.h"
 
 // Loads come before stores, so that the compiler may interleave a group's vectors.
-INLINE void apply(gn_op op, int operands, const gn_machine *m, uint32_t *plane,
-                  const gn_instr *instr)
+INLINE void apply(gn_op op, int operands, const gn_vm *m, uint32_t *plane, const gn_instr *instr)
 {
     const gn_slot to = instr->to, a = instr->from[0], b = instr->from[1], c = instr->from[2];
     GN_EACH_BIT (group, groups_for(m, to)) {
@@ -21,14 +20,14 @@ INLINE void apply(gn_op op, int operands, const gn_machine *m, uint32_t *plane,
 }
 
 #define DEFINE_KERNEL(name, operands, result, cost)                                                \
-    static void apply_##name(const gn_machine *m, uint32_t *plane, const gn_instr *instr)          \
+    static void apply_##name(const gn_vm *m, uint32_t *plane, const gn_instr *instr)               \
     {                                                                                              \
         apply(GN_OP_##name, operands, m, plane, instr);                                            \
     }
 GN_PURE_OPS(DEFINE_KERNEL)
 GN_QUAD_OPS(DEFINE_KERNEL)
 
-static gn_lanes test(const gn_machine *m, const uint32_t *plane, gn_slot condition)
+static gn_lanes test(const gn_vm *m, const uint32_t *plane, gn_slot condition)
 {
     gn_lanes holds = {0};
     if (!gn_slot_is_wide(condition))
@@ -43,7 +42,7 @@ static gn_lanes test(const gn_machine *m, const uint32_t *plane, gn_slot conditi
     return holds;
 }
 
-static void move(const gn_machine *m, uint32_t *plane, const gn_move *moves, size_t count,
+static void move(const gn_vm *m, uint32_t *plane, const gn_move *moves, size_t count,
                  const gn_lanes *kept)
 {
     for (const gn_move *end = moves + count; moves < end; moves++) {
@@ -57,8 +56,8 @@ static void move(const gn_machine *m, uint32_t *plane, const gn_move *moves, siz
     }
 }
 
-static void load(const gn_machine *m, uint32_t *plane, const uint32_t *indices,
-                 const gn_instr *instr, gn_array array)
+static void load(const gn_vm *m, uint32_t *plane, const uint32_t *indices, const gn_instr *instr,
+                 gn_array array)
 {
     const gn_slot to = instr->to, index = instr->from[0];
     if (!gn_slot_is_wide(index)) {
@@ -73,15 +72,15 @@ static void load(const gn_machine *m, uint32_t *plane, const uint32_t *indices,
     }
 }
 
-static gn_lanes inactive(const gn_machine *m)
+static gn_lanes inactive(const gn_vm *m)
 {
     gn_lanes all;
     memset(&all, 0xff, sizeof all);
     return gn_lanes_without(all, m->active);
 }
 
-static void store(const gn_machine *m, uint32_t *plane, const uint32_t *indices,
-                  const gn_instr *instr, gn_array array)
+static void store(const gn_vm *m, uint32_t *plane, const uint32_t *indices, const gn_instr *instr,
+                  gn_array array)
 {
     const gn_slot index = instr->from[0], from = instr->from[1];
     if (!gn_slot_is_wide(index)) {
@@ -98,7 +97,7 @@ static void store(const gn_machine *m, uint32_t *plane, const uint32_t *indices,
     }
 }
 
-static void fill(const gn_machine *m, uint32_t *plane, gn_array array, uint32_t value)
+static void fill(const gn_vm *m, uint32_t *plane, gn_array array, uint32_t value)
 {
     for (uint32_t i = 0; i < array.count; i++) {
         gn_slot slot = gn_array_slot(array, i);

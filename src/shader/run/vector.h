@@ -175,17 +175,17 @@ INLINE V *at(const uint32_t *plane, gn_slot slot, unsigned group, unsigned part)
     _Pragma("GCC unroll 4") for (unsigned part = 0; part < GN_GROUP; part += WIDTH)
 
 // A narrow result is computed in one whole group.
-INLINE uint32_t groups_for(const gn_machine *m, gn_slot to)
+INLINE uint32_t groups_for(const gn_vm *m, gn_slot to)
 {
     return gn_slot_is_wide(to) ? m->groups : 1;
 }
 
-INLINE S set_for(const gn_machine *m, gn_slot to, unsigned group, unsigned part)
+INLINE S set_for(const gn_vm *m, gn_slot to, unsigned group, unsigned part)
 {
     return (gn_slot_is_wide(to) ? m->active.group[group] : 0xffff) >> part;
 }
 
-INLINE V active_for(const gn_machine *m, gn_slot to, unsigned group, unsigned part)
+INLINE V active_for(const gn_vm *m, gn_slot to, unsigned group, unsigned part)
 {
     return mask_of(set_for(m, to, group, part));
 }

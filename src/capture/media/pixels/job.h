@@ -9,7 +9,7 @@
 #include "device/kernel.h"
 #include "kernels/pixels.h"
 
-GN_SHARED const gn_shader gn_shrink_shader, gn_sums_shader, gn_mix_shader, gn_remap_shader;
+GN_SHARED const gn_spirv gn_shrink_shader, gn_sums_shader, gn_mix_shader, gn_remap_shader;
 
 // After a failure a job's calls do nothing, and gn_job_finish() reports it.
 typedef struct gn_job gn_job;
