@@ -4,6 +4,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -51,17 +52,26 @@ def assert_finishes(project, unbroken, clip):
     assert set(project.names(".gnomon")) <= {"digests", "lock"} and not (project / "kept").exists()
 
 
+def kill_at(project, clip, count, delay):
+    """Whether the run was still at work when its folder had so many files."""
+    with project.start("all", "--video", clip, *JOB) as process:
+        while process.poll() is None and sum(len(f) for _, _, f in os.walk(project.path)) < count:
+            pass
+        time.sleep(delay)
+        process.kill()
+    return process.returncode == -signal.SIGKILL
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_kills_at_random_moments(project, unbroken, clip, seed):
     generator = random.Random(seed)
-    for count in sorted(generator.sample(range(181), 3)):
-        with project.start("all", "--video", clip, *JOB) as process:
-            while (
-                process.poll() is None and sum(len(f) for _, _, f in os.walk(project.path)) < count
-            ):
-                pass
-            time.sleep(generator.random() / 1000)
-            process.kill()
+    for _ in range(20):  # On a busy machine a run may end before its kill.
+        counts = sorted(generator.sample(range(181), 3))
+        if all(kill_at(project, clip, count, generator.random() / 1000) for count in counts):
+            break
+        shutil.rmtree(project.path)
+    else:
+        pytest.fail("no three kills in a row landed")
     assert_finishes(project, unbroken, clip)
 
 

@@ -260,14 +260,14 @@ def test_the_copy_of_a_still_that_is_gone_is_kept(project, tmp_path):
     assert (read(project / "kept/01_frames/1.png") == noise(32, 64, seed=1)).all()
 
 
-def test_no_frame_goes_unmasked_in_silence(done):
+@pytest.mark.parametrize("command", ["cubemap", "rig"])
+def test_a_deleted_mask_of_ours_leaves_the_faces_but_not_in_silence(done, command):
     mask = done / f"04_colmap/masks/F/{stem(done)}.jpg.png"
     done.run("masks", "--mask-nadir", 60)
     capped = read(mask)
     (done / f"02_masks/{stem(done)}.png").unlink()
-    write(done / "01_frames/new.png", noise(32, 64))
-    assert "2 frames have no panorama mask" in done.run("cubemap")
-    assert (read(mask) == capped).all() and not capped.all()
+    assert "1 frame has no panorama mask" in done.run(command)
+    assert read(mask).all() and not capped.all()
     write(done / "02_masks" / mask.name.replace(".jpg", ""), HALF_MASK)
     assert "Note" not in done.run("masks")
     assert not read(mask)[:16].any() and (read(mask)[16:] == capped[16:]).all()
@@ -284,19 +284,23 @@ def test_a_mask_painted_on_a_transparent_layer(done, paint):
     assert not face[:16].any() and face[16:].all()
 
 
-def test_a_turn_sets_the_users_masks_aside(done, tmp_path):
-    still = write(tmp_path / "yard/a.png", noise(32, 64))
-    done.run("all", "--images", still.parent)
-    names = [f"02_masks/{stem(done, 1)}.png", "02_masks/a.png", "03_cubemap/masks/a_R.png"]
-    for name in names:
-        write(done / name, HALF_MASK[::2, :32])
-    assert "Note" not in done.run("all", "--rotate", "360,0,0")
-    assert "Moved 3 of your files" in done.run("all", "--rotate", "0,30,0")
-    assert all((done / "kept" / name).exists() for name in names)
-    assert not (done / "04_colmap/masks").exists()
+def test_a_turn_turns_the_users_panorama_masks(project, tmp_path):
+    picture = np.full((64, 128), 255)
+    picture[20:40, 50:80] = 0
+    project.run("all", "--images", write(tmp_path / "yard/a.png", picture).parent)
+    mask = write(project / "02_masks/a.png", picture)
+    face = write(project / "03_cubemap/masks/a_R.png", np.eye(32) * 255)
+    assert "Note" not in project.run("all", "--rotate", "360,0,0")
+    for turn in ("40,20,0", "-30,0,25"):
+        project.run("all", "--rotate", turn)
+        frame = read(project / "01_frames/a.png")[..., 0] > 127
+        assert (frame != (read(mask) > 0)).sum() < 30 and (frame != (picture > 0)).sum() > 300
+    assert np.array_equal(read(project / "kept/02_masks/a.png"), picture)
+    assert (project / "kept" / face.relative_to(project.path)).exists()
+    assert not read(project / "04_colmap/masks/F/a.png.png").all()
 
 
-@pytest.mark.parametrize("meanwhile", [(), ("--cubemap-fov", 100), ("--rotate", "9,0,0")])
+@pytest.mark.parametrize("meanwhile", [(), ("--cubemap-fov", 100), ("--rotate", "0,0,180")])
 def test_a_restored_frame_gets_back_the_edits_that_fit(done, meanwhile):
     masks, name = ("--no-skip-masks", "--mask-nadir", 60), stem(done)
     done.run("masks", *masks[1:])
@@ -305,7 +309,7 @@ def test_a_restored_frame_gets_back_the_edits_that_fit(done, meanwhile):
     done.run("all", "--drop", name)
     assert not whole.exists() and not face.exists()
     done.run("all", "--restore", *masks, *meanwhile)
-    assert np.array_equal(read(whole), HALF_MASK) == ("--rotate" not in meanwhile)
+    assert np.array_equal(read(whole), HALF_MASK[:: -1 if "--rotate" in meanwhile else 1])
     in_rig = read(done / f"04_colmap/masks/F/{name}.jpg.png")
     assert np.array_equal(in_rig, np.eye(32) * 255) == (not meanwhile)
     assert (done / "kept").exists() == bool(meanwhile)
@@ -424,7 +428,7 @@ def test_a_turn_reaches_the_masks_of_frames_that_are_not_picked(done):
         write(done / name, HALF_MASK)
     done.run("extract", "--rotate", "180,0,0")
     assert all((done / "kept" / name).exists() for name in names)
-    assert done.names("02_masks") == ["stroll_000050.png"]
+    assert not (done / "kept/02_masks/stroll_000050.png").exists()
 
 
 def test_another_projection_sets_masks_aside_if_it_changes_the_frames(done):

@@ -1,6 +1,6 @@
 #include "capture/outputs/drops.h"
 
-#include "capture/outputs/faces.h"
+#include "capture/outputs/layers.h"
 
 bool gn_is_dropped(gn_run *run, const char *stem)
 {
@@ -76,6 +76,83 @@ static bool has_video(const gn_run *run, const char *input)
            (!json_object_get(entry, "second_path") || g_file_test(second, G_FILE_TEST_IS_REGULAR));
 }
 
+static json_t *recorded_option(const gn_run *run, const char *input, const char *name,
+                               const char *fallback)
+{
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, "inputs", input);
+    const char *text = gn_json_text(json_object_get(entry, "options"), name);
+    return json_string(*text ? text : fallback);
+}
+
+static bool shelve_file(gn_run *run, const char *path, const char *input, gn_error *err)
+{
+    gn_project *project = run->project;
+    g_autofree char *place = gn_project_kept_path(project, path);
+    json_t *shelf =
+        json_pack("{s:s, s:s, s:o, s:o*, s:o*, s:o, s:o}", "place", place, "input", input, "fit",
+                  gn_hash_json(fit_of(run, input, path)), "projection", projection_of(run, input),
+                  "entry", gn_record_get(project->record, "files", path), "rotate",
+                  recorded_option(run, input, "rotate", "0,0,0"), "read_as",
+                  recorded_option(run, input, "projection", "auto"));
+    return gn_record_set(project->record, "shelved", path, shelf, err);
+}
+
+static bool shelve_masks_in(gn_run *run, const char *folder, const char *input, GHashTable *stems,
+                            gn_error *err)
+{
+    g_autoptr(GPtrArray) names = gn_project_list(run->project, folder, err);
+    for (unsigned i = 0; names && i < names->len; i++) {
+        g_autofree char *stem = gn_mask_stem(names->pdata[i]);
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        gn_file_state state;
+        if (stem && g_hash_table_contains(stems, stem) && g_utf8_validate(path, -1, NULL) &&
+            (!gn_project_inspect(run->project, path, &state, err) ||
+             (gn_is_users(&state) && !shelve_file(run, path, input, err))))
+            return false;
+    }
+    return names;
+}
+
+bool gn_shelve_masks(gn_run *run, const char *input, GHashTable *stems, gn_error *err)
+{
+    return shelve_masks_in(run, GN_MASKS_FOLDER, input, stems, err) &&
+           shelve_masks_in(run, GN_SECOND_MASKS_FOLDER, input, stems, err);
+}
+
+static bool parse_rotation(const json_t *text, gn_rotation *rotation)
+{
+    g_autoptr(json_t) recorded = json_pack("{s:O?}", "rotate", text);
+    g_autoptr(gn_options) options = gn_options_merge(NULL, recorded, NULL);
+    double angles[3];
+    if (!text || !options || !gn_options_numbers(options, "rotate", angles, 3, NULL))
+        return false;
+    *rotation = gn_rotation_of(angles[0], angles[1], angles[2]);
+    return true;
+}
+
+// If only the input's rotation has changed, writes a turned copy of a shelved panorama mask.
+static bool bring_back_turned(gn_run *run, const json_t *shelf, const char *path, gn_error *err)
+{
+    const char *input = gn_json_text(shelf, "input");
+    g_autoptr(json_t) rotate = recorded_option(run, input, "rotate", "0,0,0");
+    g_autoptr(json_t) projection = recorded_option(run, input, "projection", "auto");
+    gn_rotation before, now;
+    if (!g_str_has_prefix(path, GN_MASKS_FOLDER) ||
+        json_equal(rotate, json_object_get(shelf, "rotate")) ||
+        !json_equal(projection, json_object_get(shelf, "read_as")) ||
+        !parse_rotation(json_object_get(shelf, "rotate"), &before) || !parse_rotation(rotate, &now))
+        return true;
+    g_autofree char *place = gn_project_path(run->project, gn_json_text(shelf, "place"));
+    g_auto(gn_image) mask = {0}, turned = {0};
+    g_auto(gn_bytes) file = {0};
+    return gn_mask_read(place, &mask, err) &&
+           gn_mask_turn(&run->machine, &mask, gn_rotation_times(gn_rotation_inverse(before), now),
+                        &turned, err) &&
+           gn_image_encode(&turned, &(gn_image_write_params){GN_FORMAT_PNG}, &file, err) &&
+           gn_project_write_for_user(run->project, path, json_object_get(shelf, "entry"), file.data,
+                                     file.size, err);
+}
+
 // Notes where the frame's edited files are about to go. Without a source the frame itself is the
 // only copy, and goes with them.
 static bool shelve(gn_run *run, const char *stem, const char *input, bool has_source,
@@ -92,12 +169,7 @@ static bool shelve(gn_run *run, const char *stem, const char *input, bool has_so
             !has_source && state.owner == GN_OURS && g_str_has_prefix(path, GN_FRAMES_FOLDER);
         if ((state.owner != GN_EDITED && !only_copy) || (is_of_a_face(path) && !faces_fit))
             continue;
-        g_autofree char *place = gn_project_kept_path(project, path);
-        json_t *shelf = json_pack("{s:s, s:s, s:o, s:o*, s:o}", "place", place, "input", input,
-                                  "fit", gn_hash_json(fit_of(run, input, path)), "projection",
-                                  projection_of(run, input), "entry",
-                                  gn_record_get(project->record, "files", path));
-        if (!gn_record_set(project->record, "shelved", path, shelf, err) ||
+        if (!shelve_file(run, path, input, err) ||
             (only_copy && !gn_project_adopt(project, &(gn_output){path, 0, stem, input}, err)))
             return false;
     }
@@ -118,10 +190,11 @@ bool gn_unshelve(gn_run *run, gn_error *err)
         gn_file_state state;
         if (!gn_project_inspect(project, path, &state, err))
             return false;
-        const bool returns =
-            still_fits(run, shelf, path) && gn_project_has(project, place) && !gn_is_users(&state);
-        if ((returns && !(gn_project_discard(project, path, err) &&
-                          gn_project_bring_back(project, place, path, entry, err))) ||
+        const bool returns = gn_project_has(project, place) && !gn_is_users(&state);
+        if ((returns && !(still_fits(run, shelf, path)
+                              ? gn_project_discard(project, path, err) &&
+                                    gn_project_bring_back(project, place, path, entry, err)
+                              : bring_back_turned(run, shelf, path, err))) ||
             !gn_record_set(project->record, "shelved", path, NULL, err))
             return false;
     }
@@ -250,22 +323,30 @@ bool gn_update_drops(gn_run *run, GHashTable *restored, gn_error *err)
            readmit(run, err) && record_drops(run, err) && restore(run, restored, err);
 }
 
-GPtrArray *gn_dropped_from(gn_run *run, GHashTable *inputs)
+void gn_dropped_stems(gn_run *run, const char *input, GHashTable *stems)
 {
-    GPtrArray *stems = gn_record_keys(run->project->record, "dropped", "");
-    for (unsigned i = stems->len; i-- > 0;) {
-        g_autofree char *input = input_of(run, stems->pdata[i]);
-        if (!g_hash_table_contains(inputs, input))
-            g_ptr_array_remove_index_fast(stems, i);
+    g_autoptr(GPtrArray) all = gn_record_keys(run->project->record, "dropped", "");
+    for (unsigned i = 0; i < all->len; i++) {
+        g_autofree char *its = input_of(run, all->pdata[i]);
+        if (g_str_equal(its, input))
+            g_hash_table_add(stems, g_strdup(all->pdata[i]));
     }
-    return stems;
 }
 
-bool gn_clear_drops(gn_run *run, GHashTable *inputs, gn_error *err)
+bool gn_clear_drops(gn_run *run, GHashTable *stems, gn_error *err)
 {
-    g_autoptr(GPtrArray) stems = gn_dropped_from(run, inputs);
-    for (unsigned i = 0; i < stems->len; i++)
-        if (!gn_record_set(run->project->record, "dropped", stems->pdata[i], NULL, err))
+    gn_record *record = run->project->record;
+    g_autoptr(GPtrArray) paths = gn_record_keys(record, "shelved", "");
+    for (unsigned i = 0; i < paths->len; i++) {
+        g_autoptr(json_t) shelf = gn_record_get(record, "shelved", paths->pdata[i]);
+        if (g_hash_table_contains(stems, gn_json_text(json_object_get(shelf, "entry"), "frame")) &&
+            !gn_record_set(record, "shelved", paths->pdata[i], NULL, err))
+            return false;
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, stems);
+    for (void *stem; g_hash_table_iter_next(&each, &stem, NULL);)
+        if (!gn_record_set(record, "dropped", stem, NULL, err))
             return false;
     return true;
 }

@@ -117,13 +117,20 @@ static bool is_searched_by_faces(gn_run *run, const gn_subject *subject)
     return false;
 }
 
+static bool was_blank(const json_t *share)
+{
+    return json_object_get(share, "from") && !gn_json_hash(share, "from");
+}
+
 static bool measure(gn_run *run, const gn_subject *subject, gn_layers *layers, gn_error *err)
 {
     gn_record *record = run->project->record;
     g_autoptr(json_t) old = gn_record_get(record, SHARES, subject->stem);
-    gn_detection unused;
     const bool by_faces = is_searched_by_faces(run, subject);
-    if (!by_faces && !layers->all->len && !gn_detection_find(run, subject->stem, NULL, &unused))
+    if (!by_faces && !layers->all->len &&
+        !(run->stages[GN_STAGE_MASKS] &&
+          gn_detection_find(run, subject->stem, NULL, &(gn_detection){0})) &&
+        !was_blank(old))
         return !old || gn_record_set(record, SHARES, subject->stem, NULL, err);
 
     long sum = 0;
@@ -225,32 +232,14 @@ static bool is_outdated(gn_run *run, const gn_subject *subject)
     return searched && current < subject->face_count;
 }
 
-// Whether a panorama mask of ours has been deleted. That goes on record in place of the frame's
-// share, so that a later file of the same name is not taken for a repainted one.
-static bool find_orphan(gn_run *run, const char *stem, bool *orphan, gn_error *err)
+// Takes deleted panorama masks of ours off the record, so that a later file of the same name does
+// not count as repainted.
+static bool forget_deleted(gn_run *run, const char *stem, gn_error *err)
 {
-    gn_record *record = run->project->record;
-    for (const char *const *folder =
-             (const char *[]){GN_MASKS_FOLDER, GN_SECOND_MASKS_FOLDER, NULL};
-         *folder; folder++) {
-        g_autofree char *path = gn_subject_path(run, *folder, stem, NULL, "png");
-        g_autoptr(json_t) entry = gn_record_get(record, "files", path);
-        if (entry && !gn_project_has(run->project, path) &&
-            !(gn_record_set(record, SHARES, stem, json_object(), err) &&
-              gn_project_discard(run->project, path, err)))
-            return false;
-    }
-    g_autoptr(json_t) share = gn_record_get(record, SHARES, stem);
-    *orphan = share && !json_object_size(share);
-    return true;
-}
-
-static void keep_face_masks(gn_run *run, gn_subject *subject)
-{
-    for (int i = 0; i < subject->face_count; i++) {
-        g_autofree char *path = gn_face_mask_path(run, &subject->faces[i]);
-        subject->masked |= (unsigned)gn_project_has(run->project, path) << i;
-    }
+    g_autofree char *first = gn_subject_path(run, GN_MASKS_FOLDER, stem, NULL, "png");
+    g_autofree char *second = gn_subject_path(run, GN_SECOND_MASKS_FOLDER, stem, NULL, "png");
+    return (gn_project_has(run->project, first) || gn_withdraw(run, first, err)) &&
+           (gn_project_has(run->project, second) || gn_withdraw(run, second, err));
 }
 
 // Whether a face has a mask of ours that its detections alone would not give.
@@ -282,14 +271,8 @@ static bool project_subject(void *context, size_t index, G_GNUC_UNUSED int worke
     projector *p = context;
     gn_subject *subject = gn_subject_at(&p->subjects, index);
     g_auto(gn_layers) layers = {0};
-    bool orphan;
-    if (!find_orphan(p->run, subject->stem, &orphan, err))
-        return false;
-    if (orphan) {
-        keep_face_masks(p->run, subject);
-        return true;
-    }
-    if (!gn_layers_gather(p->run, subject, &layers, err))
+    if (!forget_deleted(p->run, subject->stem, err) ||
+        !gn_layers_gather(p->run, subject, &layers, err))
         return false;
     if (!p->run->projects_masks && !may_have_changed(p->run, subject, &layers))
         return true;

@@ -103,6 +103,25 @@ bool gn_retire_frames(gn_run *run, GHashTable *stems, gn_error *err)
     return gn_project_discard_all(run->project, paths, err);
 }
 
+bool gn_keep_frames(gn_run *run, GHashTable *stems, gn_error *err)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, stems);
+    for (void *stem; g_hash_table_iter_next(&each, &stem, NULL);) {
+        g_autoptr(GPtrArray) paths = gn_record_find(run->project->record, "frame", stem);
+        for (unsigned i = 0; i < paths->len; i++) {
+            const char *path = paths->pdata[i];
+            g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", path);
+            const gn_output output = {path, gn_json_hash(entry, "recipe"), stem,
+                                      gn_json_text(entry, "origin")};
+            if (g_str_has_prefix(path, GN_FRAMES_FOLDER) &&
+                !gn_project_adopt(run->project, &output, err))
+                return false;
+        }
+    }
+    return gn_retire_frames(run, stems, err);
+}
+
 bool gn_read_header(const gn_run *run, const char *path, gn_image *header, gn_error *err)
 {
     g_autofree char *full = gn_project_path(run->project, path);

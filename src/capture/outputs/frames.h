@@ -27,5 +27,8 @@ bool gn_fail_without_frames(const gn_run *run, gn_error *err);
 // Removes the frames with these stems and all that was made from them. Edited files move to kept/.
 bool gn_retire_frames(gn_run *run, GHashTable *stems, gn_error *err);
 
+// The same, but the frames themselves move to kept/ too.
+bool gn_keep_frames(gn_run *run, GHashTable *stems, gn_error *err);
+
 // Fills in the size of an image in the project.
 bool gn_read_header(const gn_run *run, const char *path, gn_image *header, gn_error *err);

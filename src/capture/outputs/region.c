@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "capture/media/footage/stitch.h"
 
 bool gn_mask_blank(gn_image *mask, int width, int height, gn_error *err)
 {
@@ -45,6 +46,23 @@ bool gn_mask_read(const char *path, gn_image *mask, gn_error *err)
         brightest = MAX(brightest, values[i]);
     for (size_t i = 0; i < count; i++)
         values[i] = values[i] > brightest / 2 ? GN_KEPT : GN_EXCLUDED;
+    return true;
+}
+
+bool gn_mask_turn(const gn_machine *machine, const gn_image *mask, gn_rotation rotation,
+                  gn_image *turned, gn_error *err)
+{
+    const gn_footage footage = {.pictures = 1,
+                                .layout.projection = GN_PROJECTION_EQUIRECT,
+                                .rotation = rotation,
+                                .width = mask->width,
+                                .height = mask->height};
+    if (!gn_mask_blank(turned, mask->width, mask->height, err) ||
+        !gn_stitch_plane(machine, &footage, mask, turned, err))
+        return false;
+    uint8_t *values = turned->data;
+    for (size_t i = 0, count = turned->stride * turned->height; i < count; i++)
+        values[i] = values[i] > GN_KEPT / 2 ? GN_KEPT : GN_EXCLUDED;
     return true;
 }
 

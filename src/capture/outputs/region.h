@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/media/pixels/pinhole.h"
+#include "capture/media/pixels/rotation.h"
 #include "capture/store/record.h"
 
 enum { GN_EXCLUDED = 0, GN_KEPT = 255 };
@@ -23,6 +24,10 @@ bool gn_mask_is_blank(const gn_image *mask);
 
 // Reads a mask that anyone may have drawn: what is darker than half its brightest is excluded.
 bool gn_mask_read(const char *path, gn_image *mask, gn_error *err);
+
+// Allocates a panorama's mask as a camera with this rotation sees it.
+bool gn_mask_turn(const gn_machine *machine, const gn_image *mask, gn_rotation rotation,
+                  gn_image *turned, gn_error *err);
 
 // The mask holds only GN_EXCLUDED and GN_KEPT.
 gn_region gn_region_of(const gn_image *mask, bool spherical);

@@ -3,13 +3,15 @@
 #include <gnomon/image.h>
 #include <string.h>
 
-enum { MAX_NAME_BYTES = 200 }; // Leaves room for suffixes within a file system's 255.
+// A file system allows 255 bytes. An input's name leaves room for a frame's number, and a frame's
+// stem for a camera and extensions.
+enum { MAX_NAME_BYTES = 200, MAX_STEM_BYTES = 230 };
 
-char *gn_safe_name(const char *name)
+static char *make_safe(const char *name, size_t max_bytes)
 {
     g_autofree char *valid = g_utf8_make_valid(name, -1);
     GString *safe = g_string_new(NULL);
-    for (const char *p = valid; *p && safe->len < MAX_NAME_BYTES; p = g_utf8_next_char(p)) {
+    for (const char *p = valid; *p && safe->len < max_bytes; p = g_utf8_next_char(p)) {
         const gunichar c = g_utf8_get_char(p);
         const bool unsafe = g_unichar_isspace(c) || g_unichar_iscntrl(c) || c == '/' || c == '\\' ||
                             c == 0xFFFD || (c == '.' && !safe->len);
@@ -18,13 +20,28 @@ char *gn_safe_name(const char *name)
     return g_string_free(safe->len ? safe : g_string_append_c(safe, '_'), false);
 }
 
-char *gn_safe_stem(const char *path)
+static char *stem_of(const char *path, size_t max_bytes)
 {
     g_autofree char *name = g_path_get_basename(path);
     char *dot = strrchr(name, '.');
     if (dot && dot != name)
         *dot = '\0';
-    return gn_safe_name(name);
+    return make_safe(name, max_bytes);
+}
+
+char *gn_safe_name(const char *name)
+{
+    return make_safe(name, MAX_STEM_BYTES);
+}
+
+char *gn_safe_stem(const char *path)
+{
+    return stem_of(path, MAX_STEM_BYTES);
+}
+
+char *gn_short_name(const char *name)
+{
+    return make_safe(name, MAX_NAME_BYTES);
 }
 
 const char *gn_frame_extension(const char *path)
@@ -41,8 +58,8 @@ char *gn_mask_stem(const char *name)
 {
     if (gn_image_format_of(name) != GN_FORMAT_PNG)
         return NULL;
-    g_autofree char *image = gn_safe_stem(name);
-    return gn_frame_extension(image) ? gn_safe_stem(image) : g_steal_pointer(&image);
+    g_autofree char *image = stem_of(name, SIZE_MAX);
+    return gn_frame_extension(image) ? stem_of(image, SIZE_MAX) : g_steal_pointer(&image);
 }
 
 char *gn_free_name(const char *stem, const char *suffix, gn_name_test *is_taken, void *context)

@@ -10,6 +10,9 @@ char *gn_safe_name(const char *name);
 // The safe form of a path's last part, without its extension.
 char *gn_safe_stem(const char *path);
 
+// A safe name that is short enough for suffixes to be added to it.
+char *gn_short_name(const char *name);
+
 // The extension that we write for an image file of this name, such as "jpg", or NULL if it is none
 // that a frame may have. Static.
 const char *gn_frame_extension(const char *path);

@@ -194,9 +194,20 @@ static bool take_given(gn_options *options, const gn_option *option, const gn_op
     return true;
 }
 
+// JSON holds only UTF-8, so other bytes are recorded with escapes.
+static json_t *json_of(const char *text)
+{
+    if (g_utf8_validate(text, -1, NULL))
+        return json_string(text);
+    g_autofree char *escaped = g_uri_escape_string(text, "/", false);
+    return json_pack("{s:s}", "escaped", escaped);
+}
+
 // We write strings, but a number or a boolean that the user has typed in means the same.
 static char *text_of(const json_t *value)
 {
+    if (json_object_get(value, "escaped"))
+        return g_uri_unescape_string(gn_json_text(value, "escaped"), NULL);
     if (!value || json_is_null(value) || json_is_string(value))
         return g_strdup(json_string_value(value));
     g_autofree char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
@@ -228,7 +239,7 @@ void gn_options_note(json_t *recorded, const gn_options *options, const gn_optio
         if (option->flags & GN_OPTION_RECORDED && options &&
             gn_options_given(options, option->name))
             json_object_set_new(recorded, option->name,
-                                json_string(gn_options_text(options, option->name)));
+                                json_of(gn_options_text(options, option->name)));
         else
             json_object_del(recorded, option->name);
     }

@@ -276,6 +276,17 @@ bool gn_project_write(gn_project *project, const gn_output *output, const void *
                       make_entry(output, gn_hash_bytes(data, size), size), err);
 }
 
+bool gn_project_write_for_user(gn_project *project, const char *path, const json_t *entry,
+                               const void *data, size_t size, gn_error *err)
+{
+    g_autofree char *staged = gn_record_stage(project->record);
+    g_autofree char *full = gn_project_path(project, staged);
+    const gn_output output = {path, 0, gn_json_text(entry, "frame")};
+    return (gn_write_new_file(full, data, size, GN_DURABLE, err) ||
+            gn_fail_in(err, "%s/%s", project->folder, path)) &&
+           publish(project, &output, staged, entry ? make_entry(&output, 0, 0) : NULL, err);
+}
+
 bool gn_project_write_page(gn_project *project, const gn_output *output, GString *page,
                            gn_error *err)
 {

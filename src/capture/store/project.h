@@ -89,6 +89,10 @@ static inline bool gn_is_current(const gn_file_state *state, const gn_output *ou
 bool gn_project_write(gn_project *project, const gn_output *output, const void *data, size_t size,
                       gn_error *err);
 
+// For a file that stays the user's. `entry` is the one that it had as an edited file, or NULL.
+bool gn_project_write_for_user(gn_project *project, const char *path, const json_t *entry,
+                               const void *data, size_t size, gn_error *err);
+
 // For an HTML page that differs from run to run. Its hash goes into a comment that is added to it,
 // and not into the record.
 bool gn_project_write_page(gn_project *project, const gn_output *output, GString *page,

@@ -15,8 +15,8 @@
 
 enum { FORMAT_VERSION = 1, LOCK_RANGE = 1 << 30 };
 
-static const char *const sections[] = {"options", "inputs", "dropped", "shelved",
-                                       "shards",  "masked", "files",   NULL};
+static const char *const sections[] = {"options", "inputs",    "dropped", "shelved", "shards",
+                                       "masked",  "forgotten", "files",   NULL};
 
 struct gn_record {
     char *folder, *work;
@@ -379,10 +379,13 @@ static outcome commit(gn_record *record, const char *key, json_t *value, const c
     g_autofree char *source = full_path(record, from), *place = to ? full_path(record, to) : NULL;
     g_autofree char *folder = to ? g_path_get_dirname(place) : NULL;
     GN_LOCKED(&record->lock);
-    if ((to && !gn_folder_make(folder, err)) || !journal(record, change, err))
+    // A name that is not UTF-8 is a file of the user's, which has no entry to change.
+    const bool recordable = value || g_utf8_validate(key, -1, NULL);
+    if ((to && !gn_folder_make(folder, err)) || (recordable && !journal(record, change, err)))
         return FAILED;
     if (to ? rename(source, place) == 0 : unlink(source) == 0 || errno == ENOENT) {
-        apply(record, change);
+        if (recordable)
+            apply(record, change);
         return DONE;
     }
     if (errno == EXDEV && to)

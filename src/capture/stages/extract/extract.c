@@ -1,5 +1,7 @@
 #include "capture/stages/extract/extract.h"
 
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "capture/outputs/drops.h"
 #include "capture/stages/extract/csv.h"
@@ -11,12 +13,13 @@ bool gn_scores_load(gn_run *run, const gn_input *input, gn_hash recipe, GArray *
 {
     g_autofree char *path = gn_scores_path(input->name),
                     *full = gn_project_path(run->project, path);
-    gn_file_state state;
     *scores = NULL;
-    if (!gn_project_inspect(run->project, path, &state, err))
-        return false;
-    if (state.owner == GN_MISSING || state.recipe != recipe ||
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", path);
+    if (!gn_project_has(run->project, path) || gn_json_hash(entry, "recipe") != recipe ||
         gn_options_flag(input->options, "extract-regenerate-metadata"))
+        return true;
+    struct stat info;
+    if (stat(full, &info) == 0 && !info.st_size) // What a power cut leaves of a new file.
         return true;
     g_autofree char *text = gn_file_read_text(full, MAX_CSV_BYTES, err);
     return text && (*scores = gn_scores_parse(text, full, err));

@@ -15,6 +15,8 @@ void gn_input_free(gn_input *input)
     json_decref(input->entry);
     json_decref(input->stems);
     json_decref(input->first_contents);
+    json_decref(input->contents);
+    g_clear_pointer(&input->replaced, g_hash_table_unref);
     if (input->members)
         g_array_unref(input->members);
     g_free(input->second_path);
@@ -90,11 +92,11 @@ static bool read_moment(const gn_input *input, const char *option, int64_t *fram
     const char *text = gn_options_text(input->options, option);
     if (!text || !*text || g_ascii_strcasecmp(text, "off") == 0)
         return true;
-    if (g_regex_match_simple("^[0-9]{1,15}f?$", text, 0, 0)) {
+    if (g_regex_match_simple("^[0-9]{1,15}f?$", text, G_REGEX_RAW, 0)) {
         *frame = g_ascii_strtoll(text, NULL, 10);
         return true;
     }
-    if (!g_regex_match_simple("^([0-9]+:){0,2}[0-9]*\\.?[0-9]+s?$", text, 0, 0))
+    if (!g_regex_match_simple("^([0-9]+:){0,2}[0-9]*\\.?[0-9]+s?$", text, G_REGEX_RAW, 0))
         return gn_fail(err, GN_ERROR_ARGUMENT,
                        "--%s takes a frame's number or a time such as 12.5s or 1:30, not '%s'",
                        option, text);
@@ -164,6 +166,20 @@ static bool identify(gn_run *run, gn_input *input, gn_error *err)
     return ok;
 }
 
+// A bare number counts frames. It was likely meant as seconds if the video is that long, or if the
+// range is a moment.
+static void note_likely_seconds(gn_run *run, const gn_input *input)
+{
+    enum { LOW_RATE = 24, MOMENT = 60 };
+    const char *option = input->end == GN_NO_END ? "start" : "end";
+    const char *text = gn_options_text(input->options, option);
+    const int64_t number = input->end == GN_NO_END ? input->first : input->end;
+    if (number && !text[strspn(text, "0123456789")] &&
+        (number <= input->estimated_frames / LOW_RATE || input->end - input->first < MOMENT))
+        gn_run_note(run, "%s: --%s %s counts frames; for seconds, write %ss.", input->name, option,
+                    text, text);
+}
+
 bool gn_input_examine(gn_run *run, gn_input *input, gn_error *err)
 {
     if (!gn_settings_read(&input->settings, input->options, err) || !identify(run, input, err))
@@ -185,6 +201,7 @@ bool gn_input_examine(gn_run *run, gn_input *input, gn_error *err)
     input->width = input->footage.width;
     input->height = input->footage.height;
     input->estimated_frames = input->video->estimated_frames;
+    note_likely_seconds(run, input);
     int64_t count = GN_NO_END;
     if (input->first && input->first + 1 >= input->estimated_frames &&
         !gn_video_frame_at(input->video, INFINITY, &count, err))
@@ -210,7 +227,8 @@ bool gn_input_record(gn_run *run, const gn_input *input, gn_error *err)
     gn_options_note(options, input->options, &gn_extract_options);
     json_t *entry = json_pack("{s:s, s:o, s:o}", "kind", input->stills ? "stills" : "video", "path",
                               path_json(run, input->path), "options", options);
-    json_object_update_new(entry, input->stills ? json_pack("{s:O}", "stems", input->stems)
+    json_object_update_new(entry, input->stills ? json_pack("{s:O, s:O}", "stems", input->stems,
+                                                            "contents", input->contents)
                                                 : video_facts(input));
     json_object_set_new(entry, "beside", gn_beside_json(run, input->path));
     if (input->second_path) {
@@ -241,6 +259,19 @@ bool gn_input_is_turned(const gn_input *input)
     return fabs(gn_rotation_times(undone, input->settings.turn).w) < 1 - 1e-12;
 }
 
+bool gn_input_has_new_treatment(const gn_input *input)
+{
+    g_autoptr(gn_options) old =
+        gn_options_merge(NULL, json_object_get(input->entry, "options"), NULL);
+    const int projection = gn_options_choice(input->options, "projection");
+    return old &&
+           ((input->entry ? gn_input_is_turned(input) : fabs(input->settings.turn.w) < 1 - 1e-12) ||
+            (projection > GN_PROJECTION_EQUIRECT &&
+             projection != gn_options_choice(old, "projection")) ||
+            gn_options_choice(old, "tone-map") != gn_options_choice(input->options, "tone-map") ||
+            gn_json_hash(input->entry, "lut") != input->settings.lut_hash);
+}
+
 GPtrArray *gn_input_files(gn_run *run, const char *name)
 {
     GPtrArray *paths = gn_record_find(run->project->record, "origin", name);
@@ -250,12 +281,17 @@ GPtrArray *gn_input_files(gn_run *run, const char *name)
     return paths;
 }
 
-bool gn_input_retire(gn_run *run, const char *name, gn_error *err)
+void gn_input_stems(gn_run *run, const char *name, GHashTable *stems)
 {
     g_autoptr(GPtrArray) paths = gn_input_files(run, name);
-    g_autoptr(GHashTable) stems = gn_string_set();
     for (unsigned i = 0; i < paths->len; i++)
         g_hash_table_add(stems, gn_safe_stem(paths->pdata[i]));
+}
+
+bool gn_input_retire(gn_run *run, const char *name, gn_error *err)
+{
+    g_autoptr(GHashTable) stems = gn_string_set();
+    gn_input_stems(run, name, stems);
     return gn_retire_frames(run, stems, err);
 }
 

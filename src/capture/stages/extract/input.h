@@ -37,6 +37,8 @@ typedef struct gn_input {
     // Likewise, for stills that a fingerprint only samples: the hash of all their bytes when they
     // were first seen.
     json_t *first_contents;
+    json_t *contents;     // Likewise, the hash of each still that the folder has ever held.
+    GHashTable *replaced; // The stems whose stills are now other files, or NULL.
 } gn_input;
 
 void gn_input_free(gn_input *input);
@@ -67,6 +69,9 @@ bool gn_input_record_content(gn_run *run, gn_input *input, gn_error *err);
 // For a video the latter counts only if its frames change.
 bool gn_input_is_turned(const gn_input *input);
 
+// Whether an examined input has other options than before for what its frames show.
+bool gn_input_has_new_treatment(const gn_input *input);
+
 // Puts findings in the summary.
 void gn_findings_tell(gn_run *run, const char *subject, const gn_findings *findings);
 
@@ -75,6 +80,9 @@ bool gn_input_record(gn_run *run, const gn_input *input, gn_error *err);
 
 // The paths of the input's recorded frames.
 GPtrArray *gn_input_files(gn_run *run, const char *name);
+
+// Adds the stems of those frames to a set.
+void gn_input_stems(gn_run *run, const char *name, GHashTable *stems);
 
 // Retires all those frames.
 bool gn_input_retire(gn_run *run, const char *name, gn_error *err);

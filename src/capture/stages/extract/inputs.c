@@ -55,6 +55,8 @@ static bool gather_one(gn_run *run, const gn_pair *files, bool stills, bool has_
     if (gn_roster_has_gathered_path(run->roster, files->first))
         return true;
     const char *recorded = gn_roster_recorded_name(run->roster, files->first, stills);
+    if (recorded && gn_was_forgotten(run, recorded)) // An interrupted run has replaced it already.
+        g_hash_table_remove(gn_roster_forgotten(run->roster), recorded);
     if (recorded && is_forgotten(run, recorded))
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: named by both --%s and --forget", files->first,
                        stills ? "images" : "video");
@@ -77,6 +79,15 @@ static bool gather_given(gn_run *run, const char *option, bool stills, gn_error 
     for (char **path = paths; *path; path++) {
         g_autofree char *word = *path, *full = g_canonicalize_filename(word, NULL);
         *path = stills ? gn_stills_home(full, wish) : g_steal_pointer(&full);
+        if (!stills && g_file_test(word, G_FILE_TEST_IS_DIR))
+            return gn_fail(err, GN_ERROR_ARGUMENT,
+                           "%s is a folder; name the videos in it, as in --video DIR/*.mp4, or "
+                           "pass --images for a folder of stills",
+                           word);
+        if (stills && g_file_test(word, G_FILE_TEST_IS_REGULAR))
+            return gn_fail(err, GN_ERROR_ARGUMENT,
+                           "%s is a file; --images takes a folder of stills, and --video a video",
+                           word);
     }
     g_autoptr(GArray) pairs = gn_pair_up((const char *const *)paths,
                                          stills ? GN_PROJECTION_EQUIRECT : wish, gn_video_aspect);
@@ -150,10 +161,49 @@ static bool gather_for_no_gps(gn_run *run, const char *name, bool was_tried, gn_
     return true;
 }
 
+// A frame that is not on record has no source, so it cannot follow a new treatment of its input.
+// Options without named inputs are meant for every frame.
+static bool check_own_frames(gn_run *run, bool take_all, gn_error *err)
+{
+    g_autoptr(GHashTable) videos = gn_string_set(), stills = gn_string_set();
+    g_autoptr(gn_input) none = gn_input_create(run, "", "", false, run->given, err);
+    if (!none || !gn_settings_read(&none->settings, none->options, err))
+        return false;
+    bool any = !run->inputs->len && gn_input_has_new_treatment(none);
+    for (unsigned i = 0; i < run->inputs->len; i++) {
+        const gn_input *input = run->inputs->pdata[i];
+        if (!gn_input_has_new_treatment(input))
+            continue;
+        any = true;
+        if (!input->stills)
+            g_hash_table_add(videos, g_strdup(input->name));
+        const char *file;
+        json_t *stem;
+        json_object_foreach(input->stems, file, stem)
+        {
+            g_hash_table_add(stills, g_strdup(json_string_value(stem)));
+        }
+    }
+    g_autoptr(GArray) frames = any && !run->shard.count ? gn_name_frames(run, NULL) : NULL;
+    for (unsigned i = 0; frames && i < frames->len; i++) {
+        const gn_frame_file *frame = &g_array_index(frames, gn_frame_file, i);
+        g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", frame->path);
+        g_autofree char *video = gn_video_of_stem(frame->stem);
+        if (!entry && !gn_is_dropped(run, frame->stem) &&
+            (take_all || g_hash_table_contains(stills, frame->stem) ||
+             (video && g_hash_table_contains(videos, video))))
+            return gn_fail(err, GN_ERROR_ARGUMENT,
+                           "%s/%s is not on record, so it cannot be turned or graded. Move such "
+                           "frames out of the project, and add their folder with --images",
+                           run->project->folder, frame->path);
+    }
+    return true;
+}
+
 bool gn_inputs_gather(gn_run *run, gn_error *err)
 {
-    run->roster = gn_roster_create(run);
-    if (!gather_given(run, "video", false, err) || !gather_given(run, "images", true, err))
+    if (!(run->roster = gn_roster_create(run, err)) || !gather_given(run, "video", false, err) ||
+        !gather_given(run, "images", true, err))
         return false;
     g_autoptr(GPtrArray) names = gn_input_names(run);
     const bool take_all = !run->inputs->len;
@@ -161,7 +211,7 @@ bool gn_inputs_gather(gn_run *run, gn_error *err)
         if ((take_all && !gather_recorded(run, names->pdata[i], run->given, err)) ||
             !gather_for_no_gps(run, names->pdata[i], take_all, err))
             return false;
-    if (!examine_videos(run, 0, err))
+    if (!examine_videos(run, 0, err) || !check_own_frames(run, take_all, err))
         return false;
     const bool has_work =
         run->inputs->len || names->len || gn_options_given(run->options, "forget") ||
@@ -180,24 +230,21 @@ static bool discard_scores(gn_run *run, const char *name, gn_error *err)
 
 static bool forget(gn_run *run, const char *name, gn_error *err)
 {
+    g_autoptr(json_t) entry = gn_record_get(run->project->record, "inputs", name);
+    g_autofree char *path = gn_entry_path(run, entry);
+    g_autoptr(GHashTable) dropped = gn_string_set();
+    gn_dropped_stems(run, name, dropped);
     gn_run_say(run, "Forgot %s.", name);
-    return gn_input_retire(run, name, err) && discard_scores(run, name, err) &&
+    return gn_mark_forgotten(run, name, err) && gn_mark_forgotten(run, path, err) &&
+           gn_clear_drops(run, dropped, err) && gn_input_retire(run, name, err) &&
+           discard_scores(run, name, err) &&
            gn_record_set(run->project->record, "inputs", name, NULL, err);
 }
 
 static bool forget_inputs(gn_run *run, gn_error *err)
 {
-    GHashTable *forgotten = gn_roster_forgotten(run->roster);
     g_autoptr(GPtrArray) names = gn_input_names(run);
-    char **asked = (char **)gn_options_list(run->options, "forget");
-    if (g_hash_table_size(forgotten) < g_strv_length(asked)) {
-        g_ptr_array_add(names, NULL);
-        g_autofree char *words = g_strjoinv(" ", asked);
-        g_autofree char *known = g_strjoinv(" ", (char **)names->pdata);
-        return gn_fail(err, GN_ERROR_ARGUMENT, "--forget %s: no such input; the project has %s",
-                       words, *known ? known : "none");
-    }
-    bool ok = gn_clear_drops(run, forgotten, err);
+    bool ok = true;
     for (unsigned i = 0; ok && i < names->len; i++)
         ok = !is_forgotten(run, names->pdata[i]) || forget(run, names->pdata[i], err);
     return ok;
@@ -210,87 +257,67 @@ static bool fail_in_shard(const gn_input *input, gn_error *err)
                    input->path, input->name);
 }
 
-// Adds the stems of the named inputs that have a mask but, for now, no frame.
-static bool find_unpicked(gn_run *run, GHashTable *names, GHashTable *stems, gn_error *err)
-{
-    g_autoptr(GHashTable) masked = gn_string_set();
-    g_autoptr(GArray) frames = gn_name_frames(run, err);
-    if (!frames || !gn_masked_stems(run, masked, err))
-        return false;
-    for (unsigned i = 0; i < frames->len; i++)
-        g_hash_table_remove(masked, g_array_index(frames, gn_frame_file, i).stem);
-    g_autoptr(GHashTable) videos = gn_string_set(), stills = gn_string_set();
-    for (unsigned i = 0; i < run->inputs->len; i++) {
-        const gn_input *input = run->inputs->pdata[i];
-        if (!g_hash_table_contains(names, input->name))
-            continue;
-        if (!input->stills)
-            g_hash_table_add(videos, g_strdup(input->name));
-        json_t *recorded = json_object_get(input->entry, "stems"), *stem;
-        const char *file;
-        json_object_foreach(recorded, file, stem)
-        {
-            g_hash_table_add(stills, g_strdup(gn_json_text(recorded, file)));
-        }
-    }
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, masked);
-    for (void *stem; g_hash_table_iter_next(&each, &stem, NULL);) {
-        g_autofree char *video = gn_video_of_stem(stem);
-        if (g_hash_table_contains(stills, stem) || (video && g_hash_table_contains(videos, video)))
-            g_hash_table_add(stems, g_strdup(stem));
-    }
-    return true;
-}
-
-// Adds the stems of the frames that a new --rotate or --projection turns. The edited copy of a
-// still stays as it is.
-static bool find_turned(gn_run *run, GHashTable *stems, gn_error *err)
-{
-    g_autoptr(GHashTable) names = gn_string_set();
-    for (unsigned i = 0; i < run->inputs->len; i++) {
-        const gn_input *input = run->inputs->pdata[i];
-        if (!gn_input_is_turned(input))
-            continue;
-        if (run->shard.count)
-            return !gn_project_has(run->project, GN_MASKS_FOLDER) || fail_in_shard(input, err);
-        g_hash_table_add(names, g_strdup(input->name));
-        g_autoptr(GPtrArray) paths = gn_input_files(run, input->name);
-        for (unsigned k = 0; k < paths->len; k++) {
-            gn_file_state state;
-            if (!gn_project_inspect(run->project, paths->pdata[k], &state, err))
-                return false;
-            if (!input->stills || !gn_is_users(&state))
-                g_hash_table_add(stems, gn_safe_stem(paths->pdata[k]));
-        }
-    }
-    g_autoptr(GPtrArray) dropped = gn_dropped_from(run, names);
-    for (unsigned i = 0; i < dropped->len; i++)
-        g_hash_table_add(stems, g_strdup(dropped->pdata[i]));
-    return !g_hash_table_size(names) || find_unpicked(run, names, stems, err);
-}
-
 static bool is_another_video(const gn_input *input)
 {
     return !input->stills && input->entry &&
            (input->altered || input->fingerprint != gn_json_hash(input->entry, "fingerprint"));
 }
 
-static bool settle(gn_run *run, const gn_input *input, gn_error *err)
+// Adds the stems that the input has or had frames under, picked or not.
+static void find_stems(gn_run *run, const gn_input *input, GHashTable *masked, GHashTable *stems)
 {
+    gn_input_stems(run, input->name, stems);
+    gn_dropped_stems(run, input->name, stems);
+    json_t *recorded = json_object_get(input->entry, "stems"), *value;
+    const char *file;
+    json_object_foreach(recorded, file, value)
+    {
+        g_hash_table_add(stems, g_strdup(gn_json_text(recorded, file)));
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, masked);
+    for (void *stem; !input->stills && g_hash_table_iter_next(&each, &stem, NULL);) {
+        g_autofree char *video = gn_video_of_stem(stem);
+        if (g_strcmp0(video, input->name) == 0)
+            g_hash_table_add(stems, g_strdup(stem));
+    }
+}
+
+// The frames of a source that has been replaced may be the last copies, so they move to kept/.
+static bool retire_replaced(gn_run *run, GHashTable *stems, gn_error *err)
+{
+    return gn_clear_drops(run, stems, err) && gn_drawn_masks_retire(run, stems, err) &&
+           gn_keep_frames(run, stems, err);
+}
+
+static bool settle(gn_run *run, const gn_input *input, GHashTable **masked, gn_error *err)
+{
+    const bool turned = gn_input_is_turned(input), replaced = is_another_video(input);
+    const bool some_replaced = input->replaced && g_hash_table_size(input->replaced);
     const bool looks_otherwise =
-        !input->stills && input->entry &&
-        (input->altered || input->look != gn_json_hash(input->entry, "look"));
-    if (looks_otherwise && run->shard.count)
+        !input->stills && input->entry && input->look != gn_json_hash(input->entry, "look");
+    if (run->shard.count && (looks_otherwise || replaced || some_replaced ||
+                             (turned && gn_project_has(run->project, GN_MASKS_FOLDER))))
         return fail_in_shard(input, err);
-    return (!looks_otherwise || gn_input_retire(run, input->name, err)) &&
+    g_autoptr(GHashTable) stems = gn_string_set();
+    if ((turned || replaced) && !run->shard.count) {
+        if (!*masked && !gn_masked_stems(run, *masked = gn_string_set(), err))
+            return false;
+        find_stems(run, input, *masked, stems);
+    }
+    return (!some_replaced || retire_replaced(run, input->replaced, err)) &&
+           (!replaced || retire_replaced(run, stems, err)) &&
+           (!turned ||
+            (gn_shelve_masks(run, input->name, stems, err) &&
+             gn_drawn_masks_retire(run, stems, err) && gn_retire_frames(run, stems, err))) &&
+           (!looks_otherwise || gn_input_retire(run, input->name, err)) &&
            (!input->altered || discard_scores(run, input->name, err)) &&
            gn_input_record(run, input, err);
 }
 
 static bool update_drops(gn_run *run, gn_error *err)
 {
-    g_autoptr(GHashTable) restored = gn_string_set(), replaced = gn_string_set();
+    g_autoptr(GHashTable) restored = gn_string_set();
     if (!gn_update_drops(run, restored, err))
         return false;
     const unsigned examined = run->inputs->len;
@@ -299,23 +326,14 @@ static bool update_drops(gn_run *run, gn_error *err)
     for (void *name; g_hash_table_iter_next(&each, &name, NULL);)
         if (!gather_recorded(run, name, NULL, err))
             return false;
-    if (!examine_videos(run, examined, err))
-        return false;
-    for (unsigned i = 0; i < run->inputs->len && !run->shard.count; i++) {
-        const gn_input *input = run->inputs->pdata[i];
-        if (is_another_video(input))
-            g_hash_table_add(replaced, g_strdup(input->name));
-    }
-    return gn_clear_drops(run, replaced, err);
+    return examine_videos(run, examined, err);
 }
 
 bool gn_inputs_settle(gn_run *run, gn_error *err)
 {
-    g_autoptr(GHashTable) turned = gn_string_set();
-    bool ok = forget_inputs(run, err) && find_turned(run, turned, err) && update_drops(run, err) &&
-              (!g_hash_table_size(turned) ||
-               (gn_drawn_masks_retire(run, turned, err) && gn_retire_frames(run, turned, err)));
+    g_autoptr(GHashTable) masked = NULL;
+    bool ok = forget_inputs(run, err) && update_drops(run, err);
     for (unsigned i = 0; ok && i < run->inputs->len; i++)
-        ok = settle(run, run->inputs->pdata[i], err);
+        ok = settle(run, run->inputs->pdata[i], &masked, err);
     return ok && gn_unshelve(run, err);
 }

@@ -33,7 +33,8 @@ static char *real_path(const char *path)
 static char *plain_name(const char *path, bool stills)
 {
     g_autofree char *last = g_path_get_basename(path);
-    return stills ? gn_safe_name(last) : gn_safe_stem(last);
+    g_autofree char *stem = gn_safe_stem(last);
+    return gn_short_name(stills ? last : stem);
 }
 
 char *gn_video_of_stem(const char *stem)
@@ -71,7 +72,7 @@ static char *folder_clue(const char *path)
     return g_strconcat(name, "/", NULL);
 }
 
-static void enrol(gn_roster *roster, const char *name, GHashTable *to_forget)
+static void enrol(gn_roster *roster, const char *name, GHashTable *to_forget, GHashTable *known)
 {
     g_autoptr(json_t) entry = gn_record_get(roster->run->project->record, "inputs", name);
     g_autofree char *path = gn_entry_path(roster->run, entry);
@@ -80,13 +81,50 @@ static void enrol(gn_roster *roster, const char *name, GHashTable *to_forget)
     gn_string_lists_add(roster->by_place, place, name);
     gn_string_lists_add(roster->by_clue, stems ? clue : gn_json_text(entry, "fingerprint"), name);
     gn_string_lists_add(roster->by_clue, gn_json_text(entry, "first_fingerprint"), name);
+    g_hash_table_add(known, g_strdup(name));
+    g_hash_table_add(known, g_strdup(path));
     if (g_hash_table_contains(to_forget, name) || g_hash_table_contains(to_forget, path))
         g_hash_table_add(roster->forgotten, g_strdup(name));
     else
         reserve(roster, name, stems);
 }
 
-gn_roster *gn_roster_create(const gn_run *run)
+// Only a hash stays on record.
+static char *forgotten_key(const char *word)
+{
+    return g_strdup_printf(GN_HASH_FORMAT, gn_hash_of("%s", word));
+}
+
+bool gn_mark_forgotten(gn_run *run, const char *word, gn_error *err)
+{
+    g_autofree char *key = forgotten_key(word);
+    return gn_record_set(run->project->record, "forgotten", key, json_true(), err);
+}
+
+bool gn_was_forgotten(const gn_run *run, const char *word)
+{
+    g_autofree char *key = forgotten_key(word);
+    g_autoptr(json_t) mark = gn_record_get(run->project->record, "forgotten", key);
+    return mark;
+}
+
+static bool check_forget(const gn_run *run, GHashTable *known, gn_error *err)
+{
+    for (const char *const *word = gn_options_list(run->options, "forget"); *word; word++) {
+        g_autofree char *path = g_canonicalize_filename(*word, NULL);
+        if (g_hash_table_contains(known, *word) || g_hash_table_contains(known, path) ||
+            gn_was_forgotten(run, *word) || gn_was_forgotten(run, path))
+            continue;
+        g_autoptr(GPtrArray) names = gn_input_names(run);
+        g_ptr_array_add(names, NULL);
+        g_autofree char *list = g_strjoinv(" ", (char **)names->pdata);
+        return gn_fail(err, GN_ERROR_ARGUMENT, "--forget %s: no such input; the project has %s",
+                       *word, *list ? list : "none");
+    }
+    return true;
+}
+
+gn_roster *gn_roster_create(const gn_run *run, gn_error *err)
 {
     gn_roster *roster = g_new(gn_roster, 1);
     *roster = (gn_roster){run,
@@ -98,14 +136,16 @@ gn_roster *gn_roster_create(const gn_run *run)
                           gn_string_set(),
                           gn_string_set(),
                           gn_string_set()};
-    g_autoptr(GHashTable) to_forget = gn_string_set();
+    g_autoptr(GHashTable) to_forget = gn_string_set(), known = gn_string_set();
     for (const char *const *word = gn_options_list(run->options, "forget"); *word; word++) {
         g_hash_table_add(to_forget, g_strdup(*word));
         g_hash_table_add(to_forget, g_canonicalize_filename(*word, NULL));
     }
     g_autoptr(GPtrArray) names = gn_input_names(run);
     for (unsigned i = 0; i < names->len; i++)
-        enrol(roster, names->pdata[i], to_forget);
+        enrol(roster, names->pdata[i], to_forget, known);
+    if (!check_forget(run, known, err))
+        g_clear_pointer(&roster, gn_roster_free);
     return roster;
 }
 
@@ -216,7 +256,7 @@ char *gn_roster_new_name(gn_roster *roster, const char *path, bool stills, bool 
     if (!has_namesake && !has_name(roster->taken, plain))
         return g_steal_pointer(&plain);
     g_autofree char *folder = g_path_get_dirname(path), *place = plain_name(folder, true);
-    g_autofree char *longer = g_strconcat(plain, "-", place, NULL), *placed = gn_safe_name(longer);
+    g_autofree char *longer = g_strconcat(plain, "-", place, NULL), *placed = gn_short_name(longer);
     return gn_free_name(placed, "", has_name, roster->taken);
 }
 

@@ -13,7 +13,7 @@ char *gn_video_of_stem(const char *stem);
 // The inputs that were on record when the run began, and those that it has gathered since.
 typedef struct gn_roster gn_roster;
 
-gn_roster *gn_roster_create(const gn_run *run);
+gn_roster *gn_roster_create(const gn_run *run, gn_error *err);
 void gn_roster_free(gn_roster *roster); // Accepts NULL.
 
 void gn_roster_gather(gn_roster *roster, const gn_input *input);
@@ -22,6 +22,10 @@ bool gn_roster_has_gathered_path(const gn_roster *roster, const char *path);
 
 // The set of the recorded inputs that --forget means. Borrowed.
 GHashTable *gn_roster_forgotten(const gn_roster *roster);
+
+// The names and paths of inputs that were once forgotten, so that --forget can be repeated.
+bool gn_mark_forgotten(gn_run *run, const char *word, gn_error *err);
+bool gn_was_forgotten(const gn_run *run, const char *word);
 
 // The name under which an absolute path is recorded, or NULL. Borrowed.
 const char *gn_roster_recorded_name(const gn_roster *roster, const char *path, bool stills);

@@ -234,9 +234,14 @@ static bool heed_all_bytes(gn_run *run, gn_input *input, still *s, gn_error *err
     return true;
 }
 
+static gn_hash identity_of(const still *s, gn_hash treatment, const char *extension)
+{
+    return gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT "%s", s->content, treatment, extension);
+}
+
 static void name_frame(gn_run *run, gn_input *input, still *s, gn_hash treatment)
 {
-    g_autofree char *plain = gn_safe_stem(s->source);
+    g_autofree char *whole = gn_safe_stem(s->source), *plain = gn_short_name(whole);
     g_autofree char *key = key_of(s);
     const char *recorded = gn_json_text(json_object_get(input->entry, "stems"), key);
     gn_frame_file *frame = &s->frame;
@@ -247,21 +252,58 @@ static void name_frame(gn_run *run, gn_input *input, still *s, gn_hash treatment
         *recorded ? gn_safe_name(recorded) : gn_free_name(plain, "", is_taken, &(claimant){run, s});
     gn_roster_claim(run->roster, frame->stem);
     frame->path = g_strdup_printf(GN_FRAMES_FOLDER "/%s.%s", frame->stem, frame->extension);
-    frame->identity =
-        gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT "%s", s->content, treatment, frame->extension);
+    frame->identity = identity_of(s, treatment, frame->extension);
     json_object_set_new(input->stems, key, json_string(frame->stem));
 }
 
-static gn_hash treatment_of(const gn_run *run, const gn_input *input)
+static gn_hash treatment_of(const gn_options *options, gn_hash lut, bool no_gps)
 {
-    g_autoptr(json_t) options = json_object();
-    gn_options_note(options, input->options, &gn_footage_options);
-    if (gn_options_flag(run->options, "no-gps"))
-        json_object_set_new(options, "no-gps", json_true());
-    if (input->settings.lut)
-        json_object_set_new(options, "lut", gn_hash_json(input->settings.lut_hash));
-    g_autofree char *text = json_dumps(options, JSON_SORT_KEYS);
-    return gn_hash_of("%s %" PRId64, text, gn_options_int(input->options, "extract-jpeg-quality"));
+    g_autoptr(json_t) facts = json_object();
+    gn_options_note(facts, options, &gn_footage_options);
+    if (no_gps)
+        json_object_set_new(facts, "no-gps", json_true());
+    if (lut)
+        json_object_set_new(facts, "lut", gn_hash_json(lut));
+    g_autofree char *text = json_dumps(facts, JSON_SORT_KEYS);
+    return gn_hash_of("%s %" PRId64, text, gn_options_int(options, "extract-jpeg-quality"));
+}
+
+// An entry without `contents` tells only through its frame's recipe, by the `old` treatments.
+static bool is_replaced(gn_run *run, const gn_input *input, const still *s, const char *key,
+                        const gn_hash old[2])
+{
+    const json_t *contents = json_object_get(input->entry, "contents");
+    if (contents)
+        return json_object_get(contents, key) && gn_json_hash(contents, key) != s->content;
+    g_autoptr(GPtrArray) paths = gn_record_find(run->project->record, "frame", s->frame.stem);
+    for (unsigned i = 0; i < paths->len; i++) {
+        g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", paths->pdata[i]);
+        const char *extension = gn_frame_extension(paths->pdata[i]);
+        const gn_hash recipe = gn_json_hash(entry, "recipe");
+        if (recipe && g_str_has_prefix(paths->pdata[i], GN_FRAMES_FOLDER))
+            return recipe != identity_of(s, old[0], extension) &&
+                   recipe != identity_of(s, old[1], extension);
+    }
+    return false;
+}
+
+static void find_replaced(gn_run *run, gn_input *input)
+{
+    g_autoptr(gn_options) options =
+        gn_options_merge(NULL, json_object_get(input->entry, "options"), NULL);
+    gn_hash old[2] = {0};
+    for (int no_gps = 0; options && no_gps < 2; no_gps++)
+        old[no_gps] = treatment_of(options, gn_json_hash(input->entry, "lut"), no_gps);
+    input->replaced = gn_string_set();
+    input->contents = json_object();
+    json_object_update(input->contents, json_object_get(input->entry, "contents"));
+    for (unsigned i = 0; i < input->members->len; i++) {
+        const still *s = member(input, i);
+        g_autofree char *key = key_of(s);
+        if (is_replaced(run, input, s, key, old))
+            g_hash_table_add(input->replaced, g_strdup(s->frame.stem));
+        json_object_set_new(input->contents, key, gn_hash_json(s->content));
+    }
 }
 
 bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err)
@@ -273,13 +315,15 @@ bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err)
         !gn_settings_grade(&input->settings, GN_TRANSFER_SDR, false, &grade, err) ||
         !list_stills(run, input, err) || !leave_out_strays(run, input, err))
         return false;
-    const gn_hash treatment = treatment_of(run, input);
+    const gn_hash treatment = treatment_of(input->options, input->settings.lut_hash,
+                                           gn_options_flag(run->options, "no-gps"));
     for (unsigned i = 0; i < input->members->len; i++) {
         if (!heed_all_bytes(run, input, member(input, i), err))
             return false;
         name_frame(run, input, member(input, i), treatment);
         input->fingerprint = gn_hash_pair(input->fingerprint, member(input, i)->content);
     }
+    find_replaced(run, input);
     return true;
 }
 
@@ -401,21 +445,11 @@ static bool mark_due(gn_run *run, still *s, GHashTable *changed, gn_error *err)
 // The frame of a still that has left its folder may be the only copy, so it moves to kept/.
 static bool keep_orphans(gn_run *run, const gn_input *input, gn_error *err)
 {
-    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal),
-                          orphans = gn_string_set();
+    g_autoptr(GHashTable) orphans = gn_string_set();
+    gn_input_stems(run, input->name, orphans);
     for (unsigned i = 0; i < input->members->len; i++)
-        g_hash_table_add(present, member(input, i)->frame.stem);
-    g_autoptr(GPtrArray) paths = gn_input_files(run, input->name);
-    for (unsigned i = 0; i < paths->len && !run->shard.count; i++) {
-        g_autofree char *stem = gn_safe_stem(paths->pdata[i]);
-        if (g_hash_table_contains(present, stem))
-            continue;
-        if (!gn_project_adopt(run->project, &(gn_output){paths->pdata[i], 0, stem, input->name},
-                              err))
-            return false;
-        g_hash_table_add(orphans, g_steal_pointer(&stem));
-    }
-    return gn_retire_frames(run, orphans, err);
+        g_hash_table_remove(orphans, member(input, i)->frame.stem);
+    return run->shard.count || gn_keep_frames(run, orphans, err);
 }
 
 bool gn_extract_stills(gn_run *run, gn_input *input, bool whole_share, gn_error *err)

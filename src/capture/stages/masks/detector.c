@@ -1,6 +1,7 @@
 #include "capture/stages/masks/detector.h"
 
 #include <math.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -23,13 +24,23 @@ struct gn_detector {
     char *path, *description;
 };
 
+// The newest model in a folder, which is the one that `gnomon model` wrote last.
 static char *model_in(const char *folder)
 {
-    g_autoptr(GPtrArray) names = gn_folder_list(folder, NULL);
-    for (unsigned i = 0; names && i < names->len; i++)
-        if (g_pattern_match_simple("yolo*-seg.onnx", names->pdata[i]))
-            return g_canonicalize_filename(names->pdata[i], folder);
-    return NULL;
+    g_autoptr(GPtrArray) names = gn_folder_files(folder, NULL);
+    char *newest = NULL;
+    int64_t newest_time = INT64_MIN;
+    for (unsigned i = 0; names && i < names->len; i++) {
+        g_autofree char *path = g_canonicalize_filename(names->pdata[i], folder);
+        struct stat info;
+        if (!g_str_has_prefix(names->pdata[i], "yolo") || !g_str_has_suffix(path, "-seg.onnx") ||
+            stat(path, &info) != 0 || info.st_mtime <= newest_time)
+            continue;
+        g_free(newest);
+        newest = g_steal_pointer(&path);
+        newest_time = info.st_mtime;
+    }
+    return newest;
 }
 
 char *gn_find_model(const gn_options *options)

@@ -82,7 +82,7 @@ static bool load_static(const char *path, gn_masker *m, gn_error *err)
 {
     g_auto(gn_image) mask = {0};
     gn_hash content;
-    if (!gn_hash_file(path, &content, err) || !gn_mask_read(path, &mask, err))
+    if (!gn_mask_read(path, &mask, err) || !gn_hash_file(path, &content, err))
         return gn_fail_in(err, "--mask-static");
     if (!memchr(mask.data, GN_KEPT, mask.stride * mask.height))
         return gn_fail(err, GN_ERROR_FORMAT,
@@ -175,6 +175,12 @@ bool gn_masks_prepare(gn_run *run, gn_error *err)
     g_autofree char *model = gn_find_model(run->options);
     if (model)
         return load_model(run, model, m, err) || suggest_no_model(err);
+    if (!m->extras && gn_project_has(run->project, GN_RIG_CONFIG) &&
+        !gn_project_has(run->project, GN_MASKS_FOLDER) && run->stages[GN_STAGE_EXTRACT])
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       "there is nothing to mask by. This project was made without masks, but "
+                       "--skip-masks holds for one run only: pass it again, or add --mask-model "
+                       "FILE or --mask-nadir DEGREES");
     return m->extras ||
            gn_fail(err, GN_ERROR_ARGUMENT,
                    "there is nothing to mask by. Get a model with `gnomon model` or name one with "
