@@ -23,7 +23,6 @@ capture_sources = files(
   'media/footage/fit.c',
   'media/footage/footage.c',
   'media/footage/grade.c',
-  'media/footage/metadata.c',
   'media/footage/pairs.c',
   'media/footage/recognise.c',
   'media/footage/settings.c',
@@ -102,7 +101,6 @@ nvidia = [
 ]
 capture_needs = [core_private, jansson, libav, dependency('libxxhash', include_type: 'system')]
 capture_needs += nvidia
-capture_needs += dependency('libdeflate', include_type: 'system')
 
 subdir('stages/masks')
 

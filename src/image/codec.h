@@ -11,6 +11,7 @@ typedef struct gn_decoding {
     gn_mapped file;
     gn_image_read_params wish; // A codec may deliver the wanted channels where that is cheap.
     int least_side;            // If not 0, a codec may shrink the longer side down to this.
+    bool linear;               // The samples are linear light, and are wanted in sRGB.
     gn_image image;            // The caller frees it, also after a failure.
     int orientation;           // EXIF's, 1 to 8. Anything else is upright.
 } gn_decoding;
@@ -33,14 +34,15 @@ extern const gn_codec gn_bmp_codec, gn_jpeg_codec, gn_npy_codec, gn_png_codec, g
 
 // The format of a file that starts with these GN_SIGNATURE_BYTES.
 GN_SHARED gn_image_format gn_image_recognise(const uint8_t *start);
+gn_image_format gn_image_format_in(gn_mapped file); // Of any length.
 GN_SHARED const char *gn_image_format_name(gn_image_format format); // Of a known one.
 
 // Checks the size that a header gives, and sets it.
 bool gn_image_shape(gn_image *image, int64_t width, int64_t height, int channels,
                     gn_sample_type type, gn_error *err);
 
-// The orientation in an EXIF block, with or without its "Exif" prefix, or 0.
-int gn_exif_orientation(const uint8_t *exif, size_t size);
+// gn_image_convert(), which gives colours sRGB's curve if `from` holds linear light.
+bool gn_image_convert_light(const gn_image *from, bool linear, gn_image *to, gn_error *err);
 
 static inline size_t gn_row_bytes(const gn_image *image)
 {

@@ -84,15 +84,24 @@ static void store(void *to, const double *from, size_t count, gn_sample_type typ
 DEFINE_REMIX(remix_bytes, uint8_t, 255, 32768)
 DEFINE_REMIX(remix_reals, double, 1, 0)
 
-static void convert_row(const gn_image *from, const gn_image *to, int y)
+// IEC 61966-2-1, for all but alpha.
+static void encode_srgb(double *pixels, size_t count, int channels)
+{
+    for (double *pixel = pixels; count--; pixel += channels)
+        for (int c = 0; c < (channels < 3 ? 1 : 3); c++)
+            pixel[c] = pixel[c] > 0.0031308 ? 1.055 * powf((float)fmin(pixel[c], 1), 1 / 2.4f) - 0.055
+                                            : 12.92 * pixel[c];
+}
+
+static void convert_row(const gn_image *from, bool linear, const gn_image *to, int y)
 {
     const uint8_t *in = gn_image_row(from, y);
     uint8_t *out = gn_image_row(to, y);
-    if (from->type == to->type && from->channels == to->channels) {
+    if (!linear && from->type == to->type && from->channels == to->channels) {
         memcpy(out, in, gn_row_bytes(to));
         return;
     }
-    if (from->type == GN_U8 && to->type == GN_U8) {
+    if (!linear && from->type == GN_U8 && to->type == GN_U8) {
         remix_bytes(out, to->channels, in, from->channels, to->width);
         return;
     }
@@ -102,18 +111,25 @@ static void convert_row(const gn_image *from, const gn_image *to, int y)
         load(loaded, in + x * from->channels * gn_sample_size(from->type), count * from->channels,
              from->type);
         remix_reals(mixed, to->channels, loaded, from->channels, count);
+        if (linear)
+            encode_srgb(mixed, count, to->channels);
         store(out + x * to->channels * gn_sample_size(to->type), mixed, count * to->channels,
               to->type);
     }
 }
 
-bool gn_image_convert(const gn_image *from, gn_image *to, gn_error *err)
+bool gn_image_convert_light(const gn_image *from, bool linear, gn_image *to, gn_error *err)
 {
     to->width = from->width;
     to->height = from->height;
     if (!gn_image_alloc(to, err))
         return false;
     for (int y = 0; y < to->height; y++)
-        convert_row(from, to, y);
+        convert_row(from, linear, to, y);
     return true;
+}
+
+bool gn_image_convert(const gn_image *from, gn_image *to, gn_error *err)
+{
+    return gn_image_convert_light(from, false, to, err);
 }

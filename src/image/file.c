@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "image/codec.h"
+#include "image/metadata.h"
 
 static const gn_codec *const codecs[] = {
     [GN_FORMAT_JPEG] = &gn_jpeg_codec, [GN_FORMAT_PNG] = &gn_png_codec,
@@ -25,6 +26,11 @@ gn_image_format gn_image_recognise(const uint8_t *start)
         if (codecs[format]->recognise(start))
             return format;
     return GN_FORMAT_UNKNOWN;
+}
+
+gn_image_format gn_image_format_in(gn_mapped file)
+{
+    return file.size < GN_SIGNATURE_BYTES ? GN_FORMAT_UNKNOWN : gn_image_recognise(file.data);
 }
 
 const char *gn_image_format_name(gn_image_format format)
@@ -60,8 +66,8 @@ static bool grant_wish(gn_decoding *job, gn_error *err)
         *image = wanted;
         return true;
     }
-    if (wanted.channels != image->channels || wanted.type != image->type) {
-        if (!gn_image_convert(image, &wanted, err))
+    if (wanted.channels != image->channels || wanted.type != image->type || job->linear) {
+        if (!gn_image_convert_light(image, job->linear, &wanted, err))
             return false;
         gn_image_free(image);
         *image = wanted;
@@ -88,6 +94,17 @@ bool gn_image_read(const char *path, const gn_image_read_params *params, gn_imag
 {
     return read_file((gn_decoding){path, .wish = params ? *params : (gn_image_read_params){0}},
                      image, err);
+}
+
+bool gn_image_read_srgb(const char *path, int channels, gn_image *image, gn_error *err)
+{
+    gn_metadata metadata;
+    gn_decoding job = {.path = path, .wish = {.channels = channels, .to_u8 = true}};
+    *image = (gn_image){0};
+    if (!gn_metadata_read(path, &metadata, err))
+        return false;
+    job.linear = metadata.transfer == GN_H273_LINEAR;
+    return read_file(job, image, err);
 }
 
 bool gn_image_read_small(const char *path, int max_side, gn_image *small, gn_error *err)

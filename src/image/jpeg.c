@@ -6,8 +6,8 @@
 #include <jpeglib.h>
 
 #include "base/memory.h"
-#include "image/bytes.h"
 #include "image/codec.h"
+#include "image/metadata.h"
 
 enum { MAX_SCANS = 500, BAND = 2 * DCTSIZE, HEADER_ROOM = 2048 };
 
@@ -87,19 +87,6 @@ static JSAMPARRAY scratch_rows(session *s, int bytes, int count)
     return s->common.mem->alloc_sarray(&s->common, JPOOL_IMAGE, bytes, count);
 }
 
-// libjpeg would keep each marker, in a list that it walks for every new one.
-static boolean on_exif(j_decompress_ptr jpeg)
-{
-    struct jpeg_source_mgr *in = jpeg->src;
-    const size_t size =
-        in->bytes_in_buffer < 2 ? 2 : MAX(gn_get_uint(in->next_input_byte, 2, true), 2);
-    gn_decoding *job = ((session *)jpeg)->decoding;
-    if (size <= in->bytes_in_buffer && !job->orientation && !jpeg->input_scan_number)
-        job->orientation = gn_exif_orientation(in->next_input_byte + 2, size - 2);
-    in->skip_input_data(jpeg, (long)size);
-    return TRUE;
-}
-
 static bool read_header(session *s)
 {
     gn_decoding *job = s->decoding;
@@ -107,8 +94,8 @@ static bool read_header(session *s)
     s->progress.progress_monitor = on_progress;
     s->in.progress = &s->progress;
     jpeg_mem_src(&s->in, job->file.data, job->file.size);
-    jpeg_set_marker_processor(&s->in, JPEG_APP0 + 1, on_exif);
     jpeg_read_header(&s->in, TRUE);
+    job->orientation = gn_metadata_parse(job->file).orientation;
     return gn_image_shape(&job->image, s->in.image_width, s->in.image_height,
                           s->in.num_components == 1 ? 1 : 3, GN_U8, s->err);
 }

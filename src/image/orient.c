@@ -1,28 +1,8 @@
 #include <string.h>
 
-#include "image/bytes.h"
 #include "image/codec.h"
 
-enum { ORIENTATION_TAG = 274, ENTRY_BYTES = 12, TILE = 64 };
-
-int gn_exif_orientation(const uint8_t *exif, size_t size)
-{
-    if (size >= 6 && memcmp(exif, "Exif\0", 6) == 0) {
-        exif += 6;
-        size -= 6;
-    }
-    if (size < 8 || (memcmp(exif, "II", 2) != 0 && memcmp(exif, "MM", 2) != 0))
-        return 0;
-    const bool big = exif[0] == 'M';
-    size_t at = gn_get_uint(exif + 4, 4, big);
-    if (at > size - 2)
-        return 0;
-    size_t entries = gn_get_uint(exif + at, 2, big);
-    for (at += 2; entries-- && size - at >= ENTRY_BYTES; at += ENTRY_BYTES)
-        if (gn_get_uint(exif + at, 2, big) == ORIENTATION_TAG)
-            return (int)gn_get_uint(exif + at + 8, 2, big);
-    return 0;
-}
+enum { TILE = 64 };
 
 static inline void gather(uint8_t *to, const uint8_t *from, ptrdiff_t step, int count, size_t size)
 {

@@ -11,8 +11,9 @@
 #endif
 
 #include "base/memory.h"
-#include "image/bytes.h"
+#include "image/metadata.h"
 #include "image/samples.h"
+#include "image/segments.h"
 
 enum { MAX_METADATA_BYTES = 256 << 20 }; // Texts and profiles, unpacked.
 
@@ -109,19 +110,15 @@ static bool undo_filter(uint8_t *row, const uint8_t *in, const uint8_t *above, s
 // Joins the data of all IDAT chunks at `stream`, which has room for the whole file.
 static bool join_data(const gn_mapped *file, uint8_t *stream, size_t *size, gn_error *err)
 {
-    for (size_t at = 8, length; file->size - at >= GN_PNG_CHUNK_FRAME;
-         at += GN_PNG_CHUNK_FRAME + length) {
-        const uint8_t *name = file->data + at + 4, *data = name + 4;
-        if ((length = gn_get_uint(name - 4, 4, true)) > file->size - at - GN_PNG_CHUNK_FRAME)
-            break;
-        if (memcmp(name, "IEND", 4) == 0)
+    for (gn_png_chunk c = {0}; gn_png_next_chunk(*file, &c);) {
+        if (gn_png_chunk_is(&c, "IEND"))
             return true;
-        if (memcmp(name, "IDAT", 4) != 0)
+        if (!gn_png_chunk_is(&c, "IDAT"))
             continue;
-        if (libdeflate_crc32(0, name, 4 + length) != gn_get_uint(data + length, 4, true))
+        if (libdeflate_crc32(0, c.name, 4 + c.body.size) != gn_uint_at(*file, c.end - 4, 4, true))
             return check(SPNG_ECHUNK_CRC, err);
-        memcpy(stream + *size, data, length);
-        *size += length;
+        memcpy(stream + *size, c.body.data, c.body.size);
+        *size += c.body.size;
     }
     return gn_fail_truncated(err);
 }
@@ -173,9 +170,7 @@ static bool read_png(spng_ctx *png, gn_decoding *job, gn_error *err)
         !check(spng_set_chunk_limits(png, room, room), err) ||
         !check(spng_get_ihdr(png, &header), err) || !check(spng_decode_chunks(png), err))
         return false;
-    struct spng_exif exif;
-    if (spng_get_exif(png, &exif) == SPNG_OK)
-        job->orientation = gn_exif_orientation((const uint8_t *)exif.data, exif.length);
+    job->orientation = gn_metadata_parse(job->file).orientation;
 
     int channels = stored_channels[header.color_type];
     const double stored_bytes =

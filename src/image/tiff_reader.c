@@ -86,6 +86,11 @@ void gn_tiff_close(gn_tiff *tiff)
     g_free(tiff);
 }
 
+TIFF *gn_tiff_handle(gn_tiff *tiff)
+{
+    return tiff->handles->tif;
+}
+
 const char *gn_tiff_description(gn_tiff *tiff)
 {
     const char *text = NULL;

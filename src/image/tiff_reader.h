@@ -45,5 +45,7 @@ GN_SHARED bool gn_tiff_seek(gn_tiff *tiff, uint64_t directory, gn_error *err);
 GN_SHARED bool gn_tiff_read(gn_tiff *tiff, const gn_tiff_target *targets, size_t count,
                             gn_error *err);
 
+struct tiff *gn_tiff_handle(gn_tiff *tiff); // libtiff's, for tags.
+
 // Has libtiff render the current page into 8-bit RGBA, as it is stored.
 bool gn_tiff_render(gn_tiff *tiff, const gn_tiff_page *page, gn_image *rgba, gn_error *err);

@@ -1,10 +1,10 @@
 #include <string.h>
 #include <webp/decode.h>
-#include <webp/demux.h>
 #include <webp/encode.h>
 
 #include "base/memory.h"
 #include "image/codec.h"
+#include "image/metadata.h"
 
 static bool check(VP8StatusCode status, gn_error *err)
 {
@@ -19,17 +19,6 @@ static bool check(VP8StatusCode status, gn_error *err)
     }
 }
 
-static int read_orientation(const gn_mapped *file)
-{
-    WebPDemuxer *container = WebPDemux(&(WebPData){file->data, file->size});
-    WebPChunkIterator exif;
-    const int orientation = container && WebPDemuxGetChunk(container, "EXIF", 1, &exif)
-                                ? gn_exif_orientation(exif.chunk.bytes, exif.chunk.size)
-                                : 0;
-    WebPDemuxDelete(container);
-    return orientation;
-}
-
 static bool decode(gn_decoding *job, gn_error *err)
 {
     WebPDecoderConfig config;
@@ -39,7 +28,7 @@ static bool decode(gn_decoding *job, gn_error *err)
         !gn_image_shape(image, config.input.width, config.input.height,
                         config.input.has_alpha ? 4 : 3, GN_U8, err))
         return false;
-    job->orientation = read_orientation(&job->file);
+    job->orientation = gn_metadata_parse(job->file).orientation;
     if (job->wish.header_only)
         return true;
     if (!gn_image_alloc(image, err))

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "capture/media/footage/calibration.h"
-#include "capture/media/footage/metadata.h"
+#include "image/metadata.h"
 #include "fuzz/fuzzer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

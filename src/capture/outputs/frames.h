@@ -1,7 +1,7 @@
 // The files in 01_frames, whoever put them there.
 #pragma once
 
-#include "capture/media/footage/metadata.h"
+#include "image/metadata.h"
 #include "capture/run/run.h"
 
 typedef struct gn_frame_file {

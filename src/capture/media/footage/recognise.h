@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/media/footage/footage.h"
-#include "capture/media/footage/metadata.h"
+#include "image/metadata.h"
 #include "capture/media/footage/settings.h"
 
 typedef struct gn_sample {

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "capture/media/pixels/job.h"
+#include "image/metadata.h"
 
 enum { BAND_ROWS = 64 };
 
@@ -219,8 +220,7 @@ static bool read_interleaved(const gn_machine *machine, const char *path, gn_pla
 {
     g_auto(gn_image) image = {0};
     if (!gn_image_read(path, &(gn_image_read_params){.header_only = true}, &image, err) ||
-        !gn_image_read(path, &(gn_image_read_params){image.channels < 3 ? 1 : 3, true}, &image,
-                       err))
+        !gn_image_read_srgb(path, image.channels < 3 ? 1 : 3, &image, err))
         return false;
     if (image.channels == 1) {
         *planes = (gn_planes){GN_SPACE_GREY, {image}};

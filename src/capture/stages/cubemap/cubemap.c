@@ -90,7 +90,7 @@ static bool check_stitched(const gn_run *run, const char *path, const gn_metadat
 {
     const gn_picture picture = gn_planes_picture(planes);
     return gn_options_choice(run->options, "projection") == GN_PROJECTION_EQUIRECT ||
-           metadata->tagged_equirect || !gn_looks_unstitched(&picture) ||
+           *metadata->sphere.projection || !gn_looks_unstitched(&picture) ||
            gn_fail(err, GN_ERROR_FORMAT,
                    "%s: unstitched; add it with --images, or pass --projection equirect if it is "
                    "a panorama",
