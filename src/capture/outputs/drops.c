@@ -123,10 +123,11 @@ static bool parse_rotation(const json_t *text, gn_rotation *rotation)
 {
     g_autoptr(json_t) recorded = json_pack("{s:O?}", "rotate", text);
     g_autoptr(gn_options) options = gn_options_merge(NULL, recorded, NULL);
-    double angles[3];
-    if (!text || !options || !gn_options_numbers(options, "rotate", angles, 3, NULL))
+    gn_footage_params params;
+    if (!text || !options)
         return false;
-    *rotation = gn_rotation_of(angles[0], angles[1], angles[2]);
+    gn_options_fill(options, &gn_footage_options, &params);
+    *rotation = gn_rotation_of(params.rotate[0], params.rotate[1], params.rotate[2]);
     return true;
 }
 

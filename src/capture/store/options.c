@@ -45,21 +45,21 @@ const gn_option_group gn_footage_options = {
     "Footage",
     (const gn_option[]){
         {"projection", GN_OPTION_CHOICE, "auto|equirect|dual-fisheye|gopro-eac", "auto",
-         "What the pictures show", .flags = KEPT},
+         "What the pictures show", .flags = KEPT, .to = GN_MEMBER(gn_footage_params, projection)},
         {"lens-fov", GN_OPTION_REAL, "DEGREES", NULL,
          "A fisheye's field across its picture's height; else from the file or the seam", 180, 250,
-         KEPT},
+         KEPT, .to = GN_MEMBER(gn_footage_params, lens_fov)},
         {"lens-centres", GN_OPTION_TEXT, "X1,Y1,X2,Y2", NULL,
-         "The circles' centres, in shares of each lens's picture", .flags = KEPT},
+         "The circles' centres, in shares of each lens's picture", .flags = KEPT, .numbers = {4, 4}, .to = GN_MEMBER(gn_footage_params, lens_centres)},
         {"lens-rotation", GN_OPTION_TEXT, "YAW,PITCH,ROLL", NULL,
          "The back lens's turn from looking straight back; six numbers turn both lenses",
-         .flags = KEPT},
+         .flags = KEPT, .numbers = {3, 6}, .to = GN_MEMBER(gn_footage_params, lens_rotation), .given = GN_MEMBER(gn_footage_params, has_lens_rotation)},
         {"tone-map", GN_OPTION_CHOICE, "auto|off|hlg|pq", "auto",
-         "The HDR curve to map to sRGB; auto goes by the file's tags", .flags = KEPT},
+         "The HDR curve to map to sRGB; auto goes by the file's tags", .flags = KEPT, .to = GN_MEMBER(gn_footage_params, tone_map)},
         {"lut", GN_OPTION_FILE, "FILE", NULL, "A .cube LUT to apply, in place of tone mapping",
-         .flags = KEPT},
+         .flags = KEPT, .to = GN_MEMBER(gn_footage_params, lut)},
         {"rotate", GN_OPTION_TEXT, "YAW,PITCH,ROLL", "0,0,0",
-         "Turn the view right, up and clockwise, in degrees", .flags = KEPT},
+         "Turn the view right, up and clockwise, in degrees", .flags = KEPT, .numbers = {3, 3}, .to = GN_MEMBER(gn_footage_params, rotate)},
         {"start", GN_OPTION_TEXT, "WHEN", NULL,
          "The first frame: its number, or a time such as 12.5s or 1:30", .flags = KEPT},
         {"end", GN_OPTION_TEXT, "WHEN", NULL, "Stop before this frame or time", .flags = KEPT},
@@ -243,19 +243,4 @@ void gn_options_note(json_t *recorded, const gn_options *options, const gn_optio
         else
             json_object_del(recorded, option->name);
     }
-}
-
-bool gn_options_numbers(const gn_options *options, const char *name, double *numbers, int count,
-                        gn_error *err)
-{
-    const char *text = gn_options_text(options, name);
-    g_auto(GStrv) words = g_strsplit(text, ",", 0);
-    bool ok = (int)g_strv_length(words) == count;
-    for (int i = 0; ok && i < count; i++) {
-        char *end;
-        numbers[i] = g_ascii_strtod(g_strstrip(words[i]), &end);
-        ok = end != words[i] && !*end && isfinite(numbers[i]);
-    }
-    return ok || gn_fail(err, GN_ERROR_ARGUMENT, "--%s takes %s, not '%s'", name,
-                         gn_options_find(options, name)->value, text);
 }

@@ -3,6 +3,7 @@
 
 #include <gnomon/capture.h>
 
+#include "capture/media/footage/settings.h"
 #include "capture/store/record.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_options, gn_options_free)
@@ -13,7 +14,3 @@ gn_options *gn_options_merge(const gn_options *given, const json_t *recorded, gn
 // Makes `recorded` hold those of a group's options that are set and that projects remember.
 // Without `options`, it holds none of the group.
 void gn_options_note(json_t *recorded, const gn_options *options, const gn_option_group *group);
-
-// Reads a text option that holds `count` numbers with commas between them.
-bool gn_options_numbers(const gn_options *options, const char *name, double *numbers, int count,
-                        gn_error *err);

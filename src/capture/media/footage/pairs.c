@@ -1,6 +1,6 @@
 #include "capture/media/footage/pairs.h"
 
-#include "capture/store/names.h"
+#include <string.h>
 
 // The words that tell two lenses apart, with what must come before and after them.
 static const struct naming {
@@ -106,7 +106,7 @@ static void clear_pair(void *pair)
 GArray *gn_pair_up(const char *const *paths, gn_projection wish, gn_aspect_probe *probe)
 {
     g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) taken = gn_string_set();
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (const char *const *path = paths; *path; path++)
         g_hash_table_insert(listed, g_path_get_basename(*path), (char *)*path);
     const pairing p = {wish, probe, listed};

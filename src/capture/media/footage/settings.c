@@ -4,58 +4,44 @@
 
 #include "base/error.h"
 #include "capture/media/footage/fit.h"
-#include "capture/store/options.h"
 
-// How many numbers an option lists. An empty one is as good as none.
-static int count_of(const gn_options *options, const char *name)
+static bool pin_lenses(gn_settings *s, const gn_footage_params *p, gn_error *err)
 {
-    const char *text = gn_options_text(options, name);
-    int count = text && *text;
-    for (; count && *text; text++)
-        count += *text == ',';
-    return count;
-}
-
-static bool read_lenses(gn_settings *s, const gn_options *options, gn_error *err)
-{
-    const int angles = count_of(options, "lens-rotation"),
-              centres = count_of(options, "lens-centres");
-    double numbers[6] = {0};
-    s->fov = gn_options_real(options, "lens-fov");
-    s->pinned = (isnan(s->fov) ? 0 : GN_FIT_FOV) | (angles ? GN_FIT_ROTATION : 0) |
-                (centres ? GN_FIT_CENTRES : 0);
-    if (angles && !gn_options_numbers(options, "lens-rotation", numbers + (angles == 6 ? 0 : 3),
-                                      angles == 6 ? 6 : 3, err))
-        return false;
-    memcpy(s->rotations, numbers, sizeof s->rotations);
-    if (centres && !gn_options_numbers(options, "lens-centres", numbers, 4, err))
-        return false;
-    memcpy(s->centres, numbers, sizeof s->centres);
-    for (int i = 0; i < centres; i++)
-        if (numbers[i] <= 0 || numbers[i] >= 1)
+    const double *angles = p->lens_rotation, *centres = p->lens_centres;
+    if (p->lens_fov > 0) {
+        s->pinned |= GN_FIT_FOV;
+        s->fov = p->lens_fov;
+    }
+    if (p->has_lens_rotation && !isnan(angles[0])) {
+        const bool both = !isnan(angles[3]);
+        if (both && isnan(angles[5]))
             return gn_fail(err, GN_ERROR_ARGUMENT,
-                           "--lens-centres takes shares of each lens's picture, such as 0.5, not "
-                           "'%s'",
-                           gn_options_text(options, "lens-centres"));
+                           GN_OPT("lens-rotation") " takes YAW,PITCH,ROLL for one lens or both");
+        s->pinned |= GN_FIT_ROTATION;
+        memcpy((char *)s->rotations + (both ? 0 : sizeof *s->rotations), angles,
+               (both ? 6 : 3) * sizeof *angles);
+    }
+    if (!(fabs(centres[0]) + fabs(centres[1]) + fabs(centres[2]) + fabs(centres[3]) > 0))
+        return true;
+    s->pinned |= GN_FIT_CENTRES;
+    memcpy(s->centres, centres, sizeof s->centres);
+    for (int i = 0; i < 4; i++)
+        if (centres[i] <= 0 || centres[i] >= 1)
+            return gn_fail(err, GN_ERROR_ARGUMENT,
+                           GN_OPT("lens-centres") " takes shares of each lens's picture, such as 0.5");
     return true;
 }
 
-bool gn_settings_read(gn_settings *settings, const gn_options *options, gn_error *err)
+bool gn_settings_init(gn_settings *settings, const gn_footage_params *params, gn_error *err)
 {
-    const int tone_map = gn_options_choice(options, "tone-map");
-    const char *lut = gn_options_text(options, "lut");
     *settings = (gn_settings){
-        .projection = gn_options_choice(options, "projection"),
-        .transfer_given = tone_map > 0,
-        .transfer = MAX(tone_map - 1, 0),
-        .lut = lut && *lut ? lut : NULL,
+        .projection = params->projection,
+        .turn = gn_rotation_of(params->rotate[0], params->rotate[1], params->rotate[2]),
+        .tone_map = params->tone_map,
+        .lut = params->lut && *params->lut ? params->lut : NULL,
         .lock = GN_MUTEX_INIT,
     };
-    double turn[3];
-    if (!gn_options_numbers(options, "rotate", turn, 3, err))
-        return false;
-    settings->turn = gn_rotation_of(turn[0], turn[1], turn[2]);
-    return read_lenses(settings, options, err) &&
+    return pin_lenses(settings, params, err) &&
            (!settings->lut || gn_hash_file(settings->lut, &settings->lut_hash, err));
 }
 
@@ -69,7 +55,7 @@ void gn_settings_clear(gn_settings *settings)
 bool gn_settings_grade(gn_settings *settings, gn_transfer tagged, bool narrow_gamut,
                        const gn_grade **grade, gn_error *err)
 {
-    const gn_transfer transfer = settings->transfer_given ? settings->transfer : tagged;
+    const gn_transfer transfer = settings->tone_map ? (gn_transfer)(settings->tone_map - GN_TONE_MAP_OFF) : tagged;
     *grade = NULL;
     if (!settings->lut && transfer == GN_TRANSFER_SDR)
         return true;

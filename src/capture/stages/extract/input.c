@@ -180,9 +180,16 @@ static void note_likely_seconds(gn_run *run, const gn_input *input)
                     text, text);
 }
 
+bool gn_input_settings(gn_input *input, gn_error *err)
+{
+    gn_footage_params params;
+    gn_options_fill(input->options, &gn_footage_options, &params);
+    return gn_settings_init(&input->settings, &params, err);
+}
+
 bool gn_input_examine(gn_run *run, gn_input *input, gn_error *err)
 {
-    if (!gn_settings_read(&input->settings, input->options, err) || !identify(run, input, err))
+    if (!gn_input_settings(input, err) || !identify(run, input, err))
         return false;
     if (entry_holds(input)) {
         input->look = gn_json_hash(input->entry, "look");
@@ -249,10 +256,12 @@ bool gn_input_is_turned(const gn_input *input)
     g_autoptr(gn_options) old =
         input->entry ? gn_options_merge(NULL, json_object_get(input->entry, "options"), NULL)
                      : NULL;
-    double angles[3];
-    if (!old || !gn_options_numbers(old, "rotate", angles, 3, NULL))
+    gn_footage_params before;
+    if (!old)
         return false;
-    if (gn_options_choice(old, "projection") != gn_options_choice(input->options, "projection") &&
+    gn_options_fill(old, &gn_footage_options, &before);
+    const double *angles = before.rotate;
+    if (before.projection != input->settings.projection &&
         (input->stills || input->look != gn_json_hash(input->entry, "look")))
         return true;
     const gn_rotation undone = gn_rotation_inverse(gn_rotation_of(angles[0], angles[1], angles[2]));

@@ -55,6 +55,9 @@ json_t *gn_beside_json(const gn_run *run, const char *path);
 // The absolute path in an input's entry, to g_free().
 char *gn_entry_path(const gn_run *run, const json_t *entry);
 
+// Fills in `settings` from `options`.
+bool gn_input_settings(gn_input *input, gn_error *err);
+
 // Fingerprints a video and fills in its members, opening it if the entry does not tell them.
 bool gn_input_examine(gn_run *run, gn_input *input, gn_error *err);
 

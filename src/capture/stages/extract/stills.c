@@ -311,7 +311,7 @@ bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err)
     input->stems = json_object();
     input->first_contents = json_object();
     const gn_grade *grade; // Asked for now, so that a bad LUT is refused before any work.
-    if (!gn_settings_read(&input->settings, input->options, err) ||
+    if (!gn_input_settings(input, err) ||
         !gn_settings_grade(&input->settings, GN_TRANSFER_SDR, false, &grade, err) ||
         !list_stills(run, input, err) || !leave_out_strays(run, input, err))
         return false;
