@@ -30,10 +30,11 @@ LAYERS = """
     src/shader/derive/
     src/shader/bound/
     src/poses/ include/gnomon/poses.h
-    src/capture/store/ include/gnomon/capture.h include/gnomon/overview.h
+    src/capture/media/hash.
     src/capture/media/pixels/
     src/capture/media/video/
     src/capture/media/footage/
+    src/capture/store/ include/gnomon/capture.h include/gnomon/overview.h
     src/capture/run/
     src/capture/outputs/
     src/capture/stages/extract/

@@ -54,7 +54,7 @@ capture_sources = files(
   'media/pixels/rotation.c',
   'media/pixels/table.c',
   'store/disk.c',
-  'store/hash.c',
+  'media/hash.c',
   'store/memo.c',
   'store/names.c',
   'store/options.c',

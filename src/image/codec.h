@@ -34,7 +34,7 @@ extern const gn_codec gn_bmp_codec, gn_jpeg_codec, gn_npy_codec, gn_png_codec, g
 
 // The format of a file that starts with these GN_SIGNATURE_BYTES.
 GN_SHARED gn_image_format gn_image_recognise(const uint8_t *start);
-gn_image_format gn_image_format_in(gn_mapped file); // Of any length.
+gn_image_format gn_image_format_in(gn_mapped file);                 // Of any length.
 GN_SHARED const char *gn_image_format_name(gn_image_format format); // Of a known one.
 
 // Checks the size that a header gives, and sets it.

@@ -89,8 +89,9 @@ static void encode_srgb(double *pixels, size_t count, int channels)
 {
     for (double *pixel = pixels; count--; pixel += channels)
         for (int c = 0; c < (channels < 3 ? 1 : 3); c++)
-            pixel[c] = pixel[c] > 0.0031308 ? 1.055 * powf((float)fmin(pixel[c], 1), 1 / 2.4f) - 0.055
-                                            : 12.92 * pixel[c];
+            pixel[c] = pixel[c] > 0.0031308
+                           ? 1.055 * powf((float)fmin(pixel[c], 1), 1 / 2.4f) - 0.055
+                           : 12.92 * pixel[c];
 }
 
 static void convert_row(const gn_image *from, bool linear, const gn_image *to, int y)

@@ -22,9 +22,14 @@ typedef struct properties {
 static void read_property(void *context, const char *name, const char *value)
 {
     static const char *const names[PROPERTIES] = {
-        "CroppedAreaLeftPixels",        "CroppedAreaTopPixels", "CroppedAreaImageWidthPixels",
-        "CroppedAreaImageHeightPixels", "FullPanoWidthPixels",  "FullPanoHeightPixels",
-        "PosePitchDegrees",             "PoseRollDegrees",
+        "CroppedAreaLeftPixels",
+        "CroppedAreaTopPixels",
+        "CroppedAreaImageWidthPixels",
+        "CroppedAreaImageHeightPixels",
+        "FullPanoWidthPixels",
+        "FullPanoHeightPixels",
+        "PosePitchDegrees",
+        "PoseRollDegrees",
     };
     properties *p = context;
     for (int i = 0; i < PROPERTIES; i++)
@@ -183,7 +188,7 @@ enum { MAX_INFLATED = 1 << 20 };
 static gn_mapped inflate_chunk(gn_mapped packed, uint8_t **room)
 {
     struct libdeflate_decompressor *inflater = packed.size ? libdeflate_alloc_decompressor() : NULL;
-    gn_mapped plain = {*room = g_malloc(MAX_INFLATED)};
+    gn_mapped plain = { *room = g_malloc(MAX_INFLATED)};
     if (inflater && libdeflate_zlib_decompress(inflater, packed.data, packed.size, *room,
                                                MAX_INFLATED, &plain.size) != LIBDEFLATE_SUCCESS)
         plain.size = 0;
@@ -200,7 +205,8 @@ static void read_png(gn_metadata *m, gn_mapped file)
     for (gn_png_chunk c = {0}; gn_png_next_chunk(file, &c) && !gn_png_chunk_is(&c, "IEND");) {
         if (gn_png_chunk_is(&c, "eXIf")) {
             read_exif(m, c.body);
-        } else if (gn_png_chunk_is(&c, "iTXt") && gn_starts_with(c.body, xmp, sizeof xmp) && !text) {
+        } else if (gn_png_chunk_is(&c, "iTXt") && gn_starts_with(c.body, xmp, sizeof xmp) &&
+                   !text) {
             const gn_mapped xml = after_text(after_text(gn_skip(c.body, sizeof xmp + 2)));
             const bool packed = gn_uint_at(c.body, sizeof xmp, 1, true);
             gn_sphere_tags_parse(packed ? inflate_chunk(xml, &text) : xml, &m->sphere);

@@ -42,8 +42,8 @@ gn_position gn_position_of(double latitude, double longitude, double altitude)
     };
     for (int i = 0; p.known && i < 2; i++) {
         const int64_t angle = llround(fabs(i ? longitude : latitude) * 60 * MINUTE);
-        const uint32_t parts[] = {angle / MINUTE / 60, 1, angle / MINUTE % 60, 1, angle % MINUTE,
-                                  SECOND};
+        const uint32_t parts[] = {angle / MINUTE / 60, 1,     angle / MINUTE % 60, 1,
+                                  angle % MINUTE,      SECOND};
         memcpy(p.numbers[i], parts, sizeof parts);
     }
     p.numbers[2][0] = p.has_altitude ? lround(fabs(altitude) * 1000) : 0;

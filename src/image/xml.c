@@ -72,7 +72,8 @@ unsigned long gn_xml_scan(gn_mapped text, gn_xml_visitor *visit, void *context)
     XML_SetCharacterDataHandler(parser, on_text);
     bool ok = XML_Parse(parser, "<_>", 3, false);
     for (size_t at = 0; ok && at < body.size; at += BLOCK)
-        ok = XML_Parse(parser, (const char *)body.data + at, (int)MIN(body.size - at, BLOCK), false);
+        ok =
+            XML_Parse(parser, (const char *)body.data + at, (int)MIN(body.size - at, BLOCK), false);
     ok = ok && XML_Parse(parser, "</_>", 4, true);
     unsigned long line = ok ? 0 : XML_GetCurrentLineNumber64(parser);
     for (size_t i = 0; line && i < text.size - body.size; i++)

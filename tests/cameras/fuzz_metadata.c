@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "capture/media/footage/calibration.h"
-#include "image/metadata.h"
 #include "fuzz/fuzzer.h"
+#include "image/metadata.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,8 +1,8 @@
 // The files in 01_frames, whoever put them there.
 #pragma once
 
-#include "image/metadata.h"
 #include "capture/run/run.h"
+#include "image/metadata.h"
 
 typedef struct gn_frame_file {
     char *path, *stem;

@@ -2,7 +2,7 @@
 // only saves time: its file may be lost, and no result depends on it.
 #pragma once
 
-#include "capture/store/hash.h"
+#include "capture/media/hash.h"
 
 typedef struct gn_memo gn_memo;
 

@@ -8,7 +8,7 @@
 #include <glib.h>
 #include <jansson.h>
 
-#include "capture/store/hash.h"
+#include "capture/media/hash.h"
 
 #define GN_RECORD_FILE "gnomon.json"
 #define GN_WORK_FOLDER ".gnomon" // The lock, journals and unfinished files.

@@ -3,8 +3,8 @@
 
 #include "capture/media/footage/grade.h"
 #include "capture/media/footage/layout.h"
+#include "capture/media/hash.h"
 #include "capture/media/video/video.h"
-#include "capture/store/hash.h"
 
 typedef struct gn_footage {
     int pictures; // For each frame.

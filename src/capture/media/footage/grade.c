@@ -101,9 +101,10 @@ gn_grade *gn_grade_from_hdr(gn_transfer transfer, bool narrow_gamut, gn_error *e
         ",zscale=agamma=0:pin=709:p=709:tin=linear:t=iec61966-2-1", NULL);
     gn_grade *grade = bake(filters, USUAL_SIZE, &GN_WHOLE_DOMAIN, err);
     if (!grade)
-        gn_error_prefix(
-            err, "cannot tone-map %s, which takes FFmpeg with zimg; " GN_OPT_IS("tone-map", "off") " skips that",
-            hlg ? "HLG" : "PQ");
+        gn_error_prefix(err,
+                        "cannot tone-map %s, which takes FFmpeg with zimg; " GN_OPT_IS(
+                            "tone-map", "off") " skips that",
+                        hlg ? "HLG" : "PQ");
     return grade;
 }
 

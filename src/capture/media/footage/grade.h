@@ -1,8 +1,8 @@
 // Colour grades: tone mapping and LUTs.
 #pragma once
 
+#include "capture/media/hash.h"
 #include "capture/media/pixels/planes.h"
-#include "capture/store/hash.h"
 
 typedef struct gn_grade gn_grade;
 

@@ -39,7 +39,8 @@ static bool has_fisheye_extension(const inquiry *q)
 
 static bool is_tagged_equirect(const gn_sample *sample)
 {
-    return sample->video ? sample->video->tagged_equirect : g_str_equal(sample->metadata->sphere.projection, GN_EQUIRECTANGULAR);
+    return sample->video ? sample->video->tagged_equirect
+                         : g_str_equal(sample->metadata->sphere.projection, GN_EQUIRECTANGULAR);
 }
 
 static double aspect_of(const inquiry *q)
@@ -275,7 +276,9 @@ static bool turn_upright(inquiry *q, gn_error *err)
 static bool choose_grade(inquiry *q, gn_settings *settings, gn_error *err)
 {
     const gn_video *video = q->sample->video;
-    const gn_colour_tags tags = video ? video->colour : gn_colour_tags_of(q->sample->metadata->primaries, q->sample->metadata->transfer);
+    const gn_colour_tags tags =
+        video ? video->colour
+              : gn_colour_tags_of(q->sample->metadata->primaries, q->sample->metadata->transfer);
     if (!gn_settings_grade(settings, tags.transfer, tags.narrow_gamut, &q->footage->grade, err))
         return settings->lut ? false : gn_fail_in(err, "%s", q->sample->path);
     if (q->footage->grade)

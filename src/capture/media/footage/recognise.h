@@ -2,8 +2,8 @@
 #pragma once
 
 #include "capture/media/footage/footage.h"
-#include "image/metadata.h"
 #include "capture/media/footage/settings.h"
+#include "image/metadata.h"
 
 typedef struct gn_sample {
     const char *path;

@@ -27,8 +27,9 @@ static bool pin_lenses(gn_settings *s, const gn_footage_params *p, gn_error *err
     memcpy(s->centres, centres, sizeof s->centres);
     for (int i = 0; i < 4; i++)
         if (centres[i] <= 0 || centres[i] >= 1)
-            return gn_fail(err, GN_ERROR_ARGUMENT,
-                           GN_OPT("lens-centres") " takes shares of each lens's picture, such as 0.5");
+            return gn_fail(
+                err, GN_ERROR_ARGUMENT,
+                GN_OPT("lens-centres") " takes shares of each lens's picture, such as 0.5");
     return true;
 }
 
@@ -55,7 +56,8 @@ void gn_settings_clear(gn_settings *settings)
 bool gn_settings_grade(gn_settings *settings, gn_transfer tagged, bool narrow_gamut,
                        const gn_grade **grade, gn_error *err)
 {
-    const gn_transfer transfer = settings->tone_map ? (gn_transfer)(settings->tone_map - GN_TONE_MAP_OFF) : tagged;
+    const gn_transfer transfer =
+        settings->tone_map ? (gn_transfer)(settings->tone_map - GN_TONE_MAP_OFF) : tagged;
     *grade = NULL;
     if (!settings->lut && transfer == GN_TRANSFER_SDR)
         return true;

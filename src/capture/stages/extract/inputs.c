@@ -167,7 +167,7 @@ static bool check_own_frames(gn_run *run, bool take_all, gn_error *err)
 {
     g_autoptr(GHashTable) videos = gn_string_set(), stills = gn_string_set();
     g_autoptr(gn_input) none = gn_input_create(run, "", "", false, run->given, err);
-    if (!none || !gn_settings_read(&none->settings, none->options, err))
+    if (!none || !gn_input_settings(none, err))
         return false;
     bool any = !run->inputs->len && gn_input_has_new_treatment(none);
     for (unsigned i = 0; i < run->inputs->len; i++) {

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <gnomon/image.h>
 
-#include "capture/store/hash.h"
+#include "capture/media/hash.h"
 
 enum { GN_MAX_RANK = 4, GN_MAX_OUTPUTS = 8 };
 

@@ -4,7 +4,7 @@
 
 #include <gnomon/image.h>
 
-#include "capture/store/hash.h"
+#include "capture/media/hash.h"
 
 typedef struct gn_rule {
     struct gn_shader *shader; // NULL if there is no rule.

@@ -1,4 +1,4 @@
-#include "capture/store/hash.h"
+#include "capture/media/hash.h"
 
 #include <string.h>
 #include <xxhash.h>
