@@ -118,7 +118,8 @@ endforeach
 configure_file(input: 'tools/get-model', output: 'get-model', copy: true, install_dir: private_dir)
 subdir('packaging/command')
 
-executable('demo-walk', 'tools/walk.c', dependencies: core_private)
+subdir('tools/walk')
+executable('demo-walk', walk_sources, link_with: walk_kernels, dependencies: core_private)
 
 subdir('examples')
 if get_option('tests')
