@@ -135,8 +135,8 @@ static camera_faults faults_of(const film *f, const shot *s, int width)
     const plan *p = &f->plan;
     const walk *w = &f->walks[s->walk];
     dice d = dice_for(p->seed, "faults", 2 * (uint64_t)llround(s->time * 1000) + s->walk);
-    const double degrees = jerked(p, s) ? MAX(2.3, 360.0 * 13 / width)
-                                        : p->blur * pow(between(&d, 0, 1), 3);
+    const double degrees =
+        jerked(p, s) ? MAX(2.3, 360.0 * 13 / width) : p->blur * pow(between(&d, 0, 1), 3);
     const double stops = p->exposure * walk_swing(w, "exposure", 14, s->time);
     return (camera_faults){.gain = exp2(stops / 2.2),
                            .noise = p->noise * width / p->width, // Shrinking averages it out.

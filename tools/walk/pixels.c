@@ -409,7 +409,8 @@ static void develop(const canvas *c, int plane, const camera_faults *faults, gn_
         state[i] = roll(&d) | 1;
     for (int y = 0; y < to->height; y++) {
         const float *row = c->planes[plane] + (size_t)y * stride;
-        const float *above = y ? row - stride : row, *below = y + 1 < to->height ? row + stride : row;
+        const float *above = y ? row - stride : row,
+                    *below = y + 1 < to->height ? row + stride : row;
         for (int x = 0; x < width; x++)
             line[reach + x] = row[x] + SOFTNESS * (above[x] + below[x] - 2 * row[x]);
         memcpy(line, line + width, reach * sizeof *line);

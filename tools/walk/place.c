@@ -85,7 +85,10 @@ static void choose_materials(site *s)
     s->floor = repeats(s) ? material_pattern(d, TEXTURE_TILE, 115, tile, tile)
                           : material_natural(d, TEXTURE_BLOTS, 105, bare ? 0.2 : 0.5, texel * 0.7);
     s->roof = material_natural(d, TEXTURE_BLOTS, 215, bare ? 0.01 : 0.07, texel);
-    const double stains = bare ? 0.015 : !repeats(s) ? 0.3 : s->plan->place == PLACE_CELLS ? 0.3 : 0.05;
+    const double stains = bare                            ? 0.015
+                          : !repeats(s)                   ? 0.3
+                          : s->plan->place == PLACE_CELLS ? 0.3
+                                                          : 0.05;
     s->wall = material_natural(d, TEXTURE_BLOTS, 175, stains, texel);
     s->door = material_pattern(d, TEXTURE_FRAME, 95, 0.9, 2.05);
     s->window = material_pattern(d, TEXTURE_FRAME, 70, 1.2, 1.6);
@@ -158,7 +161,8 @@ static void build_cell(site *s, const axes *wall)
     add_box(s->panels, wall, (vec){pier, -s->ceiling, 0}, (vec){pier + gap, -top, depth}, &other);
     hang(s, wall, (vec){-0.01, -s->ceiling, 0.01}, 0.02, s->ceiling, paint);
     hang(s, wall, (vec){pier, -top, depth}, gap, top, another(s, &s->furniture));
-    add_panel(s->panels, wall, (vec){pier, 0, depth}, (vec){gap, 0, 0}, (vec){0, 0, -depth}, &metal);
+    add_panel(s->panels, wall, (vec){pier, 0, depth}, (vec){gap, 0, 0}, (vec){0, 0, -depth},
+              &metal);
     for (int i = 1; i < 5; i++)
         stand(s, moved(*wall, (vec){pier + gap * i / 5, 0, 0.08}), (vec){0.04, top, 0.04}, metal);
     add_box(s->panels, wall, (vec){pier, -1.1, 0.05}, (vec){pier + gap, -1, 0.11}, &metal);

@@ -120,7 +120,8 @@ static int cull(const cone *c, const facet *const *facets, int count, const face
     float screen = 0;
     for (int i = 0; i < count; i++) {
         const facet *f = facets[i];
-        if (c->radius < 1 && dot3(f->centre, c->axis) < f->cosine * c->cosine - f->sine * c->sine - 1e-6f)
+        if (c->radius < 1 &&
+            dot3(f->centre, c->axis) < f->cosine * c->cosine - f->sine * c->sine - 1e-6f)
             continue;
         float inside = 1;
         for (int e = 0; e < 4; e++)

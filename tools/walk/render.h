@@ -16,11 +16,11 @@ enum { TILE = 16 };
 // the shares of its sides are (right . d) and (down . d) times that distance.
 typedef struct facet {
     float depth[3], right[3], down[3];
-    float edges[4][3];        // Unit normals of the planes through the camera, pointing inwards.
-    float centre[3];          // A cone around it: the axis,
-    float cosine, sine;       // and half the opening.
-    float nearest;            // The largest 1 / distance on it,
-    float plane;              // and that on its plane.
+    float edges[4][3];          // Unit normals of the planes through the camera, pointing inwards.
+    float centre[3];            // A cone around it: the axis,
+    float cosine, sine;         // and half the opening.
+    float nearest;              // The largest 1 / distance on it,
+    float plane;                // and that on its plane.
     float sides[2][3], size[2]; // Unit vectors, and metres.
     const panel *panel;
 } facet;
