@@ -39,7 +39,7 @@ static bool has_fisheye_extension(const inquiry *q)
 
 static bool is_tagged_equirect(const gn_sample *sample)
 {
-    return sample->video ? sample->video->tagged_equirect
+    return sample->video ? g_str_equal(sample->video->sphere.projection, GN_EQUIRECTANGULAR)
                          : g_str_equal(sample->metadata->sphere.projection, GN_EQUIRECTANGULAR);
 }
 
@@ -127,7 +127,8 @@ static bool guess_projection(inquiry *q, gn_projection *projection, gn_error *er
                       "first alone",
                       err);
     }
-    if (q->sample->video && q->sample->video->tagged_otherwise)
+    if (q->sample->video && *q->sample->video->sphere.projection &&
+        (!is_tagged_equirect(q->sample) || q->sample->video->sphere.window.width))
         return refuse(q,
                       "is tagged with a projection that is not a whole equirectangular one; pass "
                       "--projection if the tag is wrong",
@@ -263,7 +264,7 @@ static bool turn_upright(inquiry *q, gn_error *err)
     gn_footage *footage = q->footage;
     gn_rotation pose = {1};
     if (gn_is_panorama(footage->width, footage->height))
-        pose = video ? gn_rotation_of(video->yaw, video->pitch, video->roll)
+        pose = video ? gn_rotation_of(video->sphere.yaw, video->sphere.pitch, video->sphere.roll)
                      : gn_rotation_of(0, still->sphere.pitch, still->sphere.roll);
     if (pose.w != 1)
         append(q->findings->reading, "turned by the pose in its metadata");

@@ -92,6 +92,22 @@ static void find_dji_metadata(gn_video *video, const AVFormatContext *container)
     }
 }
 
+// Angles are in 16.16 fixed point, and bounds in 0.32.
+static gn_sphere_tags sphere_tags_of(const AVSphericalMapping *s)
+{
+    const bool tile = s->projection == AV_SPHERICAL_EQUIRECTANGULAR_TILE;
+    const double left = ldexp(s->bound_left, -32), top = ldexp(s->bound_top, -32);
+    gn_sphere_tags tags = {
+        .yaw = s->yaw / 65536.0, .pitch = s->pitch / 65536.0, .roll = s->roll / 65536.0};
+    g_strlcpy(tags.projection,
+              tile ? GN_EQUIRECTANGULAR : av_spherical_projection_name(s->projection),
+              sizeof tags.projection);
+    if (tile)
+        tags.window = (gn_window){left, top, 1 - left - ldexp(s->bound_right, -32),
+                                  1 - top - ldexp(s->bound_bottom, -32)};
+    return tags;
+}
+
 static void read_metadata(gn_video *video, const AVStream *stream)
 {
     const int32_t *matrix = side_data(stream, AV_PKT_DATA_DISPLAYMATRIX);
@@ -101,13 +117,10 @@ static void read_metadata(gn_video *video, const AVStream *stream)
         video->orientation = orientation_of(matrix);
     if (stereo)
         read_stereo(video, stereo);
-    if (sphere) {
-        video->tagged_equirect = sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR;
-        video->tagged_otherwise = !video->tagged_equirect;
-        video->yaw = sphere->yaw / 65536.0;
-        video->pitch = sphere->pitch / 65536.0;
-        video->roll = sphere->roll / 65536.0;
-    }
+    if (sphere)
+        video->sphere = sphere_tags_of(sphere);
+    const AVRational pixel = av_guess_sample_aspect_ratio(NULL, (AVStream *)stream, NULL);
+    video->pixel_aspect = pixel.num > 0 ? av_q2d(pixel) : 0;
 }
 
 static int64_t estimate_frames(const AVFormatContext *container, const AVStream *stream)
@@ -199,6 +212,8 @@ static bool learn_from_first_frame(gn_video *video, const gn_frame *frame, gn_er
     const AVFrame *first = frame->owners[0];
     video->width = first->width;
     video->height = first->height;
+    if (!video->pixel_aspect && first->sample_aspect_ratio.num > 0)
+        video->pixel_aspect = av_q2d(first->sample_aspect_ratio);
     video->colour = gn_colour_tags_of(first->color_primaries, first->color_trc);
     const AVFrameSideData *stereo = av_frame_get_side_data(first, AV_FRAME_DATA_STEREO3D);
     if (stereo && !video->stereo)

@@ -9,6 +9,7 @@
 
 #include "capture/media/pixels/picture.h"
 #include "capture/media/video/hardware.h"
+#include "image/metadata.h"
 
 enum { GN_MAX_TRACKS = 2 };
 
@@ -45,9 +46,8 @@ typedef struct gn_video {
     gn_stereo stereo;
     bool right_eye_first;
     gn_colour_tags colour;
-    bool tagged_equirect;     // Spherical metadata says so,
-    bool tagged_otherwise;    // or names another projection.
-    double yaw, pitch, roll;  // The pose in that metadata, in degrees.
+    gn_sphere_tags sphere;
+    double pixel_aspect;      // A stored pixel's width over its height, or 0.
     int64_t estimated_frames; // 0 if the file gives no hint.
     const char *codec;
     int64_t dji_offset, dji_size; // The first packet of DJI's metadata track, if there is one.
