@@ -97,7 +97,8 @@ axes walk_camera(const walk *w, double time)
 {
     const plan *p = w->plan;
     const double sway = p->sway * DEGREE, distance = distance_at(w, time);
-    const double reach = 0.3 * MIN(sway, 0.1); // A sway moves the camera too, with the steps.
+    // A sway moves the camera too, with the steps.
+    const double reach = p->route == ROUTE_SPOT ? 0 : 0.3 * MIN(sway, 0.1);
     const vec bob = {reach * walk_swing(w, "shift", 1.5, distance),
                      reach * walk_swing(w, "bob", 0.7, distance) - p->height, 0};
     axes f = moved(stance(w, time), bob);

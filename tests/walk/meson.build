@@ -1,0 +1,1 @@
+script_tests += {'walk': {'files': files('test_walk.py')}}
