@@ -6,22 +6,26 @@ FUZZ_SECONDS ?= 60
 PREFIX ?= /usr/local
 
 .PHONY: all gui demo model install uninstall deb portable test test-colmap test-package bench lint \
-    format asan tsan fuzz clean help setup-build setup-demo setup-gui setup-test
+    format asan tsan fuzz clean help setup setup-demo setup-gui setup-test
 .NOTPARALLEL:
 
-all: build/build.ninja ## Build build/gnomon and the libraries
-	@ninja -C build
+all: ## Build build/gnomon and the libraries, and list what is missing; installs nothing
+	@{ [ -e build/build.ninja ] || $(SETUP) build $(if $(CI),-Dwerror=true); } && ninja -C build; \
+	    code=$$?; tools/setup --list $$code build; exit $$code
 
-gui: setup-gui all ## The same with the window, which needs GTK 4
+setup: ## Install the packages that the build needs, and fetch ONNX Runtime
+	@tools/setup build
+
+gui: setup-gui all ## Set up and build with the window, which needs GTK 4
 
 demo: setup-demo all ## Run the main job on a generated walk, or on VIDEO=file
 	@tools/demo "$$VIDEO"
 
-model: all ## Export the model that finds people (AGPL-3.0), or MODEL=yolo11x-seg.pt
+model: setup all ## Export the model that finds people (AGPL-3.0), or MODEL=yolo11x-seg.pt
 	@build/gnomon model $(MODEL)
 
 # Under sudo, a build that exists is installed as it is, so that root leaves no files in it.
-INSTALLED := $(if $(and $(SUDO_USER),$(wildcard build/gnomon)),,$(if $(filter no,$(WINDOW)),all,gui))
+INSTALLED := $(if $(and $(SUDO_USER),$(wildcard build/gnomon)),,$(if $(filter no,$(WINDOW)),setup all,gui))
 install: $(INSTALLED) ## Install under PREFIX (and DESTDIR); WINDOW=no does not get GTK for it
 	@DESTDIR="$(DESTDIR)" tools/install "$(PREFIX)"
 
@@ -31,7 +35,7 @@ uninstall: ## Remove what was installed under PREFIX (and DESTDIR)
 deb: gui ## Pack build-deb/gnomon_*.deb
 	@tools/deb
 
-portable: all ## Pack build-portable/gnomon-*.tar.gz, which runs where none of our packages are
+portable: setup all ## Pack build-portable/gnomon-*.tar.gz, which runs where none of our packages are
 	@tools/portable
 
 test: setup-test all ## Install what is missing, and run the tests
@@ -69,9 +73,6 @@ clean: ## Remove the build folders
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
 
-setup-build:
-	@tools/setup build
-
 setup-demo:
 	@tools/setup build demo
 
@@ -80,9 +81,6 @@ setup-gui:
 
 setup-test:
 	@tools/setup build demo test
-
-build/build.ninja: | setup-build
-	$(SETUP) build $(if $(CI),-Dwerror=true)
 
 build-asan/build.ninja:
 	$(SETUP) build-asan $(CHECKED) -Db_sanitize=address,undefined
