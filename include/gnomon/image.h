@@ -97,6 +97,11 @@ GN_API bool gn_image_encode(const gn_image *image, const gn_image_write_params *
 GN_API bool gn_image_write(const char *path, const gn_image *image,
                            const gn_image_write_params *params, gn_error *err);
 
+// For plots and renders. The file ends in a signature, and replaces only a file that is empty or
+// whose own signature still holds, so a mistaken name loses no image.
+GN_API bool gn_image_write_signed(const char *path, const gn_image *image, gn_error *err);
+GN_API bool gn_image_may_replace(const char *path, gn_error *err); // That check alone.
+
 // JPEG's own form of a picture: three 8-bit planes of full-range BT.601 Y, Cb and Cr. The chroma
 // planes have the luma's size, or half of it rounded up in width or in both directions.
 typedef struct gn_ycbcr {

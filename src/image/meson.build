@@ -15,6 +15,7 @@ core_sources += files(
   'samples.c',
   'segments.c',
   'shrink.c',
+  'signature.c',
   'tiff.c',
   'tiff_reader.c',
   'webp.c',
