@@ -101,7 +101,7 @@ endif
 programs = {}
 subdir('cli')
 subdir('gui')
-dispatcher = executable('gnomon', 'cli/gnomon.c',
+dispatcher = executable('gnomon', 'cli/gnomon.c', cli_words,
   dependencies: glib,
   install: true,
   install_dir: private_dir,

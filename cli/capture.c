@@ -1,8 +1,8 @@
 // gnomon all, extract, cubemap, masks, rig and reconstruct.
 #include <gnomon/capture.h>
 
-#include "console.h"
 #include "json.h"
+#include "program.h"
 
 static const gn_option_group test_options = {
     "Checks",

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "describe.h"
+#include "help.h"
 
 static void offer(const char *typed, const char *word, const char *meaning)
 {

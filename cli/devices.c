@@ -1,8 +1,8 @@
 // gnomon devices
 #include <gnomon/device.h>
 
-#include "console.h"
 #include "json.h"
+#include "program.h"
 
 static const char *const kinds[] = {
     [GN_DEVICE_CPU] = "cpu",
@@ -35,7 +35,7 @@ static int run(const cli_call *call)
 {
     gn_device_info devices[65];
     const size_t count = gn_device_list(devices, G_N_ELEMENTS(devices));
-    const bool json = gn_options_flag(call->options, "json");
+    const bool json = call->json;
     for (size_t i = 0; i < count; i++)
         (json ? print_json : print_row)(&devices[i]);
 

@@ -10,24 +10,30 @@
 
 enum { BINS_PER_BAR = 256 / CLI_CHART_COLUMNS };
 
+typedef struct form_values {
+    bool csv;
+} form_values;
+
 const gn_option_group cli_form_options = {
     "Results",
     (const gn_option[]){
         CLI_JSON_OPTION,
-        {"csv", GN_OPTION_FLAG, .help = "Print a table as CSV"},
+        {"csv", GN_OPTION_FLAG, .help = "Print a table as CSV", .to = GN_MEMBER(form_values, csv)},
         {0},
     },
 };
 
 bool cli_files_open(cli_files *files, const cli_call *call, bool (*wanted)(const char *path))
 {
-    const bool json = gn_options_flag(call->options, "json"),
-               csv = gn_options_flag(call->options, "csv");
+    form_values values;
+    gn_options_fill(call->options, &cli_form_options, &values);
+    const bool json = call->json, csv = values.csv;
     *files = (cli_files){call,
                          json  ? CLI_JSON
                          : csv ? CLI_CSV
                                : CLI_TEXT,
                          gn_files_find(call->operands, wanted)};
+    gn_options_fill(call->options, &gn_machine_options, &files->machine);
     files->outputs = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     files->count = g_strv_length(files->paths);
     files->several = files->count > 1 || g_file_test(call->operands[0], G_FILE_TEST_IS_DIR);
@@ -87,6 +93,18 @@ static bool spares_inputs(const cli_files *files, char *const *outputs)
     return true;
 }
 
+static bool may_replace(char *const *outputs)
+{
+    gn_error err;
+    for (; *outputs; outputs++) {
+        if (!gn_image_may_replace(*outputs, &err)) {
+            cli_report(&err);
+            return false;
+        }
+    }
+    return true;
+}
+
 bool cli_files_spare(const cli_files *files, const char *output)
 {
     return spares_inputs(files, (char *[]){(char *)output, NULL});
@@ -110,9 +128,8 @@ static char **names_in_folder(const cli_files *files, const char *folder, const 
     return paths;
 }
 
-bool cli_files_outputs(const cli_files *files, const char *option, char ***paths)
+bool cli_files_outputs(const cli_files *files, const char *option, const char *out, char ***paths)
 {
-    const char *out = gn_options_text(files->call->options, option);
     if (!out)
         return true;
     const bool is_folder = g_file_test(out, G_FILE_TEST_IS_DIR) || g_str_has_suffix(out, "/");
@@ -135,27 +152,14 @@ bool cli_files_outputs(const cli_files *files, const char *option, char ***paths
             cli_error("two pictures would be written to %s", **paths);
             return false;
         }
-    return spares_inputs(files, *paths);
+    return spares_inputs(files, *paths) && may_replace(*paths);
 }
 
 bool cli_save(const char *path, gn_image *picture, gn_error *err)
 {
-    const bool ok = gn_image_write(path, picture, NULL, err);
+    const bool ok = gn_image_write_signed(path, picture, err);
     gn_image_free(picture);
     return ok;
-}
-
-size_t cli_parse_numbers(const char *text, double *numbers, size_t capacity)
-{
-    g_auto(GStrv) words = g_strsplit(text, ",", 0);
-    size_t count = 0;
-    for (char *end; words[count]; count++) {
-        const double number = g_ascii_strtod(g_strstrip(words[count]), &end);
-        if (count == capacity || end == words[count] || *end || !isfinite(number))
-            return 0;
-        numbers[count] = number;
-    }
-    return count;
 }
 
 void cli_add_line(GString *text, const char *format, ...)

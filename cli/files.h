@@ -19,6 +19,7 @@ typedef struct cli_files {
     size_t count;
     bool several;       // Or a folder, however many it holds.
     GPtrArray *outputs; // The lists that cli_files_outputs() has given.
+    gn_machine_params machine;
     int exit_code;
 } cli_files;
 
@@ -33,19 +34,16 @@ void cli_files_run(cli_files *files, gn_batch batch);
 // Reports a failure, and keeps it for the exit code. A cancellation is reported by the run.
 void cli_files_fail(cli_files *files, const gn_error *err);
 
-// Where each file's picture goes, by an option that names a file, or for several files a folder.
-// `files` owns the list, which stays NULL if the option is not given. No output is an input or
-// another output.
-bool cli_files_outputs(const cli_files *files, const char *option, char ***paths);
+// Where each file's picture goes, by the value `out` of an option that names a file, or for several
+// files a folder. `files` owns the list, which stays NULL if `out` is. No output is an input,
+// another output or an image of the user's.
+bool cli_files_outputs(const cli_files *files, const char *option, const char *out, char ***paths);
 
 // False, after saying so, if `output` is one of the files.
 bool cli_files_spare(const cli_files *files, const char *output);
 
 // Writes a picture and frees it.
 bool cli_save(const char *path, gn_image *picture, gn_error *err);
-
-// Reads up to `capacity` finite numbers between commas. Returns how many, or 0 for any other text.
-size_t cli_parse_numbers(const char *text, double *numbers, size_t capacity);
 
 // The following add to a text that cli_write() prints.
 void cli_add_line(GString *text, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -6,6 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "beside.h"
+#include "suggest.h"
+
 static const struct {
     const char *name, *program, *summary;
 } commands[] = {
@@ -41,8 +44,7 @@ static const char *program_for(const char *command)
 
 static int hand_over(const char *program, char **argv)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *path = g_strconcat(self ? self : argv[0], "-", program, NULL);
+    g_autofree char *name = g_strconcat("gnomon-", program, NULL), *path = cli_beside_me(name);
     execvp(path, argv);
     if (errno == ENOENT && g_str_equal(program, "gui"))
         fputs("error: this build has no window; `make gui` in Gnomon's source adds it\n", stderr);
@@ -51,7 +53,7 @@ static int hand_over(const char *program, char **argv)
     return 1;
 }
 
-// `gnomon --complete WORD...` serves the shells, as describe.h explains.
+// `gnomon --complete WORD...` serves the shells, as help.h explains.
 static int complete(int argc, char **argv)
 {
     for (int i = 2; i < argc - 1; i++)
@@ -63,6 +65,15 @@ static int complete(int argc, char **argv)
     if (argc == 3 && g_str_has_prefix("help", argv[2]))
         puts("help\tList a command's options");
     return 0;
+}
+
+static void refuse_command(const char *typed)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        g_ptr_array_add(names, (char *)commands[i].name);
+    g_autofree char *word = g_strescape(typed, NULL), *hint = cli_suggest(typed, names, "");
+    fprintf(stderr, "error: unknown command '%s'%s\n", word, hint);
 }
 
 int main(int argc, char **argv)
@@ -81,8 +92,7 @@ int main(int argc, char **argv)
             wants_help = true;
             argv[i] = "--help"; // As a command that follows will take it.
         } else if (argv[i][0] != '-') {
-            g_autofree char *word = g_strescape(argv[i], NULL);
-            fprintf(stderr, "error: unknown command '%s'\n", word);
+            refuse_command(argv[i]);
             wants_help = false;
             break;
         }

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "console.h"
 #include "gui.h"
 #include "program.h"
 

@@ -3,14 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "describe.h"
+#include "help.h"
 
 enum { INDENT = 34, WIDTH = 100 };
-
-bool cli_is_on(const gn_option *option)
-{
-    return option->type == GN_OPTION_FLAG && g_strcmp0(option->fallback, "true") == 0;
-}
 
 char *cli_option_usage(const gn_option *option)
 {

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <jansson.h>
 
-#include "program.h"
+#include "command.h"
 
 // A row for a table of options.
 #define CLI_JSON_OPTION                                                                            \

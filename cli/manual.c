@@ -1,7 +1,7 @@
 // The manual page's sections, from the tables of options.
 #include <stdio.h>
 
-#include "describe.h"
+#include "help.h"
 
 // A line of text that roff takes as it stands.
 static void print_text(const char *text)

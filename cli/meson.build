@@ -1,6 +1,7 @@
+cli_words = files('beside.c', 'suggest.c') # Also for the dispatcher, which loads no library of ours.
 cli = declare_dependency(
-  link_with: static_library('cli', 'complete.c', 'console.c', 'files.c', 'help.c', 'json.c',
-                            'manual.c', 'program.c',
+  link_with: static_library('cli', 'command.c', 'complete.c', 'console.c', 'files.c', 'help.c',
+                            'json.c', 'manual.c', 'program.c', cli_words,
                             dependencies: [core, glib, jansson]),
   dependencies: [core, glib, jansson, libm],
 )
@@ -17,10 +18,10 @@ programs += {'shader': {
     'shader_check.c',
     'shader_fit.c',
     'shader_grad.c',
+    'shader_main.c',
     'shader_numbers.c',
     'shader_probe.c',
     'shader_render.c',
-    'shader_session.c',
   ),
   'dependencies': [shader],
 }}

@@ -3,14 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "console.h"
+#include "beside.h"
 #include "program.h"
 
 static int run(const cli_call *call)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(self ? self : "");
-    g_autofree char *script = g_build_filename(folder, "get-model", NULL);
+    g_autofree char *script = cli_beside_me("get-model");
     execl(script, script, call->operands[0], (char *)NULL);
     return cli_error("cannot start %s: %s", script, strerror(errno));
 }

@@ -4,74 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "console.h"
-#include "describe.h"
-
-// Every command takes these.
-static const gn_option_group output_options = {
-    "Output",
-    (const gn_option[]){
-        {"quiet", GN_OPTION_FLAG, .help = "Print only results, warnings and errors", .letter = 'q'},
-        {"verbose", GN_OPTION_FLAG, .help = "Also log what is decided along the way, and why",
-         .letter = 'v'},
-        {"option-names", GN_OPTION_FLAG, .help = "Name options in messages as the library does",
-         .flags = GN_OPTION_HIDDEN},
-        {"gui-log-output", GN_OPTION_FLAG, .help = "Speak the line protocol of front ends",
-         .flags = GN_OPTION_HIDDEN},
-        {"help", GN_OPTION_FLAG, .help = "Show this help", .letter = 'h'},
-        {0},
-    },
-};
+#include "help.h"
+#include "suggest.h"
 
 typedef struct parser {
-    const cli_command *command;
+    const cli_command *command, *all_commands;
     gn_options *options;
     GPtrArray *operands;
     char **next; // The words not yet read.
 } parser;
-
-cli_groups cli_groups_of(const cli_command *command)
-{
-    cli_groups groups = {0};
-    size_t count = 0;
-    for (; count < G_N_ELEMENTS(command->groups) && command->groups[count]; count++)
-        groups.all[count] = command->groups[count];
-    groups.all[count] = &output_options;
-    return groups;
-}
-
-bool cli_is_option(const char *word)
-{
-    return word[0] == '-' && word[1];
-}
-
-// By its name, or without one by its letter.
-static const gn_option *look_up(const cli_command *command, const char *name, char letter)
-{
-    const cli_groups groups = cli_groups_of(command);
-    for (const gn_option_group *const *group = groups.all; *group; group++)
-        for (const gn_option *option = (*group)->options; option->name; option++)
-            if (name ? g_str_equal(option->name, name) : option->letter == letter)
-                return option;
-    return NULL;
-}
-
-const gn_option *cli_find_option(const cli_command *command, const char *word, const char **value)
-{
-    if (word[1] != '-') {
-        *value = word[2] ? word + 2 : NULL;
-        return look_up(command, NULL, word[1]);
-    }
-    const char *equals = strchr(word, '=');
-    g_autofree char *name = g_strndup(word + 2, strcspn(word + 2, "="));
-    const gn_option *option = look_up(command, name, 0);
-    *value = equals ? equals + 1 : NULL;
-    if (option || equals || !g_str_has_prefix(name, "no-"))
-        return option;
-    option = look_up(command, name + 3, 0);
-    *value = "false";
-    return option && option->type == GN_OPTION_FLAG ? option : NULL;
-}
 
 static bool set(parser *p, const gn_option *option, const char *value)
 {
@@ -82,12 +23,35 @@ static bool set(parser *p, const gn_option *option, const char *value)
     return false;
 }
 
+// The first command of this program that takes the option, or NULL.
+static const cli_command *command_with(const parser *p, const char *word)
+{
+    const char *value;
+    for (const cli_command *other = p->all_commands; other->name; other++)
+        if (cli_find_option(other, word, &value))
+            return other;
+    return NULL;
+}
+
+static void refuse_option(const parser *p, const char *word)
+{
+    const char *start = word + strspn(word, "-");
+    g_autofree char *name = g_strndup(start, strcspn(start, "="));
+    g_autoptr(GPtrArray) names = cli_option_names(p->command);
+    g_autofree char *hint = cli_suggest(name, names, "--");
+    const cli_command *other = command_with(p, word);
+    if (other && !*hint)
+        cli_error("unknown option %s; `gnomon %s` takes it", word, other->name);
+    else
+        cli_error("unknown option %s%s", word, *hint ? hint : "; --help lists the options");
+}
+
 static bool parse_option(parser *p, const char *word)
 {
     const char *value;
     const gn_option *option = cli_find_option(p->command, word, &value);
     if (!option) {
-        cli_error("unknown option %s; --help lists the options", word);
+        refuse_option(p, word);
         return false;
     }
     if (!value && option->flags & GN_OPTION_GREEDY && *p->next && !cli_is_option(*p->next))
@@ -137,7 +101,9 @@ static bool check_operands(const cli_command *command, const cli_call *call)
 
 static int run_parsed(const cli_command *command, const parser *p)
 {
-    if (gn_options_flag(p->options, "help")) {
+    cli_output output;
+    gn_options_fill(p->options, &cli_output_options, &output);
+    if (output.help) {
         cli_print_help(command);
         return CLI_DONE;
     }
@@ -145,18 +111,17 @@ static int run_parsed(const cli_command *command, const parser *p)
         .options = p->options,
         .operands = (const char *const *)p->operands->pdata,
         .operand_count = p->operands->len - 1,
-        .quiet = gn_options_flag(p->options, "quiet"),
+        .quiet = output.quiet,
         .json = gn_options_given(p->options, "json") && gn_options_flag(p->options, "json"),
-        .monitor =
-            cli_watch(gn_options_flag(p->options, "quiet"), gn_options_flag(p->options, "verbose")),
+        .monitor = cli_watch(output.quiet, output.verbose),
     };
     return check_operands(command, &call) ? command->run(&call) : CLI_ERROR;
 }
 
-static int run(const cli_command *command, char **words)
+static int run(const cli_command *command, const cli_command *all_commands, char **words)
 {
     const cli_groups groups = cli_groups_of(command);
-    parser p = {command, gn_options_create(groups.all), g_ptr_array_new(), words};
+    parser p = {command, all_commands, gn_options_create(groups.all), g_ptr_array_new(), words};
     const int code = parse(&p) ? run_parsed(command, &p) : CLI_ERROR;
     gn_options_free(p.options);
     g_ptr_array_unref(p.operands);
@@ -216,7 +181,7 @@ int cli_main(char **argv, const cli_command *commands)
     for (const cli_command *command = commands; command->name; command++) {
         g_autofree char **rest = without_name(argv + 1, command->name);
         if (rest)
-            return cli_close_console(run(command, rest));
+            return cli_close_console(run(command, commands, rest));
     }
     return list_commands(commands,
                          g_strv_contains(words, "--help") || g_strv_contains(words, "-h"));

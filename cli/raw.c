@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "console.h"
+#include "program.h"
 #include "raw_print.h"
 
 // The core seconds that a GPU takes off a typical frame, less those of sending it there.
@@ -11,17 +11,30 @@
 
 typedef enum order { BY_NAME, BY_HEADROOM, BY_CLIPPED, BY_SHARPNESS } order;
 
+typedef struct request {
+    order order;
+    gn_sidecar_style style;
+    bool sorts, labels;
+    const char *plot, *overlay, *report;
+    double black[GN_RAW_MAX_CHANNELS], white[GN_RAW_MAX_CHANNELS];
+} request;
+
+#define TO(member)    .to = GN_MEMBER(request, member)
+#define GIVEN(member) .given = GN_MEMBER(request, member)
+
 static const gn_option_group output_options = {
     "Outputs (for several files, OUT is a folder)",
     (const gn_option[]){
         {"sort", GN_OPTION_CHOICE, "name|headroom|clipped|sharpness", NULL,
-         "The least headroom, the most clipped or the sharpest first"},
-        {"plot", GN_OPTION_FILE, "OUT", .help = "Write the raw histogram above the preview's"},
-        {"overlay", GN_OPTION_FILE, "OUT", .help = "Write a preview with the clipped areas marked"},
-        {"report", GN_OPTION_FILE, "OUT.html", .help = "Write a contact sheet"},
+         "The least headroom, the most clipped or the sharpest first", TO(order), GIVEN(sorts)},
+        {"plot", GN_OPTION_FILE, "OUT", .help = "Write the raw histogram above the preview's",
+         TO(plot)},
+        {"overlay", GN_OPTION_FILE, "OUT", .help = "Write a preview with the clipped areas marked",
+         TO(overlay)},
+        {"report", GN_OPTION_FILE, "OUT.html", .help = "Write a contact sheet", TO(report)},
         {"xmp", GN_OPTION_CHOICE, "lightroom|darktable",
          .help = "Label sidecars Red if overexposed and Blue if underexposed",
-         .implicit = "lightroom"},
+         .implicit = "lightroom", TO(style), GIVEN(labels)},
         {0},
     },
 };
@@ -29,8 +42,10 @@ static const gn_option_group output_options = {
 static const gn_option_group level_options = {
     "Levels (one value, or one for each channel)",
     (const gn_option[]){
-        {"black", GN_OPTION_TEXT, "LEVEL[,...]", .help = "In place of the file's"},
-        {"white", GN_OPTION_TEXT, "LEVEL[,...]", .help = "In place of the file's, or of a plateau"},
+        {"black", GN_OPTION_TEXT, "LEVEL[,...]", .help = "In place of the file's",
+         .numbers = {1, GN_RAW_MAX_CHANNELS}, TO(black)},
+        {"white", GN_OPTION_TEXT, "LEVEL[,...]", .help = "In place of the file's, or of a plateau",
+         .numbers = {1, GN_RAW_MAX_CHANNELS}, TO(white)},
         {0},
     },
 };
@@ -197,15 +212,13 @@ static void run_files(job *j, const char *sheet_path)
         write_sheet(j, sheet_path);
 }
 
-static void run_on_device(job *j)
+static void run_on_device(job *j, const char *sheet_path)
 {
-    const gn_options *options = j->files->call->options;
-    const char *sheet_path = gn_options_text(options, "report");
     // The table has only what the photosites tell.
     const bool counts = j->files->form != CLI_TEXT || !j->files->several || j->plots || sheet_path;
     const int workers = j->params.workers ? j->params.workers : gn_core_count();
     const gn_device_params wish = {
-        gn_options_text(options, "device"),
+        j->files->machine.device,
         counts ? GPU_SAVING_PER_FILE * (double)j->files->count / workers : 0, workers};
     gn_error err;
     gn_device *device = gn_device_open(&wish, &err);
@@ -221,22 +234,19 @@ static void run_on_device(job *j)
     gn_device_close(device);
 }
 
-// Points `chosen` at the levels, if the option is given. A fourth channel left out is as the
-// second.
-static bool parse_levels(const gn_options *options, const char *name, double *levels,
-                         const double **chosen)
+// Points `chosen` at the levels, if any are given. One level stands for all channels, and a fourth
+// that is left out equals the second.
+static bool choose_levels(const char *option, double *levels, const double **chosen)
 {
-    const char *text = gn_options_text(options, name);
-    if (!text)
+    if (isnan(levels[0]))
         return true;
-    const size_t count = cli_parse_numbers(text, levels, GN_RAW_MAX_CHANNELS);
-    if (count == 0 || count == 2) {
-        cli_error("--%s takes one number, or one for each channel as in 512,510,512, not '%s'",
-                  name, text);
+    if (!isnan(levels[1]) && isnan(levels[2])) {
+        cli_error("--%s takes one number, or one for each channel as in 512,510,512", option);
         return false;
     }
-    for (size_t c = count; c < GN_RAW_MAX_CHANNELS; c++)
-        levels[c] = levels[count > 1];
+    for (size_t c = 1; c < GN_RAW_MAX_CHANNELS; c++)
+        if (isnan(levels[c]))
+            levels[c] = levels[c > 1];
     *chosen = levels;
     return true;
 }
@@ -259,29 +269,26 @@ static bool check_sheet_path(const cli_files *files, const char *path)
 
 static int run_raw(const cli_call *call)
 {
-    const gn_options *options = call->options;
-    double black[GN_RAW_MAX_CHANNELS], white[GN_RAW_MAX_CHANNELS];
+    request r;
+    gn_options_fill(call->options, &output_options, &r);
+    gn_options_fill(call->options, &level_options, &r);
     g_auto(cli_files) files = {0};
-    job j = {&files, .params.workers = (int)gn_options_int(options, "workers"),
-             .rules = gn_raw_rules_of(options),
-             .order =
-                 gn_options_given(options, "sort") ? gn_options_choice(options, "sort") : BY_NAME};
-    if (!parse_levels(options, "black", black, &j.params.black) ||
-        !parse_levels(options, "white", white, &j.params.white) ||
+    job j = {&files, .rules = gn_raw_rules_of(call->options), .order = r.order, .style = r.style};
+    if (!choose_levels("black", r.black, &j.params.black) ||
+        !choose_levels("white", r.white, &j.params.white) ||
         !cli_files_open(&files, call, gn_raw_is_named))
         return CLI_ERROR;
-    if (gn_options_given(options, "sort"))
+    j.params.workers = files.machine.workers;
+    if (r.sorts)
         qsort(files.paths, files.count, sizeof *files.paths, compare_names);
-    if (!check_sheet_path(&files, gn_options_text(options, "report")) ||
-        !cli_files_outputs(&files, "plot", &j.plots) ||
-        !cli_files_outputs(&files, "overlay", &j.overlays))
+    if (!check_sheet_path(&files, r.report) ||
+        !cli_files_outputs(&files, "plot", r.plot, &j.plots) ||
+        !cli_files_outputs(&files, "overlay", r.overlay, &j.overlays))
         return CLI_ERROR;
-    if (gn_options_given(options, "xmp")) {
-        j.style = gn_options_choice(options, "xmp");
+    if (r.labels)
         j.rivals = gn_sidecar_find_rivals((const char *const *)files.paths, j.style);
-    }
     j.frames = g_new0(frame, files.count);
-    run_on_device(&j);
+    run_on_device(&j, r.report);
     g_free(j.frames);
     gn_files_free(j.rivals);
     return files.exit_code;

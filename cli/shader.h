@@ -14,11 +14,23 @@ extern const cli_command cli_shader_grad;
 extern const cli_command cli_shader_fit;
 extern const cli_command cli_shader_bounds;
 
-// --size, --time, --set, --texture, --common, -I, --workers and so on.
+typedef struct cli_shader_values {
+    const char *size, *common;
+    const char *const *settings, *const *textures, *const *include_folders;
+    double time;
+    gn_shader_filter filter;
+    gn_shader_wrap wrap;
+    gn_shader_dialect dialect;
+    int workers;
+    bool has_size;
+} cli_shader_values;
+
+// Fills those values.
 extern const gn_option_group cli_shader_options;
 
 // The command's operand, compiled, with the options above applied.
 typedef struct cli_shader {
+    cli_shader_values values;
     gn_shader *shader;
     gn_shader_state *state;
     int width, height;
@@ -36,15 +48,17 @@ void cli_shader_close(cli_shader *s); // Also after a failure, or if it is zeroe
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_shader, cli_shader_close)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_image, gn_image_free)
 
-// Reads an option's value as exactly `count` whole numbers; `form` shows how, such as "X,Y".
-bool cli_shader_integers(const cli_call *call, const char *option, const char *form, int *values,
+// Reads an option's `text` as exactly `count` whole numbers; `form` shows how, such as "X,Y".
+bool cli_shader_integers(const char *option, const char *text, const char *form, int *values,
                          int count, gn_error *err);
 
-// Refuses a picture's name that has no known format, or is that of a file which the command reads.
-bool cli_shader_check_output(const cli_call *call, const char *path, gn_error *err);
+// Refuses a path that is the shader, its common source, a texture, or `other`, which may be NULL.
+bool cli_shader_check_not_input(const cli_call *call, const char *path, const char *other,
+                                gn_error *err);
 
-// Refuses only the latter.
-bool cli_shader_check_not_input(const cli_call *call, const char *path, gn_error *err);
+// The same for a picture, which also needs a known format and must not replace a user's image.
+bool cli_shader_check_output(const cli_call *call, const char *path, const char *other,
+                             gn_error *err);
 
 // Appends the shortest text that reads back as the same binary32, always with a point or exponent.
 void cli_shader_append_float(GString *text, float value);
@@ -54,9 +68,9 @@ json_t *cli_shader_json_color(const float color[4]);
 // Four floats with commas between them, to g_free().
 char *cli_shader_color_text(const float color[4]);
 
-// The parameters that --params lists, or all of `otherwise`, among `kinds`.
-bool cli_shader_pick(const cli_shader *s, const cli_call *call, unsigned kinds, unsigned otherwise,
-                     gn_shader_parameters *parameters, gn_error *err);
+// The parameters in `lists`, the values of --params, or all of `otherwise`, among `kinds`.
+bool cli_shader_pick(const cli_shader *s, const char *const *lists, unsigned kinds,
+                     unsigned otherwise, gn_shader_parameters *parameters, gn_error *err);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_shader_parameters, gn_shader_parameters_free)
 
 // What --params would call it, to g_free().

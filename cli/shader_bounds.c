@@ -3,23 +3,34 @@
 
 #include "shader.h"
 
+typedef struct request {
+    const char *region, *claim;
+    const char *const *ranges;
+    int64_t boxes;
+} request;
+
+#define TO(member) .to = GN_MEMBER(request, member)
+
 static const gn_option_group bounds_options = {
     "Bounds",
     (const gn_option[]){
-        {"region", GN_OPTION_TEXT, "X0,Y0,X1,Y1", NULL, "Only these pixels, ending before X1, Y1"},
+        {"region", GN_OPTION_TEXT, "X0,Y0,X1,Y1", NULL, "Only these pixels, ending before X1, Y1",
+         TO(region)},
         {"range", GN_OPTION_TEXT, "NAME=LO:HI", NULL, "Let a uniform take all these values",
-         .flags = GN_OPTION_REPEATS},
+         .flags = GN_OPTION_REPEATS, TO(ranges)},
         {"assert", GN_OPTION_TEXT, "LO:HI", NULL,
-         "Prove that all colours lie in here. Exit with 3 if one does not, and 1 if undecided"},
+         "Prove that all colours lie in here. Exit with 3 if one does not, and 1 if undecided",
+         TO(claim)},
         {"boxes", GN_OPTION_INT, "N", "0",
          "Cut the region into at most this many. 0: 1024, or some seconds' worth for a proof", 0,
-         1e12},
+         1e12, TO(boxes)},
         CLI_JSON_OPTION,
         {0},
     },
 };
 
 typedef struct question {
+    request asked;
     gn_shader_bounds_params params;
     gn_shader_range ranges[GN_SHADER_MAX_RANGED];
     double low, high; // Of the assertion.
@@ -44,26 +55,19 @@ static bool parse_span(const char *text, double *low, double *high)
 
 static bool read_question(question *q, const cli_call *call, gn_error *err)
 {
-    const gn_options *options = call->options;
-    const char *claim = gn_options_text(options, "assert");
+    gn_options_fill(call->options, &bounds_options, &q->asked);
+    const char *claim = q->asked.claim;
     int r[4] = {0};
-    if (gn_options_given(options, "region")) {
-        if (!cli_shader_integers(call, "region", "X0,Y0,X1,Y1", r, 4, err))
+    if (q->asked.region) {
+        if (!cli_shader_integers("region", q->asked.region, "X0,Y0,X1,Y1", r, 4, err))
             return false;
         if (!r[2] || !r[3])
             return cli_fail(err, "the region is empty; it ends before X1,Y1");
     }
     q->params = (gn_shader_bounds_params){
-        r[0],
-        r[1],
-        r[2],
-        r[3],
-        q->ranges,
-        .boxes = gn_options_int(options, "boxes"),
-        .workers = (int)gn_options_int(options, "workers"),
-        .monitor = call->monitor,
+        r[0], r[1], r[2], r[3], q->ranges, .boxes = q->asked.boxes, .monitor = call->monitor,
     };
-    for (const char *const *text = gn_options_list(options, "range"); *text; text++) {
+    for (const char *const *text = q->asked.ranges; *text; text++) {
         const char *equals = strchr(*text, '=');
         gn_shader_range *range = &q->ranges[q->params.range_count];
         if (q->params.range_count == GN_SHADER_MAX_RANGED)
@@ -141,9 +145,9 @@ static char *place_text(const question *q, const gn_shader_proof *proof)
 
 static int show_proof(const cli_call *call, const question *q, const gn_shader_proof *proof)
 {
-    const char *claim = gn_options_text(call->options, "assert");
+    const char *claim = q->asked.claim;
     g_autofree char *place = place_text(q, proof), *color = cli_shader_color_text(proof->color);
-    if (gn_options_flag(call->options, "json")) {
+    if (call->json) {
         cli_print_json(proof_json(q, proof));
     } else if (proof->verdict == GN_SHADER_REFUTED) {
         cli_print("refuted: %s has the colour %s, which is not within %s", place, color, claim);
@@ -169,13 +173,14 @@ static int run_bounds(const cli_call *call)
     gn_error err;
     if (!read_question(&q, call, &err) || !cli_shader_open(&s, call, NULL, &err))
         return cli_report(&err);
-    if (gn_options_given(call->options, "assert"))
+    q.params.workers = s.values.workers;
+    if (q.asked.claim)
         return gn_shader_prove(s.state, &q.params, (float)q.low, (float)q.high, &proof, &err)
                    ? show_proof(call, &q, &proof)
                    : cli_report(&err);
     if (!gn_shader_bound(s.state, &q.params, &proof.bounds, &err))
         return cli_report(&err);
-    if (gn_options_flag(call->options, "json"))
+    if (call->json)
         cli_print_json(bounds_json(&proof.bounds));
     else
         print_bounds(&proof.bounds);

@@ -2,12 +2,18 @@
 
 #include "shader.h"
 
+typedef struct request {
+    const char *overlay;
+} request;
+
+#define TO(member) .to = GN_MEMBER(request, member)
+
 static const gn_option_group check_options = {
     "Check",
     (const gn_option[]){
         CLI_JSON_OPTION,
         {"overlay", GN_OPTION_FILE, "OUT", NULL,
-         "Draw the picture in grey, and the faults in colour"},
+         "Draw the picture in grey, and the faults in colour", TO(overlay)},
         {0},
     },
 };
@@ -38,7 +44,7 @@ static bool write_overlay(const cli_shader *s, gn_shader_render_params params, c
             pixel[3] = 255;
         }
     }
-    return gn_image_write(path, &image, NULL, err);
+    return gn_image_write_signed(path, &image, err);
 }
 
 static void print_json(const gn_shader_report *report)
@@ -67,21 +73,22 @@ static void print_text(const gn_shader_report *report, size_t faults)
 
 static int run_check(const cli_call *call)
 {
-    const char *overlay = gn_options_text(call->options, "overlay");
-    gn_shader_render_params params = {.workers = (int)gn_options_int(call->options, "workers"),
-                                      .monitor = call->monitor};
+    request r;
+    gn_options_fill(call->options, &check_options, &r);
     g_auto(cli_shader) s = {0};
     g_auto(gn_shader_report) report = {0};
     gn_error err;
-    if ((overlay && !cli_shader_check_output(call, overlay, &err)) ||
-        !cli_shader_open(&s, call, NULL, &err) ||
-        !gn_shader_check(s.state, &params, &report, &err) ||
-        (overlay && !write_overlay(&s, params, &report.map, overlay, &err)))
+    if ((r.overlay && !cli_shader_check_output(call, r.overlay, NULL, &err)) ||
+        !cli_shader_open(&s, call, NULL, &err))
+        return cli_report(&err);
+    gn_shader_render_params params = {.workers = s.values.workers, .monitor = call->monitor};
+    if (!gn_shader_check(s.state, &params, &report, &err) ||
+        (r.overlay && !write_overlay(&s, params, &report.map, r.overlay, &err)))
         return cli_report(&err);
     size_t faults = 0;
     for (size_t i = 0; i < report.count; i++)
         faults += report.findings[i].kind != GN_SHADER_NOTE;
-    if (gn_options_flag(call->options, "json"))
+    if (call->json)
         print_json(&report);
     else
         print_text(&report, faults);

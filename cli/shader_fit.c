@@ -6,15 +6,26 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+typedef struct request {
+    const char *target, *output;
+    const char *const *params;
+    int steps;
+} request;
+
+#define TO(member) .to = GN_MEMBER(request, member)
+
 static const gn_option_group fit_options = {
     "Fit",
     (const gn_option[]){
-        {"target", GN_OPTION_FILE, "IMG", NULL, "The picture to match. It gives the default size"},
-        {"output", GN_OPTION_FILE, "OUT", NULL, "Where the fitted source goes", .letter = 'o'},
+        {"target", GN_OPTION_FILE, "IMG", NULL, "The picture to match. It gives the default size",
+         TO(target)},
+        {"output", GN_OPTION_FILE, "OUT", NULL, "Where the fitted source goes", .letter = 'o',
+         TO(output)},
         {"params", GN_OPTION_TEXT, "LINE:COL|NAME,...", NULL,
          "Fit these literals, whole lines or uniforms, and not every float literal",
-         .flags = GN_OPTION_REPEATS},
-        {"steps", GN_OPTION_INT, "N", "500", "Stop after this many, if not before", 1, 1e9},
+         .flags = GN_OPTION_REPEATS, TO(params)},
+        {"steps", GN_OPTION_INT, "N", "500", "Stop after this many, if not before", 1, 1e9,
+         TO(steps)},
         CLI_JSON_OPTION,
         {0},
     },
@@ -23,14 +34,15 @@ static const gn_option_group fit_options = {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_bytes, gn_bytes_free)
 
 // A long fit should not end in a file that cannot be written.
-static bool check_output(const cli_call *call, const char *path, gn_error *err)
+static bool check_output(const cli_call *call, const request *r, gn_error *err)
 {
+    const char *path = r->output;
     g_autofree char *folder = g_path_get_dirname(path);
     if (gn_image_format_of(path))
         return cli_fail(err, "%s: -o names the fitted source, not a picture", path);
     if (access(folder, W_OK) != 0)
         return cli_fail(err, "%s: cannot write to the folder %s", path, folder);
-    return cli_shader_check_not_input(call, path, err);
+    return cli_shader_check_not_input(call, path, r->target, err);
 }
 
 static bool check_picked(const cli_call *call, const gn_shader_parameters *picked, gn_error *err)
@@ -42,7 +54,7 @@ static bool check_picked(const cli_call *call, const gn_shader_parameters *picke
 }
 
 static bool write_source(const cli_shader *s, const cli_call *call,
-                         const gn_shader_parameters *parameters, gn_error *err)
+                         const gn_shader_parameters *parameters, const char *path, gn_error *err)
 {
     g_auto(gn_bytes) source = {0};
     if (!gn_shader_rewrite(s->shader, parameters, &source, err))
@@ -51,7 +63,7 @@ static bool write_source(const cli_shader *s, const cli_call *call,
     bool marked = g_file_get_contents(call->operands[0], &old, NULL, NULL) &&
                   g_str_has_prefix(old, BYTE_ORDER_MARK);
     g_autofree char *text = g_strconcat(marked ? BYTE_ORDER_MARK : "", source.data, NULL);
-    return gn_file_write(gn_options_text(call->options, "output"), text, strlen(text), err);
+    return gn_file_write(path, text, strlen(text), err);
 }
 
 static double decibels(double loss)
@@ -98,28 +110,28 @@ static void print_text(const cli_call *call, const gn_shader_parameters *before,
 
 static int run_fit(const cli_call *call)
 {
-    const gn_options *options = call->options;
+    request r;
+    gn_options_fill(call->options, &fit_options, &r);
     const unsigned kinds = GN_SHADER_OWN_LITERALS | GN_SHADER_UNIFORMS;
-    if (!gn_options_given(options, "target") || !gn_options_given(options, "output"))
+    if (!r.target || !r.output)
         return cli_error("give --target IMG and -o OUT.glsl");
     g_auto(gn_image) target = {0};
     g_auto(cli_shader) s = {0};
     g_auto(gn_shader_parameters) before = {0};
     g_auto(gn_shader_parameters) after = {0};
-    gn_shader_fit_params params = {&target, (int)gn_options_int(options, "steps"),
-                                   (int)gn_options_int(options, "workers"), call->monitor};
     gn_shader_fit_report report;
     gn_error err;
-    if (!check_output(call, gn_options_text(options, "output"), &err) ||
-        !gn_image_read(gn_options_text(options, "target"), NULL, &target, &err) ||
+    if (!check_output(call, &r, &err) || !gn_image_read(r.target, NULL, &target, &err) ||
         !cli_shader_open(&s, call, &(cli_shader_params){.size_from = &target}, &err) ||
-        !cli_shader_pick(&s, call, kinds, GN_SHADER_OWN_LITERALS, &before, &err) ||
-        !cli_shader_pick(&s, call, kinds, GN_SHADER_OWN_LITERALS, &after, &err) ||
-        !check_picked(call, &after, &err) ||
-        !gn_shader_fit(s.state, &after, &params, &report, &err) ||
-        !write_source(&s, call, &after, &err))
+        !cli_shader_pick(&s, r.params, kinds, GN_SHADER_OWN_LITERALS, &before, &err) ||
+        !cli_shader_pick(&s, r.params, kinds, GN_SHADER_OWN_LITERALS, &after, &err) ||
+        !check_picked(call, &after, &err))
         return cli_report(&err);
-    if (gn_options_flag(options, "json"))
+    gn_shader_fit_params params = {&target, r.steps, s.values.workers, call->monitor};
+    if (!gn_shader_fit(s.state, &after, &params, &report, &err) ||
+        !write_source(&s, call, &after, r.output, &err))
+        return cli_report(&err);
+    if (call->json)
         print_json(&before, &after, &report);
     else
         print_text(call, &before, &after, &report);

@@ -4,16 +4,26 @@
 
 enum { ALL_KINDS = GN_SHADER_OWN_LITERALS | GN_SHADER_INCLUDED_LITERALS | GN_SHADER_UNIFORMS };
 
+typedef struct request {
+    const char *pixel, *map, *output;
+    const char *const *params;
+} request;
+
+#define TO(member) .to = GN_MEMBER(request, member)
+
 static const gn_option_group grad_options = {
     "Derivatives",
     (const gn_option[]){
-        {"pixel", GN_OPTION_TEXT, "X,Y", NULL, "Print this pixel's slope for each parameter"},
+        {"pixel", GN_OPTION_TEXT, "X,Y", NULL, "Print this pixel's slope for each parameter",
+         TO(pixel)},
         {"params", GN_OPTION_TEXT, "LINE:COL|NAME,...", NULL, "Only these literals and uniforms",
-         .flags = GN_OPTION_REPEATS},
+         .flags = GN_OPTION_REPEATS, TO(params)},
         CLI_JSON_OPTION,
-        {"map", GN_OPTION_TEXT, "LINE:COL|NAME", NULL, "Draw one parameter's slope at every pixel"},
+        {"map", GN_OPTION_TEXT, "LINE:COL|NAME", NULL, "Draw one parameter's slope at every pixel",
+         TO(map)},
         {"output", GN_OPTION_FILE, "OUT", NULL,
-         "For --map. TIFF and .npy hold the slopes; in PNG and JPEG, grey is 0", .letter = 'o'},
+         "For --map. TIFF and .npy hold the slopes; in PNG and JPEG, grey is 0", .letter = 'o',
+         TO(output)},
         {0},
     },
 };
@@ -35,7 +45,7 @@ static void print_json(const gn_shader_pixel *pixel, const gn_shader_parameters 
     cli_print_json(root);
 }
 
-static void print_text(const cli_call *call, const gn_shader_pixel *pixel,
+static void print_text(const cli_call *call, const request *r, const gn_shader_pixel *pixel,
                        const gn_shader_parameters *parameters, float (*gradient)[4])
 {
     g_autofree char *color = cli_shader_color_text(pixel->color);
@@ -46,8 +56,7 @@ static void print_text(const cli_call *call, const gn_shader_pixel *pixel,
     for (size_t i = 0; i < parameters->count; i++) {
         const float *slope = gradient[i];
         g_autofree char *label = cli_shader_label(call, &parameters->items[i]);
-        if (slope[0] || slope[1] || slope[2] || slope[3] ||
-            gn_options_given(call->options, "params"))
+        if (slope[0] || slope[1] || slope[2] || slope[3] || *r->params)
             cli_print("%-16s %12g %12g %12g %12g %12g", label, parameters->items[i].value, slope[0],
                       slope[1], slope[2], slope[3]);
         else
@@ -57,21 +66,21 @@ static void print_text(const cli_call *call, const gn_shader_pixel *pixel,
         cli_print("%zu more ha%s no slope here", idle, idle == 1 ? "s" : "ve");
 }
 
-static bool show_pixel(const cli_shader *s, const cli_call *call, gn_error *err)
+static bool show_pixel(const cli_shader *s, const cli_call *call, const request *r, gn_error *err)
 {
     int at[2] = {0};
     gn_shader_pixel pixel;
     g_auto(gn_shader_parameters) parameters = {0};
-    if (!cli_shader_integers(call, "pixel", "X,Y", at, 2, err) ||
-        !cli_shader_pick(s, call, ALL_KINDS, ALL_KINDS, &parameters, err))
+    if (!cli_shader_integers("pixel", r->pixel, "X,Y", at, 2, err) ||
+        !cli_shader_pick(s, r->params, ALL_KINDS, ALL_KINDS, &parameters, err))
         return false;
     g_autofree float(*gradient)[4] = g_malloc_n(parameters.count, sizeof *gradient);
     if (!gn_shader_gradient(s->state, &parameters, at[0], at[1], &pixel, gradient, err))
         return false;
-    if (gn_options_flag(call->options, "json"))
+    if (call->json)
         print_json(&pixel, &parameters, gradient);
     else
-        print_text(call, &pixel, &parameters, gradient);
+        print_text(call, r, &pixel, &parameters, gradient);
     return true;
 }
 
@@ -88,16 +97,14 @@ static float centre_on_grey(const gn_image *slopes)
     return steepest;
 }
 
-static bool draw_map(const cli_shader *s, const cli_call *call, gn_error *err)
+static bool draw_map(const cli_shader *s, const cli_call *call, const request *r, gn_error *err)
 {
-    const char *name = gn_options_text(call->options, "map");
-    const char *path = gn_options_text(call->options, "output");
+    const char *name = r->map, *path = r->output;
     g_auto(gn_shader_parameters) one = {0};
     g_auto(gn_image) slopes = {0};
     g_auto(gn_image) picture = {.channels = 3, .type = GN_U8};
-    gn_shader_render_params params = {.workers = (int)gn_options_int(call->options, "workers"),
-                                      .monitor = call->monitor};
-    if (!cli_shader_check_output(call, path, err) ||
+    gn_shader_render_params params = {.workers = s->values.workers, .monitor = call->monitor};
+    if (!cli_shader_check_output(call, path, NULL, err) ||
         !gn_shader_pick(s->state, ALL_KINDS, (const char *[]){name, NULL}, &one, err))
         return false;
     if (one.count != 1)
@@ -105,25 +112,26 @@ static bool draw_map(const cli_shader *s, const cli_call *call, gn_error *err)
     if (!gn_shader_influence(s->state, one.items, &params, &slopes, err))
         return false;
     if (gn_image_format_of(path) == GN_FORMAT_NPY || gn_image_format_of(path) == GN_FORMAT_TIFF)
-        return gn_image_write(path, &slopes, NULL, err);
+        return gn_image_write_signed(path, &slopes, err);
     float steepest = centre_on_grey(&slopes);
-    if (!gn_image_convert(&slopes, &picture, err) || !gn_image_write(path, &picture, NULL, err))
+    if (!gn_image_convert(&slopes, &picture, err) || !gn_image_write_signed(path, &picture, err))
         return false;
-    if (!gn_options_flag(call->options, "json"))
+    if (!call->json)
         cli_print("%s: grey is 0, and white a slope of %g", path, steepest);
     return true;
 }
 
 static int run_grad(const cli_call *call)
 {
-    bool map = gn_options_given(call->options, "map");
-    bool pixel = gn_options_given(call->options, "pixel");
-    if (!(map || pixel) || map != gn_options_given(call->options, "output"))
+    request r;
+    gn_options_fill(call->options, &grad_options, &r);
+    if (!(r.map || r.pixel) || !r.map != !r.output)
         return cli_error("give --pixel X,Y, or --map LINE:COL with -o OUT");
     g_auto(cli_shader) s = {0};
     gn_error err;
-    bool ok = cli_shader_open(&s, call, NULL, &err) && (!pixel || show_pixel(&s, call, &err)) &&
-              (!map || draw_map(&s, call, &err));
+    bool ok = cli_shader_open(&s, call, NULL, &err) &&
+              (!r.pixel || show_pixel(&s, call, &r, &err)) &&
+              (!r.map || draw_map(&s, call, &r, &err));
     return ok ? CLI_DONE : cli_report(&err);
 }
 

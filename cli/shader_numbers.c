@@ -15,16 +15,16 @@ char *cli_shader_color_text(const float color[4])
     return g_string_free(text, false);
 }
 
-bool cli_shader_pick(const cli_shader *s, const cli_call *call, unsigned kinds, unsigned otherwise,
-                     gn_shader_parameters *parameters, gn_error *err)
+bool cli_shader_pick(const cli_shader *s, const char *const *lists, unsigned kinds,
+                     unsigned otherwise, gn_shader_parameters *parameters, gn_error *err)
 {
-    g_autofree char *all = g_strjoinv(",", (char **)gn_options_list(call->options, "params"));
+    g_autofree char *all = g_strjoinv(",", (char **)lists);
     g_auto(GStrv) words = g_strsplit_set(all, ", ", 0);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (char **word = words; *word; word++)
         if (**word)
             g_ptr_array_add(names, *word);
-    if (!names->len && gn_options_given(call->options, "params"))
+    if (!names->len && *lists)
         return cli_fail(err, "--params names nothing");
     kinds = names->len ? kinds : otherwise;
     g_ptr_array_add(names, NULL);

@@ -2,11 +2,19 @@
 
 #include "shader.h"
 
+typedef struct request {
+    const char *pixel, *expression;
+} request;
+
+#define TO(member) .to = GN_MEMBER(request, member)
+
 static const gn_option_group probe_options = {
     "Probe",
     (const gn_option[]){
-        {"pixel", GN_OPTION_TEXT, "X,Y", NULL, "The pixel, counted as gl_FragCoord counts"},
-        {"call", GN_OPTION_TEXT, "'f(1.0)'", NULL, "Run one function in place of main()"},
+        {"pixel", GN_OPTION_TEXT, "X,Y", NULL, "The pixel, counted as gl_FragCoord counts",
+         TO(pixel)},
+        {"call", GN_OPTION_TEXT, "'f(1.0)'", NULL, "Run one function in place of main()",
+         TO(expression)},
         CLI_JSON_OPTION,
         {0},
     },
@@ -104,15 +112,17 @@ static bool probe_pixel(const cli_shader *s, const gn_shader_run_params *params,
 
 static int run_probe(const cli_call *call)
 {
-    const char *expression = gn_options_text(call->options, "call");
-    bool needs_pixel = !expression || gn_options_given(call->options, "pixel");
+    request r;
+    gn_options_fill(call->options, &probe_options, &r);
+    const char *expression = r.expression;
+    bool needs_pixel = !expression || r.pixel;
     int pixel[2] = {0};
     g_auto(cli_shader) s = {0};
     gn_error err;
-    if ((needs_pixel && !cli_shader_integers(call, "pixel", "X,Y", pixel, 2, &err)) ||
+    if ((needs_pixel && !cli_shader_integers("pixel", r.pixel, "X,Y", pixel, 2, &err)) ||
         !cli_shader_open(&s, call, &(cli_shader_params){expression}, &err))
         return cli_report(&err);
-    const bool json = gn_options_flag(call->options, "json");
+    const bool json = call->json;
     gn_shader_run_params params = {pixel[0], pixel[1],
                                    json ? print_assignment_json : print_assignment,
                                    .monitor = call->monitor};

@@ -3,19 +3,32 @@
 
 #include "shader.h"
 
+typedef struct request {
+    const char *output, *expect;
+    int frames;
+    bool is_sequence;
+    double fps, tolerance;
+    gn_shader_executor executor;
+} request;
+
+#define TO(member)    .to = GN_MEMBER(request, member)
+#define GIVEN(member) .given = GN_MEMBER(request, member)
+
 static const gn_option_group render_options = {
     "Render",
     (const gn_option[]){
         {"output", GN_OPTION_FILE, "OUT", NULL, "A PNG, JPEG, float TIFF or .npy file",
-         .letter = 'o'},
+         .letter = 'o', TO(output)},
         {"frames", GN_OPTION_INT, "N", "1",
-         "Render a sequence. Its numbers replace a %04d in OUT, or end the name", 1, 1000000},
-        {"fps", GN_OPTION_REAL, "R", "30", "Frames a second", 1e-6, 1e6},
-        {"expect", GN_OPTION_FILE, "REF", NULL, "Exit with 3 unless the picture matches this one"},
+         "Render a sequence. Its numbers replace a %04d in OUT, or end the name", 1, 1000000,
+         TO(frames), GIVEN(is_sequence)},
+        {"fps", GN_OPTION_REAL, "R", "30", "Frames a second", 1e-6, 1e6, TO(fps)},
+        {"expect", GN_OPTION_FILE, "REF", NULL, "Exit with 3 unless the picture matches this one",
+         TO(expect)},
         {"tolerance", GN_OPTION_REAL, "T", "0", "By how much a channel may differ; white is 1", 0,
-         1e38},
+         1e38, TO(tolerance)},
         {"executor", GN_OPTION_CHOICE, "auto|interpreter|native", "auto",
-         "What runs the shader. All give the same bits"},
+         "What runs the shader. All give the same bits", TO(executor)},
         {0},
     },
 };
@@ -24,7 +37,7 @@ typedef struct render {
     const cli_call *call;
     cli_shader shader;
     gn_image image, reference;
-    int frames;
+    request asked;
 } render;
 
 static void clear_render(render *r)
@@ -35,11 +48,10 @@ static void clear_render(render *r)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(render, clear_render)
 
-// The file that an option names for one frame, or NULL.
-static char *frame_path(const render *r, const char *option, int frame)
+// The file that `path` stands for in one frame, or NULL.
+static char *frame_path(const render *r, const char *path, int frame)
 {
-    const char *path = gn_options_text(r->call->options, option);
-    if (!path || !gn_options_given(r->call->options, "frames"))
+    if (!path || !r->asked.is_sequence)
         return g_strdup(path);
     for (const char *percent = path; (percent = strchr(percent, '%')); percent++) {
         size_t digits = strspn(percent + 1, "0123456789");
@@ -49,7 +61,7 @@ static char *frame_path(const render *r, const char *option, int frame)
                                    percent + digits + 2);
     }
     const char *extension = strrchr(path, '.');
-    if (r->frames == 1 || !extension)
+    if (r->asked.frames == 1 || !extension)
         return g_strdup(path);
     return g_strdup_printf("%.*s_%04d%s", (int)(extension - path), path, frame, extension);
 }
@@ -69,9 +81,9 @@ static bool convert_in_place(gn_image *image, int channels, gn_sample_type type,
 static bool write_frame(const render *r, const char *path, bool floats, gn_error *err)
 {
     if (floats || r->image.type == GN_U8)
-        return gn_image_write(path, &r->image, NULL, err);
+        return gn_image_write_signed(path, &r->image, err);
     g_auto(gn_image) bytes = {.channels = 4, .type = GN_U8};
-    return gn_image_convert(&r->image, &bytes, err) && gn_image_write(path, &bytes, NULL, err);
+    return gn_image_convert(&r->image, &bytes, err) && gn_image_write_signed(path, &bytes, err);
 }
 
 static double difference(float a, float b)
@@ -84,7 +96,7 @@ static int compare(render *r, const char *path, gn_error *err)
 {
     gn_image *want = &r->reference;
     int channels = is_shadertoy(r) || want->channels % 2 ? 3 : 4;
-    double tolerance = gn_options_real(r->call->options, "tolerance");
+    double tolerance = r->asked.tolerance;
     double slack = want->type < GN_F16 ? 1e-7 : 0; // One step of 1/255 is not exact as floats.
     g_auto(gn_image) got = {.channels = channels, .type = want->type};
     if (!gn_image_convert(&r->image, &got, err) || !convert_in_place(&got, channels, GN_F32, err) ||
@@ -114,7 +126,7 @@ static int compare(render *r, const char *path, gn_error *err)
 
 static bool read_reference(render *r, int frame, gn_error *err)
 {
-    g_autofree char *path = frame_path(r, "expect", frame);
+    g_autofree char *path = frame_path(r, r->asked.expect, frame);
     gn_image_free(&r->reference);
     return !path || gn_image_read(path, NULL, &r->reference, err);
 }
@@ -128,25 +140,23 @@ static bool check_size(const render *r, const char *path, gn_error *err)
 
 static int render_frame(render *r, int frame)
 {
-    const gn_options *options = r->call->options;
-    g_autofree char *output = frame_path(r, "output", frame);
-    g_autofree char *expected = frame_path(r, "expect", frame);
+    g_autofree char *output = frame_path(r, r->asked.output, frame);
+    g_autofree char *expected = frame_path(r, r->asked.expect, frame);
     gn_image_format format = output ? gn_image_format_of(output) : GN_FORMAT_NPY;
     bool floats = format == GN_FORMAT_NPY || format == GN_FORMAT_TIFF;
     gn_shader_render_params params = {
-        .executor = gn_options_choice(options, "executor"),
-        .workers = (int)gn_options_int(options, "workers"),
-        .frames_to_come = r->frames - frame - 1,
+        .executor = r->asked.executor,
+        .workers = r->shader.values.workers,
+        .frames_to_come = r->asked.frames - frame - 1,
         .to_u8 = !floats && !expected,
         .opaque = is_shadertoy(r) && format != GN_FORMAT_NPY,
         .monitor = r->call->monitor,
     };
-    double fps = gn_options_real(options, "fps");
-    if (gn_options_given(options, "frames"))
-        gn_shader_set_time(r->shader.state, gn_options_real(options, "time") + frame / fps, frame,
-                           fps);
+    double fps = r->asked.fps;
+    if (r->asked.is_sequence)
+        gn_shader_set_time(r->shader.state, r->shader.values.time + frame / fps, frame, fps);
     gn_error err;
-    if ((output && !cli_shader_check_output(r->call, output, &err)) ||
+    if ((output && !cli_shader_check_output(r->call, output, expected, &err)) ||
         (frame && !read_reference(r, frame, &err)) ||
         (expected && !check_size(r, expected, &err)) ||
         !gn_shader_render(r->shader.state, &params, &r->image, &err) ||
@@ -157,9 +167,10 @@ static int render_frame(render *r, int frame)
 
 static int run_render(const cli_call *call)
 {
-    if (!gn_options_given(call->options, "output") && !gn_options_given(call->options, "expect"))
+    g_auto(render) r = {call};
+    gn_options_fill(call->options, &render_options, &r.asked);
+    if (!r.asked.output && !r.asked.expect)
         return cli_error("give -o OUT, or --expect REF");
-    g_auto(render) r = {call, .frames = (int)gn_options_int(call->options, "frames")};
     gn_error err;
     if (!read_reference(&r, 0, &err) ||
         !cli_shader_open(&r.shader, call,
@@ -167,7 +178,7 @@ static int run_render(const cli_call *call)
                          &err))
         return cli_report(&err);
     int result = CLI_DONE;
-    for (int frame = 0; frame < r.frames; frame++) {
+    for (int frame = 0; frame < r.asked.frames; frame++) {
         int code = render_frame(&r, frame);
         if (code != CLI_DONE && code != CLI_FAULT_FOUND)
             return code;

@@ -1,15 +1,32 @@
 // gnomon stats
+#include <math.h>
 #include <stdio.h>
 
-#include "console.h"
+#include "program.h"
 #include "stats_print.h"
+
+typedef struct request {
+    gn_scale scale;
+    double percentiles[2], limits[2];
+    bool per_plane, has_channel, has_colormap;
+    const char *render, *plot;
+    int64_t plane;
+    int channel;
+    gn_colormap colormap;
+} request;
+
+#define TO(member)    .to = GN_MEMBER(request, member)
+#define GIVEN(member) .given = GN_MEMBER(request, member)
 
 static const gn_option_group measure_options = {
     "Statistics",
     (const gn_option[]){
-        {"scale", GN_OPTION_CHOICE, "linear|log", "linear", "How values map to bins and colours"},
-        {"percentile", GN_OPTION_TEXT, "LOW,HIGH", "1,99", "The percentiles that are the limits"},
-        {"per-plane", GN_OPTION_FLAG, .help = "Summarise each plane instead of pooling them"},
+        {"scale", GN_OPTION_CHOICE, "linear|log", "linear", "How values map to bins and colours",
+         TO(scale)},
+        {"percentile", GN_OPTION_TEXT, "LOW,HIGH", "1,99", "The percentiles that are the limits",
+         .numbers = {2, 2}, TO(percentiles)},
+        {"per-plane", GN_OPTION_FLAG, .help = "Summarise each plane instead of pooling them",
+         TO(per_plane)},
         {0},
     },
 };
@@ -17,15 +34,18 @@ static const gn_option_group measure_options = {
 static const gn_option_group picture_options = {
     "Pictures (for several files, OUT is a folder)",
     (const gn_option[]){
-        {"render", GN_OPTION_FILE, "OUT", .help = "Write a plane as seen through the limits"},
-        {"plot", GN_OPTION_FILE, "OUT", .help = "Write the histogram as a picture"},
-        {"plane", GN_OPTION_INT, "N", "0", "The plane to render, counted from 0", 0, 1e15},
+        {"render", GN_OPTION_FILE, "OUT", .help = "Write a plane as seen through the limits",
+         TO(render)},
+        {"plot", GN_OPTION_FILE, "OUT", .help = "Write the histogram as a picture", TO(plot)},
+        {"plane", GN_OPTION_INT, "N", "0", "The plane to render, counted from 0", 0, 1e15,
+         TO(plane)},
         {"channel", GN_OPTION_INT, "N", .help = "Render only this channel, counted from 0",
-         .max = GN_STACK_MAX_CHANNELS - 1},
+         .max = GN_STACK_MAX_CHANNELS - 1, TO(channel), GIVEN(has_channel)},
         {"colormap", GN_OPTION_CHOICE, GN_COLORMAP_NAMES,
-         .help = "Without one, gray, or a colour for each channel"},
+         .help = "Without one, gray, or a colour for each channel", TO(colormap),
+         GIVEN(has_colormap)},
         {"limits", GN_OPTION_TEXT, "LOW,HIGH",
-         .help = "Render between these values, not the percentiles"},
+         .help = "Render between these values, not the percentiles", .numbers = {2, 2}, TO(limits)},
         {0},
     },
 };
@@ -113,21 +133,6 @@ static void finish(void *user, size_t index)
         cli_files_fail(j->files, failure);
 }
 
-// An option that is not given leaves `pair` as it is.
-static bool parse_pair(const gn_options *options, const char *name, gn_interval *pair)
-{
-    const char *text = gn_options_text(options, name);
-    if (!text)
-        return true;
-    double numbers[2];
-    if (cli_parse_numbers(text, numbers, 2) == 2) {
-        *pair = (gn_interval){numbers[0], numbers[1]};
-        return true;
-    }
-    cli_error("--%s takes two finite numbers, such as 0.5,99.5, not '%s'", name, text);
-    return false;
-}
-
 static bool check_pairs(gn_interval percentiles, gn_interval limits)
 {
     if (percentiles.low < 0 || percentiles.high > 100 || percentiles.low > percentiles.high)
@@ -141,12 +146,11 @@ static bool check_pairs(gn_interval percentiles, gn_interval limits)
 
 static void run_on_device(job *j)
 {
-    const gn_options *options = j->files->call->options;
-    const int workers = (int)gn_options_int(options, "workers");
+    const int workers = j->files->machine.workers;
     gn_error err;
     // The CPU counts a file's samples sooner than a GPU receives them, so `auto` has none to gain.
-    gn_device *device = gn_device_open(
-        &(gn_device_params){gn_options_text(options, "device"), .workers = workers}, &err);
+    gn_device *device =
+        gn_device_open(&(gn_device_params){j->files->machine.device, .workers = workers}, &err);
     if (device && (j->stats = gn_stats_create(device, &err))) {
         if (j->files->form == CLI_CSV)
             fputs(stats_csv_header, stdout);
@@ -163,36 +167,33 @@ static void run_on_device(job *j)
 
 static int run_stats(const cli_call *call)
 {
-    const gn_options *options = call->options;
-    gn_interval percentiles = {0, 100}, limits = {0, 1};
+    request r;
+    gn_options_fill(call->options, &measure_options, &r);
+    gn_options_fill(call->options, &picture_options, &r);
+    const gn_interval percentiles = {r.percentiles[0], r.percentiles[1]};
+    const gn_interval limits = {r.limits[0], r.limits[1]};
     g_auto(cli_files) files = {0};
     char **renders = NULL, **plots = NULL;
-    if (!parse_pair(options, "percentile", &percentiles) ||
-        !parse_pair(options, "limits", &limits) || !check_pairs(percentiles, limits) ||
-        !cli_files_open(&files, call, gn_stack_is_named) ||
-        !cli_files_outputs(&files, "render", &renders) ||
-        !cli_files_outputs(&files, "plot", &plots))
+    if (!check_pairs(percentiles, limits) || !cli_files_open(&files, call, gn_stack_is_named) ||
+        !cli_files_outputs(&files, "render", r.render, &renders) ||
+        !cli_files_outputs(&files, "plot", r.plot, &plots))
         return CLI_ERROR;
 
-    const bool per_plane = gn_options_flag(options, "per-plane");
-    const gn_colormap colormap =
-        gn_options_given(options, "colormap") ? gn_options_choice(options, "colormap") : 0;
-    const int channel = (int)gn_options_int(options, "channel");
     const gn_monitor silent = {.cancelled = call->monitor->cancelled, .user = call->monitor->user};
     g_autofree outcome *outcomes = g_new0(outcome, files.count);
     run_on_device(&(job){
         &files,
-        .measuring.options = {gn_options_choice(options, "scale"),
+        .measuring.options = {r.scale,
                               &(gn_interval){percentiles.low / 100, percentiles.high / 100}},
-        .measuring.monitor = files.several || per_plane ? &silent : call->monitor,
+        .measuring.monitor = files.several || r.per_plane ? &silent : call->monitor,
         .rendering =
             {
-                .plane = gn_options_int(options, "plane"),
-                .limits = gn_options_given(options, "limits") ? &limits : NULL,
-                .colormap = gn_options_given(options, "colormap") ? &colormap : NULL,
-                .channel = gn_options_given(options, "channel") ? &channel : NULL,
+                .plane = r.plane,
+                .limits = isnan(limits.low) ? NULL : &limits,
+                .colormap = r.has_colormap ? &r.colormap : NULL,
+                .channel = r.has_channel ? &r.channel : NULL,
             },
-        .per_plane = per_plane,
+        .per_plane = r.per_plane,
         .renders = renders,
         .plots = plots,
         .outcomes = outcomes,

@@ -1,8 +1,10 @@
-"""Checks that every #include points down the layers of docs/architecture.md.
+"""Checks that every #include points down the layers of docs/architecture.md, and that the
+files of some folders depend on each other without a cycle.
 
 usage: check_layers.py FILE...      (from the project's root)
 """
 
+import graphlib
 import os
 import re
 import sys
@@ -54,6 +56,8 @@ LAYERS = """
 """.strip().splitlines()
 
 CORE = ("src/base/", "src/image/", "src/device/", "src/kernels/")
+
+ACYCLIC = ("cli/",)
 
 # Other projects' headers that only some of our folders may see.
 CONFINED = {
@@ -109,5 +113,36 @@ def faults(path: str) -> Iterator[str]:
             yield f"{path}:{number}: {include[1]} {reason}"
 
 
+def uses_within(folder: str) -> dict[str, set[str]]:
+    """For each source with its header, the others that it includes or takes a definition from."""
+    texts: dict[str, str] = {}
+    for path in sorted(Path(folder).glob("*.[ch]")):
+        texts[path.stem] = texts.get(path.stem, "") + re.sub(r"//.*", "", path.read_text())
+    definition = r"^(?!static|typedef)\w[^;={}()\n]*?\b(\w+)(?:\([^;{}]*\)\n\{|(?:\[\w*\])? =)"
+    homes = {n: stem for stem, text in texts.items() for n in re.findall(definition, text, re.M)}
+    homes.pop("main", None)
+    uses = {stem: set[str]() for stem in texts}
+    for path in Path(folder).glob("*.c"):
+        words = re.findall(r"\w+", re.sub(r"//.*", "", path.read_text()))
+        uses[path.stem] |= {homes[word] for word in words if word in homes}
+    for stem, text in texts.items():
+        included = re.findall(r'#include "(.+?)"', text)
+        found = (Path(p) for header in included if (p := find(header, folder)))
+        uses[stem] |= {path.stem for path in found if path.parent == Path(folder)}
+    return {stem: used - {stem} for stem, used in uses.items()}
+
+
+def cycles(paths: list[str]) -> Iterator[str]:
+    for folder in ACYCLIC:
+        try:
+            if any(path.startswith(folder) for path in paths):
+                graphlib.TopologicalSorter(uses_within(folder)).prepare()
+        except graphlib.CycleError as error:
+            yield f"{folder}: a cycle of uses: {' -> '.join(reversed(error.args[1]))}"
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(fault for path in sys.argv[1:] for fault in faults(path)) or None)
+    files = sys.argv[1:]
+    sys.exit(
+        "\n".join([*(fault for path in files for fault in faults(path)), *cycles(files)]) or None
+    )

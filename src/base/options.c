@@ -104,12 +104,20 @@ static bool read_numbers(const gn_option *option, const char *text, double *numb
     return ok && (count || !option->fallback);
 }
 
+static bool check_numbers(const gn_option *option, const char *text, gn_error *err)
+{
+    static const char *const counts[] = {"", "", "two ", "three ", "four "};
+    const int most = option->numbers[1];
+    const bool is_exact = option->numbers[0] == most && most < (int)G_N_ELEMENTS(counts);
+    return read_numbers(option, text, NULL) ||
+           gn_fail(err, GN_ERROR_ARGUMENT, GN_OPT("%s") " takes %s as %sfinite numbers, not '%s'",
+                   option->name, option->value, counts[is_exact ? most : 0], text);
+}
+
 static bool check(const gn_option *option, const char *text, gn_error *err)
 {
     if (option->numbers[1])
-        return read_numbers(option, text, NULL) ||
-               gn_fail(err, GN_ERROR_ARGUMENT, GN_OPT("%s") " takes %s as finite numbers, not '%s'",
-                       option->name, option->value, text);
+        return check_numbers(option, text, err);
     if (option->type == GN_OPTION_INT || option->type == GN_OPTION_REAL)
         return check_number(option, text, err);
     if (option->type != GN_OPTION_FLAG && option->type != GN_OPTION_CHOICE)

@@ -36,7 +36,7 @@ def test_help_alone_and_on_no_command(gnomon):
         ("stats --workers ''", ""),
         ("stats --workers 2 ''", "default"),
         ("stats --nothing = ''", "default"),
-        ("devices ''", "--json --quiet --help"),
+        ("devices ''", "--json --quiet --verbose --help"),
         ("nothing --", ""),
     ],
 )

@@ -2,24 +2,7 @@
 // shells' completion.
 #pragma once
 
-#include <glib.h>
-
-#include "program.h"
-
-// A command's own groups, then that of --quiet and --help, then NULL.
-typedef struct cli_groups {
-    const gn_option_group *all[G_N_ELEMENTS(((cli_command *)0)->groups) + 2];
-} cli_groups;
-
-cli_groups cli_groups_of(const cli_command *command);
-
-bool cli_is_option(const char *word);
-
-// Finds the option that such a word names, and the value that the word holds, if any.
-const gn_option *cli_find_option(const cli_command *command, const char *word, const char **value);
-
-// Whether it is a flag that is on by default, so that its use is --no-NAME.
-bool cli_is_on(const gn_option *option);
+#include "command.h"
 
 // Such as "-o, --output FILE", its help with its default, and "gnomon raw [OPTIONS] FILE...".
 // Each is to g_free().

@@ -1,0 +1,1 @@
+script_tests += {'cli': {'files': files('test_mistakes.py')}}
