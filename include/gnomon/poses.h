@@ -107,21 +107,22 @@ typedef struct gn_solver_params {
 // their order; all may be lost, which is no error. The caller clears it.
 GN_API bool gn_solve(const gn_solver_params *params, gn_scene *scene, gn_error *err);
 
-typedef enum gn_verdict {
+typedef enum gn_scene_verdict {
     GN_VERDICT_FAILED,  // No part is usable, and every frame is lost.
     GN_VERDICT_PARTIAL, // A usable part is posed.
     GN_VERDICT_GOOD,    // At least 90% of the frames are.
-} gn_verdict;
+} gn_scene_verdict;
 
-GN_API const char *gn_verdict_name(gn_verdict verdict); // Such as "good".
+GN_API const char *gn_scene_verdict_name(gn_scene_verdict verdict); // Such as "good".
 
-// Takes out of a scene that another solver made the frames that are weakly held or that jump, and the
-// points that this leaves with one observation. It moves nothing. `moments` has one for each frame.
+// Takes out of a scene that another solver made the frames that are weakly held or that jump, and
+// the points that this leaves with one observation. It moves nothing. `moments` has one for each
+// frame.
 GN_API bool gn_scene_prune(gn_scene *scene, const gn_moment *moments, int workers,
                            const gn_monitor *monitor, gn_error *err);
 
 typedef struct gn_assessment {
-    gn_verdict verdict;
+    gn_scene_verdict verdict;
     size_t posed;
     double error_degrees; // The median angle between an observation and its point.
 } gn_assessment;

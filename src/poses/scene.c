@@ -49,7 +49,7 @@ const char *gn_loss_remedy(gn_loss loss)
     return losses[loss].remedy;
 }
 
-const char *gn_verdict_name(gn_verdict verdict)
+const char *gn_scene_verdict_name(gn_scene_verdict verdict)
 {
     return (const char *const[]){"failed", "partial", "good"}[verdict];
 }
