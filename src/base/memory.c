@@ -17,14 +17,34 @@ static size_t alignment_for(size_t bytes)
     return bytes >= HUGE_PAGE ? HUGE_PAGE : bytes >= MIDDLING ? MIDDLING : ALIGNMENT;
 }
 
+static void out_of_memory(size_t count, size_t size, gn_error *err)
+{
+    gn_error_set(err, GN_ERROR_MEMORY, "out of memory for %.0f MB",
+                 (double)count * (double)size / 1e6);
+}
+
+bool gn_grow(void *items, size_t *capacity, size_t count, size_t size, gn_error *err)
+{
+    if (count <= *capacity)
+        return true;
+    const size_t wanted = MAX(count, *capacity + *capacity / 2 + 64);
+    void *grown = reallocarray(*(void **)items, wanted, size);
+    if (!grown) {
+        out_of_memory(wanted, size, err);
+        return false;
+    }
+    *(void **)items = grown;
+    *capacity = wanted;
+    return true;
+}
+
 void *gn_alloc(size_t count, size_t size, gn_error *err)
 {
     size_t bytes;
     void *block = NULL;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX ||
         posix_memalign(&block, alignment_for(bytes), bytes + GN_ALLOC_SLACK) != 0) {
-        gn_error_set(err, GN_ERROR_MEMORY, "out of memory for %.0f MB",
-                     (double)count * (double)size / 1e6);
+        out_of_memory(count, size, err);
         return NULL;
     }
 #ifdef MADV_HUGEPAGE

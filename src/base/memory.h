@@ -12,6 +12,10 @@
 GN_SHARED void *gn_alloc(size_t count, size_t size, gn_error *err);
 GN_SHARED void *gn_zalloc(size_t count, size_t size, gn_error *err); // Zeroed.
 
+// Makes room for `count` items in the array that `*items` points to, which starts as NULL and is
+// released with free(). A failure leaves it as it was.
+GN_SHARED bool gn_grow(void *items, size_t *capacity, size_t count, size_t size, gn_error *err);
+
 // As many of `workers` as can each hold `bytes` within 8 GiB, and within half of the memory that
 // the process may use. At least one.
 GN_SHARED int gn_workers_within_memory(int workers, size_t bytes);

@@ -1,10 +1,40 @@
 poses_sources = files(
+  'adjust.c',
+  'bundle.c',
+  'densify.c',
+  'features.c',
+  'graph.c',
+  'locate.c',
+  'loops.c',
+  'map.c',
+  'match.c',
+  'places.c',
+  'prune.c',
+  'ransac.c',
+  'result.c',
   'scene.c',
+  'solve.c',
   'sort.c',
+  'sparse.c',
+  'stragglers.c',
+  'track.c',
 )
-poses_needs = [core_private]
+
+# Built once per instruction set.
+poses_kernels = []
+foreach isa, flags : isas
+  poses_kernels += static_library('poses-' + isa,
+    files('blobs.c', 'descriptor.c', 'products.c', 'schur.c'),
+    c_args: flags + ['-fno-trapping-math'],
+    dependencies: [glib, libm],
+    include_directories: private_headers,
+  )
+endforeach
+
+poses_needs = [core_private, cc.find_library('amd', has_headers: 'suitesparse/amd.h')]
 
 poses_library = shared_library('gnomon-poses', poses_sources,
+  link_whole: poses_kernels,
   dependencies: poses_needs,
   kwargs: public_library,
 )

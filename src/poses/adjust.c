@@ -1,0 +1,209 @@
+#include "poses/adjust.h"
+
+#include "base/memory.h"
+#include "base/monitor.h"
+#include "base/parallel.h"
+#include "poses/bundle.h"
+#include "poses/sort.h"
+#include "poses/tune.h"
+
+enum { WINDOW = 5, WINDOW_POINTS = 1200, CHUNK = 1024 };
+
+// The tolerance, in median errors; and the error that halves a weight, as a share of the tolerance.
+#define TOLERATED_MEDIANS TUNE("medians", 5)
+#define HALF_WEIGHT       TUNE("half", 0.35)
+
+void gn_excerpt_clear(gn_excerpt *excerpt)
+{
+    gn_scene_clear(&excerpt->scene);
+    free(excerpt->frames);
+    free(excerpt->points);
+    *excerpt = (gn_excerpt){0};
+}
+
+static int slot_for(gn_map *map, gn_excerpt *e, int frame)
+{
+    if (map->slots[frame] == GN_NONE)
+        e->frames[map->slots[frame] = (int)e->scene.frame_count++] = frame;
+    return map->slots[frame];
+}
+
+static void copy_point(const gn_map *map, const gn_map_point *from, gn_point *to,
+                       gn_observation *observations)
+{
+    vec_store(to->position, from->position);
+    for (int i = 0; i < from->count; i++) {
+        const gn_keypoint *k = gn_map_keypoint(map, from->refs[i]);
+        observations[i] = (gn_observation){
+            .frame = map->slots[gn_frame_of(from->refs[i])],
+            .ray = {k->ray[0], k->ray[1], k->ray[2]},
+            .noise = (float)(HALF_WEIGHT * sqrt(gn_squared_tolerance(map->tolerance, k))),
+        };
+    }
+}
+
+typedef struct transfer {
+    gn_map *map;
+    gn_excerpt *excerpt;
+} transfer;
+
+static bool export_chunk(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const transfer *t = context;
+    const gn_scene *scene = &t->excerpt->scene;
+    for (size_t i = index * CHUNK; i < MIN((index + 1) * CHUNK, scene->point_count); i++)
+        copy_point(t->map, &t->map->points[t->excerpt->points[i]], &scene->points[i],
+                   scene->observations + scene->points[i].first);
+    return gn_proceed(t->map->monitor, err);
+}
+
+static bool import_chunk(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const transfer *t = context;
+    const gn_scene *scene = &t->excerpt->scene;
+    for (size_t i = index * CHUNK; i < MIN((index + 1) * CHUNK, scene->point_count); i++) {
+        gn_map_point *point = &t->map->points[t->excerpt->points[i]];
+        point->position = vec_of(scene->points[i].position);
+        gn_map_cull(t->map, point);
+    }
+    return gn_proceed(t->map->monitor, err);
+}
+
+static bool each_chunk(gn_map *map, gn_excerpt *e, gn_task *task, gn_error *err)
+{
+    return gn_parallel_for(map->workers, (e->scene.point_count + CHUNK - 1) / CHUNK, task,
+                           &(transfer){map, e}, err);
+}
+
+// Fills in the scene of an excerpt that has its moving frames and its points listed.
+static bool export(gn_map *map, gn_excerpt *e, gn_error *err)
+{
+    gn_scene *scene = &e->scene;
+    e->moving = (int)scene->frame_count;
+    for (size_t i = 0; i < scene->point_count; i++) {
+        const gn_map_point *point = &map->points[e->points[i]];
+        scene->observation_count += point->count;
+        for (int k = 0; k < point->count; k++)
+            slot_for(map, e, gn_frame_of(point->refs[k]));
+    }
+    if (!gn_scene_alloc(scene, err))
+        return false;
+    for (uint32_t i = 0, first = 0; i < scene->point_count; first += scene->points[i++].count)
+        scene->points[i] = (gn_point){.first = first, .count = map->points[e->points[i]].count};
+    const bool ok = each_chunk(map, e, export_chunk, err);
+    for (size_t i = 0; i < scene->frame_count; i++) {
+        camera_store(&scene->poses[i], &map->frames[e->frames[i]].view.camera);
+        map->slots[e->frames[i]] = GN_NONE;
+    }
+    return ok;
+}
+
+static bool import(gn_map *map, gn_excerpt *e, gn_error *err)
+{
+    for (int i = 0; i < e->moving; i++)
+        map->frames[e->frames[i]].view.camera = camera_of(&e->scene.poses[i]);
+    return each_chunk(map, e, import_chunk, err);
+}
+
+static bool adjust(const gn_map *map, gn_excerpt *e, int iterations, gn_error *err)
+{
+    return gn_bundle_adjust(&(gn_bundle){&e->scene, e->moving, map->workers, map->monitor},
+                            iterations, err);
+}
+
+bool gn_adjust_around(gn_map *map, int frame, gn_error *err)
+{
+    int keys[WINDOW];
+    const int count = gn_map_keys_around(map, frame, keys, WINDOW);
+    g_auto(gn_excerpt) e = {0};
+    if (!(e.frames = gn_alloc(map->frame_count, sizeof *e.frames, err)) ||
+        !(e.points = gn_alloc(WINDOW * WINDOW_POINTS, sizeof *e.points, err)))
+        return false;
+    for (int k = 0; k < count; k++) {
+        slot_for(map, &e, keys[k]);
+        int left = (int)TUNE("wpoints", 600) / (k ? 4 : 1);
+        for (int i = 0; i < map->frames[keys[k]].view.features->count && left; i++) {
+            const gn_map_point *point = gn_map_point_of(map, keys[k], i);
+            if (point && !gn_is_seen_by(point, keys, k)) {
+                e.points[e.scene.point_count++] = (int32_t)(point - map->points);
+                left -= point->count > 2 || count == 2 || i % 2;
+            }
+            if (e.scene.point_count == (size_t)(k + 1) * WINDOW_POINTS)
+                break;
+        }
+    }
+    if (!export(map, &e, err) || !adjust(map, &e, count == 2 ? 6 : 2, err) || !import(map, &e, err))
+        return false;
+    gn_map_measure_depth(map, frame);
+    return true;
+}
+
+bool gn_excerpt_model(gn_map *map, int model, gn_excerpt *e, gn_error *err)
+{
+    if (!(e->frames = gn_alloc(map->frame_count, sizeof *e->frames, err)) ||
+        !(e->points = gn_alloc(map->point_count, sizeof *e->points, err)))
+        return false;
+    // By their first frame, so that points which are near in the list share cameras.
+    for (int frame = 0; frame < map->frame_count; frame++) {
+        if (!gn_is_key_of(map, frame, model))
+            continue;
+        slot_for(map, e, frame);
+        for (int i = 0; i < map->frames[frame].view.features->count; i++) {
+            const gn_map_point *point = gn_map_point_of(map, frame, i);
+            if (point && point->refs[0] == gn_ref_of(frame, i))
+                e->points[e->scene.point_count++] = (int32_t)(point - map->points);
+        }
+    }
+    return export(map, e, err);
+}
+
+// The tolerance that fits the median errors of the finer and the coarser half of some observations.
+static gn_tolerance fit_tolerance(const gn_map *map, const gn_excerpt *e)
+{
+    enum { SAMPLES = 1 << 14 };
+    const gn_scene *scene = &e->scene;
+    g_autofree gn_ranked *order = g_new(gn_ranked, 2 * SAMPLES);
+    g_autofree float *errors = g_new(float, 2 * SAMPLES);
+    size_t count = 0;
+    for (size_t i = 0; i < scene->point_count && count < SAMPLES;
+         i += 1 + scene->point_count / SAMPLES) {
+        const gn_point *point = &scene->points[i];
+        if (point->count < 3)
+            continue;
+        const uint32_t k = (uint32_t)(count % point->count);
+        const gn_observation *o = &scene->observations[point->first + k];
+        const camera c = camera_of(&scene->poses[o->frame]);
+        // The point's three coordinates have taken up some of the error.
+        errors[count] =
+            (float)(squared(sub(ray_to(&c, vec_of(point->position)), vec_of_floats(o->ray))) /
+                    (1 - 1.5 / point->count));
+        order[count] =
+            (gn_ranked){gn_map_keypoint(map, map->points[e->points[i]].refs[k])->noise, (int)count};
+        count++;
+    }
+    if (count < 200)
+        return map->tolerance;
+    gn_sort(order, count, order + count);
+    float *sorted = errors + SAMPLES;
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = errors[order[i].index];
+    const double fine = pow(order[count / 4].key, 2), coarse = pow(order[3 * count / 4].key, 2);
+    const double low = gn_median(sorted, count / 2),
+                 high = gn_median(sorted + count / 2, count / 2);
+    const double slope =
+        CLAMP((high - low) / (coarse - fine + 1e-20), 0.1 * low / fine, low / fine);
+    return (gn_tolerance){TOLERATED_MEDIANS * sqrt(MAX(low - slope * fine, 1e-10)),
+                          TOLERATED_MEDIANS * sqrt(slope)};
+}
+
+bool gn_adjust_model(gn_map *map, int model, int iterations, gn_error *err)
+{
+    g_auto(gn_excerpt) e = {0};
+    if (!gn_excerpt_model(map, model, &e, err) || !adjust(map, &e, iterations, err))
+        return false;
+    map->tolerance = fit_tolerance(map, &e);
+    DEBUG("adjusted %zu frames, %zu points, %zu observations; tolerance %.4f deg + %.2f\n",
+          e.scene.frame_count, e.scene.point_count, e.scene.observation_count,
+          map->tolerance.floor / GN_DEGREE, map->tolerance.factor);
+    return import(map, &e, err);
+}

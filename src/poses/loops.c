@@ -1,0 +1,244 @@
+#include "poses/loops.h"
+
+#include "base/memory.h"
+#include "base/monitor.h"
+#include "base/parallel.h"
+#include "poses/sort.h"
+#include "poses/track.h"
+#include "poses/tune.h"
+
+enum { TRIES = GN_SHORTLIST + 1, MATCHED = 2560, MAX_SEEDS = 32 };
+
+// The strengths that a link needs: where the path so far expects it, and where nothing does.
+#define EXPECTED_STRENGTH   TUNE("weak", 0.3)
+#define UNEXPECTED_STRENGTH TUNE("strong", 0.65)
+// The drift that is expected, and the most that is believed, as shares of the path between.
+#define USUAL_DRIFT 0.01
+#define MAX_DRIFT   0.1
+
+typedef struct search {
+    const gn_map *map;
+    const gn_signature *signatures;
+    int model;        // Within which loops are sought.
+    double *odometer; // The length of its path up to each frame.
+    gn_link *found;   // TRIES for each frame; those of no strength are none.
+    gn_progress progress;
+} search;
+
+// How much larger the frame's own points are in the reference's model, or 0 if that is unknown.
+static double scale_of(const gn_map *map, int frame, const gn_location *location)
+{
+    g_autofree float *ratios = g_new(float, location->matches->len);
+    size_t count = 0;
+    for (unsigned i = 0; i < location->matches->len; i++) {
+        const gn_match *m = GN_MATCH(location->matches, i);
+        const gn_map_point *own = gn_map_point_of(map, frame, m->a);
+        if (own)
+            ratios[count++] =
+                (float)(distance(map->points[m->b].position, location->camera.position) /
+                        distance(own->position, map->frames[frame].view.camera.position));
+    }
+    return count < 10 ? 0 : gn_median(ratios, count);
+}
+
+static gn_link try_link(const gn_map *map, int frame, int reference)
+{
+    const gn_map_frame *a = &map->frames[frame], *b = &map->frames[reference];
+    g_autoptr(GArray) matches = gn_match_all(a->view.features, b->view.features, MATCHED);
+    g_auto(gn_location) location = gn_locate(
+        map, frame, reference, matches, a->model == b->model ? &a->view.camera.position : NULL);
+    const double scale = gn_is_firm(&location) ? scale_of(map, frame, &location) : 0;
+    if (!scale)
+        return (gn_link){0};
+    gn_link link =
+        gn_link_of(map, frame, reference, (gn_stance){location.camera, scale * a->depth});
+    link.strength = location.coverage / gn_coverage_of_points(map, frame);
+    DEBUG("link %d (%d) to %d (%d): %u inliers, strength %.2f, cover %.2f rival %.2f, %.2f depths "
+          "away, drift %.3f\n",
+          frame, a->model, reference, b->model, location.matches->len, link.strength,
+          location.coverage, location.rival, length(link.stance.camera.position),
+          distance(a->view.camera.position, location.camera.position) / b->depth);
+    return link;
+}
+
+static bool is_key_pick(const gn_map *map, int frame)
+{
+    return map->frames[frame].key && !map->frames[frame].bridge;
+}
+
+static bool collect(search *s, gn_task *task, GArray *links, gn_error *err)
+{
+    const size_t count = s->map->frame_count;
+    s->progress = (gn_progress){"recognise places", "frames", 0, (int64_t)count};
+    s->found = gn_zalloc(count * TRIES, sizeof *s->found, err);
+    const bool ok = s->found && gn_parallel_for(s->map->workers, count, task, s, err);
+    for (size_t i = 0; ok && i < count * TRIES; i++)
+        if (s->found[i].strength >= EXPECTED_STRENGTH)
+            g_array_append_val(links, s->found[i]);
+    free(s->found);
+    return ok;
+}
+
+static bool link_to_other_models(void *context, size_t index, G_GNUC_UNUSED int worker,
+                                 gn_error *err)
+{
+    search *s = context;
+    const gn_map *map = s->map;
+    const int frame = (int)index, model = map->frames[frame].model;
+    gn_link *found = s->found + index * TRIES;
+    gn_shortlist list = {0};
+    for (int other = 0; is_key_pick(map, frame) && other < model; other++)
+        if (is_key_pick(map, other))
+            gn_shortlist_offer(&list, s->signatures, frame, other);
+    for (int i = 0; i < list.count; i++)
+        *found++ = try_link(map, frame, list.frames[i]);
+    // Where tracking was lost, the two ends are likely to be near.
+    int before = frame - 1;
+    while (model == frame && before >= 0 && !map->frames[before].key)
+        before--;
+    if (model == frame && before >= 0)
+        *found = try_link(map, frame, before);
+    gn_advance(map->monitor, &s->progress, 1);
+    return gn_proceed(map->monitor, err);
+}
+
+// Takes the model of the link's frame to that of its reference.
+static similarity similarity_of(const gn_map *map, const gn_link *link)
+{
+    return gn_stance_change(gn_stance_of(map, link->frame), gn_link_target(map, link));
+}
+
+static bool joins_same_models(const gn_map *map, const gn_link *a, const gn_link *b)
+{
+    return map->frames[a->frame].model == map->frames[b->frame].model &&
+           map->frames[a->reference].model == map->frames[b->reference].model;
+}
+
+static bool agree(const gn_map *map, const gn_link *seed, const gn_link *other)
+{
+    const similarity s = similarity_of(map, seed);
+    const gn_stance a = gn_stance_moved(&s, gn_stance_of(map, other->frame)),
+                    b = gn_link_target(map, other);
+    const double apart = distance(gn_link_target(map, seed).camera.position, b.camera.position);
+    const vec3 turn = rotation_vector(product(transposed(a.camera.rotation), b.camera.rotation));
+    return length(turn) < 5 * GN_DEGREE &&
+           distance(a.camera.position, b.camera.position) < 0.1 * b.depth + 3 * USUAL_DRIFT * apart;
+}
+
+// The strong links between the same two models must be for it by two to one.
+static bool is_upheld(const gn_map *map, const GArray *links, const gn_link *seed)
+{
+    double votes[2] = {0};
+    for (unsigned i = 0; i < links->len; i++) {
+        const gn_link *other = GN_LINK(links, i);
+        if (joins_same_models(map, seed, other) && other->strength > 0.8 * seed->strength)
+            votes[agree(map, seed, other)] += other->strength;
+    }
+    DEBUG("joint %d to %d: %.2f for, %.2f against\n", seed->frame, seed->reference, votes[1],
+          votes[0]);
+    return votes[1] > 2 * votes[0];
+}
+
+static int by_falling_strength(const void *a, const void *b)
+{
+    const gn_link *p = a, *q = b;
+    return (p->strength < q->strength) - (p->strength > q->strength);
+}
+
+bool gn_merge_models(gn_map *map, const gn_signature *signatures, GArray *joints, gn_error *err)
+{
+    g_autoptr(GArray) links = g_array_new(false, false, sizeof(gn_link));
+    if (!collect(&(search){map, signatures}, link_to_other_models, links, err))
+        return false;
+    g_array_sort(links, by_falling_strength);
+    for (unsigned i = 0; i < links->len && GN_LINK(links, i)->strength >= UNEXPECTED_STRENGTH;
+         i++) {
+        const gn_link *link = GN_LINK(links, i);
+        const int from = map->frames[link->frame].model, to = map->frames[link->reference].model;
+        if (!gn_proceed(map->monitor, err))
+            return false;
+        if (from == to || !is_upheld(map, links, link))
+            continue;
+        const similarity s = similarity_of(map, link);
+        gn_move_model(map, from, to, &s);
+        g_array_append_vals(joints, link, 1);
+    }
+    return true;
+}
+
+// Whether drift could have brought two frames as far apart as they are, and tracking has not tied
+// them already.
+static bool may_meet(const search *s, int frame, int earlier)
+{
+    const gn_map_frame *a = &s->map->frames[frame], *b = &s->map->frames[earlier];
+    const double path = s->odometer[frame] - s->odometer[earlier];
+    const double apart = distance(a->view.camera.position, b->view.camera.position);
+    return path > 2 * apart + 2 * b->depth && apart < b->depth + MAX_DRIFT * path;
+}
+
+static bool is_credible(const search *s, const gn_link *link)
+{
+    const gn_stance is = gn_stance_of(s->map, link->frame), should = gn_link_target(s->map, link);
+    const double path = s->odometer[link->frame] - s->odometer[link->reference];
+    const vec3 turn =
+        rotation_vector(product(transposed(is.camera.rotation), should.camera.rotation));
+    const double drift =
+        MAX((distance(is.camera.position, should.camera.position) - 0.03 * should.depth) / path,
+            length(turn) / 4);
+    return drift < (link->strength >= UNEXPECTED_STRENGTH ? MAX_DRIFT : USUAL_DRIFT);
+}
+
+static bool link_within_model(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    search *s = context;
+    const gn_map *map = s->map;
+    const int frame = (int)index;
+    const bool asks = is_key_pick(map, frame) && map->frames[frame].model == s->model;
+    gn_shortlist list = {0};
+    int nearest = GN_NONE;
+    double least = INFINITY;
+    for (int other = 0; asks && other < frame; other++) {
+        if (!is_key_pick(map, other) || map->frames[other].model != s->model ||
+            !may_meet(s, frame, other))
+            continue;
+        gn_shortlist_offer(&list, s->signatures, frame, other);
+        const double apart = distance(map->frames[frame].view.camera.position,
+                                      map->frames[other].view.camera.position);
+        if (apart < least)
+            least = apart, nearest = other;
+    }
+    // The nearest is tried first, and those that look alike only if it fails.
+    gn_link *found = s->found + index * TRIES;
+    for (int i = nearest == GN_NONE ? list.count : -1;
+         i < list.count && found->strength < EXPECTED_STRENGTH; i++) {
+        if (i >= 0 && list.frames[i] == nearest)
+            continue;
+        const gn_link link = try_link(map, frame, i < 0 ? nearest : list.frames[i]);
+        if (link.strength && is_credible(s, &link))
+            *found = link;
+    }
+    gn_advance(map->monitor, &s->progress, 1);
+    return gn_proceed(map->monitor, err);
+}
+
+bool gn_find_loops(const gn_map *map, int model, const gn_signature *signatures, GArray *loops,
+                   gn_error *err)
+{
+    search s = {map, signatures, model, gn_zalloc(map->frame_count, sizeof *s.odometer, err)};
+    if (!s.odometer)
+        return false;
+    for (int i = 0, last = GN_NONE; i < map->frame_count; i++) {
+        if (!gn_is_key_of(map, i, model))
+            continue;
+        // A joint is as uncertain as a path of some depths.
+        if (last != GN_NONE)
+            s.odometer[i] = s.odometer[last] +
+                            distance(map->frames[i].view.camera.position,
+                                     map->frames[last].view.camera.position) +
+                            (map->frames[i].parent == GN_NONE ? 4 * map->frames[i].depth : 0);
+        last = i;
+    }
+    const bool ok = collect(&s, link_within_model, loops, err);
+    free(s.odometer);
+    return ok;
+}

@@ -1,0 +1,111 @@
+// All that the solver knows: frames with their poses, and points with the features that see them.
+#pragma once
+
+#include "poses/match.h"
+
+enum { GN_MAX_TRACK = 25, GN_NONE = -1 };
+
+// A feature of a frame.
+typedef uint32_t gn_ref;
+
+static inline gn_ref gn_ref_of(int frame, int feature)
+{
+    return (gn_ref)frame * GN_MAX_FEATURES + (gn_ref)feature;
+}
+
+static inline int gn_frame_of(gn_ref ref)
+{
+    return (int)(ref / GN_MAX_FEATURES);
+}
+
+static inline int gn_feature_of(gn_ref ref)
+{
+    return (int)(ref % GN_MAX_FEATURES);
+}
+
+typedef struct gn_map_point {
+    vec3 position;
+    int32_t count;             // 0 once it is deleted.
+    gn_ref refs[GN_MAX_TRACK]; // Of key frames, in rising order.
+} gn_map_point;
+
+typedef struct gn_map_frame {
+    gn_view view;
+    gn_moment moment;
+    bool bridge;
+    gn_loss loss; // Why it is in no model.
+    int model;    // The first frame of those that share its axes, or GN_NONE without a pose.
+    // A key frame adds observations to the points. Any other is too near one to tell more, and its
+    // `points` are only what it saw when it was located.
+    bool key;
+    int parent;      // The key frame that it was located from, or GN_NONE.
+    double depth;    // The median distance of its points, which is its measure of length.
+    int32_t *points; // For each feature, or GN_NONE.
+} gn_map_frame;
+
+typedef struct gn_map {
+    gn_map_frame *frames;
+    int frame_count;
+    gn_map_point *points;
+    size_t point_count, capacity;
+    gn_tolerance tolerance; // Of an observation.
+    int32_t *slots;         // Room for an index for each frame, all GN_NONE between uses.
+    int workers;
+    const gn_monitor *monitor;
+} gn_map;
+
+bool gn_map_init(gn_map *map, const gn_solver_params *params, gn_error *err);
+void gn_map_clear(gn_map *map); // Accepts a zeroed one.
+
+static inline const gn_keypoint *gn_map_keypoint(const gn_map *map, gn_ref ref)
+{
+    return &map->frames[gn_frame_of(ref)].view.features->keypoints[gn_feature_of(ref)];
+}
+
+// The point that a frame's feature sees, or NULL.
+static inline gn_map_point *gn_map_point_of(const gn_map *map, int frame, int feature)
+{
+    const int32_t index = map->frames[frame].points[feature];
+    return index != GN_NONE && map->points[index].count ? &map->points[index] : NULL;
+}
+
+static inline bool gn_is_key_of(const gn_map *map, int frame, int model)
+{
+    return map->frames[frame].key && map->frames[frame].model == model;
+}
+
+// What is fixed to the camera stays where it is in the picture.
+static inline bool gn_has_moved(const gn_map *map, gn_ref a, gn_ref b)
+{
+    const gn_keypoint *p = gn_map_keypoint(map, a), *q = gn_map_keypoint(map, b);
+    return squared(sub(vec_of_floats(p->ray), vec_of_floats(q->ray))) >
+           gn_squared_tolerance(map->tolerance, p);
+}
+
+static inline bool gn_is_seen_by(const gn_map_point *point, const int *frames, int count)
+{
+    for (int i = 0; i < point->count; i++)
+        for (int k = 0; k < count; k++)
+            if (gn_frame_of(point->refs[i]) == frames[k])
+                return true;
+    return false;
+}
+
+// Notes that matched features of two key frames see one point: makes it, adds to it, or merges two.
+// A match is ignored unless all the rays then meet.
+bool gn_map_join(gn_map *map, int a, int b, const GArray *matches, gn_error *err);
+
+// The same for a key frame's matches with points.
+void gn_map_observe(gn_map *map, int frame, const GArray *matches);
+
+// Drops the observations that are out of tolerance, and the point if the rest do not fix it.
+void gn_map_cull(gn_map *map, gn_map_point *point);
+
+void gn_map_delete(gn_map *map, gn_map_point *point);
+
+// Sets a frame's depth from its points, if it has any.
+void gn_map_measure_depth(gn_map *map, int frame);
+
+// Fills `keys` with up to `most` key frames of a frame's model, the nearest in the sequence first,
+// and returns their number. A key frame is its own first.
+int gn_map_keys_around(const gn_map *map, int frame, int *keys, int most);

@@ -1,0 +1,102 @@
+// The solver's steps: follow each walk, join the models that meet, close the loops of the largest,
+// and refine it.
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/monitor.h"
+#include "poses/adjust.h"
+#include "poses/densify.h"
+#include "poses/loops.h"
+#include "poses/result.h"
+#include "poses/stragglers.h"
+#include "poses/track.h"
+#include "poses/tune.h"
+
+#define STEP(x)                                                                                    \
+    ({                                                                                             \
+        const gint64 t_ = g_get_monotonic_time();                                                  \
+        const clock_t c_ = clock();                                                                \
+        const bool r_ = (x);                                                                       \
+        DEBUG("TIME %.3f cpu %.3f %.24s\n", (g_get_monotonic_time() - t_) / 1e6,                   \
+              (clock() - c_) / 1e6, #x);                                                           \
+        r_;                                                                                        \
+    })
+
+static bool check_frames(const gn_solver_params *params, gn_error *err)
+{
+    if (params->count > GN_MAX_SOLVED_FRAMES)
+        return gn_fail(err, GN_ERROR_LIMIT,
+                       "%zu frames are too many to solve at once; the limit is %d, with bridges",
+                       params->count, GN_MAX_SOLVED_FRAMES);
+    for (size_t i = 0; i < params->count; i++) {
+        if (!gn_proceed(params->monitor, err))
+            return false;
+        if (!gn_features_valid(params->frames[i].features, params->frames[i].size))
+            return gn_fail(err, GN_ERROR_FORMAT, "the features of frame %zu are not valid", i);
+    }
+    return true;
+}
+
+// The model with the most picks, or GN_NONE.
+static int largest_model(const gn_map *map)
+{
+    int32_t *picks = map->slots; // Counted from GN_NONE.
+    int largest = GN_NONE;
+    for (const gn_map_frame *f = map->frames; f < map->frames + map->frame_count; f++)
+        if (f->model != GN_NONE && !f->bridge &&
+            ++picks[f->model] > (largest == GN_NONE ? GN_NONE : picks[largest]))
+            largest = f->model;
+    memset(picks, GN_NONE, map->frame_count * sizeof *picks);
+    return largest;
+}
+
+static void keep_links_of(const gn_map *map, int model, GArray *links)
+{
+    for (unsigned i = links->len; i-- > 0;)
+        if (map->frames[GN_LINK(links, i)->frame].model != model)
+            g_array_remove_index(links, i);
+}
+
+static bool refine(gn_map *map, int model, const GArray *links, gn_error *err)
+{
+    return STEP(gn_add_points(map, model, links, err)) &&
+           STEP(gn_adjust_model(map, model, 4, err)) &&
+           STEP(gn_extend_tracks(map, model, links, err)) &&
+           STEP(gn_adjust_model(map, model, 10, err)) && STEP(gn_relocate_resting(map, model, err));
+}
+
+static bool solve_largest(gn_map *map, const gn_signature *signatures, int *model, gn_error *err)
+{
+    g_autoptr(GArray) links = g_array_new(false, false, sizeof(gn_link));
+    g_autoptr(GArray) loops = g_array_new(false, false, sizeof(gn_link));
+    if (!STEP(gn_merge_models(map, signatures, links, err)))
+        return false;
+    *model = largest_model(map);
+    keep_links_of(map, *model, links);
+    if (!STEP(gn_find_loops(map, *model, signatures, loops, err)) ||
+        !STEP(gn_close_loops(map, *model, links, loops, err)))
+        return false;
+    gn_log(map->monitor, GN_LOG_DEBUG, "The largest model has %u joints and %u loops.", links->len,
+           loops->len);
+    g_array_append_vals(links, loops->data, loops->len);
+    return STEP(gn_adopt_stragglers(map, *model, signatures, err)) &&
+           refine(map, *model, links, err);
+}
+
+bool gn_solve(const gn_solver_params *params, gn_scene *scene, gn_error *err)
+{
+    gn_map map = {0};
+    gn_signature *signatures = NULL;
+    int model = GN_NONE;
+    *scene = (gn_scene){0};
+    bool ok =
+        check_frames(params, err) && gn_map_init(&map, params, err) && STEP(gn_track(&map, err));
+    if (ok && largest_model(&map) != GN_NONE)
+        ok = (signatures = gn_sign_frames(&map, err)) &&
+             solve_largest(&map, signatures, &model, err);
+    ok = ok && STEP(gn_make_result(&map, model, scene, err));
+    if (!ok)
+        gn_scene_clear(scene);
+    free(signatures);
+    gn_map_clear(&map);
+    return ok;
+}
