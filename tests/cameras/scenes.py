@@ -129,3 +129,21 @@ def insta360_trailer(fields, indexed=False):
 def add_trailer(path, fields, indexed=False):
     path.write_bytes(path.read_bytes() + insta360_trailer(fields, indexed))
     return path
+
+
+def box(kind, *parts):
+    return struct.pack(">I", 8 + sum(map(len, parts))) + kind + b"".join(parts)
+
+
+def tag_sphere(clip, pose, projection):
+    """Adds a Spherical Video V2 box to the sample entry. The index is at the file's end."""
+    header = box(b"prhd", struct.pack(">4i", 0, *(int(angle * 65536) for angle in pose)))
+    sphere = box(b"sv3d", box(b"svhd", bytes(5)), box(b"proj", header, projection))
+    data, at = bytearray(clip.read_bytes()), clip.read_bytes().rindex(b"moov")
+    for kind in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
+        at = data.index(kind, at)
+        (size,) = struct.unpack_from(">I", data, at - 4)
+        struct.pack_into(">I", data, at - 4, size + len(sphere))
+    data[at - 4 + size : at - 4 + size] = sphere
+    clip.write_bytes(data)
+    return clip

@@ -1,12 +1,10 @@
 """Telling what footage is, and what its metadata asks for."""
 
-import struct
-
 import numpy as np
 import pytest
 from capture.projects import X264, noise, read, write
 from PIL import Image
-from scenes import MP4, add_trailer, extract, film, lenses, likeness, panorama, shares, strips, turn
+from scenes import MP4, add_trailer, box, extract, film, lenses, likeness, panorama, shares, strips, tag_sphere, turn
 
 XMP = '<rdf:Description GPano:ProjectionType="equirectangular" {}/>'
 
@@ -151,36 +149,11 @@ def test_squeezed_eye_flagged_in_the_stream(project, tmp_path):
     assert frame.shape == (256, 512, 3) and likeness(frame) > 44
 
 
-def box(kind, *parts):
-    return struct.pack(">I", 8 + sum(map(len, parts))) + kind + b"".join(parts)
-
-
-def tag_sphere(clip, pose, projection):
-    """Adds a Spherical Video V2 box to the sample entry. The index is at the file's end."""
-    header = box(b"prhd", struct.pack(">4i", 0, *(int(angle * 65536) for angle in pose)))
-    sphere = box(b"sv3d", box(b"svhd", bytes(5)), box(b"proj", header, projection))
-    data, at = bytearray(clip.read_bytes()), clip.read_bytes().rindex(b"moov")
-    for kind in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
-        at = data.index(kind, at)
-        (size,) = struct.unpack_from(">I", data, at - 4)
-        struct.pack_into(">I", data, at - 4, size + len(sphere))
-    data[at - 4 + size : at - 4 + size] = sphere
-    clip.write_bytes(data)
-    return clip
-
-
 def test_pose_of_a_video(project, tmp_path):
     clip = film(tmp_path / "a.mp4", panorama(384, pose=turn(50, 20, -30)), options=MP4)
     tag_sphere(clip, (50, 20, -30), box(b"equi", bytes(20)))
     assert likeness(extract(project, "--video", clip)[0]) > 44
     assert likeness(extract(project, "--rotate", "90,10,0")[0], turn(90, 10)) > 44
-
-
-def test_other_projections_are_refused(project, tmp_path):
-    clip = tag_sphere(
-        film(tmp_path / "a.mp4", panorama(), options=MP4), (0, 0, 0), box(b"cbmp", bytes(12))
-    )
-    assert "tagged" in project.run("extract", "--video", clip, code=1)
 
 
 def test_pose_of_a_still(project, tmp_path):
@@ -200,3 +173,19 @@ def test_heading_alone_keeps_the_file(project, tmp_path):
     still = write(tmp_path / "in/a.jpg", panorama(), xmp=xmp)
     project.run("extract", "--images", still.parent)
     assert (project / "01_frames/a.jpg").read_bytes() == still.read_bytes()
+
+
+def test_circles_on_white_or_under_caps(project, tmp_path):
+    circles, v = np.hstack(lenses(side=128)), shares(256, 128)[1][..., None]
+    write(tmp_path / "in/white.png", np.where(circles > 0, circles, 255))
+    write(tmp_path / "in/caps.png", np.where(abs(v - 0.5) < 0.4, circles, 255))
+    write(tmp_path / "in/tagged.jpg", circles, xmp=XMP.format("").encode())
+    assert "(first of 3): dual fisheye" in project.run("extract", "--images", tmp_path / "in")
+
+
+def test_a_dark_still_takes_the_lenses_of_the_others(project, tmp_path):
+    circles = np.hstack(lenses(side=128, fov=204))
+    write(tmp_path / "in/a.png", circles // 40)
+    write(tmp_path / "in/b.png", circles)
+    dark, said = extract(project, "--images", tmp_path / "in")
+    assert "too dark" not in said and np.abs(dark - panorama() // 40).mean() < 0.2

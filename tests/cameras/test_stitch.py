@@ -87,7 +87,27 @@ def test_fit_finds_a_crooked_lens(project, tmp_path):
 def test_unrelated_views_are_not_fitted(project, tmp_path):
     write(tmp_path / "in/a.png", np.hstack([fisheye(turn()), fisheye(turn(70, 50, 100))]))
     said = extract(project, "--images", tmp_path / "in")[1]
-    assert "195.0 degrees." in said and "--lens-fov" in said
+    assert "195.0 degrees." in said and "do not match" in said and "--lens-fov" in said
+
+
+def test_a_wrong_field_is_reported(project, tmp_path):
+    write(tmp_path / "in/a.png", np.hstack(lenses(fov=204)))
+    given = "--lens-centres", ".5,.5,.5,.5", "--lens-rotation", "0,0,0"
+    assert "Note" not in extract(project, "--images", tmp_path / "in", *given, "--lens-fov", 204)[1]
+    assert "do not match" in extract(project, "--lens-fov", 200)[1]
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_stacked_lenses(project, tmp_path, turned):
+    picture = np.rot90(np.hstack(lenses()), -1) if turned else np.vstack(lenses(fov=200))
+    write(tmp_path / "in/a.png", picture)
+    assert likeness(extract(project, "--images", tmp_path / "in")[0]) > FITTED
+
+
+def test_lenses_with_oblong_pixels(project, tmp_path):
+    squeeze = MP4 + " -vf scale=256:192:flags=lanczos -aspect 2"
+    clip = film(tmp_path / "a.mp4", np.hstack(lenses()), options=squeeze)
+    assert likeness(extract(project, "--video", clip)[0]) > FITTED
 
 
 def test_theta_s(project, tmp_path):
@@ -111,11 +131,11 @@ def test_odd_sizes_with_halved_chroma(project, tmp_path):
     assert likeness(read(project / "01_frames/a_000000.jpg")) > 28
 
 
-@pytest.mark.parametrize("indexed", [False, True])
-def test_insta360_unified_model(project, tmp_path, indexed):
+@pytest.mark.parametrize(("indexed", "scale"), [(False, 1), (True, 1), (False, 1.012), (False, 0.97)])
+def test_insta360_unified_model(project, tmp_path, indexed, scale):
     def curve(angle):
         m = np.sin(angle) / (np.cos(angle) + 2)
-        return 1600 * m * (1 + 0.2 * m**2 + 2 * m**4 - 3.5 * m**6) / 1960
+        return scale * 1600 * m * (1 + 0.2 * m**2 + 2 * m**4 - 3.5 * m**6) / 1960
 
     lens = "2_1600_1600_{}_{}_0_0_{}_0_0_0_0.2_2_-3.5_0_0_4000_2000_113"
     text = f"2_{lens.format(1010, 995, 91)}_{lens.format(2990, 1000, 88)}_197632"
@@ -124,7 +144,8 @@ def test_insta360_unified_model(project, tmp_path, indexed):
     clip = film(tmp_path / "a.insv", back, front, options=MP4)
     add_trailer(clip, {27: {1: 2000, 2: 2000, 3: 1960, 4: 1960}, 54: text, 131: 4}, indexed)
     frame, said = extract(project, "--video", clip)
-    assert "Insta360's calibration" in said and likeness(frame) > EXACT
+    assert "Insta360's calibration" in said and ("off the calibration" in said) == (scale != 1)
+    assert likeness(frame) > (EXACT if scale == 1 else FITTED)
 
 
 def test_insta360_photo_with_circles(project, tmp_path):
@@ -141,19 +162,20 @@ def test_insta360_photo_with_circles(project, tmp_path):
     assert likeness(extract(project, "--images", photo.parent)[0]) > FITTED
 
 
-def test_dji_calibration(project, tmp_path):
+@pytest.mark.parametrize("guard", [0, 1])
+def test_dji_calibration(project, tmp_path, guard):
     def slot(x, pose):
         numbers = {1: 1000.0, 2: 1000.0, 3: x, 4: 1920.0, 5: 0.04, 10: 3840.0, 11: 3840.0, 15: 2e-5}
         return numbers | {28: {i + 1: q * 0.5**0.5 for i, q in enumerate(pose)}}
 
     def curve(angle):
-        return 1000 * angle * (1 + 0.04 * angle**2 + 2e-5 * angle**10) / 3840
+        return (1000 + 14 * guard) * angle * (1 + 0.04 * angle**2 + 2e-5 * angle**10) / 3840
 
     back = fisheye(turn(180), centre=(1900 / 3840, 0.5), curve=curve)
     clip = film(tmp_path / "a.mp4", back, fisheye(turn(), curve=curve), options=MP4)
     slots = {1: slot(1900.0, (0, 0, 1, -1)), 2: slot(1920.0, (1, 1, 0, 0))}
     # ffmpeg writes no such track, so one of PNG pictures is relabelled and given this content.
-    packet = message({2: {6: slots}})
+    packet = message({2: {6: slots, 7: {1: guard}}})
     filler = write(tmp_path / "filler.png", panorama(32))
     osv = tmp_path / "CAM.OSV"
     ffmpeg("-i", clip, "-i", filler, "-map 0 -map 1 -c copy -f mov", osv)

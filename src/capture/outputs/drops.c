@@ -166,8 +166,9 @@ static bool shelve(gn_run *run, const char *stem, const char *input, bool has_so
         gn_file_state state;
         if (!gn_project_inspect(project, path, &state, err))
             return false;
-        const bool only_copy =
-            !has_source && state.owner == GN_OURS && g_str_has_prefix(path, GN_FRAMES_FOLDER);
+        const bool only_copy = !has_source && state.owner == GN_OURS &&
+                               (g_str_has_prefix(path, GN_FRAMES_FOLDER) ||
+                                g_str_has_prefix(path, GN_COVERAGE_FOLDER));
         if ((state.owner != GN_EDITED && !only_copy) || (is_of_a_face(path) && !faces_fit))
             continue;
         if (!shelve_file(run, path, input, err) ||

@@ -283,7 +283,8 @@ static bool project_subject(void *context, size_t index, G_GNUC_UNUSED int worke
 static bool has_or_had_masks(gn_run *run)
 {
     g_autoptr(GPtrArray) measured = gn_record_keys(run->project->record, SHARES, "");
-    return measured->len || gn_project_has(run->project, GN_MASKS_FOLDER);
+    return measured->len || gn_project_has(run->project, GN_MASKS_FOLDER) ||
+           gn_project_has(run->project, GN_COVERAGE_FOLDER);
 }
 
 bool gn_project_masks(gn_run *run, gn_error *err)

@@ -26,6 +26,20 @@ static bool add(gn_run *run, gn_layers *layers, const char *path, gn_error *err)
     return true;
 }
 
+// What the footage never showed is excluded even where a mask has been repainted.
+static bool add_coverage(gn_run *run, gn_layers *layers, const char *stem, gn_error *err)
+{
+    g_autofree char *path = gn_subject_path(run, GN_COVERAGE_FOLDER, stem, NULL, "png");
+    gn_file_state state;
+    if (!gn_project_inspect(run->project, path, &state, err))
+        return false;
+    if (state.owner != GN_MISSING) {
+        g_array_append_vals(layers->all, &(gn_layer){g_steal_pointer(&path)}, 1);
+        layers->identity = gn_hash_pair(layers->identity, state.content);
+    }
+    return true;
+}
+
 bool gn_layers_gather(gn_run *run, const gn_subject *subject, gn_layers *layers, gn_error *err)
 {
     *layers = (gn_layers){g_array_new(false, false, sizeof(gn_layer))};
@@ -37,7 +51,7 @@ bool gn_layers_gather(gn_run *run, const gn_subject *subject, gn_layers *layers,
     for (unsigned i = 0; ok && subject->masks && i < subject->masks->len; i++)
         ok = g_str_equal(subject->masks->pdata[i], first) ||
              add(run, layers, subject->masks->pdata[i], err);
-    return ok;
+    return ok && add_coverage(run, layers, subject->stem, err);
 }
 
 void gn_layers_clear(gn_layers *layers)

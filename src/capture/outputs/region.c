@@ -58,7 +58,7 @@ bool gn_mask_turn(const gn_machine *machine, const gn_image *mask, gn_rotation r
                                 .width = mask->width,
                                 .height = mask->height};
     if (!gn_mask_blank(turned, mask->width, mask->height, err) ||
-        !gn_stitch_plane(machine, &footage, mask, turned, err))
+        !gn_stitch_plane(machine, &footage, mask, turned, 0, err))
         return false;
     uint8_t *values = turned->data;
     for (size_t i = 0, count = turned->stride * turned->height; i < count; i++)

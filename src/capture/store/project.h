@@ -10,6 +10,7 @@
 #include "capture/store/record.h"
 
 #define GN_FRAMES_FOLDER     "01_frames"
+#define GN_COVERAGE_FOLDER   "01_coverage"
 #define GN_MASKS_FOLDER      "02_masks"
 #define GN_CUBEMAP_FOLDER    "03_cubemap"
 #define GN_FACES_FOLDER      GN_CUBEMAP_FOLDER "/images"

@@ -191,15 +191,21 @@ static gn_lens dji_lens(bytes slot, int side)
     };
 }
 
+// The calibration is always the bare lenses'. A guard moves the seam 1.28 degrees outwards.
 gn_calibration gn_dji_calibration(gn_mapped packet, int side)
 {
-    enum { STREAM = 2, LENSES = 6, BACK = 1, FRONT = 2 };
-    const bytes slots = field(field(packet, STREAM), LENSES);
-    return checked((gn_calibration){
-        "DJI",
-        {dji_lens(field(slots, FRONT), side), dji_lens(field(slots, BACK), side)},
-        .unknown = side == 3000 || side == 3840 ? 0 : GN_FIT_FOV, // No other window is described.
+    enum { STREAM = 2, LENSES = 6, ACCESSORY = 7, GUARD = 1, BACK = 1, FRONT = 2 };
+    const bytes stream = field(packet, STREAM), slots = field(stream, LENSES);
+    const uint64_t accessory = as_integer(field(field(stream, ACCESSORY), 1));
+    const bool known_window = side == 3000 || side == 3840;
+    gn_calibration c = {
+        .maker = "DJI",
+        .lenses = {dji_lens(field(slots, FRONT), side), dji_lens(field(slots, BACK), side)},
+        .unknown = known_window && !accessory ? 0 : GN_FIT_FOV,
         .tracks_swapped = true,
         .halves_swapped = true,
-    });
+    };
+    for (int i = 0; accessory == GUARD && i < 4; i++)
+        c.lenses[i / 2].focal[i % 2] *= 1 + 1.28 / 90;
+    return checked(c);
 }

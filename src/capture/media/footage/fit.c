@@ -16,6 +16,7 @@ enum { BAND_ROWS = 5, PATCH_COLUMNS = 16, COARSE_SIDE = 96, FINE_SIDE = 384 };
 #define MIN_MATCH  0.25  // For lenses that are taken as they came,
 #define DOUBT      0.02  // and more for each degree of turn, which lets unrelated views score too.
 #define MIN_BETTER 0.02  // For which the lenses are changed at all.
+#define FAR_BETTER 0.08  // For which they are changed, or called wrong, though they were known.
 
 static const unsigned knob_groups[KNOBS] = {GN_FIT_FOV,      GN_FIT_ROTATION, GN_FIT_ROTATION,
                                             GN_FIT_ROTATION, GN_FIT_CENTRES,  GN_FIT_CENTRES};
@@ -23,6 +24,7 @@ static const unsigned knob_groups[KNOBS] = {GN_FIT_FOV,      GN_FIT_ROTATION, GN
 typedef struct trial {
     double knobs[KNOBS]; // Degrees, from the lenses as they came.
     double match;
+    double detail; // The share of patches that have any.
 } trial;
 
 // The pictures at one resolution.
@@ -97,7 +99,8 @@ static void adjust(gn_layout *layout, const double *knobs)
         layout->lenses[1].rotation, gn_rotation_of(knobs[YAW], knobs[PITCH], knobs[ROLL]));
 }
 
-static void look(const level *l, const gn_lens *lens, int cell, const gn_rays *rays, uint8_t *seen)
+static void sample_band(const level *l, const gn_lens *lens, int cell, const gn_rays *rays,
+                        uint8_t *seen)
 {
     gn_spots spots;
     double x[GN_TABLE_RUN], y[GN_TABLE_RUN];
@@ -138,7 +141,7 @@ static void judge(const level *l, trial *t)
     for (const gn_rays *rays = l->band; rays < l->band + l->runs; rays++) {
         uint8_t seen[2][GN_TABLE_RUN];
         for (int i = 0; i < 2; i++)
-            look(l, &layout.lenses[i], i, rays, seen[i]);
+            sample_band(l, &layout.lenses[i], i, rays, seen[i]);
         for (int i = 0; i < rays->count; i += BAND_ROWS * PATCH_COLUMNS, patches++) {
             double weight;
             sum += correlate(seen[0] + i, seen[1] + i, &weight);
@@ -146,6 +149,7 @@ static void judge(const level *l, trial *t)
         }
     }
     t->match = sum / fmax(weights, patches / 2.0);
+    t->detail = weights / patches;
 }
 
 static bool improves(const level *l, trial *best, trial next)
@@ -196,8 +200,53 @@ static trial search(const level *coarse, const level *fine, unsigned unknown)
     return best;
 }
 
+static bool is_convincing(const trial *t)
+{
+    double turn = 0;
+    for (int k = YAW; k < KNOBS; k++)
+        turn = fmax(turn, fabs(t->knobs[k]));
+    return t->match >= MIN_MATCH + DOUBT * turn;
+}
+
+// Replaces `chosen` if a search over these parts does far better.
+static bool overrule(const level *coarse, const level *fine, unsigned parts, trial *chosen)
+{
+    if (chosen->match + FAR_BETTER > 1)
+        return false;
+    const trial other = search(coarse, fine, parts);
+    if (!is_convincing(&other) || other.match < chosen->match + FAR_BETTER)
+        return false;
+    *chosen = other;
+    return true;
+}
+
+static gn_seam fit(const level *coarse, const level *fine, gn_layout *layout, unsigned unknown,
+                   unsigned pinned)
+{
+    const unsigned doubted = (unknown | GN_FIT_FOV | GN_FIT_ROTATION) & ~pinned;
+    const double fov = gn_lens_fov(layout->lenses, layout->aspect);
+    trial chosen = {0};
+    judge(fine, &chosen);
+    const trial best = unknown ? search(coarse, fine, unknown) : chosen;
+    gn_seam seam = {.matched = is_convincing(&best)};
+    bool changed = seam.matched && best.match >= chosen.match + MIN_BETTER;
+    if (changed)
+        chosen = best;
+    if (doubted != unknown && overrule(coarse, fine, doubted, &chosen)) {
+        seam.matched = changed = true;
+        seam.overruled = unknown & GN_FIT_FOV ? 0 : fov / (fov + chosen.knobs[FOV]);
+    }
+    trial unpinned = chosen;
+    seam.match = chosen.match;
+    seam.mismatched = (!seam.matched && chosen.detail > 0.25) ||
+                      (pinned && overrule(coarse, fine, GN_FIT_ALL, &unpinned));
+    if (changed)
+        adjust(layout, chosen.knobs);
+    return seam;
+}
+
 bool gn_fit_lenses(const gn_machine *machine, gn_footage *footage, const gn_picture *pictures,
-                   unsigned unknown, bool *matched, gn_error *err)
+                   unsigned unknown, unsigned pinned, gn_seam *seam, gn_error *err)
 {
     g_auto(level) fine = {machine->isa, footage}, coarse = fine;
     gn_image planes[2] = {0};
@@ -218,15 +267,6 @@ bool gn_fit_lenses(const gn_machine *machine, gn_footage *footage, const gn_pict
         return false;
     lay_band(&fine, 36);
     lay_band(&coarse, 12);
-
-    trial given = {0};
-    judge(&fine, &given);
-    const trial best = search(&coarse, &fine, unknown);
-    double turn = 0;
-    for (int k = YAW; k < KNOBS; k++)
-        turn = fmax(turn, fabs(best.knobs[k]));
-    *matched = best.match >= MIN_MATCH + DOUBT * turn;
-    if (*matched && best.match >= given.match + MIN_BETTER)
-        adjust(&footage->layout, best.knobs);
+    *seam = fit(&coarse, &fine, &footage->layout, unknown, pinned);
     return true;
 }

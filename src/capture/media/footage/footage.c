@@ -14,8 +14,9 @@ bool gn_require_panorama(const char *path, int width, int height, gn_error *err)
 {
     return gn_is_panorama(width, height) ||
            gn_fail(err, GN_ERROR_FORMAT,
-                   "%s: %dx%d is no 2:1 panorama; export the footage as equirectangular", path,
-                   width, height);
+                   "%s: %dx%d is no 2:1 panorama; if it shows the whole sphere, set " GN_OPT_IS(
+                       "projection", "equirect") ", or else export it as equirectangular",
+                   path, width, height);
 }
 
 // Rounds off the last bits, in which two C libraries may differ.
@@ -46,6 +47,9 @@ gn_hash gn_footage_geometry(const gn_footage *footage)
     if (footage->stereo)
         hash = gn_hash_of(GN_HASH_FORMAT " %d %d %d", hash, footage->stereo, footage->second_eye,
                           footage->stretched);
+    const gn_window w = footage->window;
+    if (w.width || (footage->stretched && !footage->stereo))
+        hash = hash_numbers(hash, (const double[]){w.left, w.top, w.width, w.height}, 4);
     if (gn_footage_is_stitched(footage))
         return hash;
     hash = hash_numbers(hash, (const double[]){layout->projection, layout->aspect}, 2);
@@ -129,6 +133,23 @@ bool gn_footage_develop(const gn_machine *machine, const gn_footage *footage,
               gn_planes_alloc(frame, space, footage->width, footage->height, pictures->shift_x,
                               pictures->shift_y, err);
     for (int i = 0; ok && i < gn_plane_count(frame); i++)
-        ok = gn_stitch_plane(machine, footage, &stored.planes[i], &frame->planes[i], err);
+        ok = gn_stitch_plane(machine, footage, &stored.planes[i], &frame->planes[i],
+                             i && space == GN_SPACE_YCBCR ? 128 : 0, err);
     return ok;
+}
+
+bool gn_footage_coverage(const gn_machine *machine, const gn_footage *footage,
+                         const gn_image *alpha, gn_image *mask, gn_error *err)
+{
+    enum { ENOUGH_ROWS = 1024 };
+    uint8_t white[8] = {255, 255, 255, 255};
+    const gn_image opaque = {.width = 2, .height = 2, .channels = 1, .stride = 2, .data = white};
+    const int height = alpha ? footage->height : MIN(footage->height, ENOUGH_ROWS);
+    *mask = (gn_image){.width = 2 * height, .height = height, .channels = 1};
+    if (!gn_image_alloc(mask, err) ||
+        !gn_stitch_plane(machine, footage, alpha ? alpha : &opaque, mask, 0, err))
+        return false;
+    for (uint8_t *at = mask->data, *end = at + mask->stride * height; at < end; at++)
+        *at = *at > 127 ? 255 : 0;
+    return true;
 }

@@ -15,6 +15,7 @@ typedef struct gn_footage {
     gn_rotation rotation;  // Takes the panorama's directions to the footage's.
     int width, height;     // Of the frames that come out.
     bool stretched;        // To that size, from another.
+    gn_window window;      // The part of the sphere that a panorama shows. Zeroed for the whole.
     const gn_grade *grade; // Borrowed. NULL leaves colours as they are.
 } gn_footage;
 
@@ -43,3 +44,8 @@ gn_picture gn_footage_crop(const gn_footage *footage, const gn_picture *picture)
 bool gn_footage_develop(const gn_machine *machine, const gn_footage *footage,
                         const gn_picture *pictures, gn_space space, gn_planes *frame,
                         gn_error *err);
+
+// Allocates a panorama that is black where the frames show nothing, and else white. `alpha`, unless
+// NULL, is a plane that goes with the stored picture.
+bool gn_footage_coverage(const gn_machine *machine, const gn_footage *footage,
+                         const gn_image *alpha, gn_image *mask, gn_error *err);

@@ -130,3 +130,9 @@ GArray *gn_pair_up(const char *const *paths, gn_projection wish, gn_aspect_probe
     }
     return pairs;
 }
+
+bool gn_is_proxy(const char *path)
+{
+    return g_regex_match_simple("/(PRO_)?LRV_[^/]*$|\\.(lrv|lrf|thm)$", path,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}

@@ -1,4 +1,4 @@
-// Cameras that write a file for each lens or strip.
+// Cameras that write a file for each lens or strip, and a proxy.
 #pragma once
 
 #include <glib.h>
@@ -16,3 +16,6 @@ typedef double gn_aspect_probe(const char *path);
 // of a lens or strip finds its partner by name, in the list or beside it. If `wish` names a
 // projection, those left over are paired in order.
 GArray *gn_pair_up(const char *const *paths, gn_projection wish, gn_aspect_probe *probe);
+
+// Whether a file is named as the small copy that Insta360, GoPro and DJI write beside a video.
+bool gn_is_proxy(const char *path);

@@ -15,9 +15,10 @@ typedef struct gn_sample {
 
 // What to tell the user. Either may be empty.
 typedef struct gn_findings {
-    char reading[160]; // How the footage is read, unless as a plain panorama.
-    char doubt[160];   // Why that may be wrong.
+    char reading[256]; // How the footage is read, unless as a plain panorama.
+    char doubt[256];   // Why that may be wrong.
     bool unsure;       // Another moment of the footage may tell more.
+    bool on_trust;     // It is stretched to a panorama only because the settings call it one.
 } gn_findings;
 
 // Footage that cannot be read as what it is gets an error that names its path. The result borrows
@@ -25,5 +26,5 @@ typedef struct gn_findings {
 bool gn_footage_recognise(const gn_machine *machine, const gn_sample *sample, gn_settings *settings,
                           gn_footage *footage, gn_findings *findings, gn_error *err);
 
-// Whether a 2:1 picture is plainly two fisheye circles.
-bool gn_looks_unstitched(const gn_picture *picture);
+// Refuses a 2:1 still that is not one whole panorama as it stands.
+bool gn_require_whole_sphere(const gn_machine *machine, const gn_sample *sample, gn_error *err);

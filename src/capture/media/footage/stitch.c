@@ -97,9 +97,42 @@ void gn_spots_to_pixels(const gn_footage *footage, const gn_image *stored, const
     }
 }
 
+// A table's y for a direction that is outside the window. All others are at least 0.
+#define OUTSIDE (-0.5)
+
+static void locate_in_window(const stitching *s, int count, double *x, double *y)
+{
+    const gn_orientation o = s->footage->orientation;
+    const gn_window w = s->footage->window;
+    const bool wraps = w.width == 1 && !o.transposed;
+    const span columns = span_of(0, 1, o.flip_x, s->stored->width, 0);
+    const span rows = span_of(0, 1, o.flip_y, s->stored->height, 0);
+    for (int i = 0; i < count; i++) {
+        const double u = (x[i] - w.left - floor(x[i] - w.left)) / w.width;
+        const double v = (y[i] - w.top) / w.height;
+        x[i] = wraps ? columns.origin + columns.step * u : pixel_in(&columns, o.transposed ? v : u);
+        y[i] = u > 1 || v < 0 || v > 1 ? OUTSIDE : pixel_in(&rows, o.transposed ? u : v);
+    }
+}
+
+static void blank_outside(const gn_table *table, const gn_image *out, uint8_t blank)
+{
+    for (int row = 0; row < out->height; row++) {
+        const int32_t *y = table->y + (size_t)row * table->width;
+        uint8_t *pixels = gn_image_row(out, row);
+        for (int i = 0, width = out->width; i < width; i++)
+            pixels[i] = y[i] < 0 ? blank : pixels[i];
+    }
+}
+
 static void locate_in_panorama(const stitching *s, const gn_rays *rays, double *x, double *y)
 {
     const gn_orientation o = s->footage->orientation;
+    if (s->footage->window.width) {
+        gn_rays_to_panorama(s->machine->isa, rays, x, y);
+        locate_in_window(s, rays->count, x, y);
+        return;
+    }
     gn_rays_to_panorama(s->machine->isa, rays, o.transposed ? y : x, o.transposed ? x : y);
     for (int i = 0; i < rays->count; i++) {
         x[i] = (o.flip_x ? 1 - x[i] : x[i]) * s->stored->width - 0.5;
@@ -216,7 +249,7 @@ static bool resample_with_seam(const stitching *s, gn_resampling first, gn_hash 
 }
 
 bool gn_stitch_plane(const gn_machine *machine, const gn_footage *footage, const gn_image *stored,
-                     const gn_image *out, gn_error *err)
+                     const gn_image *out, uint8_t blank, gn_error *err)
 {
     g_autofree bearing *columns = bearings(out->width, 2 * M_PI);
     g_autofree bearing *rows = bearings(out->height, M_PI);
@@ -232,6 +265,11 @@ bool gn_stitch_plane(const gn_machine *machine, const gn_footage *footage, const
         return false;
     const gn_resampling first = {table, {*stored}, *out};
     s.seam = table->annex;
-    return s.seam && s.seam->count ? resample_with_seam(&s, first, key, err)
-                                   : gn_resample(machine, &first, 1, err);
+    if (s.seam && s.seam->count)
+        return resample_with_seam(&s, first, key, err);
+    if (!gn_resample(machine, &first, 1, err))
+        return false;
+    if (footage->window.width)
+        blank_outside(table, out, blank);
+    return true;
 }

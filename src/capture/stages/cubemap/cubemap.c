@@ -90,11 +90,8 @@ static bool check_stitched(const gn_run *run, const char *path, const gn_metadat
 {
     const gn_picture picture = gn_planes_picture(planes);
     return gn_options_choice(run->options, "projection") == GN_PROJECTION_EQUIRECT ||
-           *metadata->sphere.projection || !gn_looks_unstitched(&picture) ||
-           gn_fail(err, GN_ERROR_FORMAT,
-                   "%s: unstitched; add it with --images, or pass --projection equirect if it is "
-                   "a panorama",
-                   path);
+           gn_require_whole_sphere(&run->machine, &(gn_sample){path, NULL, metadata, &picture, 1},
+                                   err);
 }
 
 static bool project_from_file(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)

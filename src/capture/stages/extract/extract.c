@@ -2,8 +2,11 @@
 
 #include <sys/stat.h>
 
+#include <math.h>
+
 #include "base/file.h"
 #include "capture/outputs/drops.h"
+#include "capture/outputs/layers.h"
 #include "capture/stages/extract/csv.h"
 
 enum { MAX_CSV_BYTES = 1 << 30 }; // Six days at 30 frames a second.
@@ -47,6 +50,21 @@ bool gn_frame_is_due(gn_run *run, const gn_frame_file *frame, bool *due, gn_erro
         *due = !gn_is_users(&state) && !gn_is_current(&state, &(gn_output){path, frame->identity});
     }
     return true;
+}
+
+// The mask reaches a little into the picture, past the dark fringe that resampling and JPEG leave.
+bool gn_coverage_write(gn_run *run, const gn_frame_file *frame, const gn_footage *footage,
+                       const gn_image *alpha, gn_error *err)
+{
+    g_autofree char *path = gn_subject_path(run, GN_COVERAGE_FOLDER, frame->stem, NULL, "png");
+    g_auto(gn_image) mask = {0};
+    if (!footage->window.width && !alpha)
+        return gn_withdraw(run, path, err);
+    if (!gn_footage_coverage(&run->machine, footage, alpha, &mask, err))
+        return false;
+    g_auto(gn_region) unseen = gn_region_of(&mask, true);
+    gn_region_paint(&unseen, (gn_brush){GN_EXCLUDED, 2 * M_PI / MIN(mask.height, 1024)}, &mask);
+    return gn_mask_write(run, &(gn_output){path, frame->identity, frame->stem}, &mask, err);
 }
 
 bool gn_frame_write(gn_run *run, const gn_input *input, const gn_frame_file *frame,

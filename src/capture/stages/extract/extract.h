@@ -35,6 +35,11 @@ bool gn_scores_save(gn_run *run, const gn_input *input, gn_hash recipe, const GA
 // Whether a picked frame has yet to be written: it is not there, not dropped, and not the user's.
 bool gn_frame_is_due(gn_run *run, const gn_frame_file *frame, bool *due, gn_error *err);
 
+// Writes the mask of what a frame does not show, or removes it if there is no such part. This comes
+// before the frame, which is due until both are there. `alpha` is the stored picture's, or NULL.
+bool gn_coverage_write(gn_run *run, const gn_frame_file *frame, const gn_footage *footage,
+                       const gn_image *alpha, gn_error *err);
+
 // Writes a frame's file from its planes.
 bool gn_frame_write(gn_run *run, const gn_input *input, const gn_frame_file *frame,
                     const gn_planes *planes, gn_error *err);

@@ -72,6 +72,25 @@ static bool gather_one(gn_run *run, const gn_pair *files, bool stills, bool has_
     return input && gather(run, input, err);
 }
 
+// A proxy would join the rig as a blurry twin of its video.
+static void leave_out_proxies(gn_run *run, char **paths)
+{
+    bool any_original = false;
+    for (char **path = paths; *path; path++)
+        any_original |= !gn_is_proxy(*path);
+    char **kept = paths;
+    for (char **next = paths; *next; next++) {
+        g_autofree char *path = g_steal_pointer(next);
+        if (gn_is_proxy(path))
+            gn_run_note(run,
+                        any_original ? "Left out %s: it is the camera's small proxy."
+                                     : "%s is the camera's small proxy; its video is sharper.",
+                        path);
+        if (!any_original || !gn_is_proxy(path))
+            *kept++ = g_steal_pointer(&path);
+    }
+}
+
 static bool gather_given(gn_run *run, const char *option, bool stills, gn_error *err)
 {
     const gn_projection wish = gn_options_choice(run->options, "projection");
@@ -89,6 +108,8 @@ static bool gather_given(gn_run *run, const char *option, bool stills, gn_error 
                            "%s is a file; --images takes a folder of stills, and --video a video",
                            word);
     }
+    if (!stills)
+        leave_out_proxies(run, paths);
     g_autoptr(GArray) pairs = gn_pair_up((const char *const *)paths,
                                          stills ? GN_PROJECTION_EQUIRECT : wish, gn_video_aspect);
     g_autofree const char **firsts = g_new0(const char *, pairs->len + 1);

@@ -10,17 +10,18 @@ typedef struct still {
     char *source, *second; // The second is another lens's file, or NULL.
     gn_image header;
     int orientation;
+    gn_metadata metadata;
     gn_hash content;
     gn_frame_file frame;
     bool due;
     gn_findings findings; // Once it is written.
+    char *refusal;        // Why it was left out after all.
 } still;
 
 // A still in memory.
 typedef struct loaded {
     gn_planes planes[2];
     gn_picture pictures[2];
-    gn_metadata metadata;
     gn_footage footage;
     gn_findings findings;
 } loaded;
@@ -37,12 +38,22 @@ typedef struct folder {
     gn_input *input;
     gn_score *scores;
     gn_miniature *miniatures;
+    gn_mutex lock;
+    GHashTable
+        *lenses; // By shape_of(): the gn_footage of such stills if they show lenses, or NULL.
 } folder;
+
+static void clear_folder(folder *f)
+{
+    g_clear_pointer(&f->lenses, g_hash_table_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(folder, clear_folder)
 
 static void clear_still(void *s)
 {
     g_free(((still *)s)->source);
     g_free(((still *)s)->second);
+    g_free(((still *)s)->refusal);
     gn_frame_file_clear(&((still *)s)->frame);
 }
 
@@ -67,15 +78,59 @@ static bool examine_still(void *context, size_t index, G_GNUC_UNUSED int worker,
                s->source,
                &(gn_image_read_params){.header_only = true, .orientation = &s->orientation},
                &s->header, err) &&
+           gn_metadata_read(s->source, &s->metadata, err) &&
            gn_project_fingerprint(f->run->project, s->source, &s->content, err) &&
            gn_fingerprint_second(f->run, s->second, &s->content, err);
 }
 
-// Insta360's photos are JPEG files under another name.
-static const char *extension_for(const char *name)
+static bool has_extension_among(const char *name, const char *extensions)
 {
     const char *dot = strrchr(name, '.');
-    return dot && g_ascii_strcasecmp(dot, ".insp") == 0 ? "jpg" : gn_frame_extension(name);
+    g_autofree char *word = g_strconcat(dot ? dot : ".", " ", NULL);
+    g_autofree char *lower = g_ascii_strdown(word, -1);
+    return strstr(extensions, lower);
+}
+
+// Insta360's and GoPro's photos are JPEG files under other names.
+static const char *extension_for(const char *name)
+{
+    return has_extension_among(name, ".insp .36p .jfif .jpe ") ? "jpg" : gn_frame_extension(name);
+}
+
+// Names the first file of each kind that is not read, but for sidecars, and folders of stills.
+static void note_unread(gn_run *run, const char *path)
+{
+    static const char sidecars[] = ".xmp .txt .md .json .xml .csv .log .ini .db .dat .gpx .kml "
+                                   ".srt .thm .aae .pp3 .pto .pts .cube ";
+    g_autoptr(GPtrArray) names = gn_folder_list(path, NULL);
+    g_autoptr(GHashTable) kinds = gn_string_lists();
+    g_autoptr(GPtrArray) order = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; names && i < names->len; i++) {
+        const char *name = names->pdata[i], *dot = strrchr(name, '.');
+        if (extension_for(name) || has_extension_among(name, sidecars))
+            continue;
+        g_autofree char *full = g_build_filename(path, name, NULL);
+        g_autoptr(GPtrArray) inner = gn_folder_files(full, NULL);
+        bool counts = !inner;
+        for (unsigned k = 0; inner && k < inner->len && !counts; k++)
+            counts = extension_for(inner->pdata[k]);
+        g_autofree char *kind = g_ascii_strdown(inner ? "/" : dot ? dot : "", -1);
+        if (counts && !g_hash_table_contains(kinds, kind))
+            g_ptr_array_add(order, g_strdup(kind));
+        if (counts)
+            gn_string_lists_add(kinds, kind, full);
+    }
+    for (unsigned i = 0; i < order->len; i++) {
+        const char *kind = order->pdata[i];
+        const GPtrArray *files = g_hash_table_lookup(kinds, kind);
+        g_autofree char *more = g_strdup_printf(" and %u more like it", files->len - 1);
+        const bool video = has_extension_among(kind, ".mp4 .mov .mkv .webm .insv .360 .osv ");
+        (video ? gn_run_say : gn_run_note)(
+            run, "Left out %s%s: %s.", (char *)files->pdata[0], files->len > 1 ? more : "",
+            *kind == '/' ? "a folder within is read only if " GN_OPT("images") " names it"
+            : video      ? "a video is added with " GN_OPT("video")
+                         : "stills must be JPEG, PNG, BMP, TIFF or WebP");
+    }
 }
 
 static double still_aspect(const char *path)
@@ -115,7 +170,8 @@ static bool list_stills(gn_run *run, gn_input *input, gn_error *err)
             : NULL;
     if (recorded && recorded->len)
         return gn_fail(err, GN_ERROR_ARGUMENT,
-                       "%s: these are the project's own frames; leave out --images", input->path);
+                       "%s: these are the project's own frames; leave out " GN_OPT("images"),
+                       input->path);
     g_autoptr(GArray) pairs = list_pairs(input->path, input->settings.projection, UINT_MAX, err);
     input->members = g_array_new(false, false, sizeof(still));
     g_array_set_clear_func(input->members, clear_still);
@@ -124,6 +180,7 @@ static bool list_stills(gn_run *run, gn_input *input, gn_error *err)
         g_array_append_vals(input->members, &(still){g_strdup(pair->first), g_strdup(pair->second)},
                             1);
     }
+    note_unread(run, input->path);
     if (pairs && !pairs->len)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: no JPEG, PNG, BMP, TIFF or WebP files",
                        input->path);
@@ -131,64 +188,133 @@ static bool list_stills(gn_run *run, gn_input *input, gn_error *err)
                                 &(folder){run, input}, err);
 }
 
-static bool read_still(const gn_machine *machine, gn_input *input, const still *s, loaded *l,
-                       gn_error *err)
+static bool recognise(const folder *f, const still *s, loaded *l, gn_error *err)
 {
-    const gn_sample sample = {s->source, NULL, &l->metadata, l->pictures, s->second ? 2 : 1};
+    const gn_machine *machine = &f->run->machine;
+    const gn_sample sample = {s->source, NULL, &s->metadata, l->pictures, s->second ? 2 : 1};
     for (int i = 0; i < sample.count; i++) {
         if (!gn_planes_read(machine, i ? s->second : s->source, &l->planes[i], err))
             return false;
         l->pictures[i] = gn_planes_picture(&l->planes[i]);
     }
-    return gn_metadata_read(s->source, &l->metadata, err) &&
-           gn_footage_recognise(machine, &sample, &input->settings, &l->footage, &l->findings, err);
+    return gn_footage_recognise(machine, &sample, &f->input->settings, &l->footage, &l->findings,
+                                err);
 }
 
-// What becomes of the stills of one size.
+// A text that stills share if they have one size and the same tags.
+static char *shape_of(const still *s)
+{
+    const gn_sphere_tags *tags = &s->metadata.sphere;
+    return g_strdup_printf("%d %d %d %s %a %a %a", s->header.width, s->header.height, !s->second,
+                           tags->projection, tags->aspect, tags->window.width,
+                           s->metadata.pixel_aspect);
+}
+
+// Lets a few stills of a shape, from all over the folder, vote on whether they show lenses.
+static gn_footage *find_lenses(const folder *f, const char *shape)
+{
+    enum { VOTERS = 5 };
+    g_autoptr(GPtrArray) alike = g_ptr_array_new();
+    for (unsigned i = 0; i < f->input->members->len; i++) {
+        g_autofree char *own = shape_of(member(f->input, i));
+        if (g_str_equal(own, shape))
+            g_ptr_array_add(alike, member(f->input, i));
+    }
+    g_autofree gn_footage *lenses = NULL;
+    int lead = 0;
+    for (size_t i = 0, count = MIN(alike->len, VOTERS); alike->len > 1 && i < count; i++) {
+        g_auto(loaded) l = {0};
+        if (!recognise(f, alike->pdata[(2 * i + 1) * alike->len / (2 * count)], &l, NULL) ||
+            l.findings.unsure)
+            continue;
+        lead += gn_footage_is_stitched(&l.footage) ? -1 : 1;
+        if (!lenses && !gn_footage_is_stitched(&l.footage))
+            lenses = g_memdup2(&l.footage, sizeof l.footage);
+    }
+    return lead > 0 ? g_steal_pointer(&lenses) : NULL;
+}
+
+// A still that is too dark or too plain to judge takes the lenses of the others.
+static bool read_still(folder *f, const still *s, loaded *l, gn_error *err)
+{
+    if (!recognise(f, s, l, err))
+        return false;
+    if (!l->findings.unsure)
+        return true;
+    GN_LOCKED(&f->lock);
+    g_autofree char *shape = shape_of(s);
+    if (!f->lenses)
+        f->lenses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    if (!g_hash_table_contains(f->lenses, shape))
+        g_hash_table_insert(f->lenses, g_strdup(shape), find_lenses(f, shape));
+    const gn_footage *lenses = g_hash_table_lookup(f->lenses, shape);
+    if (!lenses)
+        return true;
+    if (gn_footage_is_stitched(&l->footage))
+        l->findings = (gn_findings){.reading = "dual fisheye, like the others"};
+    l->footage.layout = lenses->layout;
+    l->footage.width = lenses->width;
+    l->footage.height = lenses->height;
+    return true;
+}
+
+// What becomes of the stills of one shape.
 typedef struct prospect {
     bool readable, panorama;
+    bool on_trust; // See gn_findings.
     gn_error why_not;
+    size_t path_length; // Of the path at the start of that message.
 } prospect;
 
-// A 2:1 still gives a panorama whatever it shows. Of any other size, the first has to be read.
-static const prospect *prospect_of(const gn_run *run, gn_input *input, const still *s,
-                                   GHashTable *by_size)
+// A 2:1 still is judged when it is written. Of any other shape, the first has to be read now.
+static const prospect *prospect_of(folder *f, const still *s, GHashTable *by_shape)
 {
-    static const prospect certain = {true, true};
+    static const prospect usual = {.readable = true, .panorama = true};
+    const char *tagged = s->metadata.sphere.projection;
     if (!s->second && gn_is_panorama(s->header.width, s->header.height) &&
-        input->settings.projection != GN_PROJECTION_EAC)
-        return &certain;
-    g_autofree char *size =
-        g_strdup_printf("%d %d %d", s->header.width, s->header.height, !s->second);
-    prospect *p = g_hash_table_lookup(by_size, size);
+        f->input->settings.projection != GN_PROJECTION_EAC &&
+        (!*tagged || g_str_equal(tagged, GN_EQUIRECTANGULAR)))
+        return &usual;
+    g_autofree char *shape = shape_of(s);
+    prospect *p = g_hash_table_lookup(by_shape, shape);
     if (p)
         return p;
     g_auto(loaded) l = {0};
-    p = g_new(prospect, 1);
-    p->readable = read_still(&run->machine, input, s, &l, &p->why_not);
+    p = g_new0(prospect, 1);
+    p->readable = read_still(f, s, &l, &p->why_not);
     p->panorama = p->readable &&
                   gn_require_panorama(s->source, l.footage.width, l.footage.height, &p->why_not);
-    g_hash_table_insert(by_size, g_steal_pointer(&size), p);
+    p->on_trust = p->panorama && l.findings.on_trust;
+    p->path_length = g_str_has_prefix(p->why_not.message, s->source) ? strlen(s->source) : 0;
+    g_hash_table_insert(by_shape, g_steal_pointer(&shape), p);
     return p;
 }
 
 // Among panoramas, other pictures are strays.
 static bool leave_out_strays(gn_run *run, gn_input *input, gn_error *err)
 {
-    g_autoptr(GHashTable) by_size = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    unsigned panoramas = 0;
-    for (unsigned i = 0; i < input->members->len; i++)
-        panoramas += prospect_of(run, input, member(input, i), by_size)->panorama;
+    g_autoptr(GHashTable) by_shape = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_auto(folder) f = {run, input, .lock = GN_MUTEX_INIT};
+    unsigned panoramas = 0, certain = 0;
+    for (unsigned i = 0; i < input->members->len; i++) {
+        const prospect *p = prospect_of(&f, member(input, i), by_shape);
+        panoramas += p->panorama;
+        certain += p->panorama && !p->on_trust;
+    }
     for (unsigned i = 0; i < input->members->len; i++) {
         const still *s = member(input, i);
-        const prospect *p = prospect_of(run, input, s, by_size);
+        const prospect *p = prospect_of(&f, s, by_shape);
         if (!panoramas && (!p->readable || run->stages[GN_STAGE_CUBEMAP]))
             return gn_fail(err, p->why_not.status, "%s", p->why_not.message);
-        if (panoramas && !p->panorama) {
-            gn_run_note(run, "Left out %s: %dx%d is no 2:1 panorama%s.", s->source, s->header.width,
-                        s->header.height, p->readable ? "" : ", nor can it be made into one");
-            g_array_remove_index(input->members, i--);
-        }
+        if (!panoramas || (p->panorama && !(p->on_trust && certain)))
+            continue;
+        if (p->readable)
+            gn_run_note(run, "Left out %s: %dx%d is no 2:1 panorama.", s->source, s->header.width,
+                        s->header.height);
+        else
+            gn_run_note(run, "Left out %s%s%s.", s->source, p->path_length ? "" : ": ",
+                        p->why_not.message + p->path_length);
+        g_array_remove_index(input->members, i--);
     }
     return true;
 }
@@ -329,12 +455,12 @@ bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err)
 
 static bool score_still(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
-    const folder *f = context;
+    folder *f = context;
     g_auto(gn_scorer)
         scorer = {&f->run->machine, (int)gn_options_int(f->input->options, "extract-scale")};
     g_auto(loaded) l = {0};
     f->scores[index].frame = (int64_t)index;
-    return read_still(&f->run->machine, f->input, member(f->input, index), &l, err) &&
+    return read_still(f, member(f->input, index), &l, err) &&
            gn_scorer_measure(&scorer, &l.footage, l.pictures, l.footage.pictures, &f->scores[index],
                              &f->miniatures[index], err);
 }
@@ -350,7 +476,7 @@ static GArray *obtain_scores(gn_run *run, gn_input *input, gn_error *err)
     scores = g_array_set_size(g_array_new(false, true, sizeof(gn_score)), count);
     g_autofree gn_miniature *miniatures = g_new(gn_miniature, count);
     g_autofree char *task = g_strconcat("score ", input->name, NULL);
-    folder f = {run, input, (gn_score *)scores->data, miniatures};
+    g_auto(folder) f = {run, input, (gn_score *)scores->data, miniatures, GN_MUTEX_INIT};
     if (!gn_run_each_panorama(run, task, "stills", count, most_pixels(input), score_still, &f, err))
         return NULL;
     for (unsigned i = 1; i < count; i++)
@@ -387,49 +513,102 @@ static bool copy_still(const folder *f, const still *s, const gn_planes *planes,
            (!f->run->stages[GN_STAGE_CUBEMAP] || gn_faces_write(f->run, &s->frame, planes, err));
 }
 
+// Stitchers leave transparent what no photo covered. Allocates `alpha` only if part of it is.
+static bool read_alpha(const still *s, const gn_footage *footage, gn_image *alpha, gn_error *err)
+{
+    g_auto(gn_image) pairs = {0};
+    if (s->header.channels % 2 || !gn_footage_is_stitched(footage) || footage->stereo ||
+        !gn_is_panorama(footage->width, footage->height))
+        return true;
+    *alpha = (gn_image){s->header.width, s->header.height, 1, GN_U8};
+    if (!gn_image_read(s->source, &(gn_image_read_params){2, true}, &pairs, err) ||
+        !gn_image_alloc(alpha, err))
+        return false;
+    const size_t count = (size_t)MIN(alpha->width, pairs.width) * MIN(alpha->height, pairs.height);
+    size_t opaque = 0;
+    for (size_t i = 0; i < count; i++)
+        opaque += (((uint8_t *)alpha->data)[i] = ((uint8_t *)pairs.data)[2 * i + 1]) > 127;
+    if (!opaque || opaque == count)
+        gn_image_free(alpha);
+    return true;
+}
+
+static bool can_be_copied(const still *s, const gn_footage *footage, bool placed)
+{
+    const gn_image_format format = gn_image_format_of(s->frame.path);
+    return gn_footage_is_plain(footage) && s->orientation == 1 &&
+           (format == gn_image_format_of(s->source) || format == s->metadata.format) &&
+           s->metadata.transfer != GN_H273_LINEAR &&
+           (placed || s->metadata.format == GN_FORMAT_JPEG);
+}
+
 static bool write_still(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
-    const folder *f = context;
+    folder *f = context;
     still *s = member(f->input, index);
-    const gn_image_format format = gn_image_format_of(s->frame.path);
     const bool placed = !gn_options_flag(f->run->options, "no-gps");
     g_auto(loaded) l = {0};
     g_auto(gn_planes) developed = {0};
+    g_auto(gn_image) alpha = {0};
+    gn_error cause;
     if (!s->due)
         return true;
-    if (!read_still(&f->run->machine, f->input, s, &l, err) ||
-        (f->run->stages[GN_STAGE_CUBEMAP] &&
-         !gn_require_panorama(s->source, l.footage.width, l.footage.height, err)))
+    if (!read_still(f, s, &l, &cause)) {
+        const bool refused = l.planes->planes->data && cause.status == GN_ERROR_UNSUPPORTED;
+        s->refusal = refused ? g_strdup(cause.message) : NULL;
+        return refused || gn_fail(err, cause.status, "%s", cause.message);
+    }
+    if ((f->run->stages[GN_STAGE_CUBEMAP] &&
+         !gn_require_panorama(s->source, l.footage.width, l.footage.height, err)) ||
+        !read_alpha(s, &l.footage, &alpha, err) ||
+        !gn_coverage_write(f->run, &s->frame, &l.footage, alpha.data ? &alpha : NULL, err))
         return false;
     s->findings = l.findings;
     if (placed)
-        s->frame.position = l.metadata.position;
-    if (gn_footage_is_plain(&l.footage) && format == gn_image_format_of(s->source) &&
-        s->orientation == 1 && (placed || l.metadata.format == GN_FORMAT_JPEG))
+        s->frame.position = s->metadata.position;
+    if (can_be_copied(s, &l.footage, placed))
         return copy_still(f, s, l.planes, err);
-    return gn_footage_develop(&f->run->machine, &l.footage, l.pictures, gn_space_for(format),
-                              &developed, err) &&
+    return gn_footage_develop(&f->run->machine, &l.footage, l.pictures,
+                              gn_space_for(gn_image_format_of(s->frame.path)), &developed, err) &&
            gn_frame_write(f->run, f->input, &s->frame, &developed, err);
 }
 
-// Tells the findings, or only the doubts, of the first still that has any.
+// A still that turned out to be no panorama is a stray too, unless the folder has no other.
+static bool leave_out_refused(gn_run *run, const gn_input *input, GHashTable *picked, gn_error *err)
+{
+    for (unsigned i = 0; i < input->members->len; i++) {
+        const still *s = member(input, i);
+        if (!s->refusal)
+            continue;
+        g_hash_table_remove(picked, s->frame.path);
+        if (!g_hash_table_size(picked) && !run->shard.count)
+            return gn_fail(err, GN_ERROR_UNSUPPORTED, "%s", s->refusal);
+        gn_run_note(run, "Left out %s.", s->refusal);
+    }
+    return true;
+}
+
+// Tells each kind of reading, or of doubt, for the first still that has it. A kind is known by its
+// first words, which come before any number that varies much.
 static void tell_findings(gn_run *run, const gn_input *input, bool doubts)
 {
-    const still *first = NULL;
-    unsigned count = 0;
-    for (unsigned i = input->members->len; i-- > 0;) {
-        const gn_findings *findings = &member(input, i)->findings;
-        if (*(doubts ? findings->doubt : findings->reading)) {
-            first = member(input, i);
-            count++;
+    g_autofree bool *told = g_new0(bool, input->members->len + 1);
+    for (unsigned i = 0; i < input->members->len; i++) {
+        gn_findings first = member(input, i)->findings;
+        const char *text = doubts ? first.doubt : first.reading;
+        unsigned count = 0;
+        if (told[i] || !*text)
+            continue;
+        for (unsigned k = i; k < input->members->len; k++) {
+            const gn_findings *other = &member(input, k)->findings;
+            if (strncmp(text, doubts ? other->doubt : other->reading, doubts ? 20 : 12) == 0)
+                count += told[k] = true;
         }
+        const char *stem = member(input, i)->frame.stem;
+        g_autofree char *subject = g_strdup_printf("%s (first of %u)", stem, count);
+        *(doubts ? first.reading : first.doubt) = 0;
+        gn_findings_tell(run, count > 1 ? subject : stem, &first);
     }
-    if (!first)
-        return;
-    gn_findings told = first->findings;
-    *(doubts ? told.reading : told.doubt) = 0;
-    g_autofree char *subject = g_strdup_printf("%s (first of %u)", first->frame.stem, count);
-    gn_findings_tell(run, count > 1 ? subject : first->frame.stem, &told);
 }
 
 // What was made from a still that has since changed goes first.
@@ -465,9 +644,11 @@ bool gn_extract_stills(gn_run *run, gn_input *input, bool whole_share, gn_error 
             return false;
     }
     g_autofree char *task = g_strconcat("extract ", input->name, NULL);
+    g_auto(folder) f = {run, input, .lock = GN_MUTEX_INIT};
     if (!picks || !keep_orphans(run, input, err) || !gn_retire_frames(run, changed, err) ||
         !gn_run_each_panorama(run, task, "stills", input->members->len, most_pixels(input),
-                              write_still, &(folder){run, input}, err))
+                              write_still, &f, err) ||
+        !leave_out_refused(run, input, picked, err))
         return false;
     tell_findings(run, input, false);
     tell_findings(run, input, true);

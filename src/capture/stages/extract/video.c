@@ -36,7 +36,8 @@ static bool deliver(void *context, const gn_frame *frame, gn_error *err)
     bool due;
     if (!gn_frame_is_due(e->run, &file, &due, err))
         return false;
-    return !due || (gn_footage_develop(&e->run->machine, &e->input->footage, frame->pictures,
+    return !due || (gn_coverage_write(e->run, &file, &e->input->footage, NULL, err) &&
+                    gn_footage_develop(&e->run->machine, &e->input->footage, frame->pictures,
                                        gn_space_for(gn_image_format_of(file.path)), &planes, err) &&
                     gn_run_each(e->run, NULL, NULL, 1 + e->run->stages[GN_STAGE_CUBEMAP],
                                 write_frame_or_faces, &(delivery){e, &file, &planes}, err));

@@ -1,0 +1,212 @@
+#include "capture/media/footage/looks.h"
+
+#include <glib.h>
+#include <math.h>
+
+enum {
+    GRID = 64,
+    MAX_BLACK = 40, // Of the corners, with the flare that reaches them.
+    MARGIN = 3,     // Above black, for noise.
+    EVEN = 6,       // How far lifted corners stray from their level.
+};
+
+// Luma at a point of a cell, which reaches from -1 to 1 each way. For RGB, the brightest channel.
+static int level_at(const gn_view *view, const gn_cell *cell, double x, double y)
+{
+    const gn_picture *picture = &view->pictures[cell->picture];
+    const gn_orientation o = view->orientation;
+    const double u = cell->left + cell->width * (x + 1) / 2;
+    const double v = cell->top + cell->height * (y + 1) / 2;
+    const double across = o.transposed ? v : u, down = o.transposed ? u : v;
+    const int column = (int)((o.flip_x ? 1 - across : across) * picture->planes->width);
+    const int row = (int)((o.flip_y ? 1 - down : down) * picture->planes->height);
+    int level = 0;
+    for (int i = 0; i < (picture->matrix == GN_MATRIX_RGB ? 3 : 1); i++) {
+        const void *samples = gn_image_row(&picture->planes[i], row);
+        level = MAX(level, picture->planes->type == GN_U8
+                               ? ((const uint8_t *)samples)[column]
+                               : ((const uint16_t *)samples)[column] >> (picture->depth - 8));
+    }
+    return MIN(level - (picture->full_range ? 0 : 16), 255);
+}
+
+// The middle of step `i` of `count`, from -1 to 1.
+static double step(int i, int count)
+{
+    return (i + 0.5) * 2 / count - 1;
+}
+
+// How many samples there are, and how many are at most each level.
+typedef struct tally {
+    int count, up_to[UINT8_MAX + 1];
+} tally;
+
+static void add(tally *t, int level)
+{
+    t->count++;
+    t->up_to[MAX(level, 0)]++;
+}
+
+static void accumulate(tally *t)
+{
+    for (int level = 1; level <= UINT8_MAX; level++)
+        t->up_to[level] += t->up_to[level - 1];
+}
+
+static double share_outside(const tally *t, int low, int high)
+{
+    const int within = t->up_to[MIN(high, UINT8_MAX)] - (low > 0 ? t->up_to[low - 1] : 0);
+    return 1 - (double)within / t->count;
+}
+
+// Dark corners alone prove nothing: a night sky and a black cap have them too. But those darken
+// whole rows, while a lens lights the top and bottom of its circle in the very rows where the
+// corners are dark. So the corners are compared with those arcs, at a given level of black. A log
+// profile lifts black to a grey that a dim room may have as well, so brighter corners must all be
+// of nearly one level.
+static gn_circles judge_at(const tally *corners, const tally *arcs, int black)
+{
+    const bool lifted = black > MAX_BLACK;
+    const double lit_corners = lifted ? share_outside(corners, black - EVEN, black + EVEN)
+                                      : share_outside(corners, 0, black);
+    const double lit_arcs = share_outside(arcs, 0, black + (lifted ? EVEN : 0) + MARGIN);
+    if (lit_corners >= 0.15)
+        return GN_NO_CIRCLES;
+    return lit_arcs > (lifted ? 0.5 : 0.3) + 2 * lit_corners ? GN_CIRCLES
+           : lifted                                          ? GN_EVEN_CORNERS
+                                                             : GN_DARK_CORNERS;
+}
+
+// Whether all eight corners have a stretch of sharp rim at this radius, with nothing to see beyond
+// it. That finds circles on white, and those that a cap or a logo partly covers.
+static bool has_rims(const gn_view *view, const gn_cell cells[2], double radius)
+{
+    enum { FIRST = 20, LAST = 70, EDGE = 10, FLAT = 4 };
+    int all_edges = 0, busy = 0;
+    for (int corner = 0; corner < 8; corner++) {
+        int edges = 0, count = 0;
+        for (int degrees = FIRST; degrees <= LAST; degrees++) {
+            const double x = cos(degrees * M_PI / 180) * (corner & 1 ? -1 : 1);
+            const double y = sin(degrees * M_PI / 180) * (corner & 2 ? -1 : 1);
+            const double radii[] = {radius - 0.04, radius + 0.04, radius + 0.1};
+            int levels[3];
+            if (fmax(fabs(x), fabs(y)) * radii[2] >= 1)
+                continue;
+            for (int i = 0; i < 3; i++)
+                levels[i] = level_at(view, &cells[corner / 4], x * radii[i], y * radii[i]);
+            const bool flat = abs(levels[1] - levels[2]) <= FLAT;
+            edges += flat && abs(levels[0] - levels[1]) > EDGE;
+            busy += !flat;
+            count++;
+        }
+        if (4 * edges < count)
+            return false;
+        all_edges += edges;
+    }
+    return 5 * busy < 2 * all_edges;
+}
+
+gn_circles gn_find_circles(const gn_view *view, const gn_cell cells[2])
+{
+    tally corners = {0}, arcs = {0};
+    for (int n = 0; n < 2 * GRID * GRID; n++) {
+        const double x = step(n % GRID, GRID), y = step(n / GRID / 2, GRID);
+        const double radius = sqrt(x * x + y * y);
+        if (radius > 1.12 || (radius > 0.76 && radius < 0.9 && fabs(y) > 0.58))
+            add(radius > 1 ? &corners : &arcs, level_at(view, &cells[n / GRID % 2], x, y));
+    }
+    accumulate(&corners);
+    accumulate(&arcs);
+    gn_circles verdict = GN_NO_CIRCLES;
+    for (int black = 0; black <= UINT8_MAX; black++)
+        verdict = MAX(verdict, judge_at(&corners, &arcs, black));
+    for (int percent = 92; percent <= 108 && verdict != GN_CIRCLES; percent += 4)
+        verdict = has_rims(view, cells, percent / 100.0) ? GN_CIRCLES : verdict;
+    return verdict;
+}
+
+// The middle of a cell, which is inside any image circle, as its response to a small chequer. That
+// ignores stripes, a horizon and vignetting, which unrelated views share. It is clipped, so that no
+// single object decides.
+enum {
+    SIDE = 48,
+    BOX = 3,
+    SPOTS = SIDE - 2 * BOX + 1,
+    FINE = 3,
+    CLIP = 8 * BOX * BOX * FINE * FINE
+};
+typedef int detail[SPOTS][SPOTS];
+
+static void find_detail(const gn_view *view, const gn_cell *cell, detail found)
+{
+    int sums[SIDE + 1][SIDE + 1] = {0}; // Of all above and to the left.
+    for (int y = 0; y < SIDE * FINE; y++)
+        for (int x = 0; x < SIDE * FINE; x++)
+            sums[y / FINE + 1][x / FINE + 1] +=
+                level_at(view, cell, 0.6 * step(x, SIDE * FINE), 0.6 * step(y, SIDE * FINE));
+    for (int y = 1; y <= SIDE; y++)
+        for (int x = 1; x <= SIDE; x++)
+            sums[y][x] += sums[y - 1][x] + sums[y][x - 1] - sums[y - 1][x - 1];
+    for (int y = 0; y < SPOTS; y++) {
+        for (int x = 0; x < SPOTS; x++) {
+            int response = 0;
+            for (int k = 0; k < 9; k++)
+                response += (k % 3 == 1 ? -2 : 1) * (k / 3 == 1 ? -2 : 1) *
+                            sums[y + k / 3 * BOX][x + k % 3 * BOX];
+            found[y][x] = CLAMP(response, -CLIP, CLIP);
+        }
+    }
+}
+
+// The correlation of some rows, with the second detail shifted sideways. Faint detail gives little.
+static double correlate(detail a, detail b, int first_row, int rows, int shift)
+{
+    double product = 0, energy = 0;
+    for (int y = first_row; y < first_row + rows; y++) {
+        for (int x = MAX(-shift, 0); x < MIN(SPOTS, SPOTS - shift); x++) {
+            const double p = a[y][x], q = b[y][x + shift];
+            product += p * q;
+            energy += (p * p + q * q) / 2 + CLIP * CLIP / 100.0;
+        }
+    }
+    return product / energy;
+}
+
+// Parallax shifts near things sideways, so each band of rows finds its own shift.
+bool gn_cells_are_alike(const gn_view *view, const gn_cell cells[2])
+{
+    enum { BANDS = 3, ROWS = SPOTS / BANDS, PARALLAX = 4 };
+    detail a, b;
+    find_detail(view, &cells[0], a);
+    find_detail(view, &cells[1], b);
+    double bands[BANDS] = {0}, repeat = 0;
+    for (int shift = -PARALLAX; shift <= PARALLAX; shift++)
+        for (int i = 0; i < BANDS; i++)
+            bands[i] = fmax(bands[i], correlate(a, b, i * ROWS, ROWS, shift));
+    const double median = fmax(fmin(bands[0], bands[1]), fmin(fmax(bands[0], bands[1]), bands[2]));
+    if (median < 0.65)
+        return false;
+    for (int shift = 3 * BOX; shift < SPOTS * 2 / 3; shift++)
+        repeat = fmax(repeat, fabs(correlate(a, a, 0, SPOTS, shift)));
+    return repeat < 0.7 * median;
+}
+
+// The step across the edge is compared with steps as wide on either side of it. Black edges, as
+// VR180 has, join nothing.
+bool gn_cells_join(const gn_view *view, const gn_cell cells[2])
+{
+    const gn_image *plane = view->pictures->planes;
+    const int pixels = view->orientation.transposed ? plane->height : plane->width;
+    const double gap = fmin(fmax(2 / (pixels * cells->width), 0.004), 0.5);
+    int across = 0, beside = 0, lit = 0;
+    for (int row = 0; row < 4 * GRID; row++) {
+        int levels[4];
+        for (int i = 0; i < 4; i++)
+            levels[i] = level_at(view, &cells[i / 2], (i < 2 ? 1 : -1) + (i - 1.5) * gap,
+                                 step(row, 4 * GRID));
+        across += abs(levels[2] - levels[1]);
+        beside += abs(levels[1] - levels[0]) + abs(levels[3] - levels[2]);
+        lit += levels[1] > 2 * MARGIN;
+    }
+    return lit > GRID && across < 1.5 * beside + 4 * GRID;
+}

@@ -1,0 +1,27 @@
+// What a picture shows, judged by its pixels: two image circles, two eyes, or a full turn.
+#pragma once
+
+#include "capture/media/footage/layout.h"
+
+// The pictures of one moment, as they are displayed.
+typedef struct gn_view {
+    const gn_picture *pictures;
+    gn_orientation orientation;
+} gn_view;
+
+typedef enum gn_circles {
+    GN_NO_CIRCLES,   // Light falls where no lens would cast any.
+    GN_EVEN_CORNERS, // They are of one grey, as a log profile makes black, but so is much else.
+    GN_DARK_CORNERS, // They are black, but the picture is too dark elsewhere to tell.
+    GN_CIRCLES,
+} gn_circles;
+
+// Whether each of two cells holds a fisheye's image circle.
+gn_circles gn_find_circles(const gn_view *view, const gn_cell cells[2]);
+
+// Whether two cells show the same view, as a stereo pair does. A pattern that repeats does not
+// count.
+bool gn_cells_are_alike(const gn_view *view, const gn_cell cells[2]);
+
+// Whether the picture runs on from the first cell's right edge into the second's left edge.
+bool gn_cells_join(const gn_view *view, const gn_cell cells[2]);
