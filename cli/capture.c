@@ -1,5 +1,6 @@
 // gnomon all, extract, cubemap, masks, rig and reconstruct.
 #include <gnomon/capture.h>
+#include <inttypes.h>
 
 #include "json.h"
 #include "program.h"
@@ -28,16 +29,38 @@ static void print_lines(char **lines, const char *prefix)
         cli_print_message(prefix, *lines);
 }
 
+static void print_verdict(const gn_capture_summary *summary)
+{
+    const gn_capture_poses *poses = &summary->poses;
+    cli_print("%s", "");
+    cli_print("Verdict: %s. %d of %d frames are posed, with %" PRId64
+              " points and a median error of %.3f°.",
+              gn_scene_verdict_name(poses->verdict), poses->posed, summary->frames, poses->points,
+              poses->error_degrees);
+}
+
+static void print_commands(const gn_capture_summary *summary, const char *heading)
+{
+    if (!*summary->commands)
+        return;
+    cli_print("%s", "");
+    cli_print("%s", heading);
+    for (char **command = summary->commands; *command; command++)
+        cli_print("  %s", *command);
+}
+
 static void print_text(const gn_capture_summary *summary, bool talk)
 {
+    const bool has_dataset = summary->poses.judged;
     if (talk)
         print_lines(summary->lines, "");
+    if (talk && has_dataset)
+        print_verdict(summary);
+    else if (talk)
+        print_commands(summary, "Next, run `gnomon reconstruct`, or COLMAP 3.12 or later by hand:");
     print_lines(summary->notes, "Note: ");
-    if (talk && *summary->commands) {
-        cli_print("%s", "");
-        cli_print("Next, run `gnomon reconstruct`, or COLMAP 3.12 or later by hand:");
-        print_lines(summary->commands, "  ");
-    }
+    if (talk && has_dataset)
+        print_commands(summary, "Train on it, for example with nerfstudio:");
 }
 
 static json_t *json_lines(char **lines)
@@ -50,16 +73,30 @@ static json_t *json_lines(char **lines)
     return array;
 }
 
+static json_t *poses_json(const gn_capture_poses *p)
+{
+    json_t *lost = json_array();
+    for (char **stem = p->lost; *stem; stem++)
+        json_array_append_new(lost, cli_json_text(*stem));
+    return json_pack("{ss si so sI so? ss ss}", "verdict", gn_scene_verdict_name(p->verdict),
+                     "posed", p->posed, "lost", lost, "points", (json_int_t)p->points,
+                     "error_degrees", json_real(p->error_degrees), "up_source", p->up_source,
+                     "scale_source", p->scale_source);
+}
+
 static void print_json(const gn_capture_summary *s, bool done)
 {
     const double *seconds = s->seconds;
-    cli_print_json(json_pack(
+    json_t *all = json_pack(
         "{sb si si si si s{sf sf sf sf sf} so so so}", "done", done, "frames", s->frames, "faces",
         s->faces, "files_written", s->files_written, "files_removed", s->files_removed, "seconds",
         "extract", seconds[GN_STAGE_EXTRACT], "cubemap", seconds[GN_STAGE_CUBEMAP], "masks",
         seconds[GN_STAGE_MASKS], "rig", seconds[GN_STAGE_RIG], "reconstruct",
         seconds[GN_STAGE_RECONSTRUCT], "summary", json_lines(s->lines), "notes",
-        json_lines(s->notes), "commands", json_lines(s->commands)));
+        json_lines(s->notes), "commands", json_lines(s->commands));
+    if (s->poses.judged)
+        json_object_update_new(all, poses_json(&s->poses));
+    cli_print_json(all);
 }
 
 static int run_stages(const cli_call *call, unsigned stages)
@@ -72,8 +109,9 @@ static int run_stages(const cli_call *call, unsigned stages)
         print_json(&summary, ok);
     else
         print_text(&summary, ok && !gn_options_flag(call->options, "quiet"));
+    const bool is_partial = summary.poses.verdict == GN_VERDICT_PARTIAL;
     gn_capture_summary_clear(&summary);
-    return ok ? CLI_DONE : cli_report(&err);
+    return !ok ? cli_report(&err) : is_partial ? CLI_FAULT_FOUND : CLI_DONE;
 }
 
 static int run_all(const cli_call *call)
@@ -149,8 +187,12 @@ static const cli_command commands[] = {
      run_rig},
     {"reconstruct",
      NULL,
-     "Run COLMAP on the rig, and lay the result out for splat trainers in 05_dataset",
-     {&gn_project_options, &gn_reconstruct_options, &gn_machine_options, &cli_json_options},
+     "Run the stages of `all`, find the camera's poses, and write a dataset for splat trainers to "
+     "05_dataset",
+     {&gn_project_options, &gn_input_options, &gn_reconstruct_options, &gn_stage_options,
+      &gn_footage_options, &gn_extract_options, &gn_cubemap_options, &gn_position_options,
+      &gn_camera_options, &gn_mask_options, &gn_rig_options, &gn_decoder_options,
+      &gn_machine_options, &cli_json_options},
      run_reconstruct},
     {0},
 };

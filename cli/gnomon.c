@@ -17,7 +17,7 @@ static const struct {
     {"cubemap", "capture", "Cut the frames into pinhole faces"},
     {"masks", "capture", "Mask people and equipment"},
     {"rig", "capture", "Lay the faces out as a COLMAP rig"},
-    {"reconstruct", "capture", "Run COLMAP on the rig, and make a dataset for splat trainers"},
+    {"reconstruct", "capture", "360° video to camera poses and a dataset for splat trainers"},
     {"stats", "stats", "Range, histogram and display limits of scientific images"},
     {"raw", "raw", "Clipping and headroom of camera raw files"},
     {"shader", "shader", "Render, check and analyse GLSL on the CPU"},

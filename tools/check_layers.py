@@ -44,7 +44,8 @@ LAYERS = """
     src/capture/stages/cubemap/
     src/capture/stages/masks/
     src/capture/stages/rig/
-    src/capture/stages/reconstruct/
+    src/capture/stages/poses/
+    src/capture/stages/dataset/
     src/capture/stages/report/
     src/capture/
     gui/

@@ -5,13 +5,15 @@
 #define GNOMON_CAPTURE_H
 
 #include <gnomon/options.h>
+#include <gnomon/poses.h>
 
 typedef enum gn_stage {
     GN_STAGE_EXTRACT,
     GN_STAGE_CUBEMAP,
     GN_STAGE_MASKS,
     GN_STAGE_RIG,
-    GN_STAGE_RECONSTRUCT, // Runs COLMAP. No part of the whole job.
+    GN_STAGE_RECONSTRUCT, // The poses and the dataset. Brings the whole job with it, but is no part
+                          // of that.
     GN_STAGE_COUNT,
 } gn_stage;
 
@@ -40,19 +42,31 @@ typedef struct gn_capture_params {
     const gn_monitor *monitor;
 } gn_capture_params;
 
+typedef struct gn_capture_poses {
+    bool judged; // The run got as far as a verdict. Otherwise the rest is zero.
+    gn_scene_verdict verdict;
+    int posed;
+    char **lost;              // The stems of the other frames, up to NULL.
+    int64_t points;           // In the dataset.
+    double error_degrees;     // The median angle between an observation and its point, or NaN.
+    const char *up_source;    // "verticals", "level-footage" or "guess". Static, like the next.
+    const char *scale_source; // "camera-height", "distance", "gps" or "none".
+} gn_capture_poses;
+
 // The lists end with NULL.
 typedef struct gn_capture_summary {
     char **lines;      // What was done.
     char **notes;      // What the user should know: lost frames, files set aside, a stale database.
-    char **commands;   // Shell commands that reconstruct the project, if the rig stage ran.
+    char **commands;   // Shell commands to go on with: a trainer, or after the rig stage COLMAP.
     int frames, faces; // How many the stages that ran found or left in the project.
     int files_written, files_removed;
     double seconds[GN_STAGE_COUNT];
+    gn_capture_poses poses;
 } gn_capture_summary;
 
 // Does what the project lacks, and no more. After a failure or a cancel the project is sound, and
 // the same call goes on from there. `summary` may be NULL; otherwise it is always filled in, and
-// the caller clears it.
+// the caller clears it. A verdict of "failed" is an error.
 GN_API bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary,
                            gn_error *err);
 GN_API void gn_capture_summary_clear(gn_capture_summary *summary);

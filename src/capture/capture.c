@@ -7,10 +7,11 @@
 #include "capture/outputs/thumbnails.h"
 #include "capture/run/shards.h"
 #include "capture/stages/cubemap/cubemap.h"
+#include "capture/stages/dataset/dataset.h"
 #include "capture/stages/extract/extract.h"
 #include "capture/stages/extract/naming.h"
 #include "capture/stages/masks/masks.h"
-#include "capture/stages/reconstruct/reconstruct.h"
+#include "capture/stages/poses/poses.h"
 #include "capture/stages/report/report.h"
 #include "capture/stages/rig/rig.h"
 
@@ -25,6 +26,7 @@ static const struct {
     {&gn_camera_options, 1 << GN_STAGE_CUBEMAP | 1 << GN_STAGE_RIG},
     {&gn_mask_options, 1 << GN_STAGE_MASKS},
     {&gn_rig_options, 1 << GN_STAGE_RIG},
+    {&gn_reconstruct_options, 1 << GN_STAGE_RECONSTRUCT},
 };
 
 static bool merge_options(gn_run *run, unsigned stages, gn_error *err)
@@ -34,7 +36,7 @@ static bool merge_options(gn_run *run, unsigned stages, gn_error *err)
     const bool reset = gn_options_given(run->given, "reset-options") &&
                        gn_options_flag(run->given, "reset-options");
     for (size_t i = 0; reset && i < G_N_ELEMENTS(remembered); i++)
-        if (!stages || stages & remembered[i].stages)
+        if (stages & remembered[i].stages)
             gn_options_note(recorded, NULL, remembered[i].group);
     return (run->options = gn_options_merge(run->given, recorded, err));
 }
@@ -47,17 +49,32 @@ static bool record_options(gn_run *run, gn_error *err)
     return gn_record_set(run->project->record, "options", "capture", recorded, err);
 }
 
+// The user may have brought faces and no frames.
+static int first_lacking(const gn_run *run)
+{
+    const int asked = gn_options_choice(run->options, "start-stage");
+    g_autoptr(GPtrArray) inputs = gn_input_names(run);
+    const bool has_only_faces = !inputs->len && !gn_options_given(run->options, "video") &&
+                                !gn_options_given(run->options, "images") &&
+                                !gn_project_has(run->project, GN_FRAMES_FOLDER) &&
+                                gn_project_has(run->project, GN_FACES_FOLDER);
+    return has_only_faces ? GN_STAGE_RIG : asked;
+}
+
 static bool choose_stages(gn_run *run, unsigned stages, gn_error *err)
 {
     bool *runs = run->stages;
+    const bool reconstructs = stages >> GN_STAGE_RECONSTRUCT & 1;
+    const bool whole_job = !stages || reconstructs;
+    const int first =
+        reconstructs ? first_lacking(run) : gn_options_choice(run->options, "start-stage");
     for (int i = 0; i < GN_STAGE_COUNT; i++)
-        runs[i] = stages ? stages >> i & 1
-                         : i >= gn_options_choice(run->options, "start-stage") && i <= GN_STAGE_RIG;
+        runs[i] = stages >> i & 1 || (whole_job && i >= first && i <= GN_STAGE_RIG);
     run->projects_masks = runs[GN_STAGE_CUBEMAP] || runs[GN_STAGE_MASKS];
-    if (!stages && gn_options_flag(run->options, "skip-masks"))
+    if (whole_job && gn_options_flag(run->options, "skip-masks"))
         runs[GN_STAGE_MASKS] = false;
     if (run->shard.count) {
-        runs[GN_STAGE_RIG] = false;
+        runs[GN_STAGE_RIG] = runs[GN_STAGE_RECONSTRUCT] = false;
         return runs[GN_STAGE_EXTRACT] || run->projects_masks ||
                gn_fail(err, GN_ERROR_ARGUMENT,
                        "the rig stage needs the whole project, so not --shard");
@@ -98,17 +115,21 @@ static bool prepare(gn_run *run, unsigned stages, gn_error *err)
                              : "";
     if (!*folder)
         return gn_fail(err, GN_ERROR_ARGUMENT, "--project-dir DIR is required");
+    const bool reconstructs = stages >> GN_STAGE_RECONSTRUCT & 1;
+    const unsigned resets = reconstructs ? ~0U : stages ? stages : (1 << GN_STAGE_RECONSTRUCT) - 1;
     if (!gn_shard_parse(run, err) || !(run->project = gn_project_open(folder, run->shard, err)) ||
-        !merge_options(run, stages, err) || !gn_cameras_from(&run->cameras, run->options, err) ||
+        !merge_options(run, resets, err) || !gn_cameras_from(&run->cameras, run->options, err) ||
         !choose_stages(run, stages, err))
         return false;
-    gn_report_prepare(run, !stages);
+    gn_report_prepare(run, !stages || reconstructs);
     if (!start_machine(run, err))
         return false;
     if (run->stages[GN_STAGE_CUBEMAP] && !run->stages[GN_STAGE_EXTRACT] &&
         !gn_project_has(run->project, GN_FRAMES_FOLDER))
         return gn_fail_without_frames(run, err);
     return (!run->stages[GN_STAGE_RIG] || gn_rig_check(run, err)) &&
+           (run->shard.count || gn_poses_load(run, err)) &&
+           (!reconstructs || gn_poses_prepare(run, err)) &&
            (!run->stages[GN_STAGE_MASKS] || gn_masks_prepare(run, err)) &&
            (!handles_masks(run) || gn_drawn_masks_check(run, err)) &&
            (!run->stages[GN_STAGE_EXTRACT] || gn_inputs_gather(run, err));
@@ -152,7 +173,7 @@ static bool run_stage(gn_run *run, gn_stage stage, gn_error *err)
 static bool remove_empty_rig(gn_run *run, gn_error *err)
 {
     return gn_project_has(run->project, GN_RIG_FOLDER "/images") ||
-           clear_out(run, GN_RIG_CONFIG, err);
+           (clear_out(run, GN_RIG_CONFIG, err) && clear_out(run, GN_RIG_PAIRS, err));
 }
 
 // Whether --forget has left nothing to work on.
@@ -170,9 +191,11 @@ static bool work(gn_run *run, gn_error *err)
     const bool emptied = is_emptied(run);
     for (gn_stage stage = 0; ok && !emptied && stage < GN_STAGE_COUNT; stage++)
         ok = run_stage(run, stage, err);
+    const bool follows = !run->shard.count && (emptied || !run->stages[GN_STAGE_RECONSTRUCT]);
     ok = remove_empty_rig(run, ok ? err : NULL) && ok &&
+         (!follows || !gn_dataset_exists(run->project) || gn_dataset_follow(run, err)) &&
          (emptied ? clear_out(run, GN_REPORT_FILE, err) : gn_report(run, err)) &&
-         gn_shard_mark(run, true, err);
+         gn_shard_mark(run, true, err) && gn_poses_conclude(run, err);
     return gn_project_save(run->project, ok ? err : NULL) && ok;
 }
 
@@ -255,6 +278,7 @@ bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary
 
     gn_roster_free(run.roster);
     gn_masker_free(run.masker);
+    gn_solution_free(run.solution);
     gn_thumbnails_free(run.thumbnails);
     g_ptr_array_unref(run.inputs);
     g_clear_pointer(&run.share, g_hash_table_unref);
@@ -275,5 +299,6 @@ void gn_capture_summary_clear(gn_capture_summary *summary)
     g_strfreev(summary->lines);
     g_strfreev(summary->notes);
     g_strfreev(summary->commands);
+    g_strfreev(summary->poses.lost);
     *summary = (gn_capture_summary){0};
 }

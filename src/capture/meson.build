@@ -45,8 +45,10 @@ capture_sources = files(
   'outputs/frames.c',
   'outputs/layers.c',
   'outputs/region.c',
+  'outputs/solution.c',
   'outputs/subjects.c',
   'outputs/thumbnails.c',
+  'outputs/walks.c',
   'overview/overview.c',
   'overview/pictures.c',
   'media/pixels/gpu.c',
@@ -61,14 +63,24 @@ capture_sources = files(
   'store/options.c',
   'store/project.c',
   'store/record.c',
-  'stages/reconstruct/colmap.c',
-  'stages/reconstruct/dataset.c',
-  'stages/reconstruct/model.c',
-  'stages/reconstruct/pairs.c',
-  'stages/reconstruct/reconstruct.c',
+  'stages/dataset/dataset.c',
+  'stages/dataset/nerfstudio.c',
+  'stages/dataset/sparse.c',
+  'stages/dataset/table.c',
+  'stages/dataset/tracks.c',
+  'stages/dataset/views.c',
+  'stages/poses/adopt.c',
+  'stages/poses/colmap.c',
+  'stages/poses/engine_builtin.c',
+  'stages/poses/engine_colmap.c',
+  'stages/poses/model.c',
+  'stages/poses/poses.c',
+  'stages/poses/verdict.c',
+  'stages/poses/world.c',
   'stages/report/cards.c',
   'stages/report/report.c',
   'stages/rig/config.c',
+  'stages/rig/pairs.c',
   'stages/rig/rig.c',
   'stages/rig/self_test.c',
   'run/cameras.c',
@@ -100,7 +112,7 @@ nvidia = [
   dependency('ffnvcodec', version: '>= 11', include_type: 'system'),
   dependency('gmodule-no-export-2.0', include_type: 'system'),
 ]
-capture_needs = [core_private, jansson, libav, dependency('libxxhash', include_type: 'system')]
+capture_needs = [core_private, poses, jansson, libav, dependency('libxxhash', include_type: 'system')]
 capture_needs += nvidia
 
 subdir('stages/masks')
@@ -110,7 +122,7 @@ capture_library = shared_library('gnomon-capture', capture_sources,
   build_rpath: '$ORIGIN/stages/masks', # For ONNX Runtime.
   kwargs: public_library,
 )
-capture = declare_dependency(link_with: capture_library, dependencies: core)
+capture = declare_dependency(link_with: capture_library, dependencies: [core, poses])
 
 # For tests and benchmarks that reach inside.
 capture_private = declare_dependency(

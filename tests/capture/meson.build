@@ -8,9 +8,9 @@ script_tests += {
   'capture-command': {'files': files(
     'test_command.py',
     'test_locale.py',
-    'test_reconstruct.py',
     'test_rig.py',
   )},
+  'capture-dataset': {'files': files('test_dataset.py', 'test_engine_colmap.py')},
   'capture-footage': {'files': files('test_footage.py')},
   'capture-pixels': {'files': files('test_pixels.py', 'test_selection.py')},
   'capture-report': {'files': files('test_report.py'), 'threads': true},
@@ -19,3 +19,4 @@ script_tests += {
 }
 fuzzers += {'scores': {'sources': files('fuzz_scores.c'), 'dependencies': [capture_private]}}
 fuzzers += {'model': {'sources': files('fuzz_model.c'), 'dependencies': [capture_private]}}
+fuzzers += {'solution': {'sources': files('fuzz_solution.c'), 'dependencies': [capture_private]}}

@@ -1,13 +1,13 @@
 """Small files under the names that the manual's examples use."""
 
 import shutil
-import struct
 
 import mrcfile
 import numpy as np
 import tifffile
 from astropy.io import fits
 from cameras.scenes import MP4, film, lenses, panorama, strips
+from capture.models import write_model
 from capture.projects import write
 from manual import ROOT
 from masks.graphs import make_model
@@ -27,10 +27,7 @@ def add_footage(desk):
     (desk / "home/gnomon").mkdir(parents=True)
     make_model(desk / "home/gnomon/yolo11n-seg.onnx")
 
-    # What the stand-in for COLMAP finds: one image, with no features.
-    (desk / "sparse/0").mkdir(parents=True)
-    one, none = struct.pack("<Q", 1), struct.pack("<Q", 0)
-    (desk / "sparse/0/images.bin").write_bytes(one + bytes(64) + b"F/walk_000000.jpg\0" + none)
+    write_model(desk / "sparse/0", [f"walk_{n:06}" for n in (0, 30, 60)], 1600)  # For COLMAP.
 
 
 def add_measurements(desk):

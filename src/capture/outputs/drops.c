@@ -16,7 +16,8 @@ static char *input_of(gn_run *run, const char *dropped)
 
 static bool is_of_a_face(const char *path)
 {
-    return g_str_has_prefix(path, GN_CUBEMAP_FOLDER) || g_str_has_prefix(path, GN_RIG_FOLDER);
+    return g_str_has_prefix(path, GN_CUBEMAP_FOLDER) || g_str_has_prefix(path, GN_RIG_FOLDER) ||
+           g_str_has_prefix(path, GN_DATASET_FOLDER);
 }
 
 // Changes when a file that was painted for one of the input's frames would no longer fit it.

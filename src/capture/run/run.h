@@ -26,6 +26,7 @@ typedef struct gn_run {
     struct gn_roster *roster; // Their names, and those of the others.
     GHashTable *share;        // The stems of the frames that a shard has extracted, or NULL.
     struct gn_masker *masker;
+    struct gn_solution *solution;     // The poses, if the project has any and the run needs them.
     struct gn_thumbnails *thumbnails; // NULL unless the run ends with a report.
 
     gn_capture_summary *summary;

@@ -218,16 +218,35 @@ static char *text_of(const json_t *value)
     return g_strdup(text);
 }
 
+// Options that say one thing in two ways. Giving either puts the other out of force.
+static const char *const rivals[][2] = {{"camera-height", "distance"}};
+
+static const char *rival_given(const gn_options *given, const char *name)
+{
+    for (size_t i = 0; given && i < G_N_ELEMENTS(rivals); i++)
+        for (int k = 0; k < 2; k++)
+            if (g_str_equal(rivals[i][k], name) && gn_options_given(given, rivals[i][!k]))
+                return rivals[i][!k];
+    return NULL;
+}
+
 gn_options *gn_options_merge(const gn_options *given, const json_t *recorded, gn_error *err)
 {
     g_autoptr(gn_options) options = gn_options_create(gn_capture_options);
     for (const gn_option_group *const *group = gn_capture_options; *group; group++) {
         for (const gn_option *option = (*group)->options; option->name; option++) {
             g_autofree char *text = text_of(json_object_get(recorded, option->name));
+            const char *rival = rival_given(given, option->name);
             if (given && gn_options_given(given, option->name)) {
+                if (rival) {
+                    gn_error_set(err, GN_ERROR_ARGUMENT,
+                                 "give " GN_OPT("%s") " or " GN_OPT("%s") ", not both",
+                                 option->name, rival);
+                    return NULL;
+                }
                 if (!take_given(options, option, given, err))
                     return NULL;
-            } else if (text && option->flags & GN_OPTION_RECORDED &&
+            } else if (text && !rival && option->flags & GN_OPTION_RECORDED &&
                        !gn_options_set(options, option->name, text, err)) {
                 gn_error_prefix(err, GN_RECORD_FILE);
                 return NULL;

@@ -30,7 +30,8 @@ static bool seems_unmounted(const gn_project *project, const char *folder)
 static bool check_links(const gn_project *project, gn_error *err)
 {
     static const char *const folders[] = {GN_FRAMES_FOLDER, GN_MASKS_FOLDER,      GN_CUBEMAP_FOLDER,
-                                          GN_FACES_FOLDER,  GN_FACE_MASKS_FOLDER, GN_RIG_FOLDER};
+                                          GN_FACES_FOLDER,  GN_FACE_MASKS_FOLDER, GN_RIG_FOLDER,
+                                          GN_DATASET_FOLDER};
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
         g_autofree char *path = gn_project_path(project, folders[i]);
         g_autofree char *target = g_file_read_link(path, NULL);
@@ -190,6 +191,18 @@ bool gn_project_inspect(gn_project *project, const char *path, gn_file_state *st
     return inspect(project, path, true, state, err);
 }
 
+bool gn_project_content(gn_project *project, const char *path, gn_hash *content, gn_error *err)
+{
+    g_autofree char *full = gn_project_path(project, path);
+    gn_file_state state;
+    if (g_file_test(full, G_FILE_TEST_IS_SYMLINK))
+        return gn_memo_digest(project->memo, &(gn_digest){"hash", compute_hash}, full, content,
+                              err);
+    const bool ok = gn_project_inspect(project, path, &state, err);
+    *content = state.content;
+    return ok;
+}
+
 static void count_change(gn_project *project, const char *path, atomic_int *counter)
 {
     (*counter)++;
@@ -287,6 +300,17 @@ bool gn_project_write_for_user(gn_project *project, const char *path, const json
            publish(project, &output, staged, entry ? make_entry(&output, 0, 0) : NULL, err);
 }
 
+bool gn_project_update(gn_project *project, const gn_output *output, const void *data, size_t size,
+                       gn_error *err)
+{
+    gn_output named = *output;
+    named.recipe = gn_hash_bytes(data, size);
+    gn_file_state state;
+    return gn_project_inspect(project, named.path, &state, err) &&
+           ((state.owner != GN_MISSING && state.recipe == named.recipe) ||
+            gn_project_write(project, &named, data, size, err));
+}
+
 bool gn_project_write_page(gn_project *project, const gn_output *output, GString *page,
                            gn_error *err)
 {
@@ -372,7 +396,7 @@ bool gn_project_discard(gn_project *project, const char *path, gn_error *err)
     return gn_record_withdraw(project->record, path, NULL, err);
 }
 
-static void remove_empty_folders(const gn_project *project, const char *path)
+void gn_project_remove_empty_folders(const gn_project *project, const char *path)
 {
     g_autofree char *full = gn_project_path(project, path);
     const char *root_end = full + strlen(full) - strlen(path);
@@ -389,7 +413,7 @@ bool gn_project_bring_back(gn_project *project, const char *place, const char *p
     if (!gn_record_publish(project->record, place, path, entry, err))
         return false;
     count_change(project, path, &project->written);
-    remove_empty_folders(project, place);
+    gn_project_remove_empty_folders(project, place);
     return true;
 }
 
@@ -399,7 +423,7 @@ bool gn_project_discard_all(gn_project *project, GPtrArray *paths, gn_error *err
     for (unsigned i = paths->len; i-- > 0;) {
         if (!gn_project_discard(project, paths->pdata[i], err))
             return false;
-        remove_empty_folders(project, paths->pdata[i]);
+        gn_project_remove_empty_folders(project, paths->pdata[i]);
     }
     return true;
 }

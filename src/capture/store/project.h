@@ -17,6 +17,10 @@
 #define GN_FACE_MASKS_FOLDER GN_CUBEMAP_FOLDER "/masks"
 #define GN_RIG_FOLDER        "04_colmap"
 #define GN_RIG_CONFIG        GN_RIG_FOLDER "/rig_config.json"
+#define GN_RIG_PAIRS         GN_RIG_FOLDER "/pairs.txt"
+#define GN_DATASET_FOLDER    "05_dataset"
+#define GN_MODEL_FOLDER      GN_DATASET_FOLDER "/sparse/0"
+#define GN_POSE_TABLE        "poses.csv"
 #define GN_KEPT_FOLDER       "kept"
 
 typedef struct gn_project {
@@ -62,6 +66,9 @@ typedef struct gn_file_state {
 
 bool gn_project_inspect(gn_project *project, const char *path, gn_file_state *state, gn_error *err);
 
+// The hash of a file's content, also through a symbolic link of ours. 0 if it is missing.
+bool gn_project_content(gn_project *project, const char *path, gn_hash *content, gn_error *err);
+
 static inline bool gn_is_users(const gn_file_state *state)
 {
     return state->owner == GN_EDITED || state->owner == GN_FOREIGN;
@@ -94,6 +101,11 @@ bool gn_project_write(gn_project *project, const gn_output *output, const void *
 bool gn_project_write_for_user(gn_project *project, const char *path, const json_t *entry,
                                const void *data, size_t size, gn_error *err);
 
+// The same for a file whose recipe is its content. The one that is there stays, edited or not,
+// until that changes.
+bool gn_project_update(gn_project *project, const gn_output *output, const void *data, size_t size,
+                       gn_error *err);
+
 // For an HTML page that differs from run to run. Its hash goes into a comment that is added to it,
 // and not into the record.
 bool gn_project_write_page(gn_project *project, const gn_output *output, GString *page,
@@ -110,6 +122,9 @@ bool gn_project_adopt(gn_project *project, const gn_output *output, gn_error *er
 
 // Deletes a file of ours, or moves one of the user's to kept/. Accepts a missing file.
 bool gn_project_discard(gn_project *project, const char *path, gn_error *err);
+
+// Those above a file that has gone.
+void gn_project_remove_empty_folders(const gn_project *project, const char *path);
 
 // Discards these, the last stages' first, and removes the folders that are left empty.
 bool gn_project_discard_all(gn_project *project, GPtrArray *paths, gn_error *err);

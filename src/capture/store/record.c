@@ -16,7 +16,7 @@
 enum { FORMAT_VERSION = 1, LOCK_RANGE = 1 << 30 };
 
 static const char *const sections[] = {"options", "inputs",    "dropped", "shelved", "shards",
-                                       "masked",  "forgotten", "files",   NULL};
+                                       "masked",  "forgotten", "dataset", "files",   NULL};
 
 struct gn_record {
     char *folder, *work;

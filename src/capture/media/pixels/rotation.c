@@ -49,3 +49,31 @@ void gn_rotation_matrix(gn_rotation r, double matrix[3][3])
         matrix[2][i] = turned.z;
     }
 }
+
+// Each row is the quaternion times one of its members; the largest is the most exact.
+gn_rotation gn_rotation_from_matrix(const double m[3][3])
+{
+    const double wx = m[2][1] - m[1][2], wy = m[0][2] - m[2][0], wz = m[1][0] - m[0][1];
+    const double xy = m[0][1] + m[1][0], xz = m[0][2] + m[2][0], yz = m[1][2] + m[2][1];
+    const double rows[4][4] = {
+        {1 + m[0][0] + m[1][1] + m[2][2], wx, wy, wz},
+        {wx, 1 + m[0][0] - m[1][1] - m[2][2], xy, xz},
+        {wy, xy, 1 - m[0][0] + m[1][1] - m[2][2], yz},
+        {wz, xz, yz, 1 - m[0][0] - m[1][1] + m[2][2]},
+    };
+    int best = 0;
+    for (int i = 1; i < 4; i++)
+        if (rows[i][i] > rows[best][best])
+            best = i;
+    const double *q = rows[best], length = 2 * sqrt(q[best]);
+    return (gn_rotation){q[0] / length, q[1] / length, q[2] / length, q[3] / length};
+}
+
+void gn_rotation_apply(gn_rotation r, const double vector[3], double out[3])
+{
+    const gn_rotation v = {0, vector[0], vector[1], vector[2]};
+    const gn_rotation turned = gn_rotation_times(r, gn_rotation_times(v, gn_rotation_inverse(r)));
+    out[0] = turned.x;
+    out[1] = turned.y;
+    out[2] = turned.z;
+}

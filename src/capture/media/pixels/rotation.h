@@ -18,3 +18,7 @@ gn_rotation gn_rotation_inverse(gn_rotation r);
 gn_rotation gn_rotation_tidy(gn_rotation r);
 
 void gn_rotation_matrix(gn_rotation r, double matrix[3][3]);
+gn_rotation gn_rotation_from_matrix(const double matrix[3][3]);
+
+// `out` may be `vector`.
+void gn_rotation_apply(gn_rotation r, const double vector[3], double out[3]);

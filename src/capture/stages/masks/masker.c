@@ -175,6 +175,12 @@ bool gn_masks_prepare(gn_run *run, gn_error *err)
     g_autofree char *model = gn_find_model(run->options);
     if (model)
         return load_model(run, model, m, err) || suggest_no_model(err);
+    if (!m->extras && run->stages[GN_STAGE_RECONSTRUCT]) {
+        run->stages[GN_STAGE_MASKS] = false;
+        gn_run_note(run,
+                    "No model was found, so nobody was searched for; `gnomon model` gets one.");
+        return true;
+    }
     if (!m->extras && gn_project_has(run->project, GN_RIG_CONFIG) &&
         !gn_project_has(run->project, GN_MASKS_FOLDER) && run->stages[GN_STAGE_EXTRACT])
         return gn_fail(err, GN_ERROR_ARGUMENT,

@@ -254,7 +254,8 @@ static void add_commands(GString *page, const gn_run *run)
 {
     const gn_run here = {.project = &(gn_project){"."}};
     g_auto(GStrv) commands =
-        gn_colmap_commands(&here, gn_project_has(run->project, GN_RIG_FOLDER "/masks"));
+        gn_colmap_commands(&here, gn_project_has(run->project, GN_RIG_FOLDER "/masks"),
+                           gn_project_has(run->project, GN_RIG_PAIRS));
     g_autofree char *script = g_strjoinv("\n", commands);
     gn_page_add(page,
                 "<h2>Next</h2>\n<p class=note>In the project folder:</p>\n"

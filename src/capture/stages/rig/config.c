@@ -2,6 +2,23 @@
 #include "capture/media/pixels/rotation.h"
 #include "capture/stages/rig/rig.h"
 
+// COLMAP 4 reads no WebP.
+char *gn_rig_name(const gn_run *run, const gn_face_file *face)
+{
+    return g_strdup_printf("%s/%s.%s", run->cameras.all[face->camera].name, face->stem,
+                           g_str_equal(face->extension, "webp") ? "png" : face->extension);
+}
+
+char *gn_rig_image_path(const char *name)
+{
+    return g_strconcat(GN_RIG_FOLDER "/images/", name, NULL);
+}
+
+char *gn_rig_mask_path(const char *name)
+{
+    return g_strconcat(GN_RIG_FOLDER "/masks/", name, ".png", NULL);
+}
+
 static gn_rotation pose_of(const gn_camera *camera)
 {
     return gn_rotation_of(camera->yaw, camera->pitch, 0);
@@ -35,20 +52,22 @@ json_t *gn_rig_config(const gn_cameras *cameras, unsigned present, int size)
     return json_pack("[{s:o}]", "cameras", list);
 }
 
-static char *shell_path(const gn_run *run, const char *name)
+char *gn_shell_path(const gn_run *run, const char *name)
 {
     const char *folder = run->project->folder;
-    g_autofree char *path =
-        g_build_filename(*folder == '-' ? "." : "", folder, GN_RIG_FOLDER, name, NULL);
+    g_autofree char *path = g_build_filename(*folder == '-' ? "." : "", folder, name, NULL);
     return g_regex_match_simple("^[\\w./+-]+\\z", path, G_REGEX_RAW, 0) ? g_steal_pointer(&path)
                                                                         : g_shell_quote(path);
 }
 
-char **gn_colmap_commands(const gn_run *run, bool masked)
+char **gn_colmap_commands(const gn_run *run, bool masked, bool lists_pairs)
 {
-    g_autofree char *database = shell_path(run, "database.db"), *images = shell_path(run, "images");
-    g_autofree char *masks = shell_path(run, "masks"), *sparse = shell_path(run, "sparse");
-    g_autofree char *config = shell_path(run, "rig_config.json");
+    g_autofree char *database = gn_shell_path(run, GN_RIG_FOLDER "/database.db"),
+                    *images = gn_shell_path(run, GN_RIG_FOLDER "/images");
+    g_autofree char *masks = gn_shell_path(run, GN_RIG_FOLDER "/masks"),
+                    *sparse = gn_shell_path(run, GN_RIG_FOLDER "/sparse");
+    g_autofree char *config = gn_shell_path(run, GN_RIG_CONFIG),
+                    *pairs = gn_shell_path(run, GN_RIG_PAIRS);
     char **commands = g_new0(char *, 6);
     commands[0] = g_strdup_printf("colmap feature_extractor --database_path %s --image_path %s "
                                   "--ImageReader.single_camera_per_folder 1%s%s",
@@ -56,7 +75,11 @@ char **gn_colmap_commands(const gn_run *run, bool masked)
                                   masked ? masks : "");
     commands[1] = g_strdup_printf("colmap rig_configurator --database_path %s --rig_config_path %s",
                                   database, config);
-    commands[2] = g_strdup_printf("colmap sequential_matcher --database_path %s", database);
+    commands[2] = lists_pairs
+                      ? g_strdup_printf("colmap matches_importer --database_path %s "
+                                        "--match_list_path %s --match_type pairs",
+                                        database, pairs)
+                      : g_strdup_printf("colmap sequential_matcher --database_path %s", database);
     commands[3] = g_strdup_printf("mkdir -p %s", sparse);
     commands[4] = g_strjoin(" ", "colmap mapper --database_path", database, "--image_path", images,
                             "--output_path", sparse, GN_MAPPER_FLAGS, NULL);

@@ -135,6 +135,19 @@ static bool sum_up(rig *r, gn_error *err)
     return r->present >> r->run->cameras.reference & 1 || fail_without_reference(r->run, err);
 }
 
+static bool convert(gn_project *project, const gn_output *output, const char *source, gn_error *err)
+{
+    g_autofree char *from = gn_project_path(project, source);
+    g_auto(gn_image) image = {0};
+    g_auto(gn_bytes) file = {0};
+    gn_metadata metadata;
+    return gn_metadata_read(from, &metadata, err) && gn_image_read(from, NULL, &image, err) &&
+           gn_image_encode(&image, &(gn_image_write_params){gn_image_format_of(output->path)},
+                           &file, err) &&
+           gn_position_embed(&metadata.position, image.width, image.height, &file, err) &&
+           gn_project_write(project, output, file.data, file.size, err);
+}
+
 // What the user has made in the tree stays, unless they have since changed its source as well.
 static bool place(const rig *r, const char *source, const char *path, const char *stem,
                   bool painted, gn_error *err)
@@ -154,6 +167,8 @@ static bool place(const rig *r, const char *source, const char *path, const char
     if (gn_is_current(&to, &output) ||
         (users && (from.owner == GN_OURS || to.recipe == output.recipe)))
         return true;
+    if (gn_image_format_of(path) != gn_image_format_of(source))
+        return convert(project, &output, source, err);
     return gn_project_link(project, &output, source, from.content, link, err);
 }
 
@@ -216,7 +231,8 @@ static bool conclude(const rig *r, gn_error *err)
     const int cameras = __builtin_popcount(r->present), faces = (int)r->placements->len;
     run->summary->frames = frames;
     run->summary->faces = faces;
-    run->summary->commands = gn_colmap_commands(run, r->masked);
+    run->summary->commands =
+        gn_colmap_commands(run, r->masked, gn_project_has(run->project, GN_RIG_PAIRS));
     gn_run_say(run, "A rig of %d camera%s and %d frame%s, %s masks, is in %s/" GN_RIG_FOLDER ".",
                cameras, gn_plural(cameras), frames, gn_plural(frames),
                r->masked ? "with" : "without", run->project->folder);
@@ -243,13 +259,12 @@ bool gn_rig(gn_run *run, gn_error *err)
     g_array_set_clear_func(r.placements, clear_placement);
     for (unsigned i = 0; i < faces->len; i++) {
         const gn_face_file *face = &g_array_index(faces, gn_face_file, i);
-        g_autofree char *name = g_strdup_printf("%s/%s.%s", run->cameras.all[face->camera].name,
-                                                face->stem, face->extension);
-        const placement p = {face, g_strconcat(GN_RIG_FOLDER "/images/", name, NULL),
-                             g_strconcat(GN_RIG_FOLDER "/masks/", name, ".png", NULL)};
+        g_autofree char *name = gn_rig_name(run, face);
+        const placement p = {face, gn_rig_image_path(name), gn_rig_mask_path(name)};
         g_array_append_val(r.placements, p);
     }
     return gn_run_each(run, NULL, NULL, faces->len, survey, &r, err) && sum_up(&r, err) &&
            (!r.masked || make_blank_mask(&r, err)) &&
-           gn_run_each(run, "rig", "faces", faces->len, place_face, &r, err) && conclude(&r, err);
+           gn_run_each(run, "rig", "faces", faces->len, place_face, &r, err) &&
+           gn_rig_write_pairs(run, faces, err) && conclude(&r, err);
 }

@@ -1,0 +1,312 @@
+#include "capture/outputs/solution.h"
+
+#include "capture/store/packing.h"
+
+#define MAGIC "Gnomon poses 1"
+
+enum { FRAME_BYTES = 107, POINT_BYTES = 31, OBSERVATION_BYTES = 20 }; // At least.
+
+const char *gn_up_source_name(gn_up_source source)
+{
+    return (const char *const[]){"guess", "verticals", "level-footage"}[source];
+}
+
+const char *gn_scale_source_name(gn_scale_source source)
+{
+    return (const char *const[]){"none", "camera-height", "distance", "gps"}[source];
+}
+
+static gn_solved_frame *frame_at(const gn_solution *solution, size_t index)
+{
+    return &g_array_index(solution->frames, gn_solved_frame, index);
+}
+
+static void clear_frame(void *frame)
+{
+    g_free(((gn_solved_frame *)frame)->stem);
+    g_free(((gn_solved_frame *)frame)->input);
+}
+
+gn_solution *gn_solution_create(gn_engine engine, const gn_walks *walks)
+{
+    gn_solution *solution = g_new(gn_solution, 1);
+    *solution = (gn_solution){engine, g_array_new(false, false, sizeof(gn_solved_frame)),
+                              .axes = {.turn = {1}, .scale = 1}};
+    g_array_set_clear_func(solution->frames, clear_frame);
+    for (size_t i = 0; i < walks->count; i++) {
+        const gn_shot *shot = &walks->shots[i];
+        const gn_solved_frame frame = {g_strdup(shot->stem), g_strdup(shot->input), shot->view};
+        g_array_append_val(solution->frames, frame);
+    }
+    return solution;
+}
+
+void gn_solution_free(gn_solution *solution)
+{
+    if (!solution)
+        return;
+    g_array_unref(solution->frames);
+    gn_scene_clear(&solution->scene);
+    g_free(solution);
+}
+
+static void pack_axes(gn_packer *p, const gn_axes *a)
+{
+    gn_pack_doubles(p, (double[]){a->turn.w, a->turn.x, a->turn.y, a->turn.z, a->scale}, 5);
+    gn_pack_doubles(p, a->origin, 3);
+    gn_pack_uint(p, 1, a->up_source);
+    gn_pack_uint(p, 1, a->scale_source);
+    gn_pack_uint(p, 1, a->points_north);
+    gn_pack_uint(p, 8, a->recipe);
+    gn_pack_uint(p, 8, a->id);
+}
+
+static void pack_pose(gn_packer *p, const gn_pose *pose)
+{
+    const gn_pose *known = pose->loss == GN_POSED ? pose : &(gn_pose){0};
+    gn_pack_uint(p, 1, pose->loss);
+    for (int row = 0; row < 3; row++)
+        gn_pack_doubles(p, known->rotation[row], 3);
+    gn_pack_doubles(p, known->position, 3);
+}
+
+static void pack_point(gn_packer *p, const gn_scene *scene, const gn_point *point)
+{
+    gn_pack_doubles(p, point->position, 3);
+    gn_pack_bytes(p, point->colour, 3);
+    gn_pack_uint(p, 4, point->count);
+    for (uint32_t i = 0; i < point->count; i++) {
+        const gn_observation *seen = &scene->observations[point->first + i];
+        gn_pack_uint(p, 4, seen->frame);
+        gn_pack_floats(p, seen->ray, 3);
+        gn_pack_floats(p, &seen->noise, 1);
+    }
+}
+
+static void pack(gn_packer *p, const void *context)
+{
+    const gn_solution *solution = context;
+    const gn_scene *scene = &solution->scene;
+    gn_pack_text(p, MAGIC);
+    gn_pack_uint(p, 1, solution->engine);
+    pack_axes(p, &solution->axes);
+    gn_pack_uint(p, 8, scene->frame_count);
+    gn_pack_uint(p, 8, scene->point_count);
+    for (size_t i = 0; i < scene->frame_count; i++) {
+        gn_pack_text(p, frame_at(solution, i)->stem);
+        gn_pack_text(p, frame_at(solution, i)->input);
+        gn_pack_uint(p, 8, frame_at(solution, i)->view);
+        pack_pose(p, &scene->poses[i]);
+    }
+    for (size_t i = 0; i < scene->point_count; i++)
+        pack_point(p, scene, &scene->points[i]);
+}
+
+bool gn_solution_write(gn_project *project, const gn_solution *solution, gn_error *err)
+{
+    g_auto(gn_bytes) file = {0};
+    gn_file_state state;
+    if (!gn_pack(pack, solution, &file, err) ||
+        !gn_project_inspect(project, GN_SOLUTION_FILE, &state, err))
+        return false;
+    const gn_output output = {GN_SOLUTION_FILE, gn_hash_bytes(file.data, file.size)};
+    return gn_is_current(&state, &output) ||
+           gn_project_write(project, &output, file.data, file.size, err);
+}
+
+static unsigned unpack_choice(gn_unpacker *u, unsigned last)
+{
+    const unsigned value = (unsigned)gn_unpack_uint(u, 1);
+    return (u->failed |= value > last) ? 0 : value;
+}
+
+static void unpack_axes(gn_unpacker *u, gn_axes *a)
+{
+    double numbers[5];
+    gn_unpack_doubles(u, numbers, 5);
+    *a = (gn_axes){{numbers[0], numbers[1], numbers[2], numbers[3]}, .scale = numbers[4]};
+    gn_unpack_doubles(u, a->origin, 3);
+    a->up_source = unpack_choice(u, GN_UP_LEVEL_FOOTAGE);
+    a->scale_source = unpack_choice(u, GN_SCALE_GPS);
+    a->points_north = unpack_choice(u, true);
+    a->recipe = gn_unpack_uint(u, 8);
+    a->id = gn_unpack_uint(u, 8);
+}
+
+static void unpack_frame(gn_unpacker *u, gn_solution *solution, gn_pose *pose)
+{
+    gn_solved_frame frame;
+    frame.stem = g_strdup(gn_unpack_text(u));
+    frame.input = g_strdup(gn_unpack_text(u));
+    frame.view = gn_unpack_uint(u, 8);
+    g_array_append_val(solution->frames, frame);
+    pose->loss = unpack_choice(u, GN_LOST_JUMP);
+    for (int row = 0; row < 3; row++)
+        gn_unpack_doubles(u, pose->rotation[row], 3);
+    gn_unpack_doubles(u, pose->position, 3);
+}
+
+static void unpack_point(gn_unpacker *u, gn_scene *scene, gn_point *point)
+{
+    gn_unpack_doubles(u, point->position, 3);
+    for (int i = 0; i < 3; i++)
+        point->colour[i] = (uint8_t)gn_unpack_uint(u, 1);
+    point->first = (uint32_t)scene->observation_count;
+    point->count = (uint32_t)gn_unpack_count(u, 4, OBSERVATION_BYTES);
+    for (uint32_t i = 0; i < point->count; i++) {
+        gn_observation *seen = &scene->observations[scene->observation_count++];
+        const uint64_t frame = gn_unpack_uint(u, 4);
+        u->failed |= frame >= scene->frame_count || scene->poses[frame].loss != GN_POSED;
+        seen->frame = (int32_t)frame;
+        gn_unpack_floats(u, seen->ray, 3);
+        gn_unpack_floats(u, &seen->noise, 1);
+    }
+}
+
+gn_solution *gn_solution_parse(gn_mapped file, gn_error *err)
+{
+    gn_unpacker u = {file};
+    g_autoptr(gn_solution) solution = gn_solution_create(0, &(gn_walks){0});
+    gn_scene *scene = &solution->scene;
+    const bool is_ours = g_str_equal(gn_unpack_text(&u), MAGIC);
+    solution->engine = unpack_choice(&u, GN_ENGINE_ADOPTED);
+    unpack_axes(&u, &solution->axes);
+    scene->frame_count = gn_unpack_count(&u, 8, FRAME_BYTES);
+    scene->point_count = gn_unpack_count(&u, 8, POINT_BYTES);
+    scene->observation_count = u.rest.size / OBSERVATION_BYTES;
+    if (!gn_scene_alloc(scene, err))
+        return NULL;
+    scene->observation_count = 0;
+    for (size_t i = 0; i < scene->frame_count; i++)
+        unpack_frame(&u, solution, &scene->poses[i]);
+    for (size_t i = 0; i < scene->point_count; i++)
+        unpack_point(&u, scene, &scene->points[i]);
+    if (is_ours && gn_unpacked_all(&u))
+        return g_steal_pointer(&solution);
+    gn_error_set(err, GN_ERROR_FORMAT, "damaged; `gnomon reconstruct --solve-again` replaces it");
+    return NULL;
+}
+
+// A power cut may leave an empty file.
+bool gn_solution_read(const gn_project *project, gn_solution **solution, gn_error *err)
+{
+    g_autofree char *path = gn_project_path(project, GN_SOLUTION_FILE);
+    g_auto(gn_mapped) file = {0};
+    *solution = NULL;
+    if (gn_project_has(project, GN_SOLUTION_FILE) && !gn_file_map(path, &file, err))
+        return false;
+    return !file.size || (*solution = gn_solution_parse(file, err)) || gn_fail_in(err, "%s", path);
+}
+
+void gn_solution_identify(gn_solution *solution)
+{
+    gn_axes *a = &solution->axes;
+    const double numbers[] = {a->turn.w,    a->turn.x,    a->turn.y,    a->turn.z,
+                              a->origin[0], a->origin[1], a->origin[2], a->scale};
+    a->id = gn_hash_bytes(numbers, sizeof numbers);
+    for (size_t i = 0; i < solution->scene.frame_count; i++) {
+        const gn_pose *pose = &solution->scene.poses[i];
+        if (pose->loss == GN_POSED)
+            a->id = gn_hash_pair(a->id, gn_hash_bytes(pose->position, sizeof pose->position));
+    }
+}
+
+int *gn_solution_match(const gn_solution *solution, const gn_walks *walks)
+{
+    g_autoptr(GHashTable) by_stem = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < walks->count; i++)
+        g_hash_table_insert(by_stem, (void *)walks->shots[i].stem, &walks->shots[i]);
+    int *places = g_new(int, solution->frames->len + 1);
+    for (unsigned i = 0; i < solution->frames->len; i++) {
+        const gn_shot *shot = g_hash_table_lookup(by_stem, frame_at(solution, i)->stem);
+        const bool same = shot && shot->view == frame_at(solution, i)->view;
+        places[i] = same ? (int)(shot - walks->shots) : -1;
+    }
+    return places;
+}
+
+// Tracks are short, and nearly always in order already.
+static void insert(gn_observation *track, uint32_t count, gn_observation seen)
+{
+    for (; count && track[count - 1].frame > seen.frame; count--)
+        track[count] = track[count - 1];
+    track[count] = seen;
+}
+
+static void add_point(const gn_scene *from, const gn_point *old, const int *places, gn_scene *to)
+{
+    gn_point point = *old;
+    point.first = (uint32_t)to->observation_count;
+    point.count = 0;
+    for (uint32_t i = 0; i < old->count; i++) {
+        gn_observation seen = from->observations[old->first + i];
+        if ((seen.frame = places[seen.frame]) >= 0)
+            insert(to->observations + point.first, point.count++, seen);
+    }
+    if (point.count < 2)
+        return;
+    to->points[to->point_count++] = point;
+    to->observation_count += point.count;
+}
+
+static bool rearrange(const gn_scene *from, const int *places, size_t count, gn_scene *to,
+                      gn_error *err)
+{
+    *to = (gn_scene){count, from->point_count, from->observation_count};
+    if (!gn_scene_alloc(to, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        to->poses[i].loss = GN_LOST_UNMATCHED;
+    for (size_t i = 0; i < from->frame_count; i++)
+        if (places[i] >= 0)
+            to->poses[places[i]] = from->poses[i];
+    to->point_count = to->observation_count = 0;
+    for (size_t i = 0; i < from->point_count; i++)
+        add_point(from, &from->points[i], places, to);
+    return true;
+}
+
+static void move(const gn_axes *axes, double position[3])
+{
+    for (int i = 0; i < 3; i++)
+        position[i] = axes->scale * (position[i] - axes->origin[i]);
+    gn_rotation_apply(axes->turn, position, position);
+}
+
+bool gn_solution_place(const gn_solution *solution, const int *places, size_t count,
+                       gn_scene *scene, gn_error *err)
+{
+    const gn_axes *axes = &solution->axes;
+    if (!rearrange(&solution->scene, places, count, scene, err))
+        return false;
+    for (gn_pose *pose = scene->poses; pose < scene->poses + count; pose++) {
+        move(axes, pose->position);
+        for (int row = 0; row < 3; row++) // Each is an axis of the panorama, in the world.
+            gn_rotation_apply(axes->turn, pose->rotation[row], pose->rotation[row]);
+    }
+    for (size_t i = 0; i < scene->point_count; i++)
+        move(axes, scene->points[i].position);
+    return true;
+}
+
+bool gn_solution_forget(gn_solution *solution, gn_record *record, gn_error *err)
+{
+    const size_t count = solution->frames->len;
+    g_autofree int *places = g_new(int, count + 1);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        g_autoptr(json_t) input = gn_record_get(record, "inputs", frame_at(solution, i)->input);
+        places[i] = input || !*frame_at(solution, i)->input ? (int)kept++ : -1;
+    }
+    if (kept == count)
+        return true;
+    gn_scene rest;
+    if (!rearrange(&solution->scene, places, kept, &rest, err))
+        return false;
+    gn_scene_clear(&solution->scene);
+    solution->scene = rest;
+    for (size_t i = count; i-- > 0;)
+        if (places[i] < 0)
+            g_array_remove_index(solution->frames, (unsigned)i);
+    return true;
+}

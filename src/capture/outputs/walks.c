@@ -1,0 +1,90 @@
+#include "capture/outputs/walks.h"
+
+#include <math.h>
+
+// GS020007 is the second chapter of recording 7, and GOPR0007 comes before GP010007. Gives
+// "G000702" and so on, or the name itself.
+static const char *sortable(const char *name, char key[static 256])
+{
+    if (name[0] != 'G' || !g_ascii_isupper(name[1]) || strlen(name) < 8)
+        return name;
+    const bool first = g_str_has_prefix(name, "GOPR");
+    if (strspn(name + (first ? 4 : 2), "0123456789") != (first ? 4 : 6))
+        return name;
+    g_snprintf(key, 256, "G%.4s%.2s%s", name + 4, first ? "00" : name + 2, name + 8);
+    return key;
+}
+
+int gn_compare_recordings(const char *a, const char *b)
+{
+    char key_a[256], key_b[256];
+    const int order = gn_natural_compare(sortable(a, key_a), sortable(b, key_b));
+    return order ? order : strcmp(a, b);
+}
+
+static int by_time(const void *first, const void *second)
+{
+    const gn_shot *a = first, *b = second;
+    const int order = gn_compare_recordings(a->input, b->input);
+    return order ? order : gn_compare_recordings(a->stem, b->stem);
+}
+
+static gn_shot shot_of(gn_run *run, const gn_subject *subject)
+{
+    gn_record *record = run->project->record;
+    const gn_frame_file *frame = subject->frame;
+    g_autoptr(json_t) entry = frame ? gn_record_get(record, "files", frame->path) : NULL;
+    const char *name = gn_json_text(entry, "origin"), *bar = strrchr(subject->stem, '_');
+    g_autoptr(json_t) input = gn_record_get(record, "inputs", name);
+    const bool filmed = bar && g_str_equal(gn_json_text(input, "kind"), "video");
+    g_autofree char *path = frame ? gn_project_path(run->project, frame->path) : NULL;
+    gn_metadata metadata = {0};
+    if (path)
+        gn_metadata_read(path, &metadata, NULL);
+    return (gn_shot){subject->stem,    subject,
+                     g_strdup(name),   filmed ? g_ascii_strtoll(bar + 1, NULL, 10) : -1,
+                     {.time = NAN},    frame ? frame->identity : 0,
+                     metadata.position};
+}
+
+static bool differ_only_in_number(const char *a, const char *b)
+{
+    size_t length = strlen(a);
+    while (length && g_ascii_isdigit(a[length - 1]))
+        length--;
+    return strncmp(a, b, length) == 0 && !b[length + strspn(b + length, "0123456789")];
+}
+
+// Of the user's own frames only the names tell: a walk ends where a numbered series does.
+static bool starts_walk(const gn_shot *shots, size_t i)
+{
+    if (!g_str_equal(shots[i].input, shots[i - 1].input))
+        return true;
+    return !*shots[i].input && i >= 2 &&
+           differ_only_in_number(shots[i - 2].stem, shots[i - 1].stem) &&
+           !differ_only_in_number(shots[i - 1].stem, shots[i].stem);
+}
+
+bool gn_walks_list(gn_run *run, gn_walks *walks, gn_error *err)
+{
+    *walks = (gn_walks){0};
+    if (!gn_subjects_list(run, false, &walks->subjects, err))
+        return false;
+    walks->count = walks->subjects.all->len;
+    gn_shot *shots = walks->shots = g_new(gn_shot, walks->count + 1);
+    for (size_t i = 0; i < walks->count; i++)
+        shots[i] = shot_of(run, gn_subject_at(&walks->subjects, i));
+    qsort(shots, walks->count, sizeof *shots, by_time);
+    for (size_t i = 1; i < walks->count; i++)
+        shots[i].moment.walk = shots[i - 1].moment.walk + starts_walk(shots, i);
+    return true;
+}
+
+void gn_walks_clear(gn_walks *walks)
+{
+    for (size_t i = 0; i < walks->count; i++)
+        g_free(walks->shots[i].input);
+    g_free(walks->shots);
+    gn_subjects_clear(&walks->subjects);
+    *walks = (gn_walks){0};
+}

@@ -1,0 +1,76 @@
+// The dataset stage: from poses.bin and the rig to poses.csv and 05_dataset.
+#pragma once
+
+#include "capture/outputs/solution.h"
+#include "capture/store/packing.h"
+
+// Finds the poses that are lacking, and writes the dataset. A failed verdict is no error here.
+bool gn_reconstruct(gn_run *run, gn_error *err);
+
+// Whether the project has results that any other command must keep up to date, and doing that.
+bool gn_dataset_exists(const gn_project *project);
+bool gn_dataset_follow(gn_run *run, gn_error *err);
+
+// The rest serves those.
+
+// Where a view shows a point.
+typedef struct gn_keypoint {
+    float x, y;
+    uint32_t point; // Its index in the scene.
+} gn_keypoint;
+
+// One image of a model: a face, or a whole frame.
+typedef struct gn_view {
+    int frame;
+    char *name;          // In the model's folder of images.
+    char *source, *mask; // Paths in the project. The mask may be NULL.
+    gn_rotation turn;    // Takes directions from the view to its panorama.
+    int width, height;
+    double focal;      // In pixels; 0 for an equirectangular view.
+    GArray *keypoints; // NULL if nearly all of the view is masked, so that it is left out.
+} gn_view;
+
+// A model, and the files that have been written for it.
+typedef struct gn_dataset {
+    gn_run *run;
+    const gn_walks *walks;
+    const gn_scene *scene; // In the dataset's axes.
+    const char *folder;
+    GArray *views; // A frame's stand together.
+    uint32_t *ids; // For each point of the scene: its id from 1 up, or 0 if it is left out.
+    size_t point_count;
+    GHashTable *wanted; // The paths of its files.
+} gn_dataset;
+
+static inline gn_view *gn_view_at(const gn_dataset *dataset, size_t index)
+{
+    return &g_array_index(dataset->views, gn_view, index);
+}
+
+// Takes directions from the world to a view.
+gn_rotation gn_view_rotation(const gn_dataset *dataset, const gn_view *view);
+
+// Where a direction in a view's axes lies in its picture. False if it lies behind.
+bool gn_view_project(const gn_view *view, const double direction[3], double pixel[2]);
+
+// Add the views of the posed frames. Those of panoramas get their masks written.
+bool gn_add_faces(gn_dataset *dataset, gn_error *err);
+bool gn_add_panoramas(gn_dataset *dataset, gn_error *err);
+
+// Finds the keypoints, leaves out views that are masked, and gives the points their ids.
+bool gn_find_tracks(gn_dataset *dataset, gn_error *err);
+
+bool gn_copy_views(gn_dataset *dataset, gn_error *err);
+bool gn_write_model(gn_dataset *dataset, gn_error *err);
+bool gn_write_transforms(gn_dataset *dataset, gn_error *err); // And points.ply.
+
+// `solved` has a true for each shot that the scene speaks of.
+bool gn_write_pose_table(gn_run *run, const gn_walks *walks, const gn_scene *scene,
+                         const bool *solved, gn_error *err);
+
+// The path of a view's mask from the model's folder, to g_free().
+char *gn_view_mask_name(const gn_view *view);
+
+// Writes a file that depends on the world's axes, at a path from the model's folder.
+bool gn_dataset_put(gn_dataset *dataset, const char *name, void (*pack)(gn_packer *, const void *),
+                    const void *context, gn_error *err);

@@ -1,0 +1,70 @@
+// transforms.json and points.ply. In nerfstudio's world z points up, and its cameras look along -z
+// with y up.
+#include "capture/stages/dataset/dataset.h"
+
+static json_t *transform_of(const gn_dataset *d, const gn_view *view)
+{
+    const double *p = d->scene->poses[view->frame].position;
+    double r[3][3];
+    gn_rotation_matrix(gn_view_rotation(d, view), r);
+    return json_pack("[[ffff][ffff][ffff][ffff]]", r[0][0], -r[1][0], -r[2][0], p[0], r[0][2],
+                     -r[1][2], -r[2][2], p[2], -r[0][1], r[1][1], r[2][1], -p[1], 0.0, 0.0, 0.0,
+                     1.0);
+}
+
+static json_t *frame_of(const gn_dataset *d, unsigned index)
+{
+    const gn_view *view = gn_view_at(d, index);
+    g_autofree char *mask = view->mask ? gn_view_mask_name(view) : NULL;
+    return json_pack("{s:s+, s:s*, s:i, s:o}", "file_path", "images/", view->name, "mask_path",
+                     mask, "colmap_im_id", index + 1, "transform_matrix", transform_of(d, view));
+}
+
+// Left to itself, nerfstudio would turn the scene by the mean of the faces' own up.
+static json_t *transforms_of(const gn_dataset *d)
+{
+    const gn_view *first = gn_view_at(d, 0);
+    json_t *frames = json_array();
+    for (unsigned i = 0; i < d->views->len; i++)
+        json_array_append_new(frames, frame_of(d, i));
+    return json_pack("{s:s, s:i, s:i, s:f, s:f, s:f, s:f, s:s, s:s, s:[[iiii][iiii][iiii]], s:o}",
+                     "camera_model", "OPENCV", "w", first->width, "h", first->height, "fl_x",
+                     first->focal, "fl_y", first->focal, "cx", first->width / 2.0, "cy",
+                     first->height / 2.0, "orientation_override", "none", "ply_file_path",
+                     "points.ply", "applied_transform", 1, 0, 0, 0, 0, 0, 1, 0, 0, -1, 0, 0,
+                     "frames", frames);
+}
+
+static void pack_line(gn_packer *p, const void *text)
+{
+    gn_pack_bytes(p, text, strlen(text));
+    gn_pack_uint(p, 1, '\n');
+}
+
+static void pack_points(gn_packer *p, const void *context)
+{
+    const gn_dataset *d = context;
+    g_autofree char *header =
+        g_strdup_printf("ply\nformat binary_little_endian 1.0\nelement vertex %zu\n"
+                        "property float x\nproperty float y\nproperty float z\n"
+                        "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header",
+                        d->point_count);
+    pack_line(p, header);
+    for (size_t i = 0; i < d->scene->point_count; i++) {
+        const double *at = d->scene->points[i].position;
+        if (!d->ids[i])
+            continue;
+        gn_pack_floats(p, (float[]){(float)at[0], (float)at[2], (float)-at[1]}, 3);
+        gn_pack_bytes(p, d->scene->points[i].colour, 3);
+    }
+}
+
+bool gn_write_transforms(gn_dataset *dataset, gn_error *err)
+{
+    g_autoptr(json_t) transforms = transforms_of(dataset);
+    g_autofree char *text = json_dumps(transforms, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+    if (!text)
+        return gn_fail(err, GN_ERROR_MEMORY, "transforms.json: out of memory");
+    return gn_dataset_put(dataset, "points.ply", pack_points, dataset, err) &&
+           gn_dataset_put(dataset, "transforms.json", pack_line, text, err);
+}

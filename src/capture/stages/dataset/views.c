@@ -1,0 +1,170 @@
+// The dataset's images and masks. They are copies, since people edit them in place, and they hold
+// no position on Earth, since this is the folder that people share.
+#include "capture/outputs/layers.h"
+#include "capture/stages/dataset/dataset.h"
+#include "capture/stages/rig/rig.h"
+
+char *gn_view_mask_name(const gn_view *view)
+{
+    return g_strdup_printf("masks/%.*s.png", (int)(strrchr(view->name, '.') - view->name),
+                           view->name);
+}
+
+// Some trainers keep only an image's base name, so those are unique.
+static void add_face(gn_dataset *d, int frame, const gn_face_file *face, int size)
+{
+    const gn_run *run = d->run;
+    const gn_camera *camera = &run->cameras.all[face->camera];
+    g_autofree char *name = gn_rig_name(run, face);
+    g_autofree char *image = gn_rig_image_path(name), *mask = gn_rig_mask_path(name);
+    if (!gn_project_has(run->project, image))
+        return;
+    const gn_view view = {
+        .frame = frame,
+        .name = g_strconcat(face->stem, "_", camera->name, strrchr(name, '.'), NULL),
+        .source = g_steal_pointer(&image),
+        .mask = gn_project_has(run->project, mask) ? g_steal_pointer(&mask) : NULL,
+        .turn = gn_rotation_of(camera->yaw, camera->pitch, 0),
+        .width = size,
+        .height = size,
+        .focal = gn_cameras_view(&run->cameras, face->camera, size).focal,
+    };
+    g_array_append_val(d->views, view);
+}
+
+bool gn_add_faces(gn_dataset *d, gn_error *err)
+{
+    int size = 0;
+    for (size_t i = 0; i < d->walks->count; i++) {
+        const gn_subject *subject = d->walks->shots[i].subject;
+        for (int k = 0; d->scene->poses[i].loss == GN_POSED && k < subject->face_count; k++) {
+            if (!size && !gn_square_size(d->run, subject->faces[k].path, &size, err))
+                return false;
+            add_face(d, (int)i, &subject->faces[k], size);
+        }
+    }
+    return true;
+}
+
+static const gn_subject *subject_of(const gn_dataset *d, const gn_view *view)
+{
+    return d->walks->shots[view->frame].subject;
+}
+
+// An edited file stays until its source changes.
+static bool is_due(gn_project *project, const gn_output *output, bool *due, gn_error *err)
+{
+    gn_file_state state;
+    if (!gn_project_inspect(project, output->path, &state, err))
+        return false;
+    *due = state.owner == GN_MISSING || state.recipe != output->recipe;
+    return true;
+}
+
+static bool prepare_panorama(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const gn_dataset *d = context;
+    gn_view *view = gn_view_at(d, index);
+    g_auto(gn_image) mask = {0};
+    g_auto(gn_layers) layers = {0};
+    gn_image header;
+    if (!gn_read_header(d->run, view->source, &header, err) ||
+        !gn_layers_gather(d->run, subject_of(d, view), &layers, err))
+        return false;
+    view->width = header.width;
+    view->height = header.height;
+    if (!gn_project_has(d->run->project, GN_RIG_FOLDER "/masks"))
+        return true;
+    g_autofree char *name = gn_view_mask_name(view);
+    view->mask = g_build_filename(d->folder, name, NULL);
+    const gn_output output = {
+        view->mask, gn_hash_of(GN_HASH_FORMAT " %d %d", layers.identity, view->width, view->height),
+        subject_of(d, view)->stem};
+    bool due;
+    return is_due(d->run->project, &output, &due, err) &&
+           (!due || (gn_mask_blank(&mask, view->width, view->height, err) &&
+                     gn_layers_paint(d->run, &layers, &mask, err) &&
+                     gn_mask_write(d->run, &output, &mask, err)));
+}
+
+bool gn_add_panoramas(gn_dataset *d, gn_error *err)
+{
+    for (size_t i = 0; i < d->walks->count; i++) {
+        const gn_frame_file *frame = d->walks->shots[i].subject->frame;
+        if (!frame || d->scene->poses[i].loss != GN_POSED)
+            continue;
+        const gn_view view = {(int)i, g_strconcat(frame->stem, ".", frame->extension, NULL),
+                              g_strdup(frame->path), .turn = {1}};
+        g_array_append_val(d->views, view);
+    }
+    return gn_run_each(d->run, NULL, NULL, d->views->len, prepare_panorama, d, err);
+}
+
+static bool encode_again(const char *path, gn_bytes *clean, gn_error *err)
+{
+    const gn_image_format format = gn_image_format_of(path);
+    g_auto(gn_image) image = {0};
+    return gn_image_read(path, NULL, &image, err) &&
+           gn_image_encode(&image, &(gn_image_write_params){format, 100}, clean, err);
+}
+
+// Leaves `clean` empty if the file may be copied as it is.
+static bool remove_position(const char *path, gn_bytes *clean, gn_error *err)
+{
+    static const char xmp_tag[] = "GPSLatitude";
+    g_auto(gn_mapped) file = {0};
+    gn_metadata metadata;
+    if (!gn_metadata_read(path, &metadata, err) || !gn_file_map(path, &file, err))
+        return false;
+    const bool is_upright = metadata.orientation <= 1;
+    if (metadata.format == GN_FORMAT_JPEG && is_upright)
+        return gn_jpeg_strip(file, clean, err);
+    const bool is_plain = is_upright && !metadata.position.known &&
+                          !memmem(file.data, file.size, xmp_tag, strlen(xmp_tag));
+    return is_plain || encode_again(path, clean, err);
+}
+
+static bool copy(const gn_dataset *d, const gn_view *view, const char *source, const char *name,
+                 gn_error *err)
+{
+    gn_project *project = d->run->project;
+    g_autofree char *path = g_build_filename(d->folder, name, NULL);
+    g_autofree char *full = gn_project_path(project, source);
+    g_auto(gn_bytes) clean = {0};
+    gn_hash content;
+    if (!gn_project_content(project, source, &content, err))
+        return false;
+    const gn_output output = {path, gn_hash_of("copy " GN_HASH_FORMAT, content),
+                              subject_of(d, view)->stem};
+    bool due;
+    if (!is_due(project, &output, &due, err) || (due && !remove_position(full, &clean, err)))
+        return false;
+    if (!due)
+        return true;
+    return clean.data && gn_hash_bytes(clean.data, clean.size) != content
+               ? gn_project_write(project, &output, clean.data, clean.size, err)
+               : gn_project_link(project, &output, source, content, GN_LINK_COPY, err);
+}
+
+static bool copy_view(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const gn_dataset *d = context;
+    const gn_view *view = gn_view_at(d, index);
+    g_autofree char *image = g_build_filename("images", view->name, NULL);
+    g_autofree char *mask = gn_view_mask_name(view);
+    const bool has_its_mask = !view->mask || g_str_has_prefix(view->mask, d->folder);
+    return copy(d, view, view->source, image, err) &&
+           (has_its_mask || copy(d, view, view->mask, mask, err));
+}
+
+bool gn_copy_views(gn_dataset *d, gn_error *err)
+{
+    for (unsigned i = 0; i < d->views->len; i++) {
+        const gn_view *view = gn_view_at(d, i);
+        g_autofree char *mask = gn_view_mask_name(view);
+        g_hash_table_add(d->wanted, g_build_filename(d->folder, "images", view->name, NULL));
+        if (view->mask)
+            g_hash_table_add(d->wanted, g_build_filename(d->folder, mask, NULL));
+    }
+    return gn_run_each(d->run, "dataset", "images", d->views->len, copy_view, d, err);
+}

@@ -1,0 +1,244 @@
+// COLMAP works in a hidden folder, step by step, and a broken run goes on at the step it was in.
+// Only finished results are published, so a database or model of the user's is never touched.
+#include "capture/stages/poses/colmap.h"
+#include "capture/stages/poses/model.h"
+#include "capture/stages/poses/poses.h"
+#include "capture/stages/rig/rig.h"
+
+#define WORK     GN_WORK_FOLDER "/colmap"
+#define DATABASE GN_RIG_FOLDER "/database.db"
+
+typedef struct job {
+    gn_run *run;
+    const gn_walks *walks;
+    gn_colmap colmap;
+    char *folder, *log, *database, *images, *sparse; // As the system takes them.
+    GString *pairs;
+    gn_hash input; // Of COLMAP's version and all that it reads.
+} job;
+
+static void clear_job(job *j)
+{
+    g_free(j->folder);
+    g_free(j->log);
+    g_free(j->database);
+    g_free(j->images);
+    g_free(j->sparse);
+    g_string_free(j->pairs, true);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(job, clear_job)
+
+static bool find_colmap(const gn_run *run, gn_colmap *colmap, gn_error *err)
+{
+    *colmap = (gn_colmap){gn_options_text(run->options, "colmap"), NULL, run->monitor,
+                          run->machine.workers,
+                          .gpu = !g_str_equal(gn_options_text(run->options, "device"), "cpu")};
+    return gn_colmap_find(colmap, err);
+}
+
+bool gn_colmap_check(gn_run *run, gn_error *err)
+{
+    return find_colmap(run, &(gn_colmap){0}, err);
+}
+
+static bool add_to_input(job *j, const char *path, gn_error *err)
+{
+    gn_file_state state;
+    if (!gn_project_inspect(j->run->project, path, &state, err))
+        return false;
+    j->input = gn_hash_of(GN_HASH_FORMAT "%s" GN_HASH_FORMAT, j->input, path, gn_identity(&state));
+    return true;
+}
+
+static bool survey(job *j, gn_error *err)
+{
+    const GArray *faces = j->walks->subjects.faces;
+    j->input = gn_hash_pair(gn_hash_of("%s", j->colmap.version),
+                            gn_hash_bytes(j->pairs->str, j->pairs->len));
+    for (unsigned i = 0; i < faces->len; i++) {
+        g_autofree char *name = gn_rig_name(j->run, &g_array_index(faces, gn_face_file, i));
+        g_autofree char *image = gn_rig_image_path(name), *mask = gn_rig_mask_path(name);
+        if (!add_to_input(j, image, err) || !add_to_input(j, mask, err))
+            return false;
+    }
+    return add_to_input(j, GN_RIG_CONFIG, err);
+}
+
+// Each finished step leaves a file named after it and the input.
+static char *stamp_path(const job *j, const char *step)
+{
+    return g_strdup_printf("%s/%s-" GN_HASH_FORMAT, j->folder, step, j->input);
+}
+
+static bool is_done(const job *j, const char *step)
+{
+    g_autofree char *stamp = stamp_path(j, step);
+    return g_file_test(stamp, G_FILE_TEST_EXISTS);
+}
+
+static void undo(const job *j, const char *step)
+{
+    g_autofree char *stamp = stamp_path(j, step);
+    remove(stamp);
+}
+
+static bool step(job *j, const char *name, const char *const *arguments, int frames, gn_error *err)
+{
+    g_autofree char *stamp = stamp_path(j, name);
+    if (is_done(j, name) || (gn_colmap_step(&j->colmap, name, arguments, frames, err) &&
+                             gn_file_write(stamp, "", 0, err)))
+        return true;
+    if (j->colmap.spoilt)
+        undo(j, "feature_extractor");
+    return false;
+}
+
+static bool start_afresh(const char *folder, gn_error *err)
+{
+    gn_folder_remove(folder);
+    return gn_folder_make(folder, err);
+}
+
+static bool find_features(job *j, gn_error *err)
+{
+    const gn_project *project = j->run->project;
+    g_autofree char *masks = gn_project_path(project, GN_RIG_FOLDER "/masks");
+    g_autofree char *config = gn_project_path(project, GN_RIG_CONFIG);
+    const char *mask_flag =
+        gn_project_has(project, GN_RIG_FOLDER "/masks") ? "--ImageReader.mask_path" : NULL;
+    const bool goes_on =
+        is_done(j, "feature_extractor") && !gn_options_flag(j->run->options, "solve-again");
+    return (goes_on || start_afresh(j->folder, err)) &&
+           step(j, "feature_extractor",
+                (const char *[]){"--database_path", j->database, "--image_path", j->images,
+                                 "--ImageReader.single_camera_per_folder", "1", mask_flag, masks,
+                                 NULL},
+                0, err) &&
+           step(j, "rig_configurator",
+                (const char *[]){"--database_path", j->database, "--rig_config_path", config, NULL},
+                0, err);
+}
+
+static bool match(job *j, gn_error *err)
+{
+    g_autofree char *list = g_build_filename(j->folder, "pairs.txt", NULL);
+    return is_done(j, "matches_importer") ||
+           (gn_file_write(list, j->pairs->str, j->pairs->len, err) &&
+            step(j, "matches_importer",
+                 (const char *[]){"--database_path", j->database, "--match_list_path", list,
+                                  "--match_type", "pairs", NULL},
+                 0, err));
+}
+
+static bool map(job *j, gn_error *err)
+{
+    return is_done(j, "mapper") ||
+           (start_afresh(j->sparse, err) &&
+            step(j, "mapper",
+                 (const char *[]){"--database_path", j->database, "--image_path", j->images,
+                                  "--output_path", j->sparse, GN_MAPPER_FLAGS, NULL},
+                 (int)j->walks->count, err));
+}
+
+GHashTable *gn_model_faces(const gn_run *run, const gn_walks *walks,
+                           char *(*name_of)(const gn_run *, const gn_face_file *))
+{
+    GHashTable *faces = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (size_t i = 0; i < walks->count; i++) {
+        const gn_subject *subject = walks->shots[i].subject;
+        for (int k = 0; k < subject->face_count; k++) {
+            const gn_camera *camera = &run->cameras.all[subject->faces[k].camera];
+            gn_model_face *face = g_new(gn_model_face, 1);
+            *face = (gn_model_face){(int)i, gn_rotation_of(camera->yaw, camera->pitch, 0)};
+            g_hash_table_insert(faces, name_of(run, &subject->faces[k]), face);
+        }
+    }
+    return faces;
+}
+
+static size_t count_posed(const gn_scene *scene)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < scene->frame_count; i++)
+        count += scene->poses[i].loss == GN_POSED;
+    return count;
+}
+
+// Leaves the larger in `scene`.
+static void keep_larger(gn_scene *scene, gn_scene *other)
+{
+    if (count_posed(other) > count_posed(scene)) {
+        const gn_scene smaller = *scene;
+        *scene = *other;
+        *other = smaller;
+    }
+    for (size_t i = 0; i < scene->frame_count; i++)
+        if (scene->poses[i].loss != GN_POSED && other->poses[i].loss != GN_LOST_UNMATCHED)
+            scene->poses[i].loss = GN_LOST_APART;
+}
+
+static bool read_largest(const job *j, gn_scene *scene, gn_error *err)
+{
+    g_autoptr(GHashTable) faces = gn_model_faces(j->run, j->walks, gn_rig_name);
+    g_autoptr(GPtrArray) names = gn_folder_list(j->sparse, err);
+    for (unsigned i = 0; names && i < names->len; i++) {
+        g_autofree char *folder = g_build_filename(j->sparse, names->pdata[i], NULL);
+        g_auto(gn_scene) other = {0};
+        if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
+            continue;
+        if (!gn_model_read(folder, faces, j->walks->count, &other, err)) {
+            undo(j, "mapper"); // It does not notice a full disk either.
+            return gn_fail_in(err, "the mapper's model is damaged; is that disk full?");
+        }
+        keep_larger(scene, &other);
+    }
+    return names;
+}
+
+static bool prune(const job *j, gn_scene *scene, gn_error *err)
+{
+    g_autofree gn_moment *moments = g_new(gn_moment, j->walks->count + 1);
+    for (size_t i = 0; i < j->walks->count; i++)
+        moments[i] = j->walks->shots[i].moment;
+    return gn_scene_prune(scene, moments, j->run->machine.workers, j->run->monitor, err);
+}
+
+static bool publish_database(const job *j, gn_error *err)
+{
+    gn_project *project = j->run->project;
+    gn_file_state made;
+    if (!gn_project_inspect(project, WORK "/database.db", &made, err))
+        return false;
+    g_autoptr(json_t) entry = gn_record_get(project->record, "files", DATABASE);
+    return (gn_json_hash(entry, "recipe") == made.content && gn_project_has(project, DATABASE)) ||
+           gn_project_link(project, &(gn_output){DATABASE, made.content}, WORK "/database.db",
+                           made.content, GN_LINK_HARD, err);
+}
+
+bool gn_solve_with_colmap(gn_run *run, const gn_walks *walks, gn_scene *scene, gn_error *err)
+{
+    *scene = (gn_scene){walks->count};
+    if (!gn_scene_alloc(scene, err))
+        return false;
+    for (size_t i = 0; i < walks->count; i++)
+        scene->poses[i].loss = walks->count > 1 ? GN_LOST_UNMATCHED : GN_LOST_STILL;
+    if (walks->count == 1)
+        return true;
+    g_auto(job) j = {
+        run,
+        walks,
+        .folder = gn_project_path(run->project, WORK),
+        .log = gn_project_path(run->project, WORK "/log.txt"),
+        .database = gn_project_path(run->project, WORK "/database.db"),
+        .images = gn_project_path(run->project, GN_RIG_FOLDER "/images"),
+        .sparse = gn_project_path(run->project, WORK "/sparse"),
+        .pairs = gn_rig_pairs(run, walks),
+    };
+    if (!find_colmap(run, &j.colmap, err) || !survey(&j, err))
+        return false;
+    j.colmap.log_path = j.log;
+    gn_run_say(run, "COLMAP %s, on the %s.", j.colmap.version, j.colmap.gpu ? "GPU" : "CPU");
+    return find_features(&j, err) && match(&j, err) && map(&j, err) &&
+           read_largest(&j, scene, err) && prune(&j, scene, err) && publish_database(&j, err);
+}
