@@ -17,8 +17,8 @@ if gtk.found()
   programs += {'gui': {
     'sources': files(
       '../cli/gui.c',
-      'easel.c',
-      'lane.c',
+      'drawing.c',
+      'job_queue.c',
       'strip.c',
       'widgets.c',
       'window.c',

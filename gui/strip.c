@@ -2,7 +2,7 @@
 
 #include <glib/gstdio.h>
 
-#include "lane.h"
+#include "job_queue.h"
 
 enum { MAX_CACHED = 256 }; // Of up to 100 kB each.
 
@@ -19,7 +19,7 @@ struct strip {
     GPtrArray *paths;
     GPtrArray *cells; // Every GtkListItem there is.
     GQueue cache;     // Of thumbnail, the last used first.
-    lane *maker;
+    job_queue *maker;
     unsigned refresh_source, reveal_source;
     bool filling;
 };
@@ -74,7 +74,7 @@ static const thumbnail *recall(strip *self, const char *key)
     return NULL;
 }
 
-static void dress(GtkListItem *cell, GdkTexture *texture, const char *note)
+static void fill_cell(GtkListItem *cell, GdkTexture *texture, const char *note)
 {
     GtkWidget *blank = g_object_get_data(G_OBJECT(cell), "blank");
     gtk_label_set_text(GTK_LABEL(blank), texture ? "" : note);
@@ -95,16 +95,16 @@ static gboolean refresh(void *data)
         const char *path = self->paths->pdata[index];
         g_autofree char *key = path ? key_of(path) : NULL;
         const thumbnail *t = key ? recall(self, key) : NULL;
-        dress(cell, t ? t->texture : NULL, !path ? "dropped" : t ? "unreadable" : "");
+        fill_cell(cell, t ? t->texture : NULL, !path ? "dropped" : t ? "unreadable" : "");
         if (path && !t)
             wanted = MIN(wanted, index);
     }
-    if (wanted != SIZE_MAX && !lane_is_busy(self->maker)) {
+    if (wanted != SIZE_MAX && !job_queue_is_busy(self->maker)) {
         const char *path = self->paths->pdata[wanted];
         job *j = g_new(job, 1);
         *j = (job){&self->params, g_strdup(path), key_of(path),
                    self->params.cell_width * gtk_widget_get_scale_factor(self->widget)};
-        lane_submit(self->maker, j);
+        job_queue_submit(self->maker, j);
     }
     self->refresh_source = 0;
     return G_SOURCE_REMOVE;
@@ -128,7 +128,7 @@ static void remember(void *user, void *data)
     refresh_soon(self);
 }
 
-// The picture lies over a blank of the cell's size, and so has no say in the layout.
+// The picture lies over a blank of the cell's size, so its size does not affect the layout.
 static void set_up_cell(strip *self, GtkListItem *cell)
 {
     GtkWidget *blank = styled(gtk_label_new(""), "caption"), *picture = gtk_picture_new();
@@ -150,7 +150,7 @@ static void bind_cell(strip *self, GtkListItem *cell)
     GtkWidget *label = g_object_get_data(G_OBJECT(cell), "label");
     set_text(label, "%s", gtk_string_object_get_string(gtk_list_item_get_item(cell)));
     explained(gtk_list_item_get_child(cell), gtk_label_get_text(GTK_LABEL(label)));
-    dress(cell, NULL, "");
+    fill_cell(cell, NULL, "");
     refresh_soon(self);
 }
 
@@ -192,14 +192,14 @@ static void on_selected(strip *self)
 
 strip *strip_create(const strip_params *params)
 {
-    static const lane_type making = {make, remember, free_job};
+    static const job_type making = {make, remember, free_job};
     strip *self = g_new(strip, 1);
     *self = (strip){
         .params = *params,
         .labels = gtk_string_list_new(NULL),
         .paths = g_ptr_array_new_with_free_func(g_free),
         .cells = g_ptr_array_new(),
-        .maker = lane_create(&making, self),
+        .maker = job_queue_create(&making, self),
     };
     GtkListItemFactory *factory = gtk_signal_list_item_factory_new();
     g_signal_connect_swapped(factory, "setup", G_CALLBACK(set_up_cell), self);
@@ -219,7 +219,7 @@ strip *strip_create(const strip_params *params)
 
 void strip_destroy(strip *self)
 {
-    lane_destroy(self->maker);
+    job_queue_destroy(self->maker);
     g_clear_handle_id(&self->refresh_source, g_source_remove);
     g_clear_handle_id(&self->reveal_source, g_source_remove);
     g_queue_clear_full(&self->cache, free_thumbnail);

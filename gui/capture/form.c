@@ -22,7 +22,7 @@ struct form {
     gn_options *checker;
     void (*changed)(void *user);
     void *user;
-    bool setting; // A change is ours and not the user's.
+    bool setting; // Set while the code changes a widget, so that its signal is ignored.
 };
 
 char *typed_path(const char *text)
@@ -293,7 +293,7 @@ static bool is_per_input(const field *f)
     return f->group == &gn_footage_options;
 }
 
-void form_settle(form *self)
+void form_finish_run(form *self)
 {
     for (unsigned i = 0; i < self->fields->len; i++) {
         field *f = self->fields->pdata[i];

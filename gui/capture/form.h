@@ -27,7 +27,7 @@ void add_option(GPtrArray *words, const char *name, const char *value);
 bool form_flag(const form *self, const char *name);
 
 // After a run that succeeded: the project has the choices now, and one-off requests are done.
-void form_settle(form *self);
+void form_finish_run(form *self);
 
 void form_note_choices(const form *self, GKeyFile *settings);
 

@@ -5,7 +5,7 @@
 #include "capture/form.h"
 #include "capture/review.h"
 #include "capture/videos.h"
-#include "lane.h"
+#include "job_queue.h"
 
 #define SETTINGS_GROUP "capture"
 
@@ -20,7 +20,7 @@ struct capture_page {
     console console;
 
     char *project;         // Absolute, or NULL.
-    lane *reader;          // Of its overview.
+    job_queue *reader;     // Of its overview.
     gn_overview *overview; // NULL until that has been read.
     int64_t next_look;     // When a run's frames so far may be read again.
     child *child;
@@ -80,7 +80,7 @@ static void look(capture_page *self)
     job *j = self->project ? g_new0(job, 1) : NULL;
     if (j)
         j->folder = g_strdup(self->project);
-    lane_submit(self->reader, j);
+    job_queue_submit(self->reader, j);
     self->next_look = g_get_monotonic_time() + LOOK_MICROSECONDS;
 }
 
@@ -92,7 +92,7 @@ static void on_folder_edited(capture_page *self)
     console_set_failure(&self->console, NULL);
     if (self->overview && self->overview->recorded) { // What was chosen was for that project.
         form_reset(self->form);
-        form_settle(self->form);
+        form_finish_run(self->form);
     }
     set_overview(self, NULL);
     look(self);
@@ -169,7 +169,7 @@ static void on_progress(void *user, const char *text, double fraction)
 {
     capture_page *self = user;
     console_set_progress(&self->console, text, fraction);
-    if (g_get_monotonic_time() > self->next_look && !lane_is_busy(self->reader))
+    if (g_get_monotonic_time() > self->next_look && !job_queue_is_busy(self->reader))
         look(self);
 }
 
@@ -182,7 +182,7 @@ static void on_ended(void *user, child_end end, const char *message)
     if (message)
         console_set_failure(&self->console, message);
     if (end == CHILD_DONE && self->runs_form)
-        form_settle(self->form);
+        form_finish_run(self->form);
     update_controls(self);
     look(self);
 }
@@ -299,13 +299,13 @@ void capture_page_note_choices(const capture_page *self)
 
 capture_page *capture_page_create(const page_host *host)
 {
-    static const lane_type reading = {read_overview, show_overview, free_job};
+    static const job_type reading = {read_overview, show_overview, free_job};
     capture_page *self = g_new(capture_page, 1);
     *self = (capture_page){
         .host = host,
         .form = form_create(host->settings, update_controls, self),
         .review = review_create(toggle_frame, self),
-        .reader = lane_create(&reading, self),
+        .reader = job_queue_create(&reading, self),
     };
     videos_init(&self->videos, on_chosen, update_controls, self);
     console_init(&self->console);
@@ -320,7 +320,7 @@ capture_page *capture_page_create(const page_host *host)
 
 void capture_page_destroy(capture_page *self)
 {
-    lane_destroy(self->reader);
+    job_queue_destroy(self->reader);
     review_destroy(self->review);
     form_destroy(self->form);
     videos_clear(&self->videos);

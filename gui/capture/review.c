@@ -3,17 +3,17 @@
 #include <math.h>
 
 #include "capture/timeline.h"
-#include "easel.h"
-#include "lane.h"
+#include "drawing.h"
+#include "job_queue.h"
 #include "strip.h"
 
 enum { MAX_FACES = 16, FACE_SIDE = 800, PANORAMA_SIDE = 1920, GAP = 4 };
 
 struct review {
-    GtkWidget *widget, *easel, *caption, *button, *hint;
+    GtkWidget *widget, *drawing, *caption, *button, *hint;
     timeline timeline;
     strip *strip;
-    lane *painter;
+    job_queue *painter;
     void (*toggle)(void *user, const gn_overview_frame *frame);
     void *user;
     bool running;
@@ -75,7 +75,7 @@ static void show_faces(void *user, void *data)
         self->cameras[self->picture_count] = j->faces[self->picture_count].camera;
         self->pictures[self->picture_count] = texture_take(&j->pictures[self->picture_count]);
     }
-    gtk_widget_queue_draw(self->easel);
+    gtk_widget_queue_draw(self->drawing);
 }
 
 static void request_faces(review *self)
@@ -89,7 +89,7 @@ static void request_faces(review *self)
     }
     if (frame && !j->count && frame->image)
         j->faces[j->count++] = (gn_overview_face){.image = g_strdup(frame->image)};
-    lane_submit(self->painter, j);
+    job_queue_submit(self->painter, j);
 }
 
 static void paint_badge(const review *self, GtkSnapshot *snapshot, float x, float y,
@@ -99,7 +99,7 @@ static void paint_badge(const review *self, GtkSnapshot *snapshot, float x, floa
     gtk_snapshot_append_color(snapshot, &(GdkRGBA){0, 0, 0, 0.6f}, &badge);
     cairo_t *cr = gtk_snapshot_append_cairo(snapshot, &badge);
     set_ink(cr, 0xFFFFFF, 1);
-    draw_text(cr, self->easel, x + badge.size.width / 2, y + 3, 0.5, text);
+    draw_text(cr, self->drawing, x + badge.size.width / 2, y + 3, 0.5, text);
     cairo_destroy(cr);
 }
 
@@ -137,7 +137,7 @@ static void paint(void *user, GtkSnapshot *snapshot, int width, int height)
         return;
     cairo_t *cr = gtk_snapshot_append_cairo(snapshot, &GRAPHENE_RECT_INIT(0, 0, width, height));
     set_ink(cr, 0xFFFFFF, 0.8);
-    draw_text(cr, self->easel, width / 2.0, height / 2.0 - 8, 0.5, self->note);
+    draw_text(cr, self->drawing, width / 2.0, height / 2.0 - 8, 0.5, self->note);
     cairo_destroy(cr);
 }
 
@@ -198,22 +198,22 @@ static void on_toggle(review *self)
 
 review *review_create(void (*toggle)(void *user, const gn_overview_frame *frame), void *user)
 {
-    static const lane_type painting = {draw_faces, show_faces, free_job};
+    static const job_type painting = {draw_faces, show_faces, free_job};
     review *self = g_new(review, 1);
     *self = (review){
-        .easel = styled(easel_new(paint, self), "backdrop-grey"),
+        .drawing = styled(drawing_new(paint, self), "backdrop-grey"),
         .caption = widening(styled(line_new(""), "figures")),
         .button = wired(gtk_button_new_with_mnemonic(""), "clicked", G_CALLBACK(on_toggle), self),
         .strip = strip_create(&(strip_params){128, 64, make_thumbnail, show_frame, self}),
-        .painter = lane_create(&painting, self),
+        .painter = job_queue_create(&painting, self),
         .toggle = toggle,
         .user = user,
     };
     timeline_init(&self->timeline, select_frame, self);
-    g_object_set(self->easel, "vexpand", true, "height-request", 64, NULL);
+    g_object_set(self->drawing, "vexpand", true, "height-request", 64, NULL);
     explained(self->button,
               "A dropped frame stays out of the project until it is restored (Delete)");
-    GtkWidget *frames = BANDS(styled(ROW(self->caption, self->button), "bar"), self->easel,
+    GtkWidget *frames = BANDS(styled(ROW(self->caption, self->button), "bar"), self->drawing,
                               self->timeline.widget, strip_widget(self->strip));
     self->hint = paragraph_new("");
     self->widget = g_object_new(GTK_TYPE_STACK, "vhomogeneous", false, NULL);
@@ -225,7 +225,7 @@ review *review_create(void (*toggle)(void *user, const gn_overview_frame *frame)
 
 void review_destroy(review *self)
 {
-    lane_destroy(self->painter);
+    job_queue_destroy(self->painter);
     strip_destroy(self->strip);
     clear_pictures(self);
     g_free(self);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "easel.h"
+#include "drawing.h"
 
 enum { HEIGHT = 112, SIDE = 14, TOP = 28, BOTTOM = 20 };
 
@@ -129,9 +129,9 @@ static void on_drag(void *user, double x, G_GNUC_UNUSED double y, G_GNUC_UNUSED 
 
 void timeline_init(timeline *self, void (*on_select)(void *user, size_t frame), void *user)
 {
-    *self = (timeline){easel_new(paint, self), on_select, user};
+    *self = (timeline){drawing_new(paint, self), on_select, user};
     g_object_set(self->widget, "height-request", HEIGHT, "visible", false, NULL);
-    easel_follow_drags(self->widget, on_drag, self);
+    drawing_follow_drags(self->widget, on_drag, self);
 }
 
 void timeline_show(timeline *self, const gn_overview *overview, const gn_overview_input *input,

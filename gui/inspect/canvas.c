@@ -2,17 +2,17 @@
 
 #include <math.h>
 
-#include "easel.h"
-#include "lane.h"
+#include "drawing.h"
+#include "job_queue.h"
 
 #define ZOOM_STEP 1.25
 #define MAX_ZOOM  128.0
 
 // Lengths are in the screen's own pixels.
 struct canvas {
-    GtkWidget *widget, *easel, *readout, *percent;
-    lane *painter;
-    renderer renderer; // The lane's.
+    GtkWidget *widget, *drawing, *readout, *percent;
+    job_queue *painter;
+    renderer renderer; // Used only by the queue's thread.
 
     document *document;
     look look;
@@ -20,7 +20,7 @@ struct canvas {
     bool fitted;
     double zoom;                 // Pixels for each sample.
     double left, top;            // Where the image starts.
-    double grip_x, grip_y;       // The pointer less that, during a drag.
+    double grip_x, grip_y;       // The pointer's offset from that, during a drag.
     double pointer_x, pointer_y; // NaN outside.
 
     GdkTexture *texture; // The last frame, which follows a pan or zoom until the next is there.
@@ -53,7 +53,7 @@ static void show_frame(void *user, void *data)
     if (!(self->texture = texture_take(&j->pixels)))
         set_text(self->readout, "%s", j->err.message);
     self->shown = j->region;
-    gtk_widget_queue_draw(self->easel);
+    gtk_widget_queue_draw(self->drawing);
 }
 
 static void free_job(void *data)
@@ -106,10 +106,10 @@ static void update(canvas *self)
          (int)CLAMP(round(height), 1, self->height)},
         self->look,
     };
-    lane_submit(self->painter, j);
+    job_queue_submit(self->painter, j);
     set_text(self->percent, "%.0f%%", 100 * self->zoom);
     update_readout(self);
-    gtk_widget_queue_draw(self->easel);
+    gtk_widget_queue_draw(self->drawing);
 }
 
 static gboolean on_resized(void *data)
@@ -123,7 +123,7 @@ static gboolean on_resized(void *data)
 static void paint(void *user, GtkSnapshot *snapshot, int width, int height)
 {
     canvas *self = user;
-    const int scale = gtk_widget_get_scale_factor(self->easel);
+    const int scale = gtk_widget_get_scale_factor(self->drawing);
     if (self->width != width * scale || self->height != height * scale) {
         self->width = width * scale;
         self->height = height * scale;
@@ -175,8 +175,8 @@ static gboolean on_scroll(canvas *self, G_GNUC_UNUSED double right, double down)
 
 static void on_motion(canvas *self, double x, double y)
 {
-    self->pointer_x = x * gtk_widget_get_scale_factor(self->easel);
-    self->pointer_y = y * gtk_widget_get_scale_factor(self->easel);
+    self->pointer_x = x * gtk_widget_get_scale_factor(self->drawing);
+    self->pointer_y = y * gtk_widget_get_scale_factor(self->drawing);
     update_readout(self);
 }
 
@@ -188,7 +188,7 @@ static void on_leave(canvas *self)
 static void on_drag(void *user, double x, double y, bool first)
 {
     canvas *self = user;
-    const int scale = gtk_widget_get_scale_factor(self->easel);
+    const int scale = gtk_widget_get_scale_factor(self->drawing);
     if (first) {
         self->grip_x = x * scale - self->left;
         self->grip_y = y * scale - self->top;
@@ -206,38 +206,38 @@ static GtkWidget *zoom_button(canvas *self, const char *label, const char *help,
 
 canvas *canvas_create(void)
 {
-    static const lane_type painting = {render_frame, show_frame, free_job, .shows_overtaken = true};
+    static const job_type painting = {render_frame, show_frame, free_job, .shows_overtaken = true};
     canvas *self = g_new(canvas, 1);
     *self = (canvas){
-        .easel = styled(easel_new(paint, self), "backdrop-grey"),
+        .drawing = styled(drawing_new(paint, self), "backdrop-grey"),
         .readout = widening(styled(line_new(""), "figures")),
         .percent = styled(styled(gtk_label_new(""), "figures"), "dim-label"),
-        .painter = lane_create(&painting, self),
+        .painter = job_queue_create(&painting, self),
         .pointer_x = NAN,
         .pointer_y = NAN,
     };
-    gtk_widget_set_vexpand(self->easel, true);
-    gtk_widget_set_cursor_from_name(self->easel, "crosshair");
-    easel_follow_drags(self->easel, on_drag, self);
+    gtk_widget_set_vexpand(self->drawing, true);
+    gtk_widget_set_cursor_from_name(self->drawing, "crosshair");
+    drawing_follow_drags(self->drawing, on_drag, self);
     GtkEventController *wheel =
         gtk_event_controller_scroll_new(GTK_EVENT_CONTROLLER_SCROLL_VERTICAL);
     GtkEventController *pointer = gtk_event_controller_motion_new();
     g_signal_connect_swapped(wheel, "scroll", G_CALLBACK(on_scroll), self);
     g_signal_connect_swapped(pointer, "motion", G_CALLBACK(on_motion), self);
     g_signal_connect_swapped(pointer, "leave", G_CALLBACK(on_leave), self);
-    gtk_widget_add_controller(self->easel, wheel);
-    gtk_widget_add_controller(self->easel, pointer);
+    gtk_widget_add_controller(self->drawing, wheel);
+    gtk_widget_add_controller(self->drawing, pointer);
     GtkWidget *bar =
         ROW(self->readout, self->percent, zoom_button(self, "Fit", "Show all (F)", G_CALLBACK(fit)),
             zoom_button(self, "1:1", "A pixel for each sample (Z)", G_CALLBACK(zoom_to_samples)));
     gtk_widget_set_margin_start(bar, 12);
-    self->widget = BANDS(self->easel, bar);
+    self->widget = BANDS(self->drawing, bar);
     return self;
 }
 
 void canvas_destroy(canvas *self)
 {
-    lane_destroy(self->painter);
+    job_queue_destroy(self->painter);
     renderer_clear(&self->renderer);
     document_unref(self->document);
     g_clear_handle_id(&self->resize_source, g_source_remove);

@@ -39,7 +39,8 @@ bool document_is_named(const char *path);
 // The files that paths stand for, as gn_files_find() gives them.
 char **document_find(const char *const *paths);
 
-// What computes, on the CPU, where a picture that is about to be shown has to end up anyway.
+// The device and its statistics. It is the CPU, since the picture must end up in host memory
+// anyway.
 typedef struct engine {
     gn_device *device;
     gn_stats *stats;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "easel.h"
+#include "drawing.h"
 
 enum { SIDE = 6, TOP = 4, BARS = 104, RAMP = 10, LABELS = 20, GRIP = 5 };
 
@@ -110,10 +110,10 @@ static void drag(void *user, double x, G_GNUC_UNUSED double y, bool first)
 void histogram_init(histogram *self, void (*on_drag)(void *user, bool high, double position),
                     void *user)
 {
-    *self = (histogram){easel_new(paint, self), on_drag, user, .marker = NAN};
+    *self = (histogram){drawing_new(paint, self), on_drag, user, .marker = NAN};
     gtk_widget_set_size_request(self->widget, -1, TOP + BARS + (on_drag ? RAMP : 0) + LABELS);
     if (!on_drag)
         return;
     gtk_widget_set_cursor_from_name(self->widget, "ew-resize");
-    easel_follow_drags(self->widget, drag, self);
+    drawing_follow_drags(self->widget, drag, self);
 }

@@ -23,7 +23,7 @@ struct limits_panel {
     GtkWidget *channel, *channel_row;
     histogram histogram;
     int preset;
-    bool setting; // A change is ours and not the user's.
+    bool setting; // Set while the code changes a widget, so that its signal is ignored.
 
     document *document;
     // Limits that hold in place of the preset's: dragged, typed, or linked to an earlier image.

@@ -4,7 +4,7 @@
 
 #include "inspect/canvas.h"
 #include "inspect/panel.h"
-#include "lane.h"
+#include "job_queue.h"
 #include "strip.h"
 
 enum { SIDEBAR_WIDTH = 290 };
@@ -17,14 +17,14 @@ struct inspect_page {
     limits_panel *limits;
     raw_panel *raw;
     strip *strip;
-    lane *loader;
-    engine engine, thumbnail_engine; // Each is its lane's.
-    bool setting;                    // A change is ours and not the user's.
+    job_queue *loader;
+    engine engine, thumbnail_engine; // Each is used only by its queue's thread.
+    bool setting; // Set while the code changes a widget, so that its signal is ignored.
 
     char **files;
     const char *selected; // One of those.
-    char *shown;          // The file last loaded, or that failed to.
-    document *document;   // NULL if it failed to.
+    char *shown;          // The last file that was loaded, or that failed to load.
+    document *document;   // NULL if it failed to load.
 };
 
 typedef struct job {
@@ -65,7 +65,7 @@ static void reload(void *user)
     }
     limits_panel_request(self->limits, same_file, &j->request);
     raw_panel_request(self->raw, &j->request);
-    lane_submit(self->loader, j);
+    job_queue_submit(self->loader, j);
     gtk_spinner_start(GTK_SPINNER(self->spinner));
 }
 
@@ -91,7 +91,7 @@ static void show_slider(inspect_page *self)
     gtk_widget_set_visible(self->slider_row, planes > 1);
 }
 
-// A plane that cannot be read leaves the others of its file within reach.
+// If a plane cannot be read, the file's other planes can still be chosen.
 static void show(void *user, void *data)
 {
     inspect_page *self = user;
@@ -207,14 +207,14 @@ static GtkWidget *build_sidebar(inspect_page *self)
 
 inspect_page *inspect_page_create(const page_host *host)
 {
-    static const lane_type loading = {load, show, free_job};
+    static const job_type loading = {load, show, free_job};
     inspect_page *self = g_new(inspect_page, 1);
     *self = (inspect_page){
         .host = host,
         .panel_host = {host->settings, reload, repaint, self},
         .canvas = canvas_create(),
         .strip = strip_create(&(strip_params){104, 70, make_thumbnail, select_file, self}),
-        .loader = lane_create(&loading, self),
+        .loader = job_queue_create(&loading, self),
     };
     self->limits = limits_panel_create(&self->panel_host);
     self->raw = raw_panel_create(&self->panel_host);
@@ -225,7 +225,7 @@ inspect_page *inspect_page_create(const page_host *host)
 
 void inspect_page_destroy(inspect_page *self)
 {
-    lane_destroy(self->loader);
+    job_queue_destroy(self->loader);
     strip_destroy(self->strip);
     canvas_destroy(self->canvas);
     limits_panel_destroy(self->limits);

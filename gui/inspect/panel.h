@@ -7,7 +7,7 @@
 typedef struct panel_host {
     GKeyFile *settings;
     void (*reload)(void *user);  // The panel's part of the request has changed.
-    void (*repaint)(void *user); // Only the look has.
+    void (*repaint)(void *user); // Only the limits or colours have changed.
     void *user;
 } panel_host;
 

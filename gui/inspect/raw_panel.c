@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "easel.h"
+#include "drawing.h"
 #include "inspect/histogram.h"
 #include "inspect/panel.h"
 
@@ -28,7 +28,7 @@ static void show_failure(const raw_panel *self, const char *message)
     gtk_widget_set_visible(self->failure, message != NULL);
 }
 
-// What shows is what the sidecar holds, never what was asked for.
+// Always show the rating read back from the sidecar, not the requested one.
 static void read_rating(raw_panel *self)
 {
     gn_sidecar sidecar = {0};

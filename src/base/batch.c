@@ -15,7 +15,9 @@ static bool run_job(void *context, size_t index, G_GNUC_UNUSED int worker, gn_er
     run *r = context;
     const gn_batch *batch = r->batch;
     const bool proceed = gn_proceed(batch->monitor, err);
-    const int outer_limit = gn_limit_loops(batch->workers); // Codecs take no worker count.
+    const int outer_limit =
+        gn_limit_loops(batch->workers); // Codecs have no worker count of their own, so the limit is
+                                        // set for this thread.
     if (proceed)
         batch->work(batch->user, index);
     gn_limit_loops(outer_limit);

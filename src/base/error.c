@@ -11,7 +11,7 @@ const char *gn_version(void)
     return GN_VERSION;
 }
 
-// A message that is too long loses its middle: the cause stands at the end.
+// A message that is too long loses its middle: the cause is at the end.
 static void store(gn_error *err, const char *format, va_list args, const char *cause)
 {
     GN_IN_C_LOCALE;

@@ -60,7 +60,7 @@ char *gn_file_read_text(const char *path, size_t max_size, gn_error *err)
 }
 
 #ifdef O_TMPFILE
-// A link cannot replace a file, so the new one has a hidden name between two calls.
+// linkat() cannot replace a file, so link to a hidden name and rename that.
 static bool give_name(int fd, const char *folder, const char *path)
 {
     g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", fd);

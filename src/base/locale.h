@@ -1,6 +1,6 @@
 // Numbers are read and written alike whatever locale the host program has set. Errors, logs and
-// pages see to that themselves; other code that formats a fraction, or has a library parse one,
-// does it here or with GLib's g_ascii_ functions.
+// pages do this themselves; other code that formats a fraction, or has a library parse one, does it
+// here or with GLib's g_ascii_ functions.
 #pragma once
 
 #include <locale.h>

@@ -61,7 +61,7 @@ void *gn_zalloc(size_t count, size_t size, gn_error *err)
     return block ? memset(block, 0, count * size) : NULL;
 }
 
-// The machine's, or a container's limit if that is lower.
+// The machine's memory, or a container's limit if that is lower.
 static uint64_t usable_memory(void)
 {
     const uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

@@ -8,7 +8,7 @@
 
 static gn_mutex callback_lock = GN_MUTEX_INIT;
 
-// Apart, so that the callback runs in the host's own locale.
+// A separate function, so that the callback runs in the host's own locale.
 static char *format_message(const char *format, va_list args)
 {
     GN_IN_C_LOCALE;

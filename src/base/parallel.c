@@ -13,7 +13,7 @@ typedef struct loop {
     const struct loop *parent; // The loop whose task started this one.
 
     // Under the pool's lock.
-    int seats, joined, running;
+    int max_workers, joined, running;
     size_t failed_index;
     gn_error error;
     struct loop *older;
@@ -62,17 +62,18 @@ static bool is_inside(const loop *inner, const loop *outer)
     return inner == outer;
 }
 
-// The oldest loop with a free seat and tasks left, among those inside `outer` (NULL: all).
+// The oldest loop that has tasks left and takes another worker, among those inside `outer` (NULL:
+// all).
 static loop *find_work(const loop *outer)
 {
     loop *found = NULL;
     for (loop *l = pool.newest; l; l = l->older)
-        if (l->joined < l->seats && l->next_index < l->count && is_inside(l, outer))
+        if (l->joined < l->max_workers && l->next_index < l->count && is_inside(l, outer))
             found = l;
     return found;
 }
 
-// Takes a seat and runs tasks until none are left. Called, and returns, with the lock held.
+// Joins the loop and runs tasks until none are left. Called, and returns, with the lock held.
 static void work_on(loop *l)
 {
     const int worker = l->joined++;
@@ -118,7 +119,7 @@ static void *pool_thread(G_GNUC_UNUSED void *unused)
     return NULL;
 }
 
-// If the system gives fewer threads, those that there are do the work.
+// If a thread cannot be created, the existing ones do the work.
 static void grow_pool(int threads)
 {
     pthread_t thread;
@@ -138,14 +139,19 @@ bool gn_parallel_for(int workers, size_t count, gn_task *task, void *context, gn
 {
     if (workers <= 0)
         workers = MIN(loop_limit, gn_core_count());
-    const int seats = (int)MIN((size_t)gn_workers(workers), count);
-    loop l = {task, context, count, .parent = current_loop, .seats = seats, .failed_index = count};
+    const int max_workers = (int)MIN((size_t)gn_workers(workers), count);
+    loop l = {task,
+              context,
+              count,
+              .parent = current_loop,
+              .max_workers = max_workers,
+              .failed_index = count};
 
     GN_LOCKED(&pool.lock);
     l.older = pool.newest;
     pool.newest = &l;
-    if (seats > 1) {
-        grow_pool(seats - 1);
+    if (max_workers > 1) {
+        grow_pool(max_workers - 1);
         gn_wake_all(&pool.changed);
     }
     work_on(&l);

@@ -10,10 +10,10 @@
 // A backend's device, buffer and list each begin with the common struct, and are released by
 // free().
 typedef struct gn_backend {
-    size_t buffer_size, commands_size; // Of its structs.
+    size_t buffer_size, commands_size; // The sizes of the backend's structs.
     void (*close)(gn_device *device);
 
-    // What init leaves behind, even when it fails, goes to the matching clear.
+    // The matching clear is called even if init fails.
     bool (*buffer_init)(gn_buffer *buffer, gn_memory memory, gn_error *err);
     void (*buffer_clear)(gn_buffer *buffer);
     bool (*commands_init)(gn_commands *commands, gn_error *err);
@@ -54,7 +54,7 @@ struct gn_commands {
     gn_buffer *scratch;
     bool closed; // Submitted, and not reset since.
     double seconds;
-    gn_error failure; // The first in recording; it stands until a reset.
+    gn_error failure; // The first error in recording. It is kept until a reset.
 
     gn_launch batch[GN_MAX_BATCH]; // Launches that the backend has not seen yet.
     size_t batched;

@@ -10,7 +10,7 @@ GN_SHARED bool gn_device_has_uuid(const gn_device *device, const void *uuid);
 
 typedef struct gn_export {
     int fd;      // An opaque handle of the memory. The caller's to close, or to hand over.
-    size_t size; // Of that memory, which the buffer starts.
+    size_t size; // Of that memory. The buffer is at its start.
 } gn_export;
 
 // A buffer of GN_MEMORY_DEVICE. The other API must finish its writes before a list reads them.

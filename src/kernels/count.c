@@ -31,7 +31,8 @@ GN_FN void count_streams(gn_word_counts *restrict counts, const char *restrict w
 #pragma GCC unroll 8
         for (int s = 0; s < STREAMS; s++) {
             pairs[s] = (uint32_t)gn_load(GN_U32, at, s * length);
-            __asm__("" : "+r"(pairs[s])); // Loads are what is scarce: keep it to one for two words.
+            __asm__(""
+                    : "+r"(pairs[s])); // Loads are the bottleneck, so each one fetches two words.
             counts->ways[s % ways][pairs[s] & 0xffff]++;
         }
 #pragma GCC unroll 8

@@ -184,7 +184,7 @@ static void mean_of_neighbours(float *restrict out, size_t n, const float *const
                                const uint32_t *const colors[3], uint32_t color)
 {
     float sums[BLOCK + 2], counts[BLOCK + 2];
-    n = MIN(n, BLOCK); // It is no more, which the analyser cannot know.
+    n = MIN(n, BLOCK); // The bound always holds, but the analyser cannot know that.
     for (size_t i = 0; i < n + 2; i++) {
         const float a = colors[0][i] == color, b = colors[1][i] == color, c = colors[2][i] == color;
         sums[i] = a * (rows[0] - 1)[i] + b * (rows[1] - 1)[i] + c * (rows[2] - 1)[i];

@@ -89,7 +89,8 @@ GN_FN float gn_fmax(float a, float b)
 
 #endif
 
-// Clamps to [0, top], and NaN to one of those. Compilers make far more of a clamp in floats.
+// Clamps to [0, top], and NaN to one of those. Compilers generate far more instructions for a clamp
+// in floats.
 GN_FN float gn_saturate(float value, float top)
 {
     int32_t bits = gn_imin(gn_imax(GN_INT(gn_bits_of(value)), 0), GN_INT(gn_bits_of(top)));

@@ -5,7 +5,7 @@
 #define GN_PARAMS gn_narrow_params
 #include "device/kernel.glsl"
 
-GN_BINDING(0, , uint, ledger);
+GN_BINDING(0, , uint, state);
 
 shared uint digits[2][256];
 
@@ -32,10 +32,10 @@ void gn_main()
     const gn_narrow_params p = gn_params;
     uint prefixes[2], ranks[2];
     for (uint probe = 0; probe < 2; probe++) {
-        prefixes[probe] = GN_WORD(ledger, GN_LEDGER_PREFIX + probe);
-        ranks[probe] = GN_WORD(ledger, GN_LEDGER_RANK + probe);
-        digits[probe][gn_lane] = GN_WORD(ledger, GN_LEDGER_DIGITS + probe * 256 + gn_lane);
-        GN_WORD(ledger, GN_LEDGER_DIGITS + probe * 256 + gn_lane) = 0;
+        prefixes[probe] = GN_WORD(state, GN_STATE_PREFIX + probe);
+        ranks[probe] = GN_WORD(state, GN_STATE_RANK + probe);
+        digits[probe][gn_lane] = GN_WORD(state, GN_STATE_DIGITS + probe * 256 + gn_lane);
+        GN_WORD(state, GN_STATE_DIGITS + probe * 256 + gn_lane) = 0;
     }
     memoryBarrierBuffer();
     barrier();
@@ -51,8 +51,8 @@ void gn_main()
         }
         const uint rank = p.first_pass != 0 ? rank_of(total - 1, fractions[probe]) : ranks[probe];
         if (rank >= before && rank - before < digits[table][gn_lane]) {
-            GN_WORD(ledger, GN_LEDGER_PREFIX + probe) = prefixes[probe] + (gn_lane << p.shift);
-            GN_WORD(ledger, GN_LEDGER_RANK + probe) = rank - before;
+            GN_WORD(state, GN_STATE_PREFIX + probe) = prefixes[probe] + (gn_lane << p.shift);
+            GN_WORD(state, GN_STATE_RANK + probe) = rank - before;
         }
     }
 }

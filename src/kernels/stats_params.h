@@ -11,15 +11,15 @@
 #define GN_SCAN_BINS    64u
 #define GN_SCAN_DIGITS  128u
 
-// A GPU keeps a request's progress in a ledger of words, which starts at zero. Exact limits are
-// found from the top of their keys down, by two probes that each settle one byte in a pass.
-#define GN_LEDGER_NOT_LOW 0u // The complement of the least key.
-#define GN_LEDGER_HIGH    1u
-#define GN_LEDGER_PREFIX  2u // Per probe: the bytes that are settled.
-#define GN_LEDGER_RANK    4u // Per probe: its rank among the keys with that prefix.
-#define GN_LEDGER_BINS    8u
-#define GN_LEDGER_DIGITS  264u // Per probe: 256 counts. Equal prefixes share the first probe's.
-#define GN_LEDGER_WORDS   776u
+// A GPU keeps a request's progress in a state: an array of words that starts zeroed. Exact limits
+// are found from the top of their keys down, by two probes that each settle one byte in a pass.
+#define GN_STATE_NOT_LOW 0u // The complement of the least key.
+#define GN_STATE_HIGH    1u
+#define GN_STATE_PREFIX  2u // Per probe: the bytes that are settled.
+#define GN_STATE_RANK    4u // Per probe: its rank among the keys with that prefix.
+#define GN_STATE_BINS    8u
+#define GN_STATE_DIGITS  264u // Per probe: 256 counts. Equal prefixes share the first probe's.
+#define GN_STATE_WORDS   776u
 
 GN_STRUCT(gn_scan_params)
 {
@@ -27,8 +27,8 @@ GN_STRUCT(gn_scan_params)
     uint32_t shift;                 // Of the byte that GN_SCAN_DIGITS counts.
 };
 
-// Opening a ledger and publishing from it.
-GN_STRUCT(gn_ledger_params)
+// For the kernels that initialise a state and write outputs from it.
+GN_STRUCT(gn_state_params)
 {
     uint32_t type;
     uint32_t reuse_range, has_bins, has_limits;

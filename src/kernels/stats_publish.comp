@@ -1,11 +1,11 @@
-// Writes a request's outputs from its ledger. They may be in host memory, where counting is slow.
+// Writes a request's outputs from its state. They may be in host memory, where counting is slow.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/stats_params.h"
-#define GN_PARAMS gn_ledger_params
+#define GN_PARAMS gn_state_params
 #include "device/kernel.glsl"
 
-GN_BINDING(0, readonly, uint, ledger);
+GN_BINDING(0, readonly, uint, state);
 GN_BINDING(1, , uint, range);
 GN_BINDING(2, writeonly, uint, bins);
 GN_BINDING(3, , uint, limits);
@@ -24,19 +24,19 @@ GN_BINDING(3, , uint, limits);
 
 void gn_main()
 {
-    const gn_ledger_params p = gn_params;
+    const gn_state_params p = gn_params;
     if (p.has_bins != 0)
-        GN_WORD(bins, gn_lane) = GN_WORD(ledger, GN_LEDGER_BINS + gn_lane);
+        GN_WORD(bins, gn_lane) = GN_WORD(state, GN_STATE_BINS + gn_lane);
     if (gn_lane >= 2)
         return;
 
-    const uint low = ~GN_WORD(ledger, GN_LEDGER_NOT_LOW), high = GN_WORD(ledger, GN_LEDGER_HIGH);
+    const uint low = ~GN_WORD(state, GN_STATE_NOT_LOW), high = GN_WORD(state, GN_STATE_HIGH);
     const uint end = low > high ? gn_zero_key(p.type) : gn_lane == 0 ? low : high;
     if (p.reuse_range == 0)
         STORE(range, p.type, end);
     if (p.has_limits != 0) {
-        const uint limit = GN_WORD(ledger, GN_LEDGER_PREFIX + gn_lane);
-        const uint other = GN_WORD(ledger, GN_LEDGER_PREFIX + 1 - gn_lane);
+        const uint limit = GN_WORD(state, GN_STATE_PREFIX + gn_lane);
+        const uint other = GN_WORD(state, GN_STATE_PREFIX + 1 - gn_lane);
         STORE(limits, p.type, limit != other ? limit : end);
     }
 }

@@ -47,7 +47,7 @@ GN_FN size_t extent_of_floats(gn_sample_type type, const void *samples, size_t n
 {
     const uint32_t unused = 32 - gn_type_bits(type);
     bit_extremes found = {UINT32_MAX, 0, INT32_MIN};
-    // A core draws more from memory when it reads at several distant places.
+    // A core gets more memory bandwidth when it reads several distant streams.
     const size_t quarter = n > GN_BLOCK ? n / 4 : 0;
     for (size_t i = 0; i < quarter; i++)
         for (size_t part = 0; part < 4; part++)

@@ -1,4 +1,4 @@
-// One pass over samples, which adds their range, their bins or a byte of their keys to a ledger.
+// One pass over samples, which adds their range, their bins or a byte of their keys to a state.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
@@ -18,7 +18,7 @@ const bool BY_VALUE = BINS && TYPE <= GN_I8; // Bytes are counted as they are, a
 
 GN_BINDING(0, readonly, uvec4, vectors);
 GN_BINDING(0, readonly, uint, words);
-GN_BINDING(1, , uint, ledger);
+GN_BINDING(1, , uint, state);
 
 uint low = ~0u, high = 0;
 gn_map_kind kind;
@@ -95,31 +95,31 @@ void visit_edges()
 void gn_main()
 {
     if (BINS) {
-        low = ~GN_WORD(ledger, GN_LEDGER_NOT_LOW);
-        high = GN_WORD(ledger, GN_LEDGER_HIGH);
+        low = ~GN_WORD(state, GN_STATE_NOT_LOW);
+        high = GN_WORD(state, GN_STATE_HIGH);
         kind = gn_map_kind(TYPE, 256, (gn_variant & GN_VARIANT_LOG) != 0,
                            gn_range_is_tiny(TYPE, low, high));
         map = gn_map_between(kind, low, high);
     } else if (!RANGE) {
-        prefixes[0] = GN_WORD(ledger, GN_LEDGER_PREFIX);
-        prefixes[1] = GN_WORD(ledger, GN_LEDGER_PREFIX + 1);
+        prefixes[0] = GN_WORD(state, GN_STATE_PREFIX);
+        prefixes[1] = GN_WORD(state, GN_STATE_PREFIX + 1);
         shift = gn_params.shift;
     }
     gn_counts_begin();
     visit_edges();
     visit_vectors();
     if (RANGE) {
-        atomicMax(gn_counts[GN_LEDGER_NOT_LOW], ~low);
-        atomicMax(gn_counts[GN_LEDGER_HIGH], high);
+        atomicMax(gn_counts[GN_STATE_NOT_LOW], ~low);
+        atomicMax(gn_counts[GN_STATE_HIGH], high);
         barrier();
         if (gn_lane < 2)
-            atomicMax(GN_WORD(ledger, gn_lane), gn_counts[gn_lane]);
+            atomicMax(GN_WORD(state, gn_lane), gn_counts[gn_lane]);
     } else if (BY_VALUE) {
         barrier();
         if (gn_counts[gn_lane] != 0)
-            atomicAdd(GN_WORD(ledger, GN_LEDGER_BINS + gn_step(kind, map, gn_lane)),
+            atomicAdd(GN_WORD(state, GN_STATE_BINS + gn_step(kind, map, gn_lane)),
                       gn_counts[gn_lane]);
     } else {
-        GN_COUNTS_MERGE(ledger, BINS ? GN_LEDGER_BINS : GN_LEDGER_DIGITS);
+        GN_COUNTS_MERGE(state, BINS ? GN_STATE_BINS : GN_STATE_DIGITS);
     }
 }

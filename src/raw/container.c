@@ -105,7 +105,7 @@ static void note_picture(container *c, uint64_t at)
 static void walk_directory(container *c, uint64_t at)
 {
     const uint64_t end = at + 2 + read_at(c, at, 2) * ENTRY;
-    if (end + 4 > c->size) // Cameras leave links to what is no directory.
+    if (end + 4 > c->size) // Some cameras write links that do not point to a directory.
         return;
     c->is_dng |= find_entry(c, at, DNG_VERSION) != 0;
     if (c->is_dng)

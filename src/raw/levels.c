@@ -107,18 +107,19 @@ static uint64_t fullest_between(const gn_word_totals *codes, int first, int last
 }
 
 // The upper end of some photosites' codes, where a sensor that clips leaves a pile.
-typedef struct summit {
+typedef struct upper_end {
     const gn_word_totals *codes;
-    double count, enough; // Photosites: all of them, and the fewest that tell anything.
+    double count, enough; // Photosites: the total, and the fewest that are significant.
     double white, range;  // As declared, in codes.
     int top;              // The highest code but for hot pixels, which may lie above a pile.
     int window;           // The codes over which a sharp pile spreads.
-} summit;
+} upper_end;
 
-static summit summit_of(const gn_raw *raw, const gn_site_kind *kind, const gn_word_totals *codes)
+static upper_end upper_end_of(const gn_raw *raw, const gn_site_kind *kind,
+                              const gn_word_totals *codes)
 {
     const gn_raw_channel *channel = &raw->report.channels[kind->channel];
-    summit s = {codes, (double)count_all(codes), .top = (int)codes->end - 1};
+    upper_end s = {codes, (double)count_all(codes), .top = (int)codes->end - 1};
     s.enough = fmax(32, s.count / 1e4);
     s.white = round(code_of(kind, channel->declared_white));
     s.range = s.white - code_of(kind, channel->black);
@@ -130,7 +131,7 @@ static summit summit_of(const gn_raw *raw, const gn_site_kind *kind, const gn_wo
 }
 
 // The lowest code of the pile that `width` codes up to `last` hold, or -1 if they hold none.
-static int foot_of_pile(const summit *s, int last, int width)
+static int foot_of_pile(const upper_end *s, int last, int width)
 {
     const int first = MAX(last - width + 1, 0);
     const double pile = (double)count_between(s->codes, first, last),
@@ -144,11 +145,12 @@ static int foot_of_pile(const summit *s, int last, int width)
     return code;
 }
 
-static int find_sharp_pile(const summit *s)
+static int find_sharp_pile(const upper_end *s)
 {
     if (s->top >= s->white || s->top < s->white - 0.3 * s->range)
         return -1;
-    // A full top code that is only the last step of a gradient has others as full just below it.
+    // If codes just below the top one are as full, it is the last step of a gradient and not a
+    // pile.
     const uint64_t at_top = s->codes->counts[s->top];
     return (double)at_top >= 5 * s->enough &&
                    at_top >= 2 * fullest_between(s->codes, s->top - s->window + 1, s->top - 1)
@@ -156,9 +158,9 @@ static int find_sharp_pile(const summit *s)
                : foot_of_pile(s, s->top, s->window);
 }
 
-// Lossy compression smears a pile, so that only its tail reaches white. A scene that was cut off
-// there runs up to the pile, which an even surface need not.
-static int find_smeared_pile(const summit *s)
+// Lossy compression smears a pile, so that only its tail reaches white. A clipped scene has codes
+// all the way up to the pile; an evenly lit surface may not.
+static int find_smeared_pile(const upper_end *s)
 {
     if (s->top < s->white)
         return -1;
@@ -173,11 +175,11 @@ static int find_smeared_pile(const summit *s)
     return foot;
 }
 
-// With nothing well below its top codes, a frame shows no sign of having been cut off there.
+// A frame with no codes well below its top ones gives no evidence of clipping.
 static bool is_flat(const gn_raw *raw)
 {
     for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++) {
-        const summit s = summit_of(raw, kind, kind->codes);
+        const upper_end s = upper_end_of(raw, kind, kind->codes);
         if ((double)count_between(s.codes, 0, s.top - 4 * s.window) >= s.enough)
             return false;
     }
@@ -201,7 +203,7 @@ static const gn_site_kind *pool_color(const gn_raw *raw, int color, gn_word_tota
     return found;
 }
 
-// Of two greens that clip apart, the lower is the channel's white.
+// If the two greens clip at different levels, the lower is the channel's white.
 static void lower_white(gn_raw *raw, const gn_site_kind *kind, int code)
 {
     gn_raw_channel *channel = &raw->report.channels[kind->channel];
@@ -210,7 +212,8 @@ static void lower_white(gn_raw *raw, const gn_site_kind *kind, int code)
     raw->report.white_source = GN_WHITE_PLATEAU;
 }
 
-// A smeared pile counts only if each of several colours has one: light is never that even in all.
+// A smeared pile counts only if each of several colours has one: unclipped light is never that even
+// in every colour.
 static bool lower_whites_to_plateaus(gn_raw *raw, gn_error *err)
 {
     g_autofree gn_word_totals *pooled = g_try_new0(gn_word_totals, 1);
@@ -223,7 +226,7 @@ static bool lower_whites_to_plateaus(gn_raw *raw, gn_error *err)
         const gn_site_kind *kind = pool_color(raw, color, pooled);
         if (!kind)
             continue;
-        const summit s = summit_of(raw, kind, pooled);
+        const upper_end s = upper_end_of(raw, kind, pooled);
         const int sharp = flat && s.top < s.white - s.window ? -1 : find_sharp_pile(&s);
         if (sharp >= 0)
             lower_white(raw, kind, sharp);

@@ -49,7 +49,7 @@ bool gn_raw_plot(const char *title, const gn_raw_report *report,
     g_autofree char *note =
         g_strdup_printf("%s%s%s; white level: %s", report->camera, *settings ? ", " : "", settings,
                         gn_white_source_name(report->white_source));
-    // A few hot pixels raise no alarm.
+    // A few hot pixels do not count as clipping.
     gn_plot plots[2] = {
         {heading, note, "stops below saturation",
          report->headroom > 0 && report->verdict != GN_VERDICT_OVEREXPOSED ? NULL : alert}};

@@ -32,7 +32,7 @@ struct gn_raw {
     int8_t kind_at[GN_MAX_SITES]; // For each site of the pattern; -1 if it is unused.
     gn_site sites[GN_MAX_SITES];
 
-    gn_raw_report report; // But for what gn_raw_analyse() adds.
+    gn_raw_report report; // Without the members that gn_raw_analyse() fills in.
 
     // For the preview.
     int cell; // The side of the smallest square that has every colour.

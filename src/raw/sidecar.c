@@ -166,7 +166,7 @@ bool gn_sidecar_label(const char *raw_path, gn_sidecar_style style, gn_verdict v
            store(&p, err);
 }
 
-// The files that lay claim to one sidecar's name. Cards, macOS and Windows ignore its letter case,
+// The files that would share one sidecar's name. Cards, macOS and Windows ignore its letter case,
 // and a shoot may be copied to any of them.
 typedef struct claims {
     const char *raws[2]; // The first two.

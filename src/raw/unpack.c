@@ -54,7 +54,8 @@ static bool is_the_sensor(const gn_tiff_page *page, const libraw_data_t *lr)
            page->type.kind != 'i' && page->samples == (lr->idata.filters ? 1 : lr->idata.colors);
 }
 
-// On all cores, where LibRaw takes ten times as long on one, or as Debian builds it cannot at all.
+// Decodes on all cores. LibRaw uses one and takes ten times as long, and Debian's build cannot read
+// these files.
 static bool read_plain(gn_raw *raw, gn_tiff *tiff, const gn_tiff_page *page, gn_error *err)
 {
     gn_image stored = {page->width, page->height, page->samples};
@@ -106,7 +107,7 @@ static bool unpack_file(gn_raw *raw, libraw_data_t *lr, const gn_mapped *file, g
     lr->rawparams.options &= ~LIBRAW_RAWOPTIONS_CONVERTFLOAT_TO_INT;
 #else
     lr->params.raw_processing_options &= ~LIBRAW_PROCESSING_CONVERTFLOAT_TO_INT;
-    libraw_set_memerror_handler(lr, NULL, NULL); // Its own would print.
+    libraw_set_memerror_handler(lr, NULL, NULL); // LibRaw's default handler would print.
 #endif
     GN_IN_C_LOCALE; // LibRaw reads some makers' numbers with atof() and sscanf().
     bool damaged = false;

@@ -7,7 +7,9 @@
 #include "base/export.h"
 
 typedef struct gn_xmp_name {
-    const char *space, *prefix, *name; // The prefix is only a wish.
+    const char *space;
+    const char *prefix; // Used unless the file binds the namespace to another prefix.
+    const char *name;
 } gn_xmp_name;
 
 // Gives the value, or "" if there is none, to g_free(). NULL if the text is no XMP.

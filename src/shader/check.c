@@ -16,8 +16,9 @@ typedef struct site {
 } site;
 
 typedef struct checker {
-    _Alignas(64) uint32_t reached[GN_LANES]; // The faults that steered each lane or coloured it.
-    uint32_t *faults;                        // A plane.
+    _Alignas(64)
+        uint32_t reached[GN_LANES]; // The faults that affected each lane's control flow or colour.
+    uint32_t *faults;               // A plane.
     const gn_fault_kernels *kernels;
     const uint32_t *same_origin;
 
@@ -190,7 +191,7 @@ static void clear_worker(worker *w)
     g_free(w->checker.tile_of);
 }
 
-// A NaN or an infinity that no operation made, but a texture or a uniform brought in.
+// A NaN or an infinity that came from a texture or a uniform, not from an operation.
 static void blame_output(worker *w, gn_slot slot)
 {
     checker *c = &w->checker;

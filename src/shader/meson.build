@@ -14,7 +14,7 @@ shader_sources = files(
   'bound/enclosure.c',
   'bound/facts.c',
   'bound/prove.c',
-  'bound/survey.c',
+  'bound/subdivision.c',
   'bound/textures.c',
   'check.c',
   'derive/fit.c',

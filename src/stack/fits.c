@@ -7,11 +7,14 @@
 #include "image/bytes.h"
 
 enum { BLOCK = 2880, CARD = 80, KEYWORD = 8, VALUE = 10 };
-enum { MAX_TILE_SAMPLES = 1 << 27, MAX_TILE_RATIO = 4096 }; // Neither method shrinks data so far.
+enum {
+    MAX_TILE_SAMPLES = 1 << 27,
+    MAX_TILE_RATIO = 4096
+}; // Neither method can compress by more than this.
 
 typedef struct unit {
     bool image, compressed, groups;
-    bool other_method; // Of compression, than Rice's and gzip.
+    bool other_method; // A compression method other than Rice or gzip.
     gn_fits_array data;
     double parameters, group_count;
     gn_fits_array tiled; // The image, if the data is a table of compressed tiles.

@@ -81,7 +81,7 @@ static bool end_pass(gn_stats_stream *stream, bool *more, gn_error *err)
 static bool run_passes(measuring *m, int64_t first, int64_t count, gn_error *err)
 {
     for (int64_t page = first; page < first + (m->stack->tiff ? count : 1); page++) {
-        const gn_array array = gn_stack_page(m->stack, page);
+        const gn_page_array array = gn_stack_page(m->stack, page);
         m->progress.total +=
             array.width * array.height * m->stack->samples * (m->stack->tiff ? 1 : count);
     }

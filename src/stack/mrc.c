@@ -41,7 +41,7 @@ bool gn_mrc_open(gn_stack *stack, gn_error *err)
     const uint8_t *bytes = gn_source_view(&stack->source, 0, HEADER, err);
     if (!bytes)
         return false;
-    // Programs write all sorts of stamps, so the stamp only settles a tie.
+    // The machine stamp is unreliable, so it only breaks a tie.
     const int little = plausibility((header){bytes, false}, stack->source.size),
               big = plausibility((header){bytes, true}, stack->source.size);
     const header h = {bytes, big == little ? bytes[MACHINE_STAMP] == 0x11 : big > little};

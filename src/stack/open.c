@@ -38,7 +38,7 @@ bool gn_stack_lay_out(gn_stack *stack, uint64_t offset, gn_error *err)
         return false;
     const int64_t width = info->axes > 0 ? info->shape[info->axes - 1] : 1,
                   height = info->axes > 1 ? info->shape[info->axes - 2] : 1;
-    stack->array = (gn_array){offset, width, height, 1, width, 1, width * height};
+    stack->array = (gn_page_array){offset, width, height, 1, width, 1, width * height};
     stack->pages = (int64_t)count / (width * height);
     return true;
 }
@@ -58,13 +58,13 @@ static bool open_npy(gn_stack *stack, gn_error *err)
     stack->stored = header.type;
     if (!gn_stack_lay_out(stack, header.offset, err))
         return false;
-    gn_array *array = &stack->array;
+    gn_page_array *array = &stack->array;
     info->rgb = axes >= 3 && (shape[axes - 1] == 3 || shape[axes - 1] == 4) &&
                 MIN(shape[axes - 2], shape[axes - 3]) >= LEAST_PICTURE_SIDE;
     if (info->rgb) {
         const int64_t height = shape[axes - 3], width = shape[axes - 2], samples = shape[axes - 1];
-        *array = (gn_array){header.offset,           width, height, samples, width * samples, 1,
-                            height * width * samples};
+        *array = (gn_page_array){
+            header.offset, width, height, samples, width * samples, 1, height * width * samples};
         info->channels = stack->samples = (int)samples;
         stack->pages /= height;
     }
@@ -90,7 +90,7 @@ static bool open_picture(gn_stack *stack, gn_image_format format, gn_error *err)
                                   .shape = {image.height, image.width, 3},
                                   .channels = stack->samples, .rgb = rgb};
     stack->stored = (gn_stored_type){'u', (int)gn_sample_size(image.type), GN_HOST_IS_BIG};
-    stack->array = (gn_array){
+    stack->array = (gn_page_array){
         0, image.width, image.height, image.channels, (uint64_t)image.width * image.channels, 1};
     stack->pages = 1;
     return true;

@@ -19,15 +19,15 @@ static const gn_tiff_page *tiff_page(const gn_stack *stack, int64_t page)
     return &g_array_index(stack->tiff_pages, gn_tiff_page, page);
 }
 
-gn_array gn_stack_page(const gn_stack *stack, int64_t page)
+gn_page_array gn_stack_page(const gn_stack *stack, int64_t page)
 {
     if (stack->tiff) {
         const gn_tiff_page *p = tiff_page(stack, page);
         const uint64_t width = p->width, step = p->planar ? 1 : p->samples;
-        return (gn_array){p->flat_offset, p->width,     p->height,
-                          step,           width * step, p->planar ? width * p->height : 1};
+        return (gn_page_array){p->flat_offset, p->width,     p->height,
+                               step,           width * step, p->planar ? width * p->height : 1};
     }
-    gn_array array = stack->array;
+    gn_page_array array = stack->array;
     uint64_t start = array.leading_axes ? 0 : page * array.page_step;
     for (int i = array.leading_axes; i--; page /= stack->info.shape[i])
         start = start * stack->info.shape[i] + page % stack->info.shape[i];
@@ -39,7 +39,7 @@ gn_array gn_stack_page(const gn_stack *stack, int64_t page)
 typedef struct band {
     const gn_stack *stack;
     const uint8_t *data;
-    gn_array shape;
+    gn_page_array shape;
     bool swap;
     uint8_t *out;
 } band;
@@ -110,7 +110,7 @@ static void recode(const band *b, uint8_t *to, size_t to_step, const uint8_t *fr
     }
 }
 
-static bool is_packed(const gn_array *a, size_t samples)
+static bool is_packed(const gn_page_array *a, size_t samples)
 {
     return (samples == 1 || a->sample_step == 1) && (a->width == 1 || a->column_step == samples) &&
            (a->height == 1 || a->row_step == a->width * samples);
@@ -125,7 +125,7 @@ static bool recode_task(void *context, size_t index, G_GNUC_UNUSED int worker,
                         G_GNUC_UNUSED gn_error *err)
 {
     const band *b = context;
-    const gn_array *a = &b->shape;
+    const gn_page_array *a = &b->shape;
     const size_t samples = b->stack->samples, in = b->stack->stored.size,
                  out = gn_sample_size(b->stack->info.type);
     size_t at = index * task_pixels(b->stack);
@@ -169,13 +169,13 @@ static bool show_band(const visit *v, int64_t page, band b, gn_error *err)
 }
 
 // The array lies in `memory` in the machine's byte order, or if that is NULL in the source.
-static bool show_array(const visit *v, int64_t page, gn_array a, const uint8_t *memory,
+static bool show_array(const visit *v, int64_t page, gn_page_array a, const uint8_t *memory,
                        gn_error *err)
 {
     gn_stack *stack = v->stack;
     const size_t size = stack->stored.size, samples = stack->samples;
     if (is_packed(&a, samples)) // Pieces then need not end with a row, which may be long.
-        a = (gn_array){a.offset, 1, a.width * a.height, samples, samples, 1};
+        a = (gn_page_array){a.offset, 1, a.width * a.height, samples, samples, 1};
     const int64_t rows = MAX(PIECE_BYTES / (a.width * samples * size), 1);
     for (int64_t y = 0; y < a.height; y += rows) {
         band b = {stack, .shape = a,
@@ -206,7 +206,7 @@ static bool show_decoded(const visit *v, int64_t page, int rows, size_t offset, 
 {
     const uint64_t width = tiff_page(v->stack, page)->width, samples = v->stack->samples;
     return show_array(v, page,
-                      (gn_array){offset, (int64_t)width, rows, samples, width * samples, 1},
+                      (gn_page_array){offset, (int64_t)width, rows, samples, width * samples, 1},
                       v->stack->decoded.data, err);
 }
 
@@ -276,7 +276,7 @@ static bool show_next(const visit *v, int64_t *page, int64_t end, gn_error *err)
 // Whether the pages, in whatever order, fill one stretch of the source and need no telling apart.
 static bool is_one_run(const gn_stack *stack, int64_t count)
 {
-    const gn_array *a = &stack->array;
+    const gn_page_array *a = &stack->array;
     return !stack->tiff && count == stack->pages && gn_pages_per_plane(stack) == 1 &&
            (a->fortran ? stack->samples == 1 : is_packed(a, stack->samples));
 }
@@ -286,9 +286,9 @@ bool gn_stack_visit(gn_stack *stack, int64_t first, int64_t count, gn_visitor *v
 {
     visit v = {stack, visitor, context, DECODED_BYTES};
     if (is_one_run(stack, count)) {
-        const gn_array *a = &stack->array;
-        const gn_array all = {a->offset,      1, a->width * a->height * count, stack->samples,
-                              stack->samples, 1};
+        const gn_page_array *a = &stack->array;
+        const gn_page_array all = {a->offset,      1, a->width * a->height * count, stack->samples,
+                                   stack->samples, 1};
         return show_array(&v, 0, all, NULL, err);
     }
     double decoded = 0;
@@ -332,7 +332,7 @@ static bool read_channel(gn_stack *stack, int64_t plane, int channel, gn_image *
         return gn_fail(err, GN_ERROR_ARGUMENT, "no channel %d; its channels are 0 to %d", channel,
                        stack->info.channels - 1);
     const int64_t page = plane * gn_pages_per_plane(stack) + channel / stack->samples;
-    const gn_array array = gn_stack_page(stack, page);
+    const gn_page_array array = gn_stack_page(stack, page);
     *image = (gn_image){(int)MIN(array.width, INT32_MAX), (int)MIN(array.height, INT32_MAX), 1,
                         stack->info.type};
     if (!gn_image_alloc(image, err))

@@ -10,14 +10,14 @@
 #include "stack/source.h"
 
 // Pages that lie in the source as one strided array. The steps count samples.
-typedef struct gn_array {
+typedef struct gn_page_array {
     uint64_t offset;
     int64_t width, height;
     uint64_t column_step, row_step, sample_step;
     uint64_t page_step;
     bool fortran;     // Samples are dense, in the reverse order of their axes.
     int leading_axes; // Those of the shape that the pages of such an array span.
-} gn_array;
+} gn_page_array;
 
 // What is done to stored samples, in this order.
 typedef struct gn_recoding {
@@ -39,7 +39,7 @@ struct gn_stack {
     gn_recoding recoding;
     int samples; // Of a page's pixel, without alpha.
     int64_t pages;
-    gn_array array;
+    gn_page_array array;
 
     // If the pages are not one array.
     gn_tiff *tiff;
@@ -90,5 +90,5 @@ typedef bool gn_visitor(void *context, const gn_piece *piece, gn_error *err);
 bool gn_stack_visit(gn_stack *stack, int64_t first, int64_t count, gn_visitor *visitor,
                     void *context, gn_error *err);
 
-gn_array gn_stack_page(const gn_stack *stack, int64_t page);
+gn_page_array gn_stack_page(const gn_stack *stack, int64_t page);
 bool gn_stack_check_plane(const gn_stack *stack, int64_t plane, gn_error *err);

@@ -48,11 +48,12 @@ bool gn_stats_measure_batch(gn_stats *stats, const gn_samples *samples, size_t c
                             const gn_stats_options *options, gn_summary *summaries, gn_error *err)
 {
     g_autofree gn_stats_request *requests = gn_alloc(count, sizeof *requests, err);
-    g_autoptr(gn_desk) desk = requests ? gn_desk_take(stats, count * sizeof(outputs), err) : NULL;
-    if (!desk)
+    g_autoptr(gn_workspace) workspace =
+        requests ? gn_workspace_take(stats, count * sizeof(outputs), err) : NULL;
+    if (!workspace)
         return false;
     for (size_t i = 0; i < count; i++) {
-        const gn_address mine = {desk->outputs, i * sizeof(outputs)};
+        const gn_address mine = {workspace->outputs, i * sizeof(outputs)};
         requests[i] = (gn_stats_request){
             .samples = samples[i],
             .options = options ? *options : (gn_stats_options){0},
@@ -61,8 +62,8 @@ bool gn_stats_measure_batch(gn_stats *stats, const gn_samples *samples, size_t c
             .limits = gn_address_plus(mine, offsetof(outputs, limits)),
         };
     }
-    bool ok = gn_stats_encode(stats, desk->commands, requests, count, err) &&
-              gn_commands_run(desk->commands, err);
+    bool ok = gn_stats_encode(stats, workspace->commands, requests, count, err) &&
+              gn_commands_run(workspace->commands, err);
     for (size_t i = 0; ok && i < count; i++)
         ok = gn_stats_read(&requests[i], &summaries[i], err);
     return ok;

@@ -1,15 +1,15 @@
 // Each step of all the requests of a batch is one dispatch for each type and scale, where the
-// device allows. The steps meet in ledgers, in the command list's scratch memory.
+// device allows. The steps share each request's state, in the command list's scratch memory.
 #include "stats/gpu.h"
 
 #include "base/memory.h"
 #include "stats/samples.h"
 
 enum {
-    LEDGER_SIZE = GN_LEDGER_WORDS * 4,
-    LEDGER_STRIDE = 4096,
-    LEDGERS = GN_SCRATCH_SIZE / LEDGER_STRIDE,
-    GROUP_BYTES = 64 << 10, // Less is not worth a workgroup's start and its merging.
+    STATE_SIZE = GN_STATE_WORDS * 4,
+    STATE_STRIDE = 4096,
+    STATES = GN_SCRATCH_SIZE / STATE_STRIDE,
+    GROUP_BYTES = 64 << 10, // A workgroup with less work does not repay its start and its merge.
     UPLOAD_SIZE = 16 << 20,
 };
 
@@ -18,9 +18,9 @@ static const gn_kernel scan_kernel = {.shader = &gn_stats_scan_shader};
 static const gn_kernel narrow_kernel = {.shader = &gn_stats_narrow_shader};
 static const gn_kernel publish_kernel = {.shader = &gn_stats_publish_shader};
 
-static gn_region ledger_at(const gn_commands *commands, size_t index)
+static gn_region state_at(const gn_commands *commands, size_t index)
 {
-    return (gn_region){gn_commands_scratch(commands, index * LEDGER_STRIDE), LEDGER_SIZE};
+    return (gn_region){gn_commands_scratch(commands, index * STATE_STRIDE), STATE_SIZE};
 }
 
 static uint32_t scan_variant(uint32_t step, gn_sample_type type, gn_scale scale)
@@ -28,7 +28,7 @@ static uint32_t scan_variant(uint32_t step, gn_sample_type type, gn_scale scale)
     return step | type | (step == GN_SCAN_BINS && scale == GN_SCALE_LOG ? GN_VARIANT_LOG : 0);
 }
 
-static void scan(gn_commands *commands, uint32_t variant, gn_grid grid, gn_region ledger, int shift)
+static void scan(gn_commands *commands, uint32_t variant, gn_grid grid, gn_region state, int shift)
 {
     gn_cutter cutter = gn_cutter_start(commands->device, grid, grid);
     for (gn_grid piece; gn_cutter_next(&cutter, &piece, NULL);) {
@@ -37,13 +37,13 @@ static void scan(gn_commands *commands, uint32_t variant, gn_grid grid, gn_regio
         const gn_launch launch = {&scan_kernel,
                                   variant,
                                   gn_device_groups(commands->device, bytes, GROUP_BYTES),
-                                  {gn_grid_region(piece), ledger},
+                                  {gn_grid_region(piece), state},
                                   .independent = true};
         gn_commands_launch(commands, &launch, &params, sizeof params);
     }
 }
 
-// As many requests as there are ledgers.
+// As many requests as there are states.
 typedef struct round_of_requests {
     gn_commands *commands;
     const gn_stats_request *requests;
@@ -66,7 +66,7 @@ static bool takes_step(const gn_stats_request *request, uint32_t step, int pass)
 // Requests of one variant are launched together, so that they share a dispatch.
 static void scan_all(const round_of_requests *r, uint32_t step, int pass)
 {
-    uint32_t variants[LEDGERS]; // 0 once there is nothing to do.
+    uint32_t variants[STATES]; // 0 once there is nothing to do.
     for (size_t i = 0; i < r->count; i++) {
         const gn_stats_request *request = &r->requests[i];
         variants[i] = takes_step(request, step, pass)
@@ -79,7 +79,7 @@ static void scan_all(const round_of_requests *r, uint32_t step, int pass)
             if (variants[i] != variant)
                 continue;
             scan(r->commands, variant, gn_samples_grid(&r->requests[i].samples),
-                 ledger_at(r->commands, i), shift_of(&r->requests[i], pass));
+                 state_at(r->commands, i), shift_of(&r->requests[i], pass));
             variants[i] = 0;
         }
     }
@@ -105,25 +105,26 @@ static void narrow_all(const round_of_requests *r, int pass)
         to_fixed_point(fractions.low, (uint32_t *[]){&p.low_0, &p.low_1, &p.low_2, &p.low_3});
         to_fixed_point(fractions.high, (uint32_t *[]){&p.high_0, &p.high_1, &p.high_2, &p.high_3});
         const gn_launch launch = {
-            &narrow_kernel, 0, 1, {ledger_at(r->commands, i)}, .independent = true};
+            &narrow_kernel, 0, 1, {state_at(r->commands, i)}, .independent = true};
         gn_commands_launch(r->commands, &launch, &p, sizeof p);
     }
 }
 
-// Opens or publishes the ledgers. An output that is not wanted has the ledger bound in its place.
-static void visit_ledgers(const round_of_requests *r, const gn_kernel *kernel)
+// Initialises the states, or writes the outputs from them. An output that is not wanted has the
+// state bound in its place.
+static void visit_states(const round_of_requests *r, const gn_kernel *kernel)
 {
     for (size_t i = 0; i < r->count; i++) {
         const gn_stats_request *request = &r->requests[i];
-        const gn_ledger_params params = {request->samples.type, request->reuse_range,
-                                         request->bins.buffer != NULL,
-                                         request->limits.buffer != NULL};
-        const gn_region ledger = ledger_at(r->commands, i);
+        const gn_state_params params = {request->samples.type, request->reuse_range,
+                                        request->bins.buffer != NULL,
+                                        request->limits.buffer != NULL};
+        const gn_region state = state_at(r->commands, i);
         const size_t pair = 2 * gn_type_size(request->samples.type);
-        gn_launch launch = {kernel, 0, 1, {ledger, {request->range, pair}}, .independent = true};
+        gn_launch launch = {kernel, 0, 1, {state, {request->range, pair}}, .independent = true};
         if (kernel == &publish_kernel) {
-            launch.bindings[2] = params.has_bins ? (gn_region){request->bins, GN_BINS * 4} : ledger;
-            launch.bindings[3] = params.has_limits ? (gn_region){request->limits, pair} : ledger;
+            launch.bindings[2] = params.has_bins ? (gn_region){request->bins, GN_BINS * 4} : state;
+            launch.bindings[3] = params.has_limits ? (gn_region){request->limits, pair} : state;
         }
         gn_commands_launch(r->commands, &launch, &params, sizeof params);
     }
@@ -132,22 +133,22 @@ static void visit_ledgers(const round_of_requests *r, const gn_kernel *kernel)
 bool gn_gpu_encode(gn_commands *commands, const gn_stats_request *requests, size_t count,
                    gn_error *err)
 {
-    for (size_t first = 0; first < count; first += LEDGERS) {
-        const round_of_requests r = {commands, requests + first, MIN(count - first, LEDGERS)};
-        visit_ledgers(&r, &open_kernel);
+    for (size_t first = 0; first < count; first += STATES) {
+        const round_of_requests r = {commands, requests + first, MIN(count - first, STATES)};
+        visit_states(&r, &open_kernel);
         scan_all(&r, GN_SCAN_RANGE, 0);
         scan_all(&r, GN_SCAN_BINS, 0);
         for (int pass = 0; pass < 4; pass++) {
             scan_all(&r, GN_SCAN_DIGITS, pass);
             narrow_all(&r, pass);
         }
-        visit_ledgers(&r, &publish_kernel);
+        visit_states(&r, &publish_kernel);
     }
     return gn_commands_flush(commands, err);
 }
 
 struct gn_uploader {
-    gn_desk *desk; // Its outputs hold a ledger, and then the samples that are waiting.
+    gn_workspace *workspace; // Its outputs hold a state, and then the samples that are waiting.
     gn_buffer *samples;
     size_t waiting; // Bytes.
 };
@@ -157,8 +158,8 @@ gn_uploader *gn_uploader_create(gn_stats *stats, gn_error *err)
     gn_uploader *uploader = gn_zalloc(1, sizeof *uploader, err);
     if (!uploader)
         return NULL;
-    uploader->desk = gn_desk_take(stats, LEDGER_STRIDE + UPLOAD_SIZE, err);
-    if (uploader->desk)
+    uploader->workspace = gn_workspace_take(stats, STATE_STRIDE + UPLOAD_SIZE, err);
+    if (uploader->workspace)
         uploader->samples = gn_buffer_create(stats->device, UPLOAD_SIZE, GN_MEMORY_DEVICE, err);
     if (!uploader->samples)
         g_clear_pointer(&uploader, gn_uploader_destroy);
@@ -169,8 +170,8 @@ void gn_uploader_destroy(gn_uploader *uploader)
 {
     if (!uploader)
         return;
-    if (uploader->desk)
-        gn_desk_return(uploader->desk);
+    if (uploader->workspace)
+        gn_workspace_return(uploader->workspace);
     gn_buffer_destroy(uploader->samples);
     free(uploader);
 }
@@ -178,7 +179,7 @@ void gn_uploader_destroy(gn_uploader *uploader)
 bool gn_upload(gn_uploader *uploader, gn_tally *tally, const void *samples, size_t count,
                gn_error *err)
 {
-    char *room = gn_address_data((gn_address){uploader->desk->outputs, LEDGER_STRIDE});
+    char *room = gn_address_data((gn_address){uploader->workspace->outputs, STATE_STRIDE});
     const size_t size = count * gn_type_size(tally->type);
     for (size_t done = 0; done < size;) {
         const size_t bytes = MIN(size - done, UPLOAD_SIZE - uploader->waiting);
@@ -191,24 +192,23 @@ bool gn_upload(gn_uploader *uploader, gn_tally *tally, const void *samples, size
     return true;
 }
 
-static void write_ledger(uint32_t *ledger, const gn_tally *tally)
+static void write_state(uint32_t *state, const gn_tally *tally)
 {
-    memset(ledger, 0, LEDGER_SIZE);
-    ledger[GN_LEDGER_NOT_LOW] = ~(uint32_t)tally->extent.low;
-    ledger[GN_LEDGER_HIGH] = (uint32_t)tally->extent.high;
+    memset(state, 0, STATE_SIZE);
+    state[GN_STATE_NOT_LOW] = ~(uint32_t)tally->extent.low;
+    state[GN_STATE_HIGH] = (uint32_t)tally->extent.high;
     for (int i = 0; i < 2; i++)
-        ledger[GN_LEDGER_PREFIX + i] = (uint32_t)tally->probes[i].prefix;
+        state[GN_STATE_PREFIX + i] = (uint32_t)tally->probes[i].prefix;
 }
 
-static void read_ledger(const uint32_t *ledger, size_t samples, gn_tally *tally)
+static void read_state(const uint32_t *state, size_t samples, gn_tally *tally)
 {
-    gn_extent_include(&tally->extent,
-                      (gn_extent){~ledger[GN_LEDGER_NOT_LOW], ledger[GN_LEDGER_HIGH]});
+    gn_extent_include(&tally->extent, (gn_extent){~state[GN_STATE_NOT_LOW], state[GN_STATE_HIGH]});
     for (int bin = 0; bin < GN_BINS; bin++)
-        tally->bins[bin] += ledger[GN_LEDGER_BINS + bin];
+        tally->bins[bin] += state[GN_STATE_BINS + bin];
     size_t counted = 0;
     for (int i = 0; i < tally->probe_count; i++) {
-        const uint32_t *counts = ledger + GN_LEDGER_DIGITS + 256 * i;
+        const uint32_t *counts = state + GN_STATE_DIGITS + 256 * i;
         tally->probes[i].digits->end = 256;
         for (int digit = 0; digit < 256; digit++) {
             tally->probes[i].digits->counts[digit] += counts[digit];
@@ -220,35 +220,35 @@ static void read_ledger(const uint32_t *ledger, size_t samples, gn_tally *tally)
         tally->nonfinite += samples - counted;
 }
 
-static void scan_pass(gn_commands *commands, const gn_tally *tally, gn_grid grid, gn_region ledger)
+static void scan_pass(gn_commands *commands, const gn_tally *tally, gn_grid grid, gn_region state)
 {
     const uint32_t steps = (tally->finds_extent ? GN_SCAN_RANGE : 0) |
                            (tally->finds_bins ? GN_SCAN_BINS : 0) |
                            (tally->probe_count ? GN_SCAN_DIGITS : 0);
     for (uint32_t step = GN_SCAN_RANGE; step <= GN_SCAN_DIGITS; step *= 2)
         if (steps & step)
-            scan(commands, scan_variant(step, tally->type, tally->scale), grid, ledger,
+            scan(commands, scan_variant(step, tally->type, tally->scale), grid, state,
                  tally->shift);
 }
 
 bool gn_uploader_collect(gn_uploader *uploader, gn_tally *tally, gn_error *err)
 {
-    gn_commands *commands = uploader->desk->commands;
-    const gn_address host = {uploader->desk->outputs};
-    const gn_region ledger = ledger_at(commands, 0);
+    gn_commands *commands = uploader->workspace->commands;
+    const gn_address host = {uploader->workspace->outputs};
+    const gn_region state = state_at(commands, 0);
     const size_t size = gn_type_size(tally->type), bytes = uploader->waiting;
     const gn_grid grid = {{uploader->samples}, 1, bytes / size, size, bytes};
     uploader->waiting = 0;
 
-    write_ledger(gn_address_data(host), tally);
+    write_state(gn_address_data(host), tally);
     if (!gn_commands_reset(commands, err) ||
-        !gn_commands_copy(commands, ledger.at, host, LEDGER_SIZE, err) ||
-        !gn_commands_copy(commands, grid.at, gn_address_plus(host, LEDGER_STRIDE), bytes, err))
+        !gn_commands_copy(commands, state.at, host, STATE_SIZE, err) ||
+        !gn_commands_copy(commands, grid.at, gn_address_plus(host, STATE_STRIDE), bytes, err))
         return false;
-    scan_pass(commands, tally, grid, ledger);
-    if (!gn_commands_copy(commands, host, ledger.at, LEDGER_SIZE, err) ||
+    scan_pass(commands, tally, grid, state);
+    if (!gn_commands_copy(commands, host, state.at, STATE_SIZE, err) ||
         !gn_commands_run(commands, err))
         return false;
-    read_ledger(gn_address_data(host), grid.columns, tally);
+    read_state(gn_address_data(host), grid.columns, tally);
     return true;
 }

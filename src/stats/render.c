@@ -148,11 +148,11 @@ static bool colorize_band(gn_stats *stats, const gn_image *image, const gn_color
     const bool in_place = gn_device_is_cpu(device);
     g_autoptr(gn_buffer) output = in_place ? gn_buffer_wrap(device, rows, size, err)
                                            : gn_buffer_create(device, size, GN_MEMORY_DEVICE, err);
-    g_autoptr(gn_desk) desk = output ? gn_desk_take(stats, 0, err) : NULL;
-    return desk &&
-           gn_stats_encode_colors(stats, desk->commands, &samples, coloring, (gn_address){output},
-                                  colored->stride, err) &&
-           gn_commands_run(desk->commands, err) &&
+    g_autoptr(gn_workspace) workspace = output ? gn_workspace_take(stats, 0, err) : NULL;
+    return workspace &&
+           gn_stats_encode_colors(stats, workspace->commands, &samples, coloring,
+                                  (gn_address){output}, colored->stride, err) &&
+           gn_commands_run(workspace->commands, err) &&
            (in_place || gn_buffer_read(rows, (gn_address){output}, size, err));
 }
 
@@ -192,13 +192,16 @@ static bool add_display_band(gn_stats *stats, const gn_image *image, int top,
 {
     gn_samples pixels;
     g_autoptr(gn_buffer) input = import_band(stats->device, image, top, &pixels, err);
-    g_autoptr(gn_desk) desk = input ? gn_desk_take(stats, sizeof(gn_display_histogram), err) : NULL;
-    if (!desk)
+    g_autoptr(gn_workspace) workspace =
+        input ? gn_workspace_take(stats, sizeof(gn_display_histogram), err) : NULL;
+    if (!workspace)
         return false;
-    const gn_address counts = gn_commands_scratch(desk->commands, 0), host = {desk->outputs};
-    if (!gn_stats_encode_display(stats, desk->commands, &pixels, image->channels, counts, err) ||
-        !gn_commands_copy(desk->commands, host, counts, sizeof(gn_display_histogram), err) ||
-        !gn_commands_run(desk->commands, err))
+    const gn_address counts = gn_commands_scratch(workspace->commands, 0),
+                     host = {workspace->outputs};
+    if (!gn_stats_encode_display(stats, workspace->commands, &pixels, image->channels, counts,
+                                 err) ||
+        !gn_commands_copy(workspace->commands, host, counts, sizeof(gn_display_histogram), err) ||
+        !gn_commands_run(workspace->commands, err))
         return false;
     const uint32_t *words = gn_address_data(host);
     for (size_t i = 0; i < GN_DISPLAY_WORDS; i++)

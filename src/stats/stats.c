@@ -28,69 +28,69 @@ gn_stats *gn_stats_create(gn_device *device, gn_error *err)
     return stats;
 }
 
-static void destroy_desk(gn_desk *desk)
+static void destroy_workspace(gn_workspace *workspace)
 {
-    gn_commands_destroy(desk->commands);
-    gn_buffer_destroy(desk->outputs);
-    free(desk);
+    gn_commands_destroy(workspace->commands);
+    gn_buffer_destroy(workspace->outputs);
+    free(workspace);
 }
 
 void gn_stats_destroy(gn_stats *stats)
 {
     if (!stats)
         return;
-    while (stats->desks)
-        destroy_desk(gn_spare_take(stats, &stats->desks));
+    while (stats->workspaces)
+        destroy_workspace(gn_pool_take(stats, &stats->workspaces));
     while (stats->sweepers)
-        gn_sweeper_destroy(gn_spare_take(stats, &stats->sweepers));
+        gn_sweeper_destroy(gn_pool_take(stats, &stats->sweepers));
     gn_buffer_destroy(stats->palettes);
     free(stats);
 }
 
-void *gn_spare_take(gn_stats *stats, gn_spare **list)
+void *gn_pool_take(gn_stats *stats, gn_pooled **list)
 {
     GN_LOCKED(&stats->lock);
-    gn_spare *spare = *list;
-    if (spare)
-        *list = spare->next;
-    return spare;
+    gn_pooled *item = *list;
+    if (item)
+        *list = item->next;
+    return item;
 }
 
-void gn_spare_return(gn_stats *stats, gn_spare **list, gn_spare *spare)
+void gn_pool_return(gn_stats *stats, gn_pooled **list, gn_pooled *item)
 {
     GN_LOCKED(&stats->lock);
-    spare->next = *list;
-    *list = spare;
+    item->next = *list;
+    *list = item;
 }
 
-static bool prepare_desk(gn_desk *desk, size_t output_size, gn_error *err)
+static bool prepare_workspace(gn_workspace *workspace, size_t output_size, gn_error *err)
 {
-    gn_device *device = desk->stats->device;
-    if (!desk->commands && !(desk->commands = gn_commands_create(device, err)))
+    gn_device *device = workspace->stats->device;
+    if (!workspace->commands && !(workspace->commands = gn_commands_create(device, err)))
         return false;
-    if (!gn_commands_reset(desk->commands, err))
+    if (!gn_commands_reset(workspace->commands, err))
         return false;
-    if (!desk->outputs || gn_buffer_size(desk->outputs) < output_size) {
-        gn_buffer_destroy(desk->outputs);
-        desk->outputs = gn_buffer_create(device, output_size, GN_MEMORY_HOST, err);
+    if (!workspace->outputs || gn_buffer_size(workspace->outputs) < output_size) {
+        gn_buffer_destroy(workspace->outputs);
+        workspace->outputs = gn_buffer_create(device, output_size, GN_MEMORY_HOST, err);
     }
-    return desk->outputs;
+    return workspace->outputs;
 }
 
-gn_desk *gn_desk_take(gn_stats *stats, size_t output_size, gn_error *err)
+gn_workspace *gn_workspace_take(gn_stats *stats, size_t output_size, gn_error *err)
 {
-    gn_desk *desk = gn_spare_take(stats, &stats->desks);
-    if (!desk && !(desk = gn_zalloc(1, sizeof *desk, err)))
+    gn_workspace *workspace = gn_pool_take(stats, &stats->workspaces);
+    if (!workspace && !(workspace = gn_zalloc(1, sizeof *workspace, err)))
         return NULL;
-    desk->stats = stats;
-    if (!prepare_desk(desk, output_size, err))
-        g_clear_pointer(&desk, destroy_desk);
-    return desk;
+    workspace->stats = stats;
+    if (!prepare_workspace(workspace, output_size, err))
+        g_clear_pointer(&workspace, destroy_workspace);
+    return workspace;
 }
 
-void gn_desk_return(gn_desk *desk)
+void gn_workspace_return(gn_workspace *workspace)
 {
-    gn_spare_return(desk->stats, &desk->stats->desks, &desk->spare);
+    gn_pool_return(workspace->stats, &workspace->stats->workspaces, &workspace->item);
 }
 
 bool gn_stats_check_commands(const gn_stats *stats, const gn_commands *commands, gn_error *err)

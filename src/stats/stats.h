@@ -1,4 +1,4 @@
-// The statistics object, and what it lends to the calls that run on it.
+// The statistics object, and the working memory that its calls borrow.
 #pragma once
 
 #include <glib.h>
@@ -7,32 +7,32 @@
 #include "device/device.h"
 #include "kernels/stats.h"
 
-// Working memory is kept for the next call. A spare's first member links it to the next.
-typedef struct gn_spare {
-    struct gn_spare *next;
-} gn_spare;
+// Working memory is kept for the next call. A pooled item's first member links it to the next.
+typedef struct gn_pooled {
+    struct gn_pooled *next;
+} gn_pooled;
 
 struct gn_stats {
     gn_device *device;
     gn_buffer *palettes; // Each colormap's 256 colours.
     gn_mutex lock;
-    gn_spare *desks, *sweepers;
+    gn_pooled *workspaces, *sweepers;
 };
 
-void *gn_spare_take(gn_stats *stats, gn_spare **list); // NULL if there is none.
-void gn_spare_return(gn_stats *stats, gn_spare **list, gn_spare *spare);
+void *gn_pool_take(gn_stats *stats, gn_pooled **list); // NULL if there is none.
+void gn_pool_return(gn_stats *stats, gn_pooled **list, gn_pooled *item);
 
 // What a blocking call works with: an empty command list, and host memory for outputs.
-typedef struct gn_desk {
-    gn_spare spare;
+typedef struct gn_workspace {
+    gn_pooled item;
     gn_stats *stats;
     gn_commands *commands;
     gn_buffer *outputs;
-} gn_desk;
+} gn_workspace;
 
-gn_desk *gn_desk_take(gn_stats *stats, size_t output_size, gn_error *err);
-void gn_desk_return(gn_desk *desk);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_desk, gn_desk_return)
+gn_workspace *gn_workspace_take(gn_stats *stats, size_t output_size, gn_error *err);
+void gn_workspace_return(gn_workspace *workspace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_workspace, gn_workspace_return)
 
 bool gn_stats_check_commands(const gn_stats *stats, const gn_commands *commands, gn_error *err);
 bool gn_stats_check_options(const gn_stats_options *options, gn_error *err);

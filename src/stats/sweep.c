@@ -5,30 +5,31 @@
 
 enum {
     SHORT_DIGITS_BELOW = 1 << 18, // Another pass over so few samples costs less than a wide table.
-    PAIRS_FROM = 1 << 18, // Fewer, for each thread, are not worth draining a table of pairs for.
+    PAIRS_FROM = 1 << 18, // With fewer samples for each thread, a table of pairs costs more to
+                          // drain than it saves.
     GATHER_FROM = 4,      // Tables of words, from which threads add them up, ...
     STRETCH = 4096,       // ... each taking this many slots.
 };
 
-// A lane's tables of words: one for each probe's digits, and one for pairs of bytes.
+// A thread's tables of words: one for each probe's digits, and one for pairs of bytes.
 enum { PAIRS = 2, TABLES = 3 };
 
 // One thread's counts since the last collection.
-typedef struct lane {
+typedef struct thread_counts {
     bool used;
     gn_extent extent;
     uint64_t nonfinite;
     gn_byte_counts bytes; // Bins, or the values of GN_U8.
     gn_word_counts words[TABLES];
-} lane;
+} thread_counts;
 
 struct gn_sweeper {
-    gn_spare spare;
+    gn_pooled item;
     gn_stats *stats;
     const gn_count_kernels *count;
     uint64_t uncollected;
     gn_word_totals digits[2];
-    lane *lanes[];
+    thread_counts *threads[];
 };
 
 // Most of this memory is never touched, and calloc() leaves it so.
@@ -42,9 +43,10 @@ static void *alloc_lazily(size_t size, gn_error *err)
 
 gn_sweeper *gn_sweeper_take(gn_stats *stats, gn_error *err)
 {
-    gn_sweeper *sweeper = gn_spare_take(stats, &stats->sweepers);
+    gn_sweeper *sweeper = gn_pool_take(stats, &stats->sweepers);
     if (!sweeper)
-        sweeper = alloc_lazily(sizeof *sweeper + stats->device->workers * sizeof(lane *), err);
+        sweeper =
+            alloc_lazily(sizeof *sweeper + stats->device->workers * sizeof(thread_counts *), err);
     if (sweeper) {
         sweeper->stats = stats;
         sweeper->count = GN_ISA_PICK(gn_count, stats->device->isa);
@@ -55,7 +57,7 @@ gn_sweeper *gn_sweeper_take(gn_stats *stats, gn_error *err)
 void gn_sweeper_destroy(gn_sweeper *sweeper)
 {
     for (int i = 0; i < sweeper->stats->device->workers; i++)
-        free(sweeper->lanes[i]);
+        free(sweeper->threads[i]);
     free(sweeper);
 }
 
@@ -67,7 +69,7 @@ void gn_sweeper_return(gn_sweeper *sweeper)
     }
     gn_word_totals_clear(&sweeper->digits[0]);
     gn_word_totals_clear(&sweeper->digits[1]);
-    gn_spare_return(sweeper->stats, &sweeper->stats->sweepers, &sweeper->spare);
+    gn_pool_return(sweeper->stats, &sweeper->stats->sweepers, &sweeper->item);
 }
 
 gn_word_totals *gn_sweeper_digits(gn_sweeper *sweeper)
@@ -86,7 +88,8 @@ typedef struct sweep {
     gn_extent wanted[2];
 } sweep;
 
-static void count_bytes(const sweep *s, lane *mine, const uint8_t *bytes, size_t n, gn_ahead ahead)
+static void count_bytes(const sweep *s, thread_counts *mine, const uint8_t *bytes, size_t n,
+                        gn_ahead ahead)
 {
     if (s->in_pairs)
         s->sweeper->count->bytes_or_pairs(&mine->bytes, &mine->words[PAIRS], bytes, n, ahead);
@@ -94,8 +97,8 @@ static void count_bytes(const sweep *s, lane *mine, const uint8_t *bytes, size_t
         s->sweeper->count->bytes(&mine->bytes, bytes, n, ahead);
 }
 
-static void count_digits(const sweep *s, lane *mine, int probe, const void *samples, size_t n,
-                         gn_ahead ahead)
+static void count_digits(const sweep *s, thread_counts *mine, int probe, const void *samples,
+                         size_t n, gn_ahead ahead)
 {
     const gn_tally *tally = s->tally;
     const gn_count_kernels *count = s->sweeper->count;
@@ -111,7 +114,7 @@ static void count_digits(const sweep *s, lane *mine, int probe, const void *samp
     }
 }
 
-static void sweep_block(const sweep *s, lane *mine, const void *samples, size_t n)
+static void sweep_block(const sweep *s, thread_counts *mine, const void *samples, size_t n)
 {
     const gn_tally *tally = s->tally;
     const size_t size = n * gn_type_size(tally->type);
@@ -136,7 +139,7 @@ static void sweep_block(const sweep *s, lane *mine, const void *samples, size_t 
 static bool sweep_tile(void *context, size_t index, int worker, gn_error *err)
 {
     const sweep *s = context;
-    lane **mine = &s->sweeper->lanes[worker];
+    thread_counts **mine = &s->sweeper->threads[worker];
     if (!*mine && !(*mine = alloc_lazily(sizeof **mine, err)))
         return false;
     if (!(*mine)->used)
@@ -185,7 +188,7 @@ bool gn_sweep(gn_sweeper *sweeper, gn_tally *tally, gn_host_rows samples, int wo
     return gn_parallel_for(workers, s.tiles, sweep_tile, &s, err);
 }
 
-static void collect_lane(const gn_count_kernels *count, lane *from, gn_tally *tally)
+static void collect_thread(const gn_count_kernels *count, thread_counts *from, gn_tally *tally)
 {
     gn_extent_include(&tally->extent, from->extent);
     if (tally->pass == 0)
@@ -210,10 +213,10 @@ static void collect_lane(const gn_count_kernels *count, lane *from, gn_tally *ta
 
 typedef struct gathering {
     const gn_sweeper *sweeper;
-    lane *into;
+    thread_counts *into;
 } gathering;
 
-static bool is_other_lane(const lane *candidate, const gathering *g)
+static bool is_other_thread(const thread_counts *candidate, const gathering *g)
 {
     return candidate && candidate->used && candidate != g->into;
 }
@@ -223,8 +226,8 @@ static bool gather_stretch(void *context, size_t index, G_GNUC_UNUSED int worker
 {
     const gathering *g = context;
     for (int i = 0; i < g->sweeper->stats->device->workers; i++) {
-        lane *from = g->sweeper->lanes[i];
-        for (int t = 0; t < TABLES && is_other_lane(from, g); t++)
+        thread_counts *from = g->sweeper->threads[i];
+        for (int t = 0; t < TABLES && is_other_thread(from, g); t++)
             g->sweeper->count->move_words(&from->words[t], &g->into->words[t], index * STRETCH,
                                           (index + 1) * STRETCH);
     }
@@ -238,17 +241,17 @@ static void gather_tables(const gn_sweeper *sweeper)
     gathering g = {sweeper};
     int tables = 0;
     for (int i = 0; i < workers; i++) {
-        if (!g.into && is_other_lane(sweeper->lanes[i], &g))
-            g.into = sweeper->lanes[i];
-        for (int t = 0; t < TABLES && is_other_lane(sweeper->lanes[i], &g); t++)
-            tables += sweeper->lanes[i]->words[t].ways_used;
+        if (!g.into && is_other_thread(sweeper->threads[i], &g))
+            g.into = sweeper->threads[i];
+        for (int t = 0; t < TABLES && is_other_thread(sweeper->threads[i], &g); t++)
+            tables += sweeper->threads[i]->words[t].ways_used;
     }
     if (tables < GATHER_FROM)
         return;
     gn_parallel_for(workers, 65536 / STRETCH, gather_stretch, &g, NULL);
     for (int i = 0; i < workers; i++)
-        for (int t = 0; t < TABLES && is_other_lane(sweeper->lanes[i], &g); t++) {
-            int *from = &sweeper->lanes[i]->words[t].ways_used, *to = &g.into->words[t].ways_used;
+        for (int t = 0; t < TABLES && is_other_thread(sweeper->threads[i], &g); t++) {
+            int *from = &sweeper->threads[i]->words[t].ways_used, *to = &g.into->words[t].ways_used;
             *to = MAX(*to, *from > 0);
             *from = 0;
         }
@@ -258,8 +261,8 @@ void gn_sweeper_collect(gn_sweeper *sweeper, gn_tally *tally)
 {
     gather_tables(sweeper);
     for (int i = 0; i < sweeper->stats->device->workers; i++)
-        if (sweeper->lanes[i] && sweeper->lanes[i]->used)
-            collect_lane(sweeper->count, sweeper->lanes[i], tally);
+        if (sweeper->threads[i] && sweeper->threads[i]->used)
+            collect_thread(sweeper->count, sweeper->threads[i], tally);
     tally->seen += sweeper->uncollected;
     sweeper->uncollected = 0;
 }

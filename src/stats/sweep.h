@@ -21,7 +21,7 @@ typedef struct gn_host_rows {
 
 enum {
     GN_TASK_SAMPLES = 1 << 16, // Samples to a task.
-    GN_PER_WORKER = 1 << 17,   // Fewer are not worth waking a thread for.
+    GN_PER_WORKER = 1 << 17,   // Fewer samples than this do not repay waking a thread.
 };
 
 // As one row, if there are no gaps between them.

@@ -6,8 +6,8 @@
 
 enum {
     LEAST_SAMPLES = 1 << 15,
-    SAMPLES_PER_SCOUT = 64,
-    MOST_SCOUTS = 4096,
+    SAMPLES_PER_PILOT = 64,
+    MAX_PILOT = 4096,
     MOST_KEPT = 6, // One sample in so many.
 };
 
@@ -43,33 +43,33 @@ static bool survey_all(const search *s, const void *data, size_t count, gn_inter
     return true;
 }
 
-// A share of the scouts that is beyond the limit in all but one image of 30,000.
-static double with_margin(double share, size_t scouts)
+// A share of the pilot sample that is beyond the limit in all but one image of 30,000.
+static double with_margin(double share, size_t pilot_size)
 {
-    return share + 4 * (sqrt(share * (double)scouts) + 1) / (double)scouts;
+    return share + 4 * (sqrt(share * (double)pilot_size) + 1) / (double)pilot_size;
 }
 
-// Steps of the golden ratio spread evenly, and keep in step with no pattern of an image's.
+// Golden-ratio steps spread the pilot evenly, and do not alias with periodic patterns in the image.
 static bool find_body(search *s, gn_interval fractions)
 {
-    const size_t scouts = MIN(s->total / SAMPLES_PER_SCOUT, MOST_SCOUTS);
+    const size_t pilot_size = MIN(s->total / SAMPLES_PER_PILOT, MAX_PILOT);
     const size_t size = gn_type_size(s->type);
-    const double low = with_margin(fractions.low, scouts);
-    const double high = with_margin(1 - fractions.high, scouts);
+    const double low = with_margin(fractions.low, pilot_size);
+    const double high = with_margin(1 - fractions.high, pilot_size);
     const double room = 0.8 / MOST_KEPT - low - high;
     if (room < 0)
         return false;
-    uint64_t scouted[MOST_SCOUTS];
-    for (uint32_t i = 0, turn = 0; i < scouts; i++, turn += 0x9e3779b9) {
+    uint64_t pilot[MAX_PILOT];
+    for (uint32_t i = 0, turn = 0; i < pilot_size; i++, turn += 0x9e3779b9) {
         const size_t index = turn * (uint64_t)s->total >> 32;
         const gn_walk walk = gn_walk_start(s->samples.columns, index, index + 1);
-        memcpy((char *)scouted + i * size, gn_walk_place(&walk, &s->samples, size), size);
+        memcpy((char *)pilot + i * size, gn_walk_place(&walk, &s->samples, size), size);
     }
     gn_survey survey;
-    if (!survey_all(s, scouted, scouts, (gn_interval){low, 1 - high}, &survey))
+    if (!survey_all(s, pilot, pilot_size, (gn_interval){low, 1 - high}, &survey))
         return false;
     s->body = survey.limits;
-    return (double)survey.nonfinite <= room * (double)scouts;
+    return (double)survey.nonfinite <= room * (double)pilot_size;
 }
 
 static bool keep_tails(void *context, size_t index, G_GNUC_UNUSED int worker,

@@ -11,8 +11,8 @@
 
 typedef struct gn_probe {
     uint64_t prefix;        // The digits that are settled, and then zeros.
-    uint64_t population;    // How many keys begin so.
-    uint64_t rank;          // Among those.
+    uint64_t population;    // How many keys have this prefix.
+    uint64_t rank;          // Among the keys with that prefix.
     gn_word_totals *digits; // The count of digit 0 is ignored: it follows from the population.
 } gn_probe;
 

@@ -38,7 +38,7 @@ static int32_t draw_key(bench *b, gn_type type)
     return (int32_t)(bits ^ sign);
 }
 
-static gn_interval draw_interval(bench *b, gn_type type)
+static gn_value_range draw_interval(bench *b, gn_type type)
 {
     int64_t first = draw_key(b, type), second = draw_key(b, type);
     uint32_t kind = draw(b) % 16;
@@ -48,12 +48,12 @@ static gn_interval draw_interval(bench *b, gn_type type)
                                   : CLAMP(second, INT32_MIN, INT32_MAX);
     }
     if (kind == 15 && type == GN_FLOAT)
-        return gn_point(GN_NAN_BITS, type);
-    return (gn_interval){MIN(first, second), MAX(first, second),
-                         type == GN_FLOAT && draw(b) % 8 == 0};
+        return gn_singleton(GN_NAN_BITS, type);
+    return (gn_value_range){MIN(first, second), MAX(first, second),
+                            type == GN_FLOAT && draw(b) % 8 == 0};
 }
 
-static uint32_t draw_member(bench *b, gn_interval x, gn_type type)
+static uint32_t draw_member(bench *b, gn_value_range x, gn_type type)
 {
     uint32_t kind = draw(b) % 8;
     if (x.low > x.high || (x.nan && draw(b) % 3 == 0))
@@ -74,28 +74,28 @@ static gn_type operand_type(gn_op op, int operand)
     return op >= GN_OP_IADD && op <= GN_OP_FROM_BITS ? GN_INT : GN_FLOAT;
 }
 
-static gn_interval interval_at(const bench *b, int slot, unsigned lane)
+static gn_value_range interval_at(const bench *b, int slot, unsigned lane)
 {
     size_t at = slot * GN_LANES + lane;
-    return (gn_interval){(int32_t)b->low[at], (int32_t)b->high[at], b->nan[at]};
+    return (gn_value_range){(int32_t)b->low[at], (int32_t)b->high[at], b->nan[at]};
 }
 
 static void check_lane(const bench *b, gn_op op, unsigned lane)
 {
-    gn_interval got = interval_at(b, RESULT, lane);
-    gn_interval want = gn_point(b->values[RESULT * GN_LANES + lane], gn_ops[op].type);
+    gn_value_range got = interval_at(b, RESULT, lane);
+    gn_value_range want = gn_singleton(b->values[RESULT * GN_LANES + lane], gn_ops[op].type);
     bool points = true, inside = (want.nan ? got.nan : got.low <= want.low && want.low <= got.high);
     for (int i = 0; i < gn_ops[op].operands; i++)
-        points &= gn_is_point(interval_at(b, i, lane));
+        points &= gn_is_singleton(interval_at(b, i, lane));
     bool valid = gn_ops[op].type == GN_FLOAT
                      ? MIN(got.low, got.high) >= ~GN_INFINITE_KEY &&
                            MAX(got.low, got.high) <= GN_INFINITE_KEY &&
                            (got.low <= got.high || got.low == GN_INFINITE_KEY)
                      : got.low <= got.high && !got.nan;
-    if (inside && valid && (!points || gn_is_point(got)))
+    if (inside && valid && (!points || gn_is_singleton(got)))
         return;
     for (int i = 0; i <= RESULT; i++) {
-        gn_interval x = interval_at(b, i, lane);
+        gn_value_range x = interval_at(b, i, lane);
         print_error("%08x (%g) in %08x (%g) to %08x (%g)%s\n", b->values[i * GN_LANES + lane],
                     gn_float(b->values[i * GN_LANES + lane]), x.low, gn_float(gn_key(x.low)),
                     x.high, gn_float(gn_key(x.high)), x.nan ? " or NaN" : "");
@@ -107,14 +107,14 @@ static void check_operation(bench *b, gn_isa isa, gn_op op)
 {
     gn_instr instr = {op, .to = RESULT * GN_LANES + 1, .from = {1, GN_LANES + 1, 2 * GN_LANES + 1}};
     for (size_t at = 0; at < (size_t)gn_ops[op].operands * GN_LANES; at++) {
-        gn_interval x = draw_interval(b, operand_type(op, at / GN_LANES));
+        gn_value_range x = draw_interval(b, operand_type(op, at / GN_LANES));
         if (op == GN_OP_HERMITE || (op == GN_OP_MIX && at / GN_LANES == 2 && at % 2))
-            x = (gn_interval){CLAMP(x.low, 0, gn_key_of(1)),
-                              CLAMP(MAX(x.low, x.high), 0, gn_key_of(1))};
+            x = (gn_value_range){CLAMP(x.low, 0, gn_key_of(1)),
+                                 CLAMP(MAX(x.low, x.high), 0, gn_key_of(1))};
         b->low[at] = x.low, b->high[at] = x.high, b->nan[at] = x.nan ? ~0u : 0;
     }
     GN_ISA_PICK(gn_shader_intervals, isa)
-        ->op[op](&b->machine, (gn_planes){b->low, b->high, b->nan}, &instr);
+        ->op[op](&b->machine, (gn_range_planes){b->low, b->high, b->nan}, &instr);
     for (int point = 0; point < POINTS; point++) {
         for (size_t at = 0; at < (size_t)gn_ops[op].operands * GN_LANES; at++)
             b->values[at] = draw_member(b, interval_at(b, at / GN_LANES, at % GN_LANES),

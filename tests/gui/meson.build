@@ -1,4 +1,4 @@
 unit_tests += {
-  'viewer': {'sources': files('viewer.c', '../../gui/lane.c'), 'dependencies': [viewer]},
+  'viewer': {'sources': files('viewer.c', '../../gui/job_queue.c'), 'dependencies': [viewer]},
 }
 script_tests += {'gui': {'files': files('test_capture_page.py', 'test_inspect_page.py')}}

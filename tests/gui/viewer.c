@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "inspect/render.h"
-#include "lane.h"
+#include "job_queue.h"
 
 enum { WIDTH = 61, HEIGHT = 37 };
 
@@ -188,15 +188,15 @@ static void append(void *shown, void *job)
 
 static void assert_lane_shows(bool shows_overtaken, const char *want)
 {
-    const lane_type type = {shout, append, g_free, shows_overtaken};
+    const job_type type = {shout, append, g_free, shows_overtaken};
     g_autoptr(GString) shown = g_string_new(NULL);
-    lane *l = lane_create(&type, shown);
+    job_queue *l = job_queue_create(&type, shown);
     for (const char *letter = "abcd"; *letter; letter++)
-        lane_submit(l, g_strndup(letter, 1));
-    while (lane_is_busy(l))
+        job_queue_submit(l, g_strndup(letter, 1));
+    while (job_queue_is_busy(l))
         g_main_context_iteration(NULL, true);
-    lane_submit(l, g_strdup("e"));
-    lane_destroy(l);
+    job_queue_submit(l, g_strdup("e"));
+    job_queue_destroy(l);
     g_main_context_iteration(NULL, false);
     assert_string_equal(shown->str, want);
 }

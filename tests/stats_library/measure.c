@@ -153,7 +153,8 @@ static void mislead_scouts(gn_sample_type type, void *data, size_t count, bool o
                    ends[outwards && k % 2]);
 }
 
-// The CPU finds such limits among the tails alone, having guessed from scouts where those begin.
+// The CPU finds such limits among the tails alone, having guessed from a pilot sample where those
+// begin.
 STATS_TEST(limits_near_the_ends_of_a_large_image)
 {
     const gn_sample_type types[] = {GN_F32, GN_F32, GN_U32, GN_I32, GN_F64};

@@ -65,7 +65,7 @@ static void barrier(const vk_commands *list, stage from, stage to)
                                             NULL, 0, NULL);
 }
 
-// Each barrier names only the two stages that it parts. Together they form a chain.
+// Each barrier names only the stages before and after it. Together they form a chain.
 static void before_command(vk_commands *list, stage next)
 {
     if (!list->pool)
@@ -157,7 +157,8 @@ static void fill_set(const gn_vk_device *vk, const gn_vk_pipeline *pipeline, VkD
     const size_t slot = (size_t)p->used++ * DISPATCH_BYTES;
     const size_t stride = sizeof(launch_header) + (launches->params_size + 15) / 16 * 16;
     VkDescriptorBufferInfo buffers[GN_MAX_BINDINGS][GN_MAX_BATCH];
-    char records[DISPATCH_BYTES]; // Memory on the card takes one long write far sooner than many.
+    char
+        records[DISPATCH_BYTES]; // One long write to GPU memory is far faster than many short ones.
     memset(records, 0, count * stride);
     for (uint32_t i = 0; i < count; i++) {
         launch_header header = {.groups = launches[i].groups};

@@ -8,7 +8,7 @@ enum { PATIENT_ROUNDS = 2048, PATIENT_WORK = 1 << 19 };
 
 // Studying a program
 
-static unsigned axis_of(const gn_domain *d, const gn_instr *instr)
+static unsigned axis_of(const gn_input_space *d, const gn_instr *instr)
 {
     if (instr->op == GN_OP_VARYING)
         return instr->imm;
@@ -18,7 +18,7 @@ static unsigned axis_of(const gn_domain *d, const gn_instr *instr)
     return GN_MAX_AXES;
 }
 
-void gn_domain_study(gn_domain *d)
+void gn_input_space_study(gn_input_space *d)
 {
     const gn_program *program = d->program;
     gn_facts_find(&d->facts, program);
@@ -34,7 +34,7 @@ void gn_domain_study(gn_domain *d)
         gn_enclose_texels(&d->environment.samplers[i], d->environment.isa, d->texels[i]);
 }
 
-void gn_domain_clear(gn_domain *d)
+void gn_input_space_clear(gn_input_space *d)
 {
     gn_facts_clear(&d->facts);
     g_clear_pointer(&d->texels, g_free);
@@ -42,13 +42,13 @@ void gn_domain_clear(gn_domain *d)
 
 // Inputs
 
-// The lanes that have taken both ways somewhere, and have not met themselves again.
+// The lanes that have taken both arms of a branch whose paths have not joined yet.
 static gn_lanes unsure_lanes(const gn_vm *m)
 {
     return gn_lanes_and(m->active, gn_lanes_or(gn_vm_waiting(m), m->discarded));
 }
 
-static void fill(gn_enclosure *e, gn_slot slot, gn_interval x)
+static void fill(gn_enclosure *e, gn_slot slot, gn_value_range x)
 {
     GN_EACH_BIT (group, e->interpreter.machine.groups)
         for (unsigned lane = group * GN_GROUP; lane < (group + 1) * GN_GROUP; lane++)
@@ -56,41 +56,41 @@ static void fill(gn_enclosure *e, gn_slot slot, gn_interval x)
 }
 
 // Where a box has four lanes, each has one corner of every quad that the box touches.
-static gn_span span_of(const gn_enclosure *e, unsigned lane, unsigned axis)
+static gn_key_range span_of(const gn_enclosure *e, unsigned lane, unsigned axis)
 {
-    const gn_domain *d = e->domain;
-    gn_span span = e->boxes[MIN(lane / d->lanes_a_box, e->box_count - 1) * d->axes + axis];
+    const gn_input_space *d = e->domain;
+    gn_key_range span = e->boxes[MIN(lane / d->lanes_a_box, e->box_count - 1) * d->axes + axis];
     if (axis >= GN_AXIS_INPUTS || d->lanes_a_box == 1)
         return span;
     int32_t odd = lane >> axis & 1;
-    return (gn_span){(span.low & ~1) + odd, (span.high & ~1) + odd};
+    return (gn_key_range){(span.low & ~1) + odd, (span.high & ~1) + odd};
 }
 
 static void read_input(gn_enclosure *e, const gn_instr *instr)
 {
     unsigned axis = axis_of(e->domain, instr);
     if (axis == GN_MAX_AXES) {
-        fill(e, instr->to, gn_point(e->domain->environment.inputs[instr->imm], instr->type));
+        fill(e, instr->to, gn_singleton(e->domain->environment.inputs[instr->imm], instr->type));
         return;
     }
     for (unsigned lane = 0; lane < GN_LANES; lane++) {
-        gn_span s = span_of(e, lane, axis);
+        gn_key_range s = span_of(e, lane, axis);
         if (axis < GN_AXIS_INPUTS)
-            s = (gn_span){gn_key_of((float)s.low + 0.5f), gn_key_of((float)s.high + 0.5f)};
-        gn_enclosure_set(e, instr->to, lane, (gn_interval){s.low, s.high});
+            s = (gn_key_range){gn_key_of((float)s.low + 0.5f), gn_key_of((float)s.high + 0.5f)};
+        gn_enclosure_set(e, instr->to, lane, (gn_value_range){s.low, s.high});
     }
 }
 
 // Arrays
 
 // The elements that a lane's index may name.
-static gn_span elements_of(const gn_enclosure *e, const gn_instr *instr, unsigned lane)
+static gn_key_range elements_of(const gn_enclosure *e, const gn_instr *instr, unsigned lane)
 {
-    gn_interval index = gn_enclosure_get(e, instr->from[0], lane);
+    gn_value_range index = gn_enclosure_get(e, instr->from[0], lane);
     int32_t last = (int32_t)e->domain->program->arrays[instr->imm].count - 1;
     if (index.low < 0)
-        return (gn_span){0, last};
-    return (gn_span){MIN(index.low, last), MIN(index.high, last)};
+        return (gn_key_range){0, last};
+    return (gn_key_range){MIN(index.low, last), MIN(index.high, last)};
 }
 
 static void load(gn_enclosure *e, const gn_instr *instr)
@@ -100,8 +100,8 @@ static void load(gn_enclosure *e, const gn_instr *instr)
     GN_EACH_BIT (group, m->groups) {
         GN_EACH_BIT (member, m->active.group[group]) {
             unsigned lane = group * GN_GROUP + member;
-            gn_span s = elements_of(e, instr, lane);
-            gn_interval x = gn_enclosure_get(e, gn_array_slot(array, s.low), lane);
+            gn_key_range s = elements_of(e, instr, lane);
+            gn_value_range x = gn_enclosure_get(e, gn_array_slot(array, s.low), lane);
             for (int32_t i = s.low + 1; i <= s.high; i++)
                 x = gn_join(x, gn_enclosure_get(e, gn_array_slot(array, i), lane));
             gn_enclosure_set(e, instr->to, lane, x);
@@ -110,7 +110,7 @@ static void load(gn_enclosure *e, const gn_instr *instr)
     }
 }
 
-// Writes an element in `lanes`. Where the write is in doubt, the old value may also have stayed.
+// Writes an element in `lanes`. If the write may not happen, the element also keeps its old value.
 static void write_element(gn_enclosure *e, gn_slot element, gn_slot from, gn_lanes lanes,
                           gn_lanes doubt)
 {
@@ -128,11 +128,12 @@ static void store(gn_enclosure *e, const gn_instr *instr)
 {
     const gn_vm *m = &e->interpreter.machine;
     gn_lanes doubt = unsure_lanes(m);
-    gn_span spans[GN_LANES], all = {INT32_MAX, 0};
+    gn_key_range spans[GN_LANES], all = {INT32_MAX, 0};
     for (unsigned lane = 0; lane < GN_LANES; lane++) {
-        gn_span s = spans[lane] =
-            gn_lanes_has(&m->active, lane) ? elements_of(e, instr, lane) : (gn_span){INT32_MAX, -1};
-        all = (gn_span){MIN(all.low, s.low), MAX(all.high, s.high)};
+        gn_key_range s = spans[lane] = gn_lanes_has(&m->active, lane)
+                                           ? elements_of(e, instr, lane)
+                                           : (gn_key_range){INT32_MAX, -1};
+        all = (gn_key_range){MIN(all.low, s.low), MAX(all.high, s.high)};
         if (s.low < s.high)
             gn_lanes_add(&doubt, lane);
     }
@@ -151,7 +152,7 @@ static void clear(gn_enclosure *e, const gn_instr *instr)
 {
     const gn_vm *m = &e->interpreter.machine;
     const gn_array array = m->program->arrays[instr->imm];
-    fill(e, e->spare, (gn_interval){0});
+    fill(e, e->spare, (gn_value_range){0});
     for (uint32_t i = 0; i < array.count; i++)
         write_element(e, gn_array_slot(array, i), e->spare, m->active, unsure_lanes(m));
 }
@@ -165,7 +166,7 @@ static void compute_one(gn_enclosure *e, const gn_instr *instr)
     const gn_fact *facts;
     size_t count;
     switch (instr->op) {
-    case GN_OP_CONST: fill(e, instr->to, gn_point(instr->imm, instr->type)); break;
+    case GN_OP_CONST: fill(e, instr->to, gn_singleton(instr->imm, instr->type)); break;
     case GN_OP_INPUT:
     case GN_OP_VARYING: read_input(e, instr); break;
     case GN_OP_LOAD: load(e, instr); break;
@@ -249,7 +250,7 @@ static void repeat(gn_vm *m, const gn_instr *instr, uint32_t round)
 
 static const gn_algebra intervals = {compute, decide, move, repeat, gn_resume};
 
-bool gn_enclosure_init(gn_enclosure *e, const gn_domain *domain, gn_error *err)
+bool gn_enclosure_init(gn_enclosure *e, const gn_input_space *domain, gn_error *err)
 {
     const gn_program *program = domain->program;
     const size_t size = program->plane_size + (1 + 2 * (size_t)domain->facts.all->len) * GN_LANES;
@@ -267,7 +268,7 @@ bool gn_enclosure_init(gn_enclosure *e, const gn_domain *domain, gn_error *err)
     gn_vm_init(&e->interpreter.machine, &intervals, program);
     uint32_t *values = e->interpreter.values;
     if (values)
-        e->planes = (gn_planes){values, values + size, values + 2 * size};
+        e->planes = (gn_range_planes){values, values + size, values + 2 * size};
     return values != NULL;
 }
 
@@ -278,7 +279,7 @@ void gn_enclosure_clear(gn_enclosure *e)
     g_clear_pointer(&e->assumptions, g_array_unref);
 }
 
-// A write that is in doubt joins what was there, which must not be another box's.
+// An uncertain write is joined with the old value, so clear what the previous box left.
 static void forget(gn_enclosure *e)
 {
     size_t first = gn_slot_group(e->domain->program->arrays[0].first, 0),
@@ -289,7 +290,7 @@ static void forget(gn_enclosure *e)
 }
 
 // Whether a box has pixels of the kind that a lane stands for.
-static bool shows(const gn_enclosure *e, const gn_span *box, unsigned lane)
+static bool shows(const gn_enclosure *e, const gn_key_range *box, unsigned lane)
 {
     for (unsigned axis = 0; e->domain->lanes_a_box > 1 && axis < GN_AXIS_INPUTS; axis++)
         if (box[axis].low == box[axis].high && (box[axis].low ^ lane >> axis) & 1)
@@ -297,10 +298,10 @@ static bool shows(const gn_enclosure *e, const gn_span *box, unsigned lane)
     return true;
 }
 
-bool gn_enclose(gn_enclosure *e, const gn_span *boxes, size_t count, gn_outcome *outcomes,
+bool gn_enclose(gn_enclosure *e, const gn_key_range *boxes, size_t count, gn_outcome *outcomes,
                 gn_error *err)
 {
-    const gn_domain *d = e->domain;
+    const gn_input_space *d = e->domain;
     gn_vm *m = &e->interpreter.machine;
     gn_lanes lanes = {0};
     for (unsigned lane = 0; lane < count * d->lanes_a_box; lane++)

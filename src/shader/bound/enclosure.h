@@ -9,13 +9,13 @@
 // A box's axes are the pixel's column and row, and then the ranged scalars as keys.
 enum { GN_AXIS_X, GN_AXIS_Y, GN_AXIS_INPUTS, GN_MAX_AXES = GN_AXIS_INPUTS + GN_SHADER_MAX_RANGED };
 
-typedef struct gn_span {
+typedef struct gn_key_range {
     int32_t low, high; // Inclusive.
-} gn_span;
+} gn_key_range;
 
 // What the shader may give somewhere in a box.
 typedef struct gn_outcome {
-    gn_interval color[4];
+    gn_value_range color[4];
     bool may_discard;
 } gn_outcome;
 
@@ -29,7 +29,7 @@ static inline void gn_outcome_join(gn_outcome *to, const gn_outcome *from)
 }
 
 // What the threads share. The caller fills in the first part.
-typedef struct gn_domain {
+typedef struct gn_input_space {
     const gn_program *program; // With every slot wide.
     gn_environment environment;
     size_t samplers;
@@ -39,11 +39,11 @@ typedef struct gn_domain {
     bool is_read[GN_MAX_AXES];
     unsigned lanes_a_box; // 4 if the program looks across quads, and else 1.
     gn_facts facts;
-    gn_interval (*texels)[4]; // Of each sampler, all its texels.
-} gn_domain;
+    gn_value_range (*texels)[4]; // Of each sampler, all its texels.
+} gn_input_space;
 
-void gn_domain_study(gn_domain *domain);
-void gn_domain_clear(gn_domain *domain); // Accepts a zeroed one.
+void gn_input_space_study(gn_input_space *domain);
+void gn_input_space_clear(gn_input_space *domain); // Accepts a zeroed one.
 
 typedef struct gn_assumption {
     gn_lanes lanes;
@@ -53,12 +53,12 @@ typedef struct gn_assumption {
 // For one thread.
 typedef struct gn_enclosure {
     gn_interpreter interpreter; // For its samplers; its values are the low ends.
-    const gn_domain *domain;
+    const gn_input_space *domain;
     const gn_interval_kernels *kernels;
-    gn_planes planes;
+    gn_range_planes planes;
     gn_slot spare; // A slot past the program's. Two for each fact follow.
 
-    const gn_span *boxes;
+    const gn_key_range *boxes;
     size_t box_count;
     gn_lanes *stored; // By depth: the lanes whose arrays have grown in the loop's round.
     gn_lanes widening;
@@ -66,21 +66,21 @@ typedef struct gn_enclosure {
     int64_t work;        // The costs of all that it has run, for each group.
 } gn_enclosure;
 
-bool gn_enclosure_init(gn_enclosure *e, const gn_domain *domain, gn_error *err);
+bool gn_enclosure_init(gn_enclosure *e, const gn_input_space *domain, gn_error *err);
 void gn_enclosure_clear(gn_enclosure *e); // Also after a failure, or if it is zeroed.
 
 // Runs up to GN_LANES / lanes_a_box boxes, each of `axes` spans.
-bool gn_enclose(gn_enclosure *e, const gn_span *boxes, size_t count, gn_outcome *outcomes,
+bool gn_enclose(gn_enclosure *e, const gn_key_range *boxes, size_t count, gn_outcome *outcomes,
                 gn_error *err);
 
-static inline gn_interval gn_enclosure_get(const gn_enclosure *e, gn_slot slot, unsigned lane)
+static inline gn_value_range gn_enclosure_get(const gn_enclosure *e, gn_slot slot, unsigned lane)
 {
     size_t at = gn_slot_lane(slot, lane);
-    return (gn_interval){(int32_t)e->planes.low[at], (int32_t)e->planes.high[at],
-                         e->planes.nan[at]};
+    return (gn_value_range){(int32_t)e->planes.low[at], (int32_t)e->planes.high[at],
+                            e->planes.nan[at]};
 }
 
-static inline void gn_enclosure_set(gn_enclosure *e, gn_slot slot, unsigned lane, gn_interval x)
+static inline void gn_enclosure_set(gn_enclosure *e, gn_slot slot, unsigned lane, gn_value_range x)
 {
     size_t at = gn_slot_lane(slot, lane);
     e->planes.low[at] = x.low;
@@ -89,5 +89,5 @@ static inline void gn_enclosure_set(gn_enclosure *e, gn_slot slot, unsigned lane
 }
 
 // In textures.c: all the texels of a sampler, and a SAMPLE or FETCH.
-void gn_enclose_texels(const gn_sampler *sampler, gn_isa isa, gn_interval texels[4]);
+void gn_enclose_texels(const gn_sampler *sampler, gn_isa isa, gn_value_range texels[4]);
 void gn_enclose_sample(gn_enclosure *e, const gn_instr *instr);

@@ -1,13 +1,13 @@
 #include "shader/bound/rules.h"
 
 // As keys.
-static inline range load(gn_planes p, gn_slot slot, unsigned group, unsigned part)
+static inline range load(gn_range_planes p, gn_slot slot, unsigned group, unsigned part)
 {
     return (range){*at(p.low, slot, group, part), *at(p.high, slot, group, part),
                    *at(p.nan, slot, group, part)};
 }
 
-INLINE void store(gn_planes p, gn_slot slot, unsigned group, unsigned part, range x)
+INLINE void store(gn_range_planes p, gn_slot slot, unsigned group, unsigned part, range x)
 {
     *at(p.low, slot, group, part) = x.low;
     *at(p.high, slot, group, part) = x.high;
@@ -47,7 +47,7 @@ INLINE bool absorbs_nan(gn_op op)
 }
 
 INLINE void apply_rule(gn_op op, rule *enclose, int operands, gn_type type, const gn_vm *m,
-                       gn_planes planes, const gn_instr *instr)
+                       gn_range_planes planes, const gn_instr *instr)
 {
     GN_EACH_BIT (group, m->groups) {
 #pragma GCC unroll 1
@@ -107,7 +107,7 @@ static inline range guarded(range x, range other, const gn_fact *fact)
     return r;
 }
 
-static void narrow(const gn_vm *m, gn_planes planes, const gn_fact *fact, gn_slot other)
+static void narrow(const gn_vm *m, gn_range_planes planes, const gn_fact *fact, gn_slot other)
 {
     GN_EACH_BIT (group, m->groups) {
         for (unsigned part = 0; part < GN_GROUP; part += WIDTH) {
@@ -119,7 +119,7 @@ static void narrow(const gn_vm *m, gn_planes planes, const gn_fact *fact, gn_slo
     }
 }
 
-static void apply_select(const gn_vm *m, gn_planes planes, const gn_instr *instr,
+static void apply_select(const gn_vm *m, gn_range_planes planes, const gn_instr *instr,
                          const gn_fact *facts, size_t count)
 {
     GN_EACH_BIT (group, m->groups) {
@@ -144,7 +144,7 @@ static inline range member(range x, int axis, int side)
 }
 
 // The four lanes of a quad stand for the four kinds of pixel in the quads of one box.
-INLINE void apply_slope(int axis, const gn_vm *m, gn_planes planes, const gn_instr *instr,
+INLINE void apply_slope(int axis, const gn_vm *m, gn_range_planes planes, const gn_instr *instr,
                         const gn_lanes *unsure)
 {
     GN_EACH_BIT (group, m->groups) {
@@ -165,7 +165,8 @@ INLINE void apply_slope(int axis, const gn_vm *m, gn_planes planes, const gn_ins
     }
 }
 
-static void slopes(const gn_vm *m, gn_planes planes, const gn_instr *instr, const gn_lanes *unsure)
+static void slopes(const gn_vm *m, gn_range_planes planes, const gn_instr *instr,
+                   const gn_lanes *unsure)
 {
     if (instr->op == GN_OP_DPDX)
         apply_slope(1, m, planes, instr, unsure);
@@ -178,7 +179,7 @@ INLINE V mask_in(const gn_lanes *lanes, unsigned group, unsigned part)
     return lanes ? mask_of(lanes->group[group] >> part) : NONE;
 }
 
-// An end that moves stops at the next of few places: those of the booleans and of 0, and 1.0.
+// Widening moves a growing end to the next threshold: the keys of the booleans, 0 and 1.0.
 static inline range widened(range old, range now)
 {
     V low = pick(ibelow(now.low, ALL), bits(SIGN_BIT), is_negative(now.low));
@@ -188,7 +189,7 @@ static inline range widened(range old, range now)
                    pick(ibelow(old.high, now.high), high, old.high), old.nan | now.nan};
 }
 
-static void move(const gn_vm *m, gn_planes planes, gn_slot to, gn_slot from, gn_merge merge,
+static void move(const gn_vm *m, gn_range_planes planes, gn_slot to, gn_slot from, gn_merge merge,
                  gn_lanes *grown)
 {
     GN_EACH_BIT (group, m->groups) {
@@ -210,7 +211,7 @@ static void move(const gn_vm *m, gn_planes planes, gn_slot to, gn_slot from, gn_
 }
 
 #define DEFINE_KERNEL(name, operands, result, cost)                                                \
-    static void apply_##name(const gn_vm *m, gn_planes planes, const gn_instr *instr)              \
+    static void apply_##name(const gn_vm *m, gn_range_planes planes, const gn_instr *instr)        \
     {                                                                                              \
         if (GN_OP_##name < GN_OP_SELECT)                                                           \
             apply_rule(GN_OP_##name, rule_##name, operands, GN_##result, m, planes, instr);        \

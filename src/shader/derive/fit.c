@@ -26,7 +26,7 @@ typedef struct fit {
     uint32_t *free; // The parameters that may move.
     size_t free_count;
 
-    gn_model model;
+    gn_linear_model model;
     double *factor, *step;
     gn_progress progress;
     gn_error err; // Ends the fit, unless its status is GN_OK.
@@ -43,7 +43,8 @@ static bool is_over(const fit *f)
     return f->err.status || f->progress.done >= f->progress.total;
 }
 
-// Values with which the shader cannot run, as with a loop that no longer ends, are merely bad.
+// Values with which the shader cannot run, such as for an endless loop, count as a bad trial and
+// not as an error.
 static bool survives(fit *f, bool ok, const gn_error *err)
 {
     if (!ok && (err->status == GN_ERROR_CANCELLED || err->status == GN_ERROR_MEMORY))
@@ -73,9 +74,9 @@ static void move_to_trial(fit *f)
 
 // Brittle parameters
 
-// The least nudge to the exponent in pow(x, 2.), the count of a float loop or the seed of a hash
-// upsets the picture, and would spoil every step that the others take. Halving finds them.
-static void keep_supple(fit *f, const uint32_t *candidates, size_t count)
+// A tiny change to the exponent in pow(x, 2.), the count of a float loop or the seed of a hash
+// changes the picture abruptly, and would spoil every step. Bisection finds such parameters.
+static void keep_stable(fit *f, const uint32_t *candidates, size_t count)
 {
     double few_pixels = 2e-3 / sqrt((double)f->raster.width * f->raster.height);
     bool brittle = false;
@@ -90,8 +91,8 @@ static void keep_supple(fit *f, const uint32_t *candidates, size_t count)
         memcpy(f->free + f->free_count, candidates, count * sizeof *candidates);
         f->free_count += count;
     } else if (count > 1) {
-        keep_supple(f, candidates, count / 2);
-        keep_supple(f, candidates + count / 2, count - count / 2);
+        keep_stable(f, candidates, count / 2);
+        keep_stable(f, candidates + count / 2, count - count / 2);
     }
 }
 
@@ -140,8 +141,8 @@ static double typical_curvature(const fit *f)
     return count ? curvatures[count / 2] : 0;
 }
 
-// By Cholesky's method. Marquardt's damping alone would fling a parameter that hardly shows, so
-// each is also damped as if it showed as much as the typical one.
+// By Cholesky's method. Marquardt's damping alone would give huge steps to a parameter with little
+// effect, so each is also damped by the typical curvature.
 static bool solve(fit *f, double damping)
 {
     const size_t n = f->model.count;
@@ -178,7 +179,7 @@ static double try_step(fit *f, double length)
     return judge_trial(f);
 }
 
-// Damps more until a step gains, and then goes on that way for as long as it does.
+// Raises the damping until a step lowers the loss, then continues in that direction while it does.
 static bool advance(fit *f, double *damping)
 {
     for (int attempt = 0; attempt < 8; attempt++) {
@@ -210,8 +211,8 @@ static void descend(fit *f, float edges, bool edges_only)
     }
 }
 
-// Within a pixel of the target, the loss of a hard edge is a staircase, on which a step that must
-// gain soon finds none. So these are taken blindly, ever shorter, as a perceptron learns.
+// Within a pixel of the target, the loss of a hard edge is a staircase, where a line search soon
+// stalls. So these steps are taken unchecked, with shrinking length.
 static void settle_edges(fit *f)
 {
     enum { PATIENCE = 24 };
@@ -250,7 +251,7 @@ static void follow_edges(fit *f, bool shapes_first)
 }
 
 // Moves only the parameters that move no edge. If the shapes are right already, as when a scene is
-// lit anew, this spares them; every step that shifted a silhouette would be spoilt.
+// lit anew, this keeps them in place; any step that shifted a silhouette would raise the loss.
 static void descend_within_edges(fit *f)
 {
     gn_error err;
@@ -299,7 +300,7 @@ static void search(fit *f)
 
 // Rounds to as few digits as cost next to nothing, so that the source stays readable. A value that
 // hardly moved goes back to what was written.
-static void tidy(fit *f)
+static void round_values(fit *f)
 {
     double enough = fmin(1.01 * f->best.loss + gn_loss_floor(f->loss) / 100, f->start.loss);
     for (int digits = 1; digits < 7; digits++) {
@@ -328,10 +329,10 @@ static bool run_fit(fit *f, const gn_shader_parameters *parameters)
         return false;
     copy_point(f, &f->here, &f->start);
     copy_point(f, &f->best, &f->start);
-    keep_supple(f, all, f->count);
+    keep_stable(f, all, f->count);
     if (f->free_count) {
         search(f);
-        tidy(f);
+        round_values(f);
     }
     return !f->err.status || f->err.status == GN_ERROR_CANCELLED;
 }

@@ -65,7 +65,7 @@ INLINE V partial(gn_op op, int which, V a, V b, V c, V r)
     }
 }
 
-// Every weight is finite, so a lane without an adjoint hands back nothing, whatever it computed.
+// Every weight is finite, so a lane without an adjoint propagates nothing, whatever it computed.
 INLINE void weigh(gn_op op, const uint32_t *plane, const gn_instr *instr, int which,
                   uint32_t groups, float *weights)
 {
@@ -281,7 +281,7 @@ static float compare(const float *color, const float *target, bool clamp, float 
     return total(squares);
 }
 
-static bool harvest(float *row, float *to)
+static bool take_row(float *row, float *to)
 {
     V any = bits(0);
     for (size_t lane = 0; lane < GN_LANES; lane += WIDTH) {
@@ -309,5 +309,5 @@ static float dot(const float *a, const float *b, size_t count)
 
 #define WEIGHER_NAME(name) [GN_OP_##name] = weigh_##name,
 const gn_tape_kernels GN_ISA_NAME(gn_shader_tapes) = {
-    {CURVED_OPS(WEIGHER_NAME)}, sweep, watch_edge, cross_edge, gather, compare, harvest, dot,
+    {CURVED_OPS(WEIGHER_NAME)}, sweep, watch_edge, cross_edge, gather, compare, take_row, dot,
 };

@@ -62,7 +62,7 @@ typedef struct gn_tape_kernels {
                      float *counts);
 
     // Moves a row out, with 0 for what is not finite. Returns whether it holds anything.
-    bool (*harvest)(float *row, float *to);
+    bool (*take_row)(float *row, float *to);
 
     // `count` is a multiple of GN_LANES.
     float (*dot)(const float *a, const float *b, size_t count);

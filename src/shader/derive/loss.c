@@ -34,7 +34,7 @@ struct gn_shader_loss {
     // The pass that is under way.
     uint64_t pass;
     gn_tape_user *use;
-    const gn_model *model;
+    const gn_linear_model *model;
     float edges;
     size_t width; // Of a share's sums: the squared error, then what the pass is for.
     double *sums;
@@ -188,7 +188,7 @@ static void finish_gradient(const share *s, gn_tape *tape)
         ones[lane] = 1;
     gn_tape_sweep_prologue(tape);
     for (size_t i = 0; i < tape->derivation->parameters; i++)
-        if (tape->kernels->harvest(gn_tape_parameter(tape, i), row))
+        if (tape->kernels->take_row(gn_tape_parameter(tape, i), row))
             s->sums[1 + i] = 2 * tape->kernels->dot(row, ones, GN_LANES);
 }
 
@@ -196,7 +196,7 @@ static void finish_gradient(const share *s, gn_tape *tape)
 static void add_model(void *context, gn_tape *tape, const gn_lanes *lanes)
 {
     const share *s = context;
-    const gn_model *model = s->loss->model;
+    const gn_linear_model *model = s->loss->model;
     const size_t count = model->count, size = (size_t)s->loss->channels * GN_LANES;
     float *slopes = s->worker->slopes;
     g_autofree uint8_t *reached = g_new0(uint8_t, count + 1);
@@ -205,8 +205,8 @@ static void add_model(void *context, gn_tape *tape, const gn_lanes *lanes)
         compare(s, tape, lanes, c, slopes + count * size + c * GN_LANES, counts);
         gn_tape_slopes(tape, c, counts, !model->edges_only);
         for (size_t i = 0; i < count; i++)
-            reached[i] |= tape->kernels->harvest(gn_tape_parameter(tape, model->chosen[i]),
-                                                 slopes + i * size + c * GN_LANES)
+            reached[i] |= tape->kernels->take_row(gn_tape_parameter(tape, model->chosen[i]),
+                                                  slopes + i * size + c * GN_LANES)
                           << c;
     }
     reached[count] = 0xff;
@@ -234,7 +234,7 @@ static bool prepare_worker(const gn_shader_loss *loss, worker *w, gn_error *err)
     }
     if (w->slopes_room < rows || (!w->tape && !(w->tape = gn_tape_create(&loss->derivation, err))))
         return false;
-    if (loss->use != add_errors) // A model leaves those of the other parameters behind.
+    if (loss->use != add_errors) // A linear model drops the slopes of the other parameters.
         memset(w->tape->adjoints, 0, loss->derivation.rows * sizeof(gn_row));
     w->pass = loss->pass;
     return gn_tape_prepare(w->tape, loss->use != add_errors, loss->edges, err);
@@ -289,7 +289,7 @@ bool gn_shader_loss_at(gn_shader_loss *loss, const float *values, float edges, d
     return run_pass(loss, values, value, gradient, gradient ? loss->derivation.parameters : 0, err);
 }
 
-bool gn_loss_linearise(gn_shader_loss *loss, const float *values, const gn_model *model,
+bool gn_loss_linearise(gn_shader_loss *loss, const float *values, const gn_linear_model *model,
                        gn_error *err)
 {
     double value;

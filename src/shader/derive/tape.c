@@ -73,7 +73,7 @@ static uint32_t row_of(const gn_tape *t, gn_slot slot)
     return t->derivation->row_of[slot / GN_GROUP];
 }
 
-// The row that takes a slot's adjoint: 0 unless a parameter has a say in its value.
+// The row that takes a slot's adjoint: 0 unless its value depends on a parameter.
 static uint32_t source_of(const gn_tape *t, gn_slot slot)
 {
     uint32_t row = row_of(t, slot);

@@ -203,7 +203,7 @@ static void pragma(gn_preprocessor *pp, directive d)
         g_hash_table_add(pp->once, real);
 }
 
-static bool obey(gn_preprocessor *pp, directive d)
+static bool run_directive(gn_preprocessor *pp, directive d)
 {
     if (!flush(pp))
         return false;
@@ -300,7 +300,7 @@ bool gn_preprocess(gn_preprocessor *pp, uint32_t file)
         } else if (length > 1) {
             directive d = {line + 1, length - 2};
             bool chooses = gn_token_among(d.name, "if ifdef ifndef elif else endif");
-            if (chooses ? !choose(pp, d, open) : is_active(open) && !obey(pp, d))
+            if (chooses ? !choose(pp, d, open) : is_active(open) && !run_directive(pp, d))
                 return false;
         }
     }

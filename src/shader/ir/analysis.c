@@ -206,7 +206,7 @@ static bool spread_varying(gn_analysis *a, const gn_builder *b, const gn_ref *re
             again |= a->varying[edge.from] && !a->varying[edge.to] && edge.to < ref;
             a->varying[edge.to] |= a->varying[edge.from];
         }
-        // Lanes that part in a construct are together again after it, unless some jump past it.
+        // Lanes that diverge in a construct converge after it, unless some jump past it.
         bool closes = node->op == GN_OP_END || node->op == GN_OP_ENDIF || node->op == GN_OP_REPEAT;
         if (closes && a->varying[node->imm] && reach[node->imm] < node->imm)
             a->varying[gn_scope_of(b, node->imm)] = true;

@@ -202,7 +202,7 @@ static void clear_meeting(meeting *m)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(meeting, clear_meeting)
 
-static gn_ref *brought(const meeting *m, uint32_t exit, uint32_t position)
+static gn_ref *value_at_exit(const meeting *m, uint32_t exit, uint32_t position)
 {
     return &m->values[(size_t)exit * m->cells->len + position];
 }
@@ -229,10 +229,10 @@ static meeting gather(gn_builder *b, const construct *c)
     m.values = g_new(gn_ref, (size_t)m.exits * m.cells->len + 1);
     for (uint32_t e = 0; e < m.exits; e++) {
         for (uint32_t i = 0; i < m.cells->len; i++)
-            *brought(&m, e, i) = gn_cell_get(b, g_array_index(m.cells, uint32_t, i));
+            *value_at_exit(&m, e, i) = gn_cell_get(b, g_array_index(m.cells, uint32_t, i));
         for (uint32_t i = 0; i < exit_at(c, e)->count; i++) {
             const entry *change = entry_at(c->changes, exit_at(c, e)->first + i);
-            *brought(&m, e, cell_at(b, change->cell)->position) = change->value;
+            *value_at_exit(&m, e, cell_at(b, change->cell)->position) = change->value;
         }
     }
     return m;
@@ -272,9 +272,9 @@ static void flatten(gn_builder *b, const construct *c, const meeting *m)
             gn_node_at(b, exit + 1)->op = GN_OP_NOP;
     }
     for (uint32_t i = 0; i < m->cells->len; i++) {
-        gn_ref value = *brought(m, m->exits - 1, i);
+        gn_ref value = *value_at_exit(m, m->exits - 1, i);
         for (uint32_t e = m->exits - 1; e--;)
-            value = gn_select(b, conditions[e], *brought(m, e, i), value);
+            value = gn_select(b, conditions[e], *value_at_exit(m, e, i), value);
         gn_cell_set(b, g_array_index(m->cells, uint32_t, i), value);
     }
 }
@@ -284,12 +284,12 @@ static void merge(gn_builder *b, const construct *c, const meeting *m)
     gn_append(b, (gn_node){GN_OP_END, .imm = c->node});
     g_autofree gn_ref *phis = g_new0(gn_ref, m->cells->len + 1);
     for (uint32_t i = 0; i < m->cells->len; i++) {
-        gn_ref value = *brought(m, 0, i);
+        gn_ref value = *value_at_exit(m, 0, i);
         gn_node phi = {GN_OP_PHI, gn_node_at(b, value)->type, .imm = c->node};
         bool needed = value > c->node && !gn_node_at(b, value)->hoisted;
         for (uint32_t e = 0; e < m->exits; e++) {
-            needed |= *brought(m, e, i) != value;
-            phi.may_be_unset |= gn_node_at(b, *brought(m, e, i))->may_be_unset;
+            needed |= *value_at_exit(m, e, i) != value;
+            phi.may_be_unset |= gn_node_at(b, *value_at_exit(m, e, i))->may_be_unset;
         }
         if (needed)
             value = phis[i] = gn_append(b, phi);
@@ -298,7 +298,7 @@ static void merge(gn_builder *b, const construct *c, const meeting *m)
     for (uint32_t e = 0; e < m->exits; e++)
         for (uint32_t i = 0; i < m->cells->len; i++)
             if (phis[i])
-                add_edge(b, exit_at(c, e)->node, phis[i], *brought(m, e, i));
+                add_edge(b, exit_at(c, e)->node, phis[i], *value_at_exit(m, e, i));
 }
 
 static void close_block(gn_builder *b, const construct *c)

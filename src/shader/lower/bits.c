@@ -83,7 +83,7 @@ static gn_ref apply_bits(gn_builder *b, SpvOp op, const gn_ref *x, gn_ref *secon
     }
 }
 
-bool gn_lower_bits(gn_context *c, gn_words w, gn_ref *result)
+bool gn_lower_bits(gn_lowerer *c, gn_words w, gn_ref *result)
 {
     SpvOp op = gn_opcode(w);
     if (!(op >= SpvOpIAddCarry && op <= SpvOpSMulExtended) &&
@@ -177,7 +177,7 @@ static void unpack(gn_builder *b, const packing *p, gn_ref word, gn_ref *result)
     }
 }
 
-bool gn_lower_packing(gn_context *c, gn_words w, gn_ref *result)
+bool gn_lower_packing(gn_lowerer *c, gn_words w, gn_ref *result)
 {
     gn_builder *b = c->b;
     const gn_ref *x = gn_value(c, w[5]);

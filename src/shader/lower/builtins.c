@@ -184,7 +184,7 @@ static void invert(gn_builder *b, const gn_ref *m, uint32_t size, gn_ref *result
     }
 }
 
-static bool lower_geometry(gn_context *c, gn_words w, gn_ref *result)
+static bool lower_geometry(gn_lowerer *c, gn_words w, gn_ref *result)
 {
     gn_builder *b = c->b;
     uint32_t count = gn_cells_of(c, w[5]), columns = gn_type_of(c->module, w[5])->elements;
@@ -223,7 +223,7 @@ static bool lower_geometry(gn_context *c, gn_words w, gn_ref *result)
 }
 
 // The whole part goes through a pointer, or from newer releases of glslang after the fraction.
-static void split_whole(gn_context *c, gn_words w, gn_ref *result)
+static void split_whole(gn_lowerer *c, gn_words w, gn_ref *result)
 {
     gn_builder *b = c->b;
     const uint32_t count = gn_cells_of(c, w[5]);
@@ -237,7 +237,7 @@ static void split_whole(gn_context *c, gn_words w, gn_ref *result)
         gn_store_to(c, w[6], whole);
 }
 
-static void interpolate(gn_context *c, gn_words w, gn_ref *result)
+static void interpolate(gn_lowerer *c, gn_words w, gn_ref *result)
 {
     gn_builder *b = c->b;
     gn_load_from(c, w[5], result);
@@ -247,7 +247,7 @@ static void interpolate(gn_context *c, gn_words w, gn_ref *result)
     }
 }
 
-bool gn_lower_builtin(gn_context *c, gn_words w, gn_ref *result)
+bool gn_lower_builtin(gn_lowerer *c, gn_words w, gn_ref *result)
 {
     uint32_t builtin = w[4];
     if (!g_str_equal((const char *)&c->module->ids[w[3]].def[2], "GLSL.std.450"))

@@ -32,7 +32,7 @@ typedef struct gn_meaning {
     GArray *globals_set; // A function: the ids of those that it may store to.
 } gn_meaning;
 
-typedef struct gn_context {
+typedef struct gn_lowerer {
     gn_builder builder, *b;
     const gn_module *module;
     const gn_lowering *how;
@@ -53,9 +53,9 @@ typedef struct gn_context {
     uint32_t function, return_block, result_cell;
     uint32_t call_path; // A hash of the calls that lead to it.
     int call_depth, loop_depth, nesting;
-} gn_context;
+} gn_lowerer;
 
-static inline uint32_t gn_cells_of(const gn_context *c, uint32_t id)
+static inline uint32_t gn_cells_of(const gn_lowerer *c, uint32_t id)
 {
     return gn_type_of(c->module, id)->cells;
 }
@@ -63,13 +63,13 @@ static inline uint32_t gn_cells_of(const gn_context *c, uint32_t id)
 // values.c
 
 // Room for the cells of a value that is being defined. NULL if the builder has failed.
-gn_ref *gn_define(gn_context *c, uint32_t id);
-const gn_ref *gn_value(gn_context *c, uint32_t id);
-bool gn_check_type(gn_context *c, uint32_t id);
-void gn_lower_operation(gn_context *c, gn_words w);
+gn_ref *gn_define(gn_lowerer *c, uint32_t id);
+const gn_ref *gn_value(gn_lowerer *c, uint32_t id);
+bool gn_check_type(gn_lowerer *c, uint32_t id);
+void gn_lower_operation(gn_lowerer *c, gn_words w);
 
 // One component of each of some values; a scalar stands for all components.
-void gn_components(gn_context *c, gn_words operands, uint32_t count, uint32_t index, gn_ref *x);
+void gn_components(gn_lowerer *c, gn_words operands, uint32_t count, uint32_t index, gn_ref *x);
 
 // Keeps an index within 0 and count - 1.
 gn_ref gn_clamp_index(gn_builder *b, gn_ref index, uint32_t count);
@@ -79,29 +79,29 @@ gn_ref gn_slope(gn_builder *b, uint32_t axis, gn_ref x); // dFdx or dFdy.
 
 // memory.c
 
-void gn_declare(gn_context *c, uint32_t variable, const gn_ref *values); // NULL: unset.
-void gn_make_unset(gn_context *c, uint32_t variable);
-void gn_access(gn_context *c, gn_words w);
-void gn_load_from(gn_context *c, uint32_t id, gn_ref *values);
-void gn_store_to(gn_context *c, uint32_t id, const gn_ref *values);
-void gn_trace(gn_context *c, const char *name, uint32_t type, const gn_ref *values);
+void gn_declare(gn_lowerer *c, uint32_t variable, const gn_ref *values); // NULL: unset.
+void gn_make_unset(gn_lowerer *c, uint32_t variable);
+void gn_access(gn_lowerer *c, gn_words w);
+void gn_load_from(gn_lowerer *c, uint32_t id, gn_ref *values);
+void gn_store_to(gn_lowerer *c, uint32_t id, const gn_ref *values);
+void gn_trace(gn_lowerer *c, const char *name, uint32_t type, const gn_ref *values);
 
 // Appends the builder's cells that the instructions from `first` up to `end` may set.
-void gn_cells_set_by(gn_context *c, gn_words first, gn_words end, GArray *cells);
+void gn_cells_set_by(gn_lowerer *c, gn_words first, gn_words end, GArray *cells);
 
 // control.c
 
 // Inlines a function whose parameters have their meanings. `result` may be NULL.
-void gn_inline(gn_context *c, uint32_t function, gn_ref *result);
+void gn_inline(gn_lowerer *c, uint32_t function, gn_ref *result);
 
 // unroll.c
 
 // Looks at the loop that has just been closed. `growth_before` is `growth` when it was opened.
-void gn_judge_loop(gn_context *c, gn_ref loop, uint32_t place, int growth_before);
+void gn_judge_loop(gn_lowerer *c, gn_ref loop, uint32_t place, int growth_before);
 
 // builtins.c, bits.c and textures.c. Those that return false do not know the instruction.
 
-bool gn_lower_builtin(gn_context *c, gn_words w, gn_ref *result);
-bool gn_lower_packing(gn_context *c, gn_words w, gn_ref *result);
-bool gn_lower_bits(gn_context *c, gn_words w, gn_ref *result);
-bool gn_lower_texture(gn_context *c, gn_words w, gn_ref *result);
+bool gn_lower_builtin(gn_lowerer *c, gn_words w, gn_ref *result);
+bool gn_lower_packing(gn_lowerer *c, gn_words w, gn_ref *result);
+bool gn_lower_bits(gn_lowerer *c, gn_words w, gn_ref *result);
+bool gn_lower_texture(gn_lowerer *c, gn_words w, gn_ref *result);

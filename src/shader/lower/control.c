@@ -6,9 +6,9 @@
 
 enum { MAX_NESTING = 1024 };
 
-static void walk(gn_context *c, uint32_t label);
+static void walk(gn_lowerer *c, uint32_t label);
 
-static bool goes_on(const gn_context *c)
+static bool goes_on(const gn_lowerer *c)
 {
     return c->b->reachable && !c->b->failed;
 }
@@ -20,19 +20,19 @@ static gn_words skip_lines(gn_words w)
     return w;
 }
 
-static gn_words first_of(const gn_context *c, uint32_t label)
+static gn_words first_of(const gn_lowerer *c, uint32_t label)
 {
     return skip_lines(gn_next(c->module->ids[label].def));
 }
 
 // glslang makes an OpPhi for && and || alone: one boolean, where a selection merges.
-static gn_words phi_at(const gn_context *c, uint32_t label)
+static gn_words phi_at(const gn_lowerer *c, uint32_t label)
 {
     return gn_opcode(first_of(c, label)) == SpvOpPhi ? first_of(c, label) : NULL;
 }
 
 // Takes an edge. Returns `to` if the code there is to be lowered next, or else 0.
-static uint32_t jump(gn_context *c, uint32_t from, uint32_t to)
+static uint32_t jump(gn_lowerer *c, uint32_t from, uint32_t to)
 {
     gn_words phi = phi_at(c, to);
     for (uint32_t i = 3; phi && i < gn_word_count(phi); i += 2)
@@ -44,19 +44,19 @@ static uint32_t jump(gn_context *c, uint32_t from, uint32_t to)
     return target ? 0 : to;
 }
 
-static void open_block(gn_context *c, uint32_t end_label)
+static void open_block(gn_lowerer *c, uint32_t end_label)
 {
     c->meanings[end_label].target = gn_block(c->b) + 1;
 }
 
-static uint32_t close_block(gn_context *c, uint32_t end_label)
+static uint32_t close_block(gn_lowerer *c, uint32_t end_label)
 {
     gn_close(c->b);
     c->meanings[end_label].target = 0;
     return goes_on(c) ? end_label : 0;
 }
 
-static void jump_if(gn_context *c, gn_ref condition, uint32_t from, uint32_t to)
+static void jump_if(gn_lowerer *c, gn_ref condition, uint32_t from, uint32_t to)
 {
     bool certain = gn_is_const(c->b, condition);
     if (!goes_on(c) || (certain && !gn_node_at(c->b, condition)->imm))
@@ -69,14 +69,14 @@ static void jump_if(gn_context *c, gn_ref condition, uint32_t from, uint32_t to)
 }
 
 // A loop's test, of which one side leaves the loop.
-static uint32_t lower_test(gn_context *c, uint32_t label, gn_words w)
+static uint32_t lower_test(gn_lowerer *c, uint32_t label, gn_words w)
 {
     gn_builder *b = c->b;
     jump_if(c, OP1(NOT, *gn_value(c, w[1])), label, w[3]);
     return goes_on(c) ? jump(c, label, w[2]) : 0;
 }
 
-static uint32_t lower_selection(gn_context *c, uint32_t label, uint32_t merge, gn_words w)
+static uint32_t lower_selection(gn_lowerer *c, uint32_t label, uint32_t merge, gn_words w)
 {
     gn_words phi = phi_at(c, merge);
     // Cut short, && is false and ||, which tests a negation, is true. Intervals need the constant.
@@ -103,7 +103,7 @@ static int compare_labels(const void *a, const void *b)
 
 // Each case is the end of a block, the first innermost, so that one falls through to the next.
 // glslang numbers their labels in the order of the source.
-static uint32_t lower_switch(gn_context *c, uint32_t label, uint32_t merge, gn_words w)
+static uint32_t lower_switch(gn_lowerer *c, uint32_t label, uint32_t merge, gn_words w)
 {
     gn_builder *b = c->b;
     g_autoptr(GArray) cases = g_array_new(false, false, sizeof(uint32_t));
@@ -124,7 +124,7 @@ static uint32_t lower_switch(gn_context *c, uint32_t label, uint32_t merge, gn_w
     return close_block(c, merge);
 }
 
-static void lower_round(gn_context *c, gn_words loop_merge)
+static void lower_round(gn_lowerer *c, gn_words loop_merge)
 {
     uint32_t first = skip_lines(gn_next(loop_merge))[1], continuing = loop_merge[2];
     open_block(c, continuing);
@@ -132,13 +132,14 @@ static void lower_round(gn_context *c, gn_words loop_merge)
     walk(c, close_block(c, continuing));
 }
 
-// Two paths with one hash share their advice, which is then poor but still right.
+// Two call paths with the same hash share an unrolling decision, which may be slower but is still
+// correct.
 static uint32_t extend_path(uint32_t path, uint32_t id)
 {
     return (path ^ path >> 15) * 0x9e3779b1u + id;
 }
 
-static uint32_t lower_loop(gn_context *c, uint32_t header, gn_words w)
+static uint32_t lower_loop(gn_lowerer *c, uint32_t header, gn_words w)
 {
     uint32_t merge = w[1];
     gn_origin origin = {c->b->origin.place, "loop"};
@@ -167,7 +168,7 @@ static uint32_t lower_loop(gn_context *c, uint32_t header, gn_words w)
     return close_block(c, merge);
 }
 
-static void lower_return(gn_context *c, gn_words w)
+static void lower_return(gn_lowerer *c, gn_words w)
 {
     if (gn_opcode(w) == SpvOpReturnValue) {
         const gn_ref *value = gn_value(c, w[1]);
@@ -178,7 +179,7 @@ static void lower_return(gn_context *c, gn_words w)
     gn_exit(c->b, c->return_block);
 }
 
-static void pass_argument(gn_context *c, uint32_t parameter, uint32_t argument)
+static void pass_argument(gn_lowerer *c, uint32_t parameter, uint32_t argument)
 {
     gn_meaning *from = &c->meanings[argument], *to = &c->meanings[parameter];
     const gn_spv_id *ids = c->module->ids;
@@ -198,7 +199,7 @@ static void pass_argument(gn_context *c, uint32_t parameter, uint32_t argument)
     to->pointer->name = ids[parameter].name;
 }
 
-static void lower_call(gn_context *c, gn_words w)
+static void lower_call(gn_lowerer *c, gn_words w)
 {
     gn_words parameter = c->module->ids[w[3]].def;
     for (uint32_t i = 4; i < gn_word_count(w); i++) {
@@ -215,7 +216,7 @@ static void lower_call(gn_context *c, gn_words w)
         c->meanings[w[i]].filled = false;
 }
 
-static uint32_t lower_terminator(gn_context *c, uint32_t label, gn_words w)
+static uint32_t lower_terminator(gn_lowerer *c, uint32_t label, gn_words w)
 {
     gn_words branch;
     c->b->origin.operation = "if";
@@ -241,7 +242,7 @@ static bool terminates(SpvOp op)
 }
 
 // Lowers until control leaves the innermost construct, or goes back to a loop's header.
-static void walk(gn_context *c, uint32_t label)
+static void walk(gn_lowerer *c, uint32_t label)
 {
     if (++c->nesting > MAX_NESTING)
         gn_builder_fail(c->b, GN_ERROR_LIMIT, "branches and loops are nested more than %d deep",
@@ -262,7 +263,7 @@ static void walk(gn_context *c, uint32_t label)
     c->nesting--;
 }
 
-static uint32_t first_label(const gn_context *c, uint32_t function)
+static uint32_t first_label(const gn_lowerer *c, uint32_t function)
 {
     gn_words w = c->module->ids[function].def;
     while (gn_opcode(w) != SpvOpLabel)
@@ -270,7 +271,7 @@ static uint32_t first_label(const gn_context *c, uint32_t function)
     return w[1];
 }
 
-void gn_inline(gn_context *c, uint32_t function, gn_ref *result)
+void gn_inline(gn_lowerer *c, uint32_t function, gn_ref *result)
 {
     gn_builder *b = c->b;
     if (c->call_depth > GN_MAX_CALL_DEPTH + 1) // Our own entry and main() are not calls.

@@ -4,7 +4,7 @@
 
 enum { DEFAULT_FLATTEN_COST = 20, MAX_ATTEMPTS = 8 };
 
-static gn_ref pixel_coordinate(gn_context *c, uint32_t axis)
+static gn_ref pixel_coordinate(gn_lowerer *c, uint32_t axis)
 {
     return gn_input(c->b, GN_OP_VARYING, GN_FLOAT, GN_VARYING_X + axis);
 }
@@ -23,8 +23,8 @@ static const gn_spv_id *part_holding(const gn_module *m, const gn_spv_id *type, 
     return type;
 }
 
-// False if the rasteriser has nothing to say of this input.
-static bool interpolate(gn_context *c, uint32_t variable, uint32_t cell, gn_ref *value)
+// False if the rasteriser does not provide this input.
+static bool interpolate(gn_lowerer *c, uint32_t variable, uint32_t cell, gn_ref *value)
 {
     gn_builder *b = c->b;
     const gn_module *m = c->module;
@@ -47,7 +47,7 @@ static bool interpolate(gn_context *c, uint32_t variable, uint32_t cell, gn_ref 
     return true;
 }
 
-static gn_ref first_value(gn_context *c, uint32_t variable, uint32_t cell)
+static gn_ref first_value(gn_lowerer *c, uint32_t variable, uint32_t cell)
 {
     const gn_module *m = c->module;
     uint32_t index = m->ids[variable].first_cell + cell, storage = m->ids[variable].def[3];
@@ -64,7 +64,7 @@ static gn_ref first_value(gn_context *c, uint32_t variable, uint32_t cell)
     return gn_input(c->b, GN_OP_INPUT, type, index);
 }
 
-static void declare_globals(gn_context *c)
+static void declare_globals(gn_lowerer *c)
 {
     for (guint i = 0; i < c->module->globals->len; i++) {
         uint32_t variable = g_array_index(c->module->globals, uint32_t, i);
@@ -81,7 +81,7 @@ static gn_ref *extend(GArray *outputs, uint32_t count)
     return &g_array_index(outputs, gn_ref, outputs->len - count);
 }
 
-static void output_color(gn_context *c, GArray *outputs)
+static void output_color(gn_lowerer *c, GArray *outputs)
 {
     gn_builder *b = c->b;
     const gn_module *m = c->module;
@@ -103,7 +103,7 @@ static void output_color(gn_context *c, GArray *outputs)
 }
 
 // Gives each parameter a meaning, as a variable of its own if it is a pointer.
-static void pass_arguments(gn_context *c, uint32_t function, GArray *parameters)
+static void pass_arguments(gn_lowerer *c, uint32_t function, GArray *parameters)
 {
     const gn_module *m = c->module;
     uint32_t varying = GN_VARYING_ARGUMENTS;
@@ -119,7 +119,7 @@ static void pass_arguments(gn_context *c, uint32_t function, GArray *parameters)
     }
 }
 
-static void call_function(gn_context *c, uint32_t function, GArray *outputs)
+static void call_function(gn_lowerer *c, uint32_t function, GArray *outputs)
 {
     g_autoptr(GArray) parameters = g_array_new(false, false, sizeof(uint32_t));
     pass_arguments(c, function, parameters);
@@ -132,7 +132,7 @@ static void call_function(gn_context *c, uint32_t function, GArray *outputs)
     }
 }
 
-static void run_entry(gn_context *c, GArray *outputs)
+static void run_entry(gn_lowerer *c, GArray *outputs)
 {
     const gn_module *m = c->module;
     uint32_t function = c->how->function;
@@ -155,7 +155,7 @@ static void run_entry(gn_context *c, GArray *outputs)
     }
 }
 
-static void forget_meanings(gn_context *c)
+static void forget_meanings(gn_lowerer *c)
 {
     for (uint32_t id = 0; id < c->module->id_count; id++) {
         g_free(c->meanings[id].cells);
@@ -165,7 +165,7 @@ static void forget_meanings(gn_context *c)
     g_free(c->meanings);
 }
 
-static gn_program *attempt(gn_context *c, gn_error *err)
+static gn_program *attempt(gn_lowerer *c, gn_error *err)
 {
     const gn_lowering *how = c->how;
     int flatten_cost = how->flatten_cost ? how->flatten_cost : DEFAULT_FLATTEN_COST;
@@ -198,7 +198,7 @@ gn_program *gn_lower(const gn_module *module, const gn_lowering *how, const bool
 {
     g_autofree bool *in_memory = g_new0(bool, module->id_count);
     g_autoptr(GHashTable) rounds = g_hash_table_new(NULL, NULL);
-    gn_context c = {.module = module,
+    gn_lowerer c = {.module = module,
                     .how = how,
                     .overridden = overridden,
                     .in_memory = in_memory,

@@ -8,12 +8,12 @@
 // Up to so many elements, a run-time index picks by comparing, which is faster than a gather.
 enum { MAX_SELECTED = 8, MAX_REPLACED = 4 };
 
-static gn_meaning *home_of(const gn_context *c, uint32_t pointer)
+static gn_meaning *home_of(const gn_lowerer *c, uint32_t pointer)
 {
     return &c->meanings[c->meanings[pointer].pointer->variable];
 }
 
-static gn_pointer *define_pointer(gn_context *c, uint32_t id, gn_pointer pointer)
+static gn_pointer *define_pointer(gn_lowerer *c, uint32_t id, gn_pointer pointer)
 {
     gn_meaning *meaning = &c->meanings[id];
     meaning->pointer = meaning->pointer ? meaning->pointer : g_new(gn_pointer, 1);
@@ -21,7 +21,7 @@ static gn_pointer *define_pointer(gn_context *c, uint32_t id, gn_pointer pointer
     return meaning->pointer;
 }
 
-void gn_make_unset(gn_context *c, uint32_t variable)
+void gn_make_unset(gn_lowerer *c, uint32_t variable)
 {
     const gn_meaning *home = &c->meanings[variable];
     if (home->array) {
@@ -33,7 +33,7 @@ void gn_make_unset(gn_context *c, uint32_t variable)
         gn_cell_set(c->b, home->first_cell + i, gn_unset(c->b, gn_type_of_kind(kinds[i])));
 }
 
-void gn_declare(gn_context *c, uint32_t variable, const gn_ref *values)
+void gn_declare(gn_lowerer *c, uint32_t variable, const gn_ref *values)
 {
     gn_builder *b = c->b;
     const gn_spv_id *id = &c->module->ids[variable];
@@ -55,7 +55,7 @@ void gn_declare(gn_context *c, uint32_t variable, const gn_ref *values)
         gn_make_unset(c, variable);
 }
 
-static void add_index(gn_context *c, gn_pointer *pointer, gn_index index)
+static void add_index(gn_lowerer *c, gn_pointer *pointer, gn_index index)
 {
     if (pointer->index_count < GN_MAX_RUNTIME_INDICES)
         pointer->indices[pointer->index_count++] = index;
@@ -64,7 +64,7 @@ static void add_index(gn_context *c, gn_pointer *pointer, gn_index index)
                         GN_MAX_RUNTIME_INDICES);
 }
 
-void gn_access(gn_context *c, gn_words w)
+void gn_access(gn_lowerer *c, gn_words w)
 {
     gn_builder *b = c->b;
     const gn_module *m = c->module;
@@ -129,12 +129,12 @@ static gn_ref chosen_cell(gn_builder *b, const gn_pointer *pointer, uint32_t off
     return IMM(IADD, cell, pointer->cell + offset);
 }
 
-static void ask_for_memory(gn_context *c, uint32_t variable)
+static void ask_for_memory(gn_lowerer *c, uint32_t variable)
 {
     c->in_memory[variable] = c->retry = true;
 }
 
-static gn_ref load_cell(gn_context *c, const gn_pointer *pointer, uint32_t offset)
+static gn_ref load_cell(gn_lowerer *c, const gn_pointer *pointer, uint32_t offset)
 {
     gn_builder *b = c->b;
     uint32_t first = c->meanings[pointer->variable].first_cell + offset;
@@ -155,7 +155,7 @@ static gn_ref load_cell(gn_context *c, const gn_pointer *pointer, uint32_t offse
     return gn_load(b, gn_node_at(b, values[0])->type, GN_TEXEL, chosen_place(b, pointer)); // Any.
 }
 
-static gn_ref load_literal(gn_context *c, uint32_t index)
+static gn_ref load_literal(gn_lowerer *c, uint32_t index)
 {
     const gn_literal *literal = &g_array_index(c->module->source.literals, gn_literal, index);
     if (c->how->literals_vary && !literal->fixed)
@@ -163,7 +163,7 @@ static gn_ref load_literal(gn_context *c, uint32_t index)
     return gn_real(c->b, literal->value);
 }
 
-void gn_load_from(gn_context *c, uint32_t id, gn_ref *values)
+void gn_load_from(gn_lowerer *c, uint32_t id, gn_ref *values)
 {
     gn_builder *b = c->b;
     const gn_pointer *pointer = c->meanings[id].pointer;
@@ -182,7 +182,7 @@ void gn_load_from(gn_context *c, uint32_t id, gn_ref *values)
     }
 }
 
-static void store_cell(gn_context *c, const gn_pointer *pointer, uint32_t offset, gn_ref value)
+static void store_cell(gn_lowerer *c, const gn_pointer *pointer, uint32_t offset, gn_ref value)
 {
     gn_builder *b = c->b;
     const gn_spv_id *variable = &c->module->ids[pointer->variable];
@@ -208,7 +208,7 @@ static void store_cell(gn_context *c, const gn_pointer *pointer, uint32_t offset
     }
 }
 
-static void trace(gn_context *c, const gn_pointer *pointer, uint32_t type, const gn_ref *values)
+static void trace(gn_lowerer *c, const gn_pointer *pointer, uint32_t type, const gn_ref *values)
 {
     gn_builder *b = c->b;
     const gn_module *m = c->module;
@@ -231,12 +231,12 @@ static void trace(gn_context *c, const gn_pointer *pointer, uint32_t type, const
     g_array_append_val(b->assignments, assignment);
 }
 
-void gn_trace(gn_context *c, const char *name, uint32_t type, const gn_ref *values)
+void gn_trace(gn_lowerer *c, const char *name, uint32_t type, const gn_ref *values)
 {
     trace(c, &(gn_pointer){.name = name}, type, values);
 }
 
-void gn_store_to(gn_context *c, uint32_t id, const gn_ref *values)
+void gn_store_to(gn_lowerer *c, uint32_t id, const gn_ref *values)
 {
     const gn_pointer *pointer = c->meanings[id].pointer;
     home_of(c, id)->filled = true;
@@ -254,9 +254,9 @@ static uint32_t root_of(const gn_module *m, uint32_t pointer)
     return pointer;
 }
 
-static void add_roots(gn_context *c, gn_words w, gn_words end, int depth, GArray *roots);
+static void add_roots(gn_lowerer *c, gn_words w, gn_words end, int depth, GArray *roots);
 
-static void keep_distinct(gn_context *c, GArray *ids, bool only_globals)
+static void keep_distinct(gn_lowerer *c, GArray *ids, bool only_globals)
 {
     guint kept = 0;
     c->visit++;
@@ -269,7 +269,7 @@ static void keep_distinct(gn_context *c, GArray *ids, bool only_globals)
     ids->len = kept;
 }
 
-static const GArray *globals_set_by(gn_context *c, uint32_t function, int depth)
+static const GArray *globals_set_by(gn_lowerer *c, uint32_t function, int depth)
 {
     GArray **globals = &c->meanings[function].globals_set;
     if (!*globals) {
@@ -281,7 +281,7 @@ static const GArray *globals_set_by(gn_context *c, uint32_t function, int depth)
     return *globals;
 }
 
-static void add_roots(gn_context *c, gn_words w, gn_words end, int depth, GArray *roots)
+static void add_roots(gn_lowerer *c, gn_words w, gn_words end, int depth, GArray *roots)
 {
     const gn_module *m = c->module;
     for (; w != end && gn_opcode(w) != SpvOpFunctionEnd && gn_builder_spend(c->b, 1);
@@ -298,7 +298,7 @@ static void add_roots(gn_context *c, gn_words w, gn_words end, int depth, GArray
 }
 
 // Arguments are left out: they are temporaries, which are dead before and after their call.
-void gn_cells_set_by(gn_context *c, gn_words first, gn_words end, GArray *cells)
+void gn_cells_set_by(gn_lowerer *c, gn_words first, gn_words end, GArray *cells)
 {
     g_autoptr(GArray) roots = g_array_new(false, false, sizeof(uint32_t));
     add_roots(c, first, end, 0, roots);

@@ -4,7 +4,7 @@
 #include "shader/lower/context.h"
 
 typedef struct lookup {
-    gn_context *c;
+    gn_lowerer *c;
     uint32_t sampler;
     gn_ref at[2];
     gn_ref bias;
@@ -129,7 +129,7 @@ static void query(lookup *l, gn_words w, gn_ref *result)
 
 static void lower_lookup(lookup l, gn_words w, gn_ref *result)
 {
-    gn_context *c = l.c;
+    gn_lowerer *c = l.c;
     gn_builder *b = c->b;
     SpvOp op = gn_opcode(w);
     bool projects = op == SpvOpImageSampleProjImplicitLod || op == SpvOpImageSampleProjExplicitLod;
@@ -154,7 +154,7 @@ static void lower_lookup(lookup l, gn_words w, gn_ref *result)
 }
 
 // A sampler that is chosen at run time is a branch for each that it may be.
-static void lower_any_sampler(gn_context *c, gn_words w, gn_ref sampler, gn_ref *result)
+static void lower_any_sampler(gn_lowerer *c, gn_words w, gn_ref sampler, gn_ref *result)
 {
     gn_builder *b = c->b;
     uint32_t first = b->cells->len, count = gn_cells_of(c, w[2]);
@@ -183,7 +183,7 @@ static bool is_plain_2d(const gn_module *m, uint32_t image)
     return type[3] == SpvDim2D && type[4] != 1 && !type[5] && !type[6] && type[7] == 1;
 }
 
-bool gn_lower_texture(gn_context *c, gn_words w, gn_ref *result)
+bool gn_lower_texture(gn_lowerer *c, gn_words w, gn_ref *result)
 {
     SpvOp op = gn_opcode(w);
     if (op < SpvOpImageSampleImplicitLod || op > SpvOpImageQuerySamples || op == SpvOpImage)

@@ -15,14 +15,14 @@ enum {
 
 typedef enum certainty { PER_PIXEL, PER_FRAME, CONSTANT } certainty;
 
-typedef struct survey {
+typedef struct subdivision {
     gn_builder *b;
     gn_ref loop, end;
     uint8_t *certainties; // In any one round, for the nodes from `loop` on.
     uint32_t *bits;       // Of the constant ones, in the round that is being tried.
-} survey;
+} subdivision;
 
-static certainty certainty_of(const survey *s, gn_ref ref)
+static certainty certainty_of(const subdivision *s, gn_ref ref)
 {
     if (ref > s->loop)
         return s->certainties[ref - s->loop];
@@ -31,8 +31,8 @@ static certainty certainty_of(const survey *s, gn_ref ref)
                                             : PER_PIXEL;
 }
 
-// Starts from the hope that every PHI of a loop is constant. Returns whether it lowered one.
-static bool lower_certainties(survey *s)
+// Starts by assuming that every PHI of a loop is constant. Returns whether it lowered one.
+static bool lower_certainties(subdivision *s)
 {
     bool lowered = false;
     for (gn_ref ref = s->loop; ref < s->end; ref++) {
@@ -56,7 +56,7 @@ static bool lower_certainties(survey *s)
 }
 
 // The condition of the first constant way out that every round passes, or 0.
-static gn_ref find_test(const survey *s)
+static gn_ref find_test(const subdivision *s)
 {
     for (gn_ref ref = s->loop; ref + 1 < s->end; ref++) {
         const gn_node *node = gn_node_at(s->b, ref), *next = gn_node_at(s->b, ref + 1);
@@ -71,14 +71,14 @@ static gn_ref find_test(const survey *s)
     return 0;
 }
 
-static uint32_t bits_of(const survey *s, gn_ref ref)
+static uint32_t bits_of(const subdivision *s, gn_ref ref)
 {
     return gn_is_const(s->b, ref) ? gn_node_at(s->b, ref)->imm
            : ref > s->loop        ? s->bits[ref - s->loop]
                                   : 0;
 }
 
-static void try_node(const survey *s, gn_ref ref)
+static void try_node(const subdivision *s, gn_ref ref)
 {
     const gn_node *node = gn_node_at(s->b, ref);
     if (gn_op_is_pure(node->op) && certainty_of(s, ref) == CONSTANT)
@@ -91,7 +91,7 @@ static void try_node(const survey *s, gn_ref ref)
 }
 
 // How many rounds begin, the one that leaves included. 0 if too many.
-static int count_rounds(const survey *s, gn_ref test, int limit)
+static int count_rounds(const subdivision *s, gn_ref test, int limit)
 {
     try_node(s, s->loop);
     for (int round = 1; round <= limit; round++) {
@@ -105,7 +105,7 @@ static int count_rounds(const survey *s, gn_ref test, int limit)
 }
 
 // What a round would cost when written out, and what that would save.
-static void weigh(const survey *s, int *size, int *saving)
+static void weigh(const subdivision *s, int *size, int *saving)
 {
     for (gn_ref ref = s->loop; ref < s->end; ref++) {
         const gn_node *node = gn_node_at(s->b, ref);
@@ -120,7 +120,7 @@ static void weigh(const survey *s, int *size, int *saving)
     }
 }
 
-void gn_judge_loop(gn_context *c, gn_ref loop, uint32_t place, int growth_before)
+void gn_judge_loop(gn_lowerer *c, gn_ref loop, uint32_t place, int growth_before)
 {
     enum { MAX_NODES = 8192, MAX_PASSES = 8 };
     uint32_t count = c->b->nodes->len - loop;
@@ -128,7 +128,7 @@ void gn_judge_loop(gn_context *c, gn_ref loop, uint32_t place, int growth_before
         return;
     g_autofree uint8_t *certainties = memset(g_malloc(count), CONSTANT, count);
     g_autofree uint32_t *bits = g_new0(uint32_t, count);
-    survey s = {c->b, loop, loop + count, certainties, bits};
+    subdivision s = {c->b, loop, loop + count, certainties, bits};
     for (int pass = 0; lower_certainties(&s); pass++)
         if (pass == MAX_PASSES)
             return;

@@ -2,7 +2,7 @@
 #include "shader/lower/arithmetic.h"
 #include "shader/lower/context.h"
 
-bool gn_check_type(gn_context *c, uint32_t id)
+bool gn_check_type(gn_lowerer *c, uint32_t id)
 {
     const gn_spv_id *type = gn_type_of(c->module, id);
     if (type->unsupported)
@@ -13,7 +13,7 @@ bool gn_check_type(gn_context *c, uint32_t id)
     return !c->b->failed;
 }
 
-gn_ref *gn_define(gn_context *c, uint32_t id)
+gn_ref *gn_define(gn_lowerer *c, uint32_t id)
 {
     if (!gn_check_type(c, id) || !gn_builder_spend(c->b, 2 * (size_t)gn_cells_of(c, id)))
         return NULL;
@@ -23,7 +23,7 @@ gn_ref *gn_define(gn_context *c, uint32_t id)
 }
 
 // A value that has not been defined is a constant.
-const gn_ref *gn_value(gn_context *c, uint32_t id)
+const gn_ref *gn_value(gn_lowerer *c, uint32_t id)
 {
     static gn_ref nothing[GN_MAX_CELLS + 1]; // Never written; not const, to take no room on disk.
     if (c->meanings[id].cells)
@@ -224,13 +224,13 @@ static bool lower_component(gn_builder *b, SpvOp op, char kind, const gn_ref *x,
     return true;
 }
 
-void gn_components(gn_context *c, gn_words operands, uint32_t count, uint32_t index, gn_ref *x)
+void gn_components(gn_lowerer *c, gn_words operands, uint32_t count, uint32_t index, gn_ref *x)
 {
     for (uint32_t i = 0; i < count; i++)
         x[i] = gn_value(c, operands[i])[gn_cells_of(c, operands[i]) > index ? index : 0];
 }
 
-static bool lower_each(gn_context *c, gn_words w, gn_ref *result)
+static bool lower_each(gn_lowerer *c, gn_words w, gn_ref *result)
 {
     SpvOp op = gn_opcode(w);
     bool only_values = op == SpvOpCopyObject || op == SpvOpSampledImage || op == SpvOpImage ||
@@ -250,7 +250,7 @@ static bool lower_each(gn_context *c, gn_words w, gn_ref *result)
 // Vectors and matrices
 
 // A vector on the left is a row, and on the right a column.
-static void multiply(gn_context *c, gn_words w, gn_ref *result)
+static void multiply(gn_lowerer *c, gn_words w, gn_ref *result)
 {
     const gn_ref *left = gn_value(c, w[3]), *right = gn_value(c, w[4]);
     SpvOp op = gn_opcode(w);
@@ -263,7 +263,7 @@ static void multiply(gn_context *c, gn_words w, gn_ref *result)
         result[i] = gn_dot(c->b, left + i % rows, rows, right + i / rows * inner, inner);
 }
 
-static uint32_t part_offset(const gn_context *c, uint32_t whole, gn_words indices, gn_words end)
+static uint32_t part_offset(const gn_lowerer *c, uint32_t whole, gn_words indices, gn_words end)
 {
     uint32_t cell = 0;
     for (uint32_t type = c->module->ids[whole].type; indices < end; indices++)
@@ -271,13 +271,13 @@ static uint32_t part_offset(const gn_context *c, uint32_t whole, gn_words indice
     return cell;
 }
 
-static gn_ref *copy_value(gn_context *c, gn_ref *to, uint32_t id)
+static gn_ref *copy_value(gn_lowerer *c, gn_ref *to, uint32_t id)
 {
     memcpy(to, gn_value(c, id), gn_cells_of(c, id) * sizeof *to);
     return to + gn_cells_of(c, id);
 }
 
-static bool lower_rearrangement(gn_context *c, gn_words w, gn_ref *result)
+static bool lower_rearrangement(gn_lowerer *c, gn_words w, gn_ref *result)
 {
     gn_builder *b = c->b;
     uint32_t cells = gn_cells_of(c, w[2]), given = gn_cells_of(c, w[3]);
@@ -317,7 +317,7 @@ static bool lower_rearrangement(gn_context *c, gn_words w, gn_ref *result)
     }
 }
 
-static bool lower_value(gn_context *c, gn_words w, gn_ref *result)
+static bool lower_value(gn_lowerer *c, gn_words w, gn_ref *result)
 {
     switch (gn_opcode(w)) {
     case SpvOpLoad: gn_load_from(c, w[3], result); return true;
@@ -344,7 +344,7 @@ static bool loads_unset(const gn_module *m, gn_words w)
     return gn_opcode(w) == SpvOpLoad && m->ids[w[3]].is_unset;
 }
 
-static void lower_store(gn_context *c, gn_words w)
+static void lower_store(gn_lowerer *c, gn_words w)
 {
     if (!loads_unset(c->module, c->module->ids[w[2]].def))
         gn_store_to(c, w[1], gn_value(c, w[2]));
@@ -352,7 +352,7 @@ static void lower_store(gn_context *c, gn_words w)
         gn_make_unset(c, w[1]);
 }
 
-void gn_lower_operation(gn_context *c, gn_words w)
+void gn_lower_operation(gn_lowerer *c, gn_words w)
 {
     const gn_module *m = c->module;
     switch (gn_opcode(w)) {

@@ -234,7 +234,7 @@ static void emit_store(const body *b, const gn_instr *instr, V index, V value)
         put_lanes(place, pick(active, value, get_lanes(place)));
         return;
     }
-    // Idle lanes write past the packed array, where there is room to spare.
+    // Idle lanes write past the packed array, into padding.
     index = pick(active, index, bits(b->program->arrays[instr->imm].count));
     EACH_PART (p)
         access_each(b, instr->imm, index, p, value.part[p]);

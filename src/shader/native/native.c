@@ -35,13 +35,14 @@ static gn_shape shape_for(const gn_program *program, gn_isa isa)
     static const gn_shape shapes[GN_ISA_COUNT] = {
         {GN_ISA_BASELINE, 4, 4}, {GN_ISA_AVX2, 8, 2}, {GN_ISA_AVX512, 16, 2}};
     gn_shape shape = shapes[isa];
-    // Short programs wait on their own results more than they lack registers.
+    // Short programs are limited by latency, not by registers.
     if (isa == GN_ISA_AVX2 && gn_emitted_size(program, shape) < SHORT_SIZE)
         shape.parts = 4;
     return shape;
 }
 
-// LLVM aborts if it is refused memory, so then it is given some that can never run.
+// LLVM aborts if an allocation fails, so on failure it gets ordinary memory, and the code is never
+// run.
 static uint8_t *add_section(gn_native *native, size_t size, int protection)
 {
     section s = {

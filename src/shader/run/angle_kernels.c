@@ -37,8 +37,8 @@ INLINE void read_inverse_pi(V first, V window[3])
         window[i] = words[i] << shift | words[i + 1] >> 1 >> (31 - shift);
 }
 
-// Payne and Hanek's reduction: only 96 bits of 1/pi have a say in x / pi modulo 2. Returns the
-// angle within a quarter turn of 0 whose sine is that of x, or the cosine of x.
+// Payne and Hanek's reduction: only 96 bits of 1/pi affect x / pi modulo 2. Returns the angle
+// within a quarter turn of 0 whose sine is that of x, or the cosine of x.
 INLINE V reduce(V x, bool cosine)
 {
     V window[3], digits = (x & 0x7fffff) | 0x800000;

@@ -22,7 +22,7 @@ INLINE V in_pair(V faults, int axis, V active)
     return (across(faults, axis, 0) | across(faults, axis, 1)) & pair_is_active(active, axis);
 }
 
-// A fault does not pass through an operand that has no say in the result.
+// A fault does not pass through an operand that does not affect the result.
 INLINE V passed_on(gn_op op, const operands *o, V active)
 {
     V all = o->faults[0] | o->faults[1] | o->faults[2];
@@ -34,7 +34,7 @@ INLINE V passed_on(gn_op op, const operands *o, V active)
         return all & ~((is_clean(o->faults[0]) & iequal(o->value[0], decisive)) |
                        (is_clean(o->faults[1]) & iequal(o->value[1], decisive)));
     case GN_OP_IS_NAN:
-    case GN_OP_IS_INF: return bits(0); // Asking is how a shader guards itself.
+    case GN_OP_IS_INF: return bits(0); // A shader's own guards, so no fault passes through.
     case GN_OP_DPDX: return in_pair(all, 1, active);
     case GN_OP_DPDY: return in_pair(all, 2, active);
     case GN_OP_READ: return all & ~(uint32_t)GN_FAULT_UNSET;

@@ -1,4 +1,4 @@
-#include "shader/bound/survey.h"
+#include "shader/bound/subdivision.h"
 
 #include <math.h>
 
@@ -10,7 +10,7 @@ enum { DEFAULT_BOXES = 1024, MAX_BOXES = 1 << 22 };
 
 // The region
 
-static bool read_region(gn_survey *s, gn_raster raster, const gn_shader_bounds_params *p,
+static bool read_region(gn_subdivision *s, gn_raster raster, const gn_shader_bounds_params *p,
                         gn_error *err)
 {
     bool all = !p->x0 && !p->y0 && !p->x1 && !p->y1;
@@ -20,14 +20,14 @@ static bool read_region(gn_survey *s, gn_raster raster, const gn_shader_bounds_p
                        "the region %d,%d,%d,%d is empty or not within the %dx%d picture; it ends "
                        "before X1,Y1",
                        p->x0, p->y0, p->x1, p->y1, raster.width, raster.height);
-    s->whole[GN_AXIS_X] = (gn_span){p->x0, (all ? raster.width : p->x1) - 1};
-    s->whole[GN_AXIS_Y] = (gn_span){p->y0, (all ? raster.height : p->y1) - 1};
+    s->whole[GN_AXIS_X] = (gn_key_range){p->x0, (all ? raster.width : p->x1) - 1};
+    s->whole[GN_AXIS_Y] = (gn_key_range){p->y0, (all ? raster.height : p->y1) - 1};
     s->kind[GN_AXIS_X] = s->kind[GN_AXIS_Y] = 'i';
     s->domain.axes = GN_AXIS_INPUTS;
     return true;
 }
 
-static bool read_span(const gn_shader_range *range, char kind, gn_span *span, gn_error *err)
+static bool read_span(const gn_shader_range *range, char kind, gn_key_range *span, gn_error *err)
 {
     uint32_t low, high;
     if (!(range->low <= range->high))
@@ -39,16 +39,16 @@ static bool read_span(const gn_shader_range *range, char kind, gn_span *span, gn
     if (kind == 'u' && (low ^ high) >> 31 && (low || ~high))
         return gn_fail(err, GN_ERROR_UNSUPPORTED,
                        "%s: a range of uints that crosses 2^31 must be all of them", range->name);
-    int32_t ends[] = {gn_point(low, gn_type_of_kind(kind)).low,
-                      gn_point(high, gn_type_of_kind(kind)).low};
+    int32_t ends[] = {gn_singleton(low, gn_type_of_kind(kind)).low,
+                      gn_singleton(high, gn_type_of_kind(kind)).low};
     *span = kind == 'u' && (low ^ high) >> 31
-                ? (gn_span){INT32_MIN, INT32_MAX}
-                : (gn_span){MIN(ends[0], ends[1]), MAX(ends[0], ends[1])};
+                ? (gn_key_range){INT32_MIN, INT32_MAX}
+                : (gn_key_range){MIN(ends[0], ends[1]), MAX(ends[0], ends[1])};
     return true;
 }
 
-static bool read_range(gn_survey *s, const gn_module *m, const gn_shader_range *range, size_t index,
-                       bool *given, gn_error *err)
+static bool read_range(gn_subdivision *s, const gn_module *m, const gn_shader_range *range,
+                       size_t index, bool *given, gn_error *err)
 {
     gn_global global;
     if (!gn_find_settable(m, range->name, &global, err))
@@ -71,11 +71,11 @@ static bool read_range(gn_survey *s, const gn_module *m, const gn_shader_range *
     return true;
 }
 
-bool gn_survey_init(gn_survey *s, gn_shader_state *state, const gn_shader_bounds_params *params,
-                    gn_error *err)
+bool gn_subdivision_init(gn_subdivision *s, gn_shader_state *state,
+                         const gn_shader_bounds_params *params, gn_error *err)
 {
     const gn_module *m = state->module;
-    *s = (gn_survey){
+    *s = (gn_subdivision){
         .domain = {.environment = gn_state_environment(state), .samplers = m->samplers->len},
         .monitor = params->monitor};
     g_autofree bool *given = g_new(bool, m->global_cells + 1);
@@ -88,26 +88,26 @@ bool gn_survey_init(gn_survey *s, gn_shader_state *state, const gn_shader_bounds
     if (!ok || !(s->program = gn_state_lower_pixel(state, how, given, err)))
         return false;
     s->domain.program = s->program;
-    gn_domain_study(&s->domain);
+    gn_input_space_study(&s->domain);
     s->enclosures = g_new0(gn_enclosure, s->workers = gn_workers(params->workers));
     return true;
 }
 
-void gn_survey_clear(gn_survey *s)
+void gn_subdivision_clear(gn_subdivision *s)
 {
     for (int i = 0; i < s->workers; i++)
         gn_enclosure_clear(&s->enclosures[i]);
     g_free(s->enclosures);
-    gn_domain_clear(&s->domain);
+    gn_input_space_clear(&s->domain);
     gn_program_free(s->program);
-    *s = (gn_survey){0};
+    *s = (gn_subdivision){0};
 }
 
 // Running
 
 typedef struct batch {
-    gn_survey *survey;
-    const gn_span *boxes;
+    gn_subdivision *subdivision;
+    const gn_key_range *boxes;
     size_t count, boxes_a_block;
     gn_outcome *outcomes;
 } batch;
@@ -115,24 +115,24 @@ typedef struct batch {
 static bool run_block(void *context, size_t index, int worker, gn_error *err)
 {
     const batch *b = context;
-    const gn_domain *domain = &b->survey->domain;
-    gn_enclosure *e = &b->survey->enclosures[worker];
+    const gn_input_space *domain = &b->subdivision->domain;
+    gn_enclosure *e = &b->subdivision->enclosures[worker];
     size_t first = index * b->boxes_a_block;
-    return gn_proceed(b->survey->monitor, err) &&
+    return gn_proceed(b->subdivision->monitor, err) &&
            (e->domain || gn_enclosure_init(e, domain, err)) &&
            gn_enclose(e, b->boxes + first * domain->axes, MIN(b->boxes_a_block, b->count - first),
                       b->outcomes + first, err);
 }
 
-bool gn_survey_run(gn_survey *s, const gn_span *boxes, size_t count, gn_outcome *outcomes,
-                   gn_error *err)
+bool gn_subdivision_run(gn_subdivision *s, const gn_key_range *boxes, size_t count,
+                        gn_outcome *outcomes, gn_error *err)
 {
     batch b = {s, boxes, count, GN_LANES / s->domain.lanes_a_box, outcomes};
     return gn_parallel_for(s->workers, (count + b.boxes_a_block - 1) / b.boxes_a_block, run_block,
                            &b, err);
 }
 
-int64_t gn_survey_work(const gn_survey *s)
+int64_t gn_subdivision_work(const gn_subdivision *s)
 {
     int64_t work = 0;
     for (int i = 0; i < s->workers; i++)
@@ -143,20 +143,20 @@ int64_t gn_survey_work(const gn_survey *s)
 // Cutting
 
 // Floats are halved by value, except where that would take a hundred cuts to get near 1.
-static bool is_cut_by_value(const gn_survey *s, unsigned axis)
+static bool is_cut_by_value(const gn_subdivision *s, unsigned axis)
 {
-    gn_span whole = s->whole[axis];
+    gn_key_range whole = s->whole[axis];
     return s->kind[axis] == 'f' && gn_key_value(whole.low) > -1e9f &&
            gn_key_value(whole.high) < 1e9f;
 }
 
-static double length_of(const gn_survey *s, unsigned axis, gn_span span)
+static double length_of(const gn_subdivision *s, unsigned axis, gn_key_range span)
 {
     return is_cut_by_value(s, axis) ? (double)gn_key_value(span.high) - gn_key_value(span.low)
                                     : (double)span.high - span.low;
 }
 
-int32_t gn_survey_middle(const gn_survey *s, unsigned axis, gn_span span)
+int32_t gn_subdivision_middle(const gn_subdivision *s, unsigned axis, gn_key_range span)
 {
     double half = length_of(s, axis, span) / 2;
     int32_t middle = is_cut_by_value(s, axis) ? gn_key_of((float)(gn_key_value(span.low) + half))
@@ -164,22 +164,23 @@ int32_t gn_survey_middle(const gn_survey *s, unsigned axis, gn_span span)
     return middle < span.high ? MAX(middle, span.low) : span.low;
 }
 
-void gn_survey_cut(const gn_survey *s, const gn_span *box, unsigned axis, gn_span *halves)
+void gn_subdivision_cut(const gn_subdivision *s, const gn_key_range *box, unsigned axis,
+                        gn_key_range *halves)
 {
     const unsigned axes = s->domain.axes;
-    int32_t middle = gn_survey_middle(s, axis, box[axis]);
+    int32_t middle = gn_subdivision_middle(s, axis, box[axis]);
     memcpy(halves, box, axes * sizeof *box);
     memcpy(halves + axes, box, axes * sizeof *box);
     halves[axis].high = middle;
     halves[axes + axis].low = middle + 1;
 }
 
-unsigned gn_survey_longest(const gn_survey *s, const gn_span *box)
+unsigned gn_subdivision_longest(const gn_subdivision *s, const gn_key_range *box)
 {
     unsigned longest = GN_MAX_AXES;
     double most = -1;
     for (unsigned axis = 0; axis < s->domain.axes; axis++) {
-        if (!gn_survey_can_cut(s, box, axis))
+        if (!gn_subdivision_can_cut(s, box, axis))
             continue;
         double share =
             length_of(s, axis, box[axis]) / (length_of(s, axis, s->whole[axis]) + 1e-300);
@@ -203,15 +204,16 @@ gn_shader_bounds gn_outcome_bounds(const gn_outcome *outcome)
 }
 
 // Appends at most `most` boxes that together are `box`.
-static void cut_evenly(const gn_survey *s, const gn_span *box, int64_t most, GArray *boxes)
+static void cut_evenly(const gn_subdivision *s, const gn_key_range *box, int64_t most,
+                       GArray *boxes)
 {
-    unsigned axis = gn_survey_longest(s, box);
-    gn_span halves[2 * GN_MAX_AXES];
+    unsigned axis = gn_subdivision_longest(s, box);
+    gn_key_range halves[2 * GN_MAX_AXES];
     if (most < 2 || axis == GN_MAX_AXES) {
         g_array_append_vals(boxes, box, 1);
         return;
     }
-    gn_survey_cut(s, box, axis, halves);
+    gn_subdivision_cut(s, box, axis, halves);
     cut_evenly(s, halves, most - most / 2, boxes);
     cut_evenly(s, halves + s->domain.axes, most / 2, boxes);
 }
@@ -221,14 +223,15 @@ bool gn_shader_bound(gn_shader_state *state, const gn_shader_bounds_params *para
 {
     static const gn_shader_bounds_params defaults;
     params = params ? params : &defaults;
-    g_auto(gn_survey) s = {0};
-    if (!gn_survey_init(&s, state, params, err))
+    g_auto(gn_subdivision) s = {0};
+    if (!gn_subdivision_init(&s, state, params, err))
         return false;
-    g_autoptr(GArray) boxes = g_array_new(false, false, s.domain.axes * sizeof(gn_span));
+    g_autoptr(GArray) boxes = g_array_new(false, false, s.domain.axes * sizeof(gn_key_range));
     cut_evenly(&s, s.whole, params->boxes > 0 ? MIN(params->boxes, MAX_BOXES) : DEFAULT_BOXES,
                boxes);
     gn_outcome *outcomes = gn_alloc(boxes->len, sizeof *outcomes, err), all = GN_NO_OUTCOME;
-    bool ok = outcomes && gn_survey_run(&s, (gn_span *)boxes->data, boxes->len, outcomes, err);
+    bool ok =
+        outcomes && gn_subdivision_run(&s, (gn_key_range *)boxes->data, boxes->len, outcomes, err);
     for (guint i = 0; ok && i < boxes->len; i++)
         gn_outcome_join(&all, &outcomes[i]);
     free(outcomes);

@@ -1,63 +1,63 @@
-#include "easel.h"
+#include "drawing.h"
 
-G_DECLARE_FINAL_TYPE(GnEasel, gn_easel, GN, EASEL, GtkWidget)
+G_DECLARE_FINAL_TYPE(GnDrawing, gn_drawing, GN, DRAWING, GtkWidget)
 
-struct _GnEasel {
+struct _GnDrawing {
     GtkWidget parent;
-    easel_painter *paint;
+    drawing_painter *paint;
     drag_handler *drag;
     void *painter, *dragger;
 };
 
-G_DEFINE_TYPE(GnEasel, gn_easel, GTK_TYPE_WIDGET)
+G_DEFINE_TYPE(GnDrawing, gn_drawing, GTK_TYPE_WIDGET)
 
 static void snapshot(GtkWidget *widget, GtkSnapshot *target)
 {
-    const GnEasel *self = GN_EASEL(widget);
+    const GnDrawing *self = GN_DRAWING(widget);
     self->paint(self->painter, target, gtk_widget_get_width(widget), gtk_widget_get_height(widget));
 }
 
-static void gn_easel_class_init(GnEaselClass *class)
+static void gn_drawing_class_init(GnDrawingClass *class)
 {
     GTK_WIDGET_CLASS(class)->snapshot = snapshot;
 }
 
-static void gn_easel_init(GnEasel *self)
+static void gn_drawing_init(GnDrawing *self)
 {
     gtk_widget_set_overflow(GTK_WIDGET(self), GTK_OVERFLOW_HIDDEN);
 }
 
-GtkWidget *easel_new(easel_painter *paint, void *user)
+GtkWidget *drawing_new(drawing_painter *paint, void *user)
 {
-    GnEasel *self = g_object_new(gn_easel_get_type(), "hexpand", true, NULL);
+    GnDrawing *self = g_object_new(gn_drawing_get_type(), "hexpand", true, NULL);
     self->paint = paint;
     self->painter = user;
     return GTK_WIDGET(self);
 }
 
 // A click on a picture takes the keys back from whatever field had them.
-static void on_press(GnEasel *self, double x, double y)
+static void on_press(GnDrawing *self, double x, double y)
 {
     gtk_root_set_focus(gtk_widget_get_root(GTK_WIDGET(self)), NULL);
     self->drag(self->dragger, x, y, true);
 }
 
-static void on_move(const GnEasel *self, double right, double down, GtkGestureDrag *gesture)
+static void on_move(const GnDrawing *self, double right, double down, GtkGestureDrag *gesture)
 {
     double x, y;
     if (gtk_gesture_drag_get_start_point(gesture, &x, &y))
         self->drag(self->dragger, x + right, y + down, false);
 }
 
-void easel_follow_drags(GtkWidget *easel, drag_handler *handler, void *user)
+void drawing_follow_drags(GtkWidget *drawing, drag_handler *handler, void *user)
 {
-    GnEasel *self = GN_EASEL(easel);
+    GnDrawing *self = GN_DRAWING(drawing);
     self->drag = handler;
     self->dragger = user;
     GtkGesture *gesture = gtk_gesture_drag_new();
     g_signal_connect_swapped(gesture, "drag-begin", G_CALLBACK(on_press), self);
     g_signal_connect_swapped(gesture, "drag-update", G_CALLBACK(on_move), self);
-    gtk_widget_add_controller(easel, GTK_EVENT_CONTROLLER(gesture));
+    gtk_widget_add_controller(drawing, GTK_EVENT_CONTROLLER(gesture));
 }
 
 uint32_t ink_of(GtkWidget *widget)

@@ -1,16 +1,16 @@
-#include "lane.h"
+#include "job_queue.h"
 
 #include <stdatomic.h>
 
-struct lane {
-    const lane_type *type;
+struct job_queue {
+    const job_type *type;
     void *user;
     GThreadPool *pool;
     void *running, *waiting;
     atomic_bool overtaken;
 };
 
-static void start_next(lane *self)
+static void start_next(job_queue *self)
 {
     if (self->running || !self->waiting)
         return;
@@ -21,7 +21,7 @@ static void start_next(lane *self)
 
 static gboolean finish(void *data)
 {
-    lane *self = data;
+    job_queue *self = data;
     void *job = g_steal_pointer(&self->running);
     const bool wanted = !self->overtaken || self->type->shows_overtaken;
     start_next(self);
@@ -33,33 +33,33 @@ static gboolean finish(void *data)
 
 static bool is_overtaken(void *self)
 {
-    return ((lane *)self)->overtaken;
+    return ((job_queue *)self)->overtaken;
 }
 
 static void run(void *job, void *data)
 {
-    lane *self = data;
+    job_queue *self = data;
     self->type->work(job, &(gn_monitor){.cancelled = is_overtaken, .user = self});
     g_idle_add_full(G_PRIORITY_DEFAULT, finish, self, NULL);
 }
 
-lane *lane_create(const lane_type *type, void *user)
+job_queue *job_queue_create(const job_type *type, void *user)
 {
-    lane *self = g_new(lane, 1);
-    *self = (lane){type, user, g_thread_pool_new(run, self, 1, true, NULL)};
+    job_queue *self = g_new(job_queue, 1);
+    *self = (job_queue){type, user, g_thread_pool_new(run, self, 1, true, NULL)};
     return self;
 }
 
-void lane_destroy(lane *self)
+void job_queue_destroy(job_queue *self)
 {
-    lane_submit(self, NULL);
+    job_queue_submit(self, NULL);
     g_thread_pool_free(self->pool, false, true);
     g_source_remove_by_user_data(self);
     g_clear_pointer(&self->running, self->type->free);
     g_free(self);
 }
 
-void lane_submit(lane *self, void *job)
+void job_queue_submit(job_queue *self, void *job)
 {
     g_clear_pointer(&self->waiting, self->type->free);
     self->waiting = job;
@@ -67,7 +67,7 @@ void lane_submit(lane *self, void *job)
     start_next(self);
 }
 
-bool lane_is_busy(const lane *self)
+bool job_queue_is_busy(const job_queue *self)
 {
     return self->running;
 }

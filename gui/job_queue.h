@@ -5,20 +5,20 @@
 #include <glib.h>
 #include <gnomon/base.h>
 
-typedef struct lane_type {
+typedef struct job_type {
     // On another thread. The monitor says "cancelled" once the job has been overtaken.
     void (*work)(void *job, const gn_monitor *monitor);
     void (*show)(void *user, void *job); // On the main thread.
     GDestroyNotify free;
     // An overtaken job is shown all the same, as each step of a drag must be.
     bool shows_overtaken;
-} lane_type;
+} job_type;
 
-typedef struct lane lane;
+typedef struct job_queue job_queue;
 
-lane *lane_create(const lane_type *type, void *user);
-void lane_destroy(lane *self); // Waits for the job that runs.
+job_queue *job_queue_create(const job_type *type, void *user);
+void job_queue_destroy(job_queue *self); // Waits for the job that runs.
 
 // Takes the job. With NULL, only overtakes those that are there.
-void lane_submit(lane *self, void *job);
-bool lane_is_busy(const lane *self);
+void job_queue_submit(job_queue *self, void *job);
+bool job_queue_is_busy(const job_queue *self);

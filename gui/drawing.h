@@ -3,13 +3,13 @@
 
 #include "widgets.h"
 
-typedef void easel_painter(void *user, GtkSnapshot *snapshot, int width, int height);
+typedef void drawing_painter(void *user, GtkSnapshot *snapshot, int width, int height);
 
-GtkWidget *easel_new(easel_painter *paint, void *user);
+GtkWidget *drawing_new(drawing_painter *paint, void *user);
 
 // Calls `handler` with the pointer's place from a press until its release.
 typedef void drag_handler(void *user, double x, double y, bool first);
-void easel_follow_drags(GtkWidget *easel, drag_handler *handler, void *user);
+void drawing_follow_drags(GtkWidget *drawing, drag_handler *handler, void *user);
 
 // As 0xRRGGBB. The theme's colour of text, and those that read on a light and on a dark one.
 uint32_t ink_of(GtkWidget *widget);
