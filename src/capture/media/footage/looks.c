@@ -77,33 +77,42 @@ static gn_circles judge_at(const tally *corners, const tally *arcs, int black)
                                                              : GN_DARK_CORNERS;
 }
 
+// Whether a row is of one level from this point out to its cell's side.
+static bool is_blank_beyond(const gn_view *view, const gn_cell *cell, double x, double y)
+{
+    enum { POINTS = 4 };
+    const int level = level_at(view, cell, x, y);
+    for (int i = 1; i <= POINTS; i++)
+        if (abs(level_at(view, cell, x + (copysign(0.99, x) - x) * i / POINTS, y) - level) > EVEN)
+            return false;
+    return true;
+}
+
 // Whether all eight corners have a stretch of sharp rim at this radius, with nothing to see beyond
-// it. That finds circles on white, and those that a cap or a logo partly covers.
+// it. That finds circles on white, and those that a cap partly covers.
 static bool has_rims(const gn_view *view, const gn_cell cells[2], double radius)
 {
-    enum { FIRST = 20, LAST = 70, EDGE = 10, FLAT = 4 };
-    int all_edges = 0, busy = 0;
+    enum { FIRST = 20, LAST = 66, COUNT = LAST - FIRST + 1, EDGE = 10 };
+    const double inner = radius - 0.04, outer = radius + 0.04;
+    int busy = 0;
     for (int corner = 0; corner < 8; corner++) {
-        int edges = 0, count = 0;
+        const gn_cell *cell = &cells[corner / 4];
+        int edges = 0;
         for (int degrees = FIRST; degrees <= LAST; degrees++) {
             const double x = cos(degrees * M_PI / 180) * (corner & 1 ? -1 : 1);
             const double y = sin(degrees * M_PI / 180) * (corner & 2 ? -1 : 1);
-            const double radii[] = {radius - 0.04, radius + 0.04, radius + 0.1};
-            int levels[3];
-            if (fmax(fabs(x), fabs(y)) * radii[2] >= 1)
+            if (fmax(fabs(x), fabs(y)) * outer >= 0.99)
                 continue;
-            for (int i = 0; i < 3; i++)
-                levels[i] = level_at(view, &cells[corner / 4], x * radii[i], y * radii[i]);
-            const bool flat = abs(levels[1] - levels[2]) <= FLAT;
-            edges += flat && abs(levels[0] - levels[1]) > EDGE;
-            busy += !flat;
-            count++;
+            if (!is_blank_beyond(view, cell, x * outer, y * outer))
+                busy++;
+            else if (abs(level_at(view, cell, x * inner, y * inner) -
+                         level_at(view, cell, x * outer, y * outer)) > EDGE)
+                edges++;
         }
-        if (4 * edges < count)
+        if (4 * edges < COUNT)
             return false;
-        all_edges += edges;
     }
-    return 5 * busy < 2 * all_edges;
+    return busy < COUNT;
 }
 
 gn_circles gn_find_circles(const gn_view *view, const gn_cell cells[2])
