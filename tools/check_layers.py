@@ -32,6 +32,7 @@ LAYERS = """
     src/shader/derive/
     src/shader/bound/
     src/poses/ include/gnomon/poses.h
+    src/poses/world/ include/gnomon/world.h
     src/capture/media/hash.
     src/capture/media/pixels/
     src/capture/media/video/

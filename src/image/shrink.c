@@ -12,6 +12,10 @@ static size_t edge(int index, int from, int to)
 static void shrink_row(const gn_image *from, const gn_image *to, int y, uint32_t *sums)
 {
     const size_t samples = gn_row_bytes(from), channels = from->channels;
+    if (to->width == from->width && to->height == from->height) {
+        memcpy(gn_image_row(to, y), gn_image_row(from, y), samples);
+        return;
+    }
     const size_t top = edge(y, from->height, to->height),
                  bottom = edge(y + 1, from->height, to->height);
     memset(sums, 0, samples * sizeof *sums);

@@ -31,6 +31,14 @@ foreach isa, flags : isas
   )
 endforeach
 
+poses_sources += files(
+  'world/floor.c',
+  'world/segments.c',
+  'world/track.c',
+  'world/up.c',
+  'world/vanishing.c',
+  'world/world.c',
+)
 poses_needs = [core_private, cc.find_library('amd', has_headers: 'suitesparse/amd.h')]
 
 poses_library = shared_library('gnomon-poses', poses_sources,

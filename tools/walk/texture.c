@@ -105,7 +105,7 @@ static void pack_level(const sheet *c, int bits, uint32_t *quads)
 static void halve(sheet *c)
 {
     const int last = c->side - 1, half = c->side / 2;
-    uint8_t *smaller = g_malloc_n(half, half);
+    uint8_t *smaller = g_malloc0_n(half, half);
     g_autofree int *sums = g_new0(int, c->side);
     for (int y = 0; y < half; y++) {
         const uint8_t *r[4];

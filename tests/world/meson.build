@@ -1,0 +1,1 @@
+unit_tests += {'world': {'sources': files('world.c'), 'dependencies': [poses], 'threads': true}}
