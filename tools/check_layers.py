@@ -33,10 +33,13 @@ LAYERS = """
     src/shader/bound/
     src/poses/ include/gnomon/poses.h
     src/poses/world/ include/gnomon/world.h
+    include/gnomon/media.h
     src/capture/media/hash.
     src/capture/media/pixels/
     src/capture/media/video/
     src/capture/media/footage/
+    src/capture/media/scoring/
+    src/capture/media/
     src/capture/store/ include/gnomon/capture.h include/gnomon/overview.h
     src/capture/run/
     src/capture/outputs/

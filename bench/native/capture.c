@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "capture/media/pixels/pinhole.h"
 #include "capture/media/pixels/table.h"
-#include "capture/stages/extract/scorer.h"
+#include "capture/media/scoring/scorer.h"
 #include "module.h"
 
 static gn_machine machine;

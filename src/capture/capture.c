@@ -1,6 +1,5 @@
 // One run: check everything, record what was asked for, run the stages, and sum up.
-#include "capture/media/pixels/gpu.h"
-#include "capture/media/pixels/table.h"
+#include "capture/media/machine.h"
 #include "capture/outputs/drawn.h"
 #include "capture/outputs/drops.h"
 #include "capture/outputs/face_masks.h"
@@ -95,12 +94,10 @@ static bool choose_stages(gn_run *run, unsigned stages, gn_error *err)
 
 static bool start_machine(gn_run *run, gn_error *err)
 {
-    const int workers = gn_workers((int)gn_options_int(run->options, "workers"));
-    gn_machine *machine = &run->machine;
-    *machine = (gn_machine){gn_isa_best(), workers, gn_table_cache_create()};
-    return gn_gpu_open(gn_options_text(run->options, "device"), &machine->gpu, err) &&
-           (run->hardware = gn_hardware_create(gn_options_text(run->options, "decoder"),
-                                               gn_gpu_device(machine->gpu), err));
+    gn_machine_params params;
+    gn_options_fill(run->options, &gn_machine_options, &params);
+    return gn_machine_open(&run->machine, &params, gn_options_text(run->options, "decoder"),
+                           run->monitor, err);
 }
 
 static bool handles_masks(const gn_run *run)
@@ -215,18 +212,14 @@ static void note_stale_databases(gn_run *run, const char *folder)
 
 static void name_machine(gn_run *run)
 {
-    g_autofree char *decoder = gn_hardware_report(run->hardware);
-    g_autofree char *caveat = gn_hardware_caveat(run->hardware);
-    const gn_device *gpu = gn_gpu_device(run->machine.gpu);
-    const gn_device_info *info = gpu ? gn_device_get_info(gpu) : NULL;
-    g_autofree char *device = g_strdup_printf("%s (%s)", info ? info->id : "cpu",
-                                              info ? info->name : gn_isa_name(run->machine.isa));
-    if (decoder)
-        gn_run_say(run, "Decoder: %s. Device: %s.", decoder, device);
-    else if (run->project->written && (run->stages[GN_STAGE_EXTRACT] || run->projects_masks))
-        gn_run_say(run, "Device: %s.", device);
-    if (caveat)
-        gn_run_note(run, "%s", caveat);
+    bool decoded;
+    g_autofree char *machine = gn_machine_describe(&run->machine, &decoded);
+    g_auto(GStrv) caveats = gn_machine_caveats(&run->machine);
+    if (decoded ||
+        (run->project->written && (run->stages[GN_STAGE_EXTRACT] || run->projects_masks)))
+        gn_run_say(run, "%s", machine);
+    for (char **caveat = caveats; *caveat; caveat++)
+        gn_run_note(run, "%s", *caveat);
 }
 
 static void sum_up(gn_run *run, bool done)
@@ -282,9 +275,7 @@ bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary
     gn_thumbnails_free(run.thumbnails);
     g_ptr_array_unref(run.inputs);
     g_clear_pointer(&run.share, g_hash_table_unref);
-    gn_table_cache_free(run.machine.tables);
-    gn_hardware_free(run.hardware);
-    gn_gpu_close(run.machine.gpu);
+    gn_machine_close(&run.machine);
     gn_options_free(run.options);
     gn_project_close(run.project);
     if (summary)

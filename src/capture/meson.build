@@ -7,12 +7,8 @@ capture_sources = files(
   'stages/extract/extract.c',
   'stages/extract/input.c',
   'stages/extract/inputs.c',
-  'stages/extract/leaders.c',
   'stages/extract/naming.c',
   'stages/extract/opening.c',
-  'stages/extract/passes.c',
-  'stages/extract/scorer.c',
-  'stages/extract/select.c',
   'stages/extract/stills.c',
   'stages/extract/video.c',
   'media/footage/calibration.c',
@@ -86,17 +82,27 @@ capture_sources = files(
   'run/cameras.c',
   'run/run.c',
   'run/shards.c',
+  'media/machine.c',
+  'media/media.c',
+  'media/pass.c',
+  'media/sphere.c',
+  'media/scoring/blocks.c',
+  'media/scoring/guesser.c',
+  'media/scoring/scorer.c',
+  'media/scoring/select.c',
+  'media/video/container.c',
   'media/video/cuda.c',
   'media/video/decoder.c',
   'media/video/filter.c',
   'media/video/frame.c',
   'media/video/hardware.c',
-  'media/video/pass.c',
+  'media/video/matroska.c',
   'media/video/pool.c',
-  'media/video/seats.c',
-  'media/video/stretch.c',
+  'media/video/probe.c',
+  'media/video/scheduler.c',
+  'media/video/segment.c',
+  'media/video/splitter.c',
   'media/video/track.c',
-  'media/video/video.c',
 )
 
 libav = [
@@ -108,10 +114,7 @@ libav = [
   dependency('libswscale', include_type: 'system'),
 ]
 # NVIDIA's decoder, as headers: the driver is opened at run time.
-nvidia = [
-  dependency('ffnvcodec', version: '>= 11', include_type: 'system'),
-  dependency('gmodule-no-export-2.0', include_type: 'system'),
-]
+nvidia = dependency('ffnvcodec', version: '>= 11', include_type: 'system')
 capture_needs = [core_private, poses, jansson, libav, dependency('libxxhash', include_type: 'system')]
 capture_needs += nvidia
 

@@ -1,5 +1,5 @@
+#include "capture/media/scoring/select.h"
 #include "capture/stages/extract/csv.h"
-#include "capture/stages/extract/select.h"
 #include "fuzz/fuzzer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
+#include "capture/media/scoring/select.h"
 #include "capture/stages/extract/csv.h"
-#include "capture/stages/extract/select.h"
 
 enum { MAX = 200 };
 

@@ -5,7 +5,7 @@
 #include "capture/media/pixels/gpu.h"
 #include "capture/media/pixels/pinhole.h"
 #include "capture/media/pixels/table.h"
-#include "capture/stages/extract/scorer.h"
+#include "capture/media/scoring/scorer.h"
 
 static gn_machine machines[2]; // The CPU and the GPU.
 

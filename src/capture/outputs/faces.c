@@ -120,7 +120,8 @@ bool gn_faces_write(gn_run *run, const gn_frame_file *frame, const gn_planes *pa
                     gn_error *err)
 {
     const int64_t size = face_size(run), fitting = 1 + GN_BATCH_BYTES / (3 * size * size);
-    const int64_t asked = run->machine.gpu ? gn_options_int(run->options, "cubemap-batch") : 1;
+    const int64_t asked =
+        gn_gpu_is_on(run->machine.gpu) ? gn_options_int(run->options, "cubemap-batch") : 1;
     projection p = {run, frame, panorama, .batch = MIN(asked, fitting)};
     unsigned due;
     if (!gn_faces_due(run, frame, &due, err))

@@ -18,7 +18,6 @@ typedef struct gn_run {
     bool projects_masks; // From 02_masks to the faces, which is so even with --skip-masks.
     gn_shard shard;
     gn_machine machine;
-    struct gn_hardware *hardware; // The video decoder.
     gn_project *project;
     gn_cameras cameras;
 

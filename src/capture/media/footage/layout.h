@@ -2,15 +2,10 @@
 // body, and of unit length.
 #pragma once
 
+#include <gnomon/media.h>
+
 #include "capture/media/pixels/rotation.h"
 #include "capture/media/pixels/table.h"
-
-typedef enum gn_projection {
-    GN_PROJECTION_AUTO, // Only as a wish.
-    GN_PROJECTION_EQUIRECT,
-    GN_PROJECTION_FISHEYE,
-    GN_PROJECTION_EAC,
-} gn_projection;
 
 // A ray first lands at its angle from the axis or, if `mirror` is set, at sin / (cos + mirror) of
 // that angle (Mei and Rives, 2007). Brown's distortion follows. With no terms that is the

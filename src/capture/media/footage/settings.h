@@ -5,26 +5,6 @@
 #include "capture/media/footage/grade.h"
 #include "capture/media/footage/layout.h"
 
-typedef enum gn_tone_map {
-    GN_TONE_MAP_AUTO,
-    GN_TONE_MAP_OFF,
-    GN_TONE_MAP_HLG,
-    GN_TONE_MAP_PQ,
-} gn_tone_map;
-
-// Zeroed, it leaves everything to the file and to measurement. So does NaN. Angles are in degrees.
-typedef struct gn_footage_params {
-    gn_projection projection;
-    double rotate[3];       // Turns the view right, up and clockwise.
-    double lens_fov;        // Across the shorter side of one lens's picture.
-    double lens_centres[4]; // x and y of each circle, in shares of its lens's picture.
-    // Yaw, pitch and roll of the front lens and the back, or of the back alone and then NaN.
-    double lens_rotation[6];
-    bool has_lens_rotation;
-    gn_tone_map tone_map;
-    const char *lut; // The path of a .cube file. Borrowed.
-} gn_footage_params;
-
 // The parameters, checked, and the grades that have been made from them. Starts zeroed.
 typedef struct gn_settings {
     gn_projection projection;

@@ -1,5 +1,7 @@
 #include "capture/media/pixels/job.h"
 
+#include <stdatomic.h>
+
 #include "base/error.h"
 #include "device/device.h"
 
@@ -27,6 +29,9 @@ struct gn_job {
 
 struct gn_gpu {
     gn_device *device;
+    bool automatic;
+    atomic_bool on;
+    gn_error failure; // That turned it off.
     gn_mutex lock;
     gn_cond freed;
     gn_job jobs[GN_GPU_JOBS];
@@ -40,18 +45,16 @@ static void clear_slab(void *s)
 
 bool gn_gpu_open(const char *name, gn_gpu **gpu, gn_error *err)
 {
-    // No saving is claimed, so "auto" is the CPU: a picture in the host's memory is scored or
-    // converted in about the time that handing it to a GPU takes.
-    gn_device *device = gn_device_open(&(gn_device_params){name, .queues = GN_GPU_JOBS}, err);
+    const bool automatic = !name || g_ascii_strcasecmp(name, "auto") == 0;
+    gn_device *device = NULL;
     *gpu = NULL;
-    if (!device)
-        return false;
-    if (gn_device_is_cpu(device)) {
-        gn_device_close(device);
+    if (name && g_ascii_strcasecmp(name, "cpu") == 0)
         return true;
-    }
+    if (!automatic &&
+        !(device = gn_device_open(&(gn_device_params){name, .queues = GN_GPU_JOBS}, err)))
+        return false;
     gn_gpu *g = *gpu = g_new(gn_gpu, 1);
-    *g = (gn_gpu){device, GN_MUTEX_INIT, GN_COND_INIT};
+    *g = (gn_gpu){device, automatic, !automatic, .lock = GN_MUTEX_INIT, .freed = GN_COND_INIT};
     for (gn_job *job = g->jobs; job < g->jobs + GN_GPU_JOBS; job++) {
         *job = (gn_job){g, .slabs = g_array_new(false, false, sizeof(slab)),
                         .fetches = g_array_new(false, false, sizeof(fetch))};
@@ -74,9 +77,36 @@ void gn_gpu_close(gn_gpu *gpu)
     g_free(gpu);
 }
 
+bool gn_gpu_is_on(const gn_gpu *gpu)
+{
+    return gpu && gpu->on;
+}
+
 gn_device *gn_gpu_device(const gn_gpu *gpu)
 {
     return gpu ? gpu->device : NULL;
+}
+
+void gn_gpu_start(gn_gpu *gpu, double saving)
+{
+    if (!gpu || gpu->device)
+        return;
+    gpu->device = gn_device_open(&(gn_device_params){NULL, saving, .queues = GN_GPU_JOBS}, NULL);
+    gpu->on = gpu->device && !gn_device_is_cpu(gpu->device);
+}
+
+void gn_gpu_stop(gn_gpu *gpu, const gn_error *failure)
+{
+    if (gpu && gpu->automatic && atomic_exchange(&gpu->on, false) && failure)
+        gpu->failure = *failure;
+}
+
+char *gn_gpu_caveat(gn_gpu *gpu)
+{
+    return gpu && gpu->failure.status
+               ? g_strdup_printf("The CPU stood in for %s: %s.", gpu->device->info.name,
+                                 gpu->failure.message)
+               : NULL;
 }
 
 static gn_job *take_job(gn_gpu *gpu)
@@ -185,7 +215,7 @@ void gn_job_launch(gn_job *job, gn_launch launch, size_t work, size_t per_group,
     for (int i = 0; job->ok && i < GN_MAX_BINDINGS; i++)
         if (launch.bindings[i].size > device->max_binding)
             job->ok = gn_fail(&job->failure, GN_ERROR_LIMIT,
-                              "%s takes no plane of over %zu MB; use --device cpu",
+                              "%s takes no plane of over %zu MB; use " GN_OPT_IS("device", "cpu"),
                               device->info.name, device->max_binding / 1000000);
     launch.groups = (uint32_t)MIN((work + per_group - 1) / per_group, MAX_GROUPS);
     if (job->ok)
@@ -214,6 +244,8 @@ bool gn_job_finish(gn_job *job, gn_error *err)
         g_array_index(job->slabs, slab, i).used = 0;
 
     gn_gpu *gpu = job->gpu;
+    if (!ok)
+        gn_gpu_stop(gpu, &job->failure);
     GN_LOCKED(&gpu->lock);
     g_queue_push_head(&gpu->idle, job);
     gn_wake_all(&gpu->freed);

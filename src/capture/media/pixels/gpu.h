@@ -10,7 +10,20 @@ enum {
 
 typedef struct gn_gpu gn_gpu;
 
-// Opens the device of that name. `*gpu` is NULL if the work is to stay on the CPU.
+// Opens the device of that name. `*gpu` is NULL for the CPU. With "auto" or NULL it is off until
+// gn_gpu_start().
 bool gn_gpu_open(const char *name, gn_gpu **gpu, gn_error *err);
-void gn_gpu_close(gn_gpu *gpu);              // Accepts NULL.
-gn_device *gn_gpu_device(const gn_gpu *gpu); // NULL for NULL.
+
+// These accept NULL.
+void gn_gpu_close(gn_gpu *gpu);
+bool gn_gpu_is_on(const gn_gpu *gpu);        // Whether work is to go to it.
+gn_device *gn_gpu_device(const gn_gpu *gpu); // For one that is or was on.
+
+// Turns "auto" on, if there is a GPU and the seconds that it would save pay for its start. Once.
+void gn_gpu_start(gn_gpu *gpu, double saving);
+
+// Turns "auto" off for good, as a job's `failure` does. A device that was named stays on.
+void gn_gpu_stop(gn_gpu *gpu, const gn_error *failure);
+
+// NULL, or that the CPU took over after a failure. To g_free().
+char *gn_gpu_caveat(gn_gpu *gpu);

@@ -17,7 +17,8 @@ typedef struct gn_job gn_job;
 // Waits if GN_GPU_JOBS are running. A thread has one job at a time.
 gn_job *gn_job_begin(gn_gpu *gpu);
 
-// Runs the job, fills in what was fetched, and ends it.
+// Runs the job, fills in what was fetched, and ends it. If the GPU is off after a failure, the
+// caller does the work on the CPU.
 bool gn_job_finish(gn_job *job, gn_error *err);
 
 // The stride of the planes that shaders write.

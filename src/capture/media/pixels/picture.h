@@ -40,7 +40,7 @@ typedef struct gn_picture {
     gn_matrix matrix;
     bool full_range;
 
-    // Only in the pictures of a skimmed frame; see gn_stretch_skim().
+    // Only in the pictures of a parked frame; see video/frame.h.
     int padding;       // Unused bits below those in use.
     gn_buffer *buffer; // If not NULL, the samples are on the GPU: `data` less `origin` bytes in.
     uintptr_t origin;

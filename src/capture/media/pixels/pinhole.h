@@ -1,14 +1,9 @@
 // Pinhole views of a panorama.
 #pragma once
 
-#include "capture/media/pixels/planes.h"
+#include <gnomon/media.h>
 
-// A square, upright view whose principal point is its centre.
-typedef struct gn_pinhole {
-    double yaw, pitch; // Right and up, in degrees.
-    double focal;      // In pixels.
-    int size;
-} gn_pinhole;
+#include "capture/media/pixels/planes.h"
 
 // Allocates `out` in the panorama's space, with chroma halved both ways, and samples bilinearly.
 bool gn_pinhole_view(const gn_machine *machine, const gn_planes *panorama, const gn_pinhole *view,

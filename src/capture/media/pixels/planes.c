@@ -166,8 +166,11 @@ static bool convert_on_gpu(const gn_machine *machine, const gn_picture *picture,
 bool gn_planes_convert(const gn_machine *machine, const gn_picture *picture,
                        const gn_planes *planes, gn_error *err)
 {
-    if (machine->gpu)
-        return convert_on_gpu(machine, picture, planes, err);
+    if (gn_gpu_is_on(machine->gpu)) {
+        const bool ok = convert_on_gpu(machine, picture, planes, err);
+        if (ok || gn_gpu_is_on(machine->gpu))
+            return ok;
+    }
     convert_on_cpu(machine, picture, planes);
     return true;
 }

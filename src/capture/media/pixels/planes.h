@@ -5,15 +5,17 @@
 #include <glib.h>
 
 #include "base/isa.h"
+#include "capture/media/pixels/gpu.h"
 #include "capture/media/pixels/picture.h"
 #include "kernels/planes.h"
 
-// What runs pixel work.
+// What runs pixel work and decoding. machine.h starts one.
 typedef struct gn_machine {
     gn_isa isa;
     int workers;
     struct gn_table_cache *tables;
-    struct gn_gpu *gpu; // NULL for the CPU.
+    gn_gpu *gpu;                  // May be NULL.
+    struct gn_hardware *hardware; // The video decoder.
 } gn_machine;
 
 typedef enum gn_space {

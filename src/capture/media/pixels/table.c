@@ -118,9 +118,6 @@ static gn_table *build_table(const gn_machine *machine, const gn_table_request *
         return NULL;
     table->y = table->x + (size_t)table->width * table->height;
     gn_parallel_for(machine->workers, table->height, build_row, &(build){request, table}, NULL);
-    if (machine->gpu && !(table->resident = gn_buffer_import(gn_gpu_device(machine->gpu), table->x,
-                                                             table_bytes(table), err)))
-        return NULL;
     return g_steal_pointer(&table);
 }
 
@@ -214,6 +211,22 @@ static bool is_same_plane(const gn_image *a, const gn_image *b)
     return a->data == b->data && a->width == b->width && a->height == b->height;
 }
 
+static bool upload_tables(const gn_machine *machine, const gn_resampling *all, size_t count,
+                          gn_error *err)
+{
+    GN_LOCKED(&machine->tables->lock);
+    gn_error failure;
+    for (size_t i = 0; i < count; i++) {
+        gn_table *t = all[i].table;
+        if (t->resident || (t->resident = gn_buffer_import(gn_gpu_device(machine->gpu), t->x,
+                                                           table_bytes(t), &failure)))
+            continue;
+        gn_gpu_stop(machine->gpu, &failure);
+        return gn_fail(err, failure.status, "%s", failure.message);
+    }
+    return true;
+}
+
 static bool resample_on_gpu(gn_gpu *gpu, const gn_resampling *all, size_t count, gn_error *err)
 {
     g_autofree gn_region *from = g_new(gn_region, count), *to = g_new(gn_region, count);
@@ -234,8 +247,12 @@ static bool resample_on_gpu(gn_gpu *gpu, const gn_resampling *all, size_t count,
 
 bool gn_resample(const gn_machine *machine, const gn_resampling *all, size_t count, gn_error *err)
 {
-    if (machine->gpu)
-        return resample_on_gpu(machine->gpu, all, count, err);
+    if (gn_gpu_is_on(machine->gpu)) {
+        const bool ok = upload_tables(machine, all, count, err) &&
+                        resample_on_gpu(machine->gpu, all, count, err);
+        if (ok || gn_gpu_is_on(machine->gpu))
+            return ok;
+    }
     for (size_t i = 0; i < count; i++)
         resample_on_cpu(machine, &all[i]);
     return true;

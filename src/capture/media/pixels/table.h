@@ -8,7 +8,7 @@
 typedef struct gn_table {
     int width, height;
     int32_t *x, *y;
-    gn_buffer *resident; // Both, on the GPU of the machine that built the table.
+    gn_buffer *resident; // Both, once the machine's GPU has needed them.
     void *annex;         // What the request's `annex` made.
 } gn_table;
 

@@ -2,15 +2,15 @@
 
 #include <ffnvcodec/dynlink_cuda.h>
 #include <ffnvcodec/dynlink_cuviddec.h>
-#include <gmodule.h>
 #include <libavutil/hwcontext_cuda.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/library.h"
 #include "capture/media/video/pool.h"
 #include "device/sharing.h"
 
-enum { ROW_ALIGNMENT = 256, NEWEST_KNOWN_LIBAVCODEC = 63 };
+enum { ROW_ALIGNMENT = 256 };
 
 // The headers that FFmpeg builds on lack these.
 typedef CUresult tcuMemAllocHost_v2(void **data, size_t size);
@@ -27,14 +27,22 @@ typedef CUresult tcuMemGetInfo_v2(size_t *free, size_t *total);
 #define CUVID_FUNCTIONS(X) X(cuvidGetDecodeStatus) X(cuvidGetDecoderCaps)
 // clang-format on
 
-struct gn_cuda {
 #define MEMBER(name) t##name *name;
+static struct {
     CUDA_FUNCTIONS(MEMBER)
     CUVID_FUNCTIONS(MEMBER)
-#undef MEMBER
+} api;
+
+#define SYMBOL(name) {#name, &api.name},
+static const gn_symbol cuda_symbols[] = {CUDA_FUNCTIONS(SYMBOL){0}};
+static const gn_symbol cuvid_symbols[] = {CUVID_FUNCTIONS(SYMBOL){0}};
+static gn_library libcuda = {"NVIDIA's driver", {"libcuda.so.1"}, .symbols = cuda_symbols};
+static gn_library libnvcuvid = {"NVIDIA's driver", {"libnvcuvid.so.1"}, .symbols = cuvid_symbols};
+
+struct gn_cuda {
     AVBufferRef *device; // Owns the context.
     CUcontext context;
-    gn_device *vulkan;
+    gn_gpu *gpu; // NULL unless it is the same card.
     gn_picture_pool *pool;
     char name[128];
     int engines;
@@ -43,7 +51,6 @@ struct gn_cuda {
 
 struct gn_cuda_session {
     gn_cuda *cuda;
-    const AVHWDeviceContext *device; // The codec's.
     CUstream stream;
     void *pinned;
     size_t pinned_size;
@@ -57,49 +64,33 @@ typedef struct card_memory {
     CUexternalMemory imported;
 } card_memory;
 
-static bool check(const gn_cuda *cuda, CUresult result, const char *action, gn_error *err)
+static bool check(CUresult result, const char *action, gn_error *err)
 {
     const char *text = NULL;
     if (result == CUDA_SUCCESS)
         return true;
-    cuda->cuGetErrorString(result, &text);
+    api.cuGetErrorString(result, &text);
     return gn_fail(err, GN_ERROR_DEVICE, "CUDA could not %s: %s", action, text ? text : "failure");
 }
 
 static const gn_cuda *enter(const gn_cuda *cuda)
 {
-    cuda->cuCtxPushCurrent_v2(cuda->context);
+    api.cuCtxPushCurrent_v2(cuda->context);
     return cuda;
 }
 
-static void leave(const gn_cuda **cuda)
+static void leave(G_GNUC_UNUSED const gn_cuda **cuda)
 {
-    (*cuda)->cuCtxPopCurrent_v2(&(CUcontext){0});
+    api.cuCtxPopCurrent_v2(&(CUcontext){0});
 }
 
 // Makes the context current to the end of the scope.
 #define IN_CONTEXT(cuda)                                                                           \
     const gn_cuda *entered __attribute__((cleanup(leave), unused)) = enter(cuda)
 
-// A driver's library stays open, since it leaves threads behind.
-static GModule *open_library(const char *name)
-{
-    return g_module_open(name, G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
-}
-
 bool gn_cuda_is_installed(void)
 {
-    return open_library("libcuda.so.1");
-}
-
-static bool load_driver(gn_cuda *cuda, gn_error *err)
-{
-#define LOAD(name) &&g_module_symbol(library, #name, (void **)&cuda->name)
-    GModule *library;
-    const bool ok = (library = open_library("libcuda.so.1")) CUDA_FUNCTIONS(LOAD) &&
-                    (library = open_library("libnvcuvid.so.1")) CUVID_FUNCTIONS(LOAD);
-#undef LOAD
-    return ok || gn_fail(err, GN_ERROR_DEVICE, "no NVIDIA driver: %s", g_module_error());
+    return gn_library_load(&libcuda, NULL);
 }
 
 static void free_card_memory(G_GNUC_UNUSED void *unused, uint8_t *data)
@@ -107,27 +98,27 @@ static void free_card_memory(G_GNUC_UNUSED void *unused, uint8_t *data)
     g_autofree card_memory *memory = (card_memory *)data;
     IN_CONTEXT(memory->cuda);
     if (memory->pointer)
-        memory->cuda->cuMemFree_v2(memory->pointer);
+        api.cuMemFree_v2(memory->pointer);
     if (memory->imported)
-        memory->cuda->cuDestroyExternalMemory(memory->imported);
+        api.cuDestroyExternalMemory(memory->imported);
     gn_buffer_destroy(memory->buffer);
 }
 
 static bool borrow_from_vulkan(card_memory *memory, size_t size)
 {
-    const gn_cuda *cuda = memory->cuda;
+    gn_device *vulkan = gn_gpu_device(memory->cuda->gpu);
     gn_export export;
-    if (!(memory->buffer = gn_buffer_create_exported(cuda->vulkan, size, &export, NULL)))
+    if (!(memory->buffer = gn_buffer_create_exported(vulkan, size, &export, NULL)))
         return false;
     const CUDA_EXTERNAL_MEMORY_HANDLE_DESC handle = {
         CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD, {.fd = export.fd}, export.size};
-    if (cuda->cuImportExternalMemory(&memory->imported, &handle) != CUDA_SUCCESS) {
+    if (api.cuImportExternalMemory(&memory->imported, &handle) != CUDA_SUCCESS) {
         close(export.fd); // Only a successful import takes it.
         memory->imported = NULL;
         return false;
     }
-    return cuda->cuExternalMemoryGetMappedBuffer(&memory->pointer, memory->imported,
-                                                 &(CUDA_EXTERNAL_MEMORY_BUFFER_DESC){0, size}) ==
+    return api.cuExternalMemoryGetMappedBuffer(&memory->pointer, memory->imported,
+                                               &(CUDA_EXTERNAL_MEMORY_BUFFER_DESC){0, size}) ==
            CUDA_SUCCESS;
 }
 
@@ -137,8 +128,9 @@ static AVBufferRef *alloc_card_memory(void *context, size_t size)
     card_memory *memory = g_new(card_memory, 1);
     *memory = (card_memory){cuda};
     IN_CONTEXT(cuda);
-    const bool ok = cuda->vulkan ? borrow_from_vulkan(memory, size)
-                                 : cuda->cuMemAlloc_v2(&memory->pointer, size) == CUDA_SUCCESS;
+    const bool ok = gn_cuda_shares_memory(cuda)
+                        ? borrow_from_vulkan(memory, size)
+                        : api.cuMemAlloc_v2(&memory->pointer, size) == CUDA_SUCCESS;
     AVBufferRef *buffer =
         ok ? av_buffer_create((uint8_t *)memory, sizeof *memory, free_card_memory, NULL, 0) : NULL;
     if (!buffer)
@@ -154,23 +146,24 @@ static bool can_borrow(gn_cuda *cuda)
     return ok;
 }
 
-static bool describe_card(gn_cuda *cuda, gn_device *vulkan, gn_error *err)
+static bool describe_card(gn_cuda *cuda, gn_gpu *gpu, gn_error *err)
 {
     IN_CONTEXT(cuda);
     CUdevice card;
     CUuuid uuid;
     CUVIDDECODECAPS caps = {cudaVideoCodec_H264, cudaVideoChromaFormat_420};
     const char *const action = "describe the card";
-    if (!check(cuda, cuda->cuCtxGetDevice(&card), action, err) ||
-        !check(cuda, cuda->cuDeviceGetName(cuda->name, sizeof cuda->name, card), action, err) ||
-        !check(cuda, cuda->cuDeviceGetUuid(&uuid, card), action, err) ||
-        !check(cuda, cuda->cuMemGetInfo_v2(&cuda->free_memory, &(size_t){0}), action, err) ||
-        !check(cuda, cuda->cuvidGetDecoderCaps(&caps), "find a video decoder", err))
+    if (!check(api.cuCtxGetDevice(&card), action, err) ||
+        !check(api.cuDeviceGetName(cuda->name, sizeof cuda->name, card), action, err) ||
+        !check(api.cuDeviceGetUuid(&uuid, card), action, err) ||
+        !check(api.cuMemGetInfo_v2(&cuda->free_memory, &(size_t){0}), action, err) ||
+        !check(api.cuvidGetDecoderCaps(&caps), "find a video decoder", err))
         return false;
     cuda->engines = MAX(caps.nNumNVDECs, 1);
-    cuda->vulkan = vulkan && gn_device_has_uuid(vulkan, uuid.bytes) ? vulkan : NULL;
-    if (cuda->vulkan && !can_borrow(cuda))
-        cuda->vulkan = NULL;
+    cuda->gpu =
+        gn_gpu_is_on(gpu) && gn_device_has_uuid(gn_gpu_device(gpu), uuid.bytes) ? gpu : NULL;
+    if (cuda->gpu && !can_borrow(cuda))
+        cuda->gpu = NULL;
     return true;
 }
 
@@ -181,19 +174,18 @@ static AVCUDADeviceContext *cuda_part(const AVBufferRef *device)
 
 static bool create_context(gn_cuda *cuda, gn_error *err)
 {
-    if (LIBAVCODEC_VERSION_MAJOR > NEWEST_KNOWN_LIBAVCODEC)
-        return gn_fail(err, GN_ERROR_UNSUPPORTED, "this FFmpeg hides the card's damage reports");
     if (av_hwdevice_ctx_create(&cuda->device, AV_HWDEVICE_TYPE_CUDA, NULL, NULL, 0) < 0)
         return gn_fail(err, GN_ERROR_DEVICE, "CUDA does not start; is there an NVIDIA card?");
     cuda->context = cuda_part(cuda->device)->cuda_ctx;
     return true;
 }
 
-gn_cuda *gn_cuda_open(gn_device *vulkan, gn_error *err)
+gn_cuda *gn_cuda_open(gn_gpu *gpu, gn_error *err)
 {
     gn_cuda *cuda = g_new0(gn_cuda, 1);
     cuda->pool = gn_picture_pool_create(alloc_card_memory, cuda);
-    if (!load_driver(cuda, err) || !create_context(cuda, err) || !describe_card(cuda, vulkan, err))
+    if (!gn_library_load(&libcuda, err) || !gn_library_load(&libnvcuvid, err) ||
+        !create_context(cuda, err) || !describe_card(cuda, gpu, err))
         g_clear_pointer(&cuda, gn_cuda_close);
     return cuda;
 }
@@ -205,6 +197,11 @@ void gn_cuda_close(gn_cuda *cuda)
     gn_picture_pool_free(cuda->pool);
     av_buffer_unref(&cuda->device);
     g_free(cuda);
+}
+
+bool gn_cuda_shares_memory(const gn_cuda *cuda)
+{
+    return gn_gpu_is_on(cuda->gpu);
 }
 
 const char *gn_cuda_name(const gn_cuda *cuda)
@@ -227,12 +224,10 @@ static bool give_own_stream(gn_cuda_session *session, AVCodecContext *codec, gn_
 {
     const gn_cuda *cuda = session->cuda;
     IN_CONTEXT(cuda);
-    if (!check(cuda, cuda->cuStreamCreate(&session->stream, CU_STREAM_NON_BLOCKING),
-               "make a stream", err))
+    if (!check(api.cuStreamCreate(&session->stream, CU_STREAM_NON_BLOCKING), "make a stream", err))
         return false;
     if (!(codec->hw_device_ctx = av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA)))
         return gn_fail(err, GN_ERROR_MEMORY, "out of memory for a CUDA session");
-    session->device = (const AVHWDeviceContext *)codec->hw_device_ctx->data;
     cuda_part(codec->hw_device_ctx)->cuda_ctx = cuda->context;
     cuda_part(codec->hw_device_ctx)->stream = session->stream;
 #ifdef AV_HWACCEL_FLAG_UNSAFE_OUTPUT
@@ -258,48 +253,51 @@ void gn_cuda_session_close(gn_cuda_session *session)
     const gn_cuda *cuda = session->cuda;
     IN_CONTEXT(cuda);
     if (session->pinned)
-        cuda->cuMemFreeHost(session->pinned);
+        api.cuMemFreeHost(session->pinned);
     if (session->stream)
-        cuda->cuStreamDestroy_v2(session->stream);
+        api.cuStreamDestroy_v2(session->stream);
     g_free(session);
 }
 
 // NVDEC conceals damage, and libavcodec neither asks for its report nor publishes the handles that
-// asking takes. These are the beginnings of its own structs in nvdec.h and nvdec.c.
-typedef struct libav_decoder {
-    CUvideodecoder handle;
-    const AVBufferRef *device;
-} libav_decoder;
-
+// asking takes. They are read from its private NVDECFrame, in those releases alone that have been
+// run. In each, the NVDECDecoder begins with the decoder's handle.
 typedef struct libav_surface {
     unsigned index, reference_index;
     const void *owners[2];
-    const void *decoder; // A libav_decoder; before FFmpeg 6.1, an AVBufferRef of one.
+    const void *decoder; // Before FFmpeg 6.1, an AVBufferRef of it.
 } libav_surface;
 
-// A frame that is not laid out as expected is not vouched for, and so decoded in software.
+bool gn_cuda_reports_damage(void)
+{
+    static const unsigned tried[] = {AV_VERSION_INT(59, 37, 0)};
+    for (size_t i = 0; i < G_N_ELEMENTS(tried); i++)
+        if (avcodec_version() >> 8 == tried[i] >> 8)
+            return true;
+    return false;
+}
+
 bool gn_cuda_vouches(const gn_cuda_session *session, const AVFrame *frame)
 {
+    if (!gn_cuda_reports_damage())
+        return true;
     if (!frame->buf[1] || frame->buf[1]->size != sizeof(libav_surface))
         return false;
     const libav_surface *surface = (const libav_surface *)frame->buf[1]->data;
-    const libav_decoder *decoder = surface->decoder;
-    if (decoder->device->data != (const void *)session->device)
-        decoder = (const libav_decoder *)((const AVBufferRef *)surface->decoder)->data;
-    if (decoder->device->data != (const void *)session->device)
-        return false;
-    const gn_cuda *cuda = session->cuda;
+    const void *decoder = LIBAVCODEC_VERSION_MAJOR < 60
+                              ? ((const AVBufferRef *)surface->decoder)->data
+                              : surface->decoder;
     CUVIDGETDECODESTATUS report = {0};
-    IN_CONTEXT(cuda);
-    return cuda->cuStreamSynchronize(session->stream) == CUDA_SUCCESS &&
-           cuda->cuvidGetDecodeStatus(decoder->handle, (int)surface->index, &report) ==
-               CUDA_SUCCESS &&
+    IN_CONTEXT(session->cuda);
+    return api.cuStreamSynchronize(session->stream) == CUDA_SUCCESS &&
+           api.cuvidGetDecodeStatus(*(const CUvideodecoder *)decoder, (int)surface->index,
+                                    &report) == CUDA_SUCCESS &&
            report.decodeStatus == cuvidDecodeStatus_Success;
 }
 
 // Both planes have rows of one length: the second interleaves two of half the width.
-static CUresult copy_plane(const gn_cuda *cuda, const AVFrame *from, int plane, void *to, int pitch,
-                           CUmemorytype where, CUstream stream)
+static CUresult copy_plane(const AVFrame *from, int plane, void *to, int pitch, CUmemorytype where,
+                           CUstream stream)
 {
     const CUDA_MEMCPY2D copy = {
         .srcMemoryType = CU_MEMORYTYPE_DEVICE,
@@ -312,31 +310,30 @@ static CUresult copy_plane(const gn_cuda *cuda, const AVFrame *from, int plane, 
         .WidthInBytes = MIN(from->linesize[plane], pitch),
         .Height = AV_CEIL_RSHIFT(from->height, plane),
     };
-    return cuda->cuMemcpy2DAsync_v2(&copy, stream);
+    return api.cuMemcpy2DAsync_v2(&copy, stream);
 }
 
-static CUresult copy_planes(const gn_cuda *cuda, const AVFrame *from, const AVFrame *to,
-                            CUmemorytype where, CUstream stream)
+static CUresult copy_planes(const AVFrame *from, const AVFrame *to, CUmemorytype where,
+                            CUstream stream)
 {
     CUresult result = CUDA_SUCCESS;
-    for (int i = 0; i < 2 && result == CUDA_SUCCESS; i++)
-        result = copy_plane(cuda, from, i, to->data[i], to->linesize[i], where, stream);
+    for (int i = 0; i < 2 && to->data[i] && result == CUDA_SUCCESS; i++)
+        result = copy_plane(from, i, to->data[i], to->linesize[i], where, stream);
     return result;
 }
 
 static CUresult pin_luma(gn_cuda_session *session, const AVFrame *parked)
 {
-    const gn_cuda *cuda = session->cuda;
     const size_t size = (size_t)parked->linesize[0] * parked->height;
     if (session->pinned_size < size) {
         if (session->pinned)
-            cuda->cuMemFreeHost(g_steal_pointer(&session->pinned));
-        const CUresult result = cuda->cuMemAllocHost_v2(&session->pinned, size);
+            api.cuMemFreeHost(g_steal_pointer(&session->pinned));
+        const CUresult result = api.cuMemAllocHost_v2(&session->pinned, size);
         session->pinned_size = result == CUDA_SUCCESS ? size : 0;
         if (result != CUDA_SUCCESS)
             return result;
     }
-    return copy_plane(cuda, parked, 0, session->pinned, parked->linesize[0], CU_MEMORYTYPE_HOST,
+    return copy_plane(parked, 0, session->pinned, parked->linesize[0], CU_MEMORYTYPE_HOST,
                       session->stream);
 }
 
@@ -355,22 +352,22 @@ bool gn_cuda_park(gn_cuda_session *session, const AVFrame *frame, int sample_siz
         parked->linesize[i] = (int)pitch;
     }
     IN_CONTEXT(cuda);
-    CUresult result = copy_planes(cuda, frame, parked, CU_MEMORYTYPE_DEVICE, session->stream);
-    if (result == CUDA_SUCCESS && !memory->buffer)
+    CUresult result = copy_planes(frame, parked, CU_MEMORYTYPE_DEVICE, session->stream);
+    luma->buffer = gn_cuda_shares_memory(cuda) ? memory->buffer : NULL;
+    if (result == CUDA_SUCCESS && !luma->buffer)
         result = pin_luma(session, parked);
-    const CUresult finished = cuda->cuStreamSynchronize(session->stream);
-    luma->buffer = memory->buffer;
+    const CUresult finished = api.cuStreamSynchronize(session->stream);
     luma->origin = memory->pointer;
-    luma->planes[0].data = memory->buffer ? parked->data[0] : session->pinned;
+    luma->planes[0].data = luma->buffer ? parked->data[0] : session->pinned;
     luma->planes[0].stride = pitch;
-    return check(cuda, result == CUDA_SUCCESS ? finished : result, "copy a frame", err);
+    return check(result == CUDA_SUCCESS ? finished : result, "copy a frame", err);
 }
 
 bool gn_cuda_download(const AVFrame *parked, const AVFrame *host, gn_error *err)
 {
     const gn_cuda *cuda = ((const card_memory *)parked->buf[0]->data)->cuda;
     IN_CONTEXT(cuda);
-    const CUresult result = copy_planes(cuda, parked, host, CU_MEMORYTYPE_HOST, NULL);
-    return check(cuda, result == CUDA_SUCCESS ? cuda->cuStreamSynchronize(NULL) : result,
+    const CUresult result = copy_planes(parked, host, CU_MEMORYTYPE_HOST, NULL);
+    return check(result == CUDA_SUCCESS ? api.cuStreamSynchronize(NULL) : result,
                  "download a frame", err);
 }

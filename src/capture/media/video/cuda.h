@@ -4,17 +4,21 @@
 
 #include <libavcodec/avcodec.h>
 
-#include "capture/media/pixels/picture.h"
+#include "capture/media/pixels/planes.h"
 
 typedef struct gn_cuda gn_cuda;
 
 // Takes no time to speak of, unlike opening.
 bool gn_cuda_is_installed(void);
 
-// If `vulkan` is not NULL and is the same card, pictures are kept in its buffers.
-gn_cuda *gn_cuda_open(gn_device *vulkan, gn_error *err);
+// Whether the card's damage reports can be had through this version of libavcodec.
+bool gn_cuda_reports_damage(void);
+
+// While `gpu` is on and is the same card, pictures are kept in its buffers.
+gn_cuda *gn_cuda_open(gn_gpu *gpu, gn_error *err);
 void gn_cuda_close(gn_cuda *cuda); // Accepts NULL. Last, after sessions and parked frames.
 
+bool gn_cuda_shares_memory(const gn_cuda *cuda);
 const char *gn_cuda_name(const gn_cuda *cuda);
 int gn_cuda_engines(const gn_cuda *cuda);
 size_t gn_cuda_free_memory(const gn_cuda *cuda); // As it was at the start.
@@ -26,7 +30,7 @@ typedef struct gn_cuda_session gn_cuda_session;
 gn_cuda_session *gn_cuda_session_open(gn_cuda *cuda, AVCodecContext *codec, gn_error *err);
 void gn_cuda_session_close(gn_cuda_session *session); // Accepts NULL.
 
-// Whether the card reports that it decoded the frame with nothing to conceal.
+// False if the card reports that it had to conceal something in the frame.
 bool gn_cuda_vouches(const gn_cuda_session *session, const AVFrame *frame);
 
 // Copies a frame out of the decoder's few surfaces, into memory of the card that `parked` then
@@ -35,5 +39,5 @@ bool gn_cuda_vouches(const gn_cuda_session *session, const AVFrame *frame);
 bool gn_cuda_park(gn_cuda_session *session, const AVFrame *frame, int sample_size, AVFrame *parked,
                   gn_picture *luma, gn_error *err);
 
-// Copies both planes of a parked frame to the host, from any thread.
+// Copies the planes that `host` has room for from a parked frame, from any thread.
 bool gn_cuda_download(const AVFrame *parked, const AVFrame *host, gn_error *err);

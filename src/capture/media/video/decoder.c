@@ -1,11 +1,11 @@
 #include "capture/media/video/decoder.h"
 
 #include <libavutil/imgutils.h>
+#include <stdatomic.h>
 
 #include "base/error.h"
 
 enum {
-    MAX_VIDEO_PIXELS = 1 << 28,
     MAX_ERRORS_IN_A_ROW = 1000,
     ROW_ALIGNMENT = 64,
     MARK_ROWS = 16,
@@ -15,7 +15,7 @@ enum {
 // What is remembered of each packet sent.
 typedef struct slot {
     int64_t number, pts;
-    bool key, wanted, damaged, shown;
+    bool key, wanted, damaged, shown, clean;
 } slot;
 
 struct gn_decoder {
@@ -23,8 +23,14 @@ struct gn_decoder {
     AVCodecContext *codec;
     GArray *slots;
     int64_t next_number;
-    int64_t first_tag; // Packets are told apart by their time stamps, which count from this.
-    bool marks;        // Its buffers.
+    int64_t first_tag;   // Packets are told apart by their time stamps, which count from this.
+    bool marks;          // Its buffers.
+    atomic_bool starved; // An allocation has failed, which libav may take for a bad slice.
+
+    // Judging follows the packets in decoding order.
+    unsigned judged, latest_shown;
+    bool tainted, leading_tainted;
+    int64_t key_number;
 
     gn_session *session; // NULL in software.
     int nudges;
@@ -54,13 +60,16 @@ static bool has_gap(const AVFrame *frame)
 
 static int get_marked_buffer(AVCodecContext *codec, AVFrame *frame, G_GNUC_UNUSED int flags)
 {
+    gn_decoder *decoder = codec->opaque;
     int width = frame->width, height = frame->height, unused[AV_NUM_DATA_POINTERS];
     avcodec_align_dimensions2(codec, &width, &height, unused);
     const int size = av_image_get_buffer_size(frame->format, width, height, ROW_ALIGNMENT);
     if (size < 0)
         return size;
-    if (!(frame->buf[0] = gn_picture_pool_take(codec->opaque, size)))
+    if (!(frame->buf[0] = gn_picture_pool_take(decoder->params.pool, size))) {
+        decoder->starved = true;
         return AVERROR(ENOMEM);
+    }
     av_image_fill_arrays(frame->data, frame->linesize, frame->buf[0]->data, frame->format, width,
                          height, ROW_ALIGNMENT);
     for (int y = MIN(codec->height, height) - 1; y >= 0; y -= MARK_ROWS)
@@ -79,7 +88,7 @@ static void watch_for_damage(gn_decoder *decoder)
         return;
     }
     decoder->marks = true;
-    codec->opaque = decoder->params.pool;
+    codec->opaque = decoder;
     codec->get_buffer2 = get_marked_buffer;
     codec->error_concealment = 0;
 #if LIBAVCODEC_VERSION_MAJOR < 60
@@ -99,12 +108,10 @@ void gn_decoder_close(gn_decoder *decoder)
     g_free(decoder);
 }
 
-// Returns true, since trouble is no error.
-static bool fail_session(gn_decoder *decoder)
+static void fail_session(gn_decoder *decoder)
 {
     decoder->trouble = GN_FAILED;
     gn_error_prefix(&decoder->failure, "%s", decoder->params.path);
-    return true;
 }
 
 static bool open_codec(gn_decoder *decoder, gn_error *err)
@@ -114,52 +121,53 @@ static bool open_codec(gn_decoder *decoder, gn_error *err)
     if (!implementation)
         return gn_fail(err, GN_ERROR_UNSUPPORTED, "%s: this FFmpeg has no decoder for %s",
                        params->path, avcodec_get_name(params->codec->codec_id));
-    if ((int64_t)params->codec->width * params->codec->height > MAX_VIDEO_PIXELS)
-        return gn_fail(err, GN_ERROR_LIMIT, "%s: %dx%d is over the limit of %d pixels",
-                       params->path, params->codec->width, params->codec->height, MAX_VIDEO_PIXELS);
     AVCodecContext *codec = decoder->codec = avcodec_alloc_context3(implementation);
     int code = codec ? avcodec_parameters_to_context(codec, params->codec) : AVERROR(ENOMEM);
     if (code >= 0) {
         codec->thread_count = params->threads;
         codec->has_b_frames = MAX(codec->has_b_frames, params->reorder);
-        codec->max_pixels = MAX_VIDEO_PIXELS;
+        codec->max_pixels = GN_MAX_VIDEO_PIXELS;
         if (!params->hardware)
             watch_for_damage(decoder);
         else if (!(decoder->session = gn_session_open(params->hardware, codec, &decoder->failure)))
-            return fail_session(decoder);
-        code = avcodec_open2(codec, implementation, NULL);
+            fail_session(decoder);
+        code = decoder->trouble ? 0 : avcodec_open2(codec, implementation, NULL);
     }
     return code >= 0 || gn_fail_libav(err, code, params->path, "cannot start the decoder");
 }
 
-// A flush makes libav's H.264 decoder open a new hardware session, which takes as long as decoding
-// twenty frames. Between stretches that begin with an IDR picture, there need be none.
-static void start_afresh(gn_decoder *decoder, const gn_decoder_params *params)
-{
-    if (!params->idr || decoder->drained || decoder->trouble)
-        avcodec_flush_buffers(decoder->codec);
-    decoder->params = *params;
-    decoder->first_tag += decoder->slots->len;
-    g_array_set_size(decoder->slots, 0);
-    decoder->next_number = params->first;
-    decoder->nudges = 0;
-    decoder->drained = decoder->ended = false;
-    decoder->trouble = GN_NO_TROUBLE;
-}
-
 gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_decoder *used, gn_error *err)
 {
+    gn_decoder *decoder = used;
     if (used && used->params.threads == params->threads &&
-        used->params.reorder == params->reorder) {
-        start_afresh(used, params);
-        return used;
+        used->params.reorder == params->reorder && (used->session || !used->trouble)) {
+        // A flush makes libav's H.264 decoder open a new hardware session, which takes as long as
+        // decoding twenty frames. A segment that begins with an IDR picture needs none.
+        if (!params->idr || used->drained || used->trouble)
+            avcodec_flush_buffers(used->codec);
+        *decoder = (gn_decoder){*params,
+                                used->codec,
+                                used->slots,
+                                .session = used->session,
+                                .marks = used->marks,
+                                .first_tag = used->first_tag + used->slots->len};
+        g_array_set_size(decoder->slots, 0);
+    } else {
+        gn_decoder_close(used);
+        decoder = g_new(gn_decoder, 1);
+        *decoder = (gn_decoder){*params, .slots = g_array_new(false, false, sizeof(slot))};
+        if (!open_codec(decoder, err)) {
+            gn_decoder_close(decoder);
+            return NULL;
+        }
     }
-    gn_decoder_close(used);
-    gn_decoder *decoder = g_new(gn_decoder, 1);
-    *decoder = (gn_decoder){*params, .slots = g_array_new(false, false, sizeof(slot)),
-                            .next_number = params->first};
-    if (!open_codec(decoder, err))
-        g_clear_pointer(&decoder, gn_decoder_close);
+    decoder->next_number = params->first;
+    decoder->tainted = true;
+    // Started on a key frame that is no IDR picture, the H.264 decoder would withhold the frames
+    // that it still has when the packets end. Those that are truly incomplete come out flagged.
+    decoder->codec->flags &= ~AV_CODEC_FLAG_OUTPUT_CORRUPT;
+    if (params->first && params->codec->codec_id == AV_CODEC_ID_H264)
+        decoder->codec->flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
     return decoder;
 }
 
@@ -175,14 +183,16 @@ static void diagnose_hardware(gn_decoder *decoder, int code)
     }
 }
 
-// A numbered packet that fails shows as a missing frame, which is exact even where threads delay
-// the error. When counting, the last packet sent has to take the blame.
+// Follows each call of libav's decoder, before which errno is cleared. A numbered packet that fails
+// shows as a missing frame, which is exact even where threads delay the error. When counting, the
+// last packet sent has to take the blame.
 static bool survive(gn_decoder *decoder, int code, gn_error *err)
 {
+    const bool starved = errno == ENOMEM || decoder->starved;
     if (decoder->session)
         diagnose_hardware(decoder, code);
-    else if (code == AVERROR(ENOMEM))
-        return gn_fail_libav(err, code, decoder->params.path, "cannot decode");
+    else if (code == AVERROR(ENOMEM) || (starved && !decoder->params.tentative))
+        return gn_fail_libav(err, AVERROR(ENOMEM), decoder->params.path, "cannot decode");
     const int sent = (int)decoder->slots->len;
     const int in_flight = decoder->marks ? decoder->params.threads : 1;
     if (code < 0 && decoder->params.counting)
@@ -234,33 +244,38 @@ bool gn_decoder_send(gn_decoder *decoder, gn_packet *packet, bool wanted, gn_err
         packet->data->dts = AV_NOPTS_VALUE;
         g_array_append_val(decoder->slots, s);
     }
+    errno = 0;
     const int code = avcodec_send_packet(decoder->codec, packet ? packet->data : NULL);
     gn_packet_free(packet);
     return survive(decoder, code, err);
 }
 
-// Enters a frame in its packet's slot. Returns its number, or GN_NOT_SHOWN if it is not wanted.
-static int64_t account_for(gn_decoder *decoder, AVFrame *frame)
+// Enters a frame in its packet's slot. Returns whether it is to be given out.
+static bool account_for(gn_decoder *decoder, gn_decoded *decoded)
 {
+    AVFrame *frame = decoded->frame;
     if (frame->pts < decoder->first_tag || frame->pts - decoder->first_tag >= decoder->slots->len)
-        return GN_NOT_SHOWN;
-    slot *s = &g_array_index(decoder->slots, slot, frame->pts - decoder->first_tag);
+        return false;
+    decoded->packet = (unsigned)(frame->pts - decoder->first_tag);
+    slot *s = &g_array_index(decoder->slots, slot, decoded->packet);
     frame->pts = s->pts;
     if (decoder->params.counting)
         s->number = decoder->next_number;
-    if (s->wanted || s->key)
-        s->damaged |= frame->flags & AV_FRAME_FLAG_CORRUPT || frame->decode_error_flags ||
-                      (decoder->marks && has_gap(frame));
-    if (decoder->session && (s->damaged || (s->wanted && s->number != decoder->next_number) ||
-                             !gn_session_vouches(decoder->session, frame))) {
+    if (!s->wanted && !s->key)
+        return false;
+    s->damaged |= frame->flags & AV_FRAME_FLAG_CORRUPT || frame->decode_error_flags ||
+                  (decoder->marks && has_gap(frame));
+    if (decoder->params.tentative &&
+        (s->damaged || (s->wanted && s->number != decoder->next_number) ||
+         (decoder->session && !gn_session_vouches(decoder->session, frame))))
         decoder->trouble = GN_IN_DOUBT;
-        return GN_NOT_SHOWN;
-    }
-    if (!s->wanted || s->number < decoder->next_number)
-        return GN_NOT_SHOWN;
+    if (decoder->trouble || !s->wanted || s->number < decoder->next_number)
+        return false;
     s->shown = true;
+    decoded->number = s->number;
     decoder->next_number = s->number + 1;
-    return s->number;
+    decoder->latest_shown = MAX(decoder->latest_shown, decoded->packet);
+    return true;
 }
 
 // Some decoders overwrite the container's colour tags with a stream's lack of them.
@@ -276,40 +291,36 @@ static void inherit_tags(AVFrame *frame, const AVCodecParameters *container)
 
 bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err)
 {
-    AVFrame *frame = av_frame_alloc();
+    *decoded = (gn_decoded){av_frame_alloc()};
     int code = AVERROR(ENOMEM);
-    for (int errors = 0; frame && !decoder->trouble && errors < MAX_ERRORS_IN_A_ROW;
-         errors += code < 0) {
-        code = decoder->ended ? AVERROR_EOF : avcodec_receive_frame(decoder->codec, frame);
-        const int64_t number = code >= 0 ? account_for(decoder, frame) : GN_NOT_SHOWN;
-        if (number >= 0) {
-            inherit_tags(frame, decoder->params.codec);
-            *decoded = (gn_decoded){GN_DECODED_FRAME, frame, number};
+    bool ok = decoded->frame || gn_fail_libav(err, code, decoder->params.path, "cannot decode");
+    for (int errors = 0; ok && !decoder->trouble; errors += code < 0) {
+        errno = 0;
+        code = decoder->ended ? AVERROR_EOF : avcodec_receive_frame(decoder->codec, decoded->frame);
+        const bool empty = code == AVERROR(EAGAIN) || code == AVERROR_EOF;
+        ok = survive(decoder, empty ? 0 : code, err) &&
+             (errors < MAX_ERRORS_IN_A_ROW ||
+              gn_fail_libav(err, code, decoder->params.path, "cannot decode"));
+        if (ok && code >= 0 && account_for(decoder, decoded)) {
+            inherit_tags(decoded->frame, decoder->params.codec);
             return true;
         }
-        if (code == AVERROR(EAGAIN) || code == AVERROR_EOF || !survive(decoder, code, NULL))
+        if (empty)
             break;
     }
-    av_frame_free(&frame);
-    if (decoder->session && code == AVERROR_EOF && lacks_frames(decoder))
+    av_frame_free(&decoded->frame);
+    if (decoder->params.tentative && code == AVERROR_EOF && !decoder->trouble &&
+        lacks_frames(decoder))
         decoder->trouble = GN_IN_DOUBT;
-    code = decoder->trouble ? AVERROR_EOF : code;
-    *decoded = (gn_decoded){code == AVERROR_EOF ? GN_DECODED_ALL : GN_DECODED_HUNGRY};
-    return code == AVERROR(EAGAIN) || code == AVERROR_EOF ||
-           gn_fail_libav(err, code, decoder->params.path, "cannot decode");
+    decoded->hungry = code == AVERROR(EAGAIN) && !decoder->trouble;
+    return ok;
 }
 
-bool gn_decoder_describe(gn_decoder *decoder, AVFrame **frame, bool whole, gn_picture *picture,
-                         gn_error *err)
+void gn_decoder_park(gn_decoder *decoder, gn_frame *frame, int track)
 {
-    if (decoder->session &&
-        (!gn_session_park(decoder->session, frame, picture, &decoder->failure) ||
-         (whole && !gn_unpark(frame, picture->depth, &decoder->failure))))
-        return fail_session(decoder);
-    if (!decoder->session || whole)
-        return gn_describe_frame(frame, picture, err);
-    gn_describe_skimmed(*frame, picture);
-    return true;
+    if (!gn_session_park(decoder->session, &frame->owners[track], &frame->pictures[track],
+                         &decoder->failure))
+        fail_session(decoder);
 }
 
 gn_trouble gn_decoder_trouble(const gn_decoder *decoder, gn_error *why)
@@ -319,33 +330,47 @@ gn_trouble gn_decoder_trouble(const gn_decoder *decoder, gn_error *why)
     return decoder->trouble;
 }
 
-bool gn_decoder_has_seen_damage(const gn_decoder *decoder)
+// Whether a packet's frame has come out, or is overdue.
+static bool is_past(const gn_decoder *decoder, unsigned index)
 {
-    for (unsigned i = 0; i < decoder->slots->len; i++)
-        if (g_array_index(decoder->slots, slot, i).damaged)
-            return true;
-    return false;
+    if (index >= decoder->slots->len)
+        return false;
+    const slot *s = &g_array_index(decoder->slots, slot, index);
+    return decoder->params.counting ? s->shown || index + MAX_HELD_BACK < decoder->latest_shown
+                                    : s->number < decoder->next_number;
 }
 
-// Damage spreads in decoding order up to the next key frame, and on to the frames that follow
-// that one in the stream but are shown before it. The packet ahead of a damaged one is distrusted
-// too: a hole that shows at the head of one packet began, unseen, in the tail of the last.
-void gn_decoder_vouch(const gn_decoder *decoder, int64_t first, int64_t end, uint8_t *votes)
+// Damage spreads in decoding order up to the next key frame, and on to the leading frames, which
+// follow that one in the stream but are shown before it. The packet ahead of a damaged one is
+// distrusted too: a hole that shows at the head of one packet began, unseen, in the tail of the
+// last.
+static void judge_next(gn_decoder *decoder)
 {
-    bool tainted = true, leaders_tainted = false;
-    int64_t key_number = 0;
-    for (unsigned i = 0; i < decoder->slots->len; i++) {
-        const slot *s = &g_array_index(decoder->slots, slot, i);
-        if (s->key) {
-            leaders_tainted = tainted && i > 0;
-            tainted = false;
-            key_number = s->number;
-        }
-        const bool leads = s->number >= 0 && s->number < key_number;
-        if (is_hit(decoder, i) || is_hit(decoder, i + 1))
-            *(leads ? &leaders_tainted : &tainted) = true;
-        if (s->shown && !tainted && !(leads && leaders_tainted) && s->number >= first &&
-            s->number < end)
-            votes[s->number - first]++;
+    const unsigned i = decoder->judged++;
+    slot *s = &g_array_index(decoder->slots, slot, i);
+    if (s->key) {
+        decoder->leading_tainted = decoder->tainted && i > 0;
+        decoder->tainted = false;
+        decoder->key_number = s->number;
     }
+    const bool leading = s->number >= 0 && s->number < decoder->key_number;
+    if (is_hit(decoder, i) || is_hit(decoder, i + 1))
+        *(leading ? &decoder->leading_tainted : &decoder->tainted) = true;
+    s->clean = s->shown && !decoder->tainted && !(leading && decoder->leading_tainted);
+}
+
+gn_health gn_decoder_judge(gn_decoder *decoder, unsigned packet, bool ended, bool thorough)
+{
+    if (packet >= decoder->slots->len)
+        return ended ? GN_DAMAGED : GN_UNSURE;
+    const slot *s = &g_array_index(decoder->slots, slot, packet);
+    while (decoder->judged <= packet &&
+           (ended || (is_past(decoder, decoder->judged) && is_past(decoder, decoder->judged + 1))))
+        judge_next(decoder);
+    if (decoder->judged > packet)
+        return s->clean ? GN_CLEAN : GN_DAMAGED;
+    // A tentative decoder has stopped at any damage in the packets that are past.
+    return !thorough && decoder->params.tentative && decoder->judged == packet && s->shown
+               ? GN_CLEAN
+               : GN_UNSURE;
 }

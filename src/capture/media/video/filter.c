@@ -1,15 +1,14 @@
 #include "capture/media/video/filter.h"
 
-#include <gmodule.h>
 #include <libavfilter/avfilter.h>
 #include <libavfilter/buffersink.h>
 #include <libavfilter/buffersrc.h>
 #include <libavutil/imgutils.h>
-#include <pthread.h>
 
 #include "base/error.h"
+#include "base/library.h"
 #include "base/locale.h"
-#include "capture/media/video/track.h"
+#include "capture/media/video/container.h"
 
 #define LIBRARY "libavfilter.so." G_STRINGIFY(LIBAVFILTER_VERSION_MAJOR)
 
@@ -23,16 +22,12 @@
 
 #define DECLARE(name) __typeof__(name) *name;
 static struct {
-    bool loaded;
     FUNCTIONS(DECLARE)
 } api;
 
-static void load(void)
-{
-    GModule *module = g_module_open(LIBRARY, G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
-#define FIND(name) &&g_module_symbol(module, #name, (void **)&api.name)
-    api.loaded = module FUNCTIONS(FIND);
-}
+#define SYMBOL(name) {#name, &api.name},
+static const gn_symbol symbols[] = {FUNCTIONS(SYMBOL){0}};
+static gn_library library = {"FFmpeg's filters", {LIBRARY}, .symbols = symbols};
 
 char *gn_filter_quote(const char *text)
 {
@@ -85,11 +80,8 @@ static int run_graph(AVFilterGraph *graph, const char *filters, AVFrame *frame, 
 
 bool gn_filter_colours(const char *filters, float *colours, int width, int height, gn_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    if (!api.loaded)
-        return gn_fail(err, GN_ERROR_UNSUPPORTED, "FFmpeg's " LIBRARY " is not installed");
-    gn_libav_silence();
+    if (!gn_library_load(&library, err))
+        return false;
     AVFilterGraph *graph = api.avfilter_graph_alloc();
     AVFrame *frame = av_frame_alloc();
     int code = AVERROR(ENOMEM);

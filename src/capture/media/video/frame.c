@@ -1,48 +1,38 @@
-// From libav's frames to gn_picture.
+#include "capture/media/video/frame.h"
+
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 
 #include "base/error.h"
-#include "capture/media/video/decoder.h"
+#include "capture/media/video/session.h"
 
 void gn_frame_free(gn_frame *frame)
 {
-    for (int i = 0; frame && i < GN_MAX_TRACKS; i++) {
-        AVFrame *owner = frame->owners[i];
-        av_frame_free(&owner);
-    }
+    for (int i = 0; frame && i < GN_MAX_TRACKS; i++)
+        av_frame_free(&frame->owners[i]);
     g_free(frame);
 }
 
-gn_frame *gn_frame_share(const gn_frame *frame)
+gn_frame *gn_frame_share(const gn_frame *frame, gn_error *err)
 {
-    gn_frame *copy = g_new(gn_frame, 1);
-    *copy = *frame;
+    g_autoptr(gn_frame) copy = g_memdup2(frame, sizeof *frame);
     bool ok = true;
     for (int i = 0; i < frame->tracks; i++)
         ok &= (copy->owners[i] = av_frame_clone(frame->owners[i])) != NULL;
-    if (!ok)
-        g_clear_pointer(&copy, gn_frame_free);
-    return copy;
+    return ok || gn_fail(err, GN_ERROR_MEMORY, "out of memory for a frame") ? g_steal_pointer(&copy)
+                                                                            : NULL;
 }
 
-bool gn_frame_complete(gn_frame *frame, gn_error *err)
+bool gn_frame_download(gn_frame *frame, bool luma_only, gn_error *err)
 {
-    for (int i = 0; frame->skimmed && i < frame->tracks; i++) {
-        AVFrame *owner = frame->owners[i];
-        const bool ok = gn_unpark(&owner, frame->pictures[i].depth, err) &&
-                        gn_describe_frame(&owner, &frame->pictures[i], err);
-        frame->owners[i] = owner;
-        if (!ok)
+    const bool parked = frame->parked;
+    frame->parked &= luma_only;
+    for (int i = 0; parked && i < frame->tracks; i++)
+        if (!(luma_only ? gn_unpark_luma(frame->owners[i], &frame->pictures[i], err)
+                        : gn_unpark(&frame->owners[i], frame->pictures[i].depth, err)) ||
+            !gn_frame_describe(frame, i, err))
             return false;
-    }
-    frame->skimmed = false;
     return true;
-}
-
-bool gn_frame_is_fleeting(const gn_frame *frame)
-{
-    return frame->skimmed && !frame->pictures[0].buffer;
 }
 
 static bool is_plain_planar(const AVPixFmtDescriptor *format)
@@ -93,20 +83,21 @@ static gn_matrix matrix_of(const AVFrame *frame)
     }
 }
 
-// The other planes only have to be safe to crop.
-void gn_describe_skimmed(const AVFrame *frame, gn_picture *picture)
+bool gn_frame_describe(gn_frame *frame, int track, gn_error *err)
 {
-    picture->planes[1] = picture->planes[2] = picture->planes[0];
-    picture->matrix = matrix_of(frame);
-    picture->full_range = frame->color_range == AVCOL_RANGE_JPEG;
-}
-
-bool gn_describe_frame(AVFrame **frame, gn_picture *picture, gn_error *err)
-{
-    const AVPixFmtDescriptor *format = av_pix_fmt_desc_get((*frame)->format);
-    if ((!is_plain_planar(format) || (*frame)->linesize[0] < 0) && !make_planar(frame, format, err))
+    const AVFrame *f = frame->owners[track];
+    gn_picture *picture = &frame->pictures[track];
+    if (frame->parked) {
+        picture->planes[1] = picture->planes[2] = picture->planes[0]; // So that cropping is safe.
+        picture->matrix = matrix_of(f);
+        picture->full_range = f->color_range == AVCOL_RANGE_JPEG;
+        return true;
+    }
+    const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(f->format);
+    if ((!is_plain_planar(format) || f->linesize[0] < 0) &&
+        !make_planar(&frame->owners[track], format, err))
         return false;
-    const AVFrame *f = *frame;
+    f = frame->owners[track];
     format = av_pix_fmt_desc_get(f->format);
     const bool rgb = format->flags & AV_PIX_FMT_FLAG_RGB;
     *picture = (gn_picture){

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/error.h"
+#include "base/monitor.h"
 #include "base/parallel.h"
 #include "capture/media/video/cuda.h"
 #include "capture/media/video/pool.h"
@@ -16,13 +17,15 @@ enum {
     BLIND_SESSIONS = 2,      // Where nothing tells how many engines there are.
 };
 
-// The shortest job on the hardware: its start, a session, one stretch, and closing down.
+// The shortest job on the hardware: its start, a session, one segment, and closing down.
 static const double START_SECONDS = 1.7;
 
 struct gn_hardware {
     enum AVHWDeviceType type; // NONE for software only.
     bool required;
-    gn_device *vulkan;
+    gn_gpu *gpu;
+    const gn_monitor *monitor;
+    double gpu_saving;
     _Atomic int64_t in_hardware, in_software;
 
     gn_mutex lock;
@@ -71,7 +74,8 @@ static bool refuse_name(const char *name, gn_error *err)
                    name, known->str);
 }
 
-gn_hardware *gn_hardware_create(const char *name, gn_device *vulkan, gn_error *err)
+gn_hardware *gn_hardware_create(const char *name, gn_gpu *gpu, const gn_monitor *monitor,
+                                gn_error *err)
 {
     g_autofree char *lower = g_ascii_strdown(name, -1);
     const bool automatic = g_str_equal(lower, "auto");
@@ -86,7 +90,8 @@ gn_hardware *gn_hardware_create(const char *name, gn_device *vulkan, gn_error *e
     gn_hardware *hardware = g_new(gn_hardware, 1);
     *hardware = (gn_hardware){type,
                               required,
-                              vulkan,
+                              gpu,
+                              monitor,
                               .lock = GN_MUTEX_INIT,
                               .started = GN_COND_INIT,
                               .state = usable ? IDLE : ABSENT,
@@ -113,8 +118,14 @@ static const char *name_of(const gn_hardware *hardware)
 
 static bool open_device(gn_hardware *hardware, gn_error *err)
 {
-    if (hardware->type == AV_HWDEVICE_TYPE_CUDA)
-        return (hardware->cuda = gn_cuda_open(hardware->vulkan, err));
+    if (hardware->type == AV_HWDEVICE_TYPE_CUDA) {
+        // A GPU that "auto" takes wins only on frames that never leave the card.
+        gn_gpu_start(hardware->gpu, hardware->gpu_saving);
+        hardware->cuda = gn_cuda_open(hardware->gpu, err);
+        if (!hardware->cuda || !gn_cuda_shares_memory(hardware->cuda))
+            gn_gpu_stop(hardware->gpu, NULL);
+        return hardware->cuda;
+    }
     return av_hwdevice_ctx_create(&hardware->device, hardware->type, NULL, NULL, 0) >= 0 ||
            gn_fail(err, GN_ERROR_DEVICE, "no device answers; is its driver installed?");
 }
@@ -124,7 +135,11 @@ static void *start(void *context)
     gn_hardware *hardware = context;
     gn_error failure = {0};
     const bool ok =
-        open_device(hardware, &failure) || gn_fail_in(&failure, "--decoder %s", name_of(hardware));
+        open_device(hardware, &failure) || gn_fail_in(&failure, "decoder %s", name_of(hardware));
+    gn_log(hardware->monitor, GN_LOG_DEBUG,
+           "%s; a GPU would save about %.1f s of scoring, and is %s",
+           ok ? "the hardware decoder is ready" : failure.message, hardware->gpu_saving,
+           gn_gpu_is_on(hardware->gpu) ? "used" : "not used");
     GN_LOCKED(&hardware->lock);
     hardware->failure = failure;
     hardware->state = ok ? READY : ABSENT;
@@ -137,11 +152,12 @@ bool gn_hardware_is_required(const gn_hardware *hardware)
     return hardware->required;
 }
 
-bool gn_hardware_summon(gn_hardware *hardware, double seconds)
+bool gn_hardware_start(gn_hardware *hardware, double seconds, double gpu_saving)
 {
     GN_LOCKED(&hardware->lock);
     if (hardware->state == IDLE &&
         (hardware->required || (seconds > START_SECONDS && gn_cuda_is_installed()))) {
+        hardware->gpu_saving = gpu_saving;
         hardware->has_starter = pthread_create(&hardware->starter, NULL, start, hardware) == 0;
         hardware->state = hardware->has_starter ? STARTING : ABSENT;
         if (!hardware->has_starter)
@@ -169,7 +185,7 @@ bool gn_hardware_await(gn_hardware *hardware, gn_error *err)
 bool gn_hardware_check(gn_hardware *hardware, gn_error *err)
 {
     return !hardware->required ||
-           (gn_hardware_summon(hardware, 0) && gn_hardware_await(hardware, err));
+           (gn_hardware_start(hardware, 0, 0) && gn_hardware_await(hardware, err));
 }
 
 int gn_hardware_engines(const gn_hardware *hardware)
@@ -201,18 +217,18 @@ void gn_hardware_blame(gn_hardware *hardware, const gn_error *why)
         hardware->failure = *why;
 }
 
-char *gn_hardware_report(gn_hardware *hardware)
+bool gn_hardware_report(gn_hardware *hardware, GString *text)
 {
     const int64_t in_hardware = hardware->in_hardware, in_software = hardware->in_software;
-    if (!in_hardware)
-        return in_software ? g_strdup("software") : NULL;
-    GString *text = g_string_new(name_of(hardware));
-    if (hardware->cuda)
+    if (!in_hardware && !in_software)
+        return false;
+    g_string_append_printf(text, "Decoder: %s", in_hardware ? name_of(hardware) : "software");
+    if (in_hardware && hardware->cuda)
         g_string_append_printf(text, " (%s)", gn_cuda_name(hardware->cuda));
-    if (in_software)
+    if (in_hardware && in_software)
         g_string_append_printf(text, " for %" PRId64 " frames, software for %" PRId64, in_hardware,
                                in_software);
-    return g_string_free(text, false);
+    return g_string_append(text, ". ");
 }
 
 char *gn_hardware_caveat(gn_hardware *hardware)
@@ -223,10 +239,11 @@ char *gn_hardware_caveat(gn_hardware *hardware)
     if (hardware->failure.status != GN_OK && !hardware->required)
         return g_strdup_printf("Software stood in for %s: %s.", name_of(hardware),
                                hardware->failure.message);
-    return hardware->cuda || !hardware->in_hardware
-               ? NULL
-               : g_strdup_printf("%s may conceal damage in a video, where --decoder auto finds it.",
-                                 name_of(hardware));
+    if (!hardware->in_hardware || (hardware->cuda && gn_cuda_reports_damage()))
+        return NULL;
+    return g_strdup_printf(
+        "%s%s may conceal damage that " GN_OPT_IS("decoder", "software") " finds.",
+        name_of(hardware), hardware->cuda ? " with this FFmpeg" : "");
 }
 
 bool gn_hardware_is_exact(enum AVCodecID codec, enum AVPixelFormat format)
@@ -361,6 +378,18 @@ unpack_plane(const AVFrame *to, int plane, const AVFrame *from, int step, bool d
         for (int x = 0; !deep && x < width; x++)
             out[x] = in[step * x + first];
     }
+}
+
+bool gn_unpark_luma(AVFrame *frame, gn_picture *luma, gn_error *err)
+{
+    gn_image *plane = &luma->planes[0];
+    if (frame->format != AV_PIX_FMT_CUDA || frame->buf[1])
+        return true;
+    if (!(frame->buf[1] = gn_alloc_picture(NULL, plane->stride * plane->height)))
+        return gn_fail(err, GN_ERROR_MEMORY, "out of memory for a frame");
+    luma->buffer = NULL;
+    plane->data = frame->buf[1]->data;
+    return gn_cuda_download(frame, &(AVFrame){{plane->data}, {(int)plane->stride}}, err);
 }
 
 bool gn_unpark(AVFrame **frame, int depth, gn_error *err)

@@ -12,8 +12,8 @@ enum { GN_MAX_SESSIONS = 12 };
 bool gn_hardware_is_required(const gn_hardware *hardware);
 
 // Starts it, if that is asked for or pays on a job that would take software `seconds`. Returns
-// whether it is, or soon may be, of use.
-bool gn_hardware_summon(gn_hardware *hardware, double seconds);
+// whether it is, or soon may be, of use. The GPU starts with it if its `gpu_saving` pays too.
+bool gn_hardware_start(gn_hardware *hardware, double seconds, double gpu_saving);
 
 bool gn_hardware_is_starting(gn_hardware *hardware);
 bool gn_hardware_await(gn_hardware *hardware, gn_error *err); // Fails if it did not start.
@@ -43,6 +43,9 @@ bool gn_session_vouches(const gn_session *session, const AVFrame *frame);
 
 // Replaces a frame of the decoder's by one that may be kept, and describes its luma.
 bool gn_session_park(gn_session *session, AVFrame **frame, gn_picture *luma, gn_error *err);
+
+// Gives a parked frame a copy of its luma on the host, and points `luma` to that.
+bool gn_unpark_luma(AVFrame *frame, gn_picture *luma, gn_error *err);
 
 // Replaces a parked frame by the one that a software decoder would have given.
 bool gn_unpark(AVFrame **frame, int depth, gn_error *err);

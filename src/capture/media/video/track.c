@@ -1,10 +1,10 @@
 #include "capture/media/video/track.h"
 
 #include <libavutil/opt.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "capture/media/video/matroska.h"
 
 enum {
     MAX_REORDER = 16, // No codec shows a frame ahead of more frames that were decoded before it.
@@ -14,100 +14,32 @@ enum {
 };
 
 struct gn_track {
-    const char *path;
-    AVFormatContext *container;
+    const gn_video *video;
+    int index;
+    gn_container *container;
     AVStream *stream;
+    AVCodecParameters *codec;
     AVCodecParserContext *parser; // For H.264 and HEVC.
     AVCodecContext *parser_codec;
+    gn_matroska matroska;
+    gn_error failure;
 
     GQueue ahead;    // Packets read and not taken, in decoding order.
     GQueue waiting;  // Those without a number, by time stamp.
     unsigned window; // How many packets later one may come that is shown sooner.
     int reorder;
-    bool numbering, ended, damage_follows;
-    int64_t count, keys, first_pts, latest_pts;
-    char *complaint;
+    bool ended;
+    int64_t packets, keys, latest_pts, last_dts, joint_position;
+    int64_t start_pts;  // Of the recording's first frame, until that has been numbered.
+    int64_t broken_pts; // A packet that is shown before this is predicted from across a hole.
+    char complaint[AV_ERROR_MAX_STRING_SIZE];
+    bool is_second_reading;
+
+    gn_mutex lock;
+    GArray *times;      // Of the frames that have been numbered.
+    int64_t origin_pts; // The clock was last set at this time stamp,
+    double origin_time; // to this time.
 };
-
-static _Thread_local gn_track *reading;
-
-// libav has one log for the whole process. It is silenced, but for what a demuxer says of a file:
-// that is the only sign of a Matroska file with a hole or without its end.
-static void on_libav_log(void *source, int level, const char *format, va_list args)
-{
-    if (!reading || source != reading->container || level > AV_LOG_ERROR)
-        return;
-    reading->damage_follows = true;
-    if (!reading->complaint)
-        reading->complaint = g_strchomp(g_strdup_vprintf(format, args));
-}
-
-static void take_over_libav_log(void)
-{
-    av_log_set_callback(on_libav_log);
-}
-
-void gn_libav_silence(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, take_over_libav_log);
-}
-
-bool gn_fail_libav(gn_error *err, int code, const char *path, const char *doing)
-{
-    const gn_status status = code == AVERROR(ENOMEM) ? GN_ERROR_MEMORY : GN_ERROR_FORMAT;
-    return gn_fail(err, status, "%s: %s: %s", path, doing, av_err2str(code));
-}
-
-static bool check_file(const char *path, gn_error *err)
-{
-    struct stat info;
-    if (stat(path, &info) != 0)
-        return gn_fail_errno(err, "%s", path);
-    if (!S_ISREG(info.st_mode))
-        return gn_fail(err, GN_ERROR_IO, "%s: not a regular file", path);
-    return info.st_size > 0 || gn_fail(err, GN_ERROR_FORMAT, "%s: the file is empty", path);
-}
-
-static bool header_suffices(const AVFormatContext *container)
-{
-    for (unsigned i = 0; i < container->nb_streams; i++) {
-        const AVCodecParameters *codec = container->streams[i]->codecpar;
-        if (codec->codec_type == AVMEDIA_TYPE_VIDEO && !codec->width)
-            return false;
-    }
-    return !(container->ctx_flags & AVFMTCTX_NOHEADER);
-}
-
-AVFormatContext *gn_container_open(const char *path, gn_error *err)
-{
-    gn_libav_silence();
-    if (!check_file(path, err))
-        return NULL;
-
-    // Playlists and image patterns are left out: they would open other files.
-    AVDictionary *options = NULL;
-    av_dict_set(&options, "protocol_whitelist", "file", 0);
-    av_dict_set(&options, "format_whitelist",
-                "mov,matroska,mpegts,mpeg,avi,mxf,flv,asf,ogg,nut,ivf,obu,h264,hevc,yuv4mpegpipe",
-                0);
-    g_autofree char *url = g_strconcat("file:", path, NULL);
-    AVFormatContext *container = NULL;
-    int code = avformat_open_input(&container, url, NULL, &options);
-    av_dict_free(&options);
-    // The search for stream parameters decodes frames, which takes as long as a short job.
-    if (code >= 0 && !header_suffices(container))
-        code = avformat_find_stream_info(container, NULL);
-    if (code >= 0)
-        return container;
-    avformat_close_input(&container);
-    if (code == AVERROR_INVALIDDATA || code == AVERROR_EOF || code == AVERROR(EINVAL))
-        gn_error_set(err, GN_ERROR_FORMAT, "%s: not a video file, or cut off before its index",
-                     path);
-    else
-        gn_fail_libav(err, code, path, "cannot open the video");
-    return NULL;
-}
 
 gn_packet *gn_packet_share(const gn_packet *packet, gn_error *err)
 {
@@ -135,51 +67,56 @@ void gn_track_close(gn_track *track)
     g_queue_clear_full(&track->ahead, (GDestroyNotify)gn_packet_free);
     av_parser_close(track->parser);
     avcodec_free_context(&track->parser_codec);
-    avformat_close_input(&track->container);
-    g_free(track->complaint);
+    avcodec_parameters_free(&track->codec);
+    gn_container_close(track->container);
+    g_array_unref(track->times);
     g_free(track);
 }
 
-static bool open_parser(gn_track *track, gn_error *err)
+static bool read_codec(gn_track *track)
 {
     const AVCodecParameters *codec = track->stream->codecpar;
+    const AVCodecDescriptor *kind = avcodec_descriptor_get(codec->codec_id);
+    track->window = kind && kind->props & AV_CODEC_PROP_REORDER ? MAX_REORDER : 0;
+    if (!(track->codec = avcodec_parameters_alloc()) ||
+        avcodec_parameters_copy(track->codec, codec) < 0)
+        return false;
     if (codec->codec_id != AV_CODEC_ID_H264 && codec->codec_id != AV_CODEC_ID_HEVC)
         return true;
-    track->parser = av_parser_init(codec->codec_id);
-    track->parser_codec = avcodec_alloc_context3(NULL);
-    if (!track->parser || !track->parser_codec ||
-        avcodec_parameters_to_context(track->parser_codec, codec) < 0)
-        return gn_fail_libav(err, AVERROR(ENOMEM), track->path, "cannot parse the video");
+    if (!(track->parser = av_parser_init(codec->codec_id)))
+        return false;
     track->parser->flags |= PARSER_FLAG_COMPLETE_FRAMES;
-    track->window = MAX_REORDER;
-    return true;
+    return (track->parser_codec = avcodec_alloc_context3(NULL)) &&
+           avcodec_parameters_to_context(track->parser_codec, codec) >= 0;
 }
 
 gn_track *gn_track_open(const gn_video *video, int index, gn_error *err)
 {
-    g_autoptr(gn_track) track = g_new0(gn_track, 1);
-    track->path = video->paths[index];
-    track->numbering = !video->must_count;
-    track->first_pts = video->first_pts[index];
-    track->latest_pts = INT64_MIN;
-    if (!(track->container = gn_container_open(track->path, err)))
+    const char *path = video->paths[index];
+    g_autoptr(gn_track) track = g_new(gn_track, 1);
+    *track = (gn_track){video, index, gn_container_open(path, err), .lock = GN_MUTEX_INIT,
+                        .times = g_array_new(false, false, sizeof(double))};
+    track->latest_pts = track->last_dts = track->broken_pts = track->origin_pts = AV_NOPTS_VALUE;
+    track->start_pts = video->first_pts[index];
+    if (!track->container)
         return NULL;
-    for (int i = 0; i < (int)track->container->nb_streams; i++) {
+    const AVFormatContext *format = track->container->format;
+    for (int i = 0; i < (int)format->nb_streams; i++) {
         if (i == video->streams[index])
-            track->stream = track->container->streams[i];
+            track->stream = format->streams[i];
         else
-            track->container->streams[i]->discard = AVDISCARD_ALL;
+            format->streams[i]->discard = AVDISCARD_ALL;
     }
-    if (!track->stream) {
-        gn_error_set(err, GN_ERROR_IO, "%s: the file changed while it was read", track->path);
-        return NULL;
-    }
-    return open_parser(track, err) ? g_steal_pointer(&track) : NULL;
+    const bool ok =
+        track->stream && track->container->size == video->sizes[index]
+            ? read_codec(track) || gn_fail_libav(err, AVERROR(ENOMEM), path, "cannot read")
+            : gn_fail(err, GN_ERROR_IO, "%s: the file changed while it was read", path);
+    return ok ? g_steal_pointer(&track) : NULL;
 }
 
-const AVStream *gn_track_stream(const gn_track *track)
+const AVCodecParameters *gn_track_codec(const gn_track *track)
 {
-    return track->stream;
+    return track->codec;
 }
 
 static const AVCodecParserContext *parse(gn_track *track, const AVPacket *data)
@@ -239,33 +176,61 @@ static bool has_hole(const AVPacket *data)
     return false;
 }
 
-static int compare_times(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+static double seconds_between(const gn_track *track, int64_t from, int64_t to)
 {
-    return ((const gn_packet *)a)->data->pts <= ((const gn_packet *)b)->data->pts ? -1 : 1;
+    return ((double)to - (double)from) * av_q2d(track->stream->time_base);
+}
+
+double gn_track_time(gn_track *track, int64_t number)
+{
+    GN_LOCKED(&track->lock);
+    const int64_t known = MIN(number, (int64_t)track->times->len - 1);
+    return known < 0 ? (double)number / track->video->rate
+                     : g_array_index(track->times, double, known) +
+                           (double)(number - known) / track->video->rate;
+}
+
+// Times always rise: where a stamp is missing or goes back, the frame rate takes over.
+static void give_number(gn_track *track, gn_packet *packet)
+{
+    const int64_t pts = packet->data->pts, number = packet->number = track->times->len;
+    double time = track->origin_time + seconds_between(track, track->origin_pts, pts);
+    if (pts == AV_NOPTS_VALUE) {
+        time = gn_track_time(track, number);
+    } else if (track->origin_pts == AV_NOPTS_VALUE || time <= gn_track_time(track, number - 1)) {
+        time = track->origin_time = gn_track_time(track, number);
+        track->origin_pts = pts;
+    }
+    track->start_pts = AV_NOPTS_VALUE;
+    GN_LOCKED(&track->lock);
+    g_array_append_val(track->times, time);
 }
 
 static void number_earliest(gn_track *track, unsigned leave)
 {
     while (track->waiting.length > leave)
-        ((gn_packet *)g_queue_pop_head(&track->waiting))->number = track->count++;
+        give_number(track, g_queue_pop_head(&track->waiting));
+}
+
+static int compare_order(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+{
+    return ((const gn_packet *)a)->order <= ((const gn_packet *)b)->order ? -1 : 1;
 }
 
 static void await_number(gn_track *track, gn_packet *packet)
 {
-    AVPacket *data = packet->data;
-    if (data->pts == AV_NOPTS_VALUE)
-        data->pts = track->latest_pts;
-    if (data->flags & AV_PKT_FLAG_DISCARD || (!track->count && data->pts < track->first_pts)) {
+    if (packet->data->flags & AV_PKT_FLAG_DISCARD ||
+        (!packet->joint && packet->order < track->start_pts)) {
         packet->number = GN_NOT_SHOWN;
         return;
     }
     // A key frame is shown after all that came before, even where joined files restart the clock.
-    if (packet->key) {
+    if (packet->key)
         number_earliest(track, 0);
-        track->latest_pts = data->pts;
-    }
-    track->latest_pts = MAX(track->latest_pts, data->pts);
-    g_queue_insert_sorted(&track->waiting, packet, compare_times, NULL);
+    if (packet->joint)
+        track->start_pts = packet->order;
+    track->latest_pts = packet->key ? packet->order : MAX(track->latest_pts, packet->order);
+    g_queue_insert_sorted(&track->waiting, packet, compare_order, NULL);
     number_earliest(track, track->ahead.length < MAX_AHEAD ? track->window : 0);
 }
 
@@ -286,93 +251,150 @@ static void measure_reorder(gn_track *track, const gn_packet *packet)
 static bool restarts_counter(const gn_track *track, const AVPacket *data)
 {
     enum { UNIT = 188, COUNTER_AT = 3 };
-    AVIOContext *file = track->container->pb;
     int64_t unit; // With what some formats add to each.
-    if (av_opt_get_int(track->container, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &unit) < 0)
-        return false;
-    const int64_t here = avio_tell(file);
-    const bool restarts = avio_seek(file, data->pos + unit - UNIT + COUNTER_AT, SEEK_SET) >= 0 &&
-                          avio_r8(file) % 16 == 0;
-    avio_seek(file, here, SEEK_SET);
-    return restarts;
+    uint8_t counter = 1;
+    if (av_opt_get_int(track->container->format, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &unit) >=
+            0 &&
+        data->pos >= 0)
+        gn_container_peek(track->container, data->pos + unit - UNIT + COUNTER_AT, &counter, 1);
+    return counter % 16 == 0;
 }
 
 // Where files were joined, the demuxer takes the jump in its counter for a loss. What comes before
-// a joint is as sound as the end of any file.
-static void excuse_joint(gn_track *track, const AVPacket *key)
+// a joint is as sound as the end of any file. Parts whose clock runs on are one recording.
+static void look_for_joint(gn_track *track, gn_packet *key)
 {
-    const unsigned place = track->ahead.length - BLAME_LEAD;
-    gn_packet *blamed = g_queue_peek_nth(&track->ahead, place);
-    if (blamed && blamed->data->flags & AV_PKT_FLAG_CORRUPT &&
-        (key->dts < blamed->data->dts || restarts_counter(track, key))) {
-        blamed->data->flags &= ~AV_PKT_FLAG_CORRUPT;
+    const int64_t dts = key->data->dts;
+    const double step = dts == AV_NOPTS_VALUE || track->last_dts == AV_NOPTS_VALUE
+                            ? 0
+                            : seconds_between(track, track->last_dts, dts);
+    gn_packet *blamed = g_queue_peek_nth(&track->ahead, track->ahead.length - BLAME_LEAD);
+    const bool excused = blamed && blamed->data->flags & AV_PKT_FLAG_CORRUPT &&
+                         (step < 0 || restarts_counter(track, key->data));
+    if (excused)
         blamed->damaged = track->parser && has_hole(blamed->data);
-    }
+    key->joint = track->container->format->iformat->flags & AVFMT_TS_DISCONT &&
+                 (step < 0 || (excused && step > 2 / track->video->rate));
+    if (key->joint)
+        track->joint_position = key->data->pos;
 }
 
-static void add_packet(gn_track *track, AVPacket *data)
+static void add_packet(gn_track *track, AVPacket *data, bool follows_hole)
 {
     gn_packet *packet = g_new(gn_packet, 1);
     *packet = (gn_packet){
         .data = data,
         .number = GN_UNNUMBERED,
+        .order = data->pts == AV_NOPTS_VALUE ? track->latest_pts : data->pts,
         .key = is_key(track, data),
         .damaged = data->flags & AV_PKT_FLAG_CORRUPT || (track->parser && has_hole(data)),
     };
-    packet->idr = packet->key && is_idr(track->stream->codecpar, data);
-    packet->damaged |= track->damage_follows && !packet->key;
-    track->damage_follows = false;
-    if (packet->key)
-        excuse_joint(track, data);
+    packet->idr = packet->key && is_idr(track->codec, data);
+    if (packet->key) {
+        track->broken_pts = follows_hole ? packet->order : AV_NOPTS_VALUE;
+        look_for_joint(track, packet);
+    } else {
+        packet->damaged |= follows_hole || packet->order < track->broken_pts;
+    }
+    track->last_dts = data->dts;
     measure_reorder(track, packet);
     g_queue_push_tail(&track->ahead, packet);
-    if (track->numbering)
-        await_number(track, packet);
-    else
-        track->count += !(data->flags & AV_PKT_FLAG_DISCARD);
+    await_number(track, packet);
 }
 
-static bool read_packet(gn_track *track, gn_error *err)
+static bool is_in(const gn_track *track, const char *format)
 {
-    AVPacket *data = av_packet_alloc();
-    reading = track;
-    const int code = data ? av_read_frame(track->container, data) : AVERROR(ENOMEM);
-    reading = NULL;
-    if (code >= 0 && data->stream_index == track->stream->index && data->size) {
-        add_packet(track, data);
-        return true;
-    }
-    av_packet_free(&data);
-    if (code >= 0 || code == AVERROR(EAGAIN))
-        return true;
-    // What a failing disk keeps back may be there next time, so it does not count as lost.
-    const int disk_error = track->container->pb->error;
-    if (code == AVERROR(ENOMEM) || (disk_error && disk_error != AVERROR_EOF))
-        return gn_fail_libav(err, disk_error ? disk_error : code, track->path, "cannot read");
-    if (code != AVERROR_EOF && !track->complaint)
-        track->complaint = g_strdup(av_err2str(code));
+    return g_str_has_prefix(track->container->format->iformat->name, format);
+}
+
+static bool is_cut_short(const gn_track *track)
+{
+    const int entries = avformat_index_get_entries_count(track->stream);
+    const AVIndexEntry *last = avformat_index_get_entry(track->stream, entries - 1);
+    return MAX(track->matroska.end, last ? last->pos + last->size : 0) > track->container->size;
+}
+
+// A demuxer that passes over something may only have lacked memory. Damage shows again when the
+// file is read a second time.
+static void complain(gn_track *track, const char *complaint)
+{
+    if (*track->complaint)
+        return;
+    g_strlcpy(track->complaint, complaint, sizeof track->complaint);
+    if (track->is_second_reading || (track->ended && is_cut_short(track)))
+        return;
+    g_autoptr(gn_track) again = gn_track_open(track->video, track->index, &track->failure);
+    if (!again)
+        return;
+    again->is_second_reading = true;
+    const gn_packet *packet;
+    do {
+        if (!gn_track_peek(again, 0, &packet, &track->failure))
+            return;
+        gn_packet_free(gn_track_take(again));
+    } while (packet && again->packets <= track->packets);
+    if (!*again->complaint)
+        gn_error_set(&track->failure, GN_ERROR_IO, "%s: two readings of the file differ; try again",
+                     track->container->path);
+}
+
+static void reach_end(gn_track *track, int code)
+{
     track->ended = true;
     number_earliest(track, 0);
-    return true;
+    const bool whole =
+        !is_in(track, "matroska") ||
+        gn_matroska_advance(&track->matroska, track->container, track->container->size);
+    if (is_cut_short(track))
+        complain(track, "the file ends early");
+    else if (!whole || code != AVERROR_EOF)
+        complain(track, whole ? av_err2str(code) : "the file's end is not valid");
+}
+
+static void read_packet(gn_track *track)
+{
+    gn_container *container = track->container;
+    AVPacket *data = av_packet_alloc();
+    int code;
+    const bool ok = gn_container_read(container, data, &code, &track->failure);
+    // If a joint changes the video's number, the last packet before it comes at the file's end.
+    if (ok && code >= 0 && data->stream_index == track->stream->index && data->size &&
+        (data->pos < 0 || data->pos >= track->joint_position)) {
+        const bool follows_hole = is_in(track, "matroska") &&
+                                  !gn_matroska_advance(&track->matroska, container, data->pos);
+        track->packets++;
+        add_packet(track, g_steal_pointer(&data), follows_hole);
+        if (follows_hole)
+            complain(track, "the file has a hole");
+    } else if (ok && code < 0 && code != AVERROR(EAGAIN)) {
+        reach_end(track, code);
+    }
+    av_packet_free(&data);
+    if (container->failure.status)
+        track->failure = container->failure;
+    // Only in these two containers would a frame that was dropped for lack of memory be missed.
+    else if (container->starved &&
+             (*track->complaint || !(is_in(track, "mov") || is_in(track, "matroska"))))
+        gn_fail_libav(&track->failure, AVERROR(ENOMEM), container->path, "cannot read");
 }
 
 // Whether the packets that follow can change nothing about this one.
-static bool is_settled(const gn_track *track, const gn_packet *packet, unsigned following)
+static bool is_settled(const gn_packet *packet, unsigned following)
 {
-    return (!track->numbering || packet->number != GN_UNNUMBERED) &&
-           (!packet->damaged || following >= BLAME_LEAD);
+    return packet->number != GN_UNNUMBERED && (!packet->damaged || following >= BLAME_LEAD);
 }
 
 bool gn_track_peek(gn_track *track, unsigned ahead, const gn_packet **packet, gn_error *err)
 {
-    for (;;) {
+    while (!track->failure.status) {
         *packet = g_queue_peek_nth(&track->ahead, ahead);
-        if (track->ended ||
-            (*packet && is_settled(track, *packet, track->ahead.length - ahead - 1)))
+        if (track->ended || (*packet && is_settled(*packet, track->ahead.length - ahead - 1)))
             return true;
-        if (!read_packet(track, err))
-            return false;
+        read_packet(track);
     }
+    if (err)
+        *err = track->failure;
+    return false;
 }
 
 gn_packet *gn_track_take(gn_track *track)
@@ -380,49 +402,61 @@ gn_packet *gn_track_take(gn_track *track)
     return g_queue_pop_head(&track->ahead);
 }
 
-enum AVPixelFormat gn_track_format(gn_track *track)
-{
-    const gn_packet *first;
-    const int known = track->stream->codecpar->format;
-    return known == AV_PIX_FMT_NONE && track->parser && gn_track_peek(track, 0, &first, NULL) &&
-                   first
-               ? parse(track, first->data)->format
-               : known;
-}
-
 int64_t gn_track_count(const gn_track *track)
 {
-    return track->count;
+    return track->times->len;
+}
+
+// NULL also after a failure, which the next peek reports.
+static const gn_packet *look_at(gn_track *track, unsigned ahead)
+{
+    const gn_packet *packet;
+    return gn_track_peek(track, ahead, &packet, NULL) ? packet : NULL;
 }
 
 int gn_track_reorder(gn_track *track)
 {
-    const gn_packet *unused;
-    gn_track_peek(track, track->window, &unused, NULL); // An error comes again when it matters.
+    look_at(track, track->window);
     return track->reorder;
+}
+
+const char *gn_track_complaint(const gn_track *track)
+{
+    return *track->complaint ? track->complaint : NULL;
+}
+
+enum AVPixelFormat gn_track_format(gn_track *track)
+{
+    const gn_packet *first = look_at(track, 0);
+    const int known = track->codec->format;
+    return known == AV_PIX_FMT_NONE && track->parser && first ? parse(track, first->data)->format
+                                                              : known;
 }
 
 bool gn_track_starts_plainly(gn_track *track, int64_t *pts)
 {
-    const gn_packet *first, *other;
-    if (!gn_track_peek(track, 0, &first, NULL) || !first || !first->key || first->damaged ||
-        first->data->flags & AV_PKT_FLAG_DISCARD)
+    const gn_packet *first = look_at(track, 0), *other;
+    if (!first || !first->key || first->damaged || first->data->flags & AV_PKT_FLAG_DISCARD)
         return false;
-    *pts = first->data->pts;
-    for (unsigned i = 1; i <= track->window && gn_track_peek(track, i, &other, NULL) && other; i++)
+    for (unsigned i = 1; i <= track->window && (other = look_at(track, i)); i++)
         if (other->data->pts <= first->data->pts)
             return false;
+    *pts = first->data->pts;
     return true;
 }
 
 // A raw stream that was put into a container often has time stamps in decoding order.
-bool gn_track_has_true_times(gn_track *track)
+bool gn_track_can_be_numbered(gn_track *track)
 {
+    const enum AVCodecID id = track->codec->codec_id;
+    const AVCodecDescriptor *kind = avcodec_descriptor_get(id);
+    if (!track->parser && id != AV_CODEC_ID_AV1 && id != AV_CODEC_ID_VP9 &&
+        !(kind && kind->props & AV_CODEC_PROP_INTRA_ONLY))
+        return false;
     const gn_packet *packet;
     int64_t last_pts = 0;
     int last_order = 0;
-    for (unsigned i = 0; i <= track->window && gn_track_peek(track, i, &packet, NULL) && packet;
-         i++) {
+    for (unsigned i = 0; i <= track->window && (packet = look_at(track, i)); i++) {
         const int64_t pts = packet->data->pts;
         if (pts == AV_NOPTS_VALUE)
             return false;
@@ -437,9 +471,4 @@ bool gn_track_has_true_times(gn_track *track)
         last_order = order;
     }
     return true;
-}
-
-const char *gn_track_complaint(const gn_track *track)
-{
-    return track->complaint;
 }

@@ -1,8 +1,9 @@
 #include "capture/stages/cubemap/cubemap.h"
 
+#include "capture/media/sphere.h"
 #include "capture/outputs/faces.h"
 #include "capture/stages/extract/naming.h"
-#include "capture/stages/extract/passes.h"
+#include "capture/stages/extract/opening.h"
 
 typedef struct cubemap {
     gn_run *run;
@@ -41,8 +42,7 @@ static bool project_decoded(void *context, const gn_frame *frame, gn_error *err)
     const video_source *source = context;
     g_auto(gn_frame_file) file = gn_input_frame(source->input, frame->number);
     g_auto(gn_planes) planes = {0};
-    return gn_footage_develop(&source->run->machine, &source->input->footage, frame->pictures,
-                              gn_space_for(gn_image_format_of(file.path)), &planes, err) &&
+    return gn_frame_develop(frame, gn_space_for(gn_image_format_of(file.path)), &planes, err) &&
            gn_faces_write(source->run, &file, &planes, err);
 }
 
@@ -80,8 +80,9 @@ static bool project_from_video(const cubemap *c, const char *name, gn_error *err
                    input->path);
         return true;
     }
-    return gn_fetch_frames(c->run, input, "cubemap", numbers,
-                           &(gn_frame_sink){project_decoded, &(video_source){c->run, input}}, err);
+    const gn_frame_hook hook = {project_decoded, &(video_source){c->run, input},
+                                (const int64_t *)numbers->data, numbers->len};
+    return gn_fetch_frames(c->run, input, "cubemap", &hook, true, err);
 }
 
 // Our frames were recognised when they were extracted.

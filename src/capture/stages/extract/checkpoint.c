@@ -4,50 +4,44 @@
 
 #include "base/file.h"
 
-struct gn_checkpoint {
-    char *path;
+// Blocks as they are in memory, each followed by its hash.
+typedef struct checkpoint {
+    const char *path;
     gn_mutex lock;
-    GTree *blocks; // By their first frames.
-    FILE *file;    // Blocks as they are in memory, each followed by its hash.
-};
+    FILE *file;
+} checkpoint;
 
-static size_t block_size(const gn_block *block)
-{
-    return sizeof *block + block->count * sizeof *block->scores;
-}
-
-static int by_first(const void *a, const void *b, G_GNUC_UNUSED void *unused)
-{
-    return gn_by_frame(a, b);
-}
-
-static void keep(gn_checkpoint *checkpoint, const void *bytes, size_t size)
-{
-    gn_block *block = memcpy(g_malloc(size), bytes, size);
-    const gn_block *old = g_tree_lookup(checkpoint->blocks, &block->first);
-    if (!old || block->end > old->end || (block->end == old->end && block->whole))
-        g_tree_replace(checkpoint->blocks, &block->first, block);
-    else
-        g_free(block);
-}
-
-static void load(gn_checkpoint *checkpoint, const char *path)
+static void load(GPtrArray *blocks, const char *path)
 {
     g_auto(gn_mapped) file = {0};
     gn_file_map(path, &file, NULL);
     gn_block header;
     gn_hash hash;
-    for (size_t at = 0; file.size - at >= sizeof header + sizeof hash;
-         at += block_size(&header) + sizeof hash) {
-        memcpy(&header, file.data + at, sizeof header);
+    for (size_t at = 0; file.size - at >= sizeof header + sizeof hash; at += sizeof hash) {
+        const uint8_t *block = file.data + at;
+        memcpy(&header, block, sizeof header);
         if ((uint64_t)header.count >
             (file.size - at - sizeof header - sizeof hash) / sizeof(gn_score))
             return;
-        memcpy(&hash, file.data + at + block_size(&header), sizeof hash);
-        if (hash != gn_hash_bytes(file.data + at, block_size(&header)))
+        const size_t size = gn_block_size(header.count);
+        memcpy(&hash, file.data + (at += size), sizeof hash);
+        if (hash != gn_hash_bytes(block, size))
             return;
-        keep(checkpoint, file.data + at, block_size(&header));
+        g_ptr_array_add(blocks, g_memdup2(block, size));
     }
+}
+
+static bool save(void *context, const gn_block *block, gn_error *err)
+{
+    checkpoint *c = context;
+    const size_t size = gn_block_size(block->count);
+    const gn_hash hash = gn_hash_bytes(block, size);
+    GN_LOCKED(&c->lock);
+    if (!c->file)
+        c->file = fopen(c->path, "abe");
+    return (c->file && fwrite(block, size, 1, c->file) && fwrite(&hash, sizeof hash, 1, c->file) &&
+            fflush(c->file) == 0) ||
+           gn_fail_errno(err, "%s: cannot write", c->path);
 }
 
 static GPtrArray *paths_starting(gn_run *run, const char *prefix)
@@ -66,84 +60,26 @@ static char *input_prefix(const char *name)
     return g_strdup_printf("scores-" GN_HASH_FORMAT, gn_hash_of("%s", name));
 }
 
-gn_checkpoint *gn_checkpoint_open(gn_run *run, const gn_input *input, gn_hash recipe)
+bool gn_checkpoint_scan(gn_run *run, const char *name, gn_hash recipe, const gn_pass *pass,
+                        gn_error *err)
 {
-    g_autofree char *start = input_prefix(input->name);
-    g_autofree char *prefix = g_strdup_printf("%s-" GN_HASH_FORMAT, start, recipe);
-    gn_checkpoint *checkpoint = g_new(gn_checkpoint, 1);
-    *checkpoint = (gn_checkpoint){
-        .path = g_strdup_printf("%s/" GN_WORK_FOLDER "/%s-%08x", run->project->folder, prefix,
-                                g_random_int()),
-        .lock = GN_MUTEX_INIT,
-        .blocks = g_tree_new_full(by_first, NULL, NULL, g_free),
-    };
+    g_autofree char *start = input_prefix(name);
+    g_autofree char *prefix =
+        g_strdup_printf("%s-" GN_HASH_FORMAT, start, gn_hash_pair(recipe, sizeof(gn_block)));
+    g_autofree char *path = g_strdup_printf("%s/" GN_WORK_FOLDER "/%s-%08x", run->project->folder,
+                                            prefix, g_random_int());
     g_autoptr(GPtrArray) paths = paths_starting(run, prefix);
+    g_autoptr(GPtrArray) earlier = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < paths->len; i++)
-        load(checkpoint, paths->pdata[i]);
-    return checkpoint;
-}
-
-void gn_checkpoint_close(gn_checkpoint *checkpoint)
-{
-    if (checkpoint->file)
-        fclose(checkpoint->file);
-    g_tree_unref(checkpoint->blocks);
-    g_free(checkpoint->path);
-    g_free(checkpoint);
-}
-
-int64_t gn_checkpoint_covers(gn_checkpoint *checkpoint, int64_t first, int64_t end)
-{
-    GN_LOCKED(&checkpoint->lock);
-    const gn_block *block = g_tree_lookup(checkpoint->blocks, &first);
-    return block && (block->whole || block->end >= end) ? block->end - first : 0;
-}
-
-bool gn_checkpoint_add(gn_checkpoint *checkpoint, const gn_block *block, gn_error *err)
-{
-    const gn_hash hash = gn_hash_bytes(block, block_size(block));
-    GN_LOCKED(&checkpoint->lock);
-    keep(checkpoint, block, block_size(block));
-    if (!checkpoint->file)
-        checkpoint->file = fopen(checkpoint->path, "abe");
-    return (checkpoint->file && fwrite(block, block_size(block), 1, checkpoint->file) &&
-            fwrite(&hash, sizeof hash, 1, checkpoint->file) && fflush(checkpoint->file) == 0) ||
-           gn_fail_errno(err, "%s: cannot write", checkpoint->path);
-}
-
-typedef struct assembly {
-    GArray *scores;
-    int64_t first, end, reached;
-    const gn_block *previous;
-} assembly;
-
-static gboolean append_block(G_GNUC_UNUSED void *key, void *value, void *context)
-{
-    assembly *a = context;
-    const gn_block *block = value;
-    for (int64_t i = 0; i < block->count; i++) {
-        gn_score score = block->scores[i];
-        const unsigned count = a->scores->len;
-        if (!count || g_array_index(a->scores, gn_score, count - 1).frame != score.frame - 1)
-            score.motion = 0;
-        else if (i == 0)
-            score.motion = gn_motion(&a->previous->tail, &block->head);
-        if (score.frame >= a->first && score.frame < a->end)
-            g_array_append_val(a->scores, score);
-    }
-    a->previous = block;
-    a->reached = MIN(block->end, a->end);
-    return false;
-}
-
-GArray *gn_checkpoint_scores(gn_checkpoint *checkpoint, int64_t first, int64_t end,
-                             int64_t *reached)
-{
-    assembly a = {g_array_new(false, false, sizeof(gn_score)), first, end};
-    GN_LOCKED(&checkpoint->lock);
-    g_tree_foreach(checkpoint->blocks, append_block, &a);
-    *reached = a.reached;
-    return a.scores;
+        load(earlier, paths->pdata[i]);
+    checkpoint c = {path, GN_MUTEX_INIT};
+    pass->scan->earlier = earlier;
+    pass->scan->save = save;
+    pass->scan->user = &c;
+    const bool ok = gn_pass_run(pass, err);
+    if (c.file)
+        fclose(c.file);
+    return ok;
 }
 
 void gn_checkpoint_remove(gn_run *run, const char *name)

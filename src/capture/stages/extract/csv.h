@@ -1,7 +1,7 @@
 // Scores as CSV, with a row for each frame.
 #pragma once
 
-#include "capture/stages/extract/scorer.h"
+#include "capture/media/scoring/scorer.h"
 
 // The text, the same in every locale.
 GString *gn_scores_format(const gn_score *scores, size_t count);

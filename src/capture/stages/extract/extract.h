@@ -1,8 +1,8 @@
 // The extract stage: from inputs to 01_frames.
 #pragma once
 
+#include "capture/media/scoring/select.h"
 #include "capture/stages/extract/input.h"
-#include "capture/stages/extract/select.h"
 
 // Fills `run->inputs` with those given, or else all that are recorded, and checks each. Changes
 // nothing in the project.

@@ -9,7 +9,8 @@ void gn_input_free(gn_input *input)
 {
     if (!input)
         return;
-    gn_video_close(input->video);
+    gn_video_free(input->video);
+    g_array_unref(input->hooks);
     gn_settings_clear(&input->settings);
     gn_options_free(input->options);
     json_decref(input->entry);
@@ -66,7 +67,8 @@ gn_input *gn_input_create(gn_run *run, const char *name, const char *path, bool 
 {
     g_autoptr(gn_input) input = g_new0(gn_input, 1);
     input->name = g_strdup(name);
-    input->head_start = run->inputs->len ? 0 : run->machine.workers;
+    input->head_start = !run->inputs->len;
+    input->hooks = g_array_new(false, false, sizeof(gn_frame_hook));
     input->entry = gn_record_get(run->project->record, "inputs", name);
     input->path = path ? g_strdup(path) : gn_entry_path(run, input->entry);
     input->stills = path ? stills : g_str_equal(gn_json_text(input->entry, "kind"), "stills");

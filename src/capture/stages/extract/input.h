@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/media/footage/recognise.h"
+#include "capture/media/video/probe.h"
 #include "capture/outputs/frames.h"
 
 typedef struct gn_input {
@@ -27,7 +28,8 @@ typedef struct gn_input {
     int64_t first, end; // The range to extract from.
     int64_t estimated_frames;
     gn_video *video; // NULL until gn_input_open().
-    int head_start;  // The workers for that: only the input whose turn is next has any.
+    bool head_start; // For that: only the input whose turn is next has one.
+    GArray *hooks;   // The gn_frame_hook of each stage that shares the scoring pass.
     gn_footage footage;
     gn_findings findings;
 

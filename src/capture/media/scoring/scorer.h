@@ -1,4 +1,5 @@
-// Measuring frames where the decoder left them.
+// Measuring frames where the decoder left them. Each value is rounded as the CSV has it, so that
+// picks made from a CSV are those made while it was written.
 #pragma once
 
 #include "capture/media/footage/footage.h"
@@ -9,13 +10,6 @@ enum { GN_MINIATURE_WIDTH = 64, GN_MINIATURE_HEIGHT = 32 };
 typedef struct gn_miniature {
     uint8_t luma[GN_MINIATURE_WIDTH * GN_MINIATURE_HEIGHT];
 } gn_miniature;
-
-// Luma on a scale of 0 to 255. Each value is rounded as the CSV has it, so that picks made from a
-// CSV are those made while it was written.
-typedef struct gn_score {
-    int64_t frame;
-    double sharpness, exposure, contrast, motion;
-} gn_score;
 
 // Orders anything that begins with a frame's number, as a score and a pick do.
 static inline int gn_by_frame(const void *a, const void *b)
@@ -48,5 +42,14 @@ typedef struct gn_scoring {
 // The same for several frames, which on a GPU share a submission.
 bool gn_scorer_measure_all(gn_scorer *scorer, const gn_footage *footage, const gn_scoring *frames,
                            size_t count, int tracks, gn_error *err);
+
+static inline int gn_scaled(int size, double factor)
+{
+    return MAX((int)(size * factor + 0.5), 1);
+}
+
+// Allocates the full-range luma of a picture on the host, averaged by area down by `factor`.
+bool gn_shrink_luma(const gn_machine *machine, const gn_picture *picture, double factor,
+                    gn_image *luma, gn_error *err);
 
 double gn_motion(const gn_miniature *before, const gn_miniature *after);

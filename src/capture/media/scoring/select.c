@@ -1,4 +1,4 @@
-#include "capture/stages/extract/select.h"
+#include "capture/media/scoring/select.h"
 
 #include <math.h>
 
@@ -93,14 +93,14 @@ static int64_t span(const chooser *c)
     return c->scores[c->count - 1].frame - c->scores[0].frame + 1;
 }
 
-// A pause may straddle two stretches and hold the sharpest frames of both. So a stretch begins no
-// sooner than a third of its length past the last pick.
+// A pause may straddle two intervals of motion and hold the sharpest frames of both. So one begins
+// no sooner than a third of its length past the last pick.
 static void select_by_motion(chooser *c)
 {
     const gn_selection *s = c->selection;
     const double count =
         s->target_count ? (double)s->target_count : ceil((double)span(c) / (double)s->chunk_size);
-    g_autofree double *way = g_new(double, c->count); // Summed motion, then in stretches.
+    g_autofree double *way = g_new(double, c->count); // Summed motion, then in intervals.
     for (size_t i = 0; i < c->count; i++)
         way[i] = (i ? way[i - 1] : 0) + fmax(c->scores[i].motion, 0);
     for (size_t i = 0; i < c->count; i++)

@@ -1,7 +1,8 @@
-#include "capture/stages/extract/scorer.h"
+#include "capture/media/scoring/scorer.h"
 
 #include <math.h>
 
+#include "base/error.h"
 #include "capture/media/pixels/job.h"
 
 // One track of one frame on its way through the scorer.
@@ -12,7 +13,7 @@ typedef struct part {
     gn_planes grey;     // The luma of an RGB picture.
     gn_luma_sums sums;
     uint8_t *miniature;
-    gn_region scaled, small, totals; // In a job.
+    gn_region source, scaled, small, totals; // In a job.
 } part;
 
 void gn_scorer_clear(gn_scorer *scorer)
@@ -35,8 +36,7 @@ static bool fit_to(gn_scorer *scorer, const gn_image *luma, int tracks, bool tra
     gn_scorer_clear(scorer);
     const int shown_width = (transposed ? luma->height : luma->width) * tracks;
     const double factor = scorer->scale ? fmin((double)scorer->scale / shown_width, 1) : 1;
-    const int width = MAX((int)lround(luma->width * factor), 1);
-    const int height = MAX((int)lround(luma->height * factor), 1);
+    const int width = gn_scaled(luma->width, factor), height = gn_scaled(luma->height, factor);
     const int across = GN_MINIATURE_WIDTH / tracks, down = GN_MINIATURE_HEIGHT;
     if (!gn_shrinker_init(&scorer->shrinker, luma->width, luma->height, width, height, err) ||
         !gn_shrinker_init(&scorer->miniaturiser, width, height, transposed ? down : across,
@@ -65,6 +65,24 @@ static bool find_luma(const gn_machine *machine, const gn_picture *picture, part
                                   luma->stride * (luma->height - 1) +
                                       luma->width * gn_sample_size(luma->type)};
     return true;
+}
+
+bool gn_shrink_luma(const gn_machine *machine, const gn_picture *picture, double factor,
+                    gn_image *luma, gn_error *err)
+{
+    part p = {0};
+    gn_shrinker shrinker = {0};
+    const bool ok =
+        find_luma(machine, picture, &p, err) &&
+        gn_shrinker_init(&shrinker, p.luma.width, p.luma.height, gn_scaled(p.luma.width, factor),
+                         gn_scaled(p.luma.height, factor), err);
+    if (ok)
+        gn_shrink(&shrinker, machine->isa, &p.luma, p.levels);
+    *luma = shrinker.result;
+    shrinker.result = (gn_image){0};
+    gn_shrinker_clear(&shrinker);
+    gn_planes_clear(&p.grey);
+    return ok;
 }
 
 static void measure_on_cpu(gn_scorer *scorer, part *p)
@@ -137,14 +155,13 @@ static bool measure_on_gpu(gn_scorer *scorer, part *parts, part *end, gn_error *
     const shrinking thumb = send_shrinker(job, &scorer->miniaturiser);
     for (part *p = parts; p < end; p++) {
         p->totals = gn_job_zeros(job, 4 * sizeof(int64_t));
-        if (!p->resident.size) {
-            p->resident = gn_job_send(job, &p->luma);
-            p->luma.stride = gn_job_stride(&p->luma);
-        }
+        p->source = p->resident.size ? p->resident : gn_job_send(job, &p->luma);
     }
     for (part *p = parts; p < end; p++)
         p->scaled =
-            record_shrink(&scale, p->resident, (uint32_t)p->luma.stride, p->luma.type, p->levels);
+            record_shrink(&scale, p->source,
+                          p->resident.size ? (uint32_t)p->luma.stride : gn_job_stride(&p->luma),
+                          p->luma.type, p->levels);
     for (part *p = parts; p < end; p++)
         record_sums(job, scaled, p);
     for (part *p = parts; p < end; p++)
@@ -173,12 +190,18 @@ static bool measure_parts(gn_scorer *scorer, part *parts, size_t count, int trac
         if (!fit_to(scorer, &p->luma, tracks, transposed, err))
             return false;
         next = p + 1;
-        while (scorer->machine->gpu && next < parts + count && fits(scorer, &next->luma))
-            next++;
-        if (!scorer->machine->gpu)
-            measure_on_cpu(scorer, p);
-        else if (!measure_on_gpu(scorer, p, next, err))
-            return false;
+        if (gn_gpu_is_on(scorer->machine->gpu)) {
+            while (next < parts + count && fits(scorer, &next->luma))
+                next++;
+            if (measure_on_gpu(scorer, p, next, err))
+                continue;
+            if (gn_gpu_is_on(scorer->machine->gpu))
+                return false;
+            next = p + 1;
+        }
+        if (p->resident.size)
+            return gn_fail(err, GN_ERROR_DEVICE, "a frame is on a GPU that has failed");
+        measure_on_cpu(scorer, p);
     }
     return true;
 }

@@ -1,4 +1,5 @@
-// What a video file holds: its tracks, their metadata, and where its frames begin.
+#include "capture/media/video/probe.h"
+
 #include <libavutil/display.h>
 #include <libavutil/parseutils.h>
 #include <libavutil/spherical.h>
@@ -6,11 +7,14 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "capture/media/video/decoder.h"
+#include "base/monitor.h"
+#include "capture/media/video/hardware.h"
+#include "capture/media/video/segment.h"
+#include "capture/media/video/track.h"
 
-enum { MAX_DARK_FRAMES = 90, DARK = 40, FLAT = 8 };
+enum { MAX_DARK_FRAMES = 90, DARK = 40, FLAT = 8, USUAL_RATE = 25, TIMED_FRAMES = 8 };
 
-void gn_video_close(gn_video *video)
+void gn_video_free(gn_video *video)
 {
     if (!video)
         return;
@@ -123,6 +127,14 @@ static void read_metadata(gn_video *video, const AVStream *stream)
     video->pixel_aspect = pixel.num > 0 ? av_q2d(pixel) : 0;
 }
 
+// 0 if the header does not say.
+static double rate_of(const AVStream *stream)
+{
+    const AVRational rate =
+        stream->avg_frame_rate.num ? stream->avg_frame_rate : stream->r_frame_rate;
+    return rate.num > 0 && rate.den > 0 ? av_q2d(rate) : 0;
+}
+
 static int64_t estimate_frames(const AVFormatContext *container, const AVStream *stream)
 {
     const int indexed = avformat_index_get_entries_count(stream);
@@ -131,65 +143,66 @@ static int64_t estimate_frames(const AVFormatContext *container, const AVStream 
     const double seconds = stream->duration > 0
                                ? (double)stream->duration * av_q2d(stream->time_base)
                                : (double)container->duration / AV_TIME_BASE;
-    const AVRational rate =
-        stream->avg_frame_rate.num ? stream->avg_frame_rate : stream->r_frame_rate;
-    const double frames = seconds * av_q2d(rate);
+    const double frames = seconds * rate_of(stream);
     return frames >= 1 && frames < 1e9 ? MAX(llround(frames), indexed) : indexed;
 }
 
-static void add_track(gn_video *video, const char *path, const AVStream *stream)
+static bool add_track(gn_video *video, const gn_container *container, const AVStream *stream,
+                      gn_error *err)
 {
-    video->paths[video->tracks] = g_strdup(path);
-    video->streams[video->tracks++] = stream->index;
+    const int i = video->tracks;
+    if (i < GN_MAX_TRACKS) {
+        video->paths[i] = g_strdup(container->path);
+        video->streams[i] = stream->index;
+        video->sizes[i] = container->size;
+        video->first_pts[i] = AV_NOPTS_VALUE;
+        video->tracks++;
+    }
+    return gn_check_frame_size(container->path, stream->codecpar->width, stream->codecpar->height,
+                               err);
+}
+
+// The other lens's track, or NULL.
+static const AVStream *twin_of(const AVFormatContext *format, const AVStream *stream)
+{
+    const AVStream *next = best_stream(format, stream);
+    return next && rank(format, next) == rank(format, stream) ? next : NULL;
 }
 
 static bool add_tracks_of(gn_video *video, const char *path, gn_error *err)
 {
-    AVFormatContext *container = gn_container_open(path, err);
+    g_autoptr(gn_container) container = gn_container_open(path, err);
     if (!container)
         return false;
-    const AVStream *stream = best_stream(container, NULL), *twin = best_stream(container, stream);
-    if (stream && !video->tracks) {
+    const AVFormatContext *format = container->format;
+    const AVStream *stream = best_stream(format, NULL);
+    if (!stream)
+        return gn_fail(err, GN_ERROR_FORMAT, "%s: the file has no video stream", path);
+    if (!video->tracks) {
         read_metadata(video, stream);
-        find_dji_metadata(video, container);
-        video->estimated_frames = estimate_frames(container, stream);
+        find_dji_metadata(video, format);
+        video->estimated_frames = estimate_frames(format, stream);
+        video->rate = rate_of(stream);
         video->codec = avcodec_get_name(stream->codecpar->codec_id);
     }
-    if (stream && video->tracks < GN_MAX_TRACKS)
-        add_track(video, path, stream);
-    if (stream && twin && rank(container, twin) == rank(container, stream) &&
-        video->tracks < GN_MAX_TRACKS)
-        add_track(video, path, twin);
-    avformat_close_input(&container);
-    return stream || gn_fail(err, GN_ERROR_FORMAT, "%s: the file has no video stream", path);
+    const AVStream *twin = twin_of(format, stream);
+    return add_track(video, container, stream, err) &&
+           (!twin || add_track(video, container, twin, err));
 }
 
 double gn_video_aspect(const char *path)
 {
-    AVFormatContext *container = gn_container_open(path, NULL);
-    const AVStream *stream = container ? best_stream(container, NULL) : NULL;
-    const AVStream *twin = stream ? best_stream(container, stream) : NULL;
-    const bool alone = stream && stream->codecpar->height &&
-                       (!twin || rank(container, twin) < rank(container, stream));
-    const double aspect = alone ? (double)stream->codecpar->width / stream->codecpar->height : 0;
-    avformat_close_input(&container);
-    return aspect;
+    g_autoptr(gn_container) container = gn_container_open(path, NULL);
+    const AVStream *stream = container ? best_stream(container->format, NULL) : NULL;
+    return stream && stream->codecpar->height && !twin_of(container->format, stream)
+               ? (double)stream->codecpar->width / stream->codecpar->height
+               : 0;
 }
 
 void gn_video_keep_first_track(gn_video *video)
 {
     g_clear_pointer(&video->head_start, gn_reader_close);
     video->tracks = 1;
-}
-
-// These codecs make one frame of each packet.
-static bool can_be_numbered(gn_track *track)
-{
-    const enum AVCodecID id = gn_track_stream(track)->codecpar->codec_id;
-    const AVCodecDescriptor *codec = avcodec_descriptor_get(id);
-    return (id == AV_CODEC_ID_H264 || id == AV_CODEC_ID_HEVC || id == AV_CODEC_ID_AV1 ||
-            id == AV_CODEC_ID_VP9 || (codec && codec->props & AV_CODEC_PROP_INTRA_ONLY)) &&
-           gn_track_has_true_times(track);
 }
 
 // As a fade from black or from white begins.
@@ -229,12 +242,16 @@ static bool learn_from_first_frame(gn_video *video, const gn_frame *frame, gn_er
 }
 
 // Decodes from the start as a player would, which also shows which packet makes frame 0.
-static bool take_sample(void *context, gn_stretch *stretch, gn_error *err)
+static bool search_for_sample(gn_video *video, gn_error *err)
 {
-    gn_video *video = context;
-    for (int i = 0; i < MAX_DARK_FRAMES && (!i || is_blank(&video->sample->pictures[0])); i++) {
+    const gn_reader_params params = {.workers = 1, .end = MAX_DARK_FRAMES, .counting = true};
+    g_autoptr(gn_reader) reader = gn_reader_open(video, &params, err);
+    g_autoptr(gn_segment) segment = NULL;
+    if (!reader || !gn_reader_next(reader, &segment, err))
+        return false;
+    for (int i = 0; i < MAX_DARK_FRAMES && (!i || is_blank(video->sample->pictures)); i++) {
         gn_frame *frame;
-        if (!gn_stretch_decode(stretch, &frame, err))
+        if (!gn_segment_decode(segment, &frame, err))
             return false;
         if (!frame)
             break;
@@ -247,67 +264,75 @@ static bool take_sample(void *context, gn_stretch *stretch, gn_error *err)
                                     "%s: no frame of the video can be decoded", video->paths[0]);
 }
 
-static bool find_sample(gn_video *video, bool numbered, bool plain, int workers, gn_error *err)
+// Settles `must_count` and the rate. `*plain` stays true if frame 0 is known without decoding.
+static bool examine_track(gn_video *video, int index, bool *plain, gn_error *err)
 {
-    video->must_count = !numbered;
-    video->sample = numbered && plain ? gn_take_head_start(video, MAX(workers, 1)) : NULL;
-    const bool found = video->sample && !is_blank(&video->sample->pictures[0]);
-    if (!found || !workers)
-        g_clear_pointer(&video->head_start, gn_reader_close);
-    if (found)
-        return learn_from_first_frame(video, video->sample, err);
-    video->must_count = true;
-    const bool ok =
-        gn_pass_run(&(gn_pass){video, take_sample, video, MAX_DARK_FRAMES, .workers = 1}, err);
-    video->must_count = !numbered;
-    return ok;
+    const bool has_rate = video->rate > 0;
+    video->rate = has_rate ? video->rate : USUAL_RATE;
+    g_autoptr(gn_track) track = gn_track_open(video, index, err);
+    if (!track)
+        return false;
+    video->must_count |= !gn_track_can_be_numbered(track);
+    *plain &= gn_track_starts_plainly(track, &video->first_pts[index]);
+    const gn_packet *unused;
+    if (!gn_track_peek(track, has_rate ? 0 : TIMED_FRAMES, &unused, err))
+        return false;
+    if (!has_rate)
+        video->rate = TIMED_FRAMES / gn_track_time(track, TIMED_FRAMES);
+    return true;
 }
 
-gn_video *gn_video_open(const char *path, const char *second_path, int workers,
-                        gn_hardware *hardware, gn_error *err)
+static bool find_sample(gn_video *video, bool plain, bool head_start, gn_error *err)
 {
-    g_autoptr(gn_video) video = g_new0(gn_video, 1);
-    video->hardware = hardware;
-    video->must_count = true;
-    if (!add_tracks_of(video, path, err) ||
-        (second_path && !add_tracks_of(video, second_path, err)))
+    if (plain && !video->must_count)
+        video->sample = gn_take_head_start(video, head_start ? video->machine->workers : 1);
+    const bool found = video->sample && !is_blank(video->sample->pictures);
+    if (!found || !head_start)
+        g_clear_pointer(&video->head_start, gn_reader_close);
+    return found ? learn_from_first_frame(video, video->sample, err)
+                 : search_for_sample(video, err);
+}
+
+gn_video *gn_video_probe(const gn_probe_params *params, gn_error *err)
+{
+    g_autoptr(gn_video) video = g_new(gn_video, 1);
+    *video = (gn_video){.machine = params->machine, .monitor = params->monitor};
+    bool plain = true;
+    bool ok = add_tracks_of(video, params->path, err) &&
+              (!params->second_path || add_tracks_of(video, params->second_path, err));
+    for (int i = 0; ok && i < video->tracks; i++)
+        ok = examine_track(video, i, &plain, err);
+    if (!ok || !find_sample(video, plain, params->head_start, err) ||
+        !gn_hardware_check(video->machine->hardware, err))
         return NULL;
-    bool numbered = true, plain = true;
-    for (int i = 0; i < video->tracks; i++) {
-        g_autoptr(gn_track) track = gn_track_open(video, i, err);
-        if (!track)
-            return NULL;
-        numbered &= can_be_numbered(track);
-        plain &= gn_track_starts_plainly(track, &video->first_pts[i]);
+    gn_log(video->monitor, GN_LOG_DEBUG, "%s: %s, %dx%d, tracks: %d; %s", params->path,
+           video->codec, video->width, video->height, video->tracks,
+           video->must_count ? "frames are counted, by one software decoder"
+                             : "frames are numbered by their time stamps");
+    return g_steal_pointer(&video);
+}
+
+GArray *gn_video_times(const gn_video *video, double seconds, gn_error *err)
+{
+    g_autoptr(gn_track) track = gn_track_open(video, 0, err);
+    g_autoptr(GArray) times = g_array_new(false, false, sizeof(double));
+    for (const gn_packet *packet; track && gn_track_peek(track, 0, &packet, err);) {
+        while (times->len < gn_track_count(track)) {
+            const double time = gn_track_time(track, times->len);
+            if (time >= seconds - 0.0006) // Matroska rounds its times to a millisecond.
+                return g_steal_pointer(&times);
+            g_array_append_val(times, time);
+        }
+        if (!packet)
+            return g_steal_pointer(&times);
+        gn_packet_free(gn_track_take(track));
     }
-    return find_sample(video, numbered, plain, workers, err) ? g_steal_pointer(&video) : NULL;
+    return NULL;
 }
 
 bool gn_video_frame_at(const gn_video *video, double seconds, int64_t *number, gn_error *err)
 {
-    enum { MAX_REORDER = 64 };
-    g_autoptr(gn_track) track = gn_track_open(video, 0, err);
-    if (!track)
-        return false;
-    const AVStream *stream = gn_track_stream(track);
-    *number = 0;
-    for (int64_t index = 0, later = 0; later < MAX_REORDER; index++) {
-        const gn_packet *packet;
-        if (!gn_track_peek(track, 0, &packet, err))
-            return false;
-        if (!packet)
-            break;
-        const int64_t pts = packet->data->pts;
-        const double time =
-            pts == AV_NOPTS_VALUE || video->first_pts[0] == AV_NOPTS_VALUE
-                ? (double)index / av_q2d(stream->avg_frame_rate)
-                : ((double)pts - (double)video->first_pts[0]) * av_q2d(stream->time_base);
-        // Matroska rounds its times to a millisecond.
-        if (time >= 0 && time < seconds - 0.0006)
-            *number += !(packet->data->flags & AV_PKT_FLAG_DISCARD);
-        else if (time >= 0)
-            later++;
-        gn_packet_free(gn_track_take(track));
-    }
-    return true;
+    g_autoptr(GArray) times = gn_video_times(video, seconds, err);
+    *number = times ? times->len : 0;
+    return times;
 }

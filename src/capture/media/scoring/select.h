@@ -3,7 +3,7 @@
 
 #include <gnomon/options.h>
 
-#include "capture/stages/extract/scorer.h"
+#include "capture/media/scoring/scorer.h"
 
 typedef struct gn_selection {
     enum { GN_SELECT_CHUNK, GN_SELECT_SPREAD, GN_SELECT_MOTION } mode;

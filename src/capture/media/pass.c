@@ -1,0 +1,373 @@
+#include "capture/media/pass.h"
+
+#include "base/monitor.h"
+#include "base/parallel.h"
+#include "capture/media/pixels/gpu.h"
+
+enum { MAX_DEFERRED = 4 }; // Frames that wait for their hooks while a hardware session goes on.
+
+typedef struct pass_state {
+    gn_pass pass;
+    gn_reader *reader;
+    gn_progress progress;
+    gn_error failure; // The first.
+    gn_mutex lock;
+    GPtrArray *blocks, *made; // All that count, and those among them that are to be freed.
+} pass_state;
+
+// A frame whose health is not known yet.
+typedef struct held_frame {
+    gn_frame *frame;
+    gn_score score;
+    gn_miniature miniature;
+} held_frame;
+
+typedef struct delivery {
+    gn_frame *frame;
+    const gn_frame_hook *hook;
+} delivery;
+
+// The work on one segment.
+typedef struct worker {
+    pass_state *state;
+    const gn_pass *pass;
+    gn_segment *segment;
+    int64_t next; // Past the last frame that was held.
+    bool ended;
+    GArray *held, *deliveries;
+    unsigned scored; // Of those held.
+    gn_scorer scorer;
+    GByteArray *block;
+} worker;
+
+static void clear_frame(void *first_member)
+{
+    gn_frame_free(*(gn_frame **)first_member);
+}
+
+static void clear_worker(worker *w)
+{
+    g_array_unref(w->held);
+    g_array_unref(w->deliveries);
+    g_byte_array_unref(w->block);
+    gn_scorer_clear(&w->scorer);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(worker, clear_worker)
+
+static held_frame *held_at(const worker *w, unsigned index)
+{
+    return &g_array_index(w->held, held_frame, index);
+}
+
+// The first frame from `least` on that a hook asks for, or GN_NO_END.
+static int64_t next_asked(const gn_pass *pass, const gn_frame_hook *hook, int64_t least)
+{
+    const int64_t every = MAX(hook->every, 1), first = MAX(least, pass->first);
+    size_t low = 0;
+    for (size_t high = hook->count; hook->numbers && low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (hook->numbers[middle] < first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const int64_t next = !hook->numbers      ? first + (every - first % every) % every
+                         : low < hook->count ? hook->numbers[low]
+                                             : GN_NO_END;
+    return next < pass->end ? next : GN_NO_END;
+}
+
+static int64_t next_needed(const gn_pass *pass, int64_t least)
+{
+    int64_t next = pass->scan && least < pass->end ? least : GN_NO_END;
+    for (size_t i = 0; i < pass->hook_count; i++) {
+        const int64_t asked = next_asked(pass, &pass->hooks[i], least);
+        next = MIN(next, asked);
+    }
+    return next;
+}
+
+// For when the segment gives frames again.
+static void drop_held_from(worker *w, int64_t number)
+{
+    while (w->held->len && held_at(w, w->held->len - 1)->frame->number >= number) {
+        w->next = held_at(w, w->held->len - 1)->frame->number;
+        g_array_set_size(w->held, w->held->len - 1);
+    }
+    w->scored = MIN(w->scored, w->held->len);
+}
+
+// Decodes a frame, or as many as make a batch for a GPU.
+static bool decode_some(worker *w, gn_error *err)
+{
+    const gn_scan *scan = w->pass->scan;
+    const int most = scan && gn_gpu_is_on(w->pass->video->machine->gpu) ? scan->batch : 1;
+    size_t bytes = 0;
+    for (int i = 0; i < most && bytes < GN_BATCH_BYTES; i++) {
+        g_autoptr(gn_frame) frame = NULL;
+        if (!gn_segment_decode(w->segment, &frame, err))
+            return false;
+        if ((w->ended = !frame))
+            break;
+        drop_held_from(w, frame->number);
+        if (next_needed(w->pass, frame->number) != frame->number)
+            break;
+        const gn_picture *picture = frame->pictures;
+        bytes += frame->parked && !picture->buffer // The next frame would overwrite its luma.
+                     ? GN_BATCH_BYTES
+                     : 2 * picture->planes->stride * picture->planes->height * frame->tracks;
+        w->next = frame->number + 1;
+        g_array_append_vals(w->held, &(held_frame){frame, {frame->number}}, 1);
+        frame = NULL;
+    }
+    return true;
+}
+
+static bool score_held(worker *w, gn_error *err)
+{
+    const gn_video *video = w->pass->video;
+    const unsigned count = w->held->len - w->scored;
+    held_frame *held = held_at(w, w->scored);
+    g_autofree gn_scoring *frames = g_new(gn_scoring, count);
+    for (unsigned i = 0; i < count; i++)
+        frames[i] = (gn_scoring){held[i].frame->pictures, &held[i].score, &held[i].miniature};
+    w->scored += count;
+    if (gn_scorer_measure_all(&w->scorer, video->footage, frames, count, video->tracks, err))
+        return true;
+    // If "auto" has just given the GPU up, the frames that are on it come to the host.
+    for (unsigned i = 0; i < count; i++)
+        if (gn_gpu_is_on(video->machine->gpu) || !gn_frame_download(held[i].frame, true, err))
+            return false;
+    return gn_scorer_measure_all(&w->scorer, video->footage, frames, count, video->tracks, err);
+}
+
+static void add_score(worker *w, held_frame *held)
+{
+    const gn_scan *scan = w->pass->scan;
+    gn_block *block = (gn_block *)w->block->data;
+    const bool follows = block->count++ > 0;
+    if (follows)
+        held->score.motion = gn_motion(&block->tail, &held->miniature);
+    else
+        block->head = held->miniature;
+    block->tail = held->miniature;
+    g_byte_array_append(w->block, (const uint8_t *)&held->score, sizeof held->score);
+    if (held->score.frame < w->pass->first)
+        return;
+    gn_advance(w->pass->video->monitor, &w->state->progress, 1);
+    gn_frame *likely =
+        scan->guesser ? gn_guesser_offer(scan->guesser, g_steal_pointer(&held->frame), &held->score,
+                                         follows, gn_reader_threads(w->state->reader))
+                      : NULL;
+    if (likely)
+        g_array_append_vals(w->deliveries, &(delivery){likely, &scan->likely}, 1);
+}
+
+static bool is_asked(const gn_pass *pass, size_t hook, const gn_frame *frame)
+{
+    return next_asked(pass, &pass->hooks[hook], frame->number) == frame->number;
+}
+
+// Passes on the frames whose health has become known. They are downloaded first, while another
+// decoder can still make up for a failure.
+static bool release_held(worker *w, gn_error *err)
+{
+    const gn_pass *pass = w->pass;
+    for (bool clean; w->held->len; g_array_remove_index(w->held, 0), w->scored -= w->scored > 0) {
+        held_frame *held = held_at(w, 0);
+        gn_error failure;
+        for (size_t i = 0; i < pass->hook_count; i++) {
+            if (is_asked(pass, i, held->frame) &&
+                !gn_frame_download(held->frame, pass->hooks[i].luma_only, &failure)) {
+                gn_segment_fail_session(w->segment, &failure);
+                drop_held_from(w, 0);
+                w->ended = false;
+                return true;
+            }
+        }
+        if (!gn_segment_judge(w->segment, held->frame, !pass->found_clean, &clean))
+            break;
+        for (size_t i = 0; clean && i < pass->hook_count; i++) {
+            if (!is_asked(pass, i, held->frame))
+                continue;
+            const delivery d = {gn_frame_share(held->frame, err), &pass->hooks[i]};
+            if (!d.frame)
+                return false;
+            g_array_append_val(w->deliveries, d);
+        }
+        if (clean && pass->scan)
+            add_score(w, held);
+    }
+    return true;
+}
+
+// Only a likely pick can still be on the card. If it cannot be had, a later pass fetches it.
+static bool deliver(worker *w, gn_error *err)
+{
+    if (gn_segment_is_in_hardware(w->segment) && w->deliveries->len < MAX_DEFERRED)
+        return true;
+    for (; w->deliveries->len; g_array_remove_index(w->deliveries, 0)) {
+        const delivery *d = &g_array_index(w->deliveries, delivery, 0);
+        if (gn_frame_download(d->frame, d->hook->luma_only, NULL) &&
+            !d->hook->take(d->hook->user, d->frame, err))
+            return false;
+        if (!w->pass->scan)
+            gn_advance(w->pass->video->monitor, &w->state->progress, 1);
+    }
+    return true;
+}
+
+static bool decode_segment(worker *w, gn_error *err)
+{
+    while (!w->ended) {
+        const int64_t next = next_needed(w->pass, w->next);
+        if (!w->held->len && next >= gn_segment_extent(w->segment).end)
+            break;
+        if (!w->held->len)
+            gn_segment_skip_to(w->segment, next);
+        if (!decode_some(w, err) || (w->pass->scan && !score_held(w, err)) ||
+            !release_held(w, err) || !deliver(w, err))
+            return false;
+    }
+    return true;
+}
+
+static void count_block(pass_state *state, const gn_block *block, bool made)
+{
+    GN_LOCKED(&state->lock);
+    g_ptr_array_add(state->blocks, (void *)block);
+    if (made)
+        g_ptr_array_add(state->made, (void *)block);
+}
+
+// A block with losses is not saved, so that each run looks at the damage again.
+static bool finish_block(worker *w, gn_extent extent, gn_error *err)
+{
+    const gn_scan *scan = w->pass->scan;
+    gn_block *block = g_memdup2(w->block->data, w->block->len);
+    block->whole = extent.end < w->pass->end;
+    block->extent = (gn_extent){extent.first, MIN(extent.end, w->pass->end), extent.position};
+    count_block(w->state, block, true);
+    return !scan->save || block->count < block->extent.end - extent.first ||
+           scan->save(scan->user, block, err);
+}
+
+static bool work_on(pass_state *state, gn_segment *segment, gn_error *err)
+{
+    const gn_pass *pass = &state->pass;
+    const gn_scan *scan = pass->scan;
+    const gn_extent extent = gn_segment_extent(segment);
+    if (extent.first >= pass->end || extent.end <= pass->first - (scan && scan->with_previous))
+        return gn_segment_finish(segment, err);
+    const gn_block *earlier =
+        scan && scan->earlier ? gn_block_find(scan->earlier, extent, pass->end) : NULL;
+    if (earlier) {
+        count_block(state, earlier, false);
+        gn_advance(pass->video->monitor, &state->progress,
+                   MAX(MIN(earlier->extent.end, pass->end) - MAX(extent.first, pass->first), 0));
+        return gn_segment_finish(segment, err);
+    }
+    g_auto(worker) w = {
+        state,
+        pass,
+        segment,
+        extent.first,
+        .held = g_array_new(false, false, sizeof(held_frame)),
+        .deliveries = g_array_new(false, false, sizeof(delivery)),
+        .scorer = {pass->video->machine, scan ? scan->scale : 0},
+        .block = g_byte_array_new_take(g_malloc0(sizeof(gn_block)), sizeof(gn_block)),
+    };
+    g_array_set_clear_func(w.held, clear_frame);
+    g_array_set_clear_func(w.deliveries, clear_frame);
+    return decode_segment(&w, err) && gn_segment_finish(segment, err) && deliver(&w, err) &&
+           (!scan || finish_block(&w, gn_segment_extent(segment), err));
+}
+
+static bool take_segments(void *context, G_GNUC_UNUSED size_t index, G_GNUC_UNUSED int thread,
+                          gn_error *err)
+{
+    pass_state *state = context;
+    for (bool more = true; more;) {
+        g_autoptr(gn_segment) segment = NULL;
+        const bool ok = gn_reader_next(state->reader, &segment, err) &&
+                        (!segment || work_on(state, segment, err));
+        if (!ok && gn_reader_stop(state->reader))
+            state->failure = *err;
+        more = ok && segment;
+    }
+    return true;
+}
+
+static void conclude_scan(pass_state *state)
+{
+    const gn_pass *pass = &state->pass;
+    gn_scan *scan = pass->scan;
+    int64_t reached;
+    scan->scores = gn_blocks_join(state->blocks, pass->first - scan->with_previous, pass->end,
+                                  scan->damage, &reached);
+    const int64_t unpaired = gn_reader_unpaired(state->reader);
+    if (unpaired)
+        g_string_append_printf(scan->damage,
+                               "uneven: one lens ends early, so lost the other's last %" PRId64
+                               " frame%s\n",
+                               unpaired, unpaired == 1 ? "" : "s");
+    const char *cause = gn_reader_complaint(state->reader);
+    const int64_t estimate = pass->video->estimated_frames;
+    if (cause && reached < MIN(estimate, pass->end))
+        g_string_append_printf(scan->damage,
+                               "damaged or cut short: lost about %" PRId64 " of its %" PRId64
+                               " frames (%s)\n",
+                               estimate - reached, estimate, cause);
+    else if (cause)
+        g_string_append_printf(scan->damage, "damaged or cut short, so frames may be lost (%s)\n",
+                               cause);
+}
+
+// Sets the expected number of frames. Without a scan the pass ends after the last that is asked
+// for.
+static void plan(pass_state *state)
+{
+    gn_pass *pass = &state->pass;
+    const int64_t span = MAX(MIN(pass->video->estimated_frames, pass->end) - pass->first, 0);
+    int64_t end = pass->scan ? GN_NO_END : 0;
+    state->progress = (gn_progress){pass->task, "frames", 0, pass->scan ? span : 0};
+    for (size_t i = 0; !pass->scan && i < pass->hook_count; i++) {
+        const gn_frame_hook *hook = &pass->hooks[i];
+        state->progress.total += hook->numbers ? (int64_t)hook->count : span / MAX(hook->every, 1);
+        if (!hook->numbers || hook->count)
+            end = MAX(end, hook->numbers ? hook->numbers[hook->count - 1] + 1 : GN_NO_END);
+    }
+    pass->end = MIN(pass->end, end);
+}
+
+bool gn_pass_run(const gn_pass *pass, gn_error *err)
+{
+    gn_video *video = pass->video;
+    g_autoptr(GPtrArray) blocks = g_ptr_array_new();
+    g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
+    pass_state state = {*pass, .lock = GN_MUTEX_INIT, .blocks = blocks, .made = made};
+    plan(&state);
+    const gn_reader_params params = {video->machine->workers, state.pass.end,
+                                     pass->scan ? 0 : state.progress.total};
+    g_autoptr(gn_reader) reader = state.reader = gn_reader_open(video, &params, err);
+    if (!reader)
+        return false;
+    if (pass->scan && pass->scan->earlier)
+        g_ptr_array_sort(pass->scan->earlier, gn_block_compare);
+    gn_advance(video->monitor, &state.progress, 0);
+    const int threads = gn_reader_threads(reader);
+    gn_parallel_for(threads, threads, take_segments, &state, NULL);
+    if (!gn_reader_stop(reader)) {
+        if (err)
+            *err = state.failure;
+        return false;
+    }
+    if (state.progress.total != state.progress.done) {
+        state.progress.total = state.progress.done;
+        gn_advance(video->monitor, &state.progress, 0);
+    }
+    if (pass->scan)
+        conclude_scan(&state);
+    return true;
+}

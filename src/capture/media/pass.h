@@ -1,0 +1,36 @@
+// One pass through a video. Each worker takes a segment, and takes each of its frames from the
+// decoder through scoring to the hooks.
+#pragma once
+
+#include "capture/media/scoring/blocks.h"
+#include "capture/media/scoring/guesser.h"
+
+// What makes a pass score every frame.
+typedef struct gn_scan {
+    int scale;
+    int batch;            // How many frames share a submission to a GPU.
+    bool with_previous;   // Also scores the frame before the first, for the first's motion.
+    gn_guesser *guesser;  // NULL, or is offered each frame,
+    gn_frame_hook likely; // and its likely picks go to this hook.
+
+    // Segments that have one of the `earlier` blocks are not decoded, not for hooks either. Any
+    // other without damage goes to `save`, on any thread. Both may be NULL.
+    GPtrArray *earlier;
+    bool (*save)(void *user, const gn_block *block, gn_error *err);
+    void *user;
+
+    GArray *scores;  // Is set to the gn_score of each clean frame. The caller frees it.
+    GString *damage; // Gets a line for each loss, to follow the video's path and "is".
+} gn_scan;
+
+typedef struct gn_pass {
+    gn_video *video;
+    const char *task;   // For progress.
+    int64_t first, end; // GN_NO_END for all.
+    const gn_frame_hook *hooks;
+    size_t hook_count;
+    gn_scan *scan;    // Without one, only what the hooks want is decoded.
+    bool found_clean; // An earlier scan has found the hooks' frames so.
+} gn_pass;
+
+bool gn_pass_run(const gn_pass *pass, gn_error *err);
