@@ -38,6 +38,7 @@ LAYERS = """
     src/capture/media/pixels/
     src/capture/media/video/
     src/capture/media/footage/
+    src/capture/media/telemetry/
     src/capture/media/scoring/
     src/capture/media/
     src/capture/store/ include/gnomon/capture.h include/gnomon/overview.h

@@ -6,5 +6,6 @@ script_tests += {
 }
 fuzzers += {
   'cube': {'sources': files('fuzz_cube.c'), 'dependencies': [capture_private]},
+  'telemetry': {'sources': files('fuzz_telemetry.c'), 'dependencies': [capture_private]},
   'metadata': {'sources': files('fuzz_metadata.c'), 'dependencies': [capture_private]},
 }

@@ -84,9 +84,9 @@ static gn_calibration checked(gn_calibration c)
 
 // Records end in their format, kind and size, and are read from the end of the file backwards.
 // Newer cameras end with an index, whose offsets count from the trailer's start.
-static bytes insta360_metadata(bytes file)
+gn_mapped gn_insta360_record(gn_mapped file, int kind)
 {
-    enum { TAIL = 72, FOOTER = 6, SLOT = 10, INDEX = 0, METADATA = 1 };
+    enum { TAIL = 72, FOOTER = 6, SLOT = 10, INDEX = 0 };
     static const char magic[] = "8db42d694ccc418790edff439fe026bf";
     if (file.size < TAIL || memcmp(file.data + file.size - 32, magic, 32) != 0)
         return (bytes){0};
@@ -100,12 +100,12 @@ static bytes insta360_metadata(bytes file)
         if (size > end)
             break;
         const uint8_t *record = trailer.data + (end -= size);
-        if (footer[1] == METADATA)
+        if (footer[1] == kind)
             return (bytes){record, size};
         for (size_t at = 0; footer[1] == INDEX && at + SLOT <= size; at += SLOT) {
             bytes rest = trailer;
             take(&rest, gn_get_uint(record + at + 6, 4, false));
-            if (record[at] == METADATA)
+            if (record[at] == kind)
                 return take(&rest, gn_get_uint(record + at + 2, 4, false));
         }
     }
@@ -142,7 +142,8 @@ gn_calibration gn_insta360_calibration(gn_mapped file, bool video)
 {
     enum { CIRCLES = 5, WINDOW = 27, UNIFIED = 54, TRACK_ORDER = 80, STREAM_TYPE = 131 };
     const double rim = 97 * M_PI / 180; // The first version does not say where its radius lies.
-    const bytes metadata = insta360_metadata(file), crop = field(metadata, WINDOW);
+    const bytes metadata = gn_insta360_record(file, GN_INSTA360_METADATA),
+                crop = field(metadata, WINDOW);
     const double sensor = (double)as_integer(field(crop, 2)),
                  shown = (double)as_integer(field(crop, 4));
     const double window = video && sensor > 0 && shown > 0 ? shown / sensor : 1;

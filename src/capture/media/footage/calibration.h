@@ -12,6 +12,10 @@ typedef struct gn_calibration {
     bool halves_swapped; // Side by side, the first lens is on the right.
 } gn_calibration;
 
+// A record of an Insta360 file's trailer, or nothing.
+enum { GN_INSTA360_METADATA = 1, GN_INSTA360_GPS = 7 };
+gn_mapped gn_insta360_record(gn_mapped file, int kind);
+
 // From the trailer of an Insta360 file. A video shows only a window of each sensor.
 gn_calibration gn_insta360_calibration(gn_mapped file, bool video);
 

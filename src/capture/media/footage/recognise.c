@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "capture/media/footage/calibration.h"
-#include "capture/media/footage/container.h"
 #include "capture/media/footage/fit.h"
 #include "capture/media/footage/looks.h"
+#include "capture/media/footage/tags.h"
 #include "image/bytes.h"
 
 #define USUAL_FOV  195.0
@@ -102,7 +102,7 @@ static bool read_tags(inquiry *q, gn_error *err)
     q->pixel_aspect = !pixel ? 1 : q->footage->orientation.transposed ? 1 / pixel : pixel;
     q->sphere = video ? video->sphere : q->sample->metadata->sphere;
     if (video)
-        gn_container_sphere_tags(file, &q->sphere);
+        gn_amend_sphere_tags(file, &q->sphere);
     q->calibration = gn_insta360_calibration(file, video);
     if (!q->calibration.maker && video)
         q->calibration =

@@ -1,4 +1,4 @@
-#include "capture/media/footage/container.h"
+#include "capture/media/footage/tags.h"
 
 #include "image/bytes.h"
 
@@ -72,7 +72,7 @@ static void read_elements(found *f, gn_mapped rest, int depth)
     }
 }
 
-void gn_container_sphere_tags(gn_mapped file, gn_sphere_tags *tags)
+void gn_amend_sphere_tags(gn_mapped file, gn_sphere_tags *tags)
 {
     found f = {0};
     if (gn_starts_with(file, "\x1A\x45\xDF\xA3", 4))

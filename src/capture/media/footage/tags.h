@@ -5,4 +5,4 @@
 #include "image/metadata.h"
 
 // Amends the tags that libav found in the file.
-void gn_container_sphere_tags(gn_mapped file, gn_sphere_tags *tags);
+void gn_amend_sphere_tags(gn_mapped file, gn_sphere_tags *tags);
