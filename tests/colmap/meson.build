@@ -1,0 +1,1 @@
+script_tests += {'colmap': {'files': files('test_tiny_scene.py')}}
