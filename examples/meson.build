@@ -2,3 +2,4 @@
 executable('example-capture', 'capture.c', dependencies: capture)
 executable('example-frame-limits', 'frame_limits.c', dependencies: stats)
 executable('example-own-vulkan-device', 'own_vulkan_device.c', dependencies: [stats, dependency('vulkan')])
+executable('example-sharpest', 'sharpest.c', dependencies: capture)

@@ -1,4 +1,6 @@
 executable('test-capture-host', 'host.c', dependencies: capture)
+failing = shared_library('failing', 'failing.c')
+executable('test-capture-media', 'media.c', dependencies: [capture, glib], link_with: failing)
 
 unit_tests += {
   'capture-kernels': {'sources': files('kernels.c'), 'dependencies': []},
@@ -12,6 +14,7 @@ script_tests += {
   )},
   'capture-dataset': {'files': files('test_dataset.py', 'test_engine_colmap.py')},
   'capture-footage': {'files': files('test_footage.py')},
+  'capture-media': {'files': files('test_media.py')},
   'capture-pixels': {'files': files('test_pixels.py', 'test_selection.py')},
   'capture-report': {'files': files('test_report.py'), 'threads': true},
   'capture-reruns': {'files': files('test_disks.py', 'test_format.py', 'test_reruns.py')},

@@ -15,7 +15,7 @@ enum {
 // What is remembered of each packet sent.
 typedef struct slot {
     int64_t number, pts;
-    bool key, wanted, damaged, shown, clean;
+    bool key, sliced, wanted, damaged, shown, clean;
 } slot;
 
 struct gn_decoder {
@@ -90,7 +90,10 @@ static void watch_for_damage(gn_decoder *decoder)
     decoder->marks = true;
     codec->opaque = decoder;
     codec->get_buffer2 = get_marked_buffer;
-    codec->error_concealment = 0;
+    // Concealment paints over the marks and flags the frame instead, but frame threads may lose the
+    // flag. Without it, H.264's decoder flags every frame that has a second slice.
+    if (decoder->params.threads > 1)
+        codec->error_concealment = 0;
 #if LIBAVCODEC_VERSION_MAJOR < 60
     G_GNUC_BEGIN_IGNORE_DEPRECATIONS
     codec->thread_safe_callbacks = 1;
@@ -239,7 +242,8 @@ bool gn_decoder_send(gn_decoder *decoder, gn_packet *packet, bool wanted, gn_err
         return nudge(decoder, err);
     decoder->drained = !packet;
     if (packet) {
-        const slot s = {packet->number, packet->data->pts, packet->key, wanted, packet->damaged};
+        const slot s = {packet->number, packet->data->pts, packet->key, packet->sliced,
+                        wanted,         packet->damaged};
         packet->data->pts = decoder->first_tag + decoder->slots->len; // Comes back with the frame.
         packet->data->dts = AV_NOPTS_VALUE;
         g_array_append_val(decoder->slots, s);
@@ -263,8 +267,10 @@ static bool account_for(gn_decoder *decoder, gn_decoded *decoded)
         s->number = decoder->next_number;
     if (!s->wanted && !s->key)
         return false;
-    s->damaged |= frame->flags & AV_FRAME_FLAG_CORRUPT || frame->decode_error_flags ||
-                  (decoder->marks && has_gap(frame));
+    s->damaged |=
+        frame->flags & AV_FRAME_FLAG_CORRUPT ||
+        (frame->decode_error_flags && (decoder->codec->error_concealment || !s->sliced)) ||
+        (decoder->marks && has_gap(frame));
     if (decoder->params.tentative &&
         (s->damaged || (s->wanted && s->number != decoder->next_number) ||
          (decoder->session && !gn_session_vouches(decoder->session, frame))))

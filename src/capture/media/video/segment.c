@@ -153,7 +153,7 @@ bool gn_segment_finish(gn_segment *segment, gn_error *err)
     const gn_video *video = segment->video;
     const int64_t *given = segment->given;
     gn_hardware_count(video->machine->hardware, given[true], given[false]);
-    if (segment->decoders)
+    if (given[true] || given[false])
         gn_log(video->monitor, GN_LOG_DEBUG,
                "%s: from frame %" PRId64 ", software gave %" PRId64 " and hardware %" PRId64,
                video->paths[0], segment->span.first, given[false], given[true]);

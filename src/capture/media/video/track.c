@@ -136,25 +136,29 @@ static bool is_key(gn_track *track, const AVPacket *data)
     return !track->keys++ || !track->parser || parse(track, data)->pict_type == AV_PICTURE_TYPE_I;
 }
 
-// The first slice's type tells. Units follow their lengths, as in MP4, or else start codes.
-static bool is_idr(const AVCodecParameters *codec, const AVPacket *data)
+// Looks at the first two slices of H.264. Units follow their lengths, as in MP4, or else start
+// codes.
+static void read_slices(const AVCodecParameters *codec, gn_packet *packet)
 {
     enum { FIRST_SLICE_TYPE = 1, IDR_TYPE = 5 };
     const int prefix =
         codec->extradata_size > 4 && codec->extradata[0] == 1 ? (codec->extradata[4] & 3) + 1 : 0;
-    const uint8_t *const bytes = data->data;
-    for (int64_t at = 0; codec->codec_id == AV_CODEC_ID_H264 && at + 4 < data->size;) {
-        const int type = prefix                                 ? bytes[at + prefix] & 31
-                         : memcmp(bytes + at, "\0\0\1", 3) == 0 ? bytes[at + 3] & 31
-                                                                : 0;
-        if (type >= FIRST_SLICE_TYPE && type <= IDR_TYPE)
-            return type == IDR_TYPE;
+    const uint8_t *const bytes = packet->data->data;
+    const int64_t size = packet->data->size;
+    for (int64_t at = 0, slices = 0; slices < 2 && at + 4 < size;) {
+        const uint8_t *start = prefix ? bytes + at : memmem(bytes + at, size - at - 1, "\0\0\1", 3);
+        if (!start)
+            break;
+        const int type = start[prefix ? prefix : 3] & 31;
+        if (type >= FIRST_SLICE_TYPE && type <= IDR_TYPE) {
+            packet->idr = packet->key && type == IDR_TYPE;
+            packet->sliced = slices++;
+        }
         int64_t length = 0;
         for (int i = 0; i < prefix; i++)
-            length = length << 8 | bytes[at + i];
-        at += prefix ? prefix + length : 1;
+            length = length << 8 | start[i];
+        at = start - bytes + (prefix ? prefix + length : 3);
     }
-    return false;
 }
 
 // A bad sector or an unfinished copy leaves zeros, which an arithmetic decoder takes without
@@ -289,7 +293,8 @@ static void add_packet(gn_track *track, AVPacket *data, bool follows_hole)
         .key = is_key(track, data),
         .damaged = data->flags & AV_PKT_FLAG_CORRUPT || (track->parser && has_hole(data)),
     };
-    packet->idr = packet->key && is_idr(track->codec, data);
+    if (track->codec->codec_id == AV_CODEC_ID_H264)
+        read_slices(track->codec, packet);
     if (packet->key) {
         track->broken_pts = follows_hole ? packet->order : AV_NOPTS_VALUE;
         look_for_joint(track, packet);

@@ -17,6 +17,7 @@ typedef struct gn_packet {
     int64_t order; // Its time stamp or, without one, the latest before it.
     bool key;      // Decoding can start here.
     bool idr;      // A key frame of H.264 that also makes a decoder forget all before it.
+    bool sliced;   // H.264 in more than one slice.
     bool joint;    // A key frame at which another recording begins.
     bool damaged;  // As far as can be seen without decoding.
 } gn_packet;
