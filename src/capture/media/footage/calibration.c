@@ -67,14 +67,14 @@ static bool is_plausible(const gn_lens *lens)
 {
     const double fov = gn_lens_fov(lens, 1), ratio = lens->focal[0] / lens->focal[1];
     const gn_rotation r = lens->rotation;
-    bool tame = fov > 175 && fov < 250 && fabs(ratio - 1) < 0.1 &&
+    bool sane = fov > 175 && fov < 250 && fabs(ratio - 1) < 0.1 &&
                 fabs(r.w * r.w + r.x * r.x + r.y * r.y + r.z * r.z - 1) < 1e-6 &&
                 (lens->mirror == 0 || (lens->mirror > 0.5 && lens->mirror < 10));
     for (int i = 0; i < 5; i++)
-        tame &= fabs(lens->radial[i]) < 100;
+        sane &= fabs(lens->radial[i]) < 100;
     for (int i = 0; i < 2; i++)
-        tame &= fabs(lens->centre[i] - 0.5) < 0.1 && fabs(lens->tangential[i]) < 0.1;
-    return tame;
+        sane &= fabs(lens->centre[i] - 0.5) < 0.1 && fabs(lens->tangential[i]) < 0.1;
+    return sane;
 }
 
 static gn_calibration checked(gn_calibration c)

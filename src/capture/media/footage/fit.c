@@ -8,24 +8,24 @@
 #include "capture/media/footage/stitch.h"
 #include "kernels/luma.h"
 
-enum { FOV, YAW, PITCH, ROLL, SHIFT_X, SHIFT_Y, KNOBS };
+enum { FOV, YAW, PITCH, ROLL, SHIFT_X, SHIFT_Y, PARAMS };
 enum { BAND_ROWS = 5, PATCH_COLUMNS = 16, COARSE_SIDE = 96, FINE_SIDE = 384 };
 
-#define MAX_TURN   10.0  // Degrees, of each knob but the first.
-#define MIN_GAIN   0.001 // For which a step is taken.
-#define MIN_MATCH  0.25  // For lenses that are taken as they came,
-#define DOUBT      0.02  // and more for each degree of turn, which lets unrelated views score too.
-#define MIN_BETTER 0.02  // For which the lenses are changed at all.
-#define FAR_BETTER 0.08  // For which they are changed, or called wrong, though they were known.
+#define MAX_TURN   10.0  // The largest offset but the field's, in degrees.
+#define MIN_GAIN   0.001 // A step must raise the match by this much.
+#define MIN_MATCH  0.25  // A lower match may be chance.
+#define TURN_COST  0.02  // Added to that for each degree of turn, which raises chance matches too.
+#define MIN_BETTER 0.02  // The gain that is needed to change an unknown part.
+#define FAR_BETTER 0.08  // The gain that is needed to change a known part, or to report it.
 
-static const unsigned knob_groups[KNOBS] = {GN_FIT_FOV,      GN_FIT_ROTATION, GN_FIT_ROTATION,
-                                            GN_FIT_ROTATION, GN_FIT_CENTRES,  GN_FIT_CENTRES};
+static const unsigned param_groups[PARAMS] = {GN_FIT_FOV,      GN_FIT_ROTATION, GN_FIT_ROTATION,
+                                              GN_FIT_ROTATION, GN_FIT_CENTRES,  GN_FIT_CENTRES};
 
-typedef struct trial {
-    double knobs[KNOBS]; // Degrees, from the lenses as they came.
+typedef struct candidate {
+    double offsets[PARAMS]; // Degrees, from the initial lenses.
     double match;
     double detail; // The share of patches that have any.
-} trial;
+} candidate;
 
 // The pictures at one resolution.
 typedef struct level {
@@ -43,7 +43,7 @@ static void clear_level(level *l)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(level, clear_level)
 
-static void lay_band(level *l, int patches)
+static void make_band(level *l, int patches)
 {
     enum { PATCH = BAND_ROWS * PATCH_COLUMNS, PER_RUN = GN_TABLE_RUN / PATCH };
     double m[3][3];
@@ -81,7 +81,7 @@ static bool make_level(level *l, const gn_image *planes, int count, gn_levels le
 }
 
 // The two centres move in opposite directions, since moving together looks like a tilt.
-static void adjust(gn_layout *layout, const double *knobs)
+static void adjust(gn_layout *layout, const double *offsets)
 {
     const gn_rotation front = layout->lenses[0].rotation;
     const double fov = gn_lens_fov(&layout->lenses[0], layout->aspect);
@@ -90,13 +90,13 @@ static void adjust(gn_layout *layout, const double *knobs)
         double m[3][3];
         gn_rotation_matrix(gn_rotation_times(gn_rotation_inverse(lens->rotation), front), m);
         for (int k = 0; k < 2; k++) {
-            const double shift = m[k][0] * knobs[SHIFT_X] + m[k][1] * knobs[SHIFT_Y];
+            const double shift = m[k][0] * offsets[SHIFT_X] + m[k][1] * offsets[SHIFT_Y];
             lens->centre[k] += (i ? -shift : shift) * M_PI / 180 * lens->focal[k];
-            lens->focal[k] *= fov / (fov + knobs[FOV]);
+            lens->focal[k] *= fov / (fov + offsets[FOV]);
         }
     }
     layout->lenses[1].rotation = gn_rotation_times(
-        layout->lenses[1].rotation, gn_rotation_of(knobs[YAW], knobs[PITCH], knobs[ROLL]));
+        layout->lenses[1].rotation, gn_rotation_of(offsets[YAW], offsets[PITCH], offsets[ROLL]));
 }
 
 static void sample_band(const level *l, const gn_lens *lens, int cell, const gn_rays *rays,
@@ -132,10 +132,10 @@ static double correlate(const uint8_t *a, const uint8_t *b, double *weight)
     return (N * ab - sum_a * sum_b) / (spread + NOISE * N * N);
 }
 
-static void judge(const level *l, trial *t)
+static void score(const level *l, candidate *t)
 {
     gn_layout layout = l->footage->layout;
-    adjust(&layout, t->knobs);
+    adjust(&layout, t->offsets);
     double sum = 0, weights = 0;
     int patches = 0;
     for (const gn_rays *rays = l->band; rays < l->band + l->runs; rays++) {
@@ -152,68 +152,69 @@ static void judge(const level *l, trial *t)
     t->detail = weights / patches;
 }
 
-static bool improves(const level *l, trial *best, trial next)
+static bool improves(const level *l, candidate *best, candidate next)
 {
     const gn_layout *layout = &l->footage->layout;
-    const double fov = gn_lens_fov(layout->lenses, layout->aspect) + next.knobs[FOV];
-    for (int k = YAW; k < KNOBS; k++)
-        if (fabs(next.knobs[k]) > MAX_TURN)
+    const double fov = gn_lens_fov(layout->lenses, layout->aspect) + next.offsets[FOV];
+    for (int k = YAW; k < PARAMS; k++)
+        if (fabs(next.offsets[k]) > MAX_TURN)
             return false;
     if (fov < 180 || fov > 240)
         return false;
-    judge(l, &next);
+    score(l, &next);
     if (next.match < best->match + MIN_GAIN)
         return false;
     *best = next;
     return true;
 }
 
-static void climb(const level *l, trial *best, unsigned unknown, double first_step, int halvings)
+static void hill_climb(const level *l, candidate *best, unsigned unknown, double first_step,
+                       int halvings)
 {
-    judge(l, best);
+    score(l, best);
     for (int h = 0; h <= halvings;) {
         bool moved = false;
-        for (int n = 0; n < 2 * KNOBS; n++) {
-            trial next = *best;
-            next.knobs[n / 2] += ldexp(n % 2 ? -first_step : first_step, -h);
-            if (unknown & knob_groups[n / 2] && improves(l, best, next)) {
+        for (int n = 0; n < 2 * PARAMS; n++) {
+            candidate next = *best;
+            next.offsets[n / 2] += ldexp(n % 2 ? -first_step : first_step, -h);
+            if (unknown & param_groups[n / 2] && improves(l, best, next)) {
                 moved = true;
-                n |= 1; // The way back is known.
+                n |= 1; // Skips the opposite step.
             }
         }
         h += !moved;
     }
 }
 
-// The field may be far off, so the climb starts from several.
-static trial search(const level *coarse, const level *fine, unsigned unknown)
+// The field may be far off, so the search starts from several.
+static candidate search(const level *coarse, const level *fine, unsigned unknown)
 {
-    trial best = {0};
-    judge(fine, &best);
+    candidate best = {0};
+    score(fine, &best);
     const int reach = unknown & GN_FIT_FOV ? 24 : 0;
     for (int fov = -reach / 2; fov <= reach; fov += 6) {
-        trial t = {{fov}};
-        climb(coarse, &t, unknown, 2, 1);
+        candidate t = {{fov}};
+        hill_climb(coarse, &t, unknown, 2, 1);
         improves(fine, &best, t);
     }
-    climb(fine, &best, unknown, 1, 4);
+    hill_climb(fine, &best, unknown, 1, 4);
     return best;
 }
 
-static bool is_convincing(const trial *t)
+static bool is_convincing(const candidate *t)
 {
     double turn = 0;
-    for (int k = YAW; k < KNOBS; k++)
-        turn = fmax(turn, fabs(t->knobs[k]));
-    return t->match >= MIN_MATCH + DOUBT * turn;
+    for (int k = YAW; k < PARAMS; k++)
+        turn = fmax(turn, fabs(t->offsets[k]));
+    return t->match >= MIN_MATCH + TURN_COST * turn;
 }
 
 // Replaces `chosen` if a search over these parts does far better.
-static bool overrule(const level *coarse, const level *fine, unsigned parts, trial *chosen)
+static bool overrule(const level *coarse, const level *fine, unsigned parts, candidate *chosen)
 {
     if (chosen->match + FAR_BETTER > 1)
         return false;
-    const trial other = search(coarse, fine, parts);
+    const candidate other = search(coarse, fine, parts);
     if (!is_convincing(&other) || other.match < chosen->match + FAR_BETTER)
         return false;
     *chosen = other;
@@ -225,23 +226,23 @@ static gn_seam fit(const level *coarse, const level *fine, gn_layout *layout, un
 {
     const unsigned doubted = (unknown | GN_FIT_FOV | GN_FIT_ROTATION) & ~pinned;
     const double fov = gn_lens_fov(layout->lenses, layout->aspect);
-    trial chosen = {0};
-    judge(fine, &chosen);
-    const trial best = unknown ? search(coarse, fine, unknown) : chosen;
+    candidate chosen = {0};
+    score(fine, &chosen);
+    const candidate best = unknown ? search(coarse, fine, unknown) : chosen;
     gn_seam seam = {.matched = is_convincing(&best)};
     bool changed = seam.matched && best.match >= chosen.match + MIN_BETTER;
     if (changed)
         chosen = best;
     if (doubted != unknown && overrule(coarse, fine, doubted, &chosen)) {
         seam.matched = changed = true;
-        seam.overruled = unknown & GN_FIT_FOV ? 0 : fov / (fov + chosen.knobs[FOV]);
+        seam.overruled = unknown & GN_FIT_FOV ? 0 : fov / (fov + chosen.offsets[FOV]);
     }
-    trial unpinned = chosen;
+    candidate unpinned = chosen;
     seam.match = chosen.match;
     seam.mismatched = (!seam.matched && chosen.detail > 0.25) ||
                       (pinned && overrule(coarse, fine, GN_FIT_ALL, &unpinned));
     if (changed)
-        adjust(layout, chosen.knobs);
+        adjust(layout, chosen.offsets);
     return seam;
 }
 
@@ -265,8 +266,8 @@ bool gn_fit_lenses(const gn_machine *machine, gn_footage *footage, const gn_pict
     if (!make_level(&coarse, planes, footage->pictures, gn_levels_of(8, true),
                     fmin(COARSE_SIDE / small, 1), err))
         return false;
-    lay_band(&fine, 36);
-    lay_band(&coarse, 12);
+    make_band(&fine, 36);
+    make_band(&coarse, 12);
     *seam = fit(&coarse, &fine, &footage->layout, unknown, pinned);
     return true;
 }

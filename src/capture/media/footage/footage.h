@@ -25,7 +25,7 @@ bool gn_is_panorama(int width, int height);
 // Refuses a size that does not, naming `path`.
 bool gn_require_panorama(const char *path, int width, int height, gn_error *err);
 
-// The hash of where developing puts each pixel, and that of all it does.
+// Hashes of the geometry alone, and of the geometry and the grade.
 gn_hash gn_footage_geometry(const gn_footage *footage);
 gn_hash gn_footage_hash(const gn_footage *footage);
 

@@ -37,23 +37,23 @@ static double step(int i, int count)
 }
 
 // How many samples there are, and how many are at most each level.
-typedef struct tally {
+typedef struct histogram {
     int count, up_to[UINT8_MAX + 1];
-} tally;
+} histogram;
 
-static void add(tally *t, int level)
+static void add(histogram *t, int level)
 {
     t->count++;
     t->up_to[MAX(level, 0)]++;
 }
 
-static void accumulate(tally *t)
+static void accumulate(histogram *t)
 {
     for (int level = 1; level <= UINT8_MAX; level++)
         t->up_to[level] += t->up_to[level - 1];
 }
 
-static double share_outside(const tally *t, int low, int high)
+static double share_outside(const histogram *t, int low, int high)
 {
     const int within = t->up_to[MIN(high, UINT8_MAX)] - (low > 0 ? t->up_to[low - 1] : 0);
     return 1 - (double)within / t->count;
@@ -64,7 +64,7 @@ static double share_outside(const tally *t, int low, int high)
 // corners are dark. So the corners are compared with those arcs, at a given level of black. A log
 // profile lifts black to a grey that a dim room may have as well, so brighter corners must all be
 // of nearly one level.
-static gn_circles judge_at(const tally *corners, const tally *arcs, int black)
+static gn_circles compare_at(const histogram *corners, const histogram *arcs, int black)
 {
     const bool lifted = black > MAX_BLACK;
     const double lit_corners = lifted ? share_outside(corners, black - EVEN, black + EVEN)
@@ -117,7 +117,7 @@ static bool has_rims(const gn_view *view, const gn_cell cells[2], double radius)
 
 gn_circles gn_find_circles(const gn_view *view, const gn_cell cells[2])
 {
-    tally corners = {0}, arcs = {0};
+    histogram corners = {0}, arcs = {0};
     for (int n = 0; n < 2 * GRID * GRID; n++) {
         const double x = step(n % GRID, GRID), y = step(n / GRID / 2, GRID);
         const double radius = sqrt(x * x + y * y);
@@ -128,7 +128,7 @@ gn_circles gn_find_circles(const gn_view *view, const gn_cell cells[2])
     accumulate(&arcs);
     gn_circles verdict = GN_NO_CIRCLES;
     for (int black = 0; black <= UINT8_MAX; black++)
-        verdict = MAX(verdict, judge_at(&corners, &arcs, black));
+        verdict = MAX(verdict, compare_at(&corners, &arcs, black));
     for (int percent = 92; percent <= 108 && verdict != GN_CIRCLES; percent += 4)
         verdict = has_rims(view, cells, percent / 100.0) ? GN_CIRCLES : verdict;
     return verdict;

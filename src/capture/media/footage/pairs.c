@@ -49,17 +49,17 @@ static GPtrArray *counterparts(const char *path, int side, bool vague_too)
 }
 
 typedef struct pairing {
-    gn_projection wish;
+    gn_projection asked;
     gn_aspect_probe *probe;
     GHashTable *listed; // The paths, by their names.
 } pairing;
 
-// The aspect of a lens or strip that can be what was wished for, or else 0.
+// The aspect of a lens or strip that can be what was asked for, or else 0.
 static double half_aspect(const pairing *p, const char *path)
 {
     const double aspect = p->probe(path);
-    return (p->wish != GN_PROJECTION_EAC && gn_is_lens_shaped(aspect)) ||
-                   (p->wish != GN_PROJECTION_FISHEYE && gn_is_strip_shaped(aspect))
+    return (p->asked != GN_PROJECTION_EAC && gn_is_lens_shaped(aspect)) ||
+                   (p->asked != GN_PROJECTION_FISHEYE && gn_is_strip_shaped(aspect))
                ? aspect
                : 0;
 }
@@ -74,7 +74,7 @@ static bool are_halves(const pairing *p, const char *path, const char *other)
 // Takes `path` for the given side. The word may be in the file's name, its folder's, or both.
 static char *find_partner(const pairing *p, const char *path, int side)
 {
-    const bool vague_too = p->wish != GN_PROJECTION_AUTO;
+    const bool vague_too = p->asked != GN_PROJECTION_AUTO;
     g_autofree char *folder = g_path_get_dirname(path), *above = g_path_get_dirname(folder);
     g_autoptr(GPtrArray) names = counterparts(path, side, vague_too),
                          folders = counterparts(folder, side, vague_too);
@@ -92,8 +92,8 @@ static char *find_partner(const pairing *p, const char *path, int side)
 
 static gn_pair pair_by_name(const pairing *p, const char *path)
 {
-    char *second = p->wish == GN_PROJECTION_EQUIRECT ? NULL : find_partner(p, path, 0);
-    char *first = p->wish == GN_PROJECTION_EQUIRECT || second ? NULL : find_partner(p, path, 1);
+    char *second = p->asked == GN_PROJECTION_EQUIRECT ? NULL : find_partner(p, path, 0);
+    char *first = p->asked == GN_PROJECTION_EQUIRECT || second ? NULL : find_partner(p, path, 1);
     return first ? (gn_pair){first, g_strdup(path)} : (gn_pair){g_strdup(path), second};
 }
 
@@ -103,14 +103,14 @@ static void clear_pair(void *pair)
     g_free(((gn_pair *)pair)->second);
 }
 
-GArray *gn_pair_up(const char *const *paths, gn_projection wish, gn_aspect_probe *probe)
+GArray *gn_pair_up(const char *const *paths, gn_projection asked, gn_aspect_probe *probe)
 {
     g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (const char *const *path = paths; *path; path++)
         g_hash_table_insert(listed, g_path_get_basename(*path), (char *)*path);
-    const pairing p = {wish, probe, listed};
-    const bool in_order = wish == GN_PROJECTION_FISHEYE || wish == GN_PROJECTION_EAC;
+    const pairing p = {asked, probe, listed};
+    const bool in_order = asked == GN_PROJECTION_FISHEYE || asked == GN_PROJECTION_EAC;
     GArray *pairs = g_array_new(false, false, sizeof(gn_pair));
     g_array_set_clear_func(pairs, clear_pair);
     for (; *paths; paths++) {

@@ -13,9 +13,9 @@ typedef struct gn_pair {
 typedef double gn_aspect_probe(const char *path);
 
 // The gn_pair of each of these absolute paths, in order and without repeats. A file with the shape
-// of a lens or strip finds its partner by name, in the list or beside it. If `wish` names a
+// of a lens or strip finds its partner by name, in the list or beside it. If `asked` names a
 // projection, those left over are paired in order.
-GArray *gn_pair_up(const char *const *paths, gn_projection wish, gn_aspect_probe *probe);
+GArray *gn_pair_up(const char *const *paths, gn_projection asked, gn_aspect_probe *probe);
 
 // Whether a file is named as the small copy that Insta360, GoPro and DJI write beside a video.
 bool gn_is_proxy(const char *path);

@@ -18,7 +18,7 @@
 static const gn_cell beside[2] = {{0, 0, 0, 0.5, 1}, {0, 0.5, 0, 0.5, 1}};
 static const gn_cell stacked[2] = {{0, 0, 0, 1, 0.5}, {0, 0, 0.5, 1, 0.5}};
 
-typedef struct inquiry {
+typedef struct recogniser {
     const gn_sample *sample;
     const gn_settings *settings;
     gn_footage *footage;
@@ -29,7 +29,7 @@ typedef struct inquiry {
     double pixel_aspect; // As tagged, or else 1.
     gn_sphere_tags sphere;
     gn_calibration calibration;
-} inquiry;
+} recogniser;
 
 static void append(char *text, const char *more)
 {
@@ -38,196 +38,196 @@ static void append(char *text, const char *more)
     g_strlcat(text, more, SIZE);
 }
 
-static bool has_extension(const inquiry *q, const char *extension)
+static bool has_extension(const recogniser *r, const char *extension)
 {
-    const char *dot = strrchr(q->sample->path, '.');
+    const char *dot = strrchr(r->sample->path, '.');
     return dot && g_ascii_strcasecmp(dot + 1, extension) == 0;
 }
 
-static bool has_fisheye_extension(const inquiry *q)
+static bool has_fisheye_extension(const recogniser *r)
 {
-    return has_extension(q, "insv") || has_extension(q, "insp") || has_extension(q, "osv");
+    return has_extension(r, "insv") || has_extension(r, "insp") || has_extension(r, "osv");
 }
 
-static bool is_tagged_equirect(const inquiry *q)
+static bool is_tagged_equirect(const recogniser *r)
 {
-    return g_str_equal(q->sphere.projection, GN_EQUIRECTANGULAR);
+    return g_str_equal(r->sphere.projection, GN_EQUIRECTANGULAR);
 }
 
-static bool is_guessing(const inquiry *q)
+static bool is_guessing(const recogniser *r)
 {
-    return q->settings->projection == GN_PROJECTION_AUTO;
+    return r->settings->projection == GN_PROJECTION_AUTO;
 }
 
-static double aspect_of(const inquiry *q)
+static double aspect_of(const recogniser *r)
 {
-    return (double)q->width / q->height;
+    return (double)r->width / r->height;
 }
 
 // Scaling leaves stale pixel aspects behind, so one counts only if it makes a picture 2:1.
-static bool is_squeezed(const inquiry *q)
+static bool is_squeezed(const recogniser *r)
 {
-    return !gn_is_panorama(q->width, q->height) && fabs(aspect_of(q) * q->pixel_aspect - 2) <= 0.05;
+    return !gn_is_panorama(r->width, r->height) && fabs(aspect_of(r) * r->pixel_aspect - 2) <= 0.05;
 }
 
 // The Ricoh Theta S lays its lenses on their sides, above a blank band that fills a 16:9 frame.
-static bool has_theta_shape(const inquiry *q)
+static bool has_theta_shape(const recogniser *r)
 {
-    return q->sample->count == 1 && fabs(aspect_of(q) - 16.0 / 9) < 0.02 && !is_squeezed(q);
+    return r->sample->count == 1 && fabs(aspect_of(r) - 16.0 / 9) < 0.02 && !is_squeezed(r);
 }
 
-static bool is_stacked(const inquiry *q)
+static bool is_stacked(const recogniser *r)
 {
-    return q->sample->count == 1 && aspect_of(q) < 0.6;
+    return r->sample->count == 1 && aspect_of(r) < 0.6;
 }
 
-static void use_eye(inquiry *q, gn_stereo stereo)
+static void use_eye(recogniser *r, gn_stereo stereo)
 {
-    const bool transposed = q->footage->orientation.transposed;
-    q->footage->stereo = stereo;
-    for (int i = 0; i < q->sample->count; i++)
-        q->pictures[i] = gn_footage_crop(q->footage, &q->sample->pictures[i]);
-    q->view = (gn_view){q->pictures, q->footage->orientation};
-    q->width = transposed ? q->pictures->planes->height : q->pictures->planes->width;
-    q->height = transposed ? q->pictures->planes->width : q->pictures->planes->height;
+    const bool transposed = r->footage->orientation.transposed;
+    r->footage->stereo = stereo;
+    for (int i = 0; i < r->sample->count; i++)
+        r->pictures[i] = gn_footage_crop(r->footage, &r->sample->pictures[i]);
+    r->view = (gn_view){r->pictures, r->footage->orientation};
+    r->width = transposed ? r->pictures->planes->height : r->pictures->planes->width;
+    r->height = transposed ? r->pictures->planes->width : r->pictures->planes->height;
 }
 
-static bool read_tags(inquiry *q, gn_error *err)
+static bool read_tags(recogniser *r, gn_error *err)
 {
-    const gn_video *video = q->sample->video;
-    const double pixel = video ? video->pixel_aspect : q->sample->metadata->pixel_aspect;
+    const gn_video *video = r->sample->video;
+    const double pixel = video ? video->pixel_aspect : r->sample->metadata->pixel_aspect;
     g_auto(gn_mapped) file = {0};
-    if (!gn_file_map(q->sample->path, &file, err))
+    if (!gn_file_map(r->sample->path, &file, err))
         return false;
-    q->pixel_aspect = !pixel ? 1 : q->footage->orientation.transposed ? 1 / pixel : pixel;
-    q->sphere = video ? video->sphere : q->sample->metadata->sphere;
+    r->pixel_aspect = !pixel ? 1 : r->footage->orientation.transposed ? 1 / pixel : pixel;
+    r->sphere = video ? video->sphere : r->sample->metadata->sphere;
     if (video)
-        gn_amend_sphere_tags(file, &q->sphere);
-    q->calibration = gn_insta360_calibration(file, video);
-    if (!q->calibration.maker && video)
-        q->calibration =
-            gn_dji_calibration(gn_slice(file, video->dji_offset, video->dji_size), q->height);
+        gn_amend_sphere_tags(file, &r->sphere);
+    r->calibration = gn_insta360_calibration(file, video);
+    if (!r->calibration.maker && video)
+        r->calibration =
+            gn_dji_calibration(gn_slice(file, video->dji_offset, video->dji_size), r->height);
     return true;
 }
 
-static bool refuse(const inquiry *q, const char *why, gn_error *err)
+static bool refuse(const recogniser *r, const char *why, gn_error *err)
 {
-    return gn_fail(err, GN_ERROR_UNSUPPORTED, "%s: %s%dx%d %s", q->sample->path,
-                   q->sample->count > 1 ? "two tracks of " : "", q->width, q->height, why);
+    return gn_fail(err, GN_ERROR_UNSUPPORTED, "%s: %s%dx%d %s", r->sample->path,
+                   r->sample->count > 1 ? "two tracks of " : "", r->width, r->height, why);
 }
 
-static bool refuse_half(const inquiry *q, gn_error *err)
+static bool refuse_half(const recogniser *r, gn_error *err)
 {
-    return refuse(q,
+    return refuse(r,
                   "is one half of unstitched footage; put the other lens's file beside it under "
                   "its own name, or give both in order and set " GN_OPT("projection"),
                   err);
 }
 
-static bool refuse_eyes(const inquiry *q, gn_error *err)
+static bool refuse_eyes(const recogniser *r, gn_error *err)
 {
-    return refuse(q,
+    return refuse(r,
                   "shows two eyes that look the same way, as VR180 does, and not the whole sphere; "
                   "if that is wrong, set " GN_OPT("projection"),
                   err);
 }
 
 // Where two lenses would be in the sample.
-static void place_lenses(const inquiry *q, gn_cell cells[2])
+static void place_lenses(const recogniser *r, gn_cell cells[2])
 {
-    const gn_video *video = q->sample->video;
+    const gn_video *video = r->sample->video;
     const bool one_file = video && g_strcmp0(video->paths[0], video->paths[1]) == 0;
     for (int i = 0; i < 2; i++) {
-        cells[i] = q->sample->count > 1
-                       ? (gn_cell){i != (one_file && q->calibration.tracks_swapped), 0, 0, 1, 1}
-                       : (is_stacked(q) ? stacked : beside)[i != q->calibration.halves_swapped];
-        cells[i].height *= has_theta_shape(q) ? aspect_of(q) / 2 : 1;
+        cells[i] = r->sample->count > 1
+                       ? (gn_cell){i != (one_file && r->calibration.tracks_swapped), 0, 0, 1, 1}
+                       : (is_stacked(r) ? stacked : beside)[i != r->calibration.halves_swapped];
+        cells[i].height *= has_theta_shape(r) ? aspect_of(r) / 2 : 1;
     }
 }
 
 // Plain circles outweigh a tag, which tools copy and guess. A calibration alone proves nothing,
 // since it stays in panoramas that the camera stitched.
-static bool shows_two_lenses(inquiry *q)
+static bool shows_two_lenses(recogniser *r)
 {
-    const bool wide = gn_is_panorama(q->width, q->height) || is_squeezed(q);
-    const bool tall = gn_is_panorama(q->height, q->width);
-    if (!wide && !tall && !has_theta_shape(q))
+    const bool wide = gn_is_panorama(r->width, r->height) || is_squeezed(r);
+    const bool tall = gn_is_panorama(r->height, r->width);
+    if (!wide && !tall && !has_theta_shape(r))
         return false;
     gn_cell cells[2];
-    place_lenses(q, cells);
-    const gn_circles circles = gn_find_circles(&q->view, cells);
-    if (circles == GN_CIRCLES || is_tagged_equirect(q))
+    place_lenses(r, cells);
+    const gn_circles circles = gn_find_circles(&r->view, cells);
+    if (circles == GN_CIRCLES || is_tagged_equirect(r))
         return circles == GN_CIRCLES;
-    q->findings->unsure = circles != GN_NO_CIRCLES;
+    r->findings->unsure = circles != GN_NO_CIRCLES;
     if (!wide && !tall)
         return false;
-    if (has_fisheye_extension(q) || (circles == GN_DARK_CORNERS && q->calibration.maker))
+    if (has_fisheye_extension(r) || (circles == GN_DARK_CORNERS && r->calibration.maker))
         return true;
     if (circles == GN_DARK_CORNERS && wide)
-        append(q->findings->doubt, "read as a panorama, but too dark to tell from two lenses side "
+        append(r->findings->doubt, "read as a panorama, but too dark to tell from two lenses side "
                                    "by side; for those set " AS_LENSES);
     return false;
 }
 
-static bool guess_projection(inquiry *q, gn_projection *projection, gn_error *err)
+static bool guess_projection(recogniser *r, gn_projection *projection, gn_error *err)
 {
-    const bool lens = gn_is_lens_shaped(aspect_of(q)), strip = gn_is_strip_shaped(aspect_of(q));
-    if (q->sample->count > 1) {
+    const bool lens = gn_is_lens_shaped(aspect_of(r)), strip = gn_is_strip_shaped(aspect_of(r));
+    if (r->sample->count > 1) {
         *projection = lens ? GN_PROJECTION_FISHEYE : GN_PROJECTION_EAC;
         return lens || strip ||
-               refuse(q,
+               refuse(r,
                       "are unstitched footage of no known layout; " AS_PANORAMA
                       " takes the first alone",
                       err);
     }
-    if ((lens && (has_fisheye_extension(q) || q->calibration.maker) && !is_tagged_equirect(q)) ||
-        (strip && has_extension(q, "360")))
-        return refuse_half(q, err);
+    if ((lens && (has_fisheye_extension(r) || r->calibration.maker) && !is_tagged_equirect(r)) ||
+        (strip && has_extension(r, "360")))
+        return refuse_half(r, err);
     *projection =
-        !q->footage->stereo && shows_two_lenses(q) ? GN_PROJECTION_FISHEYE : GN_PROJECTION_EQUIRECT;
-    if (*projection == GN_PROJECTION_FISHEYE || !*q->sphere.projection || is_tagged_equirect(q))
+        !r->footage->stereo && shows_two_lenses(r) ? GN_PROJECTION_FISHEYE : GN_PROJECTION_EQUIRECT;
+    if (*projection == GN_PROJECTION_FISHEYE || !*r->sphere.projection || is_tagged_equirect(r))
         return true;
     g_autofree char *why = g_strdup_printf(
         "is tagged as a %s projection; export it as equirectangular, or set " GN_OPT(
             "projection") " if the tag is wrong",
-        q->sphere.projection);
-    return refuse(q, why, err);
+        r->sphere.projection);
+    return refuse(r, why, err);
 }
 
-static void measure_cells(inquiry *q, int sides_around)
+static void measure_cells(recogniser *r, int sides_around)
 {
-    gn_footage *footage = q->footage;
-    const double squeeze = q->sample->count == 1 && is_squeezed(q) ? q->pixel_aspect : 1;
-    const double width = footage->layout.cells[0].width * q->width * squeeze;
-    const double height = footage->layout.cells[0].height * q->height;
+    gn_footage *footage = r->footage;
+    const double squeeze = r->sample->count == 1 && is_squeezed(r) ? r->pixel_aspect : 1;
+    const double width = footage->layout.cells[0].width * r->width * squeeze;
+    const double height = footage->layout.cells[0].height * r->height;
     footage->layout.aspect = width / height;
     footage->height = (int)ceil(fmin(width, height) * sides_around / 4 - 1e-6) * 2;
     footage->width = 2 * footage->height;
 }
 
-static bool lay_out_strips(inquiry *q, gn_error *err)
+static bool lay_out_strips(recogniser *r, gn_error *err)
 {
-    if (q->sample->count == 1 && gn_is_strip_shaped(aspect_of(q)))
-        return refuse_half(q, err);
+    if (r->sample->count == 1 && gn_is_strip_shaped(aspect_of(r)))
+        return refuse_half(r, err);
     for (int i = 0; i < 2; i++)
-        q->footage->layout.cells[i] = q->sample->count > 1 ? (gn_cell){i, 0, 0, 1, 1} : stacked[i];
-    measure_cells(q, 4);
-    append(q->findings->reading, "GoPro's equi-angular cube");
-    return gn_is_strip_shaped(q->footage->layout.aspect) ||
-           refuse(q, "cannot be GoPro's two strips, which are each a little over 3:1", err);
+        r->footage->layout.cells[i] = r->sample->count > 1 ? (gn_cell){i, 0, 0, 1, 1} : stacked[i];
+    measure_cells(r, 4);
+    append(r->findings->reading, "GoPro's equi-angular cube");
+    return gn_is_strip_shaped(r->footage->layout.aspect) ||
+           refuse(r, "cannot be GoPro's two strips, which are each a little over 3:1", err);
 }
 
 // Starts from the calibration or the usual lenses, and puts in what the user gave.
-static void choose_lenses(inquiry *q)
+static void choose_lenses(recogniser *r)
 {
-    const gn_settings *s = q->settings;
-    gn_layout *layout = &q->footage->layout;
+    const gn_settings *s = r->settings;
+    gn_layout *layout = &r->footage->layout;
     for (int i = 0; i < 2; i++) {
         gn_lens *lens = &layout->lenses[i];
-        const double *turn = s->rotations[i], roll = !has_theta_shape(q) ? 0 : i ? -90 : 90;
-        *lens = q->calibration.maker ? q->calibration.lenses[i]
+        const double *turn = s->rotations[i], roll = !has_theta_shape(r) ? 0 : i ? -90 : 90;
+        *lens = r->calibration.maker ? r->calibration.lenses[i]
                                      : (gn_lens){gn_lens_rotation(i, 0, 0, roll), {0.5, 0.5}};
-        if (s->pinned & GN_FIT_FOV || !q->calibration.maker)
+        if (s->pinned & GN_FIT_FOV || !r->calibration.maker)
             gn_lens_set_fov(lens, layout->aspect, s->pinned & GN_FIT_FOV ? s->fov : USUAL_FOV);
         if (s->pinned & GN_FIT_ROTATION)
             lens->rotation = gn_lens_rotation(i, turn[0], turn[1], turn[2]);
@@ -238,33 +238,33 @@ static void choose_lenses(inquiry *q)
 
 // Where nothing says how the lenses lie, one may be upside down against the other. In a stacked
 // picture that means a side-by-side one that was turned clockwise.
-static bool fit_lenses(const gn_machine *machine, inquiry *q, unsigned unknown, gn_seam *seam,
+static bool fit_lenses(const gn_machine *machine, recogniser *r, unsigned unknown, gn_seam *seam,
                        gn_error *err)
 {
-    const unsigned pinned = q->settings->pinned;
-    gn_footage other = *q->footage;
+    const unsigned pinned = r->settings->pinned;
+    gn_footage other = *r->footage;
     gn_seam other_seam;
-    if (!gn_fit_lenses(machine, q->footage, q->sample->pictures, unknown, pinned, seam, err))
+    if (!gn_fit_lenses(machine, r->footage, r->sample->pictures, unknown, pinned, seam, err))
         return false;
-    if (q->calibration.maker || pinned & GN_FIT_ROTATION || (seam->matched && !is_stacked(q)))
+    if (r->calibration.maker || pinned & GN_FIT_ROTATION || (seam->matched && !is_stacked(r)))
         return true;
     for (int i = 0; i < 2; i++) {
         gn_rotation *lens = &other.layout.lenses[i].rotation;
-        *lens = gn_rotation_times(*lens, gn_rotation_of(0, 0, is_stacked(q) ? -90 : 180 * i));
+        *lens = gn_rotation_times(*lens, gn_rotation_of(0, 0, is_stacked(r) ? -90 : 180 * i));
     }
-    if (!gn_fit_lenses(machine, &other, q->sample->pictures, unknown, pinned, &other_seam, err))
+    if (!gn_fit_lenses(machine, &other, r->sample->pictures, unknown, pinned, &other_seam, err))
         return false;
     if (other_seam.matched && other_seam.match > fmax(1.5 * seam->match, GOOD_MATCH / 2)) {
-        *q->footage = other;
+        *r->footage = other;
         *seam = other_seam;
     }
     return true;
 }
 
-static void describe_lenses(inquiry *q, unsigned unknown, const gn_seam *seam)
+static void describe_lenses(recogniser *r, unsigned unknown, const gn_seam *seam)
 {
-    const gn_layout *layout = &q->footage->layout;
-    const char *maker = q->calibration.maker;
+    const gn_layout *layout = &r->footage->layout;
+    const char *maker = r->calibration.maker;
     char fov[G_ASCII_DTOSTR_BUF_SIZE], scale[G_ASCII_DTOSTR_BUF_SIZE];
     g_ascii_formatd(fov, sizeof fov, "%.1f", gn_lens_fov(layout->lenses, layout->aspect));
     g_ascii_formatd(scale, sizeof scale, "%.1f", fabs(seam->overruled - 1) * 100);
@@ -276,160 +276,160 @@ static void describe_lenses(inquiry *q, unsigned unknown, const gn_seam *seam)
                                             "% off the calibration, as with a lens guard or in a "
                                             "tight space, and was fitted at the seam",
                                             NULL);
-    append(q->findings->reading, reading);
+    append(r->findings->reading, reading);
     if (seam->mismatched)
-        append(q->findings->doubt,
+        append(r->findings->doubt,
                "the lenses do not match at the seam; look at a frame, and check " GN_OPT(
                    "lens-fov") " and " GN_OPT("lens-rotation"));
     else if (!seam->matched && unknown & GN_FIT_FOV)
-        append(q->findings->doubt,
+        append(r->findings->doubt,
                "the lenses' field cannot be measured at the seam; look at a frame, and set " GN_OPT(
                    "lens-fov") " if the halves do not meet");
     else if (seam->overruled && fabs(seam->overruled - 1) > 0.003)
-        append(q->findings->doubt, rescaled);
+        append(r->findings->doubt, rescaled);
 }
 
-static bool lay_out_lenses(const gn_machine *machine, inquiry *q, gn_error *err)
+static bool lay_out_lenses(const gn_machine *machine, recogniser *r, gn_error *err)
 {
-    gn_layout *layout = &q->footage->layout;
-    if (q->sample->count == 1 && gn_is_lens_shaped(aspect_of(q)) && !is_squeezed(q))
-        return refuse_half(q, err);
-    place_lenses(q, layout->cells);
-    if (q->calibration.maker && !q->footage->orientation.transposed)
-        q->footage->orientation = (gn_orientation){0}; // It describes the pictures as stored.
-    measure_cells(q, 2);
+    gn_layout *layout = &r->footage->layout;
+    if (r->sample->count == 1 && gn_is_lens_shaped(aspect_of(r)) && !is_squeezed(r))
+        return refuse_half(r, err);
+    place_lenses(r, layout->cells);
+    if (r->calibration.maker && !r->footage->orientation.transposed)
+        r->footage->orientation = (gn_orientation){0}; // It describes the pictures as stored.
+    measure_cells(r, 2);
     if (!gn_is_lens_shaped(layout->aspect))
-        return refuse(q, "cannot be two fisheye lenses, which are each about square", err);
-    choose_lenses(q);
+        return refuse(r, "cannot be two fisheye lenses, which are each about square", err);
+    choose_lenses(r);
     const unsigned unknown =
-        (q->calibration.maker ? q->calibration.unknown : GN_FIT_ALL) & ~q->settings->pinned;
+        (r->calibration.maker ? r->calibration.unknown : GN_FIT_ALL) & ~r->settings->pinned;
     const bool overlap = gn_lens_fov(layout->lenses, layout->aspect) >= 184;
     gn_seam seam = {0};
-    if (overlap && !fit_lenses(machine, q, unknown, &seam, err))
+    if (overlap && !fit_lenses(machine, r, unknown, &seam, err))
         return false;
-    if (is_guessing(q) && seam.match < GOOD_MATCH && gn_cells_are_alike(&q->view, layout->cells))
-        return refuse_eyes(q, err);
-    q->findings->unsure = overlap && !seam.matched && q->settings->pinned != GN_FIT_ALL;
-    describe_lenses(q, unknown, &seam);
+    if (is_guessing(r) && seam.match < GOOD_MATCH && gn_cells_are_alike(&r->view, layout->cells))
+        return refuse_eyes(r, err);
+    r->findings->unsure = overlap && !seam.matched && r->settings->pinned != GN_FIT_ALL;
+    describe_lenses(r, unknown, &seam);
     return true;
 }
 
 // Finds a stereo pair that no tag announces. A panorama of a symmetric place has like halves too,
 // but they join.
-static bool find_eyes(inquiry *q, gn_error *err)
+static bool find_eyes(recogniser *r, gn_error *err)
 {
-    if (gn_cells_are_alike(&q->view, stacked)) {
-        use_eye(q, GN_TOP_BOTTOM);
-        return aspect_of(q) > 1.4 || refuse_eyes(q, err);
+    if (gn_cells_are_alike(&r->view, stacked)) {
+        use_eye(r, GN_TOP_BOTTOM);
+        return aspect_of(r) > 1.4 || refuse_eyes(r, err);
     }
-    if (!gn_cells_are_alike(&q->view, beside))
+    if (!gn_cells_are_alike(&r->view, beside))
         return true;
-    if (gn_is_panorama(q->width / 2, q->height)) {
-        use_eye(q, GN_SIDE_BY_SIDE);
+    if (gn_is_panorama(r->width / 2, r->height)) {
+        use_eye(r, GN_SIDE_BY_SIDE);
         return true;
     }
-    return !is_guessing(q) || gn_cells_join(&q->view, beside) || refuse_eyes(q, err);
+    return !is_guessing(r) || gn_cells_join(&r->view, beside) || refuse_eyes(r, err);
 }
 
 // An editor that crops or pads a still leaves the tags as they were. If the shape has changed, they
 // hold only for a whole sphere that was squeezed sideways and still closes.
-static bool check_tags_fit(inquiry *q, gn_error *err)
+static bool check_tags_fit(recogniser *r, gn_error *err)
 {
     const gn_cell whole[2] = {{0, 0, 0, 1, 1}, {0, 0, 0, 1, 1}};
-    const gn_window w = q->sphere.window;
+    const gn_window w = r->sphere.window;
     const bool partial = w.width && (w.width < 0.995 || w.height < 0.995);
     const bool reshaped =
-        q->sphere.aspect && !q->footage->stereo && fabs(aspect_of(q) / q->sphere.aspect - 1) > 0.03;
+        r->sphere.aspect && !r->footage->stereo && fabs(aspect_of(r) / r->sphere.aspect - 1) > 0.03;
     if (!partial || reshaped)
-        q->sphere.window = (gn_window){0};
-    if (!reshaped || gn_is_panorama(q->width, q->height) || !is_guessing(q) ||
-        (!partial && aspect_of(q) < 2 && gn_cells_join(&q->view, whole)))
+        r->sphere.window = (gn_window){0};
+    if (!reshaped || gn_is_panorama(r->width, r->height) || !is_guessing(r) ||
+        (!partial && aspect_of(r) < 2 && gn_cells_join(&r->view, whole)))
         return true;
-    return refuse(q,
+    return refuse(r,
                   "is no 2:1 panorama, and was cropped after it was tagged as one; if it shows the "
                   "whole sphere, set " AS_PANORAMA,
                   err);
 }
 
-static bool place_window(inquiry *q, gn_error *err)
+static bool place_window(recogniser *r, gn_error *err)
 {
-    gn_window w = q->sphere.window;
-    if (!is_guessing(q)) {
-        append(q->findings->doubt,
+    gn_window w = r->sphere.window;
+    if (!is_guessing(r)) {
+        append(r->findings->doubt,
                "read as the whole sphere, though its tags say that it shows a part; " GN_OPT_IS(
                    "projection", "auto") " follows them");
         return true;
     }
     if (w.width * w.height < 0.05 || w.width < 0)
-        return refuse(q, "is tagged as a small part of the sphere, too little for a frame", err);
+        return refuse(r, "is tagged as a small part of the sphere, too little for a frame", err);
     w.width = w.width > 0.999 ? 1 : w.width;
-    q->footage->window = w;
+    r->footage->window = w;
     g_autofree char *text = g_strdup_printf(
         "shows part of the sphere, %.0f by %.0f degrees; the rest is black, and masked",
         360 * w.width, 180 * w.height);
-    append(q->findings->doubt, text);
+    append(r->findings->doubt, text);
     return true;
 }
 
 // An eye is often squeezed into half of a frame. Squares side by side may as well be the two
 // hemispheres of VR180, so those need a tag or the user's word.
-static bool lay_out_panorama(inquiry *q, gn_error *err)
+static bool lay_out_panorama(recogniser *r, gn_error *err)
 {
-    gn_footage *footage = q->footage;
-    const bool is_2_1 = gn_is_panorama(q->width, q->height);
-    if (q->sample->count > 1 && !is_2_1 &&
-        (gn_is_lens_shaped(aspect_of(q)) || gn_is_strip_shaped(aspect_of(q))))
+    gn_footage *footage = r->footage;
+    const bool is_2_1 = gn_is_panorama(r->width, r->height);
+    if (r->sample->count > 1 && !is_2_1 &&
+        (gn_is_lens_shaped(aspect_of(r)) || gn_is_strip_shaped(aspect_of(r))))
         return refuse(
             q, "are unstitched lenses, not a panorama; set " GN_OPT_IS("projection", "auto"), err);
-    if (q->sample->count > 1)
-        append(q->findings->doubt, "the second video track is not used");
+    if (r->sample->count > 1)
+        append(r->findings->doubt, "the second video track is not used");
     footage->pictures = 1;
-    if (!footage->stereo && !footage->orientation.transposed && (is_guessing(q) || !is_2_1) &&
-        !find_eyes(q, err))
+    if (!footage->stereo && !footage->orientation.transposed && (is_guessing(r) || !is_2_1) &&
+        !find_eyes(r, err))
         return false;
-    if (!check_tags_fit(q, err) || (q->sphere.window.width && !place_window(q, err)))
+    if (!check_tags_fit(r, err) || (r->sphere.window.width && !place_window(r, err)))
         return false;
     const gn_window w = footage->window.width ? footage->window : (gn_window){0, 0, 1, 1};
     const bool evident =
-        is_tagged_equirect(q) || is_squeezed(q) ||
-        (footage->stereo == GN_TOP_BOTTOM && gn_is_panorama(q->width, 2 * q->height));
+        is_tagged_equirect(r) || is_squeezed(r) ||
+        (footage->stereo == GN_TOP_BOTTOM && gn_is_panorama(r->width, 2 * r->height));
     footage->stretched = footage->window.width ||
-                         (!gn_is_panorama(q->width, q->height) && (evident || !is_guessing(q)));
-    const int rows = (int)fmax(round(q->height / w.height), floor(q->width / w.width / 2 + 0.25));
-    footage->height = footage->stretched ? rows : q->height;
-    footage->width = footage->stretched ? 2 * rows : q->width;
-    q->findings->on_trust = footage->stretched && !evident;
+                         (!gn_is_panorama(r->width, r->height) && (evident || !is_guessing(r)));
+    const int rows = (int)fmax(round(r->height / w.height), floor(r->width / w.width / 2 + 0.25));
+    footage->height = footage->stretched ? rows : r->height;
+    footage->width = footage->stretched ? 2 * rows : r->width;
+    r->findings->on_trust = footage->stretched && !evident;
     if (footage->stereo)
-        append(q->findings->reading, "the left eye of a stereo pair");
+        append(r->findings->reading, "the left eye of a stereo pair");
     else if (footage->stretched && !footage->window.width)
-        append(q->findings->reading, "a whole sphere, stretched to 2:1");
+        append(r->findings->reading, "a whole sphere, stretched to 2:1");
     return true;
 }
 
-static bool turn_upright(inquiry *q, gn_error *err)
+static bool turn_upright(recogniser *r, gn_error *err)
 {
-    gn_footage *footage = q->footage;
+    gn_footage *footage = r->footage;
     const gn_rotation pose = gn_is_panorama(footage->width, footage->height)
-                                 ? gn_rotation_of(q->sphere.yaw, q->sphere.pitch, q->sphere.roll)
+                                 ? gn_rotation_of(r->sphere.yaw, r->sphere.pitch, r->sphere.roll)
                                  : (gn_rotation){1};
     if (pose.w != 1)
-        append(q->findings->reading, "turned by the pose in its metadata");
+        append(r->findings->reading, "turned by the pose in its metadata");
     footage->rotation =
-        gn_rotation_tidy(gn_rotation_times(gn_rotation_inverse(pose), q->settings->turn));
+        gn_rotation_tidy(gn_rotation_times(gn_rotation_inverse(pose), r->settings->turn));
     return footage->rotation.w == 1 ||
-           gn_require_panorama(q->sample->path, footage->width, footage->height, err);
+           gn_require_panorama(r->sample->path, footage->width, footage->height, err);
 }
 
-static bool choose_grade(inquiry *q, gn_settings *settings, gn_error *err)
+static bool choose_grade(recogniser *r, gn_settings *settings, gn_error *err)
 {
-    const gn_video *video = q->sample->video;
+    const gn_video *video = r->sample->video;
     const gn_colour_tags tags =
         video ? video->colour
-              : gn_colour_tags_of(q->sample->metadata->primaries, q->sample->metadata->transfer);
-    if (!gn_settings_grade(settings, tags.transfer, tags.narrow_gamut, &q->footage->grade, err))
-        return settings->lut ? false : gn_fail_in(err, "%s", q->sample->path);
-    if (q->footage->grade)
-        append(q->findings->reading, settings->lut ? "graded by the LUT" : "tone-mapped to sRGB");
+              : gn_colour_tags_of(r->sample->metadata->primaries, r->sample->metadata->transfer);
+    if (!gn_settings_grade(settings, tags.transfer, tags.narrow_gamut, &r->footage->grade, err))
+        return settings->lut ? false : gn_fail_in(err, "%s", r->sample->path);
+    if (r->footage->grade)
+        append(r->findings->reading, settings->lut ? "graded by the LUT" : "tone-mapped to sRGB");
     return true;
 }
 
@@ -454,15 +454,16 @@ bool gn_footage_recognise(const gn_machine *machine, const gn_sample *sample, gn
     if (video)
         footage->orientation = video->orientation;
     footage->second_eye = heeds_stereo && video->right_eye_first;
-    inquiry q = {.sample = sample, .settings = settings, .footage = footage, .findings = findings};
-    use_eye(&q, heeds_stereo ? video->stereo : GN_MONO);
-    if (!read_tags(&q, err) || (is_guessing(&q) && !guess_projection(&q, &projection, err)))
+    recogniser r = {
+        .sample = sample, .settings = settings, .footage = footage, .findings = findings};
+    use_eye(&r, heeds_stereo ? video->stereo : GN_MONO);
+    if (!read_tags(&r, err) || (is_guessing(&r) && !guess_projection(&r, &projection, err)))
         return false;
     footage->layout.projection = projection;
-    return (projection == GN_PROJECTION_FISHEYE ? lay_out_lenses(machine, &q, err)
-            : projection == GN_PROJECTION_EAC   ? lay_out_strips(&q, err)
-                                                : lay_out_panorama(&q, err)) &&
-           turn_upright(&q, err) && choose_grade(&q, settings, err);
+    return (projection == GN_PROJECTION_FISHEYE ? lay_out_lenses(machine, &r, err)
+            : projection == GN_PROJECTION_EAC   ? lay_out_strips(&r, err)
+                                                : lay_out_panorama(&r, err)) &&
+           turn_upright(&r, err) && choose_grade(&r, settings, err);
 }
 
 bool gn_require_whole_sphere(const gn_machine *machine, const gn_sample *sample, gn_error *err)

@@ -17,31 +17,31 @@ typedef struct seam {
     seam_pixel pixels[];
 } seam;
 
-typedef struct bearing {
+typedef struct sine_cosine {
     double sine, cosine;
-} bearing;
+} sine_cosine;
 
 typedef struct stitching {
     const gn_machine *machine;
     const gn_footage *footage;
     const gn_image *stored, *out;
     double turn[3][3];
-    bearing *columns, *rows;
+    sine_cosine *columns, *rows;
     const seam *seam;
 } stitching;
 
-static bearing *bearings(int count, double span)
+static sine_cosine *make_angles(int count, double span)
 {
-    bearing *all = g_new(bearing, count);
+    sine_cosine *all = g_new(sine_cosine, count);
     for (int i = 0; i < count; i++) {
         const double angle = ((i + 0.5) / count - 0.5) * span;
-        all[i] = (bearing){sin(angle), cos(angle)};
+        all[i] = (sine_cosine){sin(angle), cos(angle)};
     }
     return all;
 }
 
-static inline void aim(const stitching *s, bearing column, bearing row, gn_rays *restrict rays,
-                       int i)
+static inline void set_ray(const stitching *s, sine_cosine column, sine_cosine row,
+                           gn_rays *restrict rays, int i)
 {
     const double x = row.cosine * column.sine, y = row.sine, z = row.cosine * column.cosine;
     rays->x[i] = s->turn[0][0] * x + s->turn[0][1] * y + s->turn[0][2] * z;
@@ -49,11 +49,11 @@ static inline void aim(const stitching *s, bearing column, bearing row, gn_rays 
     rays->z[i] = s->turn[2][0] * x + s->turn[2][1] * y + s->turn[2][2] * z;
 }
 
-static void aim_run(const stitching *s, gn_rays *restrict rays)
+static void make_rays(const stitching *s, gn_rays *restrict rays)
 {
-    const bearing row = s->rows[rays->row], *columns = s->columns + rays->column;
+    const sine_cosine row = s->rows[rays->row], *columns = s->columns + rays->column;
     for (int i = 0, count = rays->count; i < count; i++)
-        aim(s, columns[i], row, rays, i);
+        set_ray(s, columns[i], row, rays, i);
 }
 
 // One direction of a cell, in the pixels of a stored plane.
@@ -153,7 +153,7 @@ static void locate_in_cells(const stitching *s, const gn_rays *rays, bool second
 static void fill_first(const void *context, gn_rays *rays, double *x, double *y)
 {
     const stitching *s = context;
-    aim_run(s, rays);
+    make_rays(s, rays);
     if (gn_footage_is_stitched(s->footage))
         locate_in_panorama(s, rays, x, y);
     else
@@ -167,29 +167,30 @@ static void fill_second(const void *context, gn_rays *rays, double *x, double *y
     for (int i = 0; i < rays->count; i++) {
         const size_t index = MIN((size_t)rays->row * GN_TABLE_RUN + i, s->seam->count - 1);
         const seam_pixel pixel = s->seam->pixels[index];
-        aim(s, s->columns[pixel.column], s->rows[pixel.row], rays, i);
+        set_ray(s, s->columns[pixel.column], s->rows[pixel.row], rays, i);
     }
     locate_in_cells(s, rays, true, x, y);
 }
 
-typedef struct survey {
+typedef struct seam_search {
     const stitching *stitching;
     GArray **rows; // The seam's pixels in each.
-} survey;
+} seam_search;
 
-static bool survey_row(void *context, size_t row, G_GNUC_UNUSED int worker,
-                       G_GNUC_UNUSED gn_error *err)
+static bool find_seam_in_row(void *context, size_t row, G_GNUC_UNUSED int worker,
+                             G_GNUC_UNUSED gn_error *err)
 {
-    const stitching *s = ((survey *)context)->stitching;
+    const stitching *s = ((seam_search *)context)->stitching;
     const gn_layout *layout = &s->footage->layout;
-    GArray *found = ((survey *)context)->rows[row] = g_array_new(false, false, sizeof(seam_pixel));
+    GArray *found = ((seam_search *)context)->rows[row] =
+        g_array_new(false, false, sizeof(seam_pixel));
     gn_rays rays = {(int)row};
     for (; rays.column < s->out->width; rays.column += GN_TABLE_RUN) {
         double depths[GN_TABLE_RUN];
         seam_pixel pixels[GN_TABLE_RUN];
         unsigned count = 0;
         rays.count = MIN(s->out->width - rays.column, GN_TABLE_RUN);
-        aim_run(s, &rays);
+        make_rays(s, &rays);
         (layout->projection == GN_PROJECTION_EAC ? gn_eac_depths : gn_fisheye_depths)(layout, &rays,
                                                                                       depths);
         for (int i = 0; i < rays.count; i++)
@@ -206,7 +207,7 @@ static void *find_seam(const void *context, gn_error *err)
     const stitching *s = context;
     const int height = s->out->height;
     g_autofree GArray **rows = g_new(GArray *, height);
-    gn_parallel_for(s->machine->workers, height, survey_row, &(survey){s, rows}, NULL);
+    gn_parallel_for(s->machine->workers, height, find_seam_in_row, &(seam_search){s, rows}, NULL);
     size_t count = 0;
     for (int y = 0; y < height; y++)
         count += rows[y]->len;
@@ -251,8 +252,8 @@ static bool resample_with_seam(const stitching *s, gn_resampling first, gn_hash 
 bool gn_stitch_plane(const gn_machine *machine, const gn_footage *footage, const gn_image *stored,
                      const gn_image *out, uint8_t blank, gn_error *err)
 {
-    g_autofree bearing *columns = bearings(out->width, 2 * M_PI);
-    g_autofree bearing *rows = bearings(out->height, M_PI);
+    g_autofree sine_cosine *columns = make_angles(out->width, 2 * M_PI);
+    g_autofree sine_cosine *rows = make_angles(out->height, M_PI);
     stitching s = {machine, footage, stored, out, .columns = columns, .rows = rows};
     gn_rotation_matrix(footage->rotation, s.turn);
     const gn_hash key = gn_footage_geometry(footage);
