@@ -4,7 +4,20 @@ import numpy as np
 import pytest
 from capture.projects import X264, noise, read, write
 from PIL import Image
-from scenes import MP4, add_trailer, box, extract, film, lenses, likeness, panorama, shares, strips, tag_sphere, turn
+from scenes import (
+    MP4,
+    add_trailer,
+    box,
+    extract,
+    film,
+    lenses,
+    likeness,
+    panorama,
+    shares,
+    strips,
+    tag_sphere,
+    turn,
+)
 
 XMP = '<rdf:Description GPano:ProjectionType="equirectangular" {}/>'
 

@@ -5,14 +5,28 @@ import struct
 import numpy as np
 import pytest
 from capture.projects import ffmpeg, read, write
-from scenes import MP4, box, extract, film, fisheye, likeness, panorama, psnr, shares, tag_sphere, turn
+from scenes import (
+    MP4,
+    box,
+    extract,
+    film,
+    fisheye,
+    likeness,
+    panorama,
+    psnr,
+    shares,
+    tag_sphere,
+    turn,
+)
 
 V1 = bytes.fromhex("ffcc8263f8554a938814587a02521fdd")
 
 
 def tags(left, top, width, height, full=(256, 128), projection="equirectangular"):
     names = "Left", "Top", "ImageWidth", "ImageHeight"
-    values = {f"CroppedArea{k}Pixels": v for k, v in zip(names, (left, top, width, height), strict=True)}
+    values = {
+        f"CroppedArea{k}Pixels": v for k, v in zip(names, (left, top, width, height), strict=True)
+    }
     values |= {"FullPanoWidthPixels": full[0], "FullPanoHeightPixels": full[1]}
     values["ProjectionType"] = projection
     body = "".join(f"<p:{name}>\n {value}</p:{name}>" for name, value in values.items())
@@ -35,7 +49,10 @@ def tag_v1(clip, xml):
 def check_part(project, seen, pose=None):
     """`seen` is true where the frame should show the scene."""
     (name,) = project.names()
-    frame, mask = read(project / "01_frames" / name)[..., :3], read(project / "01_coverage" / name) > 0
+    frame, mask = (
+        read(project / "01_frames" / name)[..., :3],
+        read(project / "01_coverage" / name) > 0,
+    )
     assert psnr(frame[mask], panorama(pose=pose)[mask]) > 44
     assert not (mask & ~seen).any() and mask.sum() > 0.8 * seen.sum()
 
@@ -81,7 +98,9 @@ def test_the_missing_part_turns_with_the_frame(project, tmp_path):
 
 def test_what_is_transparent_is_masked(project, tmp_path):
     seen = shares(256, 128)[1] > 0.2
-    write(tmp_path / "in/a.png", np.dstack([panorama(), np.full(seen.shape, 255)]) * seen[..., None])
+    write(
+        tmp_path / "in/a.png", np.dstack([panorama(), np.full(seen.shape, 255)]) * seen[..., None]
+    )
     extract(project, "--images", tmp_path / "in")
     check_part(project, seen)
 
@@ -121,7 +140,9 @@ def test_two_eyes_are_refused(project, other, tmp_path):
     for i, picture in enumerate([np.hstack(circles), np.vstack(circles), np.hstack(halves)]):
         write(tmp_path / f"in/{i}.png", picture)
     assert "two eyes" in project.run("extract", "--images", tmp_path / "in", code=1)
-    assert "two eyes" in project.run("extract", "--video", film(tmp_path / "a.mkv", *circles), code=1)
+    assert "two eyes" in project.run(
+        "extract", "--video", film(tmp_path / "a.mkv", *circles), code=1
+    )
     write(tmp_path / "in/symmetric.png", np.tile(panorama(128, 128), (1, 2, 1)))
     assert other.run("extract", "--images", tmp_path / "in").count("two eyes") == 3
     assert other.names() == ["symmetric.png"]

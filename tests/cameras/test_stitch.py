@@ -131,7 +131,9 @@ def test_odd_sizes_with_halved_chroma(project, tmp_path):
     assert likeness(read(project / "01_frames/a_000000.jpg")) > 28
 
 
-@pytest.mark.parametrize(("indexed", "scale"), [(False, 1), (True, 1), (False, 1.012), (False, 0.97)])
+@pytest.mark.parametrize(
+    ("indexed", "scale"), [(False, 1), (True, 1), (False, 1.012), (False, 0.97)]
+)
 def test_insta360_unified_model(project, tmp_path, indexed, scale):
     def curve(angle):
         m = np.sin(angle) / (np.cos(angle) + 2)

@@ -3,7 +3,6 @@
 import struct
 
 import numpy as np
-import pytest
 import tifffile
 from capture.projects import read, write
 from PIL import PngImagePlugin
@@ -46,8 +45,13 @@ def test_linear_light_gets_the_srgb_curve(project, tmp_path):
     write(folder / "profile.png", (255 * grey).round(), icc_profile=profile(1))
     tifffile.imwrite(folder / "float.tif", grey.astype("f4"), photometric="rgb")
     tifffile.imwrite(folder / "half.tif", grey[..., 0].astype("f2"))
-    for name, pixels, exponent in [("deep", (65535 * grey).astype("u2"), 1), ("curved", (grey * 0 + 118 / 255).astype("f4"), 2.2)]:
-        tifffile.imwrite(folder / f"{name}.tif", pixels, photometric="rgb", iccprofile=profile(exponent))
+    for name, pixels, exponent in [
+        ("deep", (65535 * grey).astype("u2"), 1),
+        ("curved", (grey * 0 + 118 / 255).astype("f4"), 2.2),
+    ]:
+        tifffile.imwrite(
+            folder / f"{name}.tif", pixels, photometric="rgb", iccprofile=profile(exponent)
+        )
     project.run("all", "--images", folder)
     faces = list(project.path.glob("03_cubemap/images/*_F.*"))
     assert len(faces) == 6 and all((read(face) == 118).all() for face in faces)

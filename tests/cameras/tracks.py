@@ -47,7 +47,9 @@ def gpmf(fixes, second, gps9=False):
         date = datetime.fromtimestamp(START + second, UTC).strftime("%y%m%d%H%M%S.000")
         stream += item(b"GPSF", b"L", 4, struct.pack(">I", 3 * fixes[0][3]))
         stream += item(b"GPSU", b"U", 16, date.encode()) + item(b"GPS5", b"l", 20, samples)
-    other = item(b"STRM", b"\0", 1, item(b"SCAL", b"s", 2, b"\1\2") + item(b"ACCL", b"s", 6, bytes(18)))
+    other = item(
+        b"STRM", b"\0", 1, item(b"SCAL", b"s", 2, b"\1\2") + item(b"ACCL", b"s", 6, bytes(18))
+    )
     return item(b"DEVC", b"\0", 1, other + item(b"STRM", b"\0", 1, stream))
 
 
@@ -61,9 +63,13 @@ def camm(fix, minimal=False):
 def insta360(fixes, rate):
     record = b""
     for i, (latitude, longitude, altitude, locked) in enumerate(fixes):
-        record += struct.pack("<QHc", START + i // rate, i % rate * 1000 // rate, b"A" if locked else b"V")
+        record += struct.pack(
+            "<QHc", START + i // rate, i % rate * 1000 // rate, b"A" if locked else b"V"
+        )
         record += struct.pack("<dc", abs(latitude), b"S" if latitude < 0 else b"N")
-        record += struct.pack("<dc3d", abs(longitude), b"W" if longitude < 0 else b"E", 0, 0, altitude)
+        record += struct.pack(
+            "<dc3d", abs(longitude), b"W" if longitude < 0 else b"E", 0, 0, altitude
+        )
     return record
 
 
@@ -72,7 +78,9 @@ def trailer(record):
     return record + tail + b"8db42d694ccc418790edff439fe026bf"
 
 
-BRACKETS = "<font>[iso : 100] [latitude: {0:.7f}] [longitude : {1:.7f}] [rel_alt: 1 abs_alt: {2:.3f}]"
+BRACKETS = (
+    "<font>[iso : 100] [latitude: {0:.7f}] [longitude : {1:.7f}] [rel_alt: 1 abs_alt: {2:.3f}]"
+)
 
 
 def srt(fixes, rate, form=BRACKETS):

@@ -380,7 +380,7 @@ static bool lay_out_panorama(recogniser *r, gn_error *err)
     if (r->sample->count > 1 && !is_2_1 &&
         (gn_is_lens_shaped(aspect_of(r)) || gn_is_strip_shaped(aspect_of(r))))
         return refuse(
-            q, "are unstitched lenses, not a panorama; set " GN_OPT_IS("projection", "auto"), err);
+            r, "are unstitched lenses, not a panorama; set " GN_OPT_IS("projection", "auto"), err);
     if (r->sample->count > 1)
         append(r->findings->doubt, "the second video track is not used");
     footage->pictures = 1;

@@ -91,7 +91,8 @@ static bool match_clocks(gn_telemetry *t, const gn_telemetry_params *params, dou
     int zones = 0;
     for (int step = HOUR; step >= HOUR / 2 && !zones && !offset; step /= 2) {
         for (int shift = -14 * HOUR; shift <= 12 * HOUR; shift += step) {
-            const double overlap = fmin(clock + shift + duration, last) - fmax(clock + shift, first);
+            const double overlap =
+                fmin(clock + shift + duration, last) - fmax(clock + shift, first);
             if (!isnan(clock) && overlap >= fmin(duration, last - first) / 2) {
                 *start = clock + shift;
                 zones++;
