@@ -111,6 +111,45 @@ static bool adjust(const gn_map *map, gn_excerpt *e, int iterations, gn_error *e
                             iterations, err);
 }
 
+// The tolerance that fits the median errors of the finer and the coarser half of some observations.
+static gn_tolerance fit_tolerance(const gn_map *map, const gn_excerpt *e)
+{
+    enum { SAMPLES = 1 << 14 };
+    const gn_scene *scene = &e->scene;
+    g_autofree gn_ranked *order = g_new(gn_ranked, 2 * SAMPLES);
+    g_autofree float *errors = g_new(float, 2 * SAMPLES);
+    size_t count = 0;
+    for (size_t i = 0; i < scene->point_count && count < SAMPLES;
+         i += 1 + scene->point_count / SAMPLES) {
+        const gn_point *point = &scene->points[i];
+        if (point->count < MIN(3, scene->frame_count))
+            continue;
+        const uint32_t k = (uint32_t)(count % point->count);
+        const gn_observation *o = &scene->observations[point->first + k];
+        const camera c = camera_of(&scene->poses[o->frame]);
+        // The point's three coordinates have taken up some of the error.
+        errors[count] =
+            (float)(squared(sub(ray_to(&c, vec_of(point->position)), vec_of_floats(o->ray))) /
+                    (point->count > 2 ? 1 - 1.5 / point->count : 0.15));
+        order[count] =
+            (gn_ranked){gn_map_keypoint(map, map->points[e->points[i]].refs[k])->noise, (int)count};
+        count++;
+    }
+    if (count < 200)
+        return map->tolerance;
+    gn_sort(order, count, order + count);
+    float *sorted = errors + SAMPLES;
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = errors[order[i].index];
+    const double fine = pow(order[count / 4].key, 2), coarse = pow(order[3 * count / 4].key, 2);
+    const double low = gn_median(sorted, count / 2),
+                 high = gn_median(sorted + count / 2, count / 2);
+    const double slope =
+        CLAMP((high - low) / (coarse - fine + 1e-20), 0.1 * low / fine, low / fine);
+    return (gn_tolerance){TOLERATED_MEDIANS * sqrt(MAX(low - slope * fine, 1e-10)),
+                          TOLERATED_MEDIANS * sqrt(slope)};
+}
+
 bool gn_adjust_around(gn_map *map, int frame, gn_error *err)
 {
     int keys[WINDOW];
@@ -132,7 +171,16 @@ bool gn_adjust_around(gn_map *map, int frame, gn_error *err)
                 break;
         }
     }
-    if (!export(map, &e, err) || !adjust(map, &e, count == 2 ? 6 : 2, err) || !import(map, &e, err))
+    if (!export(map, &e, err) || !adjust(map, &e, count == 2 ? 6 : 2, err))
+        return false;
+    const gn_tolerance fitted = fit_tolerance(map, &e), *old = &map->tolerance;
+    const double share = count <= 3 ? 1 : 0.3;
+    if (TUNE("adapt", 1))
+        map->tolerance = (gn_tolerance){
+            old->floor +
+                share * (MAX(fitted.floor, TUNE("minfloor", 0.04) * GN_DEGREE) - old->floor),
+            old->factor + share * (fitted.factor - old->factor)};
+    if (!import(map, &e, err))
         return false;
     gn_map_measure_depth(map, frame);
     return true;
@@ -155,45 +203,6 @@ bool gn_excerpt_model(gn_map *map, int model, gn_excerpt *e, gn_error *err)
         }
     }
     return export(map, e, err);
-}
-
-// The tolerance that fits the median errors of the finer and the coarser half of some observations.
-static gn_tolerance fit_tolerance(const gn_map *map, const gn_excerpt *e)
-{
-    enum { SAMPLES = 1 << 14 };
-    const gn_scene *scene = &e->scene;
-    g_autofree gn_ranked *order = g_new(gn_ranked, 2 * SAMPLES);
-    g_autofree float *errors = g_new(float, 2 * SAMPLES);
-    size_t count = 0;
-    for (size_t i = 0; i < scene->point_count && count < SAMPLES;
-         i += 1 + scene->point_count / SAMPLES) {
-        const gn_point *point = &scene->points[i];
-        if (point->count < 3)
-            continue;
-        const uint32_t k = (uint32_t)(count % point->count);
-        const gn_observation *o = &scene->observations[point->first + k];
-        const camera c = camera_of(&scene->poses[o->frame]);
-        // The point's three coordinates have taken up some of the error.
-        errors[count] =
-            (float)(squared(sub(ray_to(&c, vec_of(point->position)), vec_of_floats(o->ray))) /
-                    (1 - 1.5 / point->count));
-        order[count] =
-            (gn_ranked){gn_map_keypoint(map, map->points[e->points[i]].refs[k])->noise, (int)count};
-        count++;
-    }
-    if (count < 200)
-        return map->tolerance;
-    gn_sort(order, count, order + count);
-    float *sorted = errors + SAMPLES;
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = errors[order[i].index];
-    const double fine = pow(order[count / 4].key, 2), coarse = pow(order[3 * count / 4].key, 2);
-    const double low = gn_median(sorted, count / 2),
-                 high = gn_median(sorted + count / 2, count / 2);
-    const double slope =
-        CLAMP((high - low) / (coarse - fine + 1e-20), 0.1 * low / fine, low / fine);
-    return (gn_tolerance){TOLERATED_MEDIANS * sqrt(MAX(low - slope * fine, 1e-10)),
-                          TOLERATED_MEDIANS * sqrt(slope)};
 }
 
 bool gn_adjust_model(gn_map *map, int model, int iterations, gn_error *err)

@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "base/memory.h"
+#include "poses/tune.h"
 #include "poses/vector.h"
 
 enum {
@@ -11,8 +12,9 @@ enum {
     LEVELS = STEPS + 2, // With one below and one above, to tell maxima.
     MAX_STRETCH = 6,    // Of a row, at 80 degrees. Nearer the poles nothing is looked for.
     MARGIN = 48,        // Columns that wrap round on each side of a row.
-    RING = 32,          // Rows.
-    RESPONSE_RING = 4,
+    GROUP = 4,          // Vectors that are summed side by side.
+    MAX_TAPS = 15,      // Of a blur down the columns.
+    RESPONSE_RING = 3,  // Rows.
 };
 
 typedef struct gaussian {
@@ -22,7 +24,7 @@ typedef struct gaussian {
 
 static gaussian gaussian_of(double sigma)
 {
-    gaussian g = {.radius = MIN((int)(3 * sigma + 0.7), MARGIN)};
+    gaussian g = {.radius = MIN((int)(TUNE("rad", 2.8) * sigma + 0.6), MARGIN)};
     double weights[MARGIN + 1] = {1}, sum = 1;
     const double decay = exp(-0.5 / (sigma * sigma));
     double factor = decay;
@@ -44,28 +46,32 @@ static void wrap(float *row, int width)
     memcpy(row + width, row, MARGIN * sizeof *row);
 }
 
-// `taps[i]` is the row, or the shifted row, `i` steps from the centre. Two sums hide the latency.
-static void convolve(float *out, const float *const *taps, const gaussian *g, int width)
+// `taps[i]` is the row `i` steps from the centre, or without taps `row` is shifted by that much.
+static inline __attribute__((always_inline)) void
+convolve(float *out, const float *row, const float *const *taps, const gaussian *g, int width)
 {
-    for (int x = 0; x < width; x += 2 * LANES) {
-        floats a = g->weights[0] * load(taps[0] + x), b = g->weights[0] * load(taps[0] + x + LANES);
+    for (size_t x = 0; x < (size_t)width; x += GROUP * LANES) {
+        floats sums[GROUP];
+#pragma GCC unroll 4
+        for (size_t k = 0; k < GROUP; k++)
+            sums[k] = g->weights[0] * load(row + x + k * LANES);
         for (int i = 1; i <= g->radius; i++) {
-            a += g->weights[i] * (load(taps[i] + x) + load(taps[-i] + x));
-            b += g->weights[i] * (load(taps[i] + x + LANES) + load(taps[-i] + x + LANES));
+            const float *a = (taps ? taps[i] : row + i) + x, *b = (taps ? taps[-i] : row - i) + x;
+#pragma GCC unroll 4
+            for (size_t k = 0; k < GROUP; k++)
+                sums[k] += g->weights[i] * (load(a + k * LANES) + load(b + k * LANES));
         }
-        store(out + x, a);
-        store(out + x + LANES, b);
+#pragma GCC unroll 4
+        for (size_t k = 0; k < GROUP; k++)
+            store(out + x + k * LANES, sums[k]);
     }
 }
 
 static void blur_along(float *out, float *row, double sigma, int width)
 {
     const gaussian g = gaussian_of(sigma);
-    const float *taps[2 * MARGIN + 1] = {0};
-    for (int i = -g.radius; i <= g.radius; i++)
-        taps[MARGIN + i] = row + i;
     wrap(row, width);
-    convolve(out, taps + MARGIN, &g, width);
+    convolve(out, row, NULL, &g, width);
 }
 
 static void store_row(const gn_image *plane, int y, const float *restrict row)
@@ -132,7 +138,7 @@ static bool resample(const gn_image *luma, gn_pyramid *pyramid, gn_error *err)
     const double down = (double)luma->height / plane->height;
     const double across = (double)luma->width / plane->width;
     const int count = 2 * (int)ceil(2.5 * added_blur(down));
-    const size_t stride = MAX(luma->width, plane->width) + 3 * MARGIN;
+    const size_t stride = (MAX(luma->width, plane->width) + 2 * MARGIN + 128) / 64 * 64;
     float *memory = gn_zalloc(2 * stride + count, sizeof *memory, err);
     if (!memory)
         return false;
@@ -155,7 +161,8 @@ typedef struct octave {
     const gn_image *plane;
     int width, height;
     size_t stride;
-    float *rows; // The rings of each level, then those of its responses, then one spare row.
+    float *rows; // A spare row, the ring of each level's responses, and that of each level.
+    int first[LEVELS], ring[LEVELS];
     int made[LEVELS];
     double added[LEVELS]; // The blur that makes each level from the one before.
     gaussian down[LEVELS];
@@ -166,15 +173,19 @@ static double blur_of(double level)
     return GN_BASE_BLUR * exp2(level / STEPS);
 }
 
+static float *row_at(const octave *o, int index)
+{
+    return o->rows + index * o->stride + MARGIN;
+}
+
 static float *level_row(const octave *o, int level, int y)
 {
-    return o->rows + (level * RING + CLAMP(y, 0, o->height - 1) % RING) * o->stride + MARGIN;
+    return row_at(o, o->first[level] + CLAMP(y, 0, o->height - 1) % o->ring[level]);
 }
 
 static float *response_row(const octave *o, int level, int y)
 {
-    return o->rows + (LEVELS * RING + level * RESPONSE_RING + y % RESPONSE_RING) * o->stride +
-           MARGIN;
+    return row_at(o, 1 + level * RESPONSE_RING + y % RESPONSE_RING);
 }
 
 static void load_row(float *restrict out, const uint16_t *restrict row, int width)
@@ -187,15 +198,15 @@ static void make_rows(octave *o, int level, int last)
 {
     for (; o->made[level] <= MIN(last, o->height - 1); o->made[level]++) {
         const int y = o->made[level], radius = o->down[level].radius;
-        float *out = level_row(o, level, y), *spare = response_row(o, LEVELS, 0);
+        float *out = level_row(o, level, y), *spare = row_at(o, 0);
         if (level == 0) {
             load_row(out, gn_image_row(o->plane, y), o->width);
         } else {
-            const float *taps[RING] = {0};
+            const float *taps[MAX_TAPS] = {0};
             make_rows(o, level - 1, y + radius);
             for (int i = -radius; i <= radius; i++)
-                taps[RING / 2 + i] = level_row(o, level - 1, y + i);
-            convolve(spare, taps + RING / 2, &o->down[level], o->width);
+                taps[MAX_TAPS / 2 + i] = level_row(o, level - 1, y + i);
+            convolve(spare, taps[MAX_TAPS / 2], taps + MAX_TAPS / 2, &o->down[level], o->width);
             blur_along(out, spare, o->added[level] * stretch_of(y, o->height), o->width);
         }
         wrap(out, o->width);
@@ -211,7 +222,7 @@ static void respond(const octave *o, int level, int y)
     const float *up = level_row(o, level, y - 1), *row = level_row(o, level, y),
                 *down = level_row(o, level, y + 1);
     float *out = response_row(o, level, y);
-    for (int x = 0; x < o->width; x += LANES) {
+    for (int x = 0, width = o->width; x < width; x += LANES) {
         const floats twice = 2 * load(row + x);
         const floats xx = load(row + x - k) + load(row + x + k) - twice;
         const floats yy = load(up + x) + load(down + x) - twice;
@@ -256,9 +267,11 @@ static bool add_blob(gn_blobs *blobs, gn_blob blob, gn_error *err)
     return true;
 }
 
-static floats largest_around(const float *const rows[3], int x, floats centre)
+static inline floats largest_around(const float *const rows[3], int x, floats centre)
 {
     floats most = larger(centre, larger(load(rows[1] + x - 1), load(rows[1] + x + 1)));
+
+#pragma GCC unroll 3
     for (int i = -1; i <= 1; i++)
         most = larger(most, larger(load(rows[0] + x + i), load(rows[2] + x + i)));
     return most;
@@ -273,11 +286,11 @@ static bool find_maxima(const octave *o, int level, int y, float threshold, gn_b
         n[i / 3][i % 3] = response_row(o, level + i / 3 - 1, y + i % 3 - 1);
     for (int x = 0; x < o->width; x += LANES) {
         const floats value = load(n[1][1] + x);
-        lanes peaks = value > largest_around(n[1], x, threshold + (floats){0});
+        const floats across = larger(load(n[0][1] + x), load(n[2][1] + x));
+        lanes peaks = value > largest_around(n[1], x, larger(across, threshold + (floats){0}));
         if (!any_negative(peaks))
             continue;
-        peaks &= (value > largest_around(n[0], x, load(n[0][1] + x))) &
-                 (value > largest_around(n[2], x, load(n[2][1] + x)));
+        peaks &= value > largest_around(n[0], x, largest_around(n[2], x, across));
         for (int i = any_negative(peaks) ? 0 : LANES; i < LANES; i++) {
             const vec3 d = peaks[i] ? peak_offset(n, x + i) : (vec3){NAN};
             if (!(fabs(d.x) < stretch && fabs(d.y) < 1 && fabs(d.z) < 1))
@@ -298,7 +311,7 @@ static bool find_maxima(const octave *o, int level, int y, float threshold, gn_b
 static void halve(const octave *o, int y, const gn_image *next)
 {
     const float *restrict a = level_row(o, STEPS, y - 1), *restrict b = level_row(o, STEPS, y);
-    float *restrict half = response_row(o, LEVELS, 0);
+    float *restrict half = row_at(o, 0);
     const size_t width = next->width;
     for (size_t x = 0; x < width; x++)
         half[x] = 0.25f * (a[2 * x] + a[2 * x + 1] + b[2 * x] + b[2 * x + 1]);
@@ -311,11 +324,16 @@ static bool detect(gn_pyramid *pyramid, int index, float min_contrast, gn_blobs 
     const gn_image *plane = &pyramid->planes[index];
     octave o = {.plane = plane, .width = plane->width, .height = plane->height};
     o.stride = o.width + 2 * MARGIN + 16;
-    o.rows = gn_alloc((LEVELS * (RING + RESPONSE_RING) + 1) * o.stride, sizeof *o.rows, err);
-    for (int level = 1; level < LEVELS; level++) {
+    // A level is made ahead of the responses by the radii of all the blurs after it.
+    int rows = 1 + LEVELS * RESPONSE_RING;
+    for (int level = LEVELS - 1, ahead = 0, reach = 0; level >= 0; level--) {
+        o.first[level] = rows;
+        rows += o.ring[level] = MAX(ahead + 3, 2 * reach + 1);
         o.added[level] = sqrt(pow(blur_of(level), 2) - pow(blur_of(level - 1), 2));
         o.down[level] = gaussian_of(o.added[level]);
+        ahead += reach = o.down[level].radius;
     }
+    o.rows = gn_alloc(rows * o.stride, sizeof *o.rows, err);
     bool ok = o.rows;
     for (int y = 0; ok && y < o.height; y++) {
         make_rows(&o, LEVELS - 1, y + 1);

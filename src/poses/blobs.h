@@ -28,7 +28,7 @@ typedef struct gn_blobs {
 } gn_blobs;
 
 typedef struct gn_blob_kernels {
-    // Resamples 8-bit luma into the first plane, whose width is a multiple of 32 << (octaves - 1).
+    // Resamples 8-bit luma into the first plane, whose width is a multiple of 64 << (octaves - 1).
     bool (*resample)(const gn_image *luma, gn_pyramid *pyramid, gn_error *err);
     // Adds an octave's blobs, which are maxima of the Hessian's determinant, and fills the plane of
     // the next.

@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "poses/blobs.h"
+#include "poses/sort.h"
 #include "poses/vector.h"
 
 enum { SIDE = 16, AREA = SIDE * SIDE, REGIONS = 4, DIRECTIONS = 32 };
@@ -168,7 +169,15 @@ static void describe(const gn_pyramid *pyramid, const gn_keypoint *keypoints, in
 {
     tables t;
     fill_tables(&t);
+    // From top to bottom of each plane, which keeps its rows in the cache.
+    g_autofree gn_ranked *order = g_new(gn_ranked, 2 * count + 1);
     for (int i = 0; i < count; i++) {
+        const float octave = (float)(plane_for(pyramid, keypoints[i].size) - pyramid->planes);
+        order[i] = (gn_ranked){2 * octave + keypoints[i].ray[1], i};
+    }
+    gn_sort(order, count, order + count);
+    for (int n = 0; n < count; n++) {
+        const int i = order[n].index;
         const double size = keypoints[i].size;
         const gn_image *plane = plane_for(pyramid, size);
         const vec3 ray = vec_of_floats(keypoints[i].ray), right = perpendicular(ray);

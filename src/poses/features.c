@@ -55,7 +55,7 @@ static bool alloc_pyramid(gn_pyramid *pyramid, int source_width, bool bridge, gn
     const int most = bridge ? BRIDGE_WIDTH : (int)TUNE("width", MAX_WIDTH);
     const int wanted = MIN((int)(TUNE("enlarge", 2) * source_width), most);
     const int width = MAX((wanted + 256) / 512 * 512, 512);
-    for (; width >> pyramid->octaves >= 128 && (width >> pyramid->octaves) % 32 == 0;
+    for (; width >> pyramid->octaves >= 128 && (width >> pyramid->octaves) % 64 == 0;
          pyramid->octaves++) {
         gn_image *plane = &pyramid->planes[pyramid->octaves];
         const int side = width >> pyramid->octaves;
@@ -166,7 +166,8 @@ static gn_keypoint keypoint_of(const gn_blob *blob, const gn_ycbcr *picture, dou
     return (gn_keypoint){
         .ray = {(float)ray.x, (float)ray.y, (float)ray.z},
         .size = blob->size,
-        .noise = (float)hypot(TUNE("npix", 0.15) * pixel, 0.1 * blob->size),
+        .noise = (float)hypot(TUNE("npix", 0.15) * pixel,
+                              0.1 * blob->size * (1 + TUNE("super", 0) * blob->size / GN_DEGREE)),
         .colour = {to_byte(y + 1.402 * cr), to_byte(y - 0.344136 * cb - 0.714136 * cr),
                    to_byte(y + 1.772 * cb)},
         .cell = (uint8_t)gn_cell_of(ray),

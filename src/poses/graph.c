@@ -63,7 +63,7 @@ static terms terms_of(const gn_map *map, const gn_link *link)
     const gn_stance is = gn_stance_of(map, link->frame), should = gn_link_target(map, link);
     const gn_stance reference = gn_stance_of(map, link->reference);
     const double unit_length = 1 / reference.depth;
-    const vec3 arm = scaled(sub(should.camera.position, reference.camera.position), unit_length);
+    const vec3 arm = scaled(sub(is.camera.position, reference.camera.position), unit_length);
     const mat3 lever = cross_matrix(arm);
     double misfits[UNKNOWNS];
     vec_store(misfits,

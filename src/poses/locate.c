@@ -12,6 +12,22 @@ void gn_location_clear(gn_location *location)
     g_clear_pointer(&location->matches, g_array_unref);
 }
 
+// Walkers turn more readily than they change their pace.
+double gn_surprise_of(const gn_forecast *forecast, vec3 position)
+{
+    const double along =
+        distance(position, forecast->from) - distance(forecast->position, forecast->from);
+    const double off = distance(position, forecast->position);
+    return sqrt(along * along + (off * off - along * along) / TUNE("lateral", 6)) /
+           forecast->radius;
+}
+
+bool gn_is_firm(const gn_location *location)
+{
+    return location->matches && location->matches->len >= 20 && location->coverage >= 0.025 &&
+           location->rivalry < TUNE("rival", 0.9);
+}
+
 // A cell is covered by three features, since one may match by chance.
 static double coverage_of(const int counts[GN_CELLS])
 {
@@ -36,6 +52,15 @@ double gn_coverage_of_points(const gn_map *map, int frame)
     for (int i = 0; i < features->count; i++)
         counts[features->keypoints[i].cell] += gn_map_point_of(map, frame, i) != NULL;
     return coverage_of(counts);
+}
+
+double gn_strength_of(const gn_map *map, int frame, int reference, const gn_location *location)
+{
+    const double whole =
+        MAX(gn_coverage_of_points(map, frame), gn_coverage_of_points(map, reference));
+    const double repetition = MAX(location->repetition, MAX(map->frames[frame].repetition,
+                                                            map->frames[reference].repetition));
+    return location->coverage / whole - 0.4 * CLAMP(repetition - 0.15, 0, 0.8);
 }
 
 static GArray *landmarks_around(const gn_map *map, int reference)
@@ -87,7 +112,10 @@ typedef struct search {
     const gn_map *map;
     int frame, reference;
     GArray *landmarks;
-    gn_location best;
+    const gn_forecast *forecast;
+    gn_location tried[2 * HYPOTHESES + 2];
+    int count;
+    double coverage; // The most so far.
 } search;
 
 // The matches lead to points, or to the reference's features.
@@ -106,7 +134,7 @@ static gn_pose_problem problem_of(const search *s, gn_geometry geometry, const G
                           : to_world(&reference->camera,
                                      vec_of_floats(reference->features->keypoints[m->b].ray)),
             // A point brings errors of its own.
-            .tolerance = (float)gn_squared_tolerance(map->tolerance, k) *
+            .tolerance = (float)gn_squared_tolerance(gn_loose_tolerance(map), k) *
                          (geometry == GN_ABSOLUTE ? 1.5f : 0.5f),
             .ratio = m->ratio,
             .cell = k->cell,
@@ -139,25 +167,62 @@ static bool are_alike(const camera *a, const camera *b, double reach)
     return distance(a->position, b->position) < reach && length(turn) < 2 * GN_DEGREE;
 }
 
-// Takes the matches.
-static void consider(search *s, camera pose, GArray *matches, double reach)
+static bool is_known(const search *s, const camera *pose, double reach)
 {
-    gn_location tried = {pose, matches, gn_coverage_of_matches(s->map, s->frame, matches)};
-    DEBUG2("    pose at %.3f %.3f %.3f: %u inliers cover %.3f\n", pose.position.x, pose.position.y,
-           pose.position.z, matches->len, tried.coverage);
-    if (matches->len < MIN_INLIERS) {
-        gn_location_clear(&tried);
+    for (int i = 0; i < s->count; i++)
+        if (are_alike(pose, &s->tried[i].camera, reach))
+            return true;
+    return false;
+}
+
+// Takes the matches, which are the pose's inliers.
+static void enter(search *s, camera pose, GArray *matches, double reach)
+{
+    if (matches->len < MIN_INLIERS || is_known(s, &pose, reach)) {
+        g_array_unref(matches);
         return;
     }
-    const bool is_other = s->best.matches && !are_alike(&pose, &s->best.camera, reach);
-    tried.rival = MAX(s->best.rival, is_other ? MIN(tried.coverage, s->best.coverage) : 0);
-    if (tried.coverage > s->best.coverage) {
-        gn_location_clear(&s->best);
-        s->best = tried;
-    } else {
-        s->best.rival = tried.rival;
-        gn_location_clear(&tried);
+    const double coverage = gn_coverage_of_matches(s->map, s->frame, matches);
+    s->tried[s->count++] = (gn_location){pose, matches, coverage};
+    s->coverage = MAX(s->coverage, coverage);
+}
+
+static bool has_turned_far(const search *s, const camera *pose)
+{
+    const mat3 from = s->map->frames[s->reference].view.camera.rotation;
+    return length(rotation_vector(product(transposed(from), pose->rotation))) > 1.2;
+}
+
+// A false pose that sees each feature's twin from nearly the same angle can cover several times as
+// much as the true one, so the forecast counts for that much.
+static double merit_of(const search *s, const gn_location *location)
+{
+    if (!s->forecast)
+        return location->coverage;
+    const double off = gn_surprise_of(s->forecast, location->camera.position);
+    return location->coverage * (1 + TUNE("prior", 5) * exp(-off * off / 2)) /
+           (1 + has_turned_far(s, &location->camera));
+}
+
+static gn_location finish_search(search *s)
+{
+    gn_location best = {0};
+    int chosen = 0;
+    for (int i = 1; i < s->count; i++)
+        chosen = merit_of(s, &s->tried[i]) > merit_of(s, &s->tried[chosen]) ? i : chosen;
+    if (s->count)
+        best = s->tried[chosen];
+    for (int i = 0; i < s->count; i++) {
+        DEBUG2("    %.3f %.3f %.3f: %u cover %.3f merit %.3f\n", s->tried[i].camera.position.x,
+               s->tried[i].camera.position.y, s->tried[i].camera.position.z,
+               s->tried[i].matches->len, s->tried[i].coverage, merit_of(s, &s->tried[i]));
+        if (i == chosen)
+            continue;
+        best.repetition = MAX(best.repetition, s->tried[i].coverage / best.coverage);
+        best.rivalry = MAX(best.rivalry, merit_of(s, &s->tried[i]) / merit_of(s, &best));
+        gn_location_clear(&s->tried[i]);
     }
+    return best;
 }
 
 // `slack` is how many tolerances the pose may be off by.
@@ -165,18 +230,18 @@ static void try_absolute(search *s, camera pose, double slack)
 {
     const gn_map *map = s->map;
     const double reach = 0.03 * map->frames[s->reference].depth;
-    if (s->best.matches && are_alike(&pose, &s->best.camera, reach))
+    if (is_known(s, &pose, reach))
         return;
     GArray *matches = NULL;
     for (;; slack = 2.5) {
         const gn_view view = {map->frames[s->frame].view.features, pose};
-        matches = match_landmarks(&view, s->landmarks, widened(map->tolerance, slack));
+        matches = match_landmarks(&view, s->landmarks, widened(gn_loose_tolerance(map), slack));
         refine_and_sift(s, GN_ABSOLUTE, &pose, matches);
         if (slack <= 2.5)
             break;
         g_array_unref(matches);
     }
-    consider(s, pose, matches, reach);
+    enter(s, pose, matches, reach);
 }
 
 static GArray *without_fixed(const search *s, const GArray *matches)
@@ -230,10 +295,35 @@ static GArray *through_reference(const search *s, const GArray *matches)
     return to_points;
 }
 
-gn_location gn_locate(const gn_map *map, int frame, int reference, const GArray *matches,
-                      const vec3 *expected)
+// The true pose may have too few matches to be drawn. But a repeating pattern gives a false place
+// the right rotation, with which the landmarks can be looked for from where the camera should be.
+static void try_forecast(search *s)
 {
-    search s = {map, frame, reference};
+    const gn_location *guide = NULL;
+    for (const gn_location *l = s->tried; l < s->tried + s->count; l++) {
+        if (gn_surprise_of(s->forecast, l->camera.position) < 1)
+            return;
+        if (!guide || (has_turned_far(s, &guide->camera) && !has_turned_far(s, &l->camera)))
+            guide = l;
+    }
+    if (!guide ||
+        (s->count == 1 && s->coverage > 0.8 * gn_coverage_of_points(s->map, s->reference)))
+        return;
+    const gn_view view = {s->map->frames[s->frame].view.features,
+                          {guide->camera.rotation, s->forecast->position}};
+    g_autoptr(GArray) matches =
+        match_landmarks(&view, s->landmarks, (gn_tolerance){TUNE("wide", 10) * GN_DEGREE, 0});
+    g_auto(gn_pose_problem) problem = problem_of(s, GN_ABSOLUTE, matches);
+    problem.reference = view.camera;
+    camera poses[2];
+    for (int i = 0, count = gn_ransac(&problem, poses, 2); i < count; i++)
+        try_absolute(s, poses[i], 2.5);
+}
+
+gn_location gn_locate(const gn_map *map, int frame, int reference, const GArray *matches,
+                      const gn_forecast *forecast)
+{
+    search s = {map, frame, reference, .forecast = forecast};
     g_autoptr(GArray) to_points = through_reference(&s, matches);
     g_auto(gn_pose_problem) points = problem_of(&s, GN_ABSOLUTE, to_points);
     g_autoptr(GArray) landmarks = s.landmarks = landmarks_around(map, reference);
@@ -241,15 +331,13 @@ gn_location gn_locate(const gn_map *map, int frame, int reference, const GArray 
     for (int i = 0, count = gn_ransac(&points, poses, HYPOTHESES); i < count; i++)
         try_absolute(&s, poses[i], 2.5);
     // Across a wide step few matches have a point, and the others tell more.
-    if (s.best.coverage < 0.1 && points.count > 3)
+    if (s.coverage < 0.1 && points.count > 3)
         for (int i = 0, count = find_relative(&s, matches, poses); i < count; i++)
             if (fit_baseline(&points, &poses[i]))
                 try_absolute(&s, poses[i], 4);
-    // A repeating pattern gives a wrong place the right rotation.
-    if (expected && s.best.matches &&
-        distance(*expected, s.best.camera.position) > 0.1 * map->frames[reference].depth)
-        try_absolute(&s, (camera){s.best.camera.rotation, *expected}, 8);
-    return s.best;
+    if (forecast)
+        try_forecast(&s);
+    return finish_search(&s);
 }
 
 static void keep_parallax(const search *s, const gn_location *location)
@@ -276,9 +364,10 @@ gn_location gn_locate_relative(const gn_map *map, int frame, int reference, cons
             gn_match_epipolar(&view, &map->frames[reference].view, GN_MAX_FEATURES, map->tolerance);
         GArray *moved = without_fixed(&s, guided);
         refine_and_sift(&s, GN_RELATIVE, &poses[i], moved);
-        consider(&s, poses[i], moved, 0.2);
+        enter(&s, poses[i], moved, 0.2);
     }
-    if (s.best.matches)
-        keep_parallax(&s, &s.best);
-    return s.best;
+    const gn_location location = finish_search(&s);
+    if (location.matches)
+        keep_parallax(&s, &location);
+    return location;
 }

@@ -3,15 +3,15 @@
 #include "base/memory.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
+#include "poses/locate.h"
 #include "poses/sort.h"
-#include "poses/track.h"
 #include "poses/tune.h"
 
 enum { TRIES = GN_SHORTLIST + 1, MATCHED = 2560, MAX_SEEDS = 32 };
 
 // The strengths that a link needs: where the path so far expects it, and where nothing does.
 #define EXPECTED_STRENGTH   TUNE("weak", 0.3)
-#define UNEXPECTED_STRENGTH TUNE("strong", 0.65)
+#define UNEXPECTED_STRENGTH 0.75
 // The drift that is expected, and the most that is believed, as shares of the path between.
 #define USUAL_DRIFT 0.01
 #define MAX_DRIFT   0.1
@@ -45,18 +45,20 @@ static gn_link try_link(const gn_map *map, int frame, int reference)
 {
     const gn_map_frame *a = &map->frames[frame], *b = &map->frames[reference];
     g_autoptr(GArray) matches = gn_match_all(a->view.features, b->view.features, MATCHED);
-    g_auto(gn_location) location = gn_locate(
-        map, frame, reference, matches, a->model == b->model ? &a->view.camera.position : NULL);
+    const gn_forecast forecast = {b->view.camera.position, a->view.camera.position, 0.1 * a->depth};
+    g_auto(gn_location) location =
+        gn_locate(map, frame, reference, matches, a->model == b->model ? &forecast : NULL);
     const double scale = gn_is_firm(&location) ? scale_of(map, frame, &location) : 0;
     if (!scale)
         return (gn_link){0};
     gn_link link =
         gn_link_of(map, frame, reference, (gn_stance){location.camera, scale * a->depth});
-    link.strength = location.coverage / gn_coverage_of_points(map, frame);
+    link.strength = a->model == b->model ? location.coverage / gn_coverage_of_points(map, frame)
+                                         : gn_strength_of(map, frame, reference, &location);
     DEBUG("link %d (%d) to %d (%d): %u inliers, strength %.2f, cover %.2f rival %.2f, %.2f depths "
           "away, drift %.3f\n",
           frame, a->model, reference, b->model, location.matches->len, link.strength,
-          location.coverage, location.rival, length(link.stance.camera.position),
+          location.coverage, location.rivalry, length(link.stance.camera.position),
           distance(a->view.camera.position, location.camera.position) / b->depth);
     return link;
 }
@@ -87,16 +89,16 @@ static bool link_to_other_models(void *context, size_t index, G_GNUC_UNUSED int 
     const int frame = (int)index, model = map->frames[frame].model;
     gn_link *found = s->found + index * TRIES;
     gn_shortlist list = {0};
-    for (int other = 0; is_key_pick(map, frame) && other < model; other++)
-        if (is_key_pick(map, other))
+    for (int other = 0; is_key_pick(map, frame) && other < frame; other++)
+        if (is_key_pick(map, other) && map->frames[other].model != model)
             gn_shortlist_offer(&list, s->signatures, frame, other);
     for (int i = 0; i < list.count; i++)
         *found++ = try_link(map, frame, list.frames[i]);
     // Where tracking was lost, the two ends are likely to be near.
     int before = frame - 1;
-    while (model == frame && before >= 0 && !map->frames[before].key)
+    while (map->frames[frame].key && before >= 0 && !map->frames[before].key)
         before--;
-    if (model == frame && before >= 0)
+    if (map->frames[frame].key && before >= 0 && map->frames[before].model != model)
         *found = try_link(map, frame, before);
     gn_advance(map->monitor, &s->progress, 1);
     return gn_proceed(map->monitor, err);
@@ -151,8 +153,7 @@ bool gn_merge_models(gn_map *map, const gn_signature *signatures, GArray *joints
     if (!collect(&(search){map, signatures}, link_to_other_models, links, err))
         return false;
     g_array_sort(links, by_falling_strength);
-    for (unsigned i = 0; i < links->len && GN_LINK(links, i)->strength >= UNEXPECTED_STRENGTH;
-         i++) {
+    for (unsigned i = 0; i < links->len && GN_LINK(links, i)->strength >= GN_CONVINCING; i++) {
         const gn_link *link = GN_LINK(links, i);
         const int from = map->frames[link->frame].model, to = map->frames[link->reference].model;
         if (!gn_proceed(map->monitor, err))
@@ -235,7 +236,9 @@ bool gn_find_loops(const gn_map *map, int model, const gn_signature *signatures,
             s.odometer[i] = s.odometer[last] +
                             distance(map->frames[i].view.camera.position,
                                      map->frames[last].view.camera.position) +
-                            (map->frames[i].parent == GN_NONE ? 4 * map->frames[i].depth : 0);
+                            (map->frames[i].parent != last && map->frames[last].parent != i
+                                 ? 4 * map->frames[i].depth
+                                 : 0);
         last = i;
     }
     const bool ok = collect(&s, link_within_model, loops, err);

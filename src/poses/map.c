@@ -11,7 +11,7 @@
 bool gn_map_init(gn_map *map, const gn_solver_params *params, gn_error *err)
 {
     *map = (gn_map){
-        .tolerance = {.floor = TUNE("floor", 0.25) * GN_DEGREE, .factor = TUNE("factor", 3.5)},
+        .tolerance = GN_LOOSE_TOLERANCE,
         .workers = gn_workers(params->workers),
         .monitor = params->monitor,
     };
@@ -148,11 +148,49 @@ static void absorb(gn_map *map, gn_map_point *point, gn_ref ref)
     point_refs_at(map, point, (int32_t)(point - map->points));
 }
 
+// The logarithms of the depths that a frame's points have in one cell.
+typedef struct relief {
+    float count, sum, squares;
+} relief;
+
+static float log_depth(const gn_map *map, int frame, const gn_map_point *point)
+{
+    return logf((float)squared(sub(point->position, map->frames[frame].view.camera.position))) / 2;
+}
+
+static void measure_relief(const gn_map *map, int frame, relief cells[GN_CELLS])
+{
+    const gn_features *features = map->frames[frame].view.features;
+    for (int i = 0; i < features->count; i++) {
+        const gn_map_point *point = gn_map_point_of(map, frame, i);
+        if (!point || point->count < TUNE("rcount", 2))
+            continue;
+        const float depth = log_depth(map, frame, point);
+        relief *r = &cells[features->keypoints[i].cell];
+        *r = (relief){r->count + 1, r->sum + depth, r->squares + depth * depth};
+    }
+}
+
+// Twins in a pattern that repeats along the path make ghosts, far before or behind the surface.
+static bool is_ghost(const gn_map *map, const relief cells[GN_CELLS], gn_ref ref,
+                     const gn_map_point *point)
+{
+    const relief *r = &cells[gn_map_keypoint(map, ref)->cell];
+    if (r->count < TUNE("rmin", 2))
+        return false;
+    const float mean = r->sum / r->count, variance = MAX(r->squares / r->count - mean * mean, 0);
+    return fabsf(log_depth(map, gn_frame_of(ref), point) - mean) >
+           TUNE("g0", 0.3) + TUNE("g1", 2) * sqrtf(variance);
+}
+
 bool gn_map_join(gn_map *map, int a, int b, const GArray *matches, gn_error *err)
 {
     if (!gn_grow(&map->points, &map->capacity, map->point_count + matches->len + 1,
                  sizeof *map->points, err))
         return false;
+    relief of_a[GN_CELLS] = {0}, of_b[GN_CELLS] = {0};
+    measure_relief(map, a, of_a);
+    measure_relief(map, b, of_b);
     for (unsigned i = 0; i < matches->len; i++) {
         const gn_match *m = GN_MATCH(matches, i);
         const gn_ref in_a = gn_ref_of(a, m->a), in_b = gn_ref_of(b, m->b);
@@ -165,7 +203,11 @@ bool gn_map_join(gn_map *map, int a, int b, const GArray *matches, gn_error *err
             point = &map->points[map->point_count];
             *point = (gn_map_point){.count = 1, .refs = {in_a}};
             absorb(map, point, in_b);
-            map->point_count += point->count > 1;
+            if (point->count < 2 || is_ghost(map, of_a, in_a, point) ||
+                is_ghost(map, of_b, in_b, point))
+                gn_map_delete(map, point);
+            else
+                map->point_count++;
         }
     }
     return true;

@@ -38,9 +38,10 @@ typedef struct gn_map_frame {
     // A key frame adds observations to the points. Any other is too near one to tell more, and its
     // `points` are only what it saw when it was located.
     bool key;
-    int parent;      // The key frame that it was located from, or GN_NONE.
-    double depth;    // The median distance of its points, which is its measure of length.
-    int32_t *points; // For each feature, or GN_NONE.
+    int parent;        // The key frame that it was located from, or GN_NONE.
+    double depth;      // The median distance of its points, which is its measure of length.
+    double repetition; // How nearly false poses fitted around it; see gn_location.
+    int32_t *points;   // For each feature, or GN_NONE.
 } gn_map_frame;
 
 typedef struct gn_map {
@@ -48,11 +49,20 @@ typedef struct gn_map {
     int frame_count;
     gn_map_point *points;
     size_t point_count, capacity;
-    gn_tolerance tolerance; // Of an observation.
+    gn_tolerance tolerance; // Of an observation, fitted to the errors that were last seen.
     int32_t *slots;         // Room for an index for each frame, all GN_NONE between uses.
     int workers;
     const gn_monitor *monitor;
 } gn_map;
+
+// The tolerance before anything is known. It is also the least for finding a pose.
+#define GN_LOOSE_TOLERANCE ((gn_tolerance){.floor = 0.25 * GN_DEGREE, .factor = 3.5})
+
+static inline gn_tolerance gn_loose_tolerance(const gn_map *map)
+{
+    return (gn_tolerance){MAX(map->tolerance.floor, GN_LOOSE_TOLERANCE.floor),
+                          MAX(map->tolerance.factor, GN_LOOSE_TOLERANCE.factor)};
+}
 
 bool gn_map_init(gn_map *map, const gn_solver_params *params, gn_error *err);
 void gn_map_clear(gn_map *map); // Accepts a zeroed one.
@@ -79,7 +89,7 @@ static inline bool gn_has_moved(const gn_map *map, gn_ref a, gn_ref b)
 {
     const gn_keypoint *p = gn_map_keypoint(map, a), *q = gn_map_keypoint(map, b);
     return squared(sub(vec_of_floats(p->ray), vec_of_floats(q->ray))) >
-           gn_squared_tolerance(map->tolerance, p);
+           gn_squared_tolerance(GN_LOOSE_TOLERANCE, p);
 }
 
 static inline bool gn_is_seen_by(const gn_map_point *point, const int *frames, int count)

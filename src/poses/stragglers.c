@@ -8,6 +8,8 @@
 
 enum { BATCH = 32, MAX_ROUNDS = 8, MAX_GAP = 16 };
 
+#define NEIGHBOUR_STRENGTH 0.4
+
 typedef struct search {
     gn_map *map;
     int model;
@@ -17,7 +19,7 @@ typedef struct search {
     int count, adopted;
 } search;
 
-// A frame that is no neighbour must explain this share of what the reference's points cover.
+// `least` is the strength that it needs.
 static void try_reference(search *s, size_t index, int reference, double least)
 {
     const gn_map *map = s->map;
@@ -27,9 +29,9 @@ static void try_reference(search *s, size_t index, int reference, double least)
                      2 * GN_COARSE_FEATURES);
     g_auto(gn_location) location = gn_locate(map, frame, reference, matches, NULL);
     DEBUG("straggler %d from %d: cover %.3f of %.3f, rival %.3f\n", frame, reference,
-          location.coverage, gn_coverage_of_points(map, reference), location.rival);
+          location.coverage, gn_coverage_of_points(map, reference), location.rivalry);
     if (!gn_is_firm(&location) || location.coverage <= s->locations[index].coverage ||
-        location.coverage < least * gn_coverage_of_points(map, reference))
+        (least && gn_strength_of(map, frame, reference, &location) < least))
         return;
     gn_location_clear(&s->locations[index]);
     s->locations[index] = location;
@@ -60,13 +62,13 @@ static bool locate_one(void *context, size_t index, G_GNUC_UNUSED int worker, gn
     }
     for (int step = -1; step <= 1; step += 2)
         if (neighbour_of(s, frame, step) != GN_NONE)
-            try_reference(s, index, neighbour_of(s, frame, step), TUNE("near", 0.4));
+            try_reference(s, index, neighbour_of(s, frame, step), NEIGHBOUR_STRENGTH);
     gn_shortlist list = {0};
     for (int other = 0; !s->locations[index].matches && other < map->frame_count; other++)
         if (gn_is_key_of(map, other, s->model) && !map->frames[other].bridge)
             gn_shortlist_offer(&list, s->signatures, frame, other);
     for (int i = 0; i < list.count; i++)
-        try_reference(s, index, list.frames[i], TUNE("strong", 0.65));
+        try_reference(s, index, list.frames[i], GN_CONVINCING);
     return gn_proceed(map->monitor, err);
 }
 

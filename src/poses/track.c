@@ -24,12 +24,6 @@ typedef struct tracker {
     gn_progress progress;
 } tracker;
 
-bool gn_is_firm(const gn_location *location)
-{
-    return location->matches && location->matches->len >= 20 && location->coverage >= 0.025 &&
-           location->rival < TUNE("rival", 0.9) * location->coverage;
-}
-
 static bool is_new_view(const gn_map *map, int index, const gn_location *location)
 {
     const gn_map_frame *frame = &map->frames[index], *key = &map->frames[frame->parent];
@@ -114,11 +108,13 @@ static bool has_features(const gn_map *map, int frame)
 // Parallax must be seen all round, or it is that of something which moves.
 static bool can_start(const gn_map *map, int frame, const gn_location *location)
 {
-    if (!gn_is_firm(location) || location->matches->len < 40)
+    // Between stills nothing says which of two rival poses is the true one.
+    if (!gn_is_firm(location) || location->matches->len < 40 ||
+        (isnan(map->frames[frame].moment.time) && location->repetition > TUNE("startrep", 0.4)))
         return false;
     const double moving = gn_coverage_of_matches(map, frame, location->matches);
     DEBUG("start with %d: %u with parallax cover %.3f of %.3f, rival %.3f\n", frame,
-          location->matches->len, moving, location->coverage, location->rival);
+          location->matches->len, moving, location->coverage, location->rivalry);
     return moving > 0.2 || (moving > 0.4 * location->coverage && moving > 0.06);
 }
 
@@ -129,6 +125,7 @@ static bool start_model(const tracker *t, int first, int end, int *next, gn_erro
     gn_map *map = t->map;
     gn_map_frame *frames = map->frames;
     *next = first + 1;
+    map->tolerance = GN_LOOSE_TOLERANCE;
     for (int i = first + 1, misses = 0; i < end && misses < MAX_MISSES && i < *next + MAX_GAP;
          i++) {
         if (!gn_proceed(map->monitor, err))
@@ -141,11 +138,15 @@ static bool start_model(const tracker *t, int first, int end, int *next, gn_erro
             frames[first].model = frames[i].model = frames[i].parent = first;
             frames[first].key = frames[i].key = true;
             frames[i].view.camera = location.camera;
+            frames[first].repetition = frames[i].repetition = 2 * location.repetition;
             *next = i;
-            const bool ok = gn_map_join(map, i, first, location.matches, err) && grow(map, i, err);
+            const bool ok = gn_map_join(map, i, first, location.matches, err) &&
+                            gn_adjust_around(map, i, err) && grow(map, i, err);
             gn_map_measure_depth(map, first);
             return ok;
         }
+        if (location.repetition > 0.4 && location.matches->len >= 100)
+            break;
         if (matches->len < 100 || gn_coverage_of_matches(map, i, matches) < 0.1) {
             misses++;
             continue;
@@ -158,90 +159,131 @@ static bool start_model(const tracker *t, int first, int end, int *next, gn_erro
 }
 
 // The time between two frames of a walk, in seconds or else in frames.
-static double time_between(const gn_map *map, int earlier, int later)
+static double time_between(const gn_map *map, int a, int b)
 {
-    const double time = map->frames[later].moment.time - map->frames[earlier].moment.time;
-    return isnan(time) ? later - earlier : MAX(time, 1e-3);
+    const double time = map->frames[b].moment.time - map->frames[a].moment.time;
+    return isnan(time) ? abs(b - a) : MAX(fabs(time), 1e-3);
 }
 
+// What is known of the camera's motion. The peaks fade from frame to frame.
 typedef struct course {
-    int before, last; // The two frames that were located last.
-    double speed;     // The highest of late.
+    int last; // The frame that was located last.
+    vec3 velocity;
+    double speed;      // At its peak.
+    double surprise;   // The velocity's change from step to step, at its peak.
+    double repetition; // At its peak.
 } course;
 
-static vec3 velocity_of(const gn_map *map, const course *c)
+static vec3 position_of(const gn_map *map, int frame)
 {
-    return scaled(
-        sub(map->frames[c->last].view.camera.position, map->frames[c->before].view.camera.position),
-        1 / time_between(map, c->before, c->last));
+    return map->frames[frame].view.camera.position;
 }
 
-// A video's camera cannot leap. Where it seems to, there is a cut or a like place.
-static bool is_within_reach(const gn_map *map, const course *c, int frame, vec3 position)
+static void steer(const gn_map *map, course *c, int frame, double repetition)
+{
+    const vec3 velocity = scaled(sub(position_of(map, frame), position_of(map, c->last)),
+                                 1 / time_between(map, c->last, frame));
+    *c = (course){
+        .last = frame,
+        .velocity = velocity,
+        .speed = MAX(0.9 * c->speed, length(velocity)),
+        .surprise = c->speed ? MAX(0.6 * c->surprise, distance(velocity, c->velocity)) : 0,
+        .repetition = MAX(0.8 * c->repetition, repetition),
+    };
+}
+
+static gn_forecast forecast_for(const gn_map *map, const course *c, int frame)
+{
+    const double time = time_between(map, c->last, frame);
+    return (gn_forecast){
+        position_of(map, c->last), add(position_of(map, c->last), scaled(c->velocity, time)),
+        (0.2 * c->speed + 0.3 * c->surprise) * time + 0.01 * map->frames[c->last].depth};
+}
+
+// A video's camera cannot leap: where it seems to, there is a cut or a like place. Stills may, but
+// not where the scene repeats itself.
+static bool is_within_reach(const gn_map *map, const course *c, int frame,
+                            const gn_location *location)
 {
     const gn_map_frame *last = &map->frames[c->last];
+    const double time = time_between(map, c->last, frame);
+    const double step = distance(location->camera.position, last->view.camera.position);
+    const gn_forecast forecast = forecast_for(map, c, frame);
+    const bool is_astray = gn_surprise_of(&forecast, location->camera.position) > TUNE("astray", 3);
+    const bool explains_all =
+        location->coverage > TUNE("all", 0.8) * gn_coverage_of_points(map, c->last);
+    if (is_astray && !explains_all && MAX(c->repetition, location->repetition) > TUNE("rep", 0.35))
+        return false;
     return isnan(last->moment.time) ||
-           distance(position, last->view.camera.position) <
-               (2.5 * c->speed + 0.7 * last->depth) * time_between(map, c->last, frame) +
-                   0.05 * last->depth;
+           step < (2.5 * c->speed + 0.7 * last->depth) * time + 0.05 * last->depth;
 }
 
 static gn_location locate_next(const tracker *t, const course *c, int frame)
 {
     const gn_map *map = t->map;
-    const vec3 expected = add(map->frames[c->last].view.camera.position,
-                              scaled(velocity_of(map, c), time_between(map, c->last, frame)));
+    const gn_forecast forecast = forecast_for(map, c, frame);
     g_autoptr(GArray) matches = quick_matches(t, frame, c->last);
-    gn_location location = gn_locate(map, frame, c->last, matches, &expected);
+    gn_location location = gn_locate(map, frame, c->last, matches, &forecast);
     if (location.coverage > 0.15 || map->frames[frame].view.features->count <= QUICK_MATCH)
         return location;
     gn_location_clear(&location);
     g_autoptr(GArray) all = match_frames(map, frame, c->last, GN_MAX_FEATURES);
-    return gn_locate(map, frame, c->last, all, &expected);
+    return gn_locate(map, frame, c->last, all, &forecast);
 }
 
-// Follows a model from its second key frame, and leaves `*last` at the last frame located.
-static bool follow(tracker *t, int *last, int end, gn_error *err)
+// Follows a model on from its two first frames, towards `end`, and leaves `*last` at the last frame
+// that was located.
+static bool follow(tracker *t, int before, int *last, int end, gn_error *err)
 {
     gn_map *map = t->map;
-    course c = {.before = map->frames[*last].parent, .last = *last};
-    for (int i = *last + 1, misses = 0; i < end && misses < MAX_MISSES && i <= c.last + MAX_GAP;
-         i++) {
+    const int step = *last > before ? 1 : -1;
+    course c = {.last = before};
+    steer(map, &c, *last, map->frames[*last].repetition);
+    for (int i = *last + step, misses = 0;
+         i != end && misses < MAX_MISSES && abs(i - c.last) <= MAX_GAP; i += step) {
         gn_advance(map->monitor, &t->progress, MAX(i - t->progress.done, 0));
         if (!gn_proceed(map->monitor, err))
             return false;
         if (!has_features(map, i))
             continue;
-        c.speed = MAX(0.9 * c.speed, length(velocity_of(map, &c)));
         g_auto(gn_location) location = locate_next(t, &c, i);
-        const bool found =
-            gn_is_firm(&location) && is_within_reach(map, &c, i, location.camera.position);
-        DEBUG("%d from %d: %u inliers cover %.3f of %.3f, rival %.3f, step %.3f depth %.2f %s\n", i,
-              c.last, location.matches ? location.matches->len : 0, location.coverage,
-              gn_coverage_of_points(map, c.last), location.rival,
-              distance(location.camera.position, map->frames[c.last].view.camera.position),
+        const bool found = gn_is_firm(&location) && is_within_reach(map, &c, i, &location);
+        DEBUG("%d from %d: %u inliers cover %.3f of %.3f, rival %.2f rep %.2f, step %.3f off %.1f "
+              "depth %.2f %s\n",
+              i, c.last, location.matches ? location.matches->len : 0, location.coverage,
+              gn_coverage_of_points(map, c.last), location.rivalry, location.repetition,
+              distance(location.camera.position, map->frames[c.last].view.camera.position), ({
+                  gn_forecast f_ = forecast_for(map, &c, i);
+                  gn_surprise_of(&f_, location.camera.position);
+              }),
               map->frames[c.last].depth, found ? "" : "LOST");
+        // Among repeats, each frame that is passed over makes the next a worse guess.
+        if (!found && MAX(c.repetition, location.repetition) > 0.5 &&
+            time_between(map, c.last, i) > 0.5)
+            break;
         misses = found ? 0 : misses + 1;
         if (!found)
             continue;
         if (!gn_add_frame(map, i, c.last, &location, true, err))
             return false;
-        c.before = c.last;
-        *last = c.last = i;
+        steer(map, &c, *last = i, location.repetition);
+        map->frames[i].repetition = c.repetition;
     }
     return true;
 }
 
+// A model is followed both ways, since the frames before it may only have been unfit to start one.
 static bool track_walk(tracker *t, int first, int end, gn_error *err)
 {
-    for (int next; first < end; first = next) {
+    for (int next, taken = first - 1; first < end; first = next) {
         if (!start_model(t, first, end, &next, err))
             return false;
         if (t->map->frames[first].model == GN_NONE)
             continue;
-        if (!follow(t, &next, end, err))
+        const int second = next;
+        if (!follow(t, first, &next, end, err) || !follow(t, second, &first, taken, err))
             return false;
-        next++;
+        taken = next++;
     }
     return true;
 }

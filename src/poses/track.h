@@ -10,6 +10,3 @@ bool gn_track(gn_map *map, gn_error *err);
 // `may_grow`, it becomes one and adds points.
 bool gn_add_frame(gn_map *map, int frame, int reference, const gn_location *location, bool may_grow,
                   gn_error *err);
-
-// Whether a location is firm enough to build on.
-bool gn_is_firm(const gn_location *location);

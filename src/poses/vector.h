@@ -27,12 +27,18 @@ static inline floats choose(lanes condition, floats yes, floats no)
 
 static inline floats larger(floats a, floats b)
 {
+#if GN_VECTOR_BYTES == 64
+    return _mm512_max_ps(a, b);
+#elif GN_VECTOR_BYTES == 32
+    return _mm256_max_ps(a, b);
+#else
     return choose(a > b, a, b);
+#endif
 }
 
 static inline floats smaller(floats a, floats b)
 {
-    return choose(a < b, a, b);
+    return -larger(-a, -b);
 }
 
 static inline floats magnitude(floats v)
