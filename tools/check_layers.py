@@ -44,6 +44,7 @@ LAYERS = """
     src/capture/store/ include/gnomon/capture.h include/gnomon/overview.h
     src/capture/run/
     src/capture/outputs/
+    src/capture/stages/drops/
     src/capture/stages/extract/
     src/capture/overview/
     src/capture/stages/cubemap/

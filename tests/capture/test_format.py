@@ -57,7 +57,7 @@ def test_it_can_be_added_to(released, tmp_path):
     assert before.items() <= released.stamps().items() and not (released / "kept").exists()
     assert len(released.names("04_colmap/masks/R")) == len(released.names()) == 5
     assert read(released / "04_colmap/images/F/walk_000004.jpg").shape == (16, 16, 3)
-    assert json.loads((released / "gnomon.json").read_text())["format"] == 1
+    assert json.loads((released / "gnomon.json").read_text())["format"] == 2
 
 
 def test_it_tells_our_files_from_the_users(released):
@@ -69,7 +69,7 @@ def test_it_tells_our_files_from_the_users(released):
 @pytest.mark.parametrize("command", ["all", "rig"])
 def test_a_newer_version_is_refused_untouched(released, command):
     record = released / "gnomon.json"
-    record.write_text(record.read_text().replace('"format": 1', '"format": 2'))
+    record.write_text(record.read_text().replace('"format": 1', '"format": 3'))
     before = everything(released.path)
-    assert "format version 2 needs a newer Gnomon" in released.run(command, code=1)
+    assert "format version 3 needs a newer Gnomon" in released.run(command, code=1)
     assert everything(released.path) == before

@@ -1,10 +1,9 @@
 #include "capture/outputs/layers.h"
 
-void gn_layer_clear(gn_layer *layer)
+static void clear_layer(void *layer)
 {
-    g_free(layer->path);
-    gn_image_free(&layer->image);
-    gn_region_clear(&layer->region);
+    gn_image_free(&((gn_layer *)layer)->image);
+    gn_region_clear(&((gn_layer *)layer)->region);
 }
 
 static gn_layer *layer_at(const gn_layers *layers, unsigned index)
@@ -12,46 +11,54 @@ static gn_layer *layer_at(const gn_layers *layers, unsigned index)
     return &g_array_index(layers->all, gn_layer, index);
 }
 
-static bool add(gn_run *run, gn_layers *layers, const char *path, gn_error *err)
+static void append(const gn_project *project, gn_layers *layers, const char *path, gn_hash content)
+{
+    g_array_append_vals(layers->all, &(gn_layer){gn_project_path(project, path)}, 1);
+    layers->identity = gn_hash_pair(layers->identity, content);
+}
+
+static bool add(gn_project *project, gn_layers *layers, const char *path, gn_error *err)
 {
     gn_file_state state;
-    if (!gn_project_inspect(run->project, path, &state, err))
+    if (!gn_project_inspect(project, path, &state, err))
         return false;
     if (state.owner == GN_MISSING || layers->repainted)
         return true;
     if (state.owner == GN_EDITED)
         *layers = (gn_layers){g_array_set_size(layers->all, 0), .repainted = true};
-    g_array_append_vals(layers->all, &(gn_layer){g_strdup(path)}, 1);
-    layers->identity = gn_hash_pair(layers->identity, state.content);
+    append(project, layers, path, state.content);
     return true;
 }
 
 // What the footage never showed is excluded even where a mask has been repainted.
-static bool add_coverage(gn_run *run, gn_layers *layers, const char *stem, gn_error *err)
+static bool add_coverage(gn_project *project, gn_layers *layers, const char *stem, gn_error *err)
 {
-    g_autofree char *path = gn_subject_path(run, GN_COVERAGE_FOLDER, stem, NULL, "png");
+    const char *path = gn_text(project, GN_COVERAGE_FOLDER "/%s.png", stem);
     gn_file_state state;
-    if (!gn_project_inspect(run->project, path, &state, err))
+    if (!gn_project_inspect(project, path, &state, err))
         return false;
-    if (state.owner != GN_MISSING) {
-        g_array_append_vals(layers->all, &(gn_layer){g_steal_pointer(&path)}, 1);
-        layers->identity = gn_hash_pair(layers->identity, state.content);
-    }
+    if (state.owner != GN_MISSING)
+        append(project, layers, path, state.content);
     return true;
 }
 
-bool gn_layers_gather(gn_run *run, const gn_subject *subject, gn_layers *layers, gn_error *err)
+const char *gn_mask_path(const gn_project *project, const char *stem, bool second)
+{
+    return gn_text(project, "%s/%s.png", second ? GN_SECOND_MASKS_FOLDER : GN_MASKS_FOLDER, stem);
+}
+
+bool gn_layers_gather(gn_project *project, const gn_frame_record *frame, gn_layers *layers,
+                      gn_error *err)
 {
     *layers = (gn_layers){g_array_new(false, false, sizeof(gn_layer))};
-    g_array_set_clear_func(layers->all, (GDestroyNotify)gn_layer_clear);
-    g_autofree char *first = gn_subject_path(run, GN_MASKS_FOLDER, subject->stem, NULL, "png");
-    g_autofree char *second =
-        gn_subject_path(run, GN_SECOND_MASKS_FOLDER, subject->stem, NULL, "png");
-    bool ok = add(run, layers, first, err) && add(run, layers, second, err);
-    for (unsigned i = 0; ok && subject->masks && i < subject->masks->len; i++)
-        ok = g_str_equal(subject->masks->pdata[i], first) ||
-             add(run, layers, subject->masks->pdata[i], err);
-    return ok && add_coverage(run, layers, subject->stem, err);
+    g_array_set_clear_func(layers->all, clear_layer);
+    const char *first = gn_mask_path(project, frame->stem, false);
+    bool ok = add(project, layers, first, err) &&
+              add(project, layers, gn_mask_path(project, frame->stem, true), err);
+    for (unsigned i = 0; ok && frame->masks && i < frame->masks->len; i++)
+        ok = g_str_equal(frame->masks->pdata[i], first) ||
+             add(project, layers, frame->masks->pdata[i], err);
+    return ok && add_coverage(project, layers, frame->stem, err);
 }
 
 void gn_layers_clear(gn_layers *layers)
@@ -59,31 +66,30 @@ void gn_layers_clear(gn_layers *layers)
     g_clear_pointer(&layers->all, g_array_unref);
 }
 
-void gn_layers_offer(gn_layers *layers, gn_layer *written)
+void gn_layers_offer(gn_layers *layers, const char *path, gn_image *image)
 {
-    for (unsigned i = 0; written->image.data && i < layers->all->len; i++) {
-        if (g_str_equal(layer_at(layers, i)->path, written->path)) {
-            layer_at(layers, i)->image = written->image;
-            written->image = (gn_image){0};
+    for (unsigned i = 0; image->data && i < layers->all->len; i++) {
+        if (g_str_equal(layer_at(layers, i)->path, path)) {
+            layer_at(layers, i)->image = *image;
+            *image = (gn_image){0};
         }
     }
 }
 
-static const gn_layer *load(gn_run *run, gn_layers *layers, unsigned index, gn_error *err)
+static const gn_layer *load(gn_layers *layers, unsigned index, gn_error *err)
 {
     gn_layer *layer = layer_at(layers, index);
-    g_autofree char *path = gn_project_path(run->project, layer->path);
-    if (!layer->image.data && !gn_mask_read(path, &layer->image, err))
+    if (!layer->image.data && !gn_mask_read(layer->path, &layer->image, err))
         return NULL;
     if (!layer->region.spans)
         layer->region = gn_region_of(&layer->image, true);
     return layer;
 }
 
-bool gn_layers_paint(gn_run *run, gn_layers *layers, const gn_image *mask, gn_error *err)
+bool gn_layers_paint(gn_layers *layers, const gn_image *mask, gn_error *err)
 {
     for (unsigned i = 0; i < layers->all->len; i++) {
-        const gn_layer *layer = load(run, layers, i, err);
+        const gn_layer *layer = load(layers, i, err);
         if (!layer)
             return false;
         gn_region_paint(&layer->region, (gn_brush){GN_EXCLUDED}, mask);
@@ -100,26 +106,19 @@ static void unite(const gn_image *mask, const gn_image *other)
 }
 
 // Most faces show nobody, and are not sampled at all.
-bool gn_layers_project(gn_run *run, gn_layers *layers, const gn_pinhole *view, gn_image *mask,
-                       gn_error *err)
+bool gn_layers_project(const gn_machine *machine, gn_layers *layers, const gn_pinhole *view,
+                       gn_image *mask, gn_error *err)
 {
     if (!gn_mask_blank(mask, view->size, view->size, err))
         return false;
     for (unsigned i = 0; i < layers->all->len; i++) {
-        const gn_layer *layer = load(run, layers, i, err);
+        const gn_layer *layer = load(layers, i, err);
         g_auto(gn_image) part = {0};
         if (layer && !gn_region_may_show(&layer->region, view))
             continue;
-        if (!layer || !gn_pinhole_mask(&run->machine, &layer->image, view, &part, err))
+        if (!layer || !gn_pinhole_mask(machine, &layer->image, view, &part, err))
             return false;
         unite(mask, &part);
     }
     return true;
-}
-
-bool gn_mask_write(gn_run *run, const gn_output *output, const gn_image *mask, gn_error *err)
-{
-    g_auto(gn_bytes) file = {0};
-    return gn_image_encode(mask, &(gn_image_write_params){GN_FORMAT_PNG}, &file, err) &&
-           gn_project_write(run->project, output, file.data, file.size, err);
 }

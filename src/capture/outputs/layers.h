@@ -2,19 +2,13 @@
 #pragma once
 
 #include "capture/outputs/region.h"
-#include "capture/outputs/subjects.h"
-
-// Where ours goes when a file of the user's has its name.
-#define GN_SECOND_MASKS_FOLDER GN_MASKS_FOLDER "/auto"
+#include "capture/store/frames.h"
 
 typedef struct gn_layer {
-    char *path;
-    gn_image image; // These two are read when first needed.
+    const char *path; // As the system takes it.
+    gn_image image;   // These two are read when first needed.
     gn_region region;
 } gn_layer;
-
-void gn_layer_clear(gn_layer *layer);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_layer, gn_layer_clear)
 
 typedef struct gn_layers {
     GArray *all;
@@ -22,19 +16,20 @@ typedef struct gn_layers {
     bool repainted; // The one layer is a mask of ours that the user has edited, and stands alone.
 } gn_layers;
 
-bool gn_layers_gather(gn_run *run, const gn_subject *subject, gn_layers *layers, gn_error *err);
+// Where our mask of a frame is or, if `second`, where it is when the user's has that name.
+const char *gn_mask_path(const gn_project *project, const char *stem, bool second);
+
+bool gn_layers_gather(gn_project *project, const gn_frame_record *frame, gn_layers *layers,
+                      gn_error *err);
 void gn_layers_clear(gn_layers *layers); // Accepts zeroed ones.
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_layers, gn_layers_clear)
 
-// Spares the reading of a layer that has just been written. May take the image.
-void gn_layers_offer(gn_layers *layers, gn_layer *written);
+// Takes the image of the layer at this whole path, if there is one, which spares reading it.
+void gn_layers_offer(gn_layers *layers, const char *path, gn_image *image);
 
 // Excludes, from a mask of any size, what the layers exclude.
-bool gn_layers_paint(gn_run *run, gn_layers *layers, const gn_image *mask, gn_error *err);
+bool gn_layers_paint(gn_layers *layers, const gn_image *mask, gn_error *err);
 
 // Allocates their projection.
-bool gn_layers_project(gn_run *run, gn_layers *layers, const gn_pinhole *view, gn_image *mask,
-                       gn_error *err);
-
-// Encodes a mask and writes it to the project.
-bool gn_mask_write(gn_run *run, const gn_output *output, const gn_image *mask, gn_error *err);
+bool gn_layers_project(const gn_machine *machine, gn_layers *layers, const gn_pinhole *view,
+                       gn_image *mask, gn_error *err);

@@ -4,7 +4,7 @@
 
 #include "capture/media/pixels/pinhole.h"
 #include "capture/media/pixels/rotation.h"
-#include "capture/store/record.h"
+#include "capture/store/fields.h"
 
 enum { GN_EXCLUDED = 0, GN_KEPT = 255 };
 

@@ -190,7 +190,7 @@ gn_solution *gn_solution_parse(gn_mapped file, gn_error *err)
 // A power cut may leave an empty file.
 bool gn_solution_read(const gn_project *project, gn_solution **solution, gn_error *err)
 {
-    g_autofree char *path = gn_project_path(project, GN_SOLUTION_FILE);
+    const char *path = gn_project_path(project, GN_SOLUTION_FILE);
     g_auto(gn_mapped) file = {0};
     *solution = NULL;
     if (gn_project_has(project, GN_SOLUTION_FILE) && !gn_file_map(path, &file, err))
@@ -295,7 +295,7 @@ bool gn_solution_forget(gn_solution *solution, gn_record *record, gn_error *err)
     g_autofree int *places = g_new(int, count + 1);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        g_autoptr(json_t) input = gn_record_get(record, "inputs", frame_at(solution, i)->input);
+        const json_t *input = gn_record_get(record, "inputs", frame_at(solution, i)->input);
         places[i] = input || !*frame_at(solution, i)->input ? (int)kept++ : -1;
     }
     if (kept == count)

@@ -1,6 +1,6 @@
 #include "capture/outputs/walks.h"
 
-#include <math.h>
+#include "capture/store/inputs.h"
 
 // GS020007 is the second chapter of recording 7, and GOPR0007 comes before GP010007. Gives
 // "G000702" and so on, or the name itself.
@@ -29,22 +29,26 @@ static int by_time(const void *first, const void *second)
     return order ? order : gn_compare_recordings(a->stem, b->stem);
 }
 
-static gn_shot shot_of(gn_run *run, const gn_subject *subject)
+static gn_shot shot_of(const gn_project *project, const gn_frame_record *frame)
 {
-    gn_record *record = run->project->record;
-    const gn_frame_file *frame = subject->frame;
-    g_autoptr(json_t) entry = frame ? gn_record_get(record, "files", frame->path) : NULL;
-    const char *name = gn_json_text(entry, "origin"), *bar = strrchr(subject->stem, '_');
-    g_autoptr(json_t) input = gn_record_get(record, "inputs", name);
-    const bool filmed = bar && g_str_equal(gn_json_text(input, "kind"), "video");
-    g_autofree char *path = frame ? gn_project_path(run->project, frame->path) : NULL;
+    const gn_source *source = &frame->source;
+    const bool filmed = source->input && !gn_input_find(project, source->input).stills;
     gn_metadata metadata = {0};
-    if (path)
-        gn_metadata_read(path, &metadata, NULL);
-    return (gn_shot){subject->stem,    subject,
-                     g_strdup(name),   filmed ? g_ascii_strtoll(bar + 1, NULL, 10) : -1,
-                     {.time = NAN},    frame ? frame->identity : 0,
+    if (frame->path)
+        gn_metadata_read(gn_project_path(project, frame->path), &metadata, NULL);
+    return (gn_shot){frame->stem,
+                     frame,
+                     source->input ? source->input : "",
+                     filmed ? source->number : -1,
+                     {.time = source->time},
+                     source->view,
                      metadata.position};
+}
+
+static bool identify(gn_context *ctx, gn_frame_record *frame, G_GNUC_UNUSED size_t index,
+                     gn_error *err)
+{
+    return gn_frame_identify(ctx->project, frame, err);
 }
 
 static bool differ_only_in_number(const char *a, const char *b)
@@ -65,15 +69,16 @@ static bool starts_walk(const gn_shot *shots, size_t i)
            !differ_only_in_number(shots[i - 1].stem, shots[i].stem);
 }
 
-bool gn_walks_list(gn_run *run, gn_walks *walks, gn_error *err)
+bool gn_walks_list(gn_context *ctx, gn_walks *walks, gn_error *err)
 {
     *walks = (gn_walks){0};
-    if (!gn_subjects_list(run, false, &walks->subjects, err))
+    if (!(walks->frames = gn_list_frames(ctx->project, err)) ||
+        !gn_each_frame(ctx, NULL, walks->frames, 0, identify, err))
         return false;
-    walks->count = walks->subjects.all->len;
+    walks->count = walks->frames->len;
     gn_shot *shots = walks->shots = g_new(gn_shot, walks->count + 1);
     for (size_t i = 0; i < walks->count; i++)
-        shots[i] = shot_of(run, gn_subject_at(&walks->subjects, i));
+        shots[i] = shot_of(ctx->project, gn_frame_at(walks->frames, i));
     qsort(shots, walks->count, sizeof *shots, by_time);
     for (size_t i = 1; i < walks->count; i++)
         shots[i].moment.walk = shots[i - 1].moment.walk + starts_walk(shots, i);
@@ -82,9 +87,7 @@ bool gn_walks_list(gn_run *run, gn_walks *walks, gn_error *err)
 
 void gn_walks_clear(gn_walks *walks)
 {
-    for (size_t i = 0; i < walks->count; i++)
-        g_free(walks->shots[i].input);
     g_free(walks->shots);
-    gn_subjects_clear(&walks->subjects);
+    g_clear_pointer(&walks->frames, g_array_unref);
     *walks = (gn_walks){0};
 }

@@ -3,25 +3,25 @@
 
 #include <gnomon/poses.h>
 
-#include "capture/outputs/subjects.h"
+#include "capture/run/stage.h"
 
 typedef struct gn_shot {
     const char *stem;
-    const gn_subject *subject;
-    char *input;    // Its name, or "" for a frame that the user has put there.
-    int64_t number; // In its video, or -1.
+    const gn_frame_record *frame;
+    const char *input; // Its name, or "" for a frame that the user has put there.
+    int64_t number;    // In its video, or -1.
     gn_moment moment;
     gn_hash view; // Changes with what the picture shows.
     gn_position position;
 } gn_shot;
 
 typedef struct gn_walks {
-    gn_subjects subjects;
+    GArray *frames;
     gn_shot *shots; // Each walk's together, and a recording's chapters one after another.
     size_t count;
 } gn_walks;
 
-bool gn_walks_list(gn_run *run, gn_walks *walks, gn_error *err);
+bool gn_walks_list(gn_context *ctx, gn_walks *walks, gn_error *err);
 void gn_walks_clear(gn_walks *walks); // Accepts zeroed ones.
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_walks, gn_walks_clear)
 

@@ -3,7 +3,7 @@
 
 #include <gnomon/overview.h>
 
-#include "capture/run/run.h"
+#include "capture/store/project.h"
 
 gn_overview *gn_overview_of(gn_project *project, gn_error *err);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_overview, gn_overview_free)

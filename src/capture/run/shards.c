@@ -1,46 +1,35 @@
-#include "capture/run/shards.h"
-
-#include <stdio.h>
+// Runs that share a project, and the run that finishes it.
+#include "capture/run/run.h"
+#include "capture/store/inputs.h"
 
 enum { MAX_SHARDS = 100000, MAX_NAMED = 20 };
 
-static bool read_shard(const char *text, gn_shard *shard)
+bool gn_shard_parse(const char *text, gn_shard *shard, gn_error *err)
 {
     g_auto(GStrv) parts = g_strsplit(text, "/", 0);
     gint64 index, count;
     if (g_strv_length(parts) != 2 ||
         !g_ascii_string_to_signed(parts[1], 10, 1, MAX_SHARDS, &count, NULL) ||
         !g_ascii_string_to_signed(parts[0], 10, 1, count, &index, NULL))
-        return false;
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       GN_OPT("shard") " takes K/N, with K from 1 to N, not '%s'", text);
     *shard = (gn_shard){(int)index - 1, (int)count};
-    return true;
-}
-
-bool gn_shard_parse(gn_run *run, gn_error *err)
-{
-    if (!gn_options_given(run->given, "shard"))
-        return true;
-    const char *text = gn_options_text(run->given, "shard");
-    if (!read_shard(text, &run->shard))
-        return gn_fail(err, GN_ERROR_ARGUMENT, "--shard takes K/N, with K from 1 to N, not '%s'",
-                       text);
-    for (const char *const *name = (const char *[]){"forget", "drop", "restore", NULL}; *name;
-         name++)
-        if (gn_options_given(run->given, *name))
-            return gn_fail(err, GN_ERROR_ARGUMENT, "--%s needs the whole project, so not --shard",
-                           *name);
     return true;
 }
 
 bool gn_shard_mark(gn_run *run, bool finished, gn_error *err)
 {
-    gn_record *record = run->project->record;
-    g_autofree char *key = g_strdup_printf("%d/%d", run->shard.index + 1, run->shard.count);
-    if (run->shard.count)
-        return gn_record_set(record, "shards", key, json_boolean(finished), err);
-    g_autoptr(GPtrArray) keys = gn_record_keys(record, "shards", "");
-    for (unsigned i = 0; finished && run->stages[GN_STAGE_EXTRACT] && i < keys->len; i++)
-        if (!gn_record_set(record, "shards", keys->pdata[i], NULL, err))
+    gn_project *project = run->shared.project;
+    const char *key = gn_text(project, "%d/%d", run->shard.index + 1, run->shard.count);
+    return !run->shard.count ||
+           gn_record_set(project->record, "shards", key, json_boolean(finished), err);
+}
+
+bool gn_shards_clear(gn_project *project, gn_error *err)
+{
+    g_autoptr(GPtrArray) keys = gn_record_keys(project->record, "shards", "");
+    for (unsigned i = 0; i < keys->len; i++)
+        if (!gn_record_set(project->record, "shards", keys->pdata[i], NULL, err))
             return false;
     return true;
 }
@@ -50,29 +39,78 @@ static GString *missing_of(gn_record *record, int count)
     GString *missing = g_string_new(NULL);
     for (int i = 1, named = 0; i <= count && named <= MAX_NAMED; i++) {
         g_autofree char *key = g_strdup_printf("%d/%d", i, count);
-        g_autoptr(json_t) finished = gn_record_get(record, "shards", key);
-        if (!json_is_true(finished))
+        if (!json_is_true(gn_record_get(record, "shards", key)))
             g_string_append_printf(missing, " %s", named++ < MAX_NAMED ? key : "...");
     }
     return missing;
 }
 
 // The work may have been split more than one way, and one whole set will do.
-bool gn_shards_check(gn_run *run, bool *pending, gn_error *err)
+bool gn_shards_check(const gn_project *project, bool *pending, gn_error *err)
 {
-    g_autoptr(GPtrArray) keys = gn_record_keys(run->project->record, "shards", "");
+    g_autoptr(GPtrArray) keys = gn_record_keys(project->record, "shards", "");
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
     *pending = keys->len > 0;
     for (unsigned i = 0; i < keys->len; i++) {
         gn_shard shard;
-        if (!read_shard(keys->pdata[i], &shard) ||
+        if (!gn_shard_parse(keys->pdata[i], &shard, NULL) ||
             !g_hash_table_add(counts, GINT_TO_POINTER(shard.count)))
             continue;
-        g_autoptr(GString) missing = missing_of(run->project->record, shard.count);
+        g_autoptr(GString) missing = missing_of(project->record, shard.count);
         if (!missing->len)
             return true;
         gn_error_set(err, GN_ERROR_ARGUMENT, "%s: these shards have not finished:%s",
-                     run->project->folder, missing->str);
+                     project->folder, missing->str);
     }
     return !g_hash_table_size(counts);
+}
+
+bool gn_has_whole_project(const gn_context *ctx)
+{
+    return !ctx->run->shard.count;
+}
+
+bool gn_share_has(const gn_context *ctx, size_t index)
+{
+    return gn_has_whole_project(ctx) ||
+           (int)(index % ctx->run->shard.count) == ctx->run->shard.index;
+}
+
+bool gn_share_range(const gn_context *ctx, int64_t count, int64_t *first, int64_t *end)
+{
+    const gn_shard shard = ctx->run->shard;
+    *first = count * shard.index / MAX(shard.count, 1);
+    *end = count * (shard.index + 1) / MAX(shard.count, 1);
+    return shard.count;
+}
+
+void gn_share_claim(gn_context *ctx, const char *stem)
+{
+    GN_LOCKED(&ctx->run->lock);
+    if (ctx->run->claimed)
+        gn_set_add(ctx->run->claimed, stem);
+}
+
+GArray *gn_share_frames(gn_context *ctx, bool needed, gn_error *err)
+{
+    GHashTable *claimed = ctx->run->claimed;
+    g_autoptr(GArray) frames = gn_list_frames(ctx->project, err);
+    unsigned count = 0, files = 0;
+    for (unsigned i = 0; frames && i < frames->len; i++) {
+        const gn_frame_record frame = *gn_frame_at(frames, i);
+        files += frame.path != NULL;
+        if (claimed ? g_hash_table_contains(claimed, frame.stem) : gn_share_has(ctx, i)) {
+            *gn_frame_at(frames, i) = *gn_frame_at(frames, count); // The others end up last.
+            *gn_frame_at(frames, count++) = frame;
+        }
+    }
+    if (frames && (files || claimed || !needed))
+        return g_array_set_size(g_steal_pointer(&frames), count);
+    g_autoptr(GPtrArray) inputs = gn_input_names(ctx->project);
+    if (frames)
+        gn_error_set(err, GN_ERROR_ARGUMENT, "%s/" GN_FRAMES_FOLDER ": no frames; %s",
+                     ctx->project->folder,
+                     inputs->len ? "none passed the filters, or all were dropped"
+                                 : "add footage with " GN_OPT("video") " or " GN_OPT("images"));
+    return NULL;
 }

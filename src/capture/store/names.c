@@ -77,6 +77,11 @@ GHashTable *gn_string_set(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
+void gn_set_add(GHashTable *set, const char *string)
+{
+    g_hash_table_add(set, g_strdup(string));
+}
+
 GHashTable *gn_string_lists(void)
 {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free,

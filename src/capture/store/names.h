@@ -23,6 +23,7 @@ char *gn_free_name(const char *stem, const char *suffix, gn_name_test *is_taken,
 
 // A set of strings that it owns.
 GHashTable *gn_string_set(void);
+void gn_set_add(GHashTable *set, const char *string); // Copies it.
 
 // A table of lists of strings, which owns both the keys and the strings.
 GHashTable *gn_string_lists(void);

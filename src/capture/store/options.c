@@ -10,15 +10,20 @@ enum {
     LIST = GN_OPTION_REPEATS | GN_OPTION_GREEDY
 };
 
+#define RUN(member)   .to = GN_MEMBER(gn_run_params, member)
+#define LISTS(member) .to = GN_MEMBER(gn_input_lists, member)
+#define INPUT(member) .to = GN_MEMBER(gn_input_params, member)
+#define FACES(member) .to = GN_MEMBER(gn_face_params, member)
+
 const gn_option_group gn_project_options = {
     "Project",
     (const gn_option[]){
         {"project-dir", GN_OPTION_FOLDER, "DIR", NULL, "The folder that holds the results",
-         .flags = COMMON},
+         .flags = COMMON, RUN(folder)},
         {"reset-options", GN_OPTION_FLAG,
-         .help = "Take the default, not the recorded value, for each option left out"},
+         .help = "Take the default, not the recorded value, for each option left out", RUN(reset)},
         {"shard", GN_OPTION_TEXT, "K/N", NULL,
-         "Do share K of N beside other runs; `gnomon rig` then finishes the project"},
+         "Do share K of N beside other runs; `gnomon rig` then finishes the project", RUN(shard)},
         {0},
     },
 };
@@ -27,16 +32,16 @@ const gn_option_group gn_input_options = {
     "Inputs",
     (const gn_option[]){
         {"video", GN_OPTION_FILE, "FILE", NULL, "Videos to add or bring up to date",
-         .flags = LIST | COMMON},
+         .flags = LIST | COMMON, LISTS(videos)},
         {"images", GN_OPTION_FOLDER, "DIR", NULL, "Folders of panoramas, in place of video",
-         .flags = LIST},
+         .flags = LIST, LISTS(images)},
         {"forget", GN_OPTION_TEXT, "NAME", NULL, "Remove an input and all that was made from it",
-         .flags = LIST},
-        {"drop", GN_OPTION_TEXT, "FRAME", NULL, "Drop frames, as deleting them does",
-         .flags = LIST},
+         .flags = LIST, LISTS(forget)},
+        {"drop", GN_OPTION_TEXT, "FRAME", NULL, "Drop frames, as deleting them does", .flags = LIST,
+         LISTS(drop)},
         {"restore", GN_OPTION_TEXT, "FRAME", NULL,
          "Bring back dropped frames: these, those of these inputs, or all", .flags = LIST,
-         .implicit = ""},
+         .implicit = "", LISTS(restore)},
         {0},
     },
 };
@@ -45,28 +50,30 @@ const gn_option_group gn_footage_options = {
     "Footage",
     (const gn_option[]){
         {"projection", GN_OPTION_CHOICE, "auto|equirect|dual-fisheye|gopro-eac", "auto",
-         "What the pictures show", .flags = KEPT, .to = GN_MEMBER(gn_footage_params, projection)},
+         "What the pictures show", .flags = KEPT, INPUT(footage.projection)},
         {"lens-fov", GN_OPTION_REAL, "DEGREES", NULL,
          "A fisheye's field across its picture's height; else from the file or the seam", 180, 250,
-         KEPT, .to = GN_MEMBER(gn_footage_params, lens_fov)},
+         KEPT, INPUT(footage.lens_fov)},
         {"lens-centres", GN_OPTION_TEXT, "X1,Y1,X2,Y2", NULL,
          "The circles' centres, in shares of each lens's picture", .flags = KEPT, .numbers = {4, 4},
-         .to = GN_MEMBER(gn_footage_params, lens_centres)},
+         INPUT(footage.lens_centres)},
         {"lens-rotation", GN_OPTION_TEXT, "YAW,PITCH,ROLL", NULL,
          "The back lens's turn from looking straight back; six numbers turn both lenses",
-         .flags = KEPT, .numbers = {3, 6}, .to = GN_MEMBER(gn_footage_params, lens_rotation),
-         .given = GN_MEMBER(gn_footage_params, has_lens_rotation)},
+         .flags = KEPT, .numbers = {3, 6}, INPUT(footage.lens_rotation),
+         .given = GN_MEMBER(gn_input_params, footage.has_lens_rotation)},
         {"tone-map", GN_OPTION_CHOICE, "auto|off|hlg|pq", "auto",
          "The HDR curve to map to sRGB; auto goes by the file's tags", .flags = KEPT,
-         .to = GN_MEMBER(gn_footage_params, tone_map)},
+         INPUT(footage.tone_map)},
         {"lut", GN_OPTION_FILE, "FILE", NULL, "A .cube LUT to apply, in place of tone mapping",
-         .flags = KEPT, .to = GN_MEMBER(gn_footage_params, lut)},
+         .flags = KEPT, INPUT(footage.lut)},
         {"rotate", GN_OPTION_TEXT, "YAW,PITCH,ROLL", "0,0,0",
          "Turn the view right, up and clockwise, in degrees", .flags = KEPT, .numbers = {3, 3},
-         .to = GN_MEMBER(gn_footage_params, rotate)},
+         INPUT(footage.rotate)},
         {"start", GN_OPTION_TEXT, "WHEN", NULL,
-         "The first frame: its number, or a time such as 12.5s or 1:30", .flags = KEPT},
-        {"end", GN_OPTION_TEXT, "WHEN", NULL, "Stop before this frame or time", .flags = KEPT},
+         "The first frame: its number, or a time such as 12.5s or 1:30", .flags = KEPT,
+         INPUT(start)},
+        {"end", GN_OPTION_TEXT, "WHEN", NULL, "Stop before this frame or time", .flags = KEPT,
+         INPUT(end)},
         {0},
     },
 };
@@ -76,36 +83,41 @@ const gn_option_group gn_extract_options = {
     (const gn_option[]){
         {"extract-selection", GN_OPTION_CHOICE, "chunk|spread|motion", "chunk",
          "The sharpest frame of each chunk, of the whole video, or of each stretch of equal motion",
-         .flags = KEPT | COMMON},
-        {"extract-chunk-size", GN_OPTION_INT, "N", "30", "Frames in a chunk", 1, 1e9,
-         KEPT | COMMON},
+         .flags = KEPT | COMMON, INPUT(selection.mode)},
+        {"extract-chunk-size", GN_OPTION_INT, "N", "30", "Frames in a chunk", 1, 1e9, KEPT | COMMON,
+         INPUT(selection.chunk_size)},
         {"extract-target-count", GN_OPTION_INT, "N", "300",
-         "Frames to take from each video in spread mode, and in motion mode if given", 1, 1e9,
-         KEPT},
+         "Frames to take from each video in spread mode, and in motion mode if given", 1, 1e9, KEPT,
+         INPUT(selection.target_count), .given = GN_MEMBER(gn_input_params, has_target_count)},
         {"extract-min-gap", GN_OPTION_INT, "N", "0",
-         "Least distance between picks, in frames; in spread mode 0 derives one", 0, 1e9, KEPT},
+         "Least distance between picks, in frames; in spread mode 0 derives one", 0, 1e9, KEPT,
+         INPUT(selection.min_gap)},
         {"extract-scale", GN_OPTION_INT, "PX", "1920", "Width at which to score; 0 for full size",
-         0, 1e6, KEPT},
+         0, 1e6, KEPT, INPUT(scale)},
         {"extract-min-sharpness", GN_OPTION_REAL, "X", NULL, "Reject blurrier frames",
-         .flags = KEPT},
+         .flags = KEPT, INPUT(selection.min_sharpness)},
         {"extract-min-exposure", GN_OPTION_REAL, "X", NULL, "Reject a lower mean luma, of 255",
-         .flags = KEPT},
+         .flags = KEPT, INPUT(selection.min_exposure)},
         {"extract-max-exposure", GN_OPTION_REAL, "X", NULL, "Reject a higher mean luma",
-         .flags = KEPT},
+         .flags = KEPT, INPUT(selection.max_exposure)},
         {"extract-min-contrast", GN_OPTION_REAL, "X", NULL, "Reject a lower deviation of luma",
-         .flags = KEPT},
+         .flags = KEPT, INPUT(selection.min_contrast)},
         {"extract-min-motion", GN_OPTION_REAL, "X", NULL,
-         "Reject less change since the frame before", .flags = KEPT},
-        {"extract-max-motion", GN_OPTION_REAL, "X", NULL, "Reject more change", .flags = KEPT},
+         "Reject less change since the frame before", .flags = KEPT, INPUT(selection.min_motion)},
+        {"extract-max-motion", GN_OPTION_REAL, "X", NULL, "Reject more change", .flags = KEPT,
+         INPUT(selection.max_motion)},
         {"extract-bad-frame-action", GN_OPTION_CHOICE, "skip|keep|warn", "skip",
          "For a chunk with all frames rejected: nothing, its sharpest, or that and a warning",
-         .flags = KEPT},
+         .flags = KEPT, INPUT(selection.bad_frame_action)},
         {"extract-regenerate-metadata", GN_OPTION_FLAG,
-         .help = "Score again, though the CSV is current"},
+         .help = "Score again, though the CSV is current", INPUT(regenerate)},
         {"extract-format", GN_OPTION_CHOICE, "jpg|png", "jpg",
-         "Format of frames and faces; stills keep theirs unless this is given", .flags = KEPT},
-        {"extract-jpeg-quality", GN_OPTION_INT, "Q", "95", "Quality of frames", 1, 100, KEPT},
-        {"extract-batch", GN_OPTION_INT, "N", "8", "Frames in one GPU submission", 1, 1024},
+         "Format of frames and faces; stills keep theirs unless this is given", .flags = KEPT,
+         INPUT(format), .given = GN_MEMBER(gn_input_params, has_format)},
+        {"extract-jpeg-quality", GN_OPTION_INT, "Q", "95", "Quality of frames", 1, 100, KEPT,
+         INPUT(quality)},
+        {"extract-batch", GN_OPTION_INT, "N", "8", "Frames in one GPU submission", 1, 1024,
+         INPUT(batch)},
         {0},
     },
 };
@@ -114,12 +126,16 @@ const gn_option_group gn_cubemap_options = {
     "Cubemap",
     (const gn_option[]){
         {"cubemap-face-size", GN_OPTION_INT, "PX", "1600", "Width and height of a face", 2, 16384,
-         KEPT | COMMON},
+         KEPT | COMMON, FACES(size)},
         {"cubemap-skip-faces", GN_OPTION_TEXT, "FACES", "U,D",
-         "Faces to leave out, of F,R,B,L,U,D; or none", .flags = KEPT | COMMON},
-        {"cubemap-jpeg-quality", GN_OPTION_INT, "Q", "95", "Quality of faces", 1, 100, KEPT},
-        {"cubemap-resume", GN_OPTION_FLAG, .help = "Take faces that are not on record as done"},
-        {"cubemap-batch", GN_OPTION_INT, "N", "4", "Faces in one GPU submission", 1, 1024},
+         "Faces to leave out, of F,R,B,L,U,D; or none", .flags = KEPT | COMMON,
+         FACES(cameras.skipped)},
+        {"cubemap-jpeg-quality", GN_OPTION_INT, "Q", "95", "Quality of faces", 1, 100, KEPT,
+         FACES(quality)},
+        {"cubemap-resume", GN_OPTION_FLAG, .help = "Take faces that are not on record as done",
+         FACES(resume)},
+        {"cubemap-batch", GN_OPTION_INT, "N", "4", "Faces in one GPU submission", 1, 1024,
+         FACES(batch)},
         {0},
     },
 };
@@ -128,7 +144,7 @@ const gn_option_group gn_position_options = {
     "Position",
     (const gn_option[]){
         {"no-gps", GN_OPTION_FLAG, .help = "Leave the stills' positions out of frames and faces",
-         .flags = KEPT},
+         .flags = KEPT, FACES(no_gps)},
         {0},
     },
 };
@@ -137,10 +153,13 @@ const gn_option_group gn_camera_options = {
     "Cameras",
     (const gn_option[]){
         {"layout", GN_OPTION_CHOICE, "cube|overlap12", "cube",
-         "A cube's faces, or three rings of four overlapping views", .flags = KEPT},
-        {"cubemap-fov", GN_OPTION_REAL, "DEGREES", "90", "A face's field of view", 10, 170, KEPT},
+         "A cube's faces, or three rings of four overlapping views", .flags = KEPT,
+         FACES(cameras.layout)},
+        {"cubemap-fov", GN_OPTION_REAL, "DEGREES", "90", "A face's field of view", 10, 170, KEPT,
+         FACES(cameras.fov)},
         {"rig-intrinsics", GN_OPTION_CHOICE, "linspace|half", "linspace",
-         "Whether that spans the outer pixels' centres or their edges", .flags = KEPT},
+         "Whether that spans the outer pixels' centres or their edges", .flags = KEPT,
+         FACES(cameras.intrinsics)},
         {0},
     },
 };
@@ -148,9 +167,10 @@ const gn_option_group gn_camera_options = {
 const gn_option_group gn_rig_options = {
     "Rig",
     (const gn_option[]){
-        {"rig-ref-face", GN_OPTION_TEXT, "FACE", "F", "The reference camera", .flags = KEPT},
+        {"rig-ref-face", GN_OPTION_TEXT, "FACE", "F", "The reference camera", .flags = KEPT,
+         FACES(cameras.reference)},
         {"rig-link", GN_OPTION_CHOICE, "hardlink|symlink|copy", "hardlink",
-         "How COLMAP's folders get their files", .flags = KEPT},
+         "How COLMAP's folders get their files", .flags = KEPT, FACES(link)},
         {0},
     },
 };
@@ -159,7 +179,8 @@ const gn_option_group gn_decoder_options = {
     "Decoding",
     (const gn_option[]){
         {"decoder", GN_OPTION_TEXT, "auto|software|NAME", "auto",
-         "What decodes video; NAME is a hardware type of FFmpeg's, such as cuda or vaapi"},
+         "What decodes video; NAME is a hardware type of FFmpeg's, such as cuda or vaapi",
+         RUN(decoder)},
         {0},
     },
 };
@@ -168,9 +189,9 @@ const gn_option_group gn_stage_options = {
     "Stages",
     (const gn_option[]){
         {"start-stage", GN_OPTION_CHOICE, "extract|cubemap|masks|rig", "extract",
-         "Leave out the stages before this"},
+         "Leave out the stages before this", RUN(start_stage)},
         {"skip-masks", GN_OPTION_FLAG, .help = "Make no masks; your own are still used",
-         .flags = COMMON},
+         .flags = COMMON, RUN(skip_masks)},
         {0},
     },
 };
@@ -184,6 +205,42 @@ const gn_option_group *const gn_capture_options[] = {
     &gn_reconstruct_options, &gn_decoder_options,
     &gn_machine_options,     NULL,
 };
+
+gn_input_params gn_input_params_from(const gn_options *options)
+{
+    gn_input_params params = {0};
+    gn_options_fill(options, &gn_footage_options, &params);
+    gn_options_fill(options, &gn_extract_options, &params);
+    if (params.selection.mode == GN_SELECT_MOTION && !params.has_target_count)
+        params.selection.target_count = 0;
+    return params;
+}
+
+gn_input_params gn_input_params_recorded(const json_t *recorded)
+{
+    g_autoptr(gn_options) options = gn_options_merge(NULL, recorded, NULL);
+    gn_input_params params = gn_input_params_from(options);
+    params.start = params.end = params.footage.lut = NULL;
+    return params;
+}
+
+bool gn_turn_between(const gn_input_params *before, const gn_input_params *after, gn_rotation *turn)
+{
+    const double *a = before->footage.rotate, *b = after->footage.rotate;
+    *turn = gn_rotation_times(gn_rotation_inverse(gn_rotation_of(a[0], a[1], a[2])),
+                              gn_rotation_of(b[0], b[1], b[2]));
+    return fabs(turn->w) < 1 - 1e-12;
+}
+
+gn_face_params gn_face_params_from(const gn_options *options)
+{
+    gn_face_params params;
+    gn_options_fill(options, &gn_cubemap_options, &params);
+    gn_options_fill(options, &gn_position_options, &params);
+    gn_options_fill(options, &gn_camera_options, &params);
+    gn_options_fill(options, &gn_rig_options, &params);
+    return params;
+}
 
 static bool take_given(gn_options *options, const gn_option *option, const gn_options *given,
                        gn_error *err)
@@ -230,40 +287,41 @@ static const char *rival_given(const gn_options *given, const char *name)
     return NULL;
 }
 
+static bool merge(gn_options *options, const gn_option *option, const gn_options *given,
+                  const json_t *recorded, gn_error *err)
+{
+    const char *rival = rival_given(given, option->name);
+    if (given && gn_options_given(given, option->name))
+        return rival ? gn_fail(err, GN_ERROR_ARGUMENT,
+                               "give " GN_OPT("%s") " or " GN_OPT("%s") ", not both", option->name,
+                               rival)
+                     : take_given(options, option, given, err);
+    g_autofree char *text = text_of(json_object_get(recorded, option->name));
+    return !text || rival || !(option->flags & GN_OPTION_RECORDED) ||
+           gn_options_set(options, option->name, text, err) || gn_fail_in(err, GN_RECORD_FILE);
+}
+
 gn_options *gn_options_merge(const gn_options *given, const json_t *recorded, gn_error *err)
 {
     g_autoptr(gn_options) options = gn_options_create(gn_capture_options);
-    for (const gn_option_group *const *group = gn_capture_options; *group; group++) {
-        for (const gn_option *option = (*group)->options; option->name; option++) {
-            g_autofree char *text = text_of(json_object_get(recorded, option->name));
-            const char *rival = rival_given(given, option->name);
-            if (given && gn_options_given(given, option->name)) {
-                if (rival) {
-                    gn_error_set(err, GN_ERROR_ARGUMENT,
-                                 "give " GN_OPT("%s") " or " GN_OPT("%s") ", not both",
-                                 option->name, rival);
-                    return NULL;
-                }
-                if (!take_given(options, option, given, err))
-                    return NULL;
-            } else if (text && !rival && option->flags & GN_OPTION_RECORDED &&
-                       !gn_options_set(options, option->name, text, err)) {
-                gn_error_prefix(err, GN_RECORD_FILE);
+    for (const gn_option_group *const *group = gn_capture_options; *group; group++)
+        for (const gn_option *option = (*group)->options; option->name; option++)
+            if (!merge(options, option, given, recorded, err))
                 return NULL;
-            }
-        }
-    }
     return g_steal_pointer(&options);
 }
 
 void gn_options_note(json_t *recorded, const gn_options *options, const gn_option_group *group)
 {
     for (const gn_option *option = group->options; option->name; option++) {
-        if (option->flags & GN_OPTION_RECORDED && options &&
-            gn_options_given(options, option->name))
-            json_object_set_new(recorded, option->name,
-                                json_of(gn_options_text(options, option->name)));
-        else
-            json_object_del(recorded, option->name);
+        json_object_del(recorded, option->name);
+        if (!(option->flags & GN_OPTION_RECORDED && options &&
+              gn_options_given(options, option->name)))
+            continue;
+        g_autofree char *text =
+            option->flags & GN_OPTION_REPEATS
+                ? g_strjoinv(",", (char **)gn_options_list(options, option->name))
+                : g_strdup(gn_options_text(options, option->name));
+        json_object_set_new(recorded, option->name, json_of(text));
     }
 }

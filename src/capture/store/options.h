@@ -1,12 +1,54 @@
-// Options between the caller and the project's record.
+// The options that several stages share, as typed structs, and their way into the record.
 #pragma once
 
 #include <gnomon/capture.h>
 
 #include "capture/media/footage/settings.h"
-#include "capture/store/record.h"
+#include "capture/media/scoring/select.h"
+#include "capture/store/project.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_options, gn_options_free)
+
+// From gn_project_options, gn_stage_options and gn_decoder_options.
+typedef struct gn_run_params {
+    const char *folder, *shard, *decoder;
+    bool reset, skip_masks;
+    gn_stage start_stage;
+} gn_run_params;
+
+// From gn_input_options.
+typedef struct gn_input_lists {
+    const char *const *videos, *const *images, *const *forget, *const *drop, *const *restore;
+} gn_input_lists;
+
+// From gn_footage_options and gn_extract_options. Each input has its own.
+typedef struct gn_input_params {
+    gn_footage_params footage;
+    const char *start, *end;
+    gn_selection selection;
+    bool has_target_count, has_format, regenerate;
+    enum { GN_AS_JPG, GN_AS_PNG } format;
+    int scale, quality, batch;
+} gn_input_params;
+
+gn_input_params gn_input_params_from(const gn_options *options);
+
+// The same from recorded options, which may be NULL. Its strings are NULL.
+gn_input_params gn_input_params_recorded(const json_t *recorded);
+
+// The rotation from one's view to the other's. False if there is none.
+bool gn_turn_between(const gn_input_params *before, const gn_input_params *after,
+                     gn_rotation *turn);
+
+// From gn_cubemap_options, gn_position_options, gn_camera_options and gn_rig_options.
+typedef struct gn_face_params {
+    gn_camera_params cameras;
+    int size, quality, batch;
+    bool resume, no_gps;
+    gn_link link;
+} gn_face_params;
+
+gn_face_params gn_face_params_from(const gn_options *options);
 
 // Every option of capture: as given, or else as `recorded` has it by name. Either may be NULL.
 gn_options *gn_options_merge(const gn_options *given, const json_t *recorded, gn_error *err);

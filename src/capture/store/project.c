@@ -15,14 +15,28 @@
 
 enum { SEAL_DIGITS = 16, WORTH_REMEMBERING = 64 << 10 };
 
+const gn_field gn_source_fields[] = {
+    GN_FIELD(gn_source, input),
+    GN_FIELD(gn_source, number),
+    GN_FIELD(gn_source, time),
+    GN_FIELD(gn_source, view),
+    {0},
+};
+
+const gn_field gn_output_fields[] = {
+    GN_FIELD(gn_output, recipe),   GN_FIELD(gn_output, frame),  GN_FIELD(gn_output, camera),
+    GN_FIELD(gn_output, geometry), GN_FIELD(gn_output, share),  GN_FIELD(gn_output, picture),
+    GN_FIELD(gn_output, slope),    GN_FIELD(gn_output, damage), GN_FIELD(gn_output, axes),
+    GN_FIELD(gn_output, hash),     GN_FIELD(gn_output, size),   GN_FIELD(gn_output, symlink),
+    GN_FIELD(gn_output, sealed),   GN_FIELD(gn_output, twin),   {0},
+};
+
 static bool seems_unmounted(const gn_project *project, const char *folder)
 {
-    g_autofree char *path = gn_project_path(project, folder),
-                    *prefix = g_strconcat(folder, "/", NULL);
-    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
+    g_autoptr(GDir) listing = g_dir_open(gn_project_path(project, folder), 0, NULL);
     if (!listing || g_dir_read_name(listing))
         return false;
-    g_autoptr(GPtrArray) recorded = gn_record_keys(project->record, "files", prefix);
+    g_autoptr(GPtrArray) recorded = gn_project_files(project, gn_text(project, "%s/", folder));
     return recorded->len;
 }
 
@@ -33,7 +47,7 @@ static bool check_links(const gn_project *project, gn_error *err)
                                           GN_FACES_FOLDER,  GN_FACE_MASKS_FOLDER, GN_RIG_FOLDER,
                                           GN_DATASET_FOLDER};
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *path = gn_project_path(project, folders[i]);
+        const char *path = gn_project_path(project, folders[i]);
         g_autofree char *target = g_file_read_link(path, NULL);
         if (target && !g_file_test(path, G_FILE_TEST_IS_DIR))
             return gn_fail(err, GN_ERROR_IO, "%s is a link to %s, where there is no folder", path,
@@ -47,23 +61,32 @@ static bool check_links(const gn_project *project, gn_error *err)
     return true;
 }
 
+static gn_project *create(const char *folder, gn_record *record)
+{
+    gn_project *project = record ? g_new0(gn_project, 1) : NULL;
+    if (project)
+        *project = (gn_project){gn_record_intern(record, folder), record};
+    return project;
+}
+
 gn_project *gn_project_open(const char *folder, gn_shard shard, gn_error *err)
 {
-    g_autoptr(gn_project) project = g_new0(gn_project, 1);
-    project->folder = g_strdup(folder);
-    if (!(project->record = gn_record_open(folder, shard, err)) || !check_links(project, err))
+    g_autoptr(gn_project) project = create(folder, gn_record_open(folder, shard, err));
+    if (!project || !check_links(project, err))
         return NULL;
-    g_autofree char *memo = gn_project_path(project, MEMO_FILE);
-    project->memo = gn_memo_load(memo);
+    project->memo = gn_memo_load(gn_project_path(project, MEMO_FILE));
     return g_steal_pointer(&project);
+}
+
+gn_project *gn_project_peek(const char *folder, gn_error *err)
+{
+    return create(folder, gn_record_peek(folder, err));
 }
 
 bool gn_project_save(gn_project *project, gn_error *err)
 {
-    g_autofree char *name = gn_record_stage(project->record);
-    g_autofree char *staged = gn_project_path(project, name);
-    g_autofree char *memo = gn_project_path(project, MEMO_FILE);
-    gn_memo_save(project->memo, staged, memo);
+    gn_memo_save(project->memo, gn_project_path(project, gn_record_stage(project->record)),
+                 gn_project_path(project, MEMO_FILE));
     return gn_record_save(project->record, err);
 }
 
@@ -73,33 +96,73 @@ void gn_project_close(gn_project *project)
         return;
     gn_memo_free(project->memo);
     gn_record_close(project->record);
-    g_free(project->folder);
     g_free(project);
 }
 
-char *gn_project_path(const gn_project *project, const char *path)
+const char *gn_own(const gn_project *project, char *text)
 {
-    return g_build_filename(project->folder, path, NULL);
+    g_autofree char *taken = text;
+    return taken ? gn_record_intern(project->record, taken) : NULL;
 }
 
-char *gn_recorded_path(const gn_project *project, const json_t *entry, const char *key)
+const char *gn_text(const gn_project *project, const char *format, ...)
 {
-    g_autofree char *folder = g_canonicalize_filename(project->folder, NULL);
-    g_autofree char *path = g_uri_unescape_string(gn_json_text(entry, key), NULL);
-    return g_canonicalize_filename(path ? path : "", folder);
+    va_list args;
+    va_start(args, format);
+    char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    return gn_own(project, text);
+}
+
+const char *gn_project_path(const gn_project *project, const char *path)
+{
+    return gn_own(project, g_build_filename(project->folder, path, NULL));
 }
 
 bool gn_project_has(const gn_project *project, const char *path)
 {
-    g_autofree char *full = gn_project_path(project, path);
     struct stat info;
-    return lstat(full, &info) == 0;
+    return lstat(gn_project_path(project, path), &info) == 0;
 }
 
 GPtrArray *gn_project_list(const gn_project *project, const char *folder, gn_error *err)
 {
-    g_autofree char *full = gn_project_path(project, folder);
-    return gn_project_has(project, folder) ? gn_folder_files(full, err) : g_ptr_array_new();
+    return gn_project_has(project, folder) ? gn_folder_files(gn_project_path(project, folder), err)
+                                           : g_ptr_array_new();
+}
+
+bool gn_project_image_size(const gn_project *project, const char *path, gn_image *size,
+                           gn_error *err)
+{
+    return gn_image_read(gn_project_path(project, path),
+                         &(gn_image_read_params){.header_only = true}, size, err);
+}
+
+bool gn_project_find(const gn_project *project, const char *path, gn_output *entry)
+{
+    const json_t *json = gn_record_get(project->record, "files", path);
+    if (entry) {
+        entry->path = path;
+        gn_fields_unpack(json, gn_output_fields, entry);
+        gn_fields_unpack(json, gn_source_fields, &entry->source);
+    }
+    return json;
+}
+
+static json_t *pack(const gn_output *entry)
+{
+    json_t *json = gn_fields_pack(json_object(), gn_output_fields, entry);
+    return entry->source.input ? gn_fields_pack(json, gn_source_fields, &entry->source) : json;
+}
+
+bool gn_project_amend(gn_project *project, const gn_output *entry, gn_error *err)
+{
+    return gn_record_set(project->record, "files", entry->path, pack(entry), err);
+}
+
+GPtrArray *gn_project_files(const gn_project *project, const char *prefix)
+{
+    return gn_record_keys(project->record, "files", prefix);
 }
 
 // We set the nanoseconds of a file's time from its hash, and any edit sets them anew. So one
@@ -163,26 +226,24 @@ static bool has_unbroken_seal(const char *path)
 static bool inspect(gn_project *project, const char *path, bool trust_stamp, gn_file_state *state,
                     gn_error *err)
 {
-    g_autofree char *full = gn_project_path(project, path);
-    g_autoptr(json_t) entry = gn_record_get(project->record, "files", path);
-    *state = (gn_file_state){GN_MISSING, .recipe = gn_json_hash(entry, "recipe")};
+    const char *full = gn_project_path(project, path);
+    gn_output entry;
+    const bool recorded = gn_project_find(project, path, &entry);
+    *state = (gn_file_state){GN_MISSING, .recipe = entry.recipe};
     struct stat info;
     if (lstat(full, &info) != 0)
         return errno == ENOENT || gn_fail_errno(err, "%s", full);
-    if (entry && info.st_size == 0) { // What a power cut leaves of a new file.
+    if (recorded && info.st_size == 0) { // What a power cut leaves of a new file.
         *state = (gn_file_state){GN_OURS};
         return true;
     }
-    const gn_hash written = gn_json_hash(entry, "hash");
-    if (trust_stamp && info.st_mtim.tv_nsec == stamp_of(written) &&
-        info.st_size == json_integer_value(json_object_get(entry, "size")))
-        state->content = written;
-    else if (!hash_content(trust_stamp ? project->memo : NULL, full, &info,
-                           json_object_get(entry, "symlink"), &state->content, err))
+    if (trust_stamp && info.st_mtim.tv_nsec == stamp_of(entry.hash) && info.st_size == entry.size)
+        state->content = entry.hash;
+    else if (!hash_content(trust_stamp ? project->memo : NULL, full, &info, entry.symlink,
+                           &state->content, err))
         return false;
-    const bool unchanged =
-        json_object_get(entry, "sealed") ? has_unbroken_seal(full) : state->content == written;
-    state->owner = !entry ? GN_FOREIGN : unchanged ? GN_OURS : GN_EDITED;
+    const bool unchanged = entry.sealed ? has_unbroken_seal(full) : state->content == entry.hash;
+    state->owner = !recorded ? GN_FOREIGN : unchanged ? GN_OURS : GN_EDITED;
     return true;
 }
 
@@ -193,7 +254,7 @@ bool gn_project_inspect(gn_project *project, const char *path, gn_file_state *st
 
 bool gn_project_content(gn_project *project, const char *path, gn_hash *content, gn_error *err)
 {
-    g_autofree char *full = gn_project_path(project, path);
+    const char *full = gn_project_path(project, path);
     gn_file_state state;
     if (g_file_test(full, G_FILE_TEST_IS_SYMLINK))
         return gn_memo_digest(project->memo, &(gn_digest){"hash", compute_hash}, full, content,
@@ -215,89 +276,92 @@ static bool is_present(void *project, const char *path)
     return gn_project_has(project, path);
 }
 
-char *gn_project_kept_path(gn_project *project, const char *path)
+const char *gn_project_kept_path(gn_project *project, const char *path)
 {
     const char *dot = strrchr(path, '.'), *extension = dot ? dot : path + strlen(path);
-    g_autofree char *stem = g_strdup_printf(GN_KEPT_FOLDER "/%.*s", (int)(extension - path), path);
-    return gn_free_name(stem, extension, is_present, project);
-}
-
-static bool set_aside(gn_project *project, const char *path, gn_error *err)
-{
-    g_autofree char *place = gn_project_kept_path(project, path);
-    count_change(project, path, &project->set_aside);
-    return gn_record_withdraw(project->record, path, place, err);
+    const char *stem = gn_text(project, GN_KEPT_FOLDER "/%.*s", (int)(extension - path), path);
+    return gn_own(project, gn_free_name(stem, extension, is_present, project));
 }
 
 // An edit made through a hard link may have been meant for either name. The link is ours to remove
 // only while its twin keeps the content.
 static bool is_last_copy(gn_project *project, const char *path, gn_hash content)
 {
-    g_autoptr(json_t) entry = gn_record_get(project->record, "files", path);
-    const char *twin = gn_json_text(entry, "twin");
+    gn_output entry;
     gn_file_state state;
-    return *twin && !(inspect(project, twin, false, &state, NULL) && gn_is_users(&state) &&
-                      state.content == content);
+    return gn_project_find(project, path, &entry) && entry.twin &&
+           !(inspect(project, entry.twin, false, &state, NULL) && gn_is_users(&state) &&
+             state.content == content);
 }
 
-// Before anything is destroyed its content is read, whatever its time says.
-static bool clear_way(gn_project *project, const char *path, gn_file_state *state, gn_error *err)
+// Moves the file to kept/ if it is the user's. This reads its content, whatever its time says.
+static bool set_aside(gn_project *project, const char *path, gn_file_state *state, gn_error *err)
 {
     if (!inspect(project, path, false, state, err))
         return false;
     if (state->owner == GN_OURS && is_last_copy(project, path, state->content))
         state->owner = GN_EDITED;
-    return !gn_is_users(state) || set_aside(project, path, err);
+    if (!gn_is_users(state))
+        return true;
+    count_change(project, path, &project->set_aside);
+    return gn_record_withdraw(project->record, path, gn_project_kept_path(project, path), err);
 }
 
-static json_t *make_entry(const gn_output *output, gn_hash content, size_t size)
-{
-    return json_pack("{s:o, s:o, s:I, s:s*, s:s*}", "recipe", gn_hash_json(output->recipe), "hash",
-                     gn_hash_json(content), "size", (json_int_t)size, "frame", output->frame,
-                     "origin", output->origin);
-}
-
-// Takes the entry.
-static bool publish(gn_project *project, const gn_output *output, const char *staged, json_t *entry,
+// Moves a file to `path`. Takes the entry.
+static bool publish(gn_project *project, const char *from, const char *path, json_t *entry,
                     gn_error *err)
 {
     g_autoptr(json_t) owned = entry;
     gn_file_state state;
-    if (!clear_way(project, output->path, &state, err) ||
-        !gn_record_publish(project->record, staged, output->path, owned, err))
+    if (!set_aside(project, path, &state, err) ||
+        !gn_record_publish(project->record, from, path, owned, err))
         return false;
-    count_change(project, output->path, &project->written);
+    count_change(project, path, &project->written);
     return true;
 }
 
-// Takes the entry.
-static bool write_file(gn_project *project, const gn_output *output, const void *data, size_t size,
-                       json_t *entry, gn_error *err)
+static bool write_file(gn_project *project, const gn_output *entry, bool recorded, const void *data,
+                       size_t size, gn_error *err)
 {
-    g_autofree char *staged = gn_record_stage(project->record);
-    g_autofree char *full = gn_project_path(project, staged);
-    if (gn_write_new_file(full, data, size, stamp_of(gn_json_hash(entry, "hash")), err))
-        return publish(project, output, staged, entry, err);
-    json_decref(entry);
-    return gn_fail_in(err, "%s/%s", project->folder, output->path);
+    const char *staged = gn_record_stage(project->record);
+    if (!gn_write_new_file(gn_project_path(project, staged), data, size, stamp_of(entry->hash),
+                           err))
+        return gn_fail_in(err, "%s/%s", project->folder, entry->path);
+    return publish(project, staged, entry->path, recorded ? pack(entry) : NULL, err);
+}
+
+static gn_output with_content(const gn_output *output, gn_hash hash, size_t size)
+{
+    gn_output entry = *output;
+    entry.hash = hash;
+    entry.size = (int64_t)size;
+    return entry;
 }
 
 bool gn_project_write(gn_project *project, const gn_output *output, const void *data, size_t size,
                       gn_error *err)
 {
-    return write_file(project, output, data, size,
-                      make_entry(output, gn_hash_bytes(data, size), size), err);
+    const gn_output entry = with_content(output, gn_hash_bytes(data, size), size);
+    return write_file(project, &entry, true, data, size, err);
 }
 
-bool gn_project_write_for_user(gn_project *project, const char *path, const json_t *entry,
-                               const void *data, size_t size, gn_error *err)
+bool gn_project_write_image(gn_project *project, const gn_output *output, const gn_image *image,
+                            int quality, gn_error *err)
 {
-    g_autofree char *staged = gn_record_stage(project->record);
-    g_autofree char *full = gn_project_path(project, staged);
-    const gn_output output = {path, 0, gn_json_text(entry, "frame")};
-    return (gn_write_new_file(full, data, size, GN_DURABLE, err) ||
-            gn_fail_in(err, "%s/%s", project->folder, path)) &&
-           publish(project, &output, staged, entry ? make_entry(&output, 0, 0) : NULL, err);
+    g_auto(gn_bytes) file = {0};
+    return gn_image_encode(image,
+                           &(gn_image_write_params){gn_image_format_of(output->path), quality},
+                           &file, err) &&
+           gn_project_write(project, output, file.data, file.size, err);
+}
+
+bool gn_project_write_for_user(gn_project *project, const char *path, const char *frame,
+                               const gn_image *image, gn_error *err)
+{
+    g_auto(gn_bytes) file = {0};
+    return gn_image_encode(image, &(gn_image_write_params){gn_image_format_of(path)}, &file, err) &&
+           write_file(project, &(gn_output){path, .frame = frame}, frame, file.data, file.size,
+                      err);
 }
 
 bool gn_project_update(gn_project *project, const gn_output *output, const void *data, size_t size,
@@ -314,10 +378,10 @@ bool gn_project_update(gn_project *project, const gn_output *output, const void 
 bool gn_project_write_page(gn_project *project, const gn_output *output, GString *page,
                            gn_error *err)
 {
-    g_autofree char *line = g_strdup_printf("\n" SEAL "%0*d -->", SEAL_DIGITS, 0);
+    const char *line = gn_text(project, "\n" SEAL "%0*d -->", SEAL_DIGITS, 0);
     seal(g_string_insert(page, (gssize)strcspn(page->str, "\n"), line));
-    json_t *entry = json_pack("{s:o, s:b}", "recipe", gn_hash_json(output->recipe), "sealed", true);
-    return write_file(project, output, page->str, page->len, entry, err);
+    return write_file(project, &(gn_output){output->path, output->recipe, .sealed = true}, true,
+                      page->str, page->len, err);
 }
 
 // Relative, so that the project can move, unless the link lies in a folder that is elsewhere.
@@ -340,14 +404,13 @@ static GString *link_target(const gn_project *project, const char *path, const c
 static bool link_symbolically(gn_project *project, const gn_output *output, const char *source,
                               gn_error *err)
 {
-    g_autofree char *staged = gn_record_stage(project->record);
-    g_autofree char *full = gn_project_path(project, staged);
+    const char *staged = gn_record_stage(project->record);
     g_autoptr(GString) target = link_target(project, output->path, source);
-    if (symlink(target->str, full) != 0)
+    if (symlink(target->str, gn_project_path(project, staged)) != 0)
         return gn_fail_errno(err, "%s/%s: cannot make a link", project->folder, output->path);
-    json_t *entry = make_entry(output, gn_hash_bytes(target->str, target->len), target->len);
-    json_object_set_new(entry, "symlink", json_true());
-    return publish(project, output, staged, entry, err);
+    gn_output entry = with_content(output, gn_hash_bytes(target->str, target->len), target->len);
+    entry.symlink = true;
+    return publish(project, staged, output->path, pack(&entry), err);
 }
 
 bool gn_project_link(gn_project *project, const gn_output *output, const char *source,
@@ -355,24 +418,22 @@ bool gn_project_link(gn_project *project, const gn_output *output, const char *s
 {
     if (kind == GN_LINK_SYMBOLIC)
         return link_symbolically(project, output, source, err);
-    g_autofree char *from = gn_project_path(project, source);
-    g_autofree char *to = gn_project_path(project, output->path);
-    g_autofree char *staged = gn_record_stage(project->record);
-    g_autofree char *full = gn_project_path(project, staged);
+    const char *from = gn_project_path(project, source), *staged = gn_record_stage(project->record);
     struct stat original, present;
     if (stat(from, &original) != 0)
         return gn_fail_errno(err, "%s", from);
-    if (kind == GN_LINK_HARD && lstat(to, &present) == 0 && present.st_dev == original.st_dev &&
+    gn_output entry = with_content(output, content, original.st_size), made;
+    if (kind == GN_LINK_HARD && lstat(gn_project_path(project, output->path), &present) == 0 &&
+        present.st_dev == original.st_dev &&
         present.st_ino == original.st_ino) { // Edited in place, under both names.
         count_change(project, output->path, &project->written);
-        json_t *entry = make_entry(output, content, original.st_size);
-        g_autoptr(json_t) made = gn_record_get(project->record, "files", source);
-        if (gn_json_hash(made, "hash") != content)
-            json_object_set_new(entry, "twin", json_string(source));
-        return gn_record_set(project->record, "files", output->path, entry, err);
+        entry.twin =
+            gn_project_find(project, source, &made) && made.hash == content ? NULL : source;
+        return gn_project_amend(project, &entry, err);
     }
-    if (kind == GN_LINK_HARD && linkat(AT_FDCWD, from, AT_FDCWD, full, AT_SYMLINK_FOLLOW) == 0)
-        return publish(project, output, staged, make_entry(output, content, original.st_size), err);
+    if (kind == GN_LINK_HARD &&
+        linkat(AT_FDCWD, from, AT_FDCWD, gn_project_path(project, staged), AT_SYMLINK_FOLLOW) == 0)
+        return publish(project, staged, output->path, pack(&entry), err);
     g_auto(gn_mapped) file = {0};
     return gn_file_map(from, &file, err) &&
            gn_project_write(project, output, file.data, file.size, err);
@@ -380,13 +441,14 @@ bool gn_project_link(gn_project *project, const gn_output *output, const char *s
 
 bool gn_project_adopt(gn_project *project, const gn_output *output, gn_error *err)
 {
-    return gn_record_set(project->record, "files", output->path, make_entry(output, 0, 0), err);
+    const gn_output entry = with_content(output, 0, 0);
+    return gn_project_amend(project, &entry, err);
 }
 
 bool gn_project_discard(gn_project *project, const char *path, gn_error *err)
 {
     gn_file_state state;
-    if (!clear_way(project, path, &state, err))
+    if (!set_aside(project, path, &state, err))
         return false;
     if (state.owner == GN_MISSING)
         return gn_record_set(project->record, "files", path, NULL, err);
@@ -396,25 +458,30 @@ bool gn_project_discard(gn_project *project, const char *path, gn_error *err)
     return gn_record_withdraw(project->record, path, NULL, err);
 }
 
+bool gn_project_withdraw(gn_project *project, const char *path, gn_error *err)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    if (gn_project_find(project, path, NULL))
+        g_ptr_array_add(paths, (char *)path);
+    return gn_project_discard_all(project, paths, err);
+}
+
 void gn_project_remove_empty_folders(const gn_project *project, const char *path)
 {
-    g_autofree char *full = gn_project_path(project, path);
-    const char *root_end = full + strlen(full) - strlen(path);
-    for (char *slash; (slash = strrchr(root_end, '/'));) {
+    g_autofree char *folder = g_strdup(path);
+    for (char *slash; (slash = strrchr(folder, '/'));) {
         *slash = '\0';
-        if (rmdir(full) != 0)
+        if (rmdir(gn_project_path(project, folder)) != 0)
             break;
     }
 }
 
-bool gn_project_bring_back(gn_project *project, const char *place, const char *path, json_t *entry,
-                           gn_error *err)
+bool gn_project_bring_back(gn_project *project, const char *place, const char *path,
+                           const json_t *entry, gn_error *err)
 {
-    if (!gn_record_publish(project->record, place, path, entry, err))
-        return false;
-    count_change(project, path, &project->written);
+    const bool ok = publish(project, place, path, json_deep_copy(entry), err);
     gn_project_remove_empty_folders(project, place);
-    return true;
+    return ok;
 }
 
 bool gn_project_discard_all(gn_project *project, GPtrArray *paths, gn_error *err)
@@ -430,7 +497,7 @@ bool gn_project_discard_all(gn_project *project, GPtrArray *paths, gn_error *err
 
 bool gn_project_sweep(gn_project *project, const char *prefix, GHashTable *wanted, gn_error *err)
 {
-    g_autoptr(GPtrArray) paths = gn_record_keys(project->record, "files", prefix);
+    g_autoptr(GPtrArray) paths = gn_project_files(project, prefix);
     for (unsigned i = paths->len; wanted && i-- > 0;)
         if (g_hash_table_contains(wanted, paths->pdata[i]))
             g_ptr_array_remove_index_fast(paths, i);

@@ -1,48 +1,55 @@
 // The files of a project folder: which are ours, what they were made from, and how they are
 // replaced without ever losing one that is the user's. Paths are relative to the folder. All
-// functions may be called from many threads, for different files.
+// functions may be called from many threads, for different files. Strings that they return, also
+// within structs and lists, last as long as the project is open.
 #pragma once
 
 #include <stdatomic.h>
 
+#include "capture/store/cameras.h"
 #include "capture/store/memo.h"
 #include "capture/store/names.h"
 #include "capture/store/record.h"
 
-#define GN_FRAMES_FOLDER     "01_frames"
-#define GN_COVERAGE_FOLDER   "01_coverage"
-#define GN_MASKS_FOLDER      "02_masks"
-#define GN_CUBEMAP_FOLDER    "03_cubemap"
-#define GN_FACES_FOLDER      GN_CUBEMAP_FOLDER "/images"
-#define GN_FACE_MASKS_FOLDER GN_CUBEMAP_FOLDER "/masks"
-#define GN_RIG_FOLDER        "04_colmap"
-#define GN_RIG_CONFIG        GN_RIG_FOLDER "/rig_config.json"
-#define GN_RIG_PAIRS         GN_RIG_FOLDER "/pairs.txt"
-#define GN_DATASET_FOLDER    "05_dataset"
-#define GN_MODEL_FOLDER      GN_DATASET_FOLDER "/sparse/0"
-#define GN_POSE_TABLE        "poses.csv"
-#define GN_KEPT_FOLDER       "kept"
+#define GN_FRAMES_FOLDER       "01_frames"
+#define GN_COVERAGE_FOLDER     "01_coverage"
+#define GN_MASKS_FOLDER        "02_masks"
+#define GN_SECOND_MASKS_FOLDER GN_MASKS_FOLDER "/auto" // For ours, if the user's has its name.
+#define GN_CUBEMAP_FOLDER      "03_cubemap"
+#define GN_FACES_FOLDER        GN_CUBEMAP_FOLDER "/images"
+#define GN_FACE_MASKS_FOLDER   GN_CUBEMAP_FOLDER "/masks"
+#define GN_RIG_FOLDER          "04_colmap"
+#define GN_RIG_CONFIG          GN_RIG_FOLDER "/rig_config.json"
+#define GN_RIG_PAIRS           GN_RIG_FOLDER "/pairs.txt"
+#define GN_DATASET_FOLDER      "05_dataset"
+#define GN_MODEL_FOLDER        GN_DATASET_FOLDER "/sparse/0"
+#define GN_POSE_TABLE          "poses.csv"
+#define GN_DETECTIONS_FOLDER   "detections"
+#define GN_KEPT_FOLDER         "kept"
 
 typedef struct gn_project {
-    char *folder;
+    const char *folder;
     gn_record *record;
     gn_memo *memo; // NULL in a project that is only looked at.
+    gn_cameras cameras;
     // What this run has done.
     atomic_int written, removed, set_aside;
     atomic_bool rig_changed;
 } gn_project;
 
 gn_project *gn_project_open(const char *folder, gn_shard shard, gn_error *err);
-bool gn_project_save(gn_project *project, gn_error *err); // The record and the memo.
-void gn_project_close(gn_project *project);               // Accepts NULL.
+gn_project *gn_project_peek(const char *folder, gn_error *err); // Takes no lock; only to be read.
+bool gn_project_save(gn_project *project, gn_error *err);       // The record and the memo.
+void gn_project_close(gn_project *project);                     // Accepts NULL.
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_project, gn_project_close)
 
-// The path as the system takes it, to g_free().
-char *gn_project_path(const gn_project *project, const char *path);
-bool gn_project_has(const gn_project *project, const char *path);
+// Formats a string that the project owns. gn_own() takes one from g_malloc(), or NULL.
+const char *gn_text(const gn_project *project, const char *format, ...) GN_PRINTF(2, 3);
+const char *gn_own(const gn_project *project, char *text);
 
-// A path in an input's entry, made absolute. To g_free().
-char *gn_recorded_path(const gn_project *project, const json_t *entry, const char *key);
+// The path as the system takes it.
+const char *gn_project_path(const gn_project *project, const char *path);
+bool gn_project_has(const gn_project *project, const char *path);
 
 // The names of the files in one of the project's folders, which need not exist.
 GPtrArray *gn_project_list(const gn_project *project, const char *folder, gn_error *err);
@@ -50,6 +57,48 @@ GPtrArray *gn_project_list(const gn_project *project, const char *folder, gn_err
 // gn_fingerprint_file() of a file anywhere, by way of the memo.
 bool gn_project_fingerprint(const gn_project *project, const char *file, gn_hash *hash,
                             gn_error *err);
+
+// Where a frame comes from.
+typedef struct gn_source {
+    const char *input; // Its name. NULL for a frame that the user put there.
+    int64_t number;    // In the video, or in the folder of stills.
+    double time;       // In seconds from the video's start. NaN if unknown.
+    gn_hash view;      // Changes with what the picture shows, not with its format or metadata.
+} gn_source;
+
+enum { GN_BILLION = 1000000000 };
+
+// A file that we make, and what the record keeps of it.
+typedef struct gn_output {
+    const char *path;
+    gn_hash recipe;    // The hash of all that decides its content; see recipes.h.
+    const char *frame; // The stem of the frame that it goes with, or NULL.
+
+    gn_source source;              // For a frame.
+    const char *camera, *geometry; // For a face: see gn_cameras.
+    int64_t share;      // For a face's mask or a detection: how much it covers, in billionths.
+    gn_hash picture;    // For a detection: the identity of the picture that was searched,
+    int64_t slope;      // and, for a face, the tangent of half its field of view, in billionths.
+    const char *damage; // For scores: a line for each loss in the video.
+    gn_hash axes;       // For a file of the dataset that depends on the world's axes: their id.
+
+    // The store fills these in.
+    gn_hash hash;
+    int64_t size;
+    bool symlink, sealed;
+    const char *twin; // The other name of a hard link that the user has edited.
+} gn_output;
+
+extern const gn_field gn_source_fields[], gn_output_fields[]; // The latter lacks the source.
+
+// Reads a file's entry into `entry`, unless that is NULL. False, with zeros, if there is none.
+bool gn_project_find(const gn_project *project, const char *path, gn_output *entry);
+
+// Replaces the entry of a file that stays as it is.
+bool gn_project_amend(gn_project *project, const gn_output *entry, gn_error *err);
+
+// The recorded files whose paths start with `prefix`, in natural order.
+GPtrArray *gn_project_files(const gn_project *project, const char *prefix);
 
 typedef enum gn_owner {
     GN_MISSING,
@@ -80,14 +129,6 @@ static inline gn_hash gn_identity(const gn_file_state *state)
     return state->owner == GN_OURS ? state->recipe : state->content;
 }
 
-// A file that we make.
-typedef struct gn_output {
-    const char *path;
-    gn_hash recipe;     // The hash of all that decides its content.
-    const char *frame;  // The stem of the frame that it goes with, or NULL.
-    const char *origin; // A word of the stage's choice that the record keeps, or NULL.
-} gn_output;
-
 static inline bool gn_is_current(const gn_file_state *state, const gn_output *output)
 {
     return state->owner == GN_OURS && state->recipe == output->recipe;
@@ -97,12 +138,15 @@ static inline bool gn_is_current(const gn_file_state *state, const gn_output *ou
 bool gn_project_write(gn_project *project, const gn_output *output, const void *data, size_t size,
                       gn_error *err);
 
-// For a file that stays the user's. `entry` is the one that it had as an edited file, or NULL.
-bool gn_project_write_for_user(gn_project *project, const char *path, const json_t *entry,
-                               const void *data, size_t size, gn_error *err);
+bool gn_project_write_image(gn_project *project, const gn_output *output, const gn_image *image,
+                            int quality, gn_error *err);
 
-// The same for a file whose recipe is its content. The one that is there stays, edited or not,
-// until that changes.
+// For an image that stays the user's. It counts as an edited file of `frame`, unless that is NULL.
+bool gn_project_write_for_user(gn_project *project, const char *path, const char *frame,
+                               const gn_image *image, gn_error *err);
+
+// For a file whose recipe is its content. The one that is there stays, edited or not, until that
+// changes.
 bool gn_project_update(gn_project *project, const gn_output *output, const void *data, size_t size,
                        gn_error *err);
 
@@ -123,6 +167,9 @@ bool gn_project_adopt(gn_project *project, const gn_output *output, gn_error *er
 // Deletes a file of ours, or moves one of the user's to kept/. Accepts a missing file.
 bool gn_project_discard(gn_project *project, const char *path, gn_error *err);
 
+// The same if the file is on record. Leaves alone one that we never wrote.
+bool gn_project_withdraw(gn_project *project, const char *path, gn_error *err);
+
 // Those above a file that has gone.
 void gn_project_remove_empty_folders(const gn_project *project, const char *path);
 
@@ -132,9 +179,13 @@ bool gn_project_discard_all(gn_project *project, GPtrArray *paths, gn_error *err
 // The same for each recorded file under `prefix` whose path is not in the set `wanted`, or NULL.
 bool gn_project_sweep(gn_project *project, const char *prefix, GHashTable *wanted, gn_error *err);
 
-// The place in kept/ to which a file would move now, to g_free().
-char *gn_project_kept_path(gn_project *project, const char *path);
+// The place in kept/ to which a file would move now.
+const char *gn_project_kept_path(gn_project *project, const char *path);
 
-// Moves a file from there to `path`, which is free, and gives it back the entry that it had.
-bool gn_project_bring_back(gn_project *project, const char *place, const char *path, json_t *entry,
+// Moves a file from there to `path`, and gives it back the entry that it had.
+bool gn_project_bring_back(gn_project *project, const char *place, const char *path,
+                           const json_t *entry, gn_error *err);
+
+// Fills in the size of an image in the project.
+bool gn_project_image_size(const gn_project *project, const char *path, gn_image *size,
                            gn_error *err);

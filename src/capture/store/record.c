@@ -11,16 +11,19 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "capture/store/disk.h"
+#include "capture/store/migrate.h"
 #include "capture/store/names.h"
 
-enum { FORMAT_VERSION = 1, LOCK_RANGE = 1 << 30 };
+enum { LOCK_RANGE = 1 << 30 };
 
 static const char *const sections[] = {"options", "inputs",    "dropped", "shelved", "shards",
                                        "masked",  "forgotten", "dataset", "files",   NULL};
 
 struct gn_record {
-    char *folder, *work;
-    char *run_name; // Sorts by time, and is unique among machines.
+    gn_mutex strings_lock;
+    GStringChunk *strings;
+    const char *folder, *work;
+    char run_name[32]; // Sorts by time, and is unique among machines.
     gn_shard shard;
     bool made_folder;
     int lock_file, journal_file;
@@ -28,30 +31,21 @@ struct gn_record {
 
     gn_mutex lock;
     json_t *root;
-    GHashTable
-        *index; // Once asked for: the paths that have had each "FIELD TEXT" in their entries.
+    GPtrArray *replaced; // Former values, which callers may still hold.
+    GHashTable *index;   // Once needed: for each "FIELD TEXT", the paths whose entries have had it.
     bool unsaved;
 };
 
-const char *gn_json_text(const json_t *object, const char *key)
+const char *gn_record_intern(gn_record *record, const char *text)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
+    GN_LOCKED(&record->strings_lock);
+    return g_string_chunk_insert_const(record->strings, text);
 }
 
-gn_hash gn_json_hash(const json_t *object, const char *key)
+static const char *full_path(gn_record *record, const char *name)
 {
-    return g_ascii_strtoull(gn_json_text(object, key), NULL, 16);
-}
-
-json_t *gn_hash_json(gn_hash hash)
-{
-    return json_sprintf(GN_HASH_FORMAT, hash);
-}
-
-static char *full_path(const gn_record *record, const char *name)
-{
-    return g_build_filename(record->folder, name, NULL);
+    g_autofree char *path = g_build_filename(record->folder, name, NULL);
+    return gn_record_intern(record, path);
 }
 
 static bool exists(const char *folder, const char *name)
@@ -90,17 +84,17 @@ static bool stays_inside(const char *path)
 
 static bool load(gn_record *record, gn_error *err)
 {
-    g_autofree char *path = full_path(record, GN_RECORD_FILE);
+    const char *path = full_path(record, GN_RECORD_FILE);
     g_autofree char *text = exists(record->folder, GN_RECORD_FILE)
                                 ? gn_file_read_text(path, INT_MAX, err)
-                                : g_strdup_printf("{\"format\": %d}", FORMAT_VERSION);
+                                : g_strdup_printf("{\"format\": %d}", GN_RECORD_FORMAT);
     json_error_t cause;
     if (!text)
         return false;
     if (!(record->root = json_loads(text, 0, &cause)))
         return gn_fail(err, GN_ERROR_FORMAT, "%s:%d: %s", path, cause.line, cause.text);
     const json_int_t format = json_integer_value(json_object_get(record->root, "format"));
-    if (format > FORMAT_VERSION)
+    if (format > GN_RECORD_FORMAT)
         return gn_fail(err, GN_ERROR_UNSUPPORTED, "%s: format version %lld needs a newer Gnomon",
                        path, format);
     if (format < 1)
@@ -114,9 +108,10 @@ static bool load(gn_record *record, gn_error *err)
 
 static void index_file(GHashTable *index, const char *path, const json_t *entry)
 {
-    for (const char *const *field = (const char *[]){"frame", "origin", NULL}; *field; field++) {
+    for (const char *const *field = (const char *[]){"frame", "input", NULL}; *field; field++) {
         g_autofree char *key = g_strconcat(*field, " ", gn_json_text(entry, *field), NULL);
-        gn_string_lists_add(index, key, path);
+        if (json_object_get(entry, *field))
+            gn_string_lists_add(index, key, path);
     }
 }
 
@@ -124,6 +119,8 @@ static void apply(gn_record *record, const json_t *change)
 {
     json_t *section = json_object_get(record->root, gn_json_text(change, "section"));
     json_t *value = json_object_get(change, "value");
+    g_ptr_array_add(record->replaced,
+                    json_incref(json_object_get(section, gn_json_text(change, "key"))));
     if (value)
         json_object_set(section, gn_json_text(change, "key"), value);
     else
@@ -156,8 +153,7 @@ static bool check_paths(const gn_record *record, const char *section, gn_error *
 {
     const char *path;
     json_t *value;
-    json_object_foreach(json_object_get(record->root, section), path, value)
-    {
+    json_object_foreach (json_object_get(record->root, section), path, value) {
         const char *place = json_string_value(json_object_get(value, "place"));
         const char *suspect = place && stays_inside(path) ? place : path;
         if (!stays_inside(suspect))
@@ -174,21 +170,41 @@ static bool replay_journals(gn_record *record, gn_error *err)
     for (unsigned i = 0; names && i < names->len; i++)
         if (g_str_has_suffix(names->pdata[i], ".journal") && !replay(record, names->pdata[i], err))
             return false;
-    return names && check_paths(record, "files", err) && check_paths(record, "shelved", err);
+    return names != NULL;
+}
+
+// Reads the file and the journals. An older format is migrated in memory, and saved with the next
+// change.
+static bool read_record(gn_record *record, gn_error *err)
+{
+    if (!load(record, err) ||
+        (exists(record->folder, GN_WORK_FOLDER) && !replay_journals(record, err)))
+        return false;
+    gn_migrate(record->root);
+    return check_paths(record, "files", err) && check_paths(record, "shelved", err);
+}
+
+static void release(void *json)
+{
+    json_decref(json);
 }
 
 static gn_record *create(const char *folder, gn_shard shard)
 {
     gn_record *record = g_new(gn_record, 1);
     *record = (gn_record){
-        .folder = g_strdup(folder),
-        .work = g_build_filename(folder, GN_WORK_FOLDER, NULL),
-        .run_name = g_strdup_printf("%" PRId64 "-%08x", g_get_real_time(), g_random_int()),
+        .strings_lock = GN_MUTEX_INIT,
+        .strings = g_string_chunk_new(4096),
         .shard = shard,
         .lock_file = -1,
         .journal_file = -1,
         .lock = GN_MUTEX_INIT,
+        .replaced = g_ptr_array_new_with_free_func(release),
     };
+    record->folder = gn_record_intern(record, folder);
+    record->work = full_path(record, GN_WORK_FOLDER);
+    g_snprintf(record->run_name, sizeof record->run_name, "%" PRId64 "-%08x", g_get_real_time(),
+               g_random_int());
     return record;
 }
 
@@ -197,7 +213,7 @@ gn_record *gn_record_peek(const char *folder, gn_error *err)
 {
     for (int attempt = 0; attempt < 2; attempt++) {
         gn_record *record = create(folder, (gn_shard){0});
-        if (load(record, err) && (!exists(folder, GN_WORK_FOLDER) || replay_journals(record, err)))
+        if (read_record(record, err))
             return record;
         gn_record_close(record);
     }
@@ -215,8 +231,8 @@ static bool may_lock(gn_record *record, gn_error *err)
 gn_record *gn_record_open(const char *folder, gn_shard shard, gn_error *err)
 {
     gn_record *record = create(folder, shard);
-    if (!may_lock(record, err) || !take_lock(record, err) || !load(record, err) ||
-        !replay_journals(record, err) || !gn_record_save(record, err))
+    if (!may_lock(record, err) || !take_lock(record, err) || !read_record(record, err) ||
+        !gn_record_save(record, err))
         g_clear_pointer(&record, gn_record_close);
     return record;
 }
@@ -233,9 +249,10 @@ static void remove_work_files(const gn_record *record, const char *suffix)
 
 static bool write_root(gn_record *record, gn_error *err)
 {
-    g_autofree char *path = full_path(record, GN_RECORD_FILE);
-    g_autofree char *name = gn_record_stage(record), *staged = full_path(record, name);
-    g_autofree char *text = json_dumps(record->root, JSON_INDENT(1) | JSON_SORT_KEYS);
+    const char *path = full_path(record, GN_RECORD_FILE);
+    const char *staged = full_path(record, gn_record_stage(record));
+    g_autofree char *text =
+        json_dumps(record->root, JSON_INDENT(1) | JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
     if (!text)
         return gn_fail(err, GN_ERROR_MEMORY, "%s: out of memory", path);
     if (!gn_write_new_file(staged, text, strlen(text), GN_DURABLE, err))
@@ -276,28 +293,26 @@ void gn_record_close(gn_record *record)
         close(record->lock_file);
     g_clear_pointer(&record->index, g_hash_table_unref);
     json_decref(record->root);
-    g_free(record->run_name);
-    g_free(record->work);
-    g_free(record->folder);
+    g_ptr_array_unref(record->replaced);
+    g_string_chunk_free(record->strings);
     g_free(record);
 }
 
-json_t *gn_record_get(gn_record *record, const char *section, const char *key)
+const json_t *gn_record_get(gn_record *record, const char *section, const char *key)
 {
     GN_LOCKED(&record->lock);
-    return json_incref(json_object_get(json_object_get(record->root, section), key));
+    return json_object_get(json_object_get(record->root, section), key);
 }
 
 GPtrArray *gn_record_keys(gn_record *record, const char *section, const char *prefix)
 {
     GN_LOCKED(&record->lock);
-    GPtrArray *keys = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *keys = g_ptr_array_new();
     const char *key;
     json_t *value;
-    json_object_foreach(json_object_get(record->root, section), key, value)
-    {
+    json_object_foreach (json_object_get(record->root, section), key, value) {
         if (g_str_has_prefix(key, prefix))
-            g_ptr_array_add(keys, g_strdup(key));
+            g_ptr_array_add(keys, (char *)gn_record_intern(record, key));
     }
     gn_natural_sort(keys);
     return keys;
@@ -311,21 +326,21 @@ GPtrArray *gn_record_find(gn_record *record, const char *field, const char *text
         record->index = gn_string_lists();
         const char *path;
         json_t *entry;
-        json_object_foreach(files, path, entry)
-        {
+        json_object_foreach (files, path, entry) {
             index_file(record->index, path, entry);
         }
     }
     g_autofree char *key = g_strconcat(field, " ", text, NULL);
     const GPtrArray *candidates = g_hash_table_lookup(record->index, key);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *paths = g_ptr_array_new();
     for (unsigned i = 0; candidates && i < candidates->len; i++) {
         char *path = candidates->pdata[i];
         const json_t *entry = json_object_get(files, path);
         if (entry && g_str_equal(gn_json_text(entry, field), text) && g_hash_table_add(seen, path))
-            g_ptr_array_add(paths, g_strdup(path));
+            g_ptr_array_add(paths, (char *)gn_record_intern(record, path));
     }
+    gn_natural_sort(paths);
     return paths;
 }
 
@@ -364,9 +379,11 @@ bool gn_record_set(gn_record *record, const char *section, const char *key, json
     return true;
 }
 
-char *gn_record_stage(gn_record *record)
+const char *gn_record_stage(gn_record *record)
 {
-    return g_strdup_printf(GN_WORK_FOLDER "/%s-%u.part", record->run_name, record->staged_count++);
+    g_autofree char *path =
+        g_strdup_printf(GN_WORK_FOLDER "/%s-%u.part", record->run_name, record->staged_count++);
+    return gn_record_intern(record, path);
 }
 
 typedef enum outcome { FAILED, DONE, OTHER_DISK } outcome;
@@ -376,7 +393,7 @@ static outcome commit(gn_record *record, const char *key, json_t *value, const c
                       const char *to, gn_error *err)
 {
     g_autoptr(json_t) change = make_change("files", key, json_incref(value), from);
-    g_autofree char *source = full_path(record, from), *place = to ? full_path(record, to) : NULL;
+    const char *source = full_path(record, from), *place = to ? full_path(record, to) : NULL;
     g_autofree char *folder = to ? g_path_get_dirname(place) : NULL;
     GN_LOCKED(&record->lock);
     // A name that is not UTF-8 is a file of the user's, which has no entry to change.
@@ -396,12 +413,12 @@ static outcome commit(gn_record *record, const char *key, json_t *value, const c
 
 // A file goes to another disk as a hidden copy beside its place, which is then renamed. The name is
 // the same each time, so that doing the job again uses up what a kill left.
-static char *copy_beside(const gn_record *record, const char *from, const char *to, gn_error *err)
+static char *copy_beside(gn_record *record, const char *from, const char *to, gn_error *err)
 {
     g_autofree char *folder = g_path_get_dirname(to);
     g_autofree char *copy =
         g_strdup_printf("%s/." GN_HASH_FORMAT ".part", folder, gn_hash_of("%s", to));
-    g_autofree char *source = full_path(record, from), *place = full_path(record, copy);
+    const char *source = full_path(record, from), *place = full_path(record, copy);
     if (gn_copy_file(source, place, !g_str_has_prefix(from, GN_WORK_FOLDER), err))
         return g_steal_pointer(&copy);
     gn_error_prefix(err, "%s/%s", record->folder, to);
@@ -414,7 +431,8 @@ bool gn_record_publish(gn_record *record, const char *from, const char *key, jso
     const outcome first = commit(record, key, value, from, key, err);
     if (first != OTHER_DISK)
         return first == DONE;
-    g_autofree char *copy = copy_beside(record, from, key, err), *source = full_path(record, from);
+    g_autofree char *copy = copy_beside(record, from, key, err);
+    const char *source = full_path(record, from);
     return copy && commit(record, key, value, copy, key, err) == DONE &&
            (unlink(source) == 0 || gn_fail_errno(err, "%s: cannot remove", source));
 }

@@ -2,18 +2,13 @@
 //
 // The record is a JSON object of sections, each of which maps keys to values. A change goes to
 // the journal before it takes effect, so that a run may be killed at any moment. All functions
-// may be called from many threads.
+// may be called from many threads. Values and strings that they return last as long as the record.
 #pragma once
 
-#include <glib.h>
-#include <jansson.h>
-
-#include "capture/media/hash.h"
+#include "capture/store/fields.h"
 
 #define GN_RECORD_FILE "gnomon.json"
 #define GN_WORK_FOLDER ".gnomon" // The lock, journals and unfinished files.
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 // Part `index` (from 0) of `count`. A count of 0 means all, and alone.
 typedef struct gn_shard {
@@ -32,8 +27,11 @@ gn_record *gn_record_peek(const char *folder, gn_error *err);
 bool gn_record_save(gn_record *record, gn_error *err);
 void gn_record_close(gn_record *record); // Accepts NULL.
 
-// A reference to a value, which must not be changed, or NULL.
-json_t *gn_record_get(gn_record *record, const char *section, const char *key);
+// A copy of `text`, shared with all others that are equal.
+const char *gn_record_intern(gn_record *record, const char *text);
+
+// A value, or NULL.
+const json_t *gn_record_get(gn_record *record, const char *section, const char *key);
 
 // Those of a section's keys that start with `prefix`, in natural order.
 GPtrArray *gn_record_keys(gn_record *record, const char *section, const char *prefix);
@@ -42,11 +40,11 @@ GPtrArray *gn_record_keys(gn_record *record, const char *section, const char *pr
 bool gn_record_set(gn_record *record, const char *section, const char *key, json_t *value,
                    gn_error *err);
 
-// The keys of the "files" that have `text` as their "frame", or as their "origin". In no order.
+// The keys of the "files" whose "frame" or "input" is `text`, in natural order.
 GPtrArray *gn_record_find(gn_record *record, const char *field, const char *text);
 
-// The path for a new unfinished file, to g_free(). It is relative to the folder, as are the next.
-char *gn_record_stage(gn_record *record);
+// The path for a new unfinished file. It is relative to the folder, as are the next.
+const char *gn_record_stage(gn_record *record);
 
 // Moves a file to `key`, on any disk, and enters `value` under "files". Whenever the run is killed,
 // both have happened or neither.
@@ -55,8 +53,3 @@ bool gn_record_publish(gn_record *record, const char *from, const char *key, jso
 
 // The reverse: moves the file at `key` away, or deletes it if `to` is NULL.
 bool gn_record_withdraw(gn_record *record, const char *key, const char *to, gn_error *err);
-
-// Members of an object: "" and 0 if it is NULL or lacks them.
-const char *gn_json_text(const json_t *object, const char *key);
-gn_hash gn_json_hash(const json_t *object, const char *key);
-json_t *gn_hash_json(gn_hash hash);

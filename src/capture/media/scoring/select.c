@@ -2,26 +2,6 @@
 
 #include <math.h>
 
-gn_selection gn_selection_from(const gn_options *options)
-{
-    gn_selection selection = {
-        .mode = gn_options_choice(options, "extract-selection"),
-        .bad_frame_action = gn_options_choice(options, "extract-bad-frame-action"),
-        .chunk_size = gn_options_int(options, "extract-chunk-size"),
-        .min_gap = gn_options_int(options, "extract-min-gap"),
-        .target_count = gn_options_int(options, "extract-target-count"),
-        .min_sharpness = gn_options_real(options, "extract-min-sharpness"),
-        .min_exposure = gn_options_real(options, "extract-min-exposure"),
-        .max_exposure = gn_options_real(options, "extract-max-exposure"),
-        .min_contrast = gn_options_real(options, "extract-min-contrast"),
-        .min_motion = gn_options_real(options, "extract-min-motion"),
-        .max_motion = gn_options_real(options, "extract-max-motion"),
-    };
-    if (selection.mode == GN_SELECT_MOTION && !gn_options_given(options, "extract-target-count"))
-        selection.target_count = 0;
-    return selection;
-}
-
 bool gn_selection_filters(const gn_selection *s)
 {
     return !(isnan(s->min_sharpness) && isnan(s->min_exposure) && isnan(s->max_exposure) &&

@@ -1,8 +1,6 @@
 // Choosing frames by their scores.
 #pragma once
 
-#include <gnomon/options.h>
-
 #include "capture/media/scoring/scorer.h"
 
 typedef struct gn_selection {
@@ -15,7 +13,6 @@ typedef struct gn_selection {
     double min_sharpness, min_exposure, max_exposure, min_contrast, min_motion, max_motion;
 } gn_selection;
 
-gn_selection gn_selection_from(const gn_options *options);
 bool gn_selection_filters(const gn_selection *selection);
 
 // Why the filters reject a frame, as a word such as "blurred", or NULL. A frame that does not

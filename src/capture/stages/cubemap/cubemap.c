@@ -1,155 +1,175 @@
-#include "capture/stages/cubemap/cubemap.h"
-
+// The cubemap stage: from 01_frames to 03_cubemap/images. Frames that are being extracted come to
+// it while they are in memory, so its own run cuts only what is still missing.
 #include "capture/media/sphere.h"
-#include "capture/outputs/faces.h"
-#include "capture/stages/extract/naming.h"
+#include "capture/run/stages.h"
+#include "capture/stages/cubemap/faces.h"
+#include "capture/stages/extract/examine.h"
 #include "capture/stages/extract/opening.h"
 
 typedef struct cubemap {
-    gn_run *run;
-    GArray *frames;
-    unsigned *due;   // For each frame,
-    int64_t *pixels; // and its size if any face is.
+    int64_t *pixels; // Of each frame that lacks faces, and 0 for the others.
 } cubemap;
 
-static const gn_frame_file *frame_at(const cubemap *c, size_t index)
+static bool is_stale(const gn_context *ctx)
 {
-    return &g_array_index(c->frames, gn_frame_file, index);
+    return gn_faces_are_outdated(ctx->project);
 }
 
-static bool check_frame(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+static bool prepare(gn_context *ctx, gn_error *err)
 {
-    const cubemap *c = context;
-    g_autofree char *path = gn_project_path(c->run->project, frame_at(c, index)->path);
-    gn_image header;
-    if (!gn_faces_due(c->run, frame_at(c, index), &c->due[index], err))
+    const bool has_frames = ctx->after_needs || gn_project_has(ctx->project, GN_FRAMES_FOLDER);
+    g_autoptr(GArray) frames = has_frames ? NULL : gn_share_frames(ctx, true, err);
+    return has_frames || frames;
+}
+
+// What was painted for other cameras no longer fits, though it has the size.
+static bool begin(gn_context *ctx, gn_error *err)
+{
+    return !is_stale(ctx) || (gn_sweep(ctx, GN_RIG_FOLDER "/masks", err) &&
+                              gn_sweep(ctx, GN_RIG_FOLDER "/images", err) &&
+                              gn_sweep(ctx, GN_FACE_MASKS_FOLDER, err));
+}
+
+static bool check_frame(gn_context *ctx, gn_frame_record *frame, size_t index, gn_error *err)
+{
+    gn_project *project = ctx->project;
+    unsigned due = 0;
+    gn_image size = {0};
+    for (int camera = 0; frame->path && camera < project->cameras.count; camera++)
+        if (project->cameras.wanted >> camera & 1)
+            gn_want(ctx, gn_face_path(project, frame, camera));
+    if ((frame->path &&
+         !(gn_frame_identify(project, frame, err) && gn_faces_due(ctx, frame, &due, err))) ||
+        (due && !gn_project_image_size(project, frame->path, &size, err)))
         return false;
-    if (!c->due[index])
-        return true;
-    if (!gn_read_header(c->run, frame_at(c, index)->path, &header, err))
-        return false;
-    c->pixels[index] = (int64_t)header.width * header.height;
-    return gn_require_panorama(path, header.width, header.height, err);
+    ((cubemap *)ctx->state)->pixels[index] = (int64_t)size.width * size.height;
+    return !due ||
+           gn_require_panorama(gn_project_path(project, frame->path), size.width, size.height, err);
 }
 
 typedef struct video_source {
-    gn_run *run;
+    gn_context *ctx;
     const gn_input *input;
 } video_source;
 
-static bool project_decoded(void *context, const gn_frame *frame, gn_error *err)
+static bool cut_decoded(void *context, const gn_frame *decoded, gn_error *err)
 {
     const video_source *source = context;
-    g_auto(gn_frame_file) file = gn_input_frame(source->input, frame->number);
+    const gn_frame_record frame =
+        gn_input_frame(source->ctx->project, source->input, decoded->number, decoded->time);
     g_auto(gn_planes) planes = {0};
-    return gn_frame_develop(frame, gn_space_for(gn_image_format_of(file.path)), &planes, err) &&
-           gn_faces_write(source->run, &file, &planes, err);
+    return gn_frame_develop(decoded, gn_space_for(gn_image_format_of(frame.path)), &planes, err) &&
+           gn_faces_write(source->ctx, &frame, &planes, err);
 }
 
-// The numbers of the input's frames that lack faces. If `exact`, only of those whose files show
-// just what decoding the video would give now.
-static GArray *numbers_due(const cubemap *c, const gn_input *input, bool exact)
+// Decoding again spares the faces a generation of JPEG. It serves the frames whose files show just
+// what the video would give now.
+static bool cut_from_video(gn_context *ctx, const char *name, const GPtrArray *frames,
+                           gn_error *err)
 {
-    GArray *numbers = g_array_new(false, false, sizeof(int64_t));
-    for (unsigned i = 0; i < c->frames->len; i++) {
-        const gn_frame_file *frame = frame_at(c, i);
-        const char *bar = strrchr(frame->stem, '_');
-        if (!c->due[i] || !bar || g_strcmp0(frame->input, input->name) != 0)
-            continue;
-        const int64_t number = g_ascii_strtoll(bar + 1, NULL, 10);
-        g_auto(gn_frame_file) expected = gn_input_frame(input, number);
-        if (!exact || expected.identity == frame->identity)
-            g_array_append_val(numbers, number);
+    g_autoptr(gn_input) input = gn_input_create(ctx, name, NULL, false, NULL, err);
+    if (!input || !input->record.path || input->record.stills)
+        return input;
+    const bool same = gn_video_examine(ctx, input, NULL) && !input->altered;
+    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(int64_t));
+    for (unsigned i = 0; same && i < frames->len; i++) {
+        const gn_frame_record *frame = frames->pdata[i];
+        if (frame->identity ==
+            gn_frame_recipe(input->record.look, frame->source.number, &input->params))
+            g_array_append_val(numbers, frame->source.number);
     }
-    return numbers;
-}
-
-// Decoding again spares the faces a generation of JPEG.
-static bool project_from_video(const cubemap *c, const char *name, gn_error *err)
-{
-    g_autoptr(gn_input) input = gn_input_create(c->run, name, NULL, false, NULL, err);
-    if (!input)
-        return false;
-    g_autoptr(GArray) candidates = numbers_due(c, input, false);
-    if (input->stills || !candidates->len)
-        return true;
-    const bool same = gn_input_examine(c->run, input, NULL) && !input->altered;
-    g_autoptr(GArray) numbers = same ? numbers_due(c, input, true) : NULL;
-    if (!numbers || !numbers->len) {
-        gn_run_say(c->run, "%s is gone or has changed, so faces come from its frames' files.",
-                   input->path);
+    if (!numbers->len) {
+        gn_say(ctx, "%s is gone or has changed, so faces come from its frames' files.",
+               input->record.path);
         return true;
     }
-    const gn_frame_hook hook = {project_decoded, &(video_source){c->run, input},
+    gn_debug(ctx, "cubemap: decoding %u frames of %s again", numbers->len, name);
+    g_array_sort(numbers, gn_by_frame);
+    const gn_frame_hook hook = {cut_decoded, &(video_source){ctx, input},
                                 (const int64_t *)numbers->data, numbers->len};
-    return gn_fetch_frames(c->run, input, "cubemap", &hook, true, err);
+    return gn_fetch_frames(ctx, input, "cubemap", &hook, true, err);
 }
 
-// Our frames were recognised when they were extracted.
-static bool check_stitched(const gn_run *run, const char *path, const gn_metadata *metadata,
-                           const gn_planes *planes, gn_error *err)
+static bool cut_from_videos(gn_context *ctx, const GArray *frames, const int64_t *pixels,
+                            gn_error *err)
 {
-    const gn_picture picture = gn_planes_picture(planes);
-    return gn_options_choice(run->options, "projection") == GN_PROJECTION_EQUIRECT ||
-           gn_require_whole_sphere(&run->machine, &(gn_sample){path, NULL, metadata, &picture, 1},
-                                   err);
+    g_autoptr(GHashTable) by_input =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (unsigned i = 0; i < frames->len; i++) {
+        gn_frame_record *frame = gn_frame_at(frames, i);
+        if (!pixels[i] || frame->is_users || !frame->source.input)
+            continue;
+        if (!g_hash_table_contains(by_input, frame->source.input))
+            g_hash_table_insert(by_input, (char *)frame->source.input, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(by_input, frame->source.input), frame);
+    }
+    g_autoptr(GPtrArray) names = gn_input_names(ctx->project);
+    for (unsigned i = 0; i < names->len; i++) {
+        const GPtrArray *due = g_hash_table_lookup(by_input, names->pdata[i]);
+        if (due && !cut_from_video(ctx, names->pdata[i], due, err))
+            return false;
+    }
+    return true;
 }
 
-static bool project_from_file(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+// Our frames were recognised when they were extracted. The user's are checked here.
+static bool cut_from_file(gn_context *ctx, gn_frame_record *frame, size_t index, gn_error *err)
 {
-    const cubemap *c = context;
-    const gn_frame_file *frame = frame_at(c, index);
-    g_autofree char *path = gn_project_path(c->run->project, frame->path);
-    g_autoptr(json_t) entry = gn_record_get(c->run->project->record, "files", frame->path);
-    g_auto(gn_planes) planes = {0};
-    if (c->due[index] && !gn_faces_due(c->run, frame, &c->due[index], err))
+    unsigned due = 0;
+    if (((cubemap *)ctx->state)->pixels[index] && !gn_faces_due(ctx, frame, &due, err))
         return false;
-    if (!c->due[index])
+    if (!due)
         return true;
+    const char *path = gn_project_path(ctx->project, frame->path);
     gn_metadata metadata;
-    if (!gn_metadata_read(path, &metadata, err))
+    g_auto(gn_planes) planes = {0};
+    if (!gn_metadata_read(path, &metadata, err) ||
+        !gn_planes_read(&ctx->machine, path, &planes, err))
         return false;
-    gn_frame_file placed = *frame;
-    placed.position = metadata.position;
-    return gn_planes_read(&c->run->machine, path, &planes, err) &&
-           (entry || check_stitched(c->run, path, &metadata, &planes, err)) &&
-           gn_faces_write(c->run, &placed, &planes, err);
+    frame->position = metadata.position;
+    const gn_picture picture = gn_planes_picture(&planes);
+    return (frame->source.input ||
+            gn_input_params_from(ctx->options).footage.projection == GN_PROJECTION_EQUIRECT ||
+            gn_require_whole_sphere(&ctx->machine, &(gn_sample){path, NULL, &metadata, &picture, 1},
+                                    err)) &&
+           gn_faces_write(ctx, frame, &planes, err);
 }
 
-static bool conclude(const cubemap *c, gn_error *err)
+static bool run(gn_context *ctx, gn_error *err)
 {
-    gn_run *run = c->run;
-    g_autoptr(GHashTable) wanted = gn_string_set();
-    for (unsigned i = 0; i < c->frames->len; i++)
-        for (int camera = 0; camera < run->cameras.count; camera++)
-            if (run->cameras.wanted >> camera & 1)
-                g_hash_table_add(wanted, gn_face_path(run, frame_at(c, i), camera));
-    run->summary->frames = (int)c->frames->len;
-    run->summary->faces = (int)g_hash_table_size(wanted);
-    gn_run_say(run, "%d face%s of %s pixels from %d frame%s.", run->summary->faces,
-               gn_plural(run->summary->faces), gn_options_text(run->options, "cubemap-face-size"),
-               run->summary->frames, gn_plural(run->summary->frames));
-    return run->shard.count || gn_project_sweep(run->project, GN_FACES_FOLDER, wanted, err);
-}
-
-bool gn_cubemap(gn_run *run, gn_error *err)
-{
-    g_autoptr(GArray) frames = gn_list_frames(run, err);
+    g_autoptr(GArray) frames = gn_share_frames(ctx, true, err);
     if (!frames)
         return false;
-    g_autofree unsigned *due = g_new0(unsigned, frames->len + 1);
-    g_autofree int64_t *pixels = g_new0(int64_t, frames->len + 1);
-    cubemap c = {run, frames, due, pixels};
-    if (!gn_run_each(run, NULL, NULL, frames->len, check_frame, &c, err))
+    g_autofree int64_t *pixels = ((cubemap *)ctx->state)->pixels = g_new0(int64_t, frames->len + 1);
+    if (!gn_each_frame(ctx, NULL, frames, 0, check_frame, err) ||
+        !cut_from_videos(ctx, frames, pixels, err))
         return false;
-    g_autoptr(GPtrArray) inputs = gn_input_names(run);
-    for (unsigned i = 0; i < inputs->len; i++)
-        if (!project_from_video(&c, inputs->pdata[i], err))
-            return false;
     int64_t most = 0;
-    for (unsigned i = 0; i < frames->len; i++)
+    int count = 0;
+    for (unsigned i = 0; i < frames->len; i++) {
         most = MAX(most, pixels[i]);
-    return gn_run_each_panorama(run, "cubemap", "frames", frames->len, most, project_from_file, &c,
-                                err) &&
-           conclude(&c, err);
+        count += gn_frame_at(frames, i)->path != NULL;
+    }
+    const int faces = ctx->outcome->summary.faces = (int)g_hash_table_size(ctx->wanted);
+    ctx->outcome->summary.frames = count;
+    if (!gn_each_frame(ctx, "cubemap", frames, most, cut_from_file, err))
+        return false;
+    gn_say(ctx, "%d face%s of %d pixels from %d frame%s.", faces, gn_plural(faces),
+           ctx->faces->size, count, gn_plural(count));
+    return true;
 }
+
+const gn_stage_type gn_cubemap_stage = {
+    .name = "cubemap",
+    .stage = GN_STAGE_CUBEMAP,
+    .needs = {&gn_drops_stage, &gn_extract_stage},
+    .is_stale = is_stale,
+    .sharding = GN_SPLITS_AND_GATHERS,
+    .state_size = sizeof(cubemap),
+    .remembers = {&gn_cubemap_options, &gn_position_options, &gn_camera_options},
+    .prepare = prepare,
+    .begin = begin,
+    .on_frame = gn_faces_write,
+    .run = run,
+    .folders = {GN_FACES_FOLDER},
+};

@@ -1,6 +1,7 @@
 #include "capture/stages/dataset/dataset.h"
 
 #include "capture/outputs/layers.h"
+#include "capture/run/stages.h"
 #include "capture/stages/poses/poses.h"
 #include "capture/stages/rig/rig.h"
 
@@ -23,18 +24,12 @@ static void clear_dataset(gn_dataset *d)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_dataset, clear_dataset)
 
-static gn_dataset dataset_in(const char *folder, gn_run *run, const gn_walks *walks,
+static gn_dataset dataset_in(const char *folder, gn_context *ctx, const gn_walks *walks,
                              const gn_scene *scene, GHashTable *wanted)
 {
     GArray *views = g_array_new(false, false, sizeof(gn_view));
     g_array_set_clear_func(views, clear_view);
-    return (gn_dataset){run, walks, scene, folder, views, .wanted = wanted};
-}
-
-// What the record has as the origin of a file that depends on the axes.
-static char *axes_name(const gn_run *run)
-{
-    return g_strdup_printf("axes " GN_HASH_FORMAT, run->solution->axes.id);
+    return (gn_dataset){ctx, walks, scene, folder, views, .wanted = wanted};
 }
 
 bool gn_dataset_put(gn_dataset *d, const char *name, void (*pack)(gn_packer *, const void *),
@@ -42,32 +37,31 @@ bool gn_dataset_put(gn_dataset *d, const char *name, void (*pack)(gn_packer *, c
 {
     char *path = g_build_filename(d->folder, name, NULL);
     g_hash_table_add(d->wanted, path);
-    g_autofree char *axes = axes_name(d->run);
     g_auto(gn_bytes) file = {0};
-    return gn_proceed(d->run->monitor, err) && gn_pack(pack, context, &file, err) &&
-           gn_project_update(d->run->project, &(gn_output){path, .origin = axes}, file.data,
-                             file.size, err);
+    return gn_proceed(d->ctx->monitor, err) && gn_pack(pack, context, &file, err) &&
+           gn_project_update(d->ctx->project,
+                             &(gn_output){path, .axes = gn_poses_of(d->ctx)->solution->axes.id},
+                             file.data, file.size, err);
 }
 
 // Ours that have other axes than `axes`, after what trainers have made of them beside them:
 // gaussian-splatting would go on reading its own points3D.ply.
-static GPtrArray *list_old_model(gn_project *project, const char *axes)
+static GPtrArray *list_old_model(gn_project *project, gn_hash axes)
 {
-    GPtrArray *paths = gn_record_keys(project->record, "files", GN_DATASET_FOLDER "/");
+    GPtrArray *paths = gn_project_files(project, GN_DATASET_FOLDER "/");
     for (unsigned i = paths->len; i-- > 0;) {
         const char *path = paths->pdata[i];
-        g_autoptr(json_t) entry = gn_record_get(project->record, "files", path);
+        const json_t *entry = gn_record_get(project->record, "files", path);
         if (strstr(path, "/images/") || strstr(path, "/masks/") ||
-            g_str_equal(gn_json_text(entry, "origin"), axes) || !gn_project_has(project, path))
+            (axes && gn_json_hash(entry, "axes") == axes) || !gn_project_has(project, path))
             g_ptr_array_remove_index_fast(paths, i);
     }
     g_autoptr(GPtrArray) beside =
         paths->len ? gn_project_list(project, GN_MODEL_FOLDER, NULL) : NULL;
     for (unsigned i = 0; beside && i < beside->len; i++) {
-        g_autofree char *path = g_build_filename(GN_MODEL_FOLDER, beside->pdata[i], NULL);
-        g_autoptr(json_t) entry = gn_record_get(project->record, "files", path);
-        if (!entry)
-            g_ptr_array_insert(paths, 0, g_steal_pointer(&path));
+        const char *path = gn_text(project, GN_MODEL_FOLDER "/%s", (char *)beside->pdata[i]);
+        if (!gn_project_find(project, path, NULL))
+            g_ptr_array_insert(paths, 0, (char *)path);
     }
     return paths;
 }
@@ -94,9 +88,9 @@ static bool has_any(void *context, const char *folder)
 }
 
 // A splat may have been trained in the old axes. The files keep their names, so that they load.
-static bool keep_old_model(gn_run *run, const char *axes, gn_error *err)
+static bool keep_old_model(gn_context *ctx, gn_hash axes, gn_error *err)
 {
-    gn_project *project = run->project;
+    gn_project *project = ctx->project;
     g_autoptr(GPtrArray) paths = list_old_model(project, axes);
     g_autofree char *folder =
         gn_free_name(GN_KEPT_FOLDER "/" GN_DATASET_FOLDER, "", has_any, &(shelf){project, paths});
@@ -107,16 +101,16 @@ static bool keep_old_model(gn_run *run, const char *axes, gn_error *err)
         gn_project_remove_empty_folders(project, paths->pdata[i]);
     }
     if (paths->len)
-        gn_run_note(run, "The old model is in %s/%s, for any splat that was trained on it.",
-                    project->folder, folder);
+        gn_note(ctx, "The old model is in %s/%s, for any splat that was trained on it.",
+                project->folder, folder);
     return true;
 }
 
-static bool remove_dataset(gn_run *run, gn_error *err)
+static bool remove_dataset(gn_context *ctx, gn_error *err)
 {
-    return gn_record_set(run->project->record, "dataset", "written", NULL, err) &&
-           keep_old_model(run, "none", err) &&
-           gn_project_sweep(run->project, GN_DATASET_FOLDER "/", NULL, err);
+    return gn_record_set(ctx->project->record, "dataset", "written", NULL, err) &&
+           keep_old_model(ctx, 0, err) &&
+           gn_project_sweep(ctx->project, GN_DATASET_FOLDER "/", NULL, err);
 }
 
 static bool add_file(gn_project *project, const char *path, gn_hash *recipe, gn_error *err)
@@ -131,20 +125,20 @@ static bool add_file(gn_project *project, const char *path, gn_hash *recipe, gn_
 // Of all that decides the dataset, which spares a rerun the reading of its masks.
 static bool find_recipe(const gn_dataset *const models[2], gn_hash *recipe, gn_error *err)
 {
-    gn_run *run = models[0]->run;
-    *recipe = gn_hash_of(GN_HASH_FORMAT " %s %zu", run->solution->axes.id, run->cameras.geometry,
-                         models[0]->scene->observation_count);
+    gn_context *ctx = models[0]->ctx;
+    *recipe = gn_hash_of(GN_HASH_FORMAT " %s %zu", gn_poses_of(ctx)->solution->axes.id,
+                         ctx->project->cameras.geometry, models[0]->scene->observation_count);
     for (int m = 0; m < 2; m++)
         for (unsigned i = 0; i < models[m]->views->len; i++)
-            if (!add_file(run->project, gn_view_at(models[m], i)->source, recipe, err) ||
-                !add_file(run->project, gn_view_at(models[m], i)->mask, recipe, err))
+            if (!add_file(ctx->project, gn_view_at(models[m], i)->source, recipe, err) ||
+                !add_file(ctx->project, gn_view_at(models[m], i)->mask, recipe, err))
                 return false;
     return true;
 }
 
 static json_int_t count_files(gn_project *project)
 {
-    g_autoptr(GPtrArray) paths = gn_record_keys(project->record, "files", GN_DATASET_FOLDER "/");
+    g_autoptr(GPtrArray) paths = gn_project_files(project, GN_DATASET_FOLDER "/");
     json_int_t count = 0;
     for (unsigned i = 0; i < paths->len; i++) {
         gn_file_state state;
@@ -156,27 +150,27 @@ static json_int_t count_files(gn_project *project)
 
 static json_int_t written_count(gn_project *project, const char *key)
 {
-    g_autoptr(json_t) written = gn_record_get(project->record, "dataset", "written");
+    const json_t *written = gn_record_get(project->record, "dataset", "written");
     return json_integer_value(json_object_get(written, key));
 }
 
 static bool is_current(gn_project *project, gn_hash recipe)
 {
-    g_autoptr(json_t) written = gn_record_get(project->record, "dataset", "written");
+    const json_t *written = gn_record_get(project->record, "dataset", "written");
     return gn_json_hash(written, "recipe") == recipe &&
            written_count(project, "files") == count_files(project);
 }
 
 static bool write_files(gn_dataset *faces, gn_dataset *panoramas, gn_hash recipe, gn_error *err)
 {
-    gn_project *project = faces->run->project;
-    g_autofree char *axes = axes_name(faces->run);
+    gn_project *project = faces->ctx->project;
+    const gn_hash axes = gn_poses_of(faces->ctx)->solution->axes.id;
     if (!gn_record_set(project->record, "dataset", "written", NULL, err) ||
         !gn_find_tracks(faces, err))
         return false;
     if (!faces->views->len)
-        return remove_dataset(faces->run, err);
-    if (!keep_old_model(faces->run, axes, err) || !gn_copy_views(faces, err) ||
+        return remove_dataset(faces->ctx, err);
+    if (!keep_old_model(faces->ctx, axes, err) || !gn_copy_views(faces, err) ||
         !gn_write_transforms(faces, err) || !gn_write_model(faces, err) ||
         (panoramas->views->len &&
          !(gn_find_tracks(panoramas, err) && gn_copy_views(panoramas, err) &&
@@ -190,16 +184,17 @@ static bool write_files(gn_dataset *faces, gn_dataset *panoramas, gn_hash recipe
                          err);
 }
 
-static bool write_dataset(gn_run *run, const gn_walks *walks, const gn_scene *scene, gn_error *err)
+static bool write_dataset(gn_context *ctx, const gn_walks *walks, const gn_scene *scene,
+                          gn_error *err)
 {
     g_autoptr(GHashTable) wanted = gn_string_set();
-    g_auto(gn_dataset) faces = dataset_in(GN_DATASET_FOLDER, run, walks, scene, wanted);
-    g_auto(gn_dataset) panoramas = dataset_in(PANORAMAS_FOLDER, run, walks, scene, wanted);
+    g_auto(gn_dataset) faces = dataset_in(GN_DATASET_FOLDER, ctx, walks, scene, wanted);
+    g_auto(gn_dataset) panoramas = dataset_in(PANORAMAS_FOLDER, ctx, walks, scene, wanted);
     gn_hash recipe;
     return gn_add_faces(&faces, err) &&
-           (!gn_options_choice(run->options, "export") || gn_add_panoramas(&panoramas, err)) &&
+           (!gn_options_choice(ctx->options, "export") || gn_add_panoramas(&panoramas, err)) &&
            find_recipe((const gn_dataset *[]){&faces, &panoramas}, &recipe, err) &&
-           (is_current(run->project, recipe) || write_files(&faces, &panoramas, recipe, err));
+           (is_current(ctx->project, recipe) || write_files(&faces, &panoramas, recipe, err));
 }
 
 // The kept poses of the frames that the project has now.
@@ -239,103 +234,130 @@ static bool looks_up(const gn_cameras *cameras)
     return false;
 }
 
-static bool sum_up(gn_run *run, gn_error *err)
+static bool sum_up(gn_context *ctx, gn_error *err)
 {
-    gn_capture_summary *summary = run->summary;
-    g_autofree char *folder = gn_shell_path(run, GN_DATASET_FOLDER);
-    summary->faces = (int)written_count(run->project, "images");
-    summary->poses.points = written_count(run->project, "points");
+    gn_capture_summary *summary = &ctx->outcome->summary;
+    g_autofree char *folder = gn_shell_path(ctx->project->folder, GN_DATASET_FOLDER);
+    summary->faces = (int)written_count(ctx->project, "images");
+    summary->poses.points = written_count(ctx->project, "points");
     if (!summary->faces)
         return gn_fail(err, GN_ERROR_FORMAT,
                        "%s: every face is at least 95%% masked, so there is no dataset",
-                       run->project->folder);
-    gn_run_say(run, "A dataset of %d image%s is in %s/" GN_DATASET_FOLDER ".", summary->faces,
-               gn_plural(summary->faces), run->project->folder);
-    if (!looks_up(&run->cameras) && !gn_options_given(run->options, "cubemap-skip-faces"))
-        gn_run_note(run,
-                    "The dataset has no upper face, so ceilings and upper storeys are cut "
-                    "off; " GN_OPT_IS("cubemap-skip-faces", "D") " adds it, and moves no camera.");
+                       ctx->project->folder);
+    gn_say(ctx, "A dataset of %d image%s is in %s/" GN_DATASET_FOLDER ".", summary->faces,
+           gn_plural(summary->faces), ctx->project->folder);
+    if (!looks_up(&ctx->project->cameras) && !gn_options_given(ctx->options, "cubemap-skip-faces"))
+        gn_note(ctx, "The dataset has no upper face, so ceilings and upper storeys are cut "
+                     "off; " GN_OPT_IS("cubemap-skip-faces", "D") " adds it, and moves no camera.");
     summary->commands = g_new0(char *, 2);
     summary->commands[0] = g_strconcat("ns-train splatfacto --data ", folder, NULL);
     return true;
 }
 
-bool gn_reconstruct(gn_run *run, gn_error *err)
+// A failed verdict is no error here.
+static bool write_all(gn_context *ctx, gn_error *err)
 {
     g_auto(present) p = {0};
-    g_clear_pointer(&run->summary->commands, g_strfreev);
-    if (!gn_walks_list(run, &p.walks, err) || !gn_poses_update(run, &p.walks, err) ||
-        !place_frames(run->solution, &p, err) ||
-        !gn_write_pose_table(run, &p.walks, &p.scene, p.solved, err))
+    g_clear_pointer(&ctx->outcome->summary.commands, g_strfreev);
+    if (!gn_walks_list(ctx, &p.walks, err) || !place_frames(gn_poses_of(ctx)->solution, &p, err) ||
+        !gn_write_pose_table(ctx, &p.walks, &p.scene, p.solved, err))
         return false;
-    if (gn_poses_sum_up(run, &p.walks, &p.scene) == GN_VERDICT_FAILED)
-        return remove_dataset(run, err);
-    return write_dataset(run, &p.walks, &p.scene, err) && sum_up(run, err);
+    if (gn_poses_sum_up(ctx, &p.walks, &p.scene) == GN_VERDICT_FAILED)
+        return remove_dataset(ctx, err);
+    return write_dataset(ctx, &p.walks, &p.scene, err) && sum_up(ctx, err);
 }
 
 static bool has_model(const gn_project *project)
 {
-    g_autoptr(GPtrArray) paths = gn_record_keys(project->record, "files", GN_DATASET_FOLDER "/");
+    g_autoptr(GPtrArray) paths = gn_project_files(project, GN_DATASET_FOLDER "/");
     return paths->len && gn_project_has(project, GN_DATASET_FOLDER);
 }
 
-bool gn_dataset_exists(const gn_project *project)
+static bool exists(const gn_context *ctx)
 {
+    const gn_project *project = ctx->project;
     return gn_project_has(project, GN_SOLUTION_FILE) || gn_project_has(project, GN_POSE_TABLE) ||
            has_model(project);
 }
 
-static bool is_recorded(const gn_project *project, const char *path)
+static bool withdraw_all(gn_context *ctx, gn_error *err)
 {
-    g_autoptr(json_t) entry = gn_record_get(project->record, "files", path);
-    return entry;
+    return remove_dataset(ctx, err) && gn_project_withdraw(ctx->project, GN_POSE_TABLE, err) &&
+           gn_project_withdraw(ctx->project, GN_SOLUTION_FILE, err);
 }
 
-static bool withdraw_all(gn_run *run, gn_error *err)
-{
-    return remove_dataset(run, err) && gn_withdraw(run, GN_POSE_TABLE, err) &&
-           gn_withdraw(run, GN_SOLUTION_FILE, err);
-}
-
-static void note_stale(gn_run *run, size_t unsolved)
+static void note_stale(gn_context *ctx, size_t unsolved)
 {
     if (unsolved)
-        gn_run_note(run,
-                    "%zu frame%s no pose yet, and %s not in the dataset; run `gnomon reconstruct`.",
-                    unsolved, unsolved == 1 ? " has" : "s have", unsolved == 1 ? "is" : "are");
+        gn_note(ctx,
+                "%zu frame%s no pose yet, and %s not in the dataset; run `gnomon reconstruct`.",
+                unsolved, unsolved == 1 ? " has" : "s have", unsolved == 1 ? "is" : "are");
     else
-        gn_run_note(run, "%s/" GN_DATASET_FOLDER " is now stale; run `gnomon reconstruct`.",
-                    run->project->folder);
+        gn_note(ctx, "%s/" GN_DATASET_FOLDER " is now stale; run `gnomon reconstruct`.",
+                ctx->project->folder);
 }
 
-static bool follow_dataset(gn_run *run, const present *p, gn_error *err)
+static bool follow_dataset(gn_context *ctx, const present *p, gn_error *err)
 {
-    const bool has_rig = gn_project_has(run->project, GN_RIG_CONFIG);
-    const bool changed = run->project->written || run->project->removed;
+    const bool has_rig = gn_project_has(ctx->project, GN_RIG_CONFIG);
+    const bool changed = ctx->project->written || ctx->project->removed;
     if (p->unsolved || (!has_rig && changed))
-        note_stale(run, p->unsolved);
-    return !has_rig || write_dataset(run, &p->walks, &p->scene, err);
+        note_stale(ctx, p->unsolved);
+    return !has_rig || write_dataset(ctx, &p->walks, &p->scene, err);
 }
 
-bool gn_dataset_follow(gn_run *run, gn_error *err)
+// Keeps the results up to date after another command.
+static bool follow(gn_context *ctx, gn_error *err)
 {
-    gn_project *project = run->project;
+    gn_project *project = ctx->project;
     const bool changed = project->written || project->removed;
-    const bool is_adopted = run->solution && !gn_project_has(project, GN_SOLUTION_FILE);
+    const bool is_adopted =
+        gn_poses_of(ctx)->solution && !gn_project_has(project, GN_SOLUTION_FILE);
     g_auto(present) p = {0};
-    if (!gn_walks_list(run, &p.walks, err))
+    if (!gn_walks_list(ctx, &p.walks, err))
         return false;
-    if (!p.walks.count && gn_options_given(run->options, "forget"))
-        return withdraw_all(run, err);
-    if (!run->solution && changed && has_model(project))
-        note_stale(run, 0);
-    if (!run->solution)
-        return !changed || gn_withdraw(run, GN_POSE_TABLE, err);
-    if (is_adopted && !changed && !gn_options_flag(run->options, "no-gps"))
+    if (!gn_poses_of(ctx)->solution && changed && has_model(project))
+        note_stale(ctx, 0);
+    if (!gn_poses_of(ctx)->solution)
+        return !changed || gn_project_withdraw(ctx->project, GN_POSE_TABLE, err);
+    if (is_adopted && !changed && !ctx->faces->no_gps)
         return true;
-    return gn_solution_forget(run->solution, project->record, err) &&
-           gn_solution_write(project, run->solution, err) && place_frames(run->solution, &p, err) &&
-           (!has_model(project) || follow_dataset(run, &p, err)) &&
-           (!is_recorded(project, GN_POSE_TABLE) ||
-            gn_write_pose_table(run, &p.walks, &p.scene, p.solved, err));
+    return gn_solution_forget(gn_poses_of(ctx)->solution, project->record, err) &&
+           gn_solution_write(project, gn_poses_of(ctx)->solution, err) &&
+           place_frames(gn_poses_of(ctx)->solution, &p, err) &&
+           (!has_model(project) || follow_dataset(ctx, &p, err)) &&
+           (!gn_project_find(project, GN_POSE_TABLE, NULL) ||
+            gn_write_pose_table(ctx, &p.walks, &p.scene, p.solved, err));
 }
+
+static bool prepare(gn_context *ctx, gn_error *err)
+{
+    return gn_state_of(ctx, &gn_poses_stage) || gn_poses_load(ctx, err);
+}
+
+static bool run(gn_context *ctx, gn_error *err)
+{
+    gn_poses_state *solved = gn_state_of(ctx, &gn_poses_stage);
+    if (!solved)
+        return follow(ctx, err);
+    gn_poses_of(ctx)->solution = g_steal_pointer(&solved->solution);
+    return write_all(ctx, err);
+}
+
+// The verdict fails the run only now, after the report.
+static bool tidy(gn_context *ctx, gn_error *err)
+{
+    return ctx->outcome->emptied ? withdraw_all(ctx, err) : gn_poses_conclude(ctx, err);
+}
+
+const gn_stage_type gn_dataset_stage = {
+    .name = "dataset",
+    .stage = GN_STAGE_RECONSTRUCT,
+    .follows = exists,
+    .sharding = GN_NEEDS_ALL,
+    .state_size = sizeof(gn_poses_state),
+    .prepare = prepare,
+    .run = run,
+    .tidy = tidy,
+    .clear = gn_poses_state_clear,
+};

@@ -4,15 +4,6 @@
 #include "capture/outputs/solution.h"
 #include "capture/store/packing.h"
 
-// Finds the poses that are lacking, and writes the dataset. A failed verdict is no error here.
-bool gn_reconstruct(gn_run *run, gn_error *err);
-
-// Whether the project has results that any other command must keep up to date, and doing that.
-bool gn_dataset_exists(const gn_project *project);
-bool gn_dataset_follow(gn_run *run, gn_error *err);
-
-// The rest serves those.
-
 // Where a view shows a point.
 typedef struct gn_keypoint {
     float x, y;
@@ -32,7 +23,7 @@ typedef struct gn_view {
 
 // A model, and the files that have been written for it.
 typedef struct gn_dataset {
-    gn_run *run;
+    gn_context *ctx;
     const gn_walks *walks;
     const gn_scene *scene; // In the dataset's axes.
     const char *folder;
@@ -65,7 +56,7 @@ bool gn_write_model(gn_dataset *dataset, gn_error *err);
 bool gn_write_transforms(gn_dataset *dataset, gn_error *err); // And points.ply.
 
 // `solved` has a true for each shot that the scene speaks of.
-bool gn_write_pose_table(gn_run *run, const gn_walks *walks, const gn_scene *scene,
+bool gn_write_pose_table(gn_context *ctx, const gn_walks *walks, const gn_scene *scene,
                          const bool *solved, gn_error *err);
 
 // The path of a view's mask from the model's folder, to g_free().

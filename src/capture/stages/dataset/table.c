@@ -47,11 +47,11 @@ static void add_place(GString *text, const gn_shot *shot)
         add_number(text, i < 2 ? 8 : 3, place[i]);
 }
 
-bool gn_write_pose_table(gn_run *run, const gn_walks *walks, const gn_scene *scene,
+bool gn_write_pose_table(gn_context *ctx, const gn_walks *walks, const gn_scene *scene,
                          const bool *solved, gn_error *err)
 {
     GN_IN_C_LOCALE;
-    const bool with_gps = !gn_options_flag(run->options, "no-gps");
+    const bool with_gps = !ctx->faces->no_gps;
     g_autofree unsigned *points = g_new0(unsigned, walks->count + 1);
     for (size_t i = 0; i < scene->observation_count; i++)
         points[scene->observations[i].frame]++;
@@ -70,5 +70,5 @@ bool gn_write_pose_table(gn_run *run, const gn_walks *walks, const gn_scene *sce
         add_text(text, solved[i] ? gn_loss_cause(scene->poses[i].loss) : "not solved yet");
         text->str[text->len - 1] = '\n';
     }
-    return gn_project_update(run->project, &(gn_output){GN_POSE_TABLE}, text->str, text->len, err);
+    return gn_project_update(ctx->project, &(gn_output){GN_POSE_TABLE}, text->str, text->len, err);
 }

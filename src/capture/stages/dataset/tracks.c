@@ -51,8 +51,8 @@ static void sort_by_frame(const gn_scene *scene, search *s)
 // Leaves `mask` empty if it excludes nothing.
 static bool read_mask(search *s, const gn_view *view, gn_image *mask, double *share, gn_error *err)
 {
-    gn_project *project = s->dataset->run->project;
-    g_autofree char *path = gn_project_path(project, view->mask);
+    gn_project *project = s->dataset->ctx->project;
+    const char *path = gn_project_path(project, view->mask);
     gn_file_state state;
     if (!gn_project_inspect(project, view->mask, &state, err))
         return false;
@@ -150,7 +150,7 @@ bool gn_find_tracks(gn_dataset *d, gn_error *err)
     bool ok = s.firsts && s.sightings && d->ids;
     if (ok)
         sort_by_frame(scene, &s);
-    ok = ok && gn_run_each(d->run, NULL, NULL, d->views->len, find_keypoints, &s, err);
+    ok = ok && gn_each(d->ctx, NULL, NULL, d->views->len, find_keypoints, &s, err);
     free(s.firsts);
     free(s.sightings);
     if (!ok)

@@ -11,44 +11,45 @@ char *gn_view_mask_name(const gn_view *view)
 }
 
 // Some trainers keep only an image's base name, so those are unique.
-static void add_face(gn_dataset *d, int frame, const gn_face_file *face, int size)
+static void add_face(gn_dataset *d, int frame, const gn_face *face, int size)
 {
-    const gn_run *run = d->run;
-    const gn_camera *camera = &run->cameras.all[face->camera];
-    g_autofree char *name = gn_rig_name(run, face);
-    g_autofree char *image = gn_rig_image_path(name), *mask = gn_rig_mask_path(name);
-    if (!gn_project_has(run->project, image))
+    const gn_context *ctx = d->ctx;
+    const gn_camera *camera = &ctx->project->cameras.all[face->camera];
+    const char *image = gn_rig_image_path(ctx->project, face),
+               *mask = gn_rig_mask_path(ctx->project, face);
+    if (!gn_project_has(ctx->project, image))
         return;
     const gn_view view = {
         .frame = frame,
-        .name = g_strconcat(face->stem, "_", camera->name, strrchr(name, '.'), NULL),
-        .source = g_steal_pointer(&image),
-        .mask = gn_project_has(run->project, mask) ? g_steal_pointer(&mask) : NULL,
+        .name = g_strconcat(face->stem, strrchr(image, '.'), NULL),
+        .source = g_strdup(image),
+        .mask = gn_project_has(ctx->project, mask) ? g_strdup(mask) : NULL,
         .turn = gn_rotation_of(camera->yaw, camera->pitch, 0),
         .width = size,
         .height = size,
-        .focal = gn_cameras_view(&run->cameras, face->camera, size).focal,
+        .focal = gn_cameras_view(&ctx->project->cameras, face->camera, size).focal,
     };
     g_array_append_val(d->views, view);
 }
 
 bool gn_add_faces(gn_dataset *d, gn_error *err)
 {
-    int size = 0;
+    gn_image size = {0};
     for (size_t i = 0; i < d->walks->count; i++) {
-        const gn_subject *subject = d->walks->shots[i].subject;
-        for (int k = 0; d->scene->poses[i].loss == GN_POSED && k < subject->face_count; k++) {
-            if (!size && !gn_square_size(d->run, subject->faces[k].path, &size, err))
+        const gn_frame_record *frame = d->walks->shots[i].frame;
+        for (int k = 0; d->scene->poses[i].loss == GN_POSED && k < frame->face_count; k++) {
+            if (!size.width &&
+                !gn_project_image_size(d->ctx->project, frame->faces[k].path, &size, err))
                 return false;
-            add_face(d, (int)i, &subject->faces[k], size);
+            add_face(d, (int)i, &frame->faces[k], size.width);
         }
     }
     return true;
 }
 
-static const gn_subject *subject_of(const gn_dataset *d, const gn_view *view)
+static const gn_frame_record *frame_of(const gn_dataset *d, const gn_view *view)
 {
-    return d->walks->shots[view->frame].subject;
+    return d->walks->shots[view->frame].frame;
 }
 
 // An edited file stays until its source changes.
@@ -68,36 +69,36 @@ static bool prepare_panorama(void *context, size_t index, G_GNUC_UNUSED int work
     g_auto(gn_image) mask = {0};
     g_auto(gn_layers) layers = {0};
     gn_image header;
-    if (!gn_read_header(d->run, view->source, &header, err) ||
-        !gn_layers_gather(d->run, subject_of(d, view), &layers, err))
+    if (!gn_project_image_size(d->ctx->project, view->source, &header, err) ||
+        !gn_layers_gather(d->ctx->project, frame_of(d, view), &layers, err))
         return false;
     view->width = header.width;
     view->height = header.height;
-    if (!gn_project_has(d->run->project, GN_RIG_FOLDER "/masks"))
+    if (!gn_project_has(d->ctx->project, GN_RIG_FOLDER "/masks"))
         return true;
     g_autofree char *name = gn_view_mask_name(view);
     view->mask = g_build_filename(d->folder, name, NULL);
     const gn_output output = {
         view->mask, gn_hash_of(GN_HASH_FORMAT " %d %d", layers.identity, view->width, view->height),
-        subject_of(d, view)->stem};
+        frame_of(d, view)->stem};
     bool due;
-    return is_due(d->run->project, &output, &due, err) &&
+    return is_due(d->ctx->project, &output, &due, err) &&
            (!due || (gn_mask_blank(&mask, view->width, view->height, err) &&
-                     gn_layers_paint(d->run, &layers, &mask, err) &&
-                     gn_mask_write(d->run, &output, &mask, err)));
+                     gn_layers_paint(&layers, &mask, err) &&
+                     gn_project_write_image(d->ctx->project, &output, &mask, 0, err)));
 }
 
 bool gn_add_panoramas(gn_dataset *d, gn_error *err)
 {
     for (size_t i = 0; i < d->walks->count; i++) {
-        const gn_frame_file *frame = d->walks->shots[i].subject->frame;
-        if (!frame || d->scene->poses[i].loss != GN_POSED)
+        const gn_frame_record *frame = d->walks->shots[i].frame;
+        if (!frame->path || d->scene->poses[i].loss != GN_POSED)
             continue;
         const gn_view view = {(int)i, g_strconcat(frame->stem, ".", frame->extension, NULL),
                               g_strdup(frame->path), .turn = {1}};
         g_array_append_val(d->views, view);
     }
-    return gn_run_each(d->run, NULL, NULL, d->views->len, prepare_panorama, d, err);
+    return gn_each(d->ctx, NULL, NULL, d->views->len, prepare_panorama, d, err);
 }
 
 static bool encode_again(const char *path, gn_bytes *clean, gn_error *err)
@@ -127,15 +128,15 @@ static bool remove_position(const char *path, gn_bytes *clean, gn_error *err)
 static bool copy(const gn_dataset *d, const gn_view *view, const char *source, const char *name,
                  gn_error *err)
 {
-    gn_project *project = d->run->project;
+    gn_project *project = d->ctx->project;
     g_autofree char *path = g_build_filename(d->folder, name, NULL);
-    g_autofree char *full = gn_project_path(project, source);
+    const char *full = gn_project_path(project, source);
     g_auto(gn_bytes) clean = {0};
     gn_hash content;
     if (!gn_project_content(project, source, &content, err))
         return false;
     const gn_output output = {path, gn_hash_of("copy " GN_HASH_FORMAT, content),
-                              subject_of(d, view)->stem};
+                              frame_of(d, view)->stem};
     bool due;
     if (!is_due(project, &output, &due, err) || (due && !remove_position(full, &clean, err)))
         return false;
@@ -166,5 +167,5 @@ bool gn_copy_views(gn_dataset *d, gn_error *err)
         if (view->mask)
             g_hash_table_add(d->wanted, g_build_filename(d->folder, mask, NULL));
     }
-    return gn_run_each(d->run, "dataset", "images", d->views->len, copy_view, d, err);
+    return gn_each(d->ctx, "dataset", "images", d->views->len, copy_view, d, err);
 }

@@ -27,7 +27,7 @@ static bool hash_piece(void *context, size_t index, G_GNUC_UNUSED int worker, gn
     return true;
 }
 
-static bool hash_pieces(void *run, const char *path, gn_hash *hash, gn_error *err)
+static bool hash_pieces(void *ctx, const char *path, gn_hash *hash, gn_error *err)
 {
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
@@ -35,14 +35,14 @@ static bool hash_pieces(void *run, const char *path, gn_hash *hash, gn_error *er
     const off_t size = lseek(file, 0, SEEK_END);
     const size_t count = (size + PIECE - 1) / PIECE;
     g_autofree gn_hash *hashes = g_new0(gn_hash, count);
-    const bool ok = gn_run_each(run, "check", "MiB", count, hash_piece,
-                                &(pieces){path, file, size, hashes}, err);
+    const bool ok =
+        gn_each(ctx, "check", "MiB", count, hash_piece, &(pieces){path, file, size, hashes}, err);
     close(file);
     *hash = gn_hash_bytes(hashes, count * sizeof *hashes);
     return ok;
 }
 
-bool gn_hash_large_files(gn_run *run, const char *first, const char *second, gn_hash *content,
+bool gn_hash_large_files(gn_context *ctx, const char *first, const char *second, gn_hash *content,
                          gn_error *err)
 {
     *content = 0;
@@ -51,10 +51,21 @@ bool gn_hash_large_files(gn_run *run, const char *first, const char *second, gn_
         gn_hash hash;
         if (stat(*path, &info) != 0 || info.st_size <= GN_SAMPLED_ABOVE)
             continue;
-        if (!gn_memo_digest(run->project->memo, &(gn_digest){"pieces", hash_pieces, run}, *path,
+        if (!gn_memo_digest(ctx->project->memo, &(gn_digest){"pieces", hash_pieces, ctx}, *path,
                             &hash, err))
             return false;
         *content = gn_hash_pair(*content, hash);
     }
+    return true;
+}
+
+bool gn_fingerprint_files(const gn_project *project, const char *first, const char *second,
+                          gn_hash *fingerprint, gn_error *err)
+{
+    gn_hash other = 0;
+    if (!gn_project_fingerprint(project, first, fingerprint, err) ||
+        (second && !gn_project_fingerprint(project, second, &other, err)))
+        return false;
+    *fingerprint = second ? gn_hash_pair(*fingerprint, other) : *fingerprint;
     return true;
 }

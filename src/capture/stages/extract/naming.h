@@ -4,38 +4,28 @@
 
 #include "capture/stages/extract/input.h"
 
-// The names of the recorded inputs.
-GPtrArray *gn_input_names(const gn_run *run);
+// The name of the video that would have a frame of this stem, or NULL.
+const char *gn_video_of_stem(const gn_project *project, const char *stem);
 
-// The name of the video that would have a frame of this stem, or NULL. To g_free().
-char *gn_video_of_stem(const char *stem);
+// Knows the inputs that were on record when the run began, and those that the run has added.
+typedef struct gn_namer gn_namer;
 
-// The inputs that were on record when the run began, and those that it has gathered since.
-typedef struct gn_roster gn_roster;
+// The names in the set `freed` are being forgotten, and may go to new inputs.
+gn_namer *gn_namer_create(const gn_project *project, GHashTable *freed);
+void gn_namer_free(gn_namer *namer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_namer, gn_namer_free)
 
-gn_roster *gn_roster_create(const gn_run *run, gn_error *err);
-void gn_roster_free(gn_roster *roster); // Accepts NULL.
+void gn_namer_add(gn_namer *namer, const gn_input *input);
+bool gn_namer_has_added(const gn_namer *namer, const char *name_or_path);
 
-void gn_roster_gather(gn_roster *roster, const gn_input *input);
-bool gn_roster_has_gathered_name(const gn_roster *roster, const char *name);
-bool gn_roster_has_gathered_path(const gn_roster *roster, const char *path);
+// The name under which an absolute path is recorded, or NULL.
+const char *gn_namer_find(const gn_namer *namer, const char *path, bool stills);
 
-// The set of the recorded inputs that --forget means. Borrowed.
-GHashTable *gn_roster_forgotten(const gn_roster *roster);
+// Those of these absolute paths, up to NULL, that would be called like another, as a set.
+GHashTable *gn_namesakes(const gn_namer *namer, const char *const *paths, bool stills);
 
-// The names and paths of inputs that were once forgotten, so that --forget can be repeated.
-bool gn_mark_forgotten(gn_run *run, const char *word, gn_error *err);
-bool gn_was_forgotten(const gn_run *run, const char *word);
-
-// The name under which an absolute path is recorded, or NULL. Borrowed.
-const char *gn_roster_recorded_name(const gn_roster *roster, const char *path, bool stills);
-
-// The set of those of these absolute paths, up to NULL, that would be called like another.
-GHashTable *gn_namesakes(const char *const *paths, bool stills);
-
-// A name for a new input, to g_free().
-char *gn_roster_new_name(gn_roster *roster, const char *path, bool stills, bool has_namesake);
+const char *gn_namer_new_name(gn_namer *namer, const char *path, bool stills, bool has_namesake);
 
 // Whether a frame of some input has this stem or may come to have it, and claiming it for a still.
-bool gn_roster_is_claimed(const gn_roster *roster, const char *stem);
-void gn_roster_claim(gn_roster *roster, const char *stem);
+bool gn_namer_is_claimed(const gn_namer *namer, const char *stem);
+void gn_namer_claim(gn_namer *namer, const char *stem);

@@ -2,27 +2,28 @@
 
 #include "capture/media/pass.h"
 #include "capture/media/sphere.h"
+#include "capture/stages/extract/content.h"
 
 gn_hash gn_input_look(const gn_input *input, const gn_footage *footage)
 {
-    return gn_hash_pair(input->fingerprint, gn_footage_hash(footage));
+    return gn_hash_pair(input->record.fingerprint, gn_footage_hash(footage));
 }
 
 static bool is_on_record(const gn_input *input, const gn_reading *reading)
 {
-    return gn_input_look(input, &reading->footage) == gn_json_hash(input->entry, "look");
+    return gn_input_look(input, &reading->footage) == input->before.look;
 }
 
 // A project goes on with the reading that its frames were made by, even where a later release would
 // guess better. Returns whether `reading` is now that one.
 static bool recall_reading(gn_input *input, gn_reading *reading)
 {
-    const char *asked = gn_json_text(json_object_get(input->entry, "options"), "projection");
-    if (!g_str_equal(*asked ? asked : "auto", gn_options_text(input->options, "projection")))
+    if (gn_input_params_recorded(input->before.options).footage.projection !=
+        input->params.footage.projection)
         return false;
     if (is_on_record(input, reading))
         return true;
-    if (!input->entry || input->settings.projection != GN_PROJECTION_AUTO)
+    if (!input->before.path || input->settings.projection != GN_PROJECTION_AUTO)
         return false;
     gn_reading plain;
     input->settings.projection = GN_PROJECTION_EQUIRECT;
@@ -36,23 +37,24 @@ static bool recall_reading(gn_input *input, gn_reading *reading)
 }
 
 // The video notices a change from its opening on. This closes the time since its fingerprint.
-static bool check_unchanged(gn_run *run, const gn_input *input, gn_error *err)
+static bool check_unchanged(gn_context *ctx, const gn_input *input, gn_error *err)
 {
     gn_hash now;
-    return gn_project_fingerprint(run->project, input->path, &now, err) &&
-           gn_fingerprint_second(run, input->second_path, &now, err) &&
-           (now == input->fingerprint ||
-            gn_fail(err, GN_ERROR_IO, "%s: the file changed while it was read", input->path));
+    return gn_fingerprint_files(ctx->project, input->record.path, input->record.second_path, &now,
+                                err) &&
+           (now == input->record.fingerprint ||
+            gn_fail(err, GN_ERROR_IO, "%s: the file changed while it was read",
+                    input->record.path));
 }
 
-bool gn_input_open(gn_run *run, gn_input *input, gn_error *err)
+bool gn_input_open(gn_context *ctx, gn_input *input, gn_error *err)
 {
-    const gn_probe_params params = {input->path, input->second_path, &run->machine, run->monitor,
-                                    input->head_start};
+    const gn_probe_params params = {input->record.path, input->record.second_path, &ctx->machine,
+                                    ctx->monitor, input->head_start};
     gn_reading reading;
     if (input->video)
         return true;
-    if (!(input->video = gn_video_probe(&params, err)) || !check_unchanged(run, input, err) ||
+    if (!(input->video = gn_video_probe(&params, err)) || !check_unchanged(ctx, input, err) ||
         !gn_frame_recognise(input->video->sample, &input->settings, &reading, err) ||
         !(recall_reading(input, &reading) ||
           gn_video_poll(input->video, &input->settings, &reading, err)))
@@ -63,13 +65,13 @@ bool gn_input_open(gn_run *run, gn_input *input, gn_error *err)
     return true;
 }
 
-bool gn_fetch_frames(gn_run *run, gn_input *input, const char *stage, const gn_frame_hook *hook,
+bool gn_fetch_frames(gn_context *ctx, gn_input *input, const char *stage, const gn_frame_hook *hook,
                      bool picked, gn_error *err)
 {
     g_autofree char *task = g_strconcat(stage, " ", input->name, NULL);
     input->head_start = true;
-    return gn_input_open(run, input, err) &&
-           gn_pass_run(&(gn_pass){input->video, task, input->first, input->end, hook, 1,
-                                  .found_clean = picked},
+    return gn_input_open(ctx, input, err) &&
+           gn_pass_run(&(gn_pass){input->video, task, input->record.first, input->record.end, hook,
+                                  1, .found_clean = picked},
                        err);
 }

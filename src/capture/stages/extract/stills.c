@@ -1,10 +1,11 @@
 // Extracting from a folder of stills. One that is already an upright panorama is copied as it is.
+#include <math.h>
+
 #include "base/file.h"
 #include "capture/media/footage/pairs.h"
-#include "capture/outputs/faces.h"
 #include "capture/stages/extract/content.h"
 #include "capture/stages/extract/extract.h"
-#include "capture/stages/extract/naming.h"
+#include "capture/stages/extract/output.h"
 
 typedef struct still {
     char *source, *second; // The second is another lens's file, or NULL.
@@ -12,7 +13,7 @@ typedef struct still {
     int orientation;
     gn_metadata metadata;
     gn_hash content;
-    gn_frame_file frame;
+    gn_frame_record frame;
     bool due;
     gn_findings findings; // Once it is written.
     char *refusal;        // Why it was left out after all.
@@ -34,7 +35,7 @@ static void clear_loaded(loaded *l)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(loaded, clear_loaded)
 
 typedef struct folder {
-    gn_run *run;
+    gn_context *ctx;
     gn_input *input;
     gn_score *scores;
     gn_miniature *miniatures;
@@ -54,7 +55,6 @@ static void clear_still(void *s)
     g_free(((still *)s)->source);
     g_free(((still *)s)->second);
     g_free(((still *)s)->refusal);
-    gn_frame_file_clear(&((still *)s)->frame);
 }
 
 static still *member(const gn_input *input, size_t index)
@@ -79,8 +79,7 @@ static bool examine_still(void *context, size_t index, G_GNUC_UNUSED int worker,
                &(gn_image_read_params){.header_only = true, .orientation = &s->orientation},
                &s->header, err) &&
            gn_metadata_read(s->source, &s->metadata, err) &&
-           gn_project_fingerprint(f->run->project, s->source, &s->content, err) &&
-           gn_fingerprint_second(f->run, s->second, &s->content, err);
+           gn_fingerprint_files(f->ctx->project, s->source, s->second, &s->content, err);
 }
 
 static bool has_extension_among(const char *name, const char *extensions)
@@ -98,7 +97,7 @@ static const char *extension_for(const char *name)
 }
 
 // Names the first file of each kind that is not read, but for sidecars, and folders of stills.
-static void note_unread(gn_run *run, const char *path)
+static void note_unread(gn_context *ctx, const char *path)
 {
     static const char sidecars[] = ".xmp .txt .md .json .xml .csv .log .ini .db .dat .gpx .kml "
                                    ".srt .thm .aae .pp3 .pto .pts .cube ";
@@ -125,8 +124,8 @@ static void note_unread(gn_run *run, const char *path)
         const GPtrArray *files = g_hash_table_lookup(kinds, kind);
         g_autofree char *more = g_strdup_printf(" and %u more like it", files->len - 1);
         const bool video = has_extension_among(kind, ".mp4 .mov .mkv .webm .insv .360 .osv ");
-        (video ? gn_run_say : gn_run_note)(
-            run, "Left out %s%s: %s.", (char *)files->pdata[0], files->len > 1 ? more : "",
+        (video ? gn_say : gn_note)(
+            ctx, "Left out %s%s: %s.", (char *)files->pdata[0], files->len > 1 ? more : "",
             *kind == '/' ? "a folder within is read only if " GN_OPT("images") " names it"
             : video      ? "a video is added with " GN_OPT("video")
                          : "stills must be JPEG, PNG, BMP, TIFF or WebP");
@@ -160,19 +159,19 @@ char *gn_stills_home(const char *path, gn_projection wish)
                                : g_strdup(path);
 }
 
-static bool list_stills(gn_run *run, gn_input *input, gn_error *err)
+static bool list_stills(gn_context *ctx, gn_input *input, gn_error *err)
 {
-    g_autofree char *own = gn_project_path(run->project, GN_FRAMES_FOLDER),
-                    *frames = g_canonicalize_filename(own, NULL);
-    g_autoptr(GPtrArray) recorded =
-        g_str_equal(frames, input->path)
-            ? gn_record_keys(run->project->record, "files", GN_FRAMES_FOLDER)
-            : NULL;
+    g_autofree char *frames =
+        g_canonicalize_filename(gn_project_path(ctx->project, GN_FRAMES_FOLDER), NULL);
+    g_autoptr(GPtrArray) recorded = g_str_equal(frames, input->record.path)
+                                        ? gn_project_files(ctx->project, GN_FRAMES_FOLDER)
+                                        : NULL;
     if (recorded && recorded->len)
         return gn_fail(err, GN_ERROR_ARGUMENT,
                        "%s: these are the project's own frames; leave out " GN_OPT("images"),
-                       input->path);
-    g_autoptr(GArray) pairs = list_pairs(input->path, input->settings.projection, UINT_MAX, err);
+                       input->record.path);
+    g_autoptr(GArray) pairs =
+        list_pairs(input->record.path, input->settings.projection, UINT_MAX, err);
     input->members = g_array_new(false, false, sizeof(still));
     g_array_set_clear_func(input->members, clear_still);
     for (unsigned i = 0; pairs && i < pairs->len; i++) {
@@ -180,17 +179,17 @@ static bool list_stills(gn_run *run, gn_input *input, gn_error *err)
         g_array_append_vals(input->members, &(still){g_strdup(pair->first), g_strdup(pair->second)},
                             1);
     }
-    note_unread(run, input->path);
+    note_unread(ctx, input->record.path);
     if (pairs && !pairs->len)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: no JPEG, PNG, BMP, TIFF or WebP files",
-                       input->path);
-    return pairs && gn_run_each(run, NULL, NULL, input->members->len, examine_still,
-                                &(folder){run, input}, err);
+                       input->record.path);
+    return pairs &&
+           gn_each(ctx, NULL, NULL, input->members->len, examine_still, &(folder){ctx, input}, err);
 }
 
 static bool recognise(const folder *f, const still *s, loaded *l, gn_error *err)
 {
-    const gn_machine *machine = &f->run->machine;
+    const gn_machine *machine = &f->ctx->machine;
     const gn_sample sample = {s->source, NULL, &s->metadata, l->pictures, s->second ? 2 : 1};
     for (int i = 0; i < sample.count; i++) {
         if (!gn_planes_read(machine, i ? s->second : s->source, &l->planes[i], err))
@@ -291,10 +290,10 @@ static const prospect *prospect_of(folder *f, const still *s, GHashTable *by_sha
 }
 
 // Among panoramas, other pictures are strays.
-static bool leave_out_strays(gn_run *run, gn_input *input, gn_error *err)
+static bool leave_out_strays(gn_context *ctx, gn_input *input, gn_error *err)
 {
     g_autoptr(GHashTable) by_shape = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_auto(folder) f = {run, input, .lock = GN_MUTEX_INIT};
+    g_auto(folder) f = {ctx, input, .lock = GN_MUTEX_INIT};
     unsigned panoramas = 0, certain = 0;
     for (unsigned i = 0; i < input->members->len; i++) {
         const prospect *p = prospect_of(&f, member(input, i), by_shape);
@@ -304,23 +303,24 @@ static bool leave_out_strays(gn_run *run, gn_input *input, gn_error *err)
     for (unsigned i = 0; i < input->members->len; i++) {
         const still *s = member(input, i);
         const prospect *p = prospect_of(&f, s, by_shape);
-        if (!panoramas && (!p->readable || run->stages[GN_STAGE_CUBEMAP]))
+        if (!panoramas && (!p->readable || ctx->feeds_faces))
             return gn_fail(err, p->why_not.status, "%s", p->why_not.message);
         if (!panoramas || (p->panorama && !(p->on_trust && certain)))
             continue;
         if (p->readable)
-            gn_run_note(run, "Left out %s: %dx%d is no 2:1 panorama.", s->source, s->header.width,
-                        s->header.height);
+            gn_note(ctx, "Left out %s: %dx%d is no 2:1 panorama.", s->source, s->header.width,
+                    s->header.height);
         else
-            gn_run_note(run, "Left out %s%s%s.", s->source, p->path_length ? "" : ": ",
-                        p->why_not.message + p->path_length);
+            gn_note(ctx, "Left out %s%s%s.", s->source, p->path_length ? "" : ": ",
+                    p->why_not.message + p->path_length);
         g_array_remove_index(input->members, i--);
     }
     return true;
 }
 
 typedef struct claimant {
-    gn_run *run;
+    gn_context *ctx;
+    const gn_namer *namer;
     const still *still;
 } claimant;
 
@@ -328,12 +328,12 @@ typedef struct claimant {
 static bool is_taken(void *context, const char *stem)
 {
     const claimant *c = context;
-    if (gn_roster_is_claimed(c->run->roster, stem))
+    if (gn_namer_is_claimed(c->namer, stem))
         return true;
     g_autofree char *path =
         g_strdup_printf(GN_FRAMES_FOLDER "/%s.%s", stem, c->still->frame.extension);
     gn_file_state state;
-    return gn_project_inspect(c->run->project, path, &state, NULL) && state.owner == GN_FOREIGN &&
+    return gn_project_inspect(c->ctx->project, path, &state, NULL) && state.owner == GN_FOREIGN &&
            state.content != c->still->content;
 }
 
@@ -345,119 +345,118 @@ static char *key_of(const still *s)
 }
 
 // Recipes name a large still by its samples alone for as long as it is as it was first seen.
-static bool heed_all_bytes(gn_run *run, gn_input *input, still *s, gn_error *err)
+static bool heed_all_bytes(gn_context *ctx, gn_input *input, still *s, gn_error *err)
 {
     gn_hash whole;
-    if (!gn_hash_large_files(run, s->source, s->second, &whole, err))
+    if (!gn_hash_large_files(ctx, s->source, s->second, &whole, err))
         return false;
     if (!whole)
         return true;
     g_autofree char *key = key_of(s);
-    const gn_hash first = gn_json_hash(json_object_get(input->entry, "first_contents"), key);
+    const gn_hash first = gn_json_hash(input->before.first_contents, key);
     json_object_set_new(input->first_contents, key, gn_hash_json(first ? first : whole));
     if (first && first != whole)
         s->content = gn_hash_pair(s->content, whole);
     return true;
 }
 
-static gn_hash identity_of(const still *s, gn_hash treatment, const char *extension)
+// The recipes of what is done to a folder's stills.
+typedef struct treatments {
+    gn_hash of_view, of_file[2]; // With positions and without.
+} treatments;
+
+static treatments treatments_of(const gn_options *options, gn_hash lut)
 {
-    return gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT "%s", s->content, treatment, extension);
+    const int quality = gn_input_params_from(options).quality;
+    return (treatments){gn_treatment_recipe(options, lut, false, 0),
+                        {gn_treatment_recipe(options, lut, false, quality),
+                         gn_treatment_recipe(options, lut, true, quality)}};
 }
 
-static void name_frame(gn_run *run, gn_input *input, still *s, gn_hash treatment)
+static void name_frame(gn_context *ctx, gn_input *input, gn_namer *namer, unsigned index,
+                       const treatments *t)
 {
-    g_autofree char *whole = gn_safe_stem(s->source), *plain = gn_short_name(whole);
-    g_autofree char *key = key_of(s);
-    const char *recorded = gn_json_text(json_object_get(input->entry, "stems"), key);
-    gn_frame_file *frame = &s->frame;
-    frame->extension = gn_options_given(input->options, "extract-format")
-                           ? gn_options_text(input->options, "extract-format")
-                           : extension_for(s->source);
-    frame->stem =
-        *recorded ? gn_safe_name(recorded) : gn_free_name(plain, "", is_taken, &(claimant){run, s});
-    gn_roster_claim(run->roster, frame->stem);
-    frame->path = g_strdup_printf(GN_FRAMES_FOLDER "/%s.%s", frame->stem, frame->extension);
-    frame->identity = identity_of(s, treatment, frame->extension);
+    still *s = member(input, index);
+    g_autofree char *whole = gn_safe_stem(s->source), *plain = gn_short_name(whole),
+                    *key = key_of(s);
+    const char *recorded = gn_json_text(input->before.stems, key);
+    gn_frame_record *frame = &s->frame;
+    frame->extension = !input->params.has_format           ? extension_for(s->source)
+                       : input->params.format == GN_AS_JPG ? "jpg"
+                                                           : "png";
+    frame->stem = gn_own(ctx->project,
+                         *recorded ? gn_safe_name(recorded)
+                                   : gn_free_name(plain, "", is_taken, &(claimant){ctx, namer, s}));
+    frame->path = gn_text(ctx->project, GN_FRAMES_FOLDER "/%s.%s", frame->stem, frame->extension);
+    frame->source =
+        (gn_source){input->name, index, NAN, gn_still_recipe(s->content, t->of_view, NULL)};
+    frame->identity = gn_still_recipe(s->content, t->of_file[ctx->faces->no_gps], frame->extension);
+    gn_namer_claim(namer, frame->stem);
     json_object_set_new(input->stems, key, json_string(frame->stem));
 }
 
-static gn_hash treatment_of(const gn_options *options, gn_hash lut, bool no_gps)
+// Format 1 had no `contents`, so only the recipe of a still's frame tells whether it is the same
+// still. If it is, the frame gets the view that it lacks.
+static bool check_old_frame(gn_project *project, gn_input *input, const still *s,
+                            const treatments *old, gn_error *err)
 {
-    g_autoptr(json_t) facts = json_object();
-    gn_options_note(facts, options, &gn_footage_options);
-    if (no_gps)
-        json_object_set_new(facts, "no-gps", json_true());
-    if (lut)
-        json_object_set_new(facts, "lut", gn_hash_json(lut));
-    g_autofree char *text = json_dumps(facts, JSON_SORT_KEYS);
-    return gn_hash_of("%s %" PRId64, text, gn_options_int(options, "extract-jpeg-quality"));
+    g_autoptr(GPtrArray) paths = gn_record_find(project->record, "frame", s->frame.stem);
+    gn_output file = {0};
+    for (unsigned i = 0; i < paths->len && !file.source.input; i++)
+        gn_project_find(project, paths->pdata[i], &file);
+    if (!file.source.input || !file.recipe)
+        return true;
+    file.source.view = gn_still_recipe(s->content, old->of_view, NULL);
+    for (int no_gps = 0; no_gps < 2; no_gps++)
+        if (file.recipe ==
+            gn_still_recipe(s->content, old->of_file[no_gps], gn_frame_extension(file.path)))
+            return gn_project_amend(project, &file, err);
+    gn_set_add(input->replaced, s->frame.stem);
+    return true;
 }
 
-// An entry without `contents` tells only through its frame's recipe, by the `old` treatments.
-static bool is_replaced(gn_run *run, const gn_input *input, const still *s, const char *key,
-                        const gn_hash old[2])
+static bool find_replaced(gn_project *project, gn_input *input, gn_error *err)
 {
-    const json_t *contents = json_object_get(input->entry, "contents");
-    if (contents)
-        return json_object_get(contents, key) && gn_json_hash(contents, key) != s->content;
-    g_autoptr(GPtrArray) paths = gn_record_find(run->project->record, "frame", s->frame.stem);
-    for (unsigned i = 0; i < paths->len; i++) {
-        g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", paths->pdata[i]);
-        const char *extension = gn_frame_extension(paths->pdata[i]);
-        const gn_hash recipe = gn_json_hash(entry, "recipe");
-        if (recipe && g_str_has_prefix(paths->pdata[i], GN_FRAMES_FOLDER))
-            return recipe != identity_of(s, old[0], extension) &&
-                   recipe != identity_of(s, old[1], extension);
-    }
-    return false;
-}
-
-static void find_replaced(gn_run *run, gn_input *input)
-{
-    g_autoptr(gn_options) options =
-        gn_options_merge(NULL, json_object_get(input->entry, "options"), NULL);
-    gn_hash old[2] = {0};
-    for (int no_gps = 0; options && no_gps < 2; no_gps++)
-        old[no_gps] = treatment_of(options, gn_json_hash(input->entry, "lut"), no_gps);
-    input->replaced = gn_string_set();
-    input->contents = json_object();
-    json_object_update(input->contents, json_object_get(input->entry, "contents"));
+    const json_t *before = input->before.contents;
+    g_autoptr(gn_options) options = gn_options_merge(NULL, input->before.options, NULL);
+    const treatments old = treatments_of(options, input->before.lut);
+    input->contents = json_is_object(before) ? json_deep_copy(before) : json_object();
     for (unsigned i = 0; i < input->members->len; i++) {
         const still *s = member(input, i);
         g_autofree char *key = key_of(s);
-        if (is_replaced(run, input, s, key, old))
-            g_hash_table_add(input->replaced, g_strdup(s->frame.stem));
+        if (json_object_get(before, key) && gn_json_hash(before, key) != s->content)
+            gn_set_add(input->replaced, s->frame.stem);
         json_object_set_new(input->contents, key, gn_hash_json(s->content));
+        if (input->before.path && !before && !check_old_frame(project, input, s, &old, err))
+            return false;
     }
+    return true;
 }
 
-bool gn_stills_examine(gn_run *run, gn_input *input, gn_error *err)
+bool gn_stills_examine(gn_context *ctx, gn_input *input, gn_namer *namer, gn_error *err)
 {
     input->stems = json_object();
     input->first_contents = json_object();
     const gn_grade *grade; // Asked for now, so that a bad LUT is refused before any work.
-    if (!gn_input_settings(input, err) ||
+    if (!gn_settings_init(&input->settings, &input->params.footage, err) ||
         !gn_settings_grade(&input->settings, GN_TRANSFER_SDR, false, &grade, err) ||
-        !list_stills(run, input, err) || !leave_out_strays(run, input, err))
+        !list_stills(ctx, input, err) || !leave_out_strays(ctx, input, err))
         return false;
-    const gn_hash treatment = treatment_of(input->options, input->settings.lut_hash,
-                                           gn_options_flag(run->options, "no-gps"));
+    const treatments now = treatments_of(input->options, input->settings.lut_hash);
     for (unsigned i = 0; i < input->members->len; i++) {
-        if (!heed_all_bytes(run, input, member(input, i), err))
+        if (!heed_all_bytes(ctx, input, member(input, i), err))
             return false;
-        name_frame(run, input, member(input, i), treatment);
-        input->fingerprint = gn_hash_pair(input->fingerprint, member(input, i)->content);
+        name_frame(ctx, input, namer, i, &now);
+        input->record.fingerprint =
+            gn_hash_pair(input->record.fingerprint, member(input, i)->content);
     }
-    find_replaced(run, input);
-    return true;
+    return find_replaced(ctx->project, input, err);
 }
 
 static bool score_still(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     folder *f = context;
-    g_auto(gn_scorer)
-        scorer = {&f->run->machine, (int)gn_options_int(f->input->options, "extract-scale")};
+    g_auto(gn_scorer) scorer = {&f->ctx->machine, f->input->params.scale};
     g_auto(loaded) l = {0};
     f->scores[index].frame = (int64_t)index;
     return read_still(f, member(f->input, index), &l, err) &&
@@ -465,34 +464,35 @@ static bool score_still(void *context, size_t index, G_GNUC_UNUSED int worker, g
                              &f->miniatures[index], err);
 }
 
-static GArray *obtain_scores(gn_run *run, gn_input *input, gn_error *err)
+static GArray *obtain_scores(gn_context *ctx, gn_input *input, gn_error *err)
 {
     const unsigned count = input->members->len;
-    const gn_hash recipe = gn_hash_of(GN_HASH_FORMAT " %" PRId64, input->fingerprint,
-                                      gn_options_int(input->options, "extract-scale"));
+    const gn_hash recipe = gn_still_scores_recipe(input->record.fingerprint, input->params.scale);
     g_autoptr(GArray) scores = NULL;
-    if (!gn_scores_load(run, input, recipe, &scores, err) || scores)
+    if (!gn_scores_load(ctx->project, input, recipe, &scores, err) || scores)
         return g_steal_pointer(&scores);
     scores = g_array_set_size(g_array_new(false, true, sizeof(gn_score)), count);
     g_autofree gn_miniature *miniatures = g_new(gn_miniature, count);
     g_autofree char *task = g_strconcat("score ", input->name, NULL);
-    g_auto(folder) f = {run, input, (gn_score *)scores->data, miniatures, GN_MUTEX_INIT};
-    if (!gn_run_each_panorama(run, task, "stills", count, most_pixels(input), score_still, &f, err))
+    g_auto(folder) f = {ctx, input, (gn_score *)scores->data, miniatures, GN_MUTEX_INIT};
+    if (!gn_each_panorama(ctx, task, "stills", count, most_pixels(input), score_still, &f, err))
         return NULL;
     for (unsigned i = 1; i < count; i++)
         f.scores[i].motion = gn_motion(&miniatures[i - 1], &miniatures[i]);
-    return gn_scores_save(run, input, recipe, scores, NULL, err) ? g_steal_pointer(&scores) : NULL;
+    return gn_scores_save(ctx->project, input, recipe, scores, NULL, err) ? g_steal_pointer(&scores)
+                                                                          : NULL;
 }
 
-static GArray *pick_stills(gn_run *run, gn_input *input, bool whole_share, gn_error *err)
+static GArray *pick_stills(gn_context *ctx, gn_input *input, bool whole_share, gn_error *err)
 {
-    gn_selection selection = gn_selection_from(input->options);
+    gn_selection selection = input->params.selection;
     g_autoptr(GArray) picks = g_array_new(false, false, sizeof(gn_pick));
     if (!gn_selection_filters(&selection)) {
-        for (unsigned i = run->shard.index; i < input->members->len; i += MAX(run->shard.count, 1))
-            g_array_append_vals(picks, &(gn_pick){i}, 1);
+        for (unsigned i = 0; i < input->members->len; i++)
+            if (gn_share_has(ctx, i))
+                g_array_append_vals(picks, &(gn_pick){i}, 1);
     } else if (whole_share) {
-        g_autoptr(GArray) scores = obtain_scores(run, input, err);
+        g_autoptr(GArray) scores = obtain_scores(ctx, input, err);
         selection.mode = GN_SELECT_CHUNK;
         selection.chunk_size = 1;
         selection.min_gap = 0;
@@ -503,14 +503,14 @@ static GArray *pick_stills(gn_run *run, gn_input *input, bool whole_share, gn_er
 
 static bool copy_still(const folder *f, const still *s, const gn_planes *planes, gn_error *err)
 {
-    const gn_output output = {s->frame.path, s->frame.identity, s->frame.stem, f->input->name};
-    const bool strip = gn_options_flag(f->run->options, "no-gps");
+    const gn_output output = gn_frame_output(&s->frame);
+    const bool strip = f->ctx->faces->no_gps;
     g_auto(gn_mapped) file = {0};
     g_auto(gn_bytes) bare = {0};
     return gn_file_map(s->source, &file, err) && (!strip || gn_jpeg_strip(file, &bare, err)) &&
-           gn_project_write(f->run->project, &output, strip ? bare.data : file.data,
+           gn_project_write(f->ctx->project, &output, strip ? bare.data : file.data,
                             strip ? bare.size : file.size, err) &&
-           (!f->run->stages[GN_STAGE_CUBEMAP] || gn_faces_write(f->run, &s->frame, planes, err));
+           gn_offer_frame(f->ctx, &s->frame, planes, err);
 }
 
 // Stitchers leave transparent what no photo covered. Allocates `alpha` only if part of it is.
@@ -546,7 +546,7 @@ static bool write_still(void *context, size_t index, G_GNUC_UNUSED int worker, g
 {
     folder *f = context;
     still *s = member(f->input, index);
-    const bool placed = !gn_options_flag(f->run->options, "no-gps");
+    const bool placed = !f->ctx->faces->no_gps;
     g_auto(loaded) l = {0};
     g_auto(gn_planes) developed = {0};
     g_auto(gn_image) alpha = {0};
@@ -558,39 +558,39 @@ static bool write_still(void *context, size_t index, G_GNUC_UNUSED int worker, g
         s->refusal = refused ? g_strdup(cause.message) : NULL;
         return refused || gn_fail(err, cause.status, "%s", cause.message);
     }
-    if ((f->run->stages[GN_STAGE_CUBEMAP] &&
+    if ((f->ctx->feeds_faces &&
          !gn_require_panorama(s->source, l.footage.width, l.footage.height, err)) ||
         !read_alpha(s, &l.footage, &alpha, err) ||
-        !gn_coverage_write(f->run, &s->frame, &l.footage, alpha.data ? &alpha : NULL, err))
+        !gn_coverage_write(f->ctx, &s->frame, &l.footage, alpha.data ? &alpha : NULL, err))
         return false;
     s->findings = l.findings;
     if (placed)
         s->frame.position = s->metadata.position;
     if (can_be_copied(s, &l.footage, placed))
         return copy_still(f, s, l.planes, err);
-    return gn_footage_develop(&f->run->machine, &l.footage, l.pictures,
+    return gn_footage_develop(&f->ctx->machine, &l.footage, l.pictures,
                               gn_space_for(gn_image_format_of(s->frame.path)), &developed, err) &&
-           gn_frame_write(f->run, f->input, &s->frame, &developed, err);
+           gn_frame_write(f->ctx, f->input, &s->frame, &developed, err);
 }
 
 // A still that turned out to be no panorama is a stray too, unless the folder has no other.
-static bool leave_out_refused(gn_run *run, const gn_input *input, GHashTable *picked, gn_error *err)
+static bool leave_out_refused(gn_context *ctx, const gn_input *input, gn_error *err)
 {
     for (unsigned i = 0; i < input->members->len; i++) {
         const still *s = member(input, i);
         if (!s->refusal)
             continue;
-        g_hash_table_remove(picked, s->frame.path);
-        if (!g_hash_table_size(picked) && !run->shard.count)
+        g_hash_table_remove(input->picked, s->frame.path);
+        if (!g_hash_table_size(input->picked) && gn_has_whole_project(ctx))
             return gn_fail(err, GN_ERROR_UNSUPPORTED, "%s", s->refusal);
-        gn_run_note(run, "Left out %s.", s->refusal);
+        gn_note(ctx, "Left out %s.", s->refusal);
     }
     return true;
 }
 
 // Tells each kind of reading, or of doubt, for the first still that has it. A kind is known by its
 // first words, which come before any number that varies much.
-static void tell_findings(gn_run *run, const gn_input *input, bool doubts)
+static void tell_findings(gn_context *ctx, const gn_input *input, bool doubts)
 {
     g_autofree bool *told = g_new0(bool, input->members->len + 1);
     for (unsigned i = 0; i < input->members->len; i++) {
@@ -607,52 +607,40 @@ static void tell_findings(gn_run *run, const gn_input *input, bool doubts)
         const char *stem = member(input, i)->frame.stem;
         g_autofree char *subject = g_strdup_printf("%s (first of %u)", stem, count);
         *(doubts ? first.reading : first.doubt) = 0;
-        gn_findings_tell(run, count > 1 ? subject : stem, &first);
+        gn_findings_tell(ctx, count > 1 ? subject : stem, &first);
     }
 }
 
-// What was made from a still that has since changed goes first.
-static bool mark_due(gn_run *run, still *s, GHashTable *changed, gn_error *err)
+// If a frame is made again and its faces are not, they go first.
+static bool mark_due(gn_context *ctx, still *s, gn_error *err)
 {
-    if (!gn_frame_is_due(run, &s->frame, &s->due, err))
-        return false;
-    if (s->due && gn_project_has(run->project, s->frame.path) && !run->stages[GN_STAGE_CUBEMAP])
-        g_hash_table_add(changed, g_strdup(s->frame.stem));
-    return true;
+    return gn_frame_is_due(ctx->project, &s->frame, &s->due, err) &&
+           (!s->due || ctx->feeds_faces || !gn_project_has(ctx->project, s->frame.path) ||
+            gn_retire_frame(ctx->project, s->frame.stem, false, err));
 }
 
-// The frame of a still that has left its folder may be the only copy, so it moves to kept/.
-static bool keep_orphans(gn_run *run, const gn_input *input, gn_error *err)
+bool gn_extract_stills(gn_context *ctx, gn_input *input, bool whole_share, gn_error *err)
 {
-    g_autoptr(GHashTable) orphans = gn_string_set();
-    gn_input_stems(run, input->name, orphans);
-    for (unsigned i = 0; i < input->members->len; i++)
-        g_hash_table_remove(orphans, member(input, i)->frame.stem);
-    return run->shard.count || gn_keep_frames(run, orphans, err);
-}
-
-bool gn_extract_stills(gn_run *run, gn_input *input, bool whole_share, gn_error *err)
-{
-    g_autoptr(GArray) picks = pick_stills(run, input, whole_share, err);
-    g_autoptr(GHashTable) picked = gn_string_set(), changed = gn_string_set();
+    g_autoptr(GArray) picks = pick_stills(ctx, input, whole_share, err);
     for (unsigned i = 0; picks && i < picks->len; i++) {
         const int64_t index = g_array_index(picks, gn_pick, i).frame;
         if (index >= input->members->len)
             continue; // A row that the user added to the CSV.
-        g_hash_table_add(picked, g_strdup(member(input, index)->frame.path));
-        if (!mark_due(run, member(input, index), changed, err))
+        still *s = member(input, index);
+        g_hash_table_insert(input->picked, (char *)s->frame.path, (char *)s->frame.stem);
+        if (!mark_due(ctx, s, err))
             return false;
     }
     g_autofree char *task = g_strconcat("extract ", input->name, NULL);
-    g_auto(folder) f = {run, input, .lock = GN_MUTEX_INIT};
-    if (!picks || !keep_orphans(run, input, err) || !gn_retire_frames(run, changed, err) ||
-        !gn_run_each_panorama(run, task, "stills", input->members->len, most_pixels(input),
-                              write_still, &f, err) ||
-        !leave_out_refused(run, input, picked, err))
+    g_auto(folder) f = {ctx, input, .lock = GN_MUTEX_INIT};
+    if (!picks ||
+        !gn_each_panorama(ctx, task, "stills", input->members->len, most_pixels(input), write_still,
+                          &f, err) ||
+        !leave_out_refused(ctx, input, err))
         return false;
-    tell_findings(run, input, false);
-    tell_findings(run, input, true);
-    gn_run_say(run, "%s: took %u of %u stills.", input->name, g_hash_table_size(picked),
-               input->members->len);
-    return gn_frames_conclude(run, input, picked, err);
+    tell_findings(ctx, input, false);
+    tell_findings(ctx, input, true);
+    gn_say(ctx, "%s: took %u of %u stills.", input->name, g_hash_table_size(input->picked),
+           input->members->len);
+    return true;
 }

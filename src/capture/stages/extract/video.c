@@ -1,13 +1,17 @@
 // Extracting from a video. One pass scores the frames and writes the likely picks;
 // a second fetches whatever the selection wants and the first did not write.
+#include <math.h>
+
+#include "capture/media/pass.h"
 #include "capture/media/sphere.h"
-#include "capture/outputs/faces.h"
-#include "capture/stages/extract/checkpoint.h"
+#include "capture/stages/extract/content.h"
 #include "capture/stages/extract/extract.h"
 #include "capture/stages/extract/opening.h"
+#include "capture/stages/extract/output.h"
+#include "capture/store/partial.h"
 
 typedef struct extraction {
-    gn_run *run;
+    gn_context *ctx;
     gn_input *input;
     gn_selection selection;
     int64_t first, end; // This run's share.
@@ -16,47 +20,46 @@ typedef struct extraction {
 
 typedef struct delivery {
     const extraction *extraction;
-    const gn_frame_file *file;
+    const gn_frame_record *file;
     const gn_planes *planes;
 } delivery;
 
-static bool write_frame_or_faces(void *context, size_t index, G_GNUC_UNUSED int worker,
-                                 gn_error *err)
+static bool write_or_offer(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const delivery *d = context;
-    gn_run *run = d->extraction->run;
-    return index == 0 ? gn_frame_write(run, d->extraction->input, d->file, d->planes, err)
-                      : gn_faces_write(run, d->file, d->planes, err);
+    gn_context *ctx = d->extraction->ctx;
+    return index == 0 ? gn_frame_write(ctx, d->extraction->input, d->file, d->planes, err)
+                      : gn_offer_frame(ctx, d->file, d->planes, err);
 }
 
 static bool deliver(void *context, const gn_frame *frame, gn_error *err)
 {
     const extraction *e = context;
-    g_auto(gn_frame_file) file = gn_input_frame(e->input, frame->number);
+    const gn_frame_record file =
+        gn_input_frame(e->ctx->project, e->input, frame->number, frame->time);
     g_auto(gn_planes) planes = {0};
     bool due;
-    if (!gn_frame_is_due(e->run, &file, &due, err))
+    if (!gn_frame_is_due(e->ctx->project, &file, &due, err))
         return false;
     return !due ||
-           (gn_coverage_write(e->run, &file, &e->input->footage, NULL, err) &&
+           (gn_coverage_write(e->ctx, &file, &e->input->footage, NULL, err) &&
             gn_frame_develop(frame, gn_space_for(gn_image_format_of(file.path)), &planes, err) &&
-            gn_run_each(e->run, NULL, NULL, 1 + e->run->stages[GN_STAGE_CUBEMAP],
-                        write_frame_or_faces, &(delivery){e, &file, &planes}, err));
+            gn_each(e->ctx, NULL, NULL, 2, write_or_offer, &(delivery){e, &file, &planes}, err));
 }
 
-// Narrows the range to a shard's chunks, where no chunk's pick depends on another's.
+// Narrows the range to this run's share of the chunks, if no chunk's pick depends on another's. The
+// last share takes whatever the estimate left out.
 static bool split_by_chunks(extraction *e)
 {
-    const gn_shard shard = e->run->shard;
-    const int64_t size = e->selection.chunk_size, first = e->first;
-    const int64_t frames = MIN(e->input->estimated_frames, e->end) - first;
-    if (!shard.count || e->selection.mode != GN_SELECT_CHUNK || e->selection.min_gap > 1 ||
-        frames <= 0)
+    const int64_t size = e->selection.chunk_size, start = e->first;
+    const int64_t chunks =
+        (MIN(e->input->record.estimated_frames, e->end) - start + size - 1) / size;
+    int64_t first, end;
+    if (e->selection.mode != GN_SELECT_CHUNK || e->selection.min_gap > 1 || chunks <= 0 ||
+        !gn_share_range(e->ctx, chunks, &first, &end))
         return false;
-    const int64_t chunks = (frames + size - 1) / size;
-    e->first = first + chunks * shard.index / shard.count * size;
-    if (shard.index + 1 < shard.count)
-        e->end = first + chunks * (shard.index + 1) / shard.count * size;
+    e->first = start + first * size;
+    e->end = end < chunks ? start + end * size : e->end;
     return true;
 }
 
@@ -68,11 +71,11 @@ static gn_guesser *plan_guesses(const extraction *e)
     enum { LEAST_SPACING = 8 };
     gn_selection s = e->selection;
     if (s.mode != GN_SELECT_CHUNK) {
-        const int64_t frames = MIN(e->input->estimated_frames, e->end) - e->first;
+        const int64_t frames = MIN(e->input->record.estimated_frames, e->end) - e->first;
         if (s.target_count)
             s.chunk_size = (frames + s.target_count - 1) / s.target_count;
         s.bad_frame_action = GN_BAD_SKIP;
-        if (e->run->shard.count || (s.chunk_size != 1 && s.chunk_size < LEAST_SPACING))
+        if (!gn_has_whole_project(e->ctx) || (s.chunk_size != 1 && s.chunk_size < LEAST_SPACING))
             return NULL;
     }
     return s.min_gap <= s.chunk_size / 2 + 1 ? gn_guesser_create(&s) : NULL;
@@ -82,80 +85,100 @@ static void note_damage(const extraction *e, const char *damage)
 {
     g_auto(GStrv) lines = g_strsplit(damage, "\n", 0);
     for (char **line = lines; *line && **line; line++)
-        gn_run_note(e->run, "%s is %s.", e->input->path, *line);
+        gn_note(e->ctx, "%s is %s.", e->input->record.path, *line);
 }
 
+static bool save_block(void *partial, const gn_block *block, gn_error *err)
+{
+    return gn_partial_add(partial, block, gn_block_size(block->count), err);
+}
+
+// Goes on from the segments that earlier runs or other shards have scored.
 static GArray *scan(extraction *e, gn_hash recipe, GString *damage, gn_error *err)
 {
     gn_input *input = e->input;
     input->head_start = true;
-    if (!gn_input_open(e->run, input, err))
+    if (!gn_input_open(e->ctx, input, err))
         return NULL;
-    g_autofree char *task = g_strconcat("extract ", input->name, NULL);
+    g_autoptr(gn_partial) partial = gn_partial_open(e->ctx->project, GN_PARTIAL_SCORES, input->name,
+                                                    gn_hash_pair(recipe, sizeof(gn_block)));
+    g_autoptr(GPtrArray) earlier = g_ptr_array_new();
+    for (unsigned i = 0; i < gn_partial_blocks(partial)->len; i++) {
+        size_t size;
+        const gn_block *block = g_bytes_get_data(gn_partial_blocks(partial)->pdata[i], &size);
+        if (size >= sizeof *block && (uint64_t)block->count < size &&
+            size == gn_block_size(block->count))
+            g_ptr_array_add(earlier, (gn_block *)block);
+    }
     gn_scan scan = {
-        .scale = (int)gn_options_int(input->options, "extract-scale"),
-        .batch = (int)gn_options_int(e->run->options, "extract-batch"),
-        .with_previous = e->first > input->first,
+        .scale = input->params.scale,
+        .batch = input->params.batch,
+        .with_previous = e->first > input->record.first,
         .guesser = e->guesser,
         .likely = {deliver, e},
+        .earlier = earlier,
+        .save = save_block,
+        .user = partial,
         .damage = damage,
     };
-    const gn_pass pass = {
-        input->video,      task, e->first, e->end, (const gn_frame_hook *)input->hooks->data,
-        input->hooks->len, &scan};
-    gn_checkpoint_scan(e->run, input->name, recipe, &pass, err);
+    g_autoptr(GArray) hooks = gn_collect_hooks(e->ctx, input);
+    const char *task = gn_text(e->ctx->project, "extract %s", input->name);
+    gn_pass_run(&(gn_pass){input->video, task, e->first, e->end, (const gn_frame_hook *)hooks->data,
+                           hooks->len, &scan},
+                err);
     return scan.scores;
 }
 
-// Damage is never taken from the record on trust. The checkpoint of a damaged video stays, so that
-// each run decodes the damaged segments again, and no others.
+// Damage is never taken from the record on trust. The partial scores of a damaged video stay, so
+// that each run decodes the damaged segments again, and no others.
 static GArray *obtain_scores(extraction *e, bool partial, gn_error *err)
 {
     gn_input *input = e->input;
+    const gn_input_record *r = &input->record;
     const gn_hash recipe =
-        gn_hash_of(GN_HASH_FORMAT " %" PRId64 " %" PRId64 " %" PRId64, input->fingerprint,
-                   gn_options_int(input->options, "extract-scale"), input->first, input->end);
-    g_autofree char *csv = gn_scores_path(input->name);
-    g_autoptr(json_t) entry = gn_record_get(e->run->project->record, "files", csv);
-    const char *recorded = gn_json_text(entry, "origin");
+        gn_video_scores_recipe(r->fingerprint, input->params.scale, r->first, r->end);
+    gn_output csv;
+    gn_project_find(e->ctx->project, gn_scores_path(e->ctx->project, input->name), &csv);
+    const char *recorded = csv.damage ? csv.damage : "";
     g_autoptr(GArray) old = NULL;
     gn_file_state state;
-    if (!gn_scores_load(e->run, input, recipe, &old, err) ||
-        !gn_project_inspect(e->run->project, csv, &state, err))
+    if (!gn_scores_load(e->ctx->project, input, recipe, &old, err) ||
+        !gn_project_inspect(e->ctx->project, csv.path, &state, err))
         return NULL;
     const bool trusted = old && (!*recorded || gn_is_users(&state));
     g_autoptr(GString) damage = g_string_new(trusted ? recorded : NULL);
     g_autoptr(GArray) scores = trusted ? g_array_ref(old) : scan(e, recipe, damage, err);
+    gn_debug(e->ctx, "%s: the scores are %s", input->name, trusted ? "those of its CSV" : "new");
     note_damage(e, damage->str);
     if (!scores || partial)
         return g_steal_pointer(&scores);
     if (!trusted && !scores->len) {
-        gn_error_set(err, GN_ERROR_FORMAT, "%s: no frame %s", input->path,
-                     input->first ? "after " GN_OPT("start") : "decodes without damage");
+        gn_error_set(err, GN_ERROR_FORMAT, "%s: no frame %s", input->record.path,
+                     input->record.first ? "after " GN_OPT("start") : "decodes without damage");
         return NULL;
     }
     if ((!old || old->len != scores->len || !g_str_equal(damage->str, recorded)) &&
-        !gn_scores_save(e->run, input, recipe, scores, damage->len ? damage->str : NULL, err))
+        !gn_scores_save(e->ctx->project, input, recipe, scores, damage->len ? damage->str : NULL,
+                        err))
         return NULL;
     if (trusted || !damage->len)
-        gn_checkpoint_remove(e->run, input->name);
+        gn_partial_remove(e->ctx->project, GN_PARTIAL_SCORES, input->name);
     return g_steal_pointer(&scores);
 }
 
 // Writes a pick that is still in hand, or else adds it to `later` if it is due.
-static bool write_or_defer(extraction *e, const gn_pick *pick, GHashTable *picked, GArray *later,
-                           gn_error *err)
+static bool write_or_defer(extraction *e, const gn_pick *pick, GArray *later, gn_error *err)
 {
-    g_auto(gn_frame_file) file = gn_input_frame(e->input, pick->frame);
+    const gn_frame_record file = gn_input_frame(e->ctx->project, e->input, pick->frame, NAN);
     g_autoptr(gn_frame) frame = e->guesser ? gn_guesser_take(e->guesser, pick->frame) : NULL;
     bool due;
-    g_hash_table_add(picked, g_strdup(file.path));
+    g_hash_table_insert(e->input->picked, (char *)file.path, (char *)file.stem);
     if (pick->rejected && e->selection.bad_frame_action == GN_BAD_WARN)
-        gn_log(e->run->monitor, GN_LOG_WARNING,
+        gn_log(e->ctx->monitor, GN_LOG_WARNING,
                "%s: no frame of its chunk passed the filters; kept the sharpest", file.stem);
     if (frame && gn_frame_download(frame, false, NULL))
         return deliver(e, frame, err);
-    if (!gn_frame_is_due(e->run, &file, &due, err))
+    if (!gn_frame_is_due(e->ctx->project, &file, &due, err))
         return false;
     if (due)
         g_array_append_val(later, pick->frame);
@@ -166,20 +189,20 @@ static bool check_fetched(const extraction *e, const GArray *numbers, gn_error *
 {
     for (unsigned i = 0; i < numbers->len; i++) {
         const int64_t number = g_array_index(numbers, int64_t, i);
-        g_auto(gn_frame_file) file = gn_input_frame(e->input, number);
-        if (!gn_project_has(e->run->project, file.path))
+        if (!gn_project_has(e->ctx->project,
+                            gn_input_frame(e->ctx->project, e->input, number, NAN).path))
             return gn_fail(err, GN_ERROR_FORMAT,
                            "%s has no frame %" PRId64 ", which its CSV lists; "
                            "set " GN_OPT("extract-regenerate-metadata"),
-                           e->input->path, number);
+                           e->input->record.path, number);
     }
     return true;
 }
 
-bool gn_extract_video(gn_run *run, gn_input *input, bool whole_share, gn_error *err)
+bool gn_extract_video(gn_context *ctx, gn_input *input, bool whole_share, gn_error *err)
 {
-    extraction e = {run, input, gn_selection_from(input->options), input->first, input->end};
-    e.selection.first = input->first;
+    extraction e = {ctx, input, input->params.selection, input->record.first, input->record.end};
+    e.selection.first = input->record.first;
     const bool partial = split_by_chunks(&e);
     if (partial ? e.first >= e.end : !whole_share)
         return true;
@@ -191,21 +214,23 @@ bool gn_extract_video(gn_run *run, gn_input *input, bool whole_share, gn_error *
 
     g_autoptr(GArray) picks = gn_select(&e.selection, (const gn_score *)scores->data, scores->len);
     g_autoptr(GArray) later = g_array_new(false, false, sizeof(int64_t));
-    g_autoptr(GHashTable) picked = gn_string_set();
     for (unsigned i = 0; i < picks->len; i++) {
         const gn_pick *pick = &g_array_index(picks, gn_pick, i);
-        if (pick->frame >= e.first && pick->frame < e.end &&
-            !write_or_defer(&e, pick, picked, later, err))
+        if (pick->frame >= e.first && pick->frame < e.end && !write_or_defer(&e, pick, later, err))
             return false;
     }
+    gn_debug(ctx, "%s: %u picks are left for a second pass", input->name, later->len);
     const gn_frame_hook rest = {deliver, &e, (const int64_t *)later->data, later->len};
     if (later->len &&
-        (!gn_fetch_frames(run, input, "write", &rest, true, err) || !check_fetched(&e, later, err)))
+        (!gn_fetch_frames(ctx, input, "write", &rest, true, err) || !check_fetched(&e, later, err)))
         return false;
-    gn_run_say(run, "%s: picked %u of %u frames.", input->name, g_hash_table_size(picked),
-               scores->len);
+    gn_say(ctx, "%s: picked %u of %u frames.", input->name, g_hash_table_size(input->picked),
+           scores->len);
     if (!picks->len && !partial)
-        gn_run_note(run, "No frame of %s passed the filters.", input->path);
-    return gn_frames_conclude(run, input, picked, err) &&
-           (partial || gn_input_record_content(run, input, err));
+        gn_note(ctx, "No frame of %s passed the filters.", input->record.path);
+    // Hashing every byte of a large video costs least now that it has just been read.
+    gn_input_record *r = &input->record;
+    return partial || r->content ||
+           (gn_hash_large_files(ctx, r->path, r->second_path, &r->content, err) &&
+            gn_input_commit(ctx->project, input, err));
 }

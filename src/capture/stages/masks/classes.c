@@ -75,9 +75,10 @@ static bool fail_unknown(const GPtrArray *names, const char *word, int count, gn
         if (names->pdata[i])
             g_string_append_printf(
                 known, "%s%s", known->len ? ", " : ", or from: ", (const char *)names->pdata[i]);
-    return gn_fail(err, GN_ERROR_ARGUMENT,
-                   "--mask-classes: the model has no class '%s'; choose numbers from 0 to %d%s",
-                   word, count - 1, known->str);
+    return gn_fail(
+        err, GN_ERROR_ARGUMENT,
+        GN_OPT("mask-classes") ": the model has no class '%s'; choose numbers from 0 to %d%s", word,
+        count - 1, known->str);
 }
 
 bool gn_classes_pick(const GPtrArray *names, const char *list, int count, bool *wanted,

@@ -13,15 +13,15 @@
 #define EXPORT_HINT "`yolo export model=%s format=onnx dynamic=True`"
 
 struct gn_detector {
-    gn_run *run;
+    gn_context *ctx;
+    const gn_mask_params *params;
     gn_network *network;
     gn_network_input input;
     GPtrArray *names;
     int classes;
     bool wanted[GN_MAX_CLASSES];
     gn_yolo_filter filter;
-    gn_hash recipe;
-    char *path, *description;
+    const char *path, *provider;
 };
 
 // The newest model in a folder, which is the one that `gnomon model` wrote last.
@@ -43,28 +43,26 @@ static char *model_in(const char *folder)
     return newest;
 }
 
-char *gn_find_model(const gn_options *options)
+char *gn_find_model(void)
 {
-    const char *named = gn_options_text(options, "mask-model");
-    if (named)
-        return *named ? g_strdup(named) : NULL;
     g_autofree char *here = g_get_current_dir();
     g_autofree char *data = g_canonicalize_filename("gnomon", g_get_user_data_dir());
     char *found = model_in(here);
     return found ? found : model_in(data);
 }
 
-static char *export_of(const char *path, gn_error *err)
+// The name of a .pt file stands for the .onnx beside it.
+static const char *export_of(const gn_project *project, const char *path, gn_error *err)
 {
     const char *dot = strrchr(path, '.');
     if (!dot || g_ascii_strcasecmp(dot, ".pt") != 0)
-        return g_strdup(path);
-    g_autofree char *onnx = g_strdup_printf("%.*s.onnx", (int)(dot - path), path);
+        return path;
+    const char *onnx = gn_text(project, "%.*s.onnx", (int)(dot - path), path);
     if (access(onnx, F_OK) == 0)
-        return g_steal_pointer(&onnx);
-    g_autofree char *quoted = g_shell_quote(path);
+        return onnx;
     gn_error_set(err, GN_ERROR_ARGUMENT,
-                 "%s: no .onnx export is beside it; make one with " EXPORT_HINT, path, quoted);
+                 "%s: no .onnx export is beside it; make one with " EXPORT_HINT, path,
+                 gn_own(project, g_shell_quote(path)));
     return NULL;
 }
 
@@ -89,9 +87,9 @@ static bool try_out(gn_detector *d, gn_tensors *outputs, gn_error *err)
 static bool start(gn_detector *d, gn_network_params params, const char *provider, int group,
                   gn_error *err)
 {
-    const int asked = (int)gn_options_int(d->run->options, "mask-tile-batch");
+    const int asked = d->params->batch;
     const bool on_cpu = g_str_equal(provider, "cpu");
-    params.provider = provider;
+    d->provider = params.provider = gn_text(d->ctx->project, "%s", provider);
     params.batch = asked ? MIN(asked, group) : on_cpu ? 1 : group;
     g_auto(gn_tensors) outputs = {0};
     g_clear_pointer(&d->network, gn_network_close);
@@ -99,10 +97,9 @@ static bool start(gn_detector *d, gn_network_params params, const char *provider
         d->input = gn_network_takes(d->network);
     // A trial keeps all cores but one waiting. It is for choosing a GPU, and for failing before the
     // work of an earlier stage.
-    const bool *stages = d->run->stages;
-    const bool trusted = on_cpu && !stages[GN_STAGE_EXTRACT] && !stages[GN_STAGE_CUBEMAP];
+    const bool trusted = on_cpu && !d->ctx->after_needs;
     if (!d->network ||
-        !((trusted && gn_network_foretell(d->network, &outputs)) || try_out(d, &outputs, err)))
+        !((trusted && gn_network_output_shapes(d->network, &outputs)) || try_out(d, &outputs, err)))
         return on_cpu
                    ? gn_fail_in(err,
                                 "%s: not a model that can run; export it again with " EXPORT_HINT,
@@ -116,8 +113,6 @@ static bool start(gn_detector *d, gn_network_params params, const char *provider
     if (!gn_yolo_recognise(&outputs, batch_for(d, 1), (int)d->names->len, &head, err))
         return gn_fail_in(err, "%s", d->path);
     d->classes = head.classes;
-    g_autofree char *name = g_path_get_basename(d->path);
-    d->description = g_strdup_printf("%s at %d pixels on %s", name, gn_detector_size(d), provider);
     return true;
 }
 
@@ -125,17 +120,18 @@ static bool start(gn_detector *d, gn_network_params params, const char *provider
 static bool start_on_provider(gn_detector *d, gn_network_params params, int group, gn_error *err)
 {
     static const char *const gpus[] = {"cuda", "migraphx"};
-    g_autofree char *asked = g_ascii_strdown(gn_options_text(d->run->options, "mask-provider"), -1);
+    g_autofree char *asked = g_ascii_strdown(d->params->provider, -1);
     g_auto(GStrv) providers = gn_network_providers(err);
     if (!providers)
         return false;
     if (g_strv_contains((const char *const *)providers, asked))
-        return start(d, params, asked, group, err) || gn_fail_in(err, "--mask-provider %s", asked);
+        return start(d, params, asked, group, err) ||
+               gn_fail_in(err, GN_OPT_IS("mask-provider", "%s"), asked);
     g_autofree char *list = g_strjoinv(", ", providers);
     if (!g_str_equal(asked, "auto"))
         return gn_fail(err, GN_ERROR_DEVICE,
-                       "--mask-provider: this ONNX Runtime has %s, but not '%s'; set "
-                       "GNOMON_ONNXRUNTIME to a library that does",
+                       GN_OPT("mask-provider") ": this ONNX Runtime has %s, but not '%s'; set "
+                                               "GNOMON_ONNXRUNTIME to a library that does",
                        list, asked);
     for (size_t i = 0; i < G_N_ELEMENTS(gpus); i++) {
         gn_error cause;
@@ -143,38 +139,43 @@ static bool start_on_provider(gn_detector *d, gn_network_params params, int grou
             continue;
         if (start(d, params, gpus[i], group, &cause))
             return true;
-        gn_log(d->run->monitor, GN_LOG_WARNING, "Using the CPU, since %s", cause.message);
+        gn_log(d->ctx->monitor, GN_LOG_WARNING, "Using the CPU, since %s", cause.message);
     }
     return start(d, params, "cpu", group, err);
 }
 
-static bool prepare(gn_detector *d, int group, gn_error *err)
+static bool prepare(gn_detector *d, int group, gn_detector_info *info, gn_error *err)
 {
-    const gn_options *options = d->run->options;
-    gn_network_params params = {d->path, .size = (int)gn_options_int(options, "mask-imgsz")};
+    gn_network_params params = {d->path, .size = d->params->size};
+    g_autofree char *classes = g_strjoinv(",", (char **)d->params->classes),
+                    *name = g_path_get_basename(d->path);
     if (access(d->path, R_OK) != 0)
         return gn_fail_errno(err, "%s: no model here (`gnomon model` gets one)", d->path);
     if (!gn_hash_file(d->path, &params.content, err) || !start_on_provider(d, params, group, err) ||
-        !gn_classes_pick(d->names, gn_options_text(options, "mask-classes"), d->classes, d->wanted,
-                         err))
+        !gn_classes_pick(d->names, *d->params->classes ? classes : GN_DEFAULT_CLASS, d->classes,
+                         d->wanted, err))
         return false;
-    if (gn_options_given(d->run->given, "mask-imgsz") && params.size != gn_detector_size(d))
-        gn_run_note(d->run, "%s is fixed at %dx%d pixels, so --mask-imgsz has no effect.", d->path,
-                    d->input.width, d->input.height);
-    d->filter = (gn_yolo_filter){(float)gn_options_real(options, "mask-conf"),
-                                 (float)gn_options_real(options, "mask-iou"), d->wanted};
-    d->recipe =
-        gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT " %dx%d %ld %ld", params.content,
-                   gn_hash_bytes(d->wanted, sizeof d->wanted), d->input.width, d->input.height,
-                   lround(d->filter.confidence * 1e7), lround(d->filter.overlap * 1e7));
+    d->filter =
+        (gn_yolo_filter){(float)d->params->confidence, (float)d->params->overlap, d->wanted};
+    info->size = MIN(d->input.width, d->input.height);
+    info->description =
+        gn_text(d->ctx->project, "%s at %d pixels on %s", name, info->size, d->provider);
+    info->recipe =
+        gn_model_recipe(params.content, gn_hash_bytes(d->wanted, sizeof d->wanted), d->input.width,
+                        d->input.height, d->filter.confidence, d->filter.overlap);
+    if (gn_options_given(d->ctx->given, "mask-imgsz") && params.size != info->size)
+        gn_note(d->ctx, "%s is fixed at %dx%d pixels, so " GN_OPT("mask-imgsz") " has no effect.",
+                d->path, d->input.width, d->input.height);
     return true;
 }
 
-gn_detector *gn_detector_open(gn_run *run, const char *path, int group, gn_error *err)
+gn_detector *gn_detector_open(gn_context *ctx, const gn_mask_params *params, int group,
+                              gn_detector_info *info, gn_error *err)
 {
     gn_detector *d = g_new0(gn_detector, 1);
-    d->run = run;
-    if ((d->path = export_of(path, err)) && prepare(d, group, err))
+    d->ctx = ctx;
+    d->params = params;
+    if ((d->path = export_of(ctx->project, params->model, err)) && prepare(d, group, info, err))
         return d;
     gn_detector_close(d);
     return NULL;
@@ -186,24 +187,7 @@ void gn_detector_close(gn_detector *detector)
         return;
     gn_network_close(detector->network);
     g_clear_pointer(&detector->names, g_ptr_array_unref);
-    g_free(detector->path);
-    g_free(detector->description);
     g_free(detector);
-}
-
-int gn_detector_size(const gn_detector *detector)
-{
-    return MIN(detector->input.width, detector->input.height);
-}
-
-gn_hash gn_detector_recipe(const gn_detector *detector)
-{
-    return detector->recipe;
-}
-
-const char *gn_detector_description(const gn_detector *detector)
-{
-    return detector->description;
 }
 
 typedef struct search {
@@ -238,7 +222,7 @@ static bool fill_batch(const search *s, batch *b, gn_error *err)
     for (int i = 0; i < b->count; i++) {
         g_auto(gn_planes) picture = {0};
         if (!s->pictures->make(s->pictures->context, b->first + i, &picture, err) ||
-            !gn_yolo_feed(&d->run->machine, &picture, &d->input, b->images, i, err))
+            !gn_yolo_feed(&d->ctx->machine, &picture, &d->input, b->images, i, err))
             return false;
         b->sizes[i] = (gn_image){picture.planes->width, picture.planes->height};
     }
@@ -270,6 +254,6 @@ static bool search_batch(void *context, size_t index, G_GNUC_UNUSED int worker, 
 bool gn_detect(gn_detector *detector, const gn_pictures *pictures, gn_error *err)
 {
     const int size = detector->input.batch;
-    return gn_run_each(detector->run, NULL, NULL, (pictures->count + size - 1) / size, search_batch,
-                       &(search){detector, pictures}, err);
+    return gn_each(detector->ctx, NULL, NULL, (pictures->count + size - 1) / size, search_batch,
+                   &(search){detector, pictures}, err);
 }

@@ -1,26 +1,25 @@
 // A segmentation model with the run's options, checked and ready.
 #pragma once
 
-#include "capture/run/run.h"
+#include "capture/run/stage.h"
+#include "capture/stages/masks/params.h"
 
 typedef struct gn_detector gn_detector;
 
-// The model that the options name or that lies in a usual place, to g_free(), or NULL.
-char *gn_find_model(const gn_options *options);
+typedef struct gn_detector_info {
+    int size;                // The side of the largest square that the model sees unscaled.
+    gn_hash recipe;          // Of all that decides what is found in a picture.
+    const char *description; // Such as "yolo11n-seg.onnx at 640 pixels on cpu".
+} gn_detector_info;
+
+// The newest model in the working folder, or else in the user's data folder, or NULL. To g_free().
+char *gn_find_model(void);
 
 // Tries the model on one image, so that it fails now if ever. `group` is the number of pictures
 // that will be offered at a time.
-gn_detector *gn_detector_open(gn_run *run, const char *path, int group, gn_error *err);
+gn_detector *gn_detector_open(gn_context *ctx, const gn_mask_params *params, int group,
+                              gn_detector_info *info, gn_error *err);
 void gn_detector_close(gn_detector *detector); // Accepts NULL.
-
-// The side of the largest square that the model sees unscaled.
-int gn_detector_size(const gn_detector *detector);
-
-// The hash of all that decides what is found in a picture.
-gn_hash gn_detector_recipe(const gn_detector *detector);
-
-// Such as "yolo11n-seg.onnx at 640 pixels on cpu".
-const char *gn_detector_description(const gn_detector *detector);
 
 // Pictures that are made just before they are needed. Both calls come from many threads.
 typedef struct gn_pictures {

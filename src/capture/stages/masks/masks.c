@@ -1,229 +1,200 @@
-// Each frame goes all the way on one worker: search, unite, project. So the rest of the work
-// overlaps the inference of other frames, and no more frames are in memory than there are workers.
-#include "capture/stages/masks/masks.h"
-
+// The masks stage. Each frame goes all the way on one worker: search, unite, project. So the rest
+// of the work overlaps the inference of other frames, and no more frames are in memory than there
+// are workers.
 #include <math.h>
-#include <unistd.h>
 
-#include "capture/outputs/detections.h"
-#include "capture/outputs/face_masks.h"
+#include "capture/run/stages.h"
+#include "capture/stages/masks/detections.h"
+#include "capture/stages/masks/face_masks.h"
 #include "capture/stages/masks/review.h"
 #include "capture/stages/masks/search.h"
 
-typedef struct stage {
-    gn_run *run;
-    gn_subjects subjects;
-    GArray **plans;  // For each subject.
-    bool *repainted; // Likewise.
-    atomic_int due;  // The subjects to search.
-    atomic_flag estimated;
-} stage;
-
-static bool plan_subject(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+static bool plan_frame(gn_context *ctx, gn_frame_record *frame, size_t index, gn_error *err)
 {
-    stage *s = context;
-    if (!(s->plans[index] = gn_search_plan(s->run, gn_subject_at(&s->subjects, index), err)))
-        return false;
-    s->due += s->plans[index]->len > 0;
-    return true;
+    gn_masker *m = ctx->state;
+    GArray *plan =
+        gn_frame_identify(ctx->project, frame, err) ? gn_search_plan(ctx, frame, err) : NULL;
+    m->due += plan && plan->len;
+    return (m->plans->pdata[index] = plan);
 }
 
-static bool search_subject(stage *s, size_t index, gn_error *err)
+static bool search_frame(gn_context *ctx, const GArray *plan, gn_error *err)
 {
-    gn_run *run = s->run;
+    gn_masker *m = ctx->state;
     const int64_t start = g_get_monotonic_time();
-    if (!s->plans[index]->len)
-        return true;
-    if (!gn_search(run, gn_subject_at(&s->subjects, index), s->plans[index], err))
+    if (!gn_search(ctx, plan, err))
         return false;
-    const double rounds = fmax((double)s->due / run->machine.workers, 1);
+    const double rounds = fmax((double)m->due / ctx->machine.workers, 1);
     const double seconds = ceil((double)(g_get_monotonic_time() - start) / 1e6 * rounds);
-    if (!atomic_flag_test_and_set(&s->estimated))
-        gn_log(run->monitor, GN_LOG_INFO, "Searching %d frame%s with %s will take about %.0f %s.",
-               (int)s->due, gn_plural(s->due), gn_detector_description(run->masker->detector),
+    if (!atomic_exchange(&m->estimated, true))
+        gn_log(ctx->monitor, GN_LOG_INFO, "Searching %d frame%s with %s will take about %.0f %s.",
+               (int)m->due, gn_plural(m->due), m->model.description,
                seconds < 120 ? seconds : seconds / 60, seconds < 120 ? "s" : "min");
     return true;
 }
 
-// What a frame's panorama mask is made from, besides the masker's extras.
-typedef struct sources {
+// What a frame's panorama mask is made from, besides the masker's sources.
+typedef struct design {
     gn_image size;
     bool searched;
-    gn_detection detection;
+    gn_output detection;
     double reach; // The dilation, in radians.
-} sources;
+} design;
 
 // Pixels are largest in the middle of a face, so the dilation is at least as wide elsewhere.
-static bool gather(gn_run *run, const gn_subject *subject, sources *s, gn_error *err)
+static bool measure(gn_context *ctx, const gn_frame_record *frame, design *d, gn_error *err)
 {
-    gn_image face = {(int)gn_options_int(run->options, "cubemap-face-size")};
-    if (subject->face_count && !gn_read_header(run, subject->faces->path, &face, err))
+    const gn_masker *m = ctx->state;
+    gn_image face = {ctx->faces->size};
+    if (frame->face_count && !gn_project_image_size(ctx->project, frame->faces->path, &face, err))
         return false;
-    s->reach =
-        atan(2 * gn_dilation(run, face.width) / face.width * tan(run->cameras.fov * M_PI / 360));
-    s->size = (gn_image){4 * face.width, 2 * face.width};
-    if (!subject->frame && run->masker->rule.reads_color)
+    d->reach = atan(2 * gn_dilation(&m->params, face.width) / face.width *
+                    tan(ctx->project->cameras.fov * M_PI / 360));
+    d->size = (gn_image){4 * face.width, 2 * face.width};
+    if (!frame->path && m->sources.reads_color)
         return gn_fail(
             err, GN_ERROR_ARGUMENT,
-            "%s: --mask-shader reads colours, which needs the frame and not only its faces",
-            subject->stem);
-    return !subject->frame || gn_read_header(run, subject->frame->path, &s->size, err);
+            "%s: " GN_OPT(
+                "mask-shader") " reads colours, which needs the frame and not only its faces",
+            frame->stem);
+    return !frame->path || gn_project_image_size(ctx->project, frame->path, &d->size, err);
 }
 
-static bool unite(gn_run *run, const gn_subject *subject, const sources *s, gn_image *mask,
-                  gn_error *err)
+static bool draw(gn_context *ctx, const gn_frame_record *frame, const design *d, gn_image *mask,
+                 gn_error *err)
 {
-    const gn_masker *m = run->masker;
+    const gn_masker *m = ctx->state;
     g_auto(gn_region) found = {0};
-    if (!gn_mask_blank(mask, s->size.width, s->size.height, err) ||
-        (s->searched && !gn_detection_read(run, subject->stem, NULL, &found, err)))
+    if (!gn_mask_blank(mask, d->size.width, d->size.height, err) ||
+        (d->searched && !gn_detection_read(ctx->project, &d->detection, &found, err)))
         return false;
-    gn_region_paint(&found, (gn_brush){GN_EXCLUDED, s->reach}, mask);
+    gn_region_paint(&found, (gn_brush){GN_EXCLUDED, d->reach}, mask);
     // A pixel wider, so that none of it shows along the edges of the other faces.
     const double pixel = m->outside.spans ? M_PI / MIN(m->outside.height, mask->height) : 0;
     gn_region_paint(&m->outside, (gn_brush){GN_KEPT, 1.5 * pixel}, mask);
-    gn_masker_paint_extras(m, mask);
-    g_autofree char *frame =
-        subject->frame ? gn_project_path(run->project, subject->frame->path) : NULL;
-    return !m->rule.shader || gn_rule_paint(&m->rule, frame, mask, run->monitor, err);
+    const char *picture = frame->path ? gn_project_path(ctx->project, frame->path) : NULL;
+    return gn_mask_sources_paint(&m->sources,
+                                 &(gn_mask_canvas){mask, picture, &m->params, ctx->monitor}, err);
 }
 
-// Ours goes beside a file of the user's, and gives way to one that they have repainted, for which
-// `path` is NULL.
-static bool choose_path(gn_run *run, const char *stem, char **path, gn_file_state *state,
+// Ours goes beside a file of the user's. If they have repainted ours, `*path` stays NULL.
+static bool choose_path(gn_context *ctx, const char *stem, const char **path, gn_file_state *state,
                         gn_error *err)
 {
-    g_autofree char *first = gn_subject_path(run, GN_MASKS_FOLDER, stem, NULL, "png");
-    g_autofree char *second = gn_subject_path(run, GN_SECOND_MASKS_FOLDER, stem, NULL, "png");
+    const char *first = gn_mask_path(ctx->project, stem, false),
+               *second = gn_mask_path(ctx->project, stem, true);
     gn_file_state second_state;
-    if (!gn_project_inspect(run->project, first, state, err) ||
-        !gn_project_inspect(run->project, second, &second_state, err))
+    gn_want(ctx, first);
+    gn_want(ctx, second);
+    if (!gn_project_inspect(ctx->project, first, state, err) ||
+        !gn_project_inspect(ctx->project, second, &second_state, err))
         return false;
     if (state->owner == GN_EDITED || second_state.owner == GN_EDITED)
         return true;
     const bool taken = state->owner == GN_FOREIGN;
     *state = taken ? second_state : *state;
-    *path = g_strdup(taken ? second : first);
-    return taken || gn_withdraw(run, second, err);
+    *path = taken ? second : first;
+    return taken || gn_project_withdraw(ctx->project, second, err);
 }
 
-// Leaves the image in `ours` if it had to be made.
-static bool update_panorama(gn_run *run, const gn_subject *subject, gn_layer *ours, gn_error *err)
+// Leaves the image in `mask` if it had to be made.
+static bool update_panorama(gn_context *ctx, const gn_frame_record *frame, gn_output *output,
+                            gn_image *mask, gn_error *err)
 {
-    const gn_masker *m = run->masker;
+    const gn_masker *m = ctx->state;
     gn_file_state state;
-    sources s = {0};
-    s.searched = gn_detection_find(run, subject->stem, NULL, &s.detection);
-    if (!choose_path(run, subject->stem, &ours->path, &state, err))
+    design d = {0};
+    d.searched = gn_detection_find(ctx->project, frame, NULL, &d.detection);
+    if (!choose_path(ctx, frame->stem, &output->path, &state, err))
         return false;
-    if (!ours->path || (!s.searched && !m->extras))
-        return !ours->path || gn_withdraw(run, ours->path, err);
-    if (!gather(run, subject, &s, err))
+    if (!output->path || (!d.searched && !m->sources.count))
+        return !output->path || gn_project_withdraw(ctx->project, output->path, err);
+    if (!measure(ctx, frame, &d, err))
         return false;
-    const bool writes_blanks = gn_options_flag(run->options, "mask-empty-if-none");
-    const gn_hash detected =
-        gn_hash_of(GN_HASH_FORMAT " %ld %s %u", s.detection.recipe, lround(s.reach * 1e7),
-                   m->outside.spans ? run->cameras.geometry : "", m->outside.spans ? m->faces : 0);
-    const gn_hash extras =
-        m->rule.reads_color ? gn_hash_pair(m->extras, subject->frame->identity) : m->extras;
-    const gn_output output = {
-        ours->path,
-        gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT " %dx%d %d", s.searched ? detected : 0, extras,
-                   s.size.width, s.size.height, writes_blanks),
-        subject->stem,
-    };
-    if (gn_is_current(&state, &output))
+    const gn_hash grown =
+        gn_grown_recipe(d.detection.recipe, d.reach, ctx->project->cameras.geometry,
+                        m->outside.spans ? m->faces : 0);
+    const gn_hash sources = m->sources.reads_color
+                                ? gn_hash_pair(m->sources.recipe, frame->identity)
+                                : m->sources.recipe;
+    output->recipe =
+        gn_panorama_mask_recipe(d.searched ? grown : 0, sources, &d.size, m->params.blanks);
+    if (gn_is_current(&state, output))
         return true;
-    if (!unite(run, subject, &s, &ours->image, err))
+    if (!draw(ctx, frame, &d, mask, err))
         return false;
-    return writes_blanks || !gn_mask_is_blank(&ours->image)
-               ? gn_mask_write(run, &output, &ours->image, err)
-               : gn_withdraw(run, ours->path, err);
+    return m->params.blanks || !gn_mask_is_blank(mask)
+               ? gn_project_write_image(ctx->project, output, mask, 0, err)
+               : gn_project_withdraw(ctx->project, output->path, err);
 }
 
-static bool mask_subject(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+static bool mask_frame(gn_context *ctx, gn_frame_record *frame, size_t index, gn_error *err)
 {
-    stage *s = context;
-    gn_run *run = s->run;
-    gn_subject *subject = gn_subject_at(&s->subjects, index);
-    g_auto(gn_layer) ours = {0};
+    gn_masker *m = ctx->state;
+    const GArray *plan = m->plans->pdata[index];
+    gn_output ours = {.frame = frame->stem};
+    g_auto(gn_image) mask = {0};
     g_auto(gn_layers) layers = {0};
-    if (!search_subject(s, index, err) || !update_panorama(run, subject, &ours, err) ||
-        !gn_layers_gather(run, subject, &layers, err))
+    if ((plan->len && !search_frame(ctx, plan, err)) ||
+        !update_panorama(ctx, frame, &ours, &mask, err) ||
+        !gn_layers_gather(ctx->project, frame, &layers, err))
         return false;
-    gn_layers_offer(&layers, &ours);
-    s->repainted[index] = layers.repainted;
-    const bool of_faces = !subject->frame || run->masker->projection == GN_MASK_CUBEMAP;
-    return gn_mask_faces(run, subject, &layers, err) &&
-           gn_update_previews(run, subject, &layers, of_faces, err);
+    if (mask.data)
+        gn_layers_offer(&layers, gn_project_path(ctx->project, ours.path), &mask);
+    m->repainted[index] = layers.repainted;
+    gn_output detection;
+    // A frame in which nobody was found counts as masked, even if it has no file.
+    return gn_mask_faces(ctx, &m->params, frame, &layers,
+                         gn_detection_find(ctx->project, frame, NULL, &detection), err) &&
+           gn_update_previews(ctx, &m->params, frame, &layers, err);
 }
 
-static void list_outputs(const gn_run *run, const char *stem, const gn_face_file *face,
-                         GHashTable *paths)
+static void free_plan(void *plan)
 {
-    g_hash_table_add(paths, gn_detection_path(run, stem, face));
-    g_hash_table_add(paths, gn_subject_path(run, GN_PREVIEWS_FOLDER, stem, face, "jpg"));
-    if (!face) {
-        g_hash_table_add(paths, gn_subject_path(run, GN_MASKS_FOLDER, stem, NULL, "png"));
-        g_hash_table_add(paths, gn_subject_path(run, GN_SECOND_MASKS_FOLDER, stem, NULL, "png"));
-    }
+    if (plan)
+        g_array_unref(plan);
 }
 
-// Removes what was made for frames and faces that are gone, and the folders that are left empty.
-static bool sweep(gn_run *run, const gn_subjects *subjects, gn_error *err)
+static bool run(gn_context *ctx, gn_error *err)
 {
-    static const char *const folders[] = {
-        GN_SECOND_MASKS_FOLDER, GN_MASKS_FOLDER,    GN_FACE_DETECTIONS_FOLDER,
-        GN_DETECTIONS_FOLDER,   GN_PREVIEWS_FOLDER,
-    };
-    g_autoptr(GHashTable) wanted = gn_string_set();
-    for (unsigned i = 0; i < subjects->all->len; i++) {
-        const gn_subject *subject = gn_subject_at(subjects, i);
-        list_outputs(run, subject->stem, NULL, wanted);
-        for (int k = 0; k < subject->face_count; k++)
-            list_outputs(run, subject->stem, &subject->faces[k], wanted);
-    }
-    for (size_t i = 0; !run->shard.count && i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *folder = gn_project_path(run->project, folders[i]);
-        if (!gn_project_sweep(run->project, folders[i], wanted, err))
-            return false;
-        rmdir(folder);
-    }
-    return gn_sweep_face_masks(run, subjects, err);
-}
-
-static bool mask_all(stage *s, gn_error *err)
-{
-    gn_run *run = s->run;
-    const unsigned count = s->subjects.all->len;
-    g_autofree GArray **plans = s->plans = g_new0(GArray *, count + 1);
-    g_autofree bool *repainted = s->repainted = g_new0(bool, count + 1);
-    const bool ok = gn_run_each(run, NULL, NULL, count, plan_subject, s, err) &&
-                    gn_run_each(run, "masks", "frames", count, mask_subject, s, err) &&
-                    sweep(run, &s->subjects, err);
-    for (unsigned i = 0; i < count; i++)
-        g_clear_pointer(&plans[i], g_array_unref);
-    if (!ok)
+    gn_masker *m = ctx->state;
+    const bool on_faces = m->params.projection == GN_MASK_CUBEMAP;
+    g_autoptr(GArray) frames =
+        gn_share_frames(ctx, (!on_faces && m->detector) || m->sources.reads_color, err);
+    if (!frames)
         return false;
-    run->summary->frames = (int)count;
-    gn_masks_sum_up(run, &s->subjects, repainted);
-    if (!run->masker->detector && !gn_options_given(run->options, "mask-model"))
-        gn_run_say(run, "No model was found, so nobody was searched for; `gnomon model` gets one.");
+    bool any = !gn_has_whole_project(ctx);
+    for (unsigned i = 0; i < frames->len; i++)
+        any |= !on_faces || gn_frame_at(frames, i)->face_count;
+    if (!any)
+        return gn_fail(err, GN_ERROR_ARGUMENT, "%s: no %s first", ctx->project->folder,
+                       on_faces ? "faces to mask; run `gnomon cubemap`"
+                                : "frames to mask; run `gnomon extract`");
+    g_autoptr(GPtrArray) plans = m->plans = g_ptr_array_new_with_free_func(free_plan);
+    g_autofree bool *repainted = m->repainted = g_new0(bool, frames->len + 1);
+    g_ptr_array_set_size(plans, (int)frames->len);
+    if (!gn_each_frame(ctx, NULL, frames, 0, plan_frame, err))
+        return false;
+    gn_debug(ctx, "masks: %d of %u frames are to be searched", (int)m->due, frames->len);
+    if (!gn_each_frame(ctx, "masks", frames, 0, mask_frame, err))
+        return false;
+    ctx->outcome->summary.frames = (int)frames->len;
+    gn_masks_sum_up(ctx, &m->params, frames, repainted);
+    if (!m->params.model)
+        gn_say(ctx, "No model was found, so nobody was searched for; `gnomon model` gets one.");
     return true;
 }
 
-bool gn_masks(gn_run *run, gn_error *err)
-{
-    const bool on_faces = run->masker->projection == GN_MASK_CUBEMAP;
-    stage s = {run, .estimated = ATOMIC_FLAG_INIT};
-    const bool ok =
-        gn_subjects_list(run, (!on_faces && run->masker->detector) || run->masker->rule.reads_color,
-                         &s.subjects, err) &&
-        ((on_faces ? s.subjects.faces : s.subjects.all)->len || run->shard.count ||
-         gn_fail(err, GN_ERROR_ARGUMENT, "%s: no %s first", run->project->folder,
-                 on_faces ? "faces to mask; run `gnomon cubemap`"
-                          : "frames to mask; run `gnomon extract`")) &&
-        mask_all(&s, err);
-    gn_subjects_clear(&s.subjects);
-    return ok;
-}
+const gn_stage_type gn_masks_stage = {
+    .name = "masks",
+    .stage = GN_STAGE_MASKS,
+    .needs = {&gn_drops_stage, &gn_cubemap_stage},
+    .state_size = sizeof(gn_masker),
+    .params = &gn_mask_options,
+    .remembers = {&gn_mask_options},
+    .prepare = gn_masker_prepare,
+    .run = run,
+    .folders = {GN_MASKS_FOLDER, GN_DETECTIONS_FOLDER, GN_PREVIEWS_FOLDER},
+    .finish = gn_note_own_face_masks,
+    .clear = gn_masker_clear,
+};

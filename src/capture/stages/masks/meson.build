@@ -2,8 +2,6 @@
 # tools/setup-onnxruntime fetched, or the system's. A fetched library is found by our run path.
 fetched = meson.project_source_root() / '.deps' / 'onnxruntime'
 
-capture_needs += cc.find_library('dl', required: false)
-
 if import('fs').is_dir(fetched / 'include')
   onnxruntime = declare_dependency(compile_args: '-isystem' + fetched / 'include')
   configure_file(input: fetched / 'libonnxruntime.so.1', output: '@PLAINNAME@', copy: true,
@@ -21,7 +19,7 @@ else
   capture_sources += files('network_absent.c')
 endif
 
-# rule.c loads the shader engine by its soname.
+# shader.c loads the shader engine by its soname.
 configure_file(output: 'engine.h', configuration: {
   'GN_ENGINE_SONAME': '"libgnomon-shader.so.@0@"'.format(public_library['soversion']),
 })

@@ -1,10 +1,10 @@
 #include "capture/stages/masks/network.h"
 
-#include <dlfcn.h>
 #include <onnxruntime_c_api.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/library.h"
 #include "base/parallel.h"
 
 #define LIBRARY         "libonnxruntime.so"
@@ -12,7 +12,7 @@
 
 enum { API_VERSION = 17, MAX_SIDE = 8192, MAX_BATCH = 1024 };
 
-// Set once. The library is never unloaded, since providers leave threads and exit handlers behind.
+// Set once.
 static const OrtApi *ort;
 static const char *ort_version;
 
@@ -24,8 +24,8 @@ struct gn_network {
     gn_network_input input;
     char *input_name, *output_names[GN_MAX_OUTPUTS];
     size_t output_count;
-    bool takes_turns; // A GPU gains nothing from runs side by side, and each would need its memory.
-    gn_mutex turn;
+    bool serial; // A GPU gains nothing from runs side by side, and each would need its memory.
+    gn_mutex run_lock;
 };
 
 // The runtime's last complaint on this thread. Only there does it say why CUDA did not load.
@@ -52,42 +52,29 @@ static bool check(OrtStatus *status, gn_error *err)
     return !status;
 }
 
-static void *open_library(gn_error *err)
-{
-    const char *chosen = g_getenv("GNOMON_ONNXRUNTIME");
-    const char *const own[] = {chosen, NULL};
-    // Debian's soname has the minor version too.
-    const char *const usual[] = {LIBRARY ".1", LIBRARY ".1." G_STRINGIFY(ORT_API_VERSION), LIBRARY,
-                                 NULL};
-    g_autoptr(GString) causes = g_string_new(NULL);
-    g_setenv("ORT_DISABLE_TELEMETRY", "1", false);
-    for (const char *const *place = chosen && *chosen ? own : usual; *place; place++) {
-        void *library = dlopen(*place, RTLD_NOW | RTLD_LOCAL);
-        if (library)
-            return library;
-        g_string_append_printf(causes, "%s%s", causes->len ? "; " : "", dlerror());
-    }
-    gn_error_set(err, GN_ERROR_UNSUPPORTED,
-                 "cannot load ONNX Runtime (%.600s); install it, or set "
-                 "GNOMON_ONNXRUNTIME to its library",
-                 causes->str);
-    return NULL;
-}
+static const OrtApiBase *(*get_base)(void);
 
-static bool load_runtime(gn_error *err)
+static bool start_runtime(gn_error *err)
 {
-    static gn_mutex lock = GN_MUTEX_INIT;
-    GN_LOCKED(&lock);
-    void *library = ort ? NULL : open_library(err);
-    if (!library)
-        return ort;
-    const OrtApiBase *(*get_base)(void) = dlsym(library, "OrtGetApiBase");
-    if (!get_base)
-        return gn_fail(err, GN_ERROR_UNSUPPORTED, "that is not ONNX Runtime: %s", dlerror());
     ort_version = get_base()->GetVersionString();
     return (ort = get_base()->GetApi(API_VERSION)) ||
            gn_fail(err, GN_ERROR_UNSUPPORTED, "ONNX Runtime %s is too old; install 1.%d or later",
                    ort_version, API_VERSION);
+}
+
+static bool load_runtime(gn_error *err)
+{
+    static const gn_symbol symbols[] = {{"OrtGetApiBase", &get_base}, {0}};
+    static gn_library library = {
+        "ONNX Runtime",
+        {LIBRARY ".1", LIBRARY ".1." G_STRINGIFY(ORT_API_VERSION), LIBRARY}, // Debian's is second.
+        "GNOMON_ONNXRUNTIME",
+        symbols,
+        start_runtime,
+    };
+    if (!library.loaded)
+        g_setenv("ORT_DISABLE_TELEMETRY", "1", false);
+    return gn_library_load(&library, err);
 }
 
 // As the runtime spells them.
@@ -265,7 +252,7 @@ gn_network *gn_network_open(const gn_network_params *params, gn_error *err)
     if (!load_runtime(err))
         return NULL;
     gn_network *n = g_new(gn_network, 1);
-    *n = (gn_network){.takes_turns = !g_str_equal(params->provider, "cpu"), .turn = GN_MUTEX_INIT};
+    *n = (gn_network){.serial = !g_str_equal(params->provider, "cpu"), .run_lock = GN_MUTEX_INIT};
     if (create_session(n, params, err) &&
         check(ort->GetAllocatorWithDefaultOptions(&n->allocator), err) &&
         check(ort->CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &n->memory), err) &&
@@ -316,7 +303,7 @@ char *gn_network_metadata(const gn_network *network, const char *key)
     return copy;
 }
 
-bool gn_network_foretell(const gn_network *network, gn_tensors *outputs)
+bool gn_network_output_shapes(const gn_network *network, gn_tensors *outputs)
 {
     *outputs = (gn_tensors){(int)network->output_count};
     bool known = true;
@@ -354,13 +341,13 @@ static bool read_output(gn_tensors *outputs, int index, gn_error *err)
 
 static bool infer(gn_network *n, const OrtValue *input, gn_tensors *outputs, gn_error *err)
 {
-    if (n->takes_turns)
-        gn_lock(&n->turn);
+    if (n->serial)
+        gn_lock(&n->run_lock);
     OrtStatus *status = ort->Run(n->session, NULL, (const char *const *)&n->input_name, &input, 1,
                                  (const char *const *)n->output_names, n->output_count,
                                  (OrtValue **)outputs->owners);
-    if (n->takes_turns)
-        gn_unlock(&n->turn);
+    if (n->serial)
+        gn_unlock(&n->run_lock);
     return check(status, err);
 }
 

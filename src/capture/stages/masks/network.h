@@ -54,7 +54,7 @@ char *gn_network_metadata(const gn_network *network, const char *key);
 
 // The shapes that a run will give, without values. False unless the runtime has worked them all
 // out.
-bool gn_network_foretell(const gn_network *network, gn_tensors *outputs);
+bool gn_network_output_shapes(const gn_network *network, gn_tensors *outputs);
 
 // Any number of threads may run the network at once. On the CPU each run stays on its thread.
 bool gn_network_run(gn_network *network, void *images, int count, gn_tensors *outputs,

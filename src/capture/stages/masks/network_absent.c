@@ -20,7 +20,8 @@ gn_network *gn_network_open(G_GNUC_UNUSED const gn_network_params *params, gn_er
     return NULL;
 }
 
-bool gn_network_foretell(G_GNUC_UNUSED const gn_network *network, G_GNUC_UNUSED gn_tensors *outputs)
+bool gn_network_output_shapes(G_GNUC_UNUSED const gn_network *network,
+                              G_GNUC_UNUSED gn_tensors *outputs)
 {
     return false;
 }

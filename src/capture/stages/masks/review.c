@@ -2,99 +2,82 @@
 
 #include <math.h>
 
-#include "capture/outputs/detections.h"
-#include "capture/outputs/face_masks.h"
 #include "capture/overview/overview.h"
+#include "capture/stages/masks/detections.h"
+#include "capture/stages/masks/face_masks.h"
 
 enum { PREVIEW_SIDE = 2048, PREVIEW_QUALITY = 85, NEIGHBOURS = 3, MOST_NAMED = 20 };
 
-// A drop is to less than half of what is usual around the frame, where that is more than a speck.
-#define DROP_RATIO  0.5
+// A dip is to less than half of what is usual around the frame, where that is more than a speck.
+#define DIP_RATIO   0.5
 #define LEAST_USUAL 0.002
 
-static bool draw_frame(gn_run *run, const gn_frame_file *frame, gn_layers *layers,
-                       gn_image *overlay, gn_error *err)
+static bool draw_frame(const char *path, gn_layers *layers, gn_image *overlay, gn_error *err)
 {
-    g_autofree char *path = gn_project_path(run->project, frame->path);
     g_auto(gn_image) mask = {0};
     if (!gn_image_read_small(path, PREVIEW_SIDE, overlay, err) ||
         !gn_mask_blank(&mask, overlay->width, overlay->height, err) ||
-        !gn_layers_paint(run, layers, &mask, err))
+        !gn_layers_paint(layers, &mask, err))
         return false;
     gn_tint_excluded(overlay, &mask);
     return true;
 }
 
-static bool draw_face(gn_run *run, const gn_face_file *face, gn_image *overlay, gn_error *err)
+static bool update_preview(gn_context *ctx, const gn_frame_record *frame, const gn_face *face,
+                           gn_layers *layers, gn_error *err)
 {
-    g_autofree char *name = gn_face_mask_path(run, face),
-                    *mask = gn_project_path(run->project, name);
-    g_autofree char *image = gn_project_path(run->project, face->path);
-    const gn_overview_face files = {.image = image,
-                                    .mask = gn_project_has(run->project, name) ? mask : NULL};
-    return gn_overview_draw_face(&files, PREVIEW_SIDE, overlay, err);
+    gn_project *project = ctx->project;
+    gn_output output = {gn_text(project, GN_PREVIEWS_FOLDER "/%s.jpg", gn_stem_of(frame, face)),
+                        .frame = frame->stem};
+    gn_file_state state, picture = {0}, mask = {0};
+    if (!gn_project_inspect(project, output.path, &state, err) ||
+        (face && !(gn_project_inspect(project, face->path, &picture, err) &&
+                   gn_project_inspect(project, gn_face_mask_path(project, face), &mask, err))))
+        return false;
+    output.recipe = face ? gn_hash_pair(picture.content, mask.content)
+                         : gn_hash_pair(frame->identity, layers->identity);
+    gn_want(ctx, output.path);
+    gn_overview_face files = {
+        .image = (char *)gn_project_path(project, face ? face->path : frame->path)};
+    if (mask.owner != GN_MISSING)
+        files.mask = (char *)gn_project_path(project, gn_face_mask_path(project, face));
+    g_auto(gn_image) overlay = {0};
+    return gn_is_current(&state, &output) ||
+           ((face ? gn_overview_draw_face(&files, PREVIEW_SIDE, &overlay, err)
+                  : draw_frame(files.image, layers, &overlay, err)) &&
+            gn_project_write_image(project, &output, &overlay, PREVIEW_QUALITY, err));
 }
 
-static bool face_preview_recipe(gn_run *run, const gn_face_file *face, gn_hash *recipe,
-                                gn_error *err)
+bool gn_update_previews(gn_context *ctx, const gn_mask_params *params, const gn_frame_record *frame,
+                        gn_layers *layers, gn_error *err)
 {
-    g_autofree char *path = gn_face_mask_path(run, face);
-    gn_file_state picture, mask;
-    if (!gn_project_inspect(run->project, face->path, &picture, err) ||
-        !gn_project_inspect(run->project, path, &mask, err))
-        return false;
-    *recipe = gn_hash_pair(picture.content, mask.content);
+    if (params->previews && frame->path && params->projection != GN_MASK_CUBEMAP)
+        return update_preview(ctx, frame, NULL, layers, err);
+    for (int i = 0; params->previews && i < frame->face_count; i++)
+        if (!update_preview(ctx, frame, &frame->faces[i], layers, err))
+            return false;
     return true;
 }
 
-static bool update_preview(gn_run *run, const gn_subject *subject, gn_layers *layers,
-                           const gn_face_file *face, bool wanted, gn_error *err)
+// Dips are judged by detections alone, since a cap or a static mask would hide them.
+static double detected_share(const gn_project *project, const gn_frame_record *frame)
 {
-    g_autofree char *path = gn_subject_path(run, GN_PREVIEWS_FOLDER, subject->stem, face, "jpg");
-    if (!wanted)
-        return gn_withdraw(run, path, err);
-    gn_output output = {path, face ? 0 : gn_hash_pair(subject->frame->identity, layers->identity),
-                        subject->stem};
-    gn_file_state state;
-    if ((face && !face_preview_recipe(run, face, &output.recipe, err)) ||
-        !gn_project_inspect(run->project, path, &state, err))
-        return false;
-    g_auto(gn_image) overlay = {0};
-    g_auto(gn_bytes) file = {0};
-    return gn_is_current(&state, &output) ||
-           ((face ? draw_face(run, face, &overlay, err)
-                  : draw_frame(run, subject->frame, layers, &overlay, err)) &&
-            gn_image_encode(&overlay, &(gn_image_write_params){GN_FORMAT_JPEG, PREVIEW_QUALITY},
-                            &file, err) &&
-            gn_project_write(run->project, &output, file.data, file.size, err));
-}
-
-bool gn_update_previews(gn_run *run, const gn_subject *subject, gn_layers *layers, bool of_faces,
-                        gn_error *err)
-{
-    const bool wanted = gn_options_flag(run->options, "mask-preview");
-    bool ok = update_preview(run, subject, layers, NULL, wanted && !of_faces, err);
-    for (int i = 0; ok && i < subject->face_count; i++)
-        ok = update_preview(run, subject, layers, &subject->faces[i], wanted && of_faces, err);
-    return ok;
-}
-
-// Drops are judged by detections alone, since a cap or a static mask would hide them.
-static double detected_share(gn_run *run, const gn_subject *subject)
-{
-    gn_detection detection;
-    if (gn_detection_find(run, subject->stem, NULL, &detection))
-        return detection.share;
+    gn_output detection;
+    if (gn_detection_find(project, frame, NULL, &detection))
+        return (double)detection.share / GN_BILLION;
     double share = 0;
-    for (int i = 0; i < subject->face_count; i++)
-        if (gn_detection_find(run, subject->stem, &subject->faces[i], &detection))
-            share += detection.share / subject->face_count;
+    for (int i = 0; i < frame->face_count; i++)
+        if (gn_detection_find(project, frame, &frame->faces[i], &detection))
+            share += (double)detection.share / GN_BILLION / frame->face_count;
     return share;
 }
 
-// Stems that differ only in a final number are taken to be one sequence.
-static bool in_sequence(const char *a, const char *b)
+// Frames of the user's count as one sequence if their stems differ only in a final number.
+static bool in_sequence(const gn_frame_record *one, const gn_frame_record *other)
 {
+    const char *a = one->stem, *b = other->stem;
+    if (one->source.input || other->source.input)
+        return !g_strcmp0(one->source.input, other->source.input);
     while (*a && *a == *b)
         a++, b++;
     return !a[strspn(a, "0123456789")] && !b[strspn(b, "0123456789")];
@@ -105,74 +88,70 @@ static int by_value(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static bool drops(const gn_subjects *subjects, const double *shares, int index)
+static bool dips(const GArray *frames, const double *shares, int index)
 {
     double around[2 * NEIGHBOURS] = {0};
     int count = 0;
-    for (int i = MAX(index - NEIGHBOURS, 0);
-         i <= MIN(index + NEIGHBOURS, (int)subjects->all->len - 1); i++)
-        if (i != index &&
-            in_sequence(gn_subject_at(subjects, i)->stem, gn_subject_at(subjects, index)->stem))
+    for (int i = MAX(index - NEIGHBOURS, 0); i <= MIN(index + NEIGHBOURS, (int)frames->len - 1);
+         i++)
+        if (i != index && in_sequence(gn_frame_at(frames, i), gn_frame_at(frames, index)))
             around[count++] = shares[i];
     qsort(around, count, sizeof *around, by_value);
-    return around[count / 2] > LEAST_USUAL && shares[index] < DROP_RATIO * around[count / 2];
+    return around[count / 2] > LEAST_USUAL && shares[index] < DIP_RATIO * around[count / 2];
 }
 
-static void name_drops(gn_run *run, const gn_subjects *subjects, const bool *repainted)
+static void name_dips(gn_context *ctx, const GArray *frames, const bool *repainted, bool previews)
 {
-    const int total = (int)subjects->all->len;
-    g_autofree double *shares = g_new0(double, total + 1);
-    for (int i = 0; i < total; i++)
-        shares[i] = detected_share(run, gn_subject_at(subjects, i));
+    g_autofree double *shares = g_new0(double, frames->len + 1);
+    for (unsigned i = 0; i < frames->len; i++)
+        shares[i] = detected_share(ctx->project, gn_frame_at(frames, i));
     g_autoptr(GString) names = g_string_new(NULL);
     int count = 0;
-    for (int i = 0; i < total; i++)
-        if (!repainted[i] && drops(subjects, shares, i) && count++ < MOST_NAMED)
+    for (int i = 0; i < (int)frames->len; i++)
+        if (!repainted[i] && dips(frames, shares, i) && count++ < MOST_NAMED)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "",
-                                   gn_subject_at(subjects, i)->stem);
+                                   gn_frame_at(frames, i)->stem);
     if (count > MOST_NAMED)
         g_string_append_printf(names, " and %d more", count - MOST_NAMED);
     if (count)
-        gn_run_note(
-            run, "The masked share drops suddenly, so someone may have been missed, in %s.%s",
-            names->str,
-            gn_options_flag(run->options, "mask-preview") ? ""
-                                                          : " --mask-preview shows the masks.");
+        gn_note(ctx, "The masked share drops suddenly, so someone may have been missed, in %s.%s",
+                names->str, previews ? "" : " Set " GN_OPT("mask-preview") " to see the masks.");
 }
 
-// Unlike one in 02_masks, such a mask is united with nothing.
-static void note_own_face_masks(gn_run *run)
+void gn_masks_sum_up(gn_context *ctx, const gn_mask_params *params, const GArray *frames,
+                     const bool *repainted)
 {
-    g_autoptr(GPtrArray) names = gn_project_list(run->project, GN_FACE_MASKS_FOLDER, NULL);
-    int count = 0;
-    for (unsigned i = 0; names && !run->shard.count && i < names->len; i++) {
-        g_autofree char *path = g_build_filename(GN_FACE_MASKS_FOLDER, names->pdata[i], NULL);
-        g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", path);
-        count += !entry && gn_image_format_of(path) == GN_FORMAT_PNG;
-    }
-    if (count)
-        gn_run_note(run,
-                    "Your %d mask%s in " GN_FACE_MASKS_FOLDER
-                    " count%s in place of ours; one in " GN_MASKS_FOLDER
-                    " would be united with what was found.",
-                    count, gn_plural(count), count == 1 ? "s" : "");
-}
-
-void gn_masks_sum_up(gn_run *run, const gn_subjects *subjects, const bool *repainted)
-{
-    const int count = (int)subjects->all->len;
     double sum = 0, least = 1, most = 0;
-    for (int i = 0; i < count; i++) {
-        const double share = fmax(gn_masked_share(run, gn_subject_at(subjects, i)->stem), 0);
+    for (unsigned i = 0; i < frames->len; i++) {
+        const double share =
+            fmax(gn_masked_share(ctx->project, gn_frame_at(frames, i)->stem, NULL), 0);
         sum += share;
         least = fmin(least, share);
         most = fmax(most, share);
     }
+    if (frames->len)
+        gn_say(ctx, "Masked %.1f%% of %u frame%s, from %.1f%% to %.1f%%.", 100 * sum / frames->len,
+               frames->len, gn_plural(frames->len), 100 * least, 100 * most);
+    if (params->previews)
+        gn_say(ctx, "Overlays are in %s/" GN_PREVIEWS_FOLDER ".", ctx->project->folder);
+    name_dips(ctx, frames, repainted, params->previews);
+}
+
+bool gn_note_own_face_masks(gn_context *ctx, gn_error *err)
+{
+    g_autoptr(GPtrArray) names = gn_project_list(ctx->project, GN_FACE_MASKS_FOLDER, err);
+    int count = 0;
+    for (unsigned i = 0; names && i < names->len; i++) {
+        const char *path =
+            gn_text(ctx->project, GN_FACE_MASKS_FOLDER "/%s", (char *)names->pdata[i]);
+        count +=
+            gn_image_format_of(path) == GN_FORMAT_PNG && !gn_project_find(ctx->project, path, NULL);
+    }
     if (count)
-        gn_run_say(run, "Masked %.1f%% of %d frame%s, from %.1f%% to %.1f%%.", 100 * sum / count,
-                   count, gn_plural(count), 100 * least, 100 * most);
-    if (gn_options_flag(run->options, "mask-preview"))
-        gn_run_say(run, "Overlays are in %s/" GN_PREVIEWS_FOLDER ".", run->project->folder);
-    name_drops(run, subjects, repainted);
-    note_own_face_masks(run);
+        gn_note(ctx,
+                "Your %d mask%s in " GN_FACE_MASKS_FOLDER
+                " count%s in place of ours; one in " GN_MASKS_FOLDER
+                " would be united with what was found.",
+                count, gn_plural(count), count == 1 ? "s" : "");
+    return names;
 }

@@ -2,13 +2,18 @@
 #pragma once
 
 #include "capture/outputs/layers.h"
+#include "capture/run/stage.h"
+#include "capture/stages/masks/params.h"
 
-#define GN_PREVIEWS_FOLDER "mask_previews"
-
-// Brings a frame's overlays into line with --mask-preview. They show its faces if `of_faces`.
-bool gn_update_previews(gn_run *run, const gn_subject *subject, gn_layers *layers, bool of_faces,
-                        gn_error *err);
+// Writes a frame's overlays if the options ask for them. They show its faces if those were
+// searched.
+bool gn_update_previews(gn_context *ctx, const gn_mask_params *params, const gn_frame_record *frame,
+                        gn_layers *layers, gn_error *err);
 
 // Gives the masked share, and names the frames in which much less was found than in those around.
-// `repainted` says of each whether the user has seen to it already.
-void gn_masks_sum_up(gn_run *run, const gn_subjects *subjects, const bool *repainted);
+// `repainted` says of each whether the user has already corrected it.
+void gn_masks_sum_up(gn_context *ctx, const gn_mask_params *params, const GArray *frames,
+                     const bool *repainted);
+
+// Notes face masks that the user has added. Unlike one in 02_masks, they are united with nothing.
+bool gn_note_own_face_masks(gn_context *ctx, gn_error *err);

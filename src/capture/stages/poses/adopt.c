@@ -3,16 +3,15 @@
 #include "capture/stages/poses/poses.h"
 #include "capture/stages/rig/rig.h"
 
-static char *name_in_dataset(const gn_run *run, const gn_face_file *face)
+static const char *name_in_dataset(const gn_project *project, const gn_face *face)
 {
-    return g_strdup_printf("%s_%s.%s", face->stem, run->cameras.all[face->camera].name,
-                           face->extension);
+    return gn_text(project, "%s.%s", face->stem, face->extension);
 }
 
 static bool have_same_pixels(const gn_project *project, const char *a, const char *b)
 {
-    g_autofree char *first_path = gn_project_path(project, a);
-    g_autofree char *second_path = gn_project_path(project, b);
+    const char *first_path = gn_project_path(project, a);
+    const char *second_path = gn_project_path(project, b);
     const gn_image_read_params as_rgb = {.channels = 3, .to_u8 = true};
     g_auto(gn_image) first = {0}, second = {0};
     return gn_image_read(first_path, &as_rgb, &first, NULL) &&
@@ -22,16 +21,16 @@ static bool have_same_pixels(const gn_project *project, const char *a, const cha
 }
 
 // Nothing kept such a dataset up to date, so the frame may have been turned or replaced since.
-static bool is_unchanged(gn_run *run, const gn_subject *subject)
+static bool is_unchanged(gn_context *ctx, const gn_frame_record *frame)
 {
-    for (int i = 0; i < subject->face_count; i++) {
-        g_autofree char *name = name_in_dataset(run, &subject->faces[i]);
+    for (int i = 0; i < frame->face_count; i++) {
+        const char *name = name_in_dataset(ctx->project, &frame->faces[i]);
         g_autofree char *path = g_build_filename(GN_DATASET_FOLDER "/images", name, NULL);
-        g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", path);
+        const json_t *entry = gn_record_get(ctx->project->record, "files", path);
         gn_file_state face;
-        if (entry && gn_project_inspect(run->project, subject->faces[i].path, &face, NULL) &&
+        if (entry && gn_project_inspect(ctx->project, frame->faces[i].path, &face, NULL) &&
             (face.content == gn_json_hash(entry, "recipe") ||
-             have_same_pixels(run->project, path, subject->faces[i].path)))
+             have_same_pixels(ctx->project, path, frame->faces[i].path)))
             return true;
     }
     return false;
@@ -39,33 +38,32 @@ static bool is_unchanged(gn_run *run, const gn_subject *subject)
 
 static bool is_adoptable(const gn_project *project)
 {
-    g_autoptr(json_t) model =
-        gn_record_get(project->record, "files", GN_MODEL_FOLDER "/images.bin");
-    return model && !json_object_get(model, "origin") &&
+    const json_t *model = gn_record_get(project->record, "files", GN_MODEL_FOLDER "/images.bin");
+    return model && !json_object_get(model, "axes") &&
            gn_project_has(project, GN_MODEL_FOLDER "/images.bin");
 }
 
-bool gn_adopt_dataset(gn_run *run, gn_error *err)
+bool gn_adopt_dataset(gn_context *ctx, gn_error *err)
 {
-    if (!is_adoptable(run->project))
+    if (!is_adoptable(ctx->project))
         return true;
     g_auto(gn_walks) walks = {0};
-    if (!gn_walks_list(run, &walks, err))
+    if (!gn_walks_list(ctx, &walks, err))
         return false;
     g_autoptr(gn_solution) solution = gn_solution_create(GN_ENGINE_ADOPTED, &walks);
-    g_autoptr(GHashTable) faces = gn_model_faces(run, &walks, name_in_dataset);
-    g_autofree char *folder = gn_project_path(run->project, GN_MODEL_FOLDER);
+    g_autoptr(GHashTable) faces = gn_model_faces(ctx, &walks, name_in_dataset);
+    const char *folder = gn_project_path(ctx->project, GN_MODEL_FOLDER);
     g_autofree gn_moment *moments = g_new(gn_moment, walks.count + 1);
     for (size_t i = 0; i < walks.count; i++) {
         moments[i] = walks.shots[i].moment;
-        if (!is_unchanged(run, walks.shots[i].subject))
+        if (!is_unchanged(ctx, walks.shots[i].frame))
             g_array_index(solution->frames, gn_solved_frame, i).view++; // So it matches no shot.
     }
     if (!gn_model_read(folder, faces, walks.count, &solution->scene, NULL))
         return true; // The user has made it into something else.
-    if (!gn_scene_prune(&solution->scene, moments, run->machine.workers, run->monitor, err))
+    if (!gn_scene_prune(&solution->scene, moments, ctx->machine.workers, ctx->monitor, err))
         return false;
     gn_solution_identify(solution);
-    run->solution = g_steal_pointer(&solution);
+    gn_poses_of(ctx)->solution = g_steal_pointer(&solution);
     return true;
 }

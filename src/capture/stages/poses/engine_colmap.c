@@ -9,43 +9,38 @@
 #define DATABASE GN_RIG_FOLDER "/database.db"
 
 typedef struct job {
-    gn_run *run;
+    gn_context *ctx;
     const gn_walks *walks;
     gn_colmap colmap;
-    char *folder, *log, *database, *images, *sparse; // As the system takes them.
+    const char *folder, *log, *database, *images, *sparse; // As the system takes them.
     GString *pairs;
     gn_hash input; // Of COLMAP's version and all that it reads.
 } job;
 
 static void clear_job(job *j)
 {
-    g_free(j->folder);
-    g_free(j->log);
-    g_free(j->database);
-    g_free(j->images);
-    g_free(j->sparse);
     g_string_free(j->pairs, true);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(job, clear_job)
 
-static bool find_colmap(const gn_run *run, gn_colmap *colmap, gn_error *err)
+static bool find_colmap(const gn_context *ctx, gn_colmap *colmap, gn_error *err)
 {
-    *colmap = (gn_colmap){gn_options_text(run->options, "colmap"), NULL, run->monitor,
-                          run->machine.workers,
-                          .gpu = !g_str_equal(gn_options_text(run->options, "device"), "cpu")};
+    *colmap = (gn_colmap){gn_options_text(ctx->options, "colmap"), NULL, ctx->monitor,
+                          ctx->machine.workers,
+                          .gpu = !g_str_equal(gn_options_text(ctx->options, "device"), "cpu")};
     return gn_colmap_find(colmap, err);
 }
 
-bool gn_colmap_check(gn_run *run, gn_error *err)
+bool gn_colmap_check(gn_context *ctx, gn_error *err)
 {
-    return find_colmap(run, &(gn_colmap){0}, err);
+    return find_colmap(ctx, &(gn_colmap){0}, err);
 }
 
 static bool add_to_input(job *j, const char *path, gn_error *err)
 {
     gn_file_state state;
-    if (!gn_project_inspect(j->run->project, path, &state, err))
+    if (!gn_project_inspect(j->ctx->project, path, &state, err))
         return false;
     j->input = gn_hash_of(GN_HASH_FORMAT "%s" GN_HASH_FORMAT, j->input, path, gn_identity(&state));
     return true;
@@ -53,14 +48,15 @@ static bool add_to_input(job *j, const char *path, gn_error *err)
 
 static bool survey(job *j, gn_error *err)
 {
-    const GArray *faces = j->walks->subjects.faces;
+    const gn_project *project = j->ctx->project;
     j->input = gn_hash_pair(gn_hash_of("%s", j->colmap.version),
                             gn_hash_bytes(j->pairs->str, j->pairs->len));
-    for (unsigned i = 0; i < faces->len; i++) {
-        g_autofree char *name = gn_rig_name(j->run, &g_array_index(faces, gn_face_file, i));
-        g_autofree char *image = gn_rig_image_path(name), *mask = gn_rig_mask_path(name);
-        if (!add_to_input(j, image, err) || !add_to_input(j, mask, err))
-            return false;
+    for (unsigned i = 0; i < j->walks->frames->len; i++) {
+        const gn_frame_record *frame = gn_frame_at(j->walks->frames, i);
+        for (int k = 0; k < frame->face_count; k++)
+            if (!add_to_input(j, gn_rig_image_path(project, &frame->faces[k]), err) ||
+                !add_to_input(j, gn_rig_mask_path(project, &frame->faces[k]), err))
+                return false;
     }
     return add_to_input(j, GN_RIG_CONFIG, err);
 }
@@ -102,13 +98,13 @@ static bool start_afresh(const char *folder, gn_error *err)
 
 static bool find_features(job *j, gn_error *err)
 {
-    const gn_project *project = j->run->project;
-    g_autofree char *masks = gn_project_path(project, GN_RIG_FOLDER "/masks");
-    g_autofree char *config = gn_project_path(project, GN_RIG_CONFIG);
+    const gn_project *project = j->ctx->project;
+    const char *masks = gn_project_path(project, GN_RIG_FOLDER "/masks");
+    const char *config = gn_project_path(project, GN_RIG_CONFIG);
     const char *mask_flag =
         gn_project_has(project, GN_RIG_FOLDER "/masks") ? "--ImageReader.mask_path" : NULL;
     const bool goes_on =
-        is_done(j, "feature_extractor") && !gn_options_flag(j->run->options, "solve-again");
+        is_done(j, "feature_extractor") && !gn_options_flag(j->ctx->options, "solve-again");
     return (goes_on || start_afresh(j->folder, err)) &&
            step(j, "feature_extractor",
                 (const char *[]){"--database_path", j->database, "--image_path", j->images,
@@ -141,17 +137,17 @@ static bool map(job *j, gn_error *err)
                  (int)j->walks->count, err));
 }
 
-GHashTable *gn_model_faces(const gn_run *run, const gn_walks *walks,
-                           char *(*name_of)(const gn_run *, const gn_face_file *))
+GHashTable *gn_model_faces(const gn_context *ctx, const gn_walks *walks,
+                           const char *(*name_of)(const gn_project *, const gn_face *))
 {
     GHashTable *faces = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (size_t i = 0; i < walks->count; i++) {
-        const gn_subject *subject = walks->shots[i].subject;
-        for (int k = 0; k < subject->face_count; k++) {
-            const gn_camera *camera = &run->cameras.all[subject->faces[k].camera];
+        const gn_frame_record *frame = walks->shots[i].frame;
+        for (int k = 0; k < frame->face_count; k++) {
+            const gn_camera *camera = &ctx->project->cameras.all[frame->faces[k].camera];
             gn_model_face *face = g_new(gn_model_face, 1);
             *face = (gn_model_face){(int)i, gn_rotation_of(camera->yaw, camera->pitch, 0)};
-            g_hash_table_insert(faces, name_of(run, &subject->faces[k]), face);
+            g_hash_table_insert(faces, g_strdup(name_of(ctx->project, &frame->faces[k])), face);
         }
     }
     return faces;
@@ -180,7 +176,7 @@ static void keep_larger(gn_scene *scene, gn_scene *other)
 
 static bool read_largest(const job *j, gn_scene *scene, gn_error *err)
 {
-    g_autoptr(GHashTable) faces = gn_model_faces(j->run, j->walks, gn_rig_name);
+    g_autoptr(GHashTable) faces = gn_model_faces(j->ctx, j->walks, gn_rig_name);
     g_autoptr(GPtrArray) names = gn_folder_list(j->sparse, err);
     for (unsigned i = 0; names && i < names->len; i++) {
         g_autofree char *folder = g_build_filename(j->sparse, names->pdata[i], NULL);
@@ -201,22 +197,22 @@ static bool prune(const job *j, gn_scene *scene, gn_error *err)
     g_autofree gn_moment *moments = g_new(gn_moment, j->walks->count + 1);
     for (size_t i = 0; i < j->walks->count; i++)
         moments[i] = j->walks->shots[i].moment;
-    return gn_scene_prune(scene, moments, j->run->machine.workers, j->run->monitor, err);
+    return gn_scene_prune(scene, moments, j->ctx->machine.workers, j->ctx->monitor, err);
 }
 
 static bool publish_database(const job *j, gn_error *err)
 {
-    gn_project *project = j->run->project;
+    gn_project *project = j->ctx->project;
     gn_file_state made;
     if (!gn_project_inspect(project, WORK "/database.db", &made, err))
         return false;
-    g_autoptr(json_t) entry = gn_record_get(project->record, "files", DATABASE);
+    const json_t *entry = gn_record_get(project->record, "files", DATABASE);
     return (gn_json_hash(entry, "recipe") == made.content && gn_project_has(project, DATABASE)) ||
            gn_project_link(project, &(gn_output){DATABASE, made.content}, WORK "/database.db",
                            made.content, GN_LINK_HARD, err);
 }
 
-bool gn_solve_with_colmap(gn_run *run, const gn_walks *walks, gn_scene *scene, gn_error *err)
+bool gn_solve_with_colmap(gn_context *ctx, const gn_walks *walks, gn_scene *scene, gn_error *err)
 {
     *scene = (gn_scene){walks->count};
     if (!gn_scene_alloc(scene, err))
@@ -226,19 +222,19 @@ bool gn_solve_with_colmap(gn_run *run, const gn_walks *walks, gn_scene *scene, g
     if (walks->count == 1)
         return true;
     g_auto(job) j = {
-        run,
+        ctx,
         walks,
-        .folder = gn_project_path(run->project, WORK),
-        .log = gn_project_path(run->project, WORK "/log.txt"),
-        .database = gn_project_path(run->project, WORK "/database.db"),
-        .images = gn_project_path(run->project, GN_RIG_FOLDER "/images"),
-        .sparse = gn_project_path(run->project, WORK "/sparse"),
-        .pairs = gn_rig_pairs(run, walks),
+        .folder = gn_project_path(ctx->project, WORK),
+        .log = gn_project_path(ctx->project, WORK "/log.txt"),
+        .database = gn_project_path(ctx->project, WORK "/database.db"),
+        .images = gn_project_path(ctx->project, GN_RIG_FOLDER "/images"),
+        .sparse = gn_project_path(ctx->project, WORK "/sparse"),
+        .pairs = gn_rig_pairs(ctx->project, walks),
     };
-    if (!find_colmap(run, &j.colmap, err) || !survey(&j, err))
+    if (!find_colmap(ctx, &j.colmap, err) || !survey(&j, err))
         return false;
     j.colmap.log_path = j.log;
-    gn_run_say(run, "COLMAP %s, on the %s.", j.colmap.version, j.colmap.gpu ? "GPU" : "CPU");
+    gn_say(ctx, "COLMAP %s, on the %s.", j.colmap.version, j.colmap.gpu ? "GPU" : "CPU");
     return find_features(&j, err) && match(&j, err) && map(&j, err) &&
            read_largest(&j, scene, err) && prune(&j, scene, err) && publish_database(&j, err);
 }

@@ -1,5 +1,7 @@
 #include "capture/stages/poses/poses.h"
 
+#include "capture/run/stages.h"
+
 enum { KEPT = GN_OPTION_RECORDED, COMMON = GN_OPTION_COMMON };
 
 const gn_option_group gn_reconstruct_options = {
@@ -22,34 +24,38 @@ const gn_option_group gn_reconstruct_options = {
     },
 };
 
-static gn_engine engine_of(const gn_run *run)
+static gn_engine engine_of(const gn_context *ctx)
 {
-    return gn_options_choice(run->options, "engine");
+    return gn_options_choice(ctx->options, "engine");
 }
 
-static bool is_of_the_engine(const gn_run *run, const gn_solution *solution)
+static bool is_of_the_engine(const gn_context *ctx, const gn_solution *solution)
 {
     if (solution->engine != GN_ENGINE_ADOPTED)
-        return solution->engine == engine_of(run);
-    return engine_of(run) == GN_ENGINE_COLMAP || !gn_options_given(run->options, "engine");
+        return solution->engine == engine_of(ctx);
+    return engine_of(ctx) == GN_ENGINE_COLMAP || !gn_options_given(ctx->options, "engine");
 }
 
-bool gn_poses_load(gn_run *run, gn_error *err)
+bool gn_poses_load(gn_context *ctx, gn_error *err)
 {
-    if (gn_options_flag(run->options, "solve-again"))
+    if (gn_options_flag(ctx->options, "solve-again"))
         return true;
-    return gn_solution_read(run->project, &run->solution, err) &&
-           (run->solution || run->shard.count || gn_adopt_dataset(run, err));
+    return gn_solution_read(ctx->project, &gn_poses_of(ctx)->solution, err) &&
+           (gn_poses_of(ctx)->solution || gn_adopt_dataset(ctx, err));
 }
 
-bool gn_poses_prepare(gn_run *run, gn_error *err)
+// Checks the options, and that the engine can run.
+static bool prepare(gn_context *ctx, gn_error *err)
 {
-    if (gn_options_given(run->given, "colmap") && !gn_options_given(run->given, "engine") &&
-        !gn_options_set(run->options, "engine", "colmap", err))
+    if (!gn_poses_load(ctx, err))
         return false;
-    const bool may_be_solved = run->solution && is_of_the_engine(run, run->solution);
-    return gn_world_check(run, err) && (engine_of(run) != GN_ENGINE_COLMAP || may_be_solved ||
-                                        run->shard.count || gn_colmap_check(run, err));
+    if (gn_options_given(ctx->given, "colmap") && !gn_options_given(ctx->given, "engine") &&
+        !gn_options_set(ctx->options, "engine", "colmap", err))
+        return false;
+    const bool may_be_solved =
+        gn_poses_of(ctx)->solution && is_of_the_engine(ctx, gn_poses_of(ctx)->solution);
+    return gn_world_check(ctx, err) &&
+           (engine_of(ctx) != GN_ENGINE_COLMAP || may_be_solved || gn_colmap_check(ctx, err));
 }
 
 // Without some frames, what is left may be useless, or a smaller part than one that lies apart.
@@ -62,11 +68,11 @@ static bool still_serves(const gn_scene *scene, bool has_shrunk)
     return assessment.verdict != GN_VERDICT_FAILED && !(has_shrunk && apart > assessment.posed);
 }
 
-static bool can_be_kept(gn_run *run, const gn_walks *walks, bool *keeps, gn_error *err)
+static bool can_be_kept(gn_context *ctx, const gn_walks *walks, bool *keeps, gn_error *err)
 {
-    const gn_solution *solution = run->solution;
+    const gn_solution *solution = gn_poses_of(ctx)->solution;
     *keeps = false;
-    if (!solution || !is_of_the_engine(run, solution))
+    if (!solution || !is_of_the_engine(ctx, solution))
         return true;
     g_autofree int *places = gn_solution_match(solution, walks);
     size_t covered = 0;
@@ -81,19 +87,42 @@ static bool can_be_kept(gn_run *run, const gn_walks *walks, bool *keeps, gn_erro
     return true;
 }
 
-static bool solve(gn_run *run, const gn_walks *walks, gn_error *err)
+static bool solve(gn_context *ctx, const gn_walks *walks, gn_error *err)
 {
-    gn_solution_free(run->solution);
-    run->solution = gn_solution_create(engine_of(run), walks);
-    return (engine_of(run) == GN_ENGINE_COLMAP ? gn_solve_with_colmap : gn_solve_builtin)(
-               run, walks, &run->solution->scene, err) &&
-           gn_solution_write(run->project, run->solution, err);
+    gn_solution_free(gn_poses_of(ctx)->solution);
+    gn_poses_of(ctx)->solution = gn_solution_create(engine_of(ctx), walks);
+    return (engine_of(ctx) == GN_ENGINE_COLMAP ? gn_solve_with_colmap : gn_solve_builtin)(
+               ctx, walks, &gn_poses_of(ctx)->solution->scene, err) &&
+           gn_solution_write(ctx->project, gn_poses_of(ctx)->solution, err);
 }
 
-bool gn_poses_update(gn_run *run, const gn_walks *walks, gn_error *err)
+// Makes the solution cover the frames, solving only if it must, and gives it its axes.
+static bool run(gn_context *ctx, gn_error *err)
 {
+    const gn_poses_state *state = ctx->state;
+    g_auto(gn_walks) walks = {0};
     bool keeps;
-    return can_be_kept(run, walks, &keeps, err) && (keeps || solve(run, walks, err)) &&
-           gn_solution_forget(run->solution, run->project->record, err) &&
-           gn_world_update(run, walks, err) && gn_solution_write(run->project, run->solution, err);
+    return gn_walks_list(ctx, &walks, err) && can_be_kept(ctx, &walks, &keeps, err) &&
+           (keeps || solve(ctx, &walks, err)) &&
+           gn_solution_forget(state->solution, ctx->project->record, err) &&
+           gn_world_update(ctx, &walks, err) &&
+           gn_solution_write(ctx->project, state->solution, err);
 }
+
+void gn_poses_state_clear(void *state)
+{
+    gn_solution_free(((gn_poses_state *)state)->solution);
+}
+
+const gn_stage_type gn_poses_stage = {
+    .name = "poses",
+    .stage = GN_STAGE_RECONSTRUCT,
+    .needs = {&gn_rig_stage},
+    .takes_whole_job = true,
+    .sharding = GN_NEEDS_ALL,
+    .state_size = sizeof(gn_poses_state),
+    .remembers = {&gn_reconstruct_options},
+    .prepare = prepare,
+    .run = run,
+    .clear = gn_poses_state_clear,
+};

@@ -32,15 +32,15 @@ static char *moment_text(const gn_shot *shot)
     return g_strdup_printf("%ld:%02ld.%ld", tenths / 600, tenths / 10 % 60, tenths % 10);
 }
 
-static void note_stretch(gn_run *run, const stretch *s)
+static void note_stretch(gn_context *ctx, const stretch *s)
 {
     g_autofree char *from = moment_text(s->first), *to = moment_text(s->last);
     const int count = (int)(s->last - s->first) + 1;
     g_autofree char *span =
         count > 1 ? g_strdup_printf("from %s to %s", from, to) : g_strdup_printf("at %s", from);
-    gn_run_note(run, "Lost %d frame%s%s%s %s: %s. Remedy: %s.", count, gn_plural(count),
-                *s->first->input ? " of " : "", s->first->input, span, gn_loss_cause(s->loss),
-                gn_loss_remedy(s->loss));
+    gn_note(ctx, "Lost %d frame%s%s%s %s: %s. Remedy: %s.", count, gn_plural(count),
+            *s->first->input ? " of " : "", s->first->input, span, gn_loss_cause(s->loss),
+            gn_loss_remedy(s->loss));
 }
 
 static int longest_first(const void *first, const void *second)
@@ -55,7 +55,7 @@ static int in_order(const void *a, const void *b)
     return (int)(((const stretch *)a)->first - ((const stretch *)b)->first);
 }
 
-static void note_losses(gn_run *run, const gn_walks *walks, const gn_scene *scene)
+static void note_losses(gn_context *ctx, const gn_walks *walks, const gn_scene *scene)
 {
     g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(stretch));
     for (size_t i = 0; i < walks->count; i++) {
@@ -69,13 +69,13 @@ static void note_losses(gn_run *run, const gn_walks *walks, const gn_scene *scen
     g_array_sort(stretches, longest_first);
     g_array_sort(g_array_set_size(stretches, MIN(count, MAX_STRETCHES)), in_order);
     for (unsigned i = 0; i < stretches->len; i++)
-        note_stretch(run, &g_array_index(stretches, stretch, i));
+        note_stretch(ctx, &g_array_index(stretches, stretch, i));
     if (count > MAX_STRETCHES)
-        gn_run_note(run, "Lost %u shorter stretches too, which poses.csv lists.",
-                    count - MAX_STRETCHES);
+        gn_note(ctx, "Lost %u shorter stretches too, which poses.csv lists.",
+                count - MAX_STRETCHES);
 }
 
-static void describe_axes(gn_run *run, const gn_axes *axes)
+static void describe_axes(gn_context *ctx, const gn_axes *axes)
 {
     static const char *const ups[] = {
         [GN_UP_VERTICALS] = "Up comes from the scene's verticals.",
@@ -87,28 +87,27 @@ static void describe_axes(gn_run *run, const gn_axes *axes)
         [GN_SCALE_GPS] = "GPS",
     };
     if (axes->up_source == GN_UP_GUESS)
-        gn_run_note(run,
-                    "Up is a guess: the scene has few verticals, and the footage is not level.");
+        gn_note(ctx, "Up is a guess: the scene has few verticals, and the footage is not level.");
     else
-        gn_run_say(run, "%s", ups[axes->up_source]);
+        gn_say(ctx, "%s", ups[axes->up_source]);
     if (axes->scale_source == GN_SCALE_NONE)
-        gn_run_note(run, "The units are arbitrary; " GN_OPT("camera-height") " or " GN_OPT(
-                             "distance") " gives metres.");
+        gn_note(ctx, "The units are arbitrary; " GN_OPT("camera-height") " or " GN_OPT(
+                         "distance") " gives metres.");
     else
-        gn_run_say(run, "The units are metres, by %s%s.", scales[axes->scale_source],
-                   axes->points_north ? "; x points east and z north" : "");
+        gn_say(ctx, "The units are metres, by %s%s.", scales[axes->scale_source],
+               axes->points_north ? "; x points east and z north" : "");
 }
 
-gn_scene_verdict gn_poses_sum_up(gn_run *run, const gn_walks *walks, const gn_scene *scene)
+gn_scene_verdict gn_poses_sum_up(gn_context *ctx, const gn_walks *walks, const gn_scene *scene)
 {
     const gn_assessment assessment = gn_scene_assess(scene);
-    const gn_axes *axes = &run->solution->axes;
+    const gn_axes *axes = &gn_poses_of(ctx)->solution->axes;
     char **lost = g_new0(char *, walks->count + 1);
     for (size_t i = 0, count = 0; i < walks->count; i++)
         if (scene->poses[i].loss != GN_POSED)
             lost[count++] = g_strdup(walks->shots[i].stem);
-    run->summary->frames = (int)walks->count;
-    run->summary->poses = (gn_capture_poses){
+    ctx->outcome->summary.frames = (int)walks->count;
+    ctx->outcome->summary.poses = (gn_capture_poses){
         .judged = true,
         .verdict = assessment.verdict,
         .posed = (int)assessment.posed,
@@ -117,18 +116,18 @@ gn_scene_verdict gn_poses_sum_up(gn_run *run, const gn_walks *walks, const gn_sc
         .up_source = gn_up_source_name(axes->up_source),
         .scale_source = gn_scale_source_name(axes->scale_source),
     };
-    note_losses(run, walks, scene);
+    note_losses(ctx, walks, scene);
     if (assessment.verdict != GN_VERDICT_FAILED)
-        describe_axes(run, axes);
+        describe_axes(ctx, axes);
     return assessment.verdict;
 }
 
-bool gn_poses_conclude(const gn_run *run, gn_error *err)
+bool gn_poses_conclude(gn_context *ctx, gn_error *err)
 {
-    const gn_capture_summary *summary = run->summary;
+    const gn_capture_summary *summary = &ctx->outcome->summary;
     return !summary->poses.judged || summary->poses.verdict != GN_VERDICT_FAILED ||
            gn_fail(err, GN_ERROR_FORMAT, "%s: reconstruction failed, and there is no dataset: %s",
-                   run->project->folder,
+                   ctx->project->folder,
                    summary->frames == 1 ? "it takes several frames, from different places"
                                         : "no usable part of the frames could be posed");
 }

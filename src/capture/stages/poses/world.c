@@ -19,9 +19,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yardstick, clear_yardstick)
 
 // A frame may be named by its stem or by its file. The two names may hold commas themselves, if
 // they hold as many.
-static bool read_yardstick(const gn_run *run, yardstick *y, gn_error *err)
+static bool read_yardstick(const gn_context *ctx, yardstick *y, gn_error *err)
 {
-    const char *text = gn_options_text(run->options, "distance");
+    const char *text = gn_options_text(ctx->options, "distance");
     if (!text || !*text || g_ascii_strcasecmp(text, "off") == 0)
         return true;
     g_auto(GStrv) words = g_strsplit(text, ",", 0);
@@ -44,10 +44,10 @@ static bool read_yardstick(const gn_run *run, yardstick *y, gn_error *err)
     return true;
 }
 
-bool gn_world_check(gn_run *run, gn_error *err)
+bool gn_world_check(gn_context *ctx, gn_error *err)
 {
     g_auto(yardstick) y = {0};
-    return read_yardstick(run, &y, err);
+    return read_yardstick(ctx, &y, err);
 }
 
 static const gn_pose *pose_named(const gn_solution *solution, const char *stem, gn_error *err)
@@ -84,15 +84,15 @@ static bool scale_by_distance(gn_solution *solution, const yardstick *y, gn_erro
                    y->stems[0], y->stems[1]);
 }
 
-bool gn_world_update(gn_run *run, G_GNUC_UNUSED const gn_walks *walks, gn_error *err)
+bool gn_world_update(gn_context *ctx, G_GNUC_UNUSED const gn_walks *walks, gn_error *err)
 {
-    gn_solution *solution = run->solution;
+    gn_solution *solution = gn_poses_of(ctx)->solution;
     const gn_scene *scene = &solution->scene;
     g_auto(yardstick) y = {0};
-    if (!read_yardstick(run, &y, err))
+    if (!read_yardstick(ctx, &y, err))
         return false;
     const gn_hash recipe =
-        gn_hash_of("%s", y.metres ? gn_options_text(run->options, "distance") : "");
+        gn_hash_of("%s", y.metres ? gn_options_text(ctx->options, "distance") : "");
     if (solution->axes.recipe == recipe || gn_scene_assess(scene).verdict == GN_VERDICT_FAILED)
         return true;
     const gn_pose *first = scene->poses;

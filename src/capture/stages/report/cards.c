@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "capture/outputs/thumbnails.h"
 #include "capture/overview/overview.h"
+#include "capture/stages/report/thumbnails.h"
 #include "image/page.h"
 
 enum { SIDE = GN_THUMBNAIL_SIDE, FACES_ABREAST = 4 };
@@ -21,7 +21,7 @@ typedef struct card {
 } card;
 
 typedef struct deck {
-    gn_run *run;
+    gn_context *ctx;
     card *cards;
     GHashTable *last_images; // Where each starts in the last report, by the hash of its files.
     int64_t deadline;
@@ -29,7 +29,7 @@ typedef struct deck {
 
 static const gn_image *offered(const deck *d, const char *path)
 {
-    return gn_thumbnails_find(d->run->thumbnails, path);
+    return gn_thumbnails_find(d->ctx->state, path);
 }
 
 static bool needs_decoding(const deck *d, const gn_overview_frame *frame)
@@ -80,7 +80,7 @@ static gn_hash content_of(const deck *d, const char *path)
 {
     gn_file_state state = {0};
     if (path)
-        gn_project_inspect(d->run->project, g_strrstr(path, GN_CUBEMAP_FOLDER "/"), &state, NULL);
+        gn_project_inspect(d->ctx->project, g_strrstr(path, GN_CUBEMAP_FOLDER "/"), &state, NULL);
     return state.content;
 }
 
@@ -165,8 +165,8 @@ static void free_string(void *string)
     g_string_free(string, true);
 }
 
-bool gn_add_cards(GString *page, gn_run *run, const gn_overview *overview, const char *last_report,
-                  size_t max_bytes, gn_error *err)
+bool gn_add_cards(GString *page, gn_context *ctx, const gn_overview *overview,
+                  const char *last_report, size_t max_bytes, gn_error *err)
 {
     g_autofree card *cards = g_new(card, overview->frame_count + 1);
     size_t total = 0;
@@ -180,10 +180,11 @@ bool gn_add_cards(GString *page, gn_run *run, const gn_overview *overview, const
         g_ptr_array_add(images, cards[i].image = g_string_new(NULL));
 
     g_autoptr(GHashTable) last_images = find_images(last_report);
-    deck d = {run, cards, last_images, g_get_monotonic_time()};
+    deck d = {ctx, cards, last_images, g_get_monotonic_time()};
     for (int stage = 0; stage < GN_STAGE_COUNT; stage++)
-        d.deadline += (int64_t)(run->summary->seconds[stage] * DECODING_SHARE * G_USEC_PER_SEC);
-    if (!gn_run_each(run, NULL, NULL, images->len, make_card, &d, err))
+        d.deadline +=
+            (int64_t)(ctx->outcome->summary.seconds[stage] * DECODING_SHARE * G_USEC_PER_SEC);
+    if (!gn_each(ctx, NULL, NULL, images->len, make_card, &d, err))
         return false;
 
     const size_t count = deal(cards, images->len, max_bytes);

@@ -4,8 +4,8 @@
 
 #include <gnomon/overview.h>
 
-#include "capture/run/run.h"
+#include "capture/run/stage.h"
 
 // Adds the cards to a page, in at most `max_bytes`. `last_report` is its text, or "".
-bool gn_add_cards(GString *page, gn_run *run, const gn_overview *overview, const char *last_report,
-                  size_t max_bytes, gn_error *err);
+bool gn_add_cards(GString *page, gn_context *ctx, const gn_overview *overview,
+                  const char *last_report, size_t max_bytes, gn_error *err);

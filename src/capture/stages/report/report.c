@@ -1,17 +1,19 @@
-#include "capture/stages/report/report.h"
-
+// report.html: a project, and the run that last changed it, on one page.
 #include <gnomon/plot.h>
 #include <math.h>
 
 #include "base/file.h"
-#include "capture/outputs/thumbnails.h"
 #include "capture/overview/overview.h"
-#include "capture/stages/extract/naming.h"
+#include "capture/run/stages.h"
 #include "capture/stages/report/cards.h"
+#include "capture/stages/report/thumbnails.h"
 #include "capture/stages/rig/rig.h"
+#include "capture/store/inputs.h"
 #include "image/page.h"
 
 // Every list has a limit, so that the page has one.
+#define GN_REPORT_FILE "report.html"
+
 enum { MAX_BYTES = 4500000, MAX_CHARTS = 24, MAX_LINES = 40, MAX_NAMED = 12 };
 
 static const struct {
@@ -33,7 +35,7 @@ static const char *option_of(const json_t *input_entry, const char *option)
 
 static void add_entry(GString *facts, gn_record *record, const char *section, const char *key)
 {
-    g_autoptr(json_t) entry = gn_record_get(record, section, key);
+    const json_t *entry = gn_record_get(record, section, key);
     if (entry)
         g_string_append(g_string_append(facts, key), gn_json_text(entry, "hash"));
 }
@@ -50,7 +52,7 @@ static void add_frames_without_faces(GString *facts, gn_record *record)
 {
     g_autoptr(GPtrArray) paths = gn_record_keys(record, "files", GN_FRAMES_FOLDER);
     for (unsigned i = 0; i < paths->len; i++) {
-        g_autofree char *stem = gn_safe_stem(paths->pdata[i]);
+        const char *stem = gn_json_text(gn_record_get(record, "files", paths->pdata[i]), "frame");
         g_autoptr(GPtrArray) files = gn_record_find(record, "frame", stem);
         if (files->len == 1)
             add_entry(facts, record, "files", paths->pdata[i]);
@@ -58,19 +60,19 @@ static void add_frames_without_faces(GString *facts, gn_record *record)
 }
 
 // All that the report shows but the run. It has no path, since a project that moves is up to date.
-static gn_hash recipe_of(const gn_run *run)
+static gn_hash recipe_of(const gn_context *ctx)
 {
-    gn_record *record = run->project->record;
+    gn_record *record = ctx->project->record;
     g_autoptr(GString) facts = g_string_new(NULL);
     add_section(facts, record, "dropped", "");
     add_section(facts, record, "files", GN_RIG_FOLDER "/images/");
     add_section(facts, record, "files", GN_RIG_FOLDER "/masks/");
     add_section(facts, record, "files", GN_CUBEMAP_FOLDER "/"); // The rig may hold only links.
     add_frames_without_faces(facts, record);
-    g_autoptr(GPtrArray) names = gn_input_names(run);
+    g_autoptr(GPtrArray) names = gn_input_names(ctx->project);
     for (unsigned i = 0; i < names->len; i++) {
-        g_autofree char *csv = gn_scores_path(names->pdata[i]);
-        g_autoptr(json_t) entry = gn_record_get(record, "inputs", names->pdata[i]);
+        const char *csv = gn_scores_path(ctx->project, names->pdata[i]);
+        const json_t *entry = gn_record_get(record, "inputs", names->pdata[i]);
         add_entry(facts, record, "files", csv);
         for (size_t f = 0; f < G_N_ELEMENTS(filters); f++)
             g_string_append_printf(facts, "%s,", option_of(entry, filters[f].option));
@@ -194,10 +196,10 @@ static void add_fate(GString *page, size_t count, const char *tone, const char *
     g_string_truncate(list, 0);
 }
 
-static void add_fates(GString *page, const gn_run *run, const gn_overview *overview,
+static void add_fates(GString *page, const gn_context *ctx, const gn_overview *overview,
                       const gn_overview_input *input)
 {
-    g_autoptr(json_t) entry = gn_record_get(run->project->record, "inputs", input->name);
+    const json_t *entry = gn_record_get(ctx->project->record, "inputs", input->name);
     g_autoptr(GString) list = g_string_new(NULL);
     gn_page_add(page, "<table><tr><th>Frames<th>Fate<th>Why<th>Which\n");
     add_fate(page, list_frames(list, overview, input, false), "good", "picked", "", list);
@@ -219,43 +221,43 @@ static void add_fates(GString *page, const gn_run *run, const gn_overview *overv
     gn_page_add(page, "</table>\n");
 }
 
-static void add_inputs(GString *page, const gn_run *run, const gn_overview *overview)
+static void add_inputs(GString *page, const gn_context *ctx, const gn_overview *overview)
 {
     for (size_t i = 0; i < MIN(overview->input_count, MAX_CHARTS); i++) {
         const gn_overview_input *input = &overview->inputs[i];
         gn_page_add(page, "<h2>%s</h2>\n", input->name);
         if (input->score_count)
             add_timeline(page, overview, input);
-        add_fates(page, run, overview, input);
+        add_fates(page, ctx, overview, input);
     }
     if (overview->input_count > MAX_CHARTS)
         gn_page_add(page, "<p class=note>And %zu more inputs, which `gnomon gui` shows.</p>\n",
                     overview->input_count - MAX_CHARTS);
 }
 
-static void add_run(GString *page, const gn_run *run)
+static void add_run(GString *page, const gn_context *ctx)
 {
     static const char *const names[] = {"extract", "cubemap", "masks", "rig"};
     gn_page_add(page, "<h2>The last run that changed the project</h2>\n"
                       "<table><tr><th>Stage<th>Seconds<th>\n");
     for (size_t stage = 0; stage < G_N_ELEMENTS(names); stage++) {
-        const bool cuts = stage == GN_STAGE_EXTRACT && run->stages[GN_STAGE_CUBEMAP];
-        if (run->stages[stage])
+        const bool cuts = stage == GN_STAGE_EXTRACT && ctx->feeds_faces;
+        if (ctx->outcome->stages >> stage & 1)
             gn_page_add(page, "<tr><td>%s<td>%.2f<td class=note>%s\n", names[stage],
-                        run->summary->seconds[stage], cuts ? "with the faces of new frames" : "");
+                        ctx->outcome->summary.seconds[stage],
+                        cuts ? "with the faces of new frames" : "");
         else
             gn_page_add(page, "<tr class=note><td>%s<td>–<td>not run\n", names[stage]);
     }
     gn_page_add(page, "</table>\n");
-    add_lines(page, run->lines, "note");
+    add_lines(page, ctx->outcome->lines, "note");
 }
 
-static void add_commands(GString *page, const gn_run *run)
+static void add_commands(GString *page, const gn_context *ctx)
 {
-    const gn_run here = {.project = &(gn_project){"."}};
     g_auto(GStrv) commands =
-        gn_colmap_commands(&here, gn_project_has(run->project, GN_RIG_FOLDER "/masks"),
-                           gn_project_has(run->project, GN_RIG_PAIRS));
+        gn_colmap_commands(".", gn_project_has(ctx->project, GN_RIG_FOLDER "/masks"),
+                           gn_project_has(ctx->project, GN_RIG_PAIRS));
     g_autofree char *script = g_strjoinv("\n", commands);
     gn_page_add(page,
                 "<h2>Next</h2>\n<p class=note>In the project folder:</p>\n"
@@ -264,52 +266,67 @@ static void add_commands(GString *page, const gn_run *run)
                 script);
 }
 
-static GString *make_page(gn_run *run, const char *last_report, gn_error *err)
+static GString *make_page(gn_context *ctx, const char *last_report, gn_error *err)
 {
-    g_autoptr(gn_overview) overview = gn_overview_of(run->project, err);
+    g_autoptr(gn_overview) overview = gn_overview_of(ctx->project, err);
     if (!overview)
         return NULL;
-    g_autofree char *folder = g_canonicalize_filename(run->project->folder, NULL);
+    g_autofree char *folder = g_canonicalize_filename(ctx->project->folder, NULL);
     g_autofree char *name = g_path_get_basename(folder), *title = g_utf8_make_valid(name, -1);
     g_autoptr(GString) page = gn_page_begin(title), end = g_string_new(NULL);
     add_totals(page, overview);
-    add_lines(page, run->notes, "alert");
-    add_inputs(page, run, overview);
-    add_run(end, run);
-    add_commands(end, run);
+    add_lines(page, ctx->outcome->notes, "alert");
+    add_inputs(page, ctx, overview);
+    add_run(end, ctx);
+    add_commands(end, ctx);
     gn_page_end(end);
-    if (!gn_add_cards(page, run, overview, last_report, MAX_BYTES - page->len - end->len, err))
+    if (!gn_add_cards(page, ctx, overview, last_report, MAX_BYTES - page->len - end->len, err))
         return NULL;
     return g_string_append(g_steal_pointer(&page), end->str);
 }
 
-void gn_report_prepare(gn_run *run, bool whole_job)
-{
-    g_autoptr(json_t) entry = gn_record_get(run->project->record, "files", GN_REPORT_FILE);
-    const bool finishes = run->stages[GN_STAGE_RIG] && (whole_job || run->stages[GN_STAGE_EXTRACT]);
-    if (finishes || (entry && !run->shard.count && gn_project_has(run->project, GN_REPORT_FILE)))
-        run->thumbnails = gn_thumbnails_create();
-}
-
-bool gn_report(gn_run *run, gn_error *err)
+static bool run(gn_context *ctx, gn_error *err)
 {
     gn_file_state state;
-    if (!run->thumbnails)
-        return true;
-    if (!gn_project_inspect(run->project, GN_REPORT_FILE, &state, err))
+    if (!gn_project_inspect(ctx->project, GN_REPORT_FILE, &state, err))
         return false;
-    const gn_output output = {GN_REPORT_FILE, recipe_of(run)};
-    g_autofree char *path = gn_project_path(run->project, GN_REPORT_FILE);
+    const gn_output output = {GN_REPORT_FILE, recipe_of(ctx)};
+    const char *path = gn_project_path(ctx->project, GN_REPORT_FILE);
     if (state.owner != GN_MISSING && state.recipe == output.recipe)
         return true;
     if (gn_is_users(&state)) {
-        gn_run_note(run, "%s is yours, so it stays as it is; move it to get a new report.", path);
+        gn_note(ctx, "%s is yours, so it stays as it is; move it to get a new report.", path);
         return true;
     }
     g_autofree char *last = gn_file_read_text(path, MAX_BYTES, NULL);
-    g_autoptr(GString) page = make_page(run, last ? last : "", err);
-    if (!page || !gn_project_write_page(run->project, &output, page, err))
+    g_autoptr(GString) page = make_page(ctx, last ? last : "", err);
+    if (!page || !gn_project_write_page(ctx->project, &output, page, err))
         return false;
-    gn_run_say(run, "The report is %s.", path);
+    gn_say(ctx, "The report is %s.", path);
     return true;
 }
+
+static bool follows(const gn_context *ctx)
+{
+    return ctx->whole_job || (gn_project_find(ctx->project, GN_REPORT_FILE, NULL) &&
+                              gn_project_has(ctx->project, GN_REPORT_FILE));
+}
+
+static bool tidy(gn_context *ctx, gn_error *err)
+{
+    return !ctx->outcome->emptied || gn_project_withdraw(ctx->project, GN_REPORT_FILE, err);
+}
+
+const gn_stage_type gn_report_stage = {
+    .name = "report",
+    .stage = GN_STAGE_COUNT,
+    .implied = true,
+    .follows = follows,
+    .sharding = GN_NEEDS_ALL,
+    .state_size = sizeof(gn_thumbnails),
+    .prepare = gn_thumbnails_prepare,
+    .on_face = gn_thumbnails_offer,
+    .run = run,
+    .tidy = tidy,
+    .clear = gn_thumbnails_clear,
+};

@@ -3,20 +3,20 @@
 #include "capture/stages/rig/rig.h"
 
 // COLMAP 4 reads no WebP.
-char *gn_rig_name(const gn_run *run, const gn_face_file *face)
+const char *gn_rig_name(const gn_project *project, const gn_face *face)
 {
-    return g_strdup_printf("%s/%s.%s", run->cameras.all[face->camera].name, face->stem,
-                           g_str_equal(face->extension, "webp") ? "png" : face->extension);
+    return gn_text(project, "%s/%s.%s", project->cameras.all[face->camera].name, face->frame,
+                   g_str_equal(face->extension, "webp") ? "png" : face->extension);
 }
 
-char *gn_rig_image_path(const char *name)
+const char *gn_rig_image_path(const gn_project *project, const gn_face *face)
 {
-    return g_strconcat(GN_RIG_FOLDER "/images/", name, NULL);
+    return gn_text(project, GN_RIG_FOLDER "/images/%s", gn_rig_name(project, face));
 }
 
-char *gn_rig_mask_path(const char *name)
+const char *gn_rig_mask_path(const gn_project *project, const gn_face *face)
 {
-    return g_strconcat(GN_RIG_FOLDER "/masks/", name, ".png", NULL);
+    return gn_text(project, GN_RIG_FOLDER "/masks/%s.png", gn_rig_name(project, face));
 }
 
 static gn_rotation pose_of(const gn_camera *camera)
@@ -52,22 +52,21 @@ json_t *gn_rig_config(const gn_cameras *cameras, unsigned present, int size)
     return json_pack("[{s:o}]", "cameras", list);
 }
 
-char *gn_shell_path(const gn_run *run, const char *name)
+char *gn_shell_path(const char *folder, const char *name)
 {
-    const char *folder = run->project->folder;
     g_autofree char *path = g_build_filename(*folder == '-' ? "." : "", folder, name, NULL);
     return g_regex_match_simple("^[\\w./+-]+\\z", path, G_REGEX_RAW, 0) ? g_steal_pointer(&path)
                                                                         : g_shell_quote(path);
 }
 
-char **gn_colmap_commands(const gn_run *run, bool masked, bool lists_pairs)
+char **gn_colmap_commands(const char *folder, bool masked, bool lists_pairs)
 {
-    g_autofree char *database = gn_shell_path(run, GN_RIG_FOLDER "/database.db"),
-                    *images = gn_shell_path(run, GN_RIG_FOLDER "/images");
-    g_autofree char *masks = gn_shell_path(run, GN_RIG_FOLDER "/masks"),
-                    *sparse = gn_shell_path(run, GN_RIG_FOLDER "/sparse");
-    g_autofree char *config = gn_shell_path(run, GN_RIG_CONFIG),
-                    *pairs = gn_shell_path(run, GN_RIG_PAIRS);
+    g_autofree char *database = gn_shell_path(folder, GN_RIG_FOLDER "/database.db"),
+                    *images = gn_shell_path(folder, GN_RIG_FOLDER "/images");
+    g_autofree char *masks = gn_shell_path(folder, GN_RIG_FOLDER "/masks"),
+                    *sparse = gn_shell_path(folder, GN_RIG_FOLDER "/sparse");
+    g_autofree char *config = gn_shell_path(folder, GN_RIG_CONFIG),
+                    *pairs = gn_shell_path(folder, GN_RIG_PAIRS);
     char **commands = g_new0(char *, 6);
     commands[0] = g_strdup_printf("colmap feature_extractor --database_path %s --image_path %s "
                                   "--ImageReader.single_camera_per_folder 1%s%s",

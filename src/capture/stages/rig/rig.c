@@ -1,143 +1,135 @@
+// The rig stage: from 03_cubemap to 04_colmap.
 #include "capture/stages/rig/rig.h"
 
 #include <math.h>
 
-#include "capture/outputs/detections.h"
-#include "capture/outputs/face_masks.h"
-#include "capture/outputs/faces.h"
+#include "capture/outputs/region.h"
+#include "capture/run/stages.h"
 
 // One face, and its two places in the tree.
 typedef struct placement {
-    const gn_face_file *face;
-    char *image, *mask;
+    const gn_face *face;
+    const char *image, *mask;
     int size;
     const char *source_mask; // In 03_cubemap, or NULL.
     bool painted;            // The user has a mask for it in the tree itself.
 } placement;
 
 typedef struct rig {
-    gn_run *run;
-    GHashTable *face_masks;
+    gn_project *project;
+    gn_link link;
     GArray *placements;
     int size;
-    unsigned present;
     bool masked;
     gn_bytes blank_mask;
 } rig;
-
-static void clear_placement(void *p)
-{
-    g_free(((placement *)p)->image);
-    g_free(((placement *)p)->mask);
-}
-
-static void clear_rig(rig *r)
-{
-    g_array_unref(r->placements);
-    gn_bytes_free(&r->blank_mask);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rig, clear_rig)
 
 static placement *placement_at(const rig *r, size_t index)
 {
     return &g_array_index(r->placements, placement, index);
 }
 
-static bool fail_without_reference(const gn_run *run, gn_error *err)
+// A bit for each camera that has a face.
+static unsigned cameras_present(const GArray *frames)
 {
-    return gn_fail(
-        err, GN_ERROR_ARGUMENT,
-        "there is no face %s for the rig's reference; choose another with --rig-ref-face",
-        run->cameras.all[run->cameras.reference].name);
+    unsigned present = 0;
+    for (unsigned i = 0; i < frames->len; i++)
+        for (int k = 0; k < gn_frame_at(frames, i)->face_count; k++)
+            present |= 1U << gn_frame_at(frames, i)->faces[k].camera;
+    return present;
 }
 
-bool gn_rig_check(gn_run *run, gn_error *err)
+static bool check_cameras(const gn_project *project, unsigned present, gn_error *err)
 {
-    unsigned present = run->cameras.wanted;
-    if (!run->stages[GN_STAGE_CUBEMAP]) {
-        g_autoptr(GArray) faces = gn_list_faces(run, err);
-        if (!faces)
-            return false;
-        if (!faces->len)
-            return gn_fail(err, GN_ERROR_ARGUMENT,
-                           "%s/" GN_FACES_FOLDER ": no faces; run `gnomon cubemap` first",
-                           run->project->folder);
-        present = 0;
-        for (unsigned i = 0; i < faces->len; i++)
-            present |= 1U << g_array_index(faces, gn_face_file, i).camera;
-    }
-    return present >> run->cameras.reference & 1 || fail_without_reference(run, err);
+    const gn_cameras *cameras = &project->cameras;
+    if (!present)
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       "%s/" GN_FACES_FOLDER ": no faces; run `gnomon cubemap` first",
+                       project->folder);
+    return present >> cameras->reference & 1 ||
+           gn_fail(err, GN_ERROR_ARGUMENT,
+                   "there is no face %s for the rig's reference; choose another with " GN_OPT(
+                       "rig-ref-face"),
+                   cameras->all[cameras->reference].name);
 }
 
-// Whether there is a mask of that size. One of another size is discarded.
-static bool mask_fits(gn_run *run, const char *path, int size, bool *fits, gn_error *err)
+static bool prepare(gn_context *ctx, gn_error *err)
 {
-    int mask_size;
-    if (!gn_square_size(run, path, &mask_size, err))
-        return false;
-    *fits = mask_size == size;
-    return *fits || gn_project_discard(run->project, path, err);
+    if (ctx->after_needs)
+        return check_cameras(ctx->project, ctx->project->cameras.wanted, err);
+    g_autoptr(GArray) frames = gn_list_frames(ctx->project, err);
+    return frames && check_cameras(ctx->project, cameras_present(frames), err);
 }
 
-// Of the two spellings, the user's counts.
-static bool find_source_mask(const rig *r, placement *p, gn_error *err)
+static bool has_size(const gn_project *project, const char *path, int size, bool *fits,
+                     gn_error *err)
 {
-    g_autofree char *stem =
-        g_strdup_printf("%s_%s", p->face->stem, r->run->cameras.all[p->face->camera].name);
-    const GPtrArray *paths = g_hash_table_lookup(r->face_masks, stem);
-    for (unsigned i = 0; paths && i < paths->len; i++) {
-        g_autoptr(json_t) entry = gn_record_get(r->run->project->record, "files", paths->pdata[i]);
-        bool fits;
-        if (!mask_fits(r->run, paths->pdata[i], p->size, &fits, err))
-            return false;
-        if (fits && (!p->source_mask || !entry))
-            p->source_mask = paths->pdata[i];
-    }
-    return true;
+    gn_image image = {0};
+    const bool ok = gn_project_image_size(project, path, &image, err);
+    *fits = image.width == size && image.height == size;
+    return ok;
 }
 
-static bool survey(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+// Whether a mask has that size. One of another size is discarded.
+static bool mask_fits(gn_project *project, const char *path, int size, bool *fits, gn_error *err)
+{
+    return has_size(project, path, size, fits, err) &&
+           (*fits || gn_project_discard(project, path, err));
+}
+
+// Of a mask's two spellings, the user's counts.
+static bool examine_face(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const rig *r = context;
     placement *p = placement_at(r, index);
-    gn_file_state state;
-    if (!gn_square_size(r->run, p->face->path, &p->size, err))
+    gn_image face;
+    if (!gn_project_image_size(r->project, p->face->path, &face, err))
         return false;
-    if (!p->size)
-        return gn_fail(err, GN_ERROR_FORMAT, "%s/%s: a face must be square",
-                       r->run->project->folder, p->face->path);
-    return find_source_mask(r, p, err) &&
-           gn_project_inspect(r->run->project, p->mask, &state, err) &&
-           (!gn_is_users(&state) || mask_fits(r->run, p->mask, p->size, &p->painted, err));
+    if ((p->size = face.width) != face.height)
+        return gn_fail(err, GN_ERROR_FORMAT, "%s/%s: a face must be square", r->project->folder,
+                       p->face->path);
+    for (unsigned i = 0; p->face->masks && i < p->face->masks->len; i++) {
+        const char *path = p->face->masks->pdata[i];
+        bool fits;
+        if (!mask_fits(r->project, path, p->size, &fits, err))
+            return false;
+        if (fits && (!p->source_mask || !gn_project_find(r->project, path, NULL)))
+            p->source_mask = path;
+    }
+    gn_file_state state;
+    return gn_project_inspect(r->project, p->mask, &state, err) &&
+           (!gn_is_users(&state) || mask_fits(r->project, p->mask, p->size, &p->painted, err));
 }
 
-static bool masks_were_made(gn_run *run)
+static bool masks_were_made(const gn_project *project)
 {
-    g_autoptr(GPtrArray) ours = gn_record_keys(run->project->record, "files", GN_MASKS_FOLDER);
-    return ours->len || gn_has_detections(run);
+    g_autoptr(GPtrArray) masks = gn_project_files(project, GN_MASKS_FOLDER),
+                         detections = gn_project_files(project, GN_DETECTIONS_FOLDER);
+    return masks->len || detections->len;
 }
 
-static bool sum_up(rig *r, gn_error *err)
+// COLMAP skips an image that has no mask, so once any has one, the others get a blank one.
+static bool agree_on_size(rig *r, gn_error *err)
 {
     const placement *first = placement_at(r, 0);
-    for (unsigned i = 0; i < r->placements->len; i++) {
-        const placement *p = placement_at(r, i);
-        if (p->size != first->size)
+    r->size = first->size;
+    r->masked = masks_were_made(r->project); // Though no face may show any of them.
+    for (const placement *p = first; p < first + r->placements->len; p++) {
+        if (p->size != r->size)
             return gn_fail(
                 err, GN_ERROR_FORMAT, "%s: faces differ in size: %s has %d pixels and %s has %d",
-                r->run->project->folder, first->face->path, first->size, p->face->path, p->size);
-        r->present |= 1U << p->face->camera;
+                r->project->folder, first->face->path, first->size, p->face->path, p->size);
         r->masked |= p->source_mask || p->painted;
     }
-    r->masked |= masks_were_made(r->run); // Though no face may show any of them.
-    r->size = first->size;
-    return r->present >> r->run->cameras.reference & 1 || fail_without_reference(r->run, err);
+    g_auto(gn_image) blank = {0};
+    return !r->masked ||
+           (gn_mask_blank(&blank, r->size, r->size, err) &&
+            gn_image_encode(&blank, &(gn_image_write_params){GN_FORMAT_PNG}, &r->blank_mask, err));
 }
 
 static bool convert(gn_project *project, const gn_output *output, const char *source, gn_error *err)
 {
-    g_autofree char *from = gn_project_path(project, source);
+    const char *from = gn_project_path(project, source);
     g_auto(gn_image) image = {0};
     g_auto(gn_bytes) file = {0};
     gn_metadata metadata;
@@ -152,119 +144,141 @@ static bool convert(gn_project *project, const gn_output *output, const char *so
 static bool place(const rig *r, const char *source, const char *path, const char *stem,
                   bool painted, gn_error *err)
 {
-    gn_project *project = r->run->project;
-    const gn_link link = gn_options_choice(r->run->options, "rig-link");
     gn_file_state from, to;
-    if (!gn_project_inspect(project, source, &from, err) ||
-        !gn_project_inspect(project, path, &to, err))
+    if (!gn_project_inspect(r->project, source, &from, err) ||
+        !gn_project_inspect(r->project, path, &to, err) ||
+        (to.owner == GN_EDITED && !has_size(r->project, path, r->size, &painted, err)))
         return false;
-    const gn_output output = {path, gn_hash_of(GN_HASH_FORMAT " %d", from.content, link), stem};
-    int size = r->size;
-    if (to.owner == GN_EDITED && !gn_square_size(r->run, path, &size, err))
-        return false;
-    const bool users =
-        (painted || to.owner == GN_EDITED) && size == r->size && to.content != from.content;
-    if (gn_is_current(&to, &output) ||
-        (users && (from.owner == GN_OURS || to.recipe == output.recipe)))
+    const gn_output output = {path, gn_link_recipe(from.content, r->link), stem};
+    if (gn_is_current(&to, &output) || (painted && to.content != from.content &&
+                                        (from.owner == GN_OURS || to.recipe == output.recipe)))
         return true;
     if (gn_image_format_of(path) != gn_image_format_of(source))
-        return convert(project, &output, source, err);
-    return gn_project_link(project, &output, source, from.content, link, err);
-}
-
-// COLMAP skips an image that has no mask.
-static bool place_blank_mask(const rig *r, const placement *p, gn_error *err)
-{
-    const gn_output output = {p->mask, gn_hash_of("blank %d", r->size), p->face->stem};
-    gn_file_state state;
-    if (!gn_project_inspect(r->run->project, p->mask, &state, err))
-        return false;
-    return p->painted || gn_is_current(&state, &output) ||
-           gn_project_write(r->run->project, &output, r->blank_mask.data, r->blank_mask.size, err);
+        return convert(r->project, &output, source, err);
+    return gn_project_link(r->project, &output, source, from.content, r->link, err);
 }
 
 static bool place_face(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const rig *r = context;
     const placement *p = placement_at(r, index);
-    if (!place(r, p->face->path, p->image, p->face->stem, false, err))
+    if (!place(r, p->face->path, p->image, p->face->frame, false, err))
         return false;
-    return p->source_mask ? place(r, p->source_mask, p->mask, p->face->stem, p->painted, err)
-                          : !r->masked || place_blank_mask(r, p, err);
-}
-
-static bool make_blank_mask(rig *r, gn_error *err)
-{
-    g_auto(gn_image) blank = {0};
-    return gn_mask_blank(&blank, r->size, r->size, err) &&
-           gn_image_encode(&blank, &(gn_image_write_params){GN_FORMAT_PNG}, &r->blank_mask, err);
-}
-
-static bool write_config(const rig *r, gn_error *err)
-{
-    g_autoptr(json_t) config = gn_rig_config(&r->run->cameras, r->present, r->size);
-    g_autofree char *json = json_dumps(config, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    g_autofree char *text = g_strconcat(json, "\n", NULL);
-    const gn_output output = {GN_RIG_CONFIG, gn_hash_of("%s", text)};
+    if (p->source_mask)
+        return place(r, p->source_mask, p->mask, p->face->frame, p->painted, err);
+    const gn_output blank = {p->mask, gn_blank_mask_recipe(r->size), p->face->frame};
     gn_file_state state;
-    if (!gn_project_inspect(r->run->project, output.path, &state, err))
-        return false;
-    return (state.owner != GN_MISSING && state.recipe == output.recipe) ||
-           gn_project_write(r->run->project, &output, text, strlen(text), err);
+    return !r->masked || p->painted ||
+           (gn_project_inspect(r->project, p->mask, &state, err) &&
+            (gn_is_current(&state, &blank) ||
+             gn_project_write(r->project, &blank, r->blank_mask.data, r->blank_mask.size, err)));
 }
 
-static bool conclude(const rig *r, gn_error *err)
+static bool write_config(const rig *r, unsigned present, gn_error *err)
 {
-    gn_run *run = r->run;
-    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
-
-    int frames = 0, unmasked = 0;
-    for (unsigned i = 0; i < r->placements->len; i++) {
-        const placement *p = placement_at(r, i);
-        g_hash_table_add(wanted, p->image);
-        if (r->masked)
-            g_hash_table_add(wanted, p->mask);
-        const bool first = i == 0 || !g_str_equal(p->face->stem, p[-1].face->stem);
-        frames += first;
-        unmasked += first && isnan(gn_masked_share(run, p->face->stem));
-    }
-    const int cameras = __builtin_popcount(r->present), faces = (int)r->placements->len;
-    run->summary->frames = frames;
-    run->summary->faces = faces;
-    run->summary->commands =
-        gn_colmap_commands(run, r->masked, gn_project_has(run->project, GN_RIG_PAIRS));
-    gn_run_say(run, "A rig of %d camera%s and %d frame%s, %s masks, is in %s/" GN_RIG_FOLDER ".",
-               cameras, gn_plural(cameras), frames, gn_plural(frames),
-               r->masked ? "with" : "without", run->project->folder);
-    if (unmasked && masks_were_made(run))
-        gn_run_note(run, "%d frame%s no panorama mask yet or any more; run `gnomon masks`.",
-                    unmasked, unmasked == 1 ? " has" : "s have");
-    if (faces < cameras * frames)
-        gn_run_note(run, "Some frames lack a face: %d of %d are there.", faces, cameras * frames);
-    return gn_project_sweep(run->project, GN_RIG_FOLDER "/masks", wanted, err) &&
-           gn_project_sweep(run->project, GN_RIG_FOLDER "/images", wanted, err) &&
-           write_config(r, err);
+    g_autoptr(json_t) config = gn_rig_config(&r->project->cameras, present, r->size);
+    g_autofree char *json = json_dumps(config, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    const char *text = gn_text(r->project, "%s\n", json);
+    return gn_project_update(r->project, &(gn_output){GN_RIG_CONFIG}, text, strlen(text), err);
 }
 
-bool gn_rig(gn_run *run, gn_error *err)
+static void sum_up(gn_context *ctx, const rig *r, const GArray *frames)
 {
-    g_autoptr(GArray) faces = gn_list_faces(run, err);
-    g_autoptr(GHashTable) masks = faces ? gn_list_masks(run, GN_FACE_MASKS_FOLDER, err) : NULL;
-    if (!masks)
-        return false;
-    if (!faces->len)
-        return gn_fail(err, GN_ERROR_ARGUMENT, "%s/" GN_FACES_FOLDER ": no faces are left",
-                       run->project->folder);
-    g_auto(rig) r = {run, masks, g_array_new(false, false, sizeof(placement))};
-    g_array_set_clear_func(r.placements, clear_placement);
-    for (unsigned i = 0; i < faces->len; i++) {
-        const gn_face_file *face = &g_array_index(faces, gn_face_file, i);
-        g_autofree char *name = gn_rig_name(run, face);
-        const placement p = {face, gn_rig_image_path(name), gn_rig_mask_path(name)};
-        g_array_append_val(r.placements, p);
+    gn_capture_summary *summary = &ctx->outcome->summary;
+    const int cameras = __builtin_popcount(cameras_present(frames));
+    int count = 0, unmasked = 0;
+    for (unsigned i = 0; i < frames->len; i++) {
+        const gn_frame_record *frame = gn_frame_at(frames, i);
+        count += frame->face_count > 0;
+        unmasked += frame->face_count && isnan(gn_masked_share(r->project, frame->stem, NULL));
     }
-    return gn_run_each(run, NULL, NULL, faces->len, survey, &r, err) && sum_up(&r, err) &&
-           (!r.masked || make_blank_mask(&r, err)) &&
-           gn_run_each(run, "rig", "faces", faces->len, place_face, &r, err) &&
-           gn_rig_write_pairs(run, faces, err) && conclude(&r, err);
+    summary->frames = count;
+    summary->faces = (int)r->placements->len;
+    summary->commands =
+        gn_colmap_commands(r->project->folder, r->masked, gn_project_has(r->project, GN_RIG_PAIRS));
+    gn_say(ctx, "A rig of %d camera%s and %d frame%s, %s masks, is in %s/" GN_RIG_FOLDER ".",
+           cameras, gn_plural(cameras), count, gn_plural(count), r->masked ? "with" : "without",
+           r->project->folder);
+    if (unmasked && masks_were_made(r->project))
+        gn_note(ctx, "%d frame%s no panorama mask yet or any more; run `gnomon masks`.", unmasked,
+                unmasked == 1 ? " has" : "s have");
+    if (summary->faces < cameras * count)
+        gn_note(ctx, "Some frames lack a face: %d of %d are there.", summary->faces,
+                cameras * count);
 }
+
+static bool run(gn_context *ctx, gn_error *err)
+{
+    gn_project *project = ctx->project;
+    g_autoptr(GArray) frames = gn_list_frames(project, err);
+    if (!frames || !check_cameras(project, cameras_present(frames), err))
+        return false;
+    g_autoptr(GArray) placements = g_array_new(false, false, sizeof(placement));
+    for (unsigned i = 0; i < frames->len; i++) {
+        for (int k = 0; k < gn_frame_at(frames, i)->face_count; k++) {
+            const gn_face *face = &gn_frame_at(frames, i)->faces[k];
+            g_array_append_vals(placements,
+                                &(placement){face, gn_rig_image_path(project, face),
+                                             gn_rig_mask_path(project, face)},
+                                1);
+        }
+    }
+    rig r = {project, ctx->faces->link, placements};
+    const bool ok = gn_each(ctx, NULL, NULL, placements->len, examine_face, &r, err) &&
+                    agree_on_size(&r, err) &&
+                    gn_each(ctx, "rig", "faces", placements->len, place_face, &r, err) &&
+                    gn_rig_write_pairs(ctx, frames, err) &&
+                    write_config(&r, cameras_present(frames), err);
+    gn_bytes_free(&r.blank_mask);
+    for (unsigned i = 0; i < placements->len; i++) {
+        gn_want(ctx, placement_at(&r, i)->image);
+        if (r.masked)
+            gn_want(ctx, placement_at(&r, i)->mask);
+    }
+    if (ok)
+        sum_up(ctx, &r, frames);
+    return ok;
+}
+
+static bool exists(const gn_context *ctx)
+{
+    return gn_project_find(ctx->project, GN_RIG_CONFIG, NULL) &&
+           gn_project_has(ctx->project, GN_RIG_CONFIG);
+}
+
+static void note_stale_databases(gn_context *ctx, const char *folder)
+{
+    g_autoptr(GPtrArray) names = gn_project_list(ctx->project, folder, NULL);
+    for (unsigned i = 0; names && i < names->len; i++)
+        if (g_str_has_suffix(names->pdata[i], ".db"))
+            gn_note(
+                ctx,
+                "The COLMAP database %s is now stale; delete it before you extract features again.",
+                gn_own(ctx->project,
+                       g_build_filename(ctx->project->folder, folder, names->pdata[i], NULL)));
+}
+
+// Any stage may take frames out of the rig.
+static bool tidy(gn_context *ctx, gn_error *err)
+{
+    if (ctx->project->rig_changed && !(ctx->outcome->stages >> GN_STAGE_RECONSTRUCT & 1)) {
+        note_stale_databases(ctx, GN_RIG_FOLDER);
+        note_stale_databases(ctx, "");
+    }
+    return gn_project_has(ctx->project, GN_RIG_FOLDER "/images") ||
+           (gn_project_withdraw(ctx->project, GN_RIG_CONFIG, err) &&
+            gn_project_withdraw(ctx->project, GN_RIG_PAIRS, err));
+}
+
+const gn_stage_type gn_rig_stage = {
+    .name = "rig",
+    .stage = GN_STAGE_RIG,
+    .needs = {&gn_cubemap_stage, &gn_face_masks_stage},
+    .follows = exists,
+    .sharding = GN_NEEDS_ALL,
+    .remembers = {&gn_camera_options, &gn_rig_options},
+    .prepare = prepare,
+    .run = run,
+    .folders = {GN_RIG_FOLDER "/masks", GN_RIG_FOLDER "/images"},
+    .tidy = tidy,
+};

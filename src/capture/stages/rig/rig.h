@@ -1,12 +1,8 @@
-// The rig stage: from 03_cubemap to 04_colmap.
+// What the rig stage tells COLMAP.
 #pragma once
 
 #include "capture/outputs/walks.h"
-
-// Checks that the reference camera will have faces.
-bool gn_rig_check(gn_run *run, gn_error *err);
-
-bool gn_rig(gn_run *run, gn_error *err);
+#include "capture/run/stage.h"
 
 // COLMAP's rig config for the cameras that have a bit in `present`, the reference among them.
 json_t *gn_rig_config(const gn_cameras *cameras, unsigned present, int size);
@@ -16,19 +12,19 @@ json_t *gn_rig_config(const gn_cameras *cameras, unsigned present, int size);
     "--Mapper.ba_refine_sensor_from_rig", "0", "--Mapper.ba_refine_focal_length", "0",             \
         "--Mapper.ba_refine_extra_params", "0"
 
-// What COLMAP calls a face, such as "F/STEM.jpg", and the paths that go with that. To g_free().
-char *gn_rig_name(const gn_run *run, const gn_face_file *face);
-char *gn_rig_image_path(const char *name);
-char *gn_rig_mask_path(const char *name);
+// What COLMAP calls a face, such as "F/STEM.jpg", and the paths that go with that.
+const char *gn_rig_name(const gn_project *project, const gn_face *face);
+const char *gn_rig_image_path(const gn_project *project, const gn_face *face);
+const char *gn_rig_mask_path(const gn_project *project, const gn_face *face);
 
 // COLMAP's list of the pairs of images to match.
-GString *gn_rig_pairs(const gn_run *run, const gn_walks *walks);
+GString *gn_rig_pairs(const gn_project *project, const gn_walks *walks);
 
 // Writes that list if COLMAP's sequential matcher would get the frames' order wrong.
-bool gn_rig_write_pairs(gn_run *run, const GArray *faces, gn_error *err);
+bool gn_rig_write_pairs(gn_context *ctx, const GArray *frames, gn_error *err);
 
-// A path in the project as one word of a shell command, to g_free().
-char *gn_shell_path(const gn_run *run, const char *path);
+// A path in a project's folder as one word of a shell command, to g_free().
+char *gn_shell_path(const char *folder, const char *path);
 
-// The shell commands that reconstruct the project, up to NULL.
-char **gn_colmap_commands(const gn_run *run, bool masked, bool lists_pairs);
+// The shell commands that reconstruct the project in that folder, up to NULL.
+char **gn_colmap_commands(const char *folder, bool masked, bool lists_pairs);

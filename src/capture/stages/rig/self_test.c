@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "capture/media/pixels/rotation.h"
-#include "capture/outputs/faces.h"
+#include "capture/run/stage.h"
 
 enum { HEIGHT = 256, FACE = 8 }; // In so small a face, a tenth of a pixel shows.
 

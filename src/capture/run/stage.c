@@ -1,0 +1,126 @@
+// What the driver does for a stage while it runs.
+#include "base/locale.h"
+#include "base/memory.h"
+#include "capture/run/run.h"
+
+enum { BYTES_PER_PIXEL = 12 }; // Of a panorama as read, as planes, turned, and as faces.
+
+GArray *gn_collect_hooks(gn_context *ctx, const struct gn_input *input)
+{
+    GArray *hooks = g_array_new(false, false, sizeof(gn_frame_hook));
+    for (gn_slot *slot = ctx->run->slots; slot < ctx->run->slots_end; slot++)
+        if (slot->runs && slot->type->add_hooks)
+            slot->type->add_hooks(&slot->ctx, input, hooks);
+    return hooks;
+}
+
+bool gn_offer_frame(gn_context *ctx, const gn_frame_record *frame, const gn_planes *panorama,
+                    gn_error *err)
+{
+    for (gn_slot *slot = ctx->run->slots; slot < ctx->run->slots_end; slot++)
+        if (slot->runs && slot->type->on_frame &&
+            !slot->type->on_frame(&slot->ctx, frame, panorama, err))
+            return false;
+    return true;
+}
+
+void gn_offer_face(gn_context *ctx, const gn_output *file, const gn_planes *planes)
+{
+    for (gn_slot *slot = ctx->run->slots; slot < ctx->run->slots_end; slot++)
+        if (slot->runs && slot->type->on_face)
+            slot->type->on_face(&slot->ctx, file, planes);
+}
+
+void *gn_state_of(const gn_context *ctx, const gn_stage_type *type)
+{
+    const gn_slot *slot = ctx->run->slots;
+    while (slot->type != type)
+        slot++;
+    return slot->runs ? slot->ctx.state : NULL;
+}
+
+void gn_want(gn_context *ctx, const char *path)
+{
+    GN_LOCKED(&ctx->run->lock);
+    gn_set_add(ctx->wanted, path);
+}
+
+bool gn_sweep(gn_context *ctx, const char *prefix, gn_error *err)
+{
+    return ctx->run->shard.count || gn_project_sweep(ctx->project, prefix, ctx->wanted, err);
+}
+
+static void add_line(gn_context *ctx, GPtrArray *lines, const char *format, va_list args)
+{
+    GN_IN_C_LOCALE;
+    GN_LOCKED(&ctx->run->lock);
+    g_ptr_array_add(lines, g_strdup_vprintf(format, args));
+}
+
+void gn_say(gn_context *ctx, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    add_line(ctx, ctx->outcome->lines, format, args);
+    va_end(args);
+}
+
+void gn_note(gn_context *ctx, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    add_line(ctx, ctx->outcome->notes, format, args);
+    va_end(args);
+}
+
+// Has either a task with its context, or a task for frames.
+typedef struct loop {
+    gn_context *ctx;
+    gn_progress progress;
+    gn_task *task;
+    void *context;
+    gn_frame_task *frame_task;
+    GArray *frames;
+} loop;
+
+static bool take_turn(void *context, size_t index, int worker, gn_error *err)
+{
+    loop *l = context;
+    if (!gn_proceed(l->ctx->monitor, err) ||
+        !(l->task ? l->task(l->context, index, worker, err)
+                  : l->frame_task(l->ctx, gn_frame_at(l->frames, index), index, err)))
+        return false;
+    if (l->progress.task)
+        gn_advance(l->ctx->monitor, &l->progress, 1);
+    return true;
+}
+
+static bool run_loop(loop *l, int64_t pixels, gn_error *err)
+{
+    const int workers = l->ctx->machine.workers;
+    if (l->progress.task && l->progress.total)
+        gn_advance(l->ctx->monitor, &l->progress, 0);
+    return gn_parallel_for(pixels ? gn_workers_within_memory(workers, pixels * BYTES_PER_PIXEL)
+                                  : workers,
+                           l->progress.total, take_turn, l, err);
+}
+
+bool gn_each_panorama(gn_context *ctx, const char *task_name, const char *unit, size_t count,
+                      int64_t pixels, gn_task *task, void *context, gn_error *err)
+{
+    return run_loop(&(loop){ctx, {task_name, unit, 0, (int64_t)count}, task, context}, pixels, err);
+}
+
+bool gn_each(gn_context *ctx, const char *task_name, const char *unit, size_t count, gn_task *task,
+             void *context, gn_error *err)
+{
+    return gn_each_panorama(ctx, task_name, unit, count, 0, task, context, err);
+}
+
+bool gn_each_frame(gn_context *ctx, const char *task_name, GArray *frames, int64_t pixels,
+                   gn_frame_task *task, gn_error *err)
+{
+    return run_loop(
+        &(loop){ctx, {task_name, "frames", 0, frames->len}, .frame_task = task, .frames = frames},
+        pixels, err);
+}

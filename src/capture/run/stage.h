@@ -1,0 +1,138 @@
+// What a stage is, and what it gets to work with. The stages are listed in stages.h.
+#pragma once
+
+#include "base/error.h"
+#include "base/monitor.h"
+#include "base/parallel.h"
+#include "capture/store/frames.h"
+#include "capture/store/recipes.h"
+
+struct gn_input;
+
+// What a run has done so far.
+typedef struct gn_outcome {
+    gn_capture_summary summary; // Without its lines and notes, which are these:
+    GPtrArray *lines, *notes;
+    unsigned asked, stages; // A bit for each gn_stage that the caller asked for, and that runs.
+    bool emptied;           // Nothing is left to work on, so the later stages do not run.
+} gn_outcome;
+
+// One stage's view of a run.
+typedef struct gn_context {
+    gn_project *project;
+    gn_machine machine;
+    const gn_monitor *monitor;
+    const gn_options *given;     // The caller's options.
+    gn_options *options;         // Those, over the recorded ones. `prepare` may add to them.
+    const gn_face_params *faces; // Parsed from those.
+    gn_outcome *outcome;
+
+    void *state;      // The stage's own.
+    bool whole_job;   // The run is the whole job, or finishes one that shards began.
+    bool after_needs; // A stage that this one needs, and that is not implied, runs first.
+    bool feeds_faces; // Frames are going to be cut into faces, so they must be panoramas.
+
+    bool idle; // `prepare` sets this if the stage has nothing to do after all.
+
+    GHashTable *wanted; // What gn_want() has been told.
+    struct gn_run *run; // The driver's.
+} gn_context;
+
+typedef bool gn_step(gn_context *ctx, gn_error *err);
+
+// All but `name` and `stage` may be left out.
+typedef struct gn_stage_type {
+    const char *name;
+    gn_stage stage; // By which callers ask for it, and under which it is timed.
+
+    // When it runs, besides when it is asked for.
+    const struct gn_stage_type *needs[4]; // The earlier stages whose files it reads.
+    bool implied;         // It cannot be asked for, and runs with every stage that needs it.
+    bool takes_whole_job; // Asking for it asks for the whole job too.
+    bool (*is_stale)(const gn_context *ctx); // If so, it runs with every stage that needs it.
+    bool (*follows)(const gn_context *
+                        ctx); // If so, it runs after any of its needs, or any stage if it has none.
+    enum {
+        GN_SPLITS,             // Each shard does its share.
+        GN_SPLITS_AND_GATHERS, // And the run that finishes the project does it again, for all.
+        GN_NEEDS_ALL,          // Shards leave it out.
+    } sharding;
+
+    size_t state_size;                   // It starts zeroed, but for
+    const gn_option_group *params;       // the struct at its start, which this group fills.
+    const gn_option_group *remembers[4]; // The groups that its runs record and may reset.
+    const char *const
+        *defaults; // Options' names and values, to NULL, for a project that it starts.
+
+    // The driver takes each of these through all the stages before the next.
+    gn_step *prepare; // Checks what it can, and changes nothing in the project.
+    gn_step *begin;   // Removes what no longer fits, before any stage writes.
+    gn_step *run;
+    // Unless the run is a shard, these two come straight after `run`.
+    const char *folders[4]; // For gn_sweep().
+    gn_step *finish;
+    gn_step *tidy; // After the last stage or a failure, if the run is no shard. Gets no state.
+    void (*clear)(void *state);
+
+    // Adds gn_frame_hooks to the pass that scores a video. They see only what is decoded anyway.
+    void (*add_hooks)(gn_context *ctx, const struct gn_input *input, GArray *hooks);
+
+    // Pictures that earlier stages have in memory, on any thread: a frame that is being written,
+    // and a face or its mask.
+    bool (*on_frame)(gn_context *ctx, const gn_frame_record *frame, const gn_planes *panorama,
+                     gn_error *err);
+    void (*on_face)(gn_context *ctx, const gn_output *file, const gn_planes *planes);
+} gn_stage_type;
+
+// Calls those hooks, of the stages that run.
+GArray *gn_collect_hooks(gn_context *ctx, const struct gn_input *input);
+bool gn_offer_frame(gn_context *ctx, const gn_frame_record *frame, const gn_planes *panorama,
+                    gn_error *err);
+void gn_offer_face(gn_context *ctx, const gn_output *file, const gn_planes *planes);
+
+// The state of an earlier stage, or NULL if it does not run.
+void *gn_state_of(const gn_context *ctx, const gn_stage_type *type);
+
+// These may be called from any thread.
+void gn_want(gn_context *ctx, const char *path);
+void gn_say(gn_context *ctx, const char *format, ...) GN_PRINTF(2, 3); // A line of the summary.
+void gn_note(gn_context *ctx, const char *format, ...) GN_PRINTF(2, 3);
+#define gn_debug(ctx, ...) gn_log((ctx)->monitor, GN_LOG_DEBUG, __VA_ARGS__)
+
+// Discards the recorded files under `prefix` that gn_want() was not told of. A shard leaves that
+// to the run that finishes the project.
+bool gn_sweep(gn_context *ctx, const char *prefix, gn_error *err);
+
+// Runs a task for each index on the run's workers, heeding a cancel. Shows progress if `task_name`
+// is not NULL.
+bool gn_each(gn_context *ctx, const char *task_name, const char *unit, size_t count, gn_task *task,
+             void *context, gn_error *err);
+
+// The same for tasks that each hold a panorama of up to `pixels`: no more run at a time than fit
+// into memory. The other workers help with their inner loops.
+bool gn_each_panorama(gn_context *ctx, const char *task_name, const char *unit, size_t count,
+                      int64_t pixels, gn_task *task, void *context, gn_error *err);
+
+// The same for each of a list of frames. `pixels` may be 0.
+typedef bool gn_frame_task(gn_context *ctx, gn_frame_record *frame, size_t index, gn_error *err);
+bool gn_each_frame(gn_context *ctx, const char *task_name, GArray *frames, int64_t pixels,
+                   gn_frame_task *task, gn_error *err);
+
+// This run's share of the work, which is all of it unless the run is a shard.
+
+bool gn_has_whole_project(const gn_context *ctx);
+bool gn_share_has(const gn_context *ctx, size_t index);
+
+// The share of `count` things in a row. False, with all of them, if the run is no shard.
+bool gn_share_range(const gn_context *ctx, int64_t count, int64_t *first, int64_t *end);
+
+// gn_list_frames() of the share: those that the run has claimed if it extracts, and else every Nth.
+// If `needed`, a project without any file in 01_frames is an error.
+GArray *gn_share_frames(gn_context *ctx, bool needed, gn_error *err);
+void gn_share_claim(gn_context *ctx, const char *stem);
+
+// "" or "s".
+static inline const char *gn_plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}

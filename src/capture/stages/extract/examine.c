@@ -1,0 +1,105 @@
+#include "capture/stages/extract/examine.h"
+
+#include <math.h>
+
+#include "capture/stages/extract/content.h"
+#include "capture/stages/extract/opening.h"
+
+// Reads a frame's number, or a time: "12.5", "12s", "1:30" or "1:02:03.5".
+static bool read_moment(const gn_video *video, const char *option, const char *text, int64_t *frame,
+                        gn_error *err)
+{
+    if (!text || !*text || g_ascii_strcasecmp(text, "off") == 0)
+        return true;
+    if (g_regex_match_simple("^[0-9]{1,15}f?$", text, G_REGEX_RAW, 0)) {
+        *frame = g_ascii_strtoll(text, NULL, 10);
+        return true;
+    }
+    if (!g_regex_match_simple("^([0-9]+:){0,2}[0-9]*\\.?[0-9]+s?$", text, G_REGEX_RAW, 0))
+        return gn_fail(
+            err, GN_ERROR_ARGUMENT,
+            GN_OPT("%s") " takes a frame's number or a time such as 12.5s or 1:30, not '%s'",
+            option, text);
+    double seconds = 0;
+    for (char *end = NULL; !end || *end == ':'; text = end + 1)
+        seconds = seconds * 60 + g_ascii_strtod(text, &end);
+    return gn_video_frame_at(video, seconds, frame, err);
+}
+
+// A bare number counts frames. It was likely meant as seconds if the video is that long, or if the
+// range is very short.
+static void note_likely_seconds(gn_context *ctx, const gn_input *input)
+{
+    enum { LOW_RATE = 24, SHORT_RANGE = 60 };
+    const gn_input_record *r = &input->record;
+    const bool has_end = r->end != GN_NO_END;
+    const char *text = has_end ? input->params.end : input->params.start;
+    const int64_t number = has_end ? r->end : r->first;
+    if (number && !text[strspn(text, "0123456789")] &&
+        (number <= r->estimated_frames / LOW_RATE || r->end - r->first < SHORT_RANGE))
+        gn_note(ctx, "%s: " GN_OPT("%s") " %s counts frames; for seconds, write %ss.", input->name,
+                has_end ? "end" : "start", text, text);
+}
+
+static bool read_range(gn_context *ctx, gn_input *input, gn_error *err)
+{
+    gn_input_record *r = &input->record;
+    int64_t count = r->end = GN_NO_END;
+    if (!read_moment(input->video, "start", input->params.start, &r->first, err) ||
+        !read_moment(input->video, "end", input->params.end, &r->end, err) ||
+        (r->first && r->first + 1 >= r->estimated_frames &&
+         !gn_video_frame_at(input->video, INFINITY, &count, err)))
+        return false;
+    note_likely_seconds(ctx, input);
+    return r->first < MIN(r->end, count) ||
+           gn_fail(err, GN_ERROR_ARGUMENT,
+                   "%s: no frame lies between " GN_OPT("start") " and " GN_OPT("end"), r->path);
+}
+
+static bool identify(gn_context *ctx, gn_input *input, gn_error *err)
+{
+    gn_input_record *r = &input->record;
+    if (!gn_fingerprint_files(ctx->project, r->path, r->second_path, &r->fingerprint, err) ||
+        (r->second_path &&
+         !gn_project_fingerprint(ctx->project, r->path, &r->first_fingerprint, err)))
+        return false;
+    if (!input->before.content || r->fingerprint != input->before.fingerprint)
+        return true;
+    const bool ok = gn_hash_large_files(ctx, r->path, r->second_path, &r->content, err);
+    input->altered = r->content != input->before.content;
+    return ok;
+}
+
+static bool record_holds(const gn_input *input)
+{
+    const gn_input_record *before = &input->before;
+    g_autoptr(json_t) options = json_deep_copy(before->options);
+    gn_options_note(options, input->options, &gn_footage_options);
+    return before->fingerprint == input->record.fingerprint && !input->altered &&
+           before->lut == input->settings.lut_hash && json_equal(before->options, options) &&
+           before->height > 0;
+}
+
+bool gn_video_examine(gn_context *ctx, gn_input *input, gn_error *err)
+{
+    gn_input_record *r = &input->record;
+    if (!gn_settings_init(&input->settings, &input->params.footage, err) ||
+        !identify(ctx, input, err))
+        return false;
+    if (record_holds(input)) {
+        gn_debug(ctx, "%s is as on record, and stays closed unless frames are due", input->name);
+        const gn_input_record found = *r;
+        *r = input->before;
+        r->path = found.path;
+        r->second_path = found.second_path;
+        return true;
+    }
+    if (!gn_input_open(ctx, input, err))
+        return false;
+    r->look = gn_input_look(input, &input->footage);
+    r->width = input->footage.width;
+    r->height = input->footage.height;
+    r->estimated_frames = input->video->estimated_frames;
+    r->rate = input->video->rate;
+    return read_range(ctx, input, err);
+}

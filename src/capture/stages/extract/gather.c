@@ -1,0 +1,214 @@
+// Which inputs a run extracts from.
+#include "base/file.h"
+#include "capture/media/footage/pairs.h"
+#include "capture/stages/drops/drops.h"
+#include "capture/stages/extract/examine.h"
+#include "capture/stages/extract/extract.h"
+
+static bool is_forgotten(const gn_context *ctx, const char *name)
+{
+    return g_hash_table_contains(((gn_extraction *)ctx->state)->forgotten, name);
+}
+
+// An input may be named by its name or its path.
+static bool find_forgotten(const gn_project *project, gn_extraction *e, gn_error *err)
+{
+    g_autoptr(GPtrArray) names = gn_input_names(project);
+    g_autoptr(GHashTable) by_word = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; *e->lists.forget && i < names->len; i++) {
+        g_hash_table_insert(by_word, names->pdata[i], names->pdata[i]);
+        g_hash_table_insert(by_word, (char *)gn_input_find(project, names->pdata[i]).path,
+                            names->pdata[i]);
+    }
+    for (const char *const *word = e->lists.forget; *word; word++) {
+        g_autofree char *path = g_canonicalize_filename(*word, NULL);
+        const char *name =
+            g_hash_table_lookup(by_word, g_hash_table_contains(by_word, *word) ? *word : path);
+        if (name) {
+            gn_set_add(e->forgotten, name);
+        } else if (!gn_was_forgotten(project, *word) && !gn_was_forgotten(project, path)) {
+            g_ptr_array_add(names, NULL);
+            g_autofree char *list = g_strjoinv(" ", (char **)names->pdata);
+            return gn_fail(err, GN_ERROR_ARGUMENT,
+                           GN_OPT("forget") " %s: no such input; the project has %s", *word,
+                           *list ? list : "none");
+        }
+    }
+    return true;
+}
+
+// Takes the input. Videos are examined later, side by side.
+static bool add(gn_context *ctx, gn_namer *namer, gn_input *input, gn_error *err)
+{
+    GPtrArray *inputs = ((gn_extraction *)ctx->state)->inputs;
+    input->head_start = !inputs->len;
+    g_ptr_array_add(inputs, input);
+    gn_namer_add(namer, input);
+    gn_debug(ctx, "extract: %s is the %s input %s", input->record.path,
+             input->before.path ? "recorded" : "new", input->name);
+    return gn_proceed(ctx->monitor, err) &&
+           (!input->record.stills || gn_stills_examine(ctx, input, namer, err));
+}
+
+static bool add_files(gn_context *ctx, gn_namer *namer, const gn_pair *files, bool stills,
+                      bool has_namesake, gn_error *err)
+{
+    if (gn_namer_has_added(namer, files->first))
+        return true;
+    const char *name = gn_namer_find(namer, files->first, stills);
+    if (name && gn_was_forgotten(ctx->project, name)) // An interrupted run has replaced it already.
+        g_hash_table_remove(((gn_extraction *)ctx->state)->forgotten, name);
+    if (name && is_forgotten(ctx, name))
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       "%s: named by both " GN_OPT("%s") " and " GN_OPT("forget"), files->first,
+                       stills ? "images" : "video");
+    gn_input *input = gn_input_create(
+        ctx, name ? name : gn_namer_new_name(namer, files->first, stills, has_namesake),
+        gn_text(ctx->project, "%s", files->first), stills, ctx->given, err);
+    if (input && !name) // It may have the name of one that is being forgotten.
+        input->before = (gn_input_record){0};
+    if (input && files->second && input->params.footage.projection != GN_PROJECTION_EQUIRECT)
+        input->record.second_path = gn_text(ctx->project, "%s", files->second);
+    return input && add(ctx, namer, input, err);
+}
+
+static bool check_kind(const char *word, bool stills, gn_error *err)
+{
+    if (!stills && g_file_test(word, G_FILE_TEST_IS_DIR))
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       "%s is a folder; name the videos in it, as in %s/*.mp4, or use " GN_OPT(
+                           "images") " for a folder of stills",
+                       word, word);
+    return !stills || !g_file_test(word, G_FILE_TEST_IS_REGULAR) ||
+           gn_fail(err, GN_ERROR_ARGUMENT,
+                   "%s is a file; " GN_OPT("images") " takes a folder of stills, and " GN_OPT(
+                       "video") " a video",
+                   word);
+}
+
+static bool add_given(gn_context *ctx, gn_namer *namer, const char *const *words, bool stills,
+                      gn_error *err)
+{
+    const gn_projection wish = gn_input_params_from(ctx->options).footage.projection;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    bool any_original = false;
+    for (const char *const *word = words; *word; word++)
+        any_original |= !gn_is_proxy(*word);
+    for (; *words; words++) {
+        g_autofree char *path = g_canonicalize_filename(*words, NULL);
+        const bool is_proxy =
+            !stills && gn_is_proxy(path); // It would join the rig as a blurry twin.
+        if (!check_kind(*words, stills, err))
+            return false;
+        if (is_proxy)
+            gn_note(ctx,
+                    any_original ? "Left out %s: it is the camera's small proxy."
+                                 : "%s is the camera's small proxy; its video is sharper.",
+                    path);
+        if (!is_proxy || !any_original)
+            g_ptr_array_add(paths, stills ? gn_stills_home(path, wish) : g_steal_pointer(&path));
+    }
+    g_ptr_array_add(paths, NULL);
+    g_autoptr(GArray) pairs = gn_pair_up((const char *const *)paths->pdata,
+                                         stills ? GN_PROJECTION_EQUIRECT : wish, gn_video_aspect);
+    g_autofree const char **firsts = g_new0(const char *, pairs->len + 1);
+    for (unsigned i = 0; i < pairs->len; i++)
+        firsts[i] = g_array_index(pairs, gn_pair, i).first;
+    g_autoptr(GHashTable) namesakes = gn_namesakes(namer, firsts, stills);
+    for (unsigned i = 0; i < pairs->len; i++)
+        if (!add_files(ctx, namer, &g_array_index(pairs, gn_pair, i), stills,
+                       g_hash_table_contains(namesakes, firsts[i]), err))
+            return false;
+    return true;
+}
+
+static bool holds_positions(gn_project *project, const char *name)
+{
+    g_autoptr(GPtrArray) paths = gn_record_find(project->record, "input", name);
+    for (unsigned i = 0; i < paths->len; i++) {
+        gn_file_state state;
+        gn_metadata metadata;
+        if (gn_project_inspect(project, paths->pdata[i], &state, NULL) && state.owner == GN_OURS &&
+            gn_metadata_read(gn_project_path(project, paths->pdata[i]), &metadata, NULL) &&
+            metadata.position.known)
+            return true;
+    }
+    return false;
+}
+
+// "no-gps" holds for the whole project, so it reaches stills that the run does not name. A run of
+// another stage, or one that was killed, may have put the option on record already.
+static bool lags_behind_no_gps(gn_context *ctx, const char *name)
+{
+    if (!gn_input_find(ctx->project, name).stills || !gn_has_whole_project(ctx))
+        return false;
+    g_autoptr(gn_options) old =
+        gn_options_merge(NULL, gn_record_get(ctx->project->record, "options", "capture"), NULL);
+    return gn_face_params_from(old).no_gps != ctx->faces->no_gps ||
+           (ctx->faces->no_gps && holds_positions(ctx->project, name));
+}
+
+// If the run names no inputs, it is for all of them, and so are its options.
+static bool add_recorded(gn_context *ctx, gn_namer *namer, const char *name, bool for_all,
+                         bool restored, gn_error *err)
+{
+    if (gn_namer_has_added(namer, name) || is_forgotten(ctx, name) ||
+        !(for_all || restored || lags_behind_no_gps(ctx, name)))
+        return true;
+    const gn_input_record record = gn_input_find(ctx->project, name);
+    g_autoptr(GPtrArray) files = record.stills ? gn_folder_list(record.path, NULL) : NULL;
+    if (g_file_test(record.path, G_FILE_TEST_EXISTS) && !(files && !files->len)) {
+        gn_input *input = gn_input_create(ctx, name, NULL, false, for_all ? ctx->given : NULL, err);
+        return input && add(ctx, namer, input, err);
+    }
+    gn_note(ctx, "%s is gone, so its frames stay as they are.", record.path);
+    if (ctx->faces->no_gps && lags_behind_no_gps(ctx, name))
+        gn_note(ctx,
+                GN_OPT("no-gps") ": without their folder, the frames of %s cannot be made again, "
+                                 "and keep any positions in " GN_FRAMES_FOLDER ".",
+                name);
+    return true;
+}
+
+static bool examine_video(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    gn_context *ctx = context;
+    gn_input *input = ((gn_extraction *)ctx->state)->inputs->pdata[index];
+    const gn_input_record *r = &input->record;
+    return r->stills ||
+           (gn_video_examine(ctx, input, err) &&
+            (!ctx->feeds_faces || gn_require_panorama(r->path, r->width, r->height, err)));
+}
+
+bool gn_gather_inputs(gn_context *ctx, gn_error *err)
+{
+    enum { LIKELY_PIXELS = 7680 * 3840 }; // Each video takes a key frame, which one core decodes.
+    gn_extraction *e = ctx->state;
+    e->inputs = g_ptr_array_new_with_free_func((GDestroyNotify)gn_input_free);
+    e->forgotten = gn_string_set();
+    if (!find_forgotten(ctx->project, e, err))
+        return false;
+    g_autoptr(gn_namer) namer = gn_namer_create(ctx->project, e->forgotten);
+    if (!add_given(ctx, namer, e->lists.videos, false, err) ||
+        !add_given(ctx, namer, e->lists.images, true, err))
+        return false;
+    g_autoptr(GPtrArray) names = gn_input_names(ctx->project);
+    g_autoptr(GHashTable) restored = gn_string_set();
+    gn_restored_inputs(ctx->project, e->lists.restore, restored);
+    const bool for_all = !e->inputs->len;
+    for (unsigned i = 0; i < names->len; i++)
+        if (!add_recorded(ctx, namer, names->pdata[i], for_all,
+                          g_hash_table_contains(restored, names->pdata[i]), err))
+            return false;
+    if (!gn_each_panorama(ctx, NULL, NULL, e->inputs->len, LIKELY_PIXELS, examine_video, ctx, err))
+        return false;
+    for (unsigned i = 0; i < e->inputs->len; i++) {
+        const gn_input *input = e->inputs->pdata[i];
+        gn_findings_tell(ctx, input->name, &input->findings);
+    }
+    return !for_all || names->len || *e->lists.forget ||
+           (ctx->feeds_faces && gn_project_has(ctx->project, GN_FRAMES_FOLDER)) ||
+           gn_fail(err, GN_ERROR_ARGUMENT,
+                   "no input; name videos with " GN_OPT(
+                       "video") " or a folder of stills with " GN_OPT("images"));
+}

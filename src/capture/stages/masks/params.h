@@ -1,0 +1,21 @@
+// The masks' options.
+#pragma once
+
+#include <gnomon/capture.h>
+
+typedef struct gn_mask_params {
+    const char *model, *provider;
+    const char *const *classes, *const *faces; // Empty unless set. Each item may list several.
+    double confidence, overlap, dilation;
+    int size, batch;
+    enum { GN_MASK_SPHERE, GN_MASK_CUBEMAP, GN_MASK_EQUIRECT } projection;
+    int views; // A gn_view_set.
+    double nadir;
+    const char *fixed, *shader;
+    bool blanks, previews;
+} gn_mask_params;
+
+#define GN_DEFAULT_CLASS   "person"
+#define GN_PREVIEWS_FOLDER "mask_previews"
+
+enum { GN_MASK_STRIDE = 32 }; // Of the network's coarsest grid.
