@@ -23,3 +23,4 @@ script_tests += {
 fuzzers += {'scores': {'sources': files('fuzz_scores.c'), 'dependencies': [capture_private]}}
 fuzzers += {'model': {'sources': files('fuzz_model.c'), 'dependencies': [capture_private]}}
 fuzzers += {'solution': {'sources': files('fuzz_solution.c'), 'dependencies': [capture_private]}}
+fuzzers += {'matroska': {'sources': files('fuzz_matroska.c'), 'dependencies': [capture_private]}}

@@ -23,7 +23,8 @@ def tiny(path, encoder, frames):
 
 
 def assert_whole(project, clip, workers=2):
-    assert "Note" not in project.run("extract", "--video", clip, "--workers", workers)
+    said = project.run("extract", "--video", clip, "--workers", workers, "--verbose")
+    assert "Note" not in said and "decoding again" not in said
     lumas = decode_luma(clip, 64, 32)
     np.testing.assert_allclose(project.scores(clip.stem)[:, 2], lumas.mean((1, 2)), atol=1e-5)
 
@@ -83,7 +84,7 @@ def test_a_failure_is_an_error_or_changes_nothing(gnomon, media, tmp_path, name,
     if gnomon.sanitized:
         pytest.skip("libav leaks after a failed allocation")
     clip = tiny(tmp_path / name, encoder, 18)
-    for kind, step in [("a", 97), ("r", 7), ("c", 7)]:
+    for kind, step in [("a", 199), ("r", 7), ("c", 7)]:
         counts = media("fail", clip, kind, 1 if SWEEP else step)
         print(name, kind, counts)
         assert " 0 refused" not in counts

@@ -209,7 +209,7 @@ EXPORT cuImportExternalMemory(CUexternalMemory *memory,
                                             VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
                                             from->handle.fd};
     const VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &import, from->size};
-    return result_of(vulkan->base.info.kind == GN_DEVICE_SOFTWARE &&
+    return result_of(g_str_has_prefix(vulkan->base.info.name, "llvmpipe") &&
                      vulkan->api.AllocateMemory(vulkan->handle, &info, NULL,
                                                 (VkDeviceMemory *)memory) == VK_SUCCESS);
 }

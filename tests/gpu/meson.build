@@ -5,6 +5,7 @@ foreach name : ['cuda', 'nvcuvid']
     soversion: 1,
   )
 endforeach
+shared_module('fake-vulkan', 'fake_vulkan.c', dependencies: [glib, vulkan_headers])
 unit_tests += {'gpu-pixels': {'sources': files('pixels.c'), 'dependencies': [capture_private]}}
 script_tests += {
   'gpu-devices': {'files': files('test_devices.py')},

@@ -7,6 +7,7 @@ import os
 import re
 import struct
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -72,7 +73,7 @@ def test_hardware_gives_the_bytes_of_software(job, card, encoder, deep):
 
 
 @pytest.mark.parametrize("encoder", [FULL_RANGE, OPEN_GOP])
-def test_a_session_lasts_from_stretch_to_stretch(job, card, encoder):
+def test_a_session_lasts_from_segment_to_segment(job, card, encoder):
     clip, env = card(encoder, False)
     options = ("--video", clip, "--decoder", "cuda", "--workers", 1)
     assert "Decoder: cuda (a stand-in)." in job(*options, env=env | {"FAKE_OPENINGS": "1"})[1]
@@ -142,8 +143,7 @@ def test_auto_leaves_a_profile_that_hardware_lacks(job, card):
         ({"FAKE_MAX_WIDTH": "200"}, r"Decoder: software.*stood in for cuda: .*a.mp4: .*refuses"),
         ({"FAKE_SESSIONS": "1"}, r"cuda \(a stand-in\) for"),
         ({"FAKE_PICTURES": "9"}, r"stood in for cuda: .*failed"),
-        # A session that is ready while the video is opened has to download at once, and fails.
-        ({"FAKE_DOWNLOADS": "1"}, r"cuda \(a stand-in\) for|stood in for cuda"),
+        ({"FAKE_DOWNLOADS": "0"}, r"stood in for cuda: CUDA could not download a frame"),
     ],
 )
 def test_auto_goes_on_in_software(job, card, fault, says):
@@ -177,3 +177,47 @@ def test_a_named_decoder_is_never_replaced(job, card, tmp_path):
 def test_a_short_clip_does_not_wait_for_hardware(job, card):
     clip, env = card(OPEN_GOP, False)
     assert "Decoder: software." in job("--video", clip, env=env)[1]
+
+
+@pytest.mark.parametrize(
+    ("submissions", "says"),
+    [
+        (None, r"cuda .*Device: cpu"),  # A software device is never taken.
+        (999, r"cuda .*Device: vulkan:"),
+        (2, r"cuda .*Device: cpu .*The CPU stood in for llvmpipe.*lost"),
+    ],
+)
+def test_auto_takes_a_gpu_for_a_long_video(gnomon, job, card, vulkan, tmp_path, submissions, says):
+    if gnomon.sanitized or gnomon("devices").stdout.count("vulkan:") > 1:
+        pytest.skip("the stand-ins need lavapipe alone, and never close it")
+    short, env = card(OPEN_GOP, False)
+    clip = tmp_path / "a.mkv"
+    ffmpeg("-i", short, "-c copy", clip)
+    two_seconds, a_day = (b"\x44\x89\x88" + struct.pack(">d", ms) for ms in (2000, 864e5))
+    clip.write_bytes(clip.read_bytes().replace(two_seconds, a_day))
+    env = env | {"FAKE_VULKAN": "vulkan", "FAKE_PUNCTUAL": "1"}
+    if submissions:
+        (tmp_path / "libvulkan.so.1").symlink_to(gnomon.build / "tests/gpu/libfake-vulkan.so")
+        env["FAKE_LOADER"] = str(next(Path("/usr/lib").glob("*/libvulkan.so.1")))
+        env["LD_LIBRARY_PATH"] += f":{tmp_path}"
+        env["FAKE_SUBMISSIONS"] = str(submissions)
+    files, output = job("--video", clip, "--workers", 2, "--gui-log-output", env=env)
+    assert re.search(says, output, re.DOTALL) and ("stood in" in output) == ("stood in" in says)
+    assert files == job("--video", short, "--decoder", "software")[0]
+
+
+def test_luma_is_the_same_from_any_decoder_device_and_pass(gnomon, card, vulkan, tmp_path):
+    clip, env = card(OPEN_GOP, True)
+    ways = [("software", "cpu", "0"), ("cuda", "cpu", "1"), ("cuda", "vulkan", "1")]
+    results = []
+    for way in ways[: 2 if gnomon.sanitized else 3]:
+        command = [
+            gnomon.build / "tests/capture/test-capture-media",
+            "frames",
+            clip,
+            *way,
+            tmp_path,
+        ]
+        subprocess.run(command, check=True, env=os.environ | env | {"FAKE_VULKAN": "vulkan"})
+        results.append({p.name: (p.read_bytes(), p.unlink()) for p in tmp_path.glob("*.png")})
+    assert len(results[0]) == 20 and all(r == results[0] for r in results)

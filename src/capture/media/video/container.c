@@ -122,12 +122,13 @@ static bool explain_refusal(gn_container *c, int code, gn_error *err)
                : gn_fail_libav(err, code, c->path, "cannot open the video");
 }
 
+// libav hides some failed allocations, but errno, which is cleared before the call, shows them.
 static bool check_machine(const gn_container *c, int code, gn_error *err)
 {
     if (c->failure.status && err)
         *err = c->failure;
-    return !c->failure.status &&
-           (code != AVERROR(ENOMEM) || gn_fail_libav(err, code, c->path, "cannot read"));
+    return !c->failure.status && ((code != AVERROR(ENOMEM) && errno != ENOMEM) ||
+                                  gn_fail_libav(err, AVERROR(ENOMEM), c->path, "cannot read"));
 }
 
 gn_container *gn_container_open(const char *path, gn_error *err)
@@ -138,8 +139,7 @@ gn_container *gn_container_open(const char *path, gn_error *err)
         return NULL;
     errno = 0;
     const int code = read_header(c);
-    const bool ok = check_machine(c, errno == ENOMEM ? AVERROR(ENOMEM) : code, err) &&
-                    (code >= 0 || explain_refusal(c, code, err));
+    const bool ok = check_machine(c, code, err) && (code >= 0 || explain_refusal(c, code, err));
     return ok ? g_steal_pointer(&c) : NULL;
 }
 
@@ -160,7 +160,6 @@ bool gn_container_read(gn_container *container, AVPacket *packet, int *code, gn_
 {
     errno = 0;
     *code = packet ? av_read_frame(container->format, packet) : AVERROR(ENOMEM);
-    container->starved |= errno == ENOMEM;
     return check_machine(container, *code, err);
 }
 

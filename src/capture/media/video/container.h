@@ -12,7 +12,6 @@ typedef struct gn_container {
     AVFormatContext *format; // Its video streams' dimensions are known.
     const char *path;        // Borrowed.
     int64_t size;            // When it was opened.
-    bool starved;            // An allocation failed inside libav, which may have hidden that.
 
     int file;
     int64_t at;

@@ -174,28 +174,22 @@ gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_decoder *used, g
     return decoder;
 }
 
-static void diagnose_hardware(gn_decoder *decoder, int code)
-{
-    const bool refused = gn_session_has_refused(decoder->session);
-    if (refused || code == AVERROR_EXTERNAL) {
-        gn_error_set(&decoder->failure, GN_ERROR_DEVICE, "the hardware decoder %s",
-                     refused ? "refuses this size or profile, or another session" : "failed");
-        fail_session(decoder);
-    } else if (code < 0) {
-        decoder->trouble = GN_IN_DOUBT;
-    }
-}
-
 // Follows each call of libav's decoder, before which errno is cleared. A numbered packet that fails
 // shows as a missing frame, which is exact even where threads delay the error. When counting, the
 // last packet sent has to take the blame.
 static bool survive(gn_decoder *decoder, int code, gn_error *err)
 {
-    const bool starved = errno == ENOMEM || decoder->starved;
-    if (decoder->session)
-        diagnose_hardware(decoder, code);
-    else if (code == AVERROR(ENOMEM) || (starved && !decoder->params.tentative))
+    const bool starved = !decoder->session && (errno == ENOMEM || decoder->starved);
+    const bool refused = decoder->session && gn_session_has_refused(decoder->session);
+    if (refused || (decoder->session && code == AVERROR_EXTERNAL)) {
+        gn_error_set(&decoder->failure, GN_ERROR_DEVICE, "the hardware decoder %s",
+                     refused ? "refuses this size or profile, or another session" : "failed");
+        fail_session(decoder);
+    } else if (decoder->params.tentative && (code < 0 || starved)) {
+        decoder->trouble = GN_IN_DOUBT;
+    } else if (code == AVERROR(ENOMEM) || starved) {
         return gn_fail_libav(err, AVERROR(ENOMEM), decoder->params.path, "cannot decode");
+    }
     const int sent = (int)decoder->slots->len;
     const int in_flight = decoder->marks ? decoder->params.threads : 1;
     if (code < 0 && decoder->params.counting)
@@ -231,6 +225,7 @@ static bool nudge(gn_decoder *decoder, gn_error *err)
         return false;
     packet->data->pts = -1;
     packet->data->dts = AV_NOPTS_VALUE;
+    errno = 0;
     const int code = avcodec_send_packet(decoder->codec, packet->data);
     gn_packet_free(packet);
     return survive(decoder, code, err);
@@ -307,7 +302,7 @@ bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err)
         ok = survive(decoder, empty ? 0 : code, err) &&
              (errors < MAX_ERRORS_IN_A_ROW ||
               gn_fail_libav(err, code, decoder->params.path, "cannot decode"));
-        if (ok && code >= 0 && account_for(decoder, decoded)) {
+        if (ok && code >= 0 && !decoder->trouble && account_for(decoder, decoded)) {
             inherit_tags(decoded->frame, decoder->params.codec);
             return true;
         }

@@ -55,10 +55,17 @@ static bool walk_to(gn_matroska *walk, gn_container *container, int64_t position
         if (e.id == SEGMENT)
             walk->end = e.size < 0 ? 0 : e.data + e.size;
         walk->at = enters ? e.data : e.data + e.size;
-        if (e.track && e.data == position)
-            return (walk->track = e.track);
-        if (e.track && e.track == walk->track && e.size > EMPTY_BLOCK_BYTES)
+        const uint64_t bit = e.track < 64 ? 1ULL << e.track : 0;
+        if (e.track && e.data == position) {
+            const bool missed = !walk->track && walk->early & bit;
+            walk->track = e.track;
+            return !missed;
+        }
+        if (e.track && e.track == walk->track && e.size > EMPTY_BLOCK_BYTES) {
+            walk->at = e.data; // Short of the end, even if this block is the last.
             return false;
+        }
+        walk->early |= e.track && e.size > EMPTY_BLOCK_BYTES ? bit : 0;
     }
     return false;
 }
@@ -75,8 +82,10 @@ bool gn_matroska_advance(gn_matroska *walk, gn_container *container, int64_t pos
     // The chain is taken up again at this block's header.
     for (int length = 2; length <= 1 + MAX_NUMBER_BYTES && length <= position; length++) {
         const element e = read_element(container, position - length);
-        if (e.track && e.data == position && e.size >= 0)
+        if (e.track && e.data == position && e.size >= 0) {
             walk->at = e.data + e.size;
+            walk->track = e.track;
+        }
     }
     return false;
 }

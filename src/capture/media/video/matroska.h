@@ -6,9 +6,10 @@
 
 // Starts zeroed.
 typedef struct gn_matroska {
-    int64_t at;    // The next element.
-    int64_t end;   // Of the segment, if it says so.
-    int64_t track; // The number in the video's blocks, once one has been seen.
+    int64_t at;     // The next element.
+    int64_t end;    // Of the segment, if it says so.
+    int64_t track;  // The number in the video's blocks, once one has been seen.
+    uint64_t early; // Until then: a bit for the track of each block that was passed over.
 } gn_matroska;
 
 // Moves past the block whose data starts at `position`, or to the end if that is the file's size.

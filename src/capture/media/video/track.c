@@ -21,6 +21,7 @@ struct gn_track {
     AVCodecParameters *codec;
     AVCodecParserContext *parser; // For H.264 and HEVC.
     AVCodecContext *parser_codec;
+    bool is_matroska;
     gn_matroska matroska;
     gn_error failure;
 
@@ -101,6 +102,7 @@ gn_track *gn_track_open(const gn_video *video, int index, gn_error *err)
     if (!track->container)
         return NULL;
     const AVFormatContext *format = track->container->format;
+    track->is_matroska = g_str_has_prefix(format->iformat->name, "matroska");
     for (int i = 0; i < (int)format->nb_streams; i++) {
         if (i == video->streams[index])
             track->stream = format->streams[i];
@@ -307,11 +309,6 @@ static void add_packet(gn_track *track, AVPacket *data, bool follows_hole)
     await_number(track, packet);
 }
 
-static bool is_in(const gn_track *track, const char *format)
-{
-    return g_str_has_prefix(track->container->format->iformat->name, format);
-}
-
 static bool is_cut_short(const gn_track *track)
 {
     const int entries = avformat_index_get_entries_count(track->stream);
@@ -319,8 +316,7 @@ static bool is_cut_short(const gn_track *track)
     return MAX(track->matroska.end, last ? last->pos + last->size : 0) > track->container->size;
 }
 
-// A demuxer that passes over something may only have lacked memory. Damage shows again when the
-// file is read a second time.
+// Damage shows again when the file is read a second time, and a passing failure does not.
 static void complain(gn_track *track, const char *complaint)
 {
     if (*track->complaint)
@@ -348,7 +344,7 @@ static void reach_end(gn_track *track, int code)
     track->ended = true;
     number_earliest(track, 0);
     const bool whole =
-        !is_in(track, "matroska") ||
+        !track->is_matroska ||
         gn_matroska_advance(&track->matroska, track->container, track->container->size);
     if (is_cut_short(track))
         complain(track, "the file ends early");
@@ -365,8 +361,8 @@ static void read_packet(gn_track *track)
     // If a joint changes the video's number, the last packet before it comes at the file's end.
     if (ok && code >= 0 && data->stream_index == track->stream->index && data->size &&
         (data->pos < 0 || data->pos >= track->joint_position)) {
-        const bool follows_hole = is_in(track, "matroska") &&
-                                  !gn_matroska_advance(&track->matroska, container, data->pos);
+        const bool follows_hole =
+            track->is_matroska && !gn_matroska_advance(&track->matroska, container, data->pos);
         track->packets++;
         add_packet(track, g_steal_pointer(&data), follows_hole);
         if (follows_hole)
@@ -377,10 +373,6 @@ static void read_packet(gn_track *track)
     av_packet_free(&data);
     if (container->failure.status)
         track->failure = container->failure;
-    // Only in these two containers would a frame that was dropped for lack of memory be missed.
-    else if (container->starved &&
-             (*track->complaint || !(is_in(track, "mov") || is_in(track, "matroska"))))
-        gn_fail_libav(&track->failure, AVERROR(ENOMEM), container->path, "cannot read");
 }
 
 // Whether the packets that follow can change nothing about this one.
