@@ -55,7 +55,7 @@ void gn_position_degrees(const gn_position *position, double place[3])
 {
     for (int axis = 0; axis < 3; axis++) {
         const uint32_t *n = position->numbers[axis];
-        const int reference = g_ascii_toupper((char)position->references[axis]);
+        const char reference = g_ascii_toupper((char)position->references[axis]);
         place[axis] = 0;
         for (int i = 4; i >= 0; i -= 2)
             place[axis] = place[axis] / 60 + (n[i + 1] ? (double)n[i] / n[i + 1] : 0);

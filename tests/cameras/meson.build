@@ -1,6 +1,7 @@
 script_tests += {
   'cameras-stitch': {'files': files('test_stitch.py')},
   'cameras-sphere': {'files': files('test_sphere.py', 'test_strays.py')},
+  'cameras-tracks': {'files': files('test_tracks.py')},
   'cameras-threads': {'files': files('test_threads.py'), 'threads': true},
   'cameras-metadata': {'files': files('test_colour.py', 'test_position.py', 'test_recognition.py')},
 }

@@ -98,6 +98,10 @@ def test_partial_positions(project):
     level = {tag: PLACE[tag] for tag in (1, 2, 3, 4)}
     photograph(project / "01_frames/level.jpg", place=level)
     photograph(project / "01_frames/unfixed.jpg", place=PLACE | {2: (IFDRational(0, 0),) * 3})
+    photograph(project / "01_frames/zero.tif", place=PLACE | {2: (0, 0, 0), 4: (0, 0, 0)})
+    photograph(project / "01_frames/void.jpg", place=PLACE | {9: "V"})
     project.run("cubemap")
+    assert place_of(project / "03_cubemap/images/zero_F.tif")[0] == {}
+    assert place_of(project / "03_cubemap/images/void_F.jpg")[0] == {}
     assert place_of(project / "03_cubemap/images/level_F.jpg")[0] == level
     assert place_of(project / "03_cubemap/images/unfixed_F.jpg")[0] == {}
