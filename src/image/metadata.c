@@ -112,6 +112,7 @@ static void read_exif(gn_metadata *m, gn_mapped block)
     if (gn_starts_with(block, GN_EXIF_PREFIX, PREFIX))
         block = gn_skip(block, PREFIX);
     ExifData *exif = block.size ? exif_data_new() : NULL;
+    m->has_tags |= block.size > 0;
     if (!exif)
         return;
     const size_t size = MIN(block.size, UINT16_MAX);
@@ -128,6 +129,13 @@ static void read_exif(gn_metadata *m, gn_mapped block)
     p.has_altitude = read_exif_axis(&p, exif, 2);
     accept_position(m, p, exif_letter(exif->ifd[EXIF_IFD_GPS], EXIF_TAG_GPS_STATUS));
     exif_data_unref(exif);
+}
+
+static void read_xmp(gn_metadata *m, gn_mapped xmp)
+{
+    m->has_tags |= xmp.size > 0;
+    if (xmp.size)
+        gn_sphere_tags_parse(xmp, &m->sphere);
 }
 
 // Whether the first tone curve of an ICC profile is a straight line.
@@ -171,7 +179,7 @@ static void read_jpeg(gn_metadata *m, gn_mapped file)
         else if (gn_starts_with(body, GN_EXIF_PREFIX, sizeof GN_EXIF_PREFIX))
             read_exif(m, body);
         else if (gn_starts_with(body, xmp, strlen(xmp)))
-            gn_sphere_tags_parse(body, &m->sphere);
+            read_xmp(m, body);
     }
 }
 
@@ -203,13 +211,14 @@ static void read_png(gn_metadata *m, gn_mapped file)
     g_autofree uint8_t *text = NULL, *profile = NULL;
     bool linear = false;
     for (gn_png_chunk c = {0}; gn_png_next_chunk(file, &c) && !gn_png_chunk_is(&c, "IEND");) {
+        m->has_tags |= memcmp(c.name + 2, "Xt", 2) == 0; // tEXt, zTXt or iTXt.
         if (gn_png_chunk_is(&c, "eXIf")) {
             read_exif(m, c.body);
         } else if (gn_png_chunk_is(&c, "iTXt") && gn_starts_with(c.body, xmp, sizeof xmp) &&
                    !text) {
             const gn_mapped xml = after_text(after_text(gn_skip(c.body, sizeof xmp + 2)));
             const bool packed = gn_uint_at(c.body, sizeof xmp, 1, true);
-            gn_sphere_tags_parse(packed ? inflate_chunk(xml, &text) : xml, &m->sphere);
+            read_xmp(m, packed ? inflate_chunk(xml, &text) : xml);
         } else if (gn_png_chunk_is(&c, "pHYs")) {
             m->pixel_aspect = pixel_aspect_of(c.body, 4);
         } else if (gn_png_chunk_is(&c, "gAMA") && !profile) {
@@ -237,7 +246,7 @@ static void read_webp(gn_metadata *m, gn_mapped file)
 {
     WebPDemuxer *container = WebPDemux(&(WebPData){file.data, file.size});
     read_exif(m, webp_chunk(container, "EXIF"));
-    gn_sphere_tags_parse(webp_chunk(container, "XMP "), &m->sphere);
+    read_xmp(m, webp_chunk(container, "XMP "));
     WebPDemuxDelete(container);
 }
 
@@ -276,14 +285,16 @@ static void read_tiff_position(gn_metadata *m, TIFF *tif)
 // Floats are linear light, unless a profile says otherwise.
 static void read_tiff(gn_metadata *m, TIFF *tif)
 {
-    uint16_t kind = 0;
-    uint64_t gps;
+    uint16_t kind = 0, orientation;
+    uint64_t gps = 0;
     const gn_mapped profile = tiff_block(tif, TIFFTAG_ICCPROFILE);
     TIFFGetField(tif, TIFFTAG_SAMPLEFORMAT, &kind);
     if (profile.size ? is_linear_profile(profile) : kind == SAMPLEFORMAT_IEEEFP)
         m->transfer = GN_H273_LINEAR;
-    gn_sphere_tags_parse(tiff_block(tif, TIFFTAG_XMLPACKET), &m->sphere);
-    if (TIFFGetField(tif, TIFFTAG_GPSIFD, &gps) && TIFFReadGPSDirectory(tif, gps))
+    read_xmp(m, tiff_block(tif, TIFFTAG_XMLPACKET));
+    m->orientation = TIFFGetField(tif, TIFFTAG_ORIENTATION, &orientation) ? orientation : 0;
+    m->has_tags |= TIFFGetField(tif, TIFFTAG_GPSIFD, &gps);
+    if (gps && TIFFReadGPSDirectory(tif, gps))
         read_tiff_position(m, tif);
 }
 

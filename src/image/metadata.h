@@ -31,7 +31,8 @@ enum { GN_H273_LINEAR = 8 };
 
 typedef struct gn_metadata {
     gn_image_format format; // By the file's content.
-    int orientation;        // EXIF's. A TIFF's is left to its reader.
+    int orientation;        // EXIF's, or 0.
+    bool has_tags;          // EXIF, XMP or text, any of which may hold a position.
     gn_position position;
     gn_sphere_tags sphere;   // Without the compass heading.
     double pixel_aspect;     // A stored pixel's width over its height, or 0.
@@ -64,6 +65,10 @@ GN_SHARED bool gn_position_embed(const gn_position *position, int width, int hei
 
 // A JPEG file with only what decides its pixels and colours: no tags, comments or trailer.
 GN_SHARED bool gn_jpeg_strip(gn_mapped file, gn_bytes *stripped, gn_error *err);
+
+// The same for a file of any format, upright and without loss. Leaves `stripped` empty if the file
+// is no JPEG and has no tags.
+GN_SHARED bool gn_image_strip(const char *path, gn_bytes *stripped, gn_error *err);
 
 // Like gn_image_read() into 8 bits, but linear light is given sRGB's curve.
 GN_SHARED bool gn_image_read_srgb(const char *path, int channels, gn_image *image, gn_error *err);

@@ -231,3 +231,22 @@ bool gn_jpeg_strip(gn_mapped file, gn_bytes *stripped, gn_error *err)
     *stripped = (gn_bytes){data, written(&w)};
     return true;
 }
+
+bool gn_image_strip(const char *path, gn_bytes *stripped, gn_error *err)
+{
+    gn_metadata m;
+    g_auto(gn_mapped) file = {0};
+    *stripped = (gn_bytes){0};
+    if (!gn_metadata_read(path, &m, err))
+        return false;
+    if (m.orientation <= 1 && m.format == GN_FORMAT_JPEG)
+        return gn_file_map(path, &file, err) && gn_jpeg_strip(file, stripped, err);
+    if (m.orientation <= 1 && !m.has_tags)
+        return true;
+    const gn_image_write_params params = {.format = gn_image_format_of(path), .quality = 100};
+    gn_image image;
+    const bool ok =
+        gn_image_read(path, NULL, &image, err) && gn_image_encode(&image, &params, stripped, err);
+    gn_image_free(&image);
+    return ok;
+}

@@ -76,9 +76,10 @@ def test_no_gps_reaches_earlier_inputs(project, tmp_path, on_record):
     b.unlink()
     if on_record:
         project.run("cubemap", "--no-gps")
-    said = project.run("all", "--images", c.parent, "--no-gps")
-    assert not place_of(project / "01_frames/a.jpg")[0]
-    assert "frames of b cannot be made again" in said and "frames of a" not in said
+    project.run("all", "--images", c.parent, "--no-gps")
+    assert project.names() == ["a.jpg", "b.jpg", "c.jpg"]
+    assert not any(b"Exif" in content for content in project.contents().values())
+    assert on_record or "up to date" in project.run("all")
 
 
 @pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])

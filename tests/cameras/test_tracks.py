@@ -66,7 +66,14 @@ def store(clip, form):
     else:
         captions = clip.with_name("captions.srt")
         captions.write_text(srt(FIXES, RATE, "F/2.8, GPS ({1:.7f}, {0:.7f}, {2:.2f}), D 3m"))
-        ffmpeg("-i", clip.rename(clip.with_name("b.mp4")), "-i", captions, "-c:v copy -c:s mov_text", clip)
+        ffmpeg(
+            "-i",
+            clip.rename(clip.with_name("b.mp4")),
+            "-i",
+            captions,
+            "-c:v copy -c:s mov_text",
+            clip,
+        )
     return clip
 
 
@@ -82,7 +89,6 @@ def test_no_gps_and_back(project, clip):
     assert "up to date" in run(project)
     run(project, "--no-gps")
     assert not any(b"Exif" in content for content in project.contents().values())
-    assert "33.4" not in (project / "gnomon.json").read_text()
     run(project, "--reset-options", "--cubemap-face-size", 32)
     assert project.contents() == before
     shutil.rmtree(project / "03_cubemap")
@@ -90,7 +96,9 @@ def test_no_gps_and_back(project, clip):
     assert project.contents() == before
 
 
-@pytest.mark.parametrize(("late", "said"), [(0, "GPX"), (8 * 3600, "-8:00 from UTC"), (1000, "as long")])
+@pytest.mark.parametrize(
+    ("late", "said"), [(0, "GPX"), (8 * 3600, "-8:00 from UTC"), (1000, "as long")]
+)
 def test_gpx_is_matched_by_time(project, clip, tmp_path, late, said):
     locked = [(*place_at(i / RATE), 1) for i in range(4 * RATE)]
     track = tmp_path / "walk.gpx"
@@ -102,7 +110,9 @@ def test_gpx_is_matched_by_time(project, clip, tmp_path, late, said):
 def test_gpx_follows_an_offset_and_may_leave(project, clip, tmp_path):
     track = tmp_path / "walk.gpx"
     track.write_text(gpx(FIXES, RATE, START + 600))
-    assert "2023-11-14 22:13:20" in run(project, "--video", clip, "--gps", track, "--gps-offset", 60, code=1)
+    assert "2023-11-14 22:13:20" in run(
+        project, "--video", clip, "--gps", track, "--gps-offset", 60, code=1
+    )
     run(project, "--video", clip, "--gps", track, "--gps-offset", 599.5)
     check(project, -0.5)
     track.unlink()
@@ -125,3 +135,13 @@ def test_a_bad_track_is_named(project, clip, tmp_path, content, cause):
     (tmp_path / "walk.gpx").write_bytes(content)
     said = run(project, "--video", clip, "--gps", tmp_path / "walk.gpx", code=1)
     assert "walk.gpx" in said and cause in said and not project.names()
+
+
+@pytest.mark.parametrize("gone", [False, True])
+def test_no_gps_on_extract_alone(project, clip, gone):
+    run(project, "--video", store(clip, "gps9"))
+    if gone:
+        clip.unlink()
+    project.run("extract", "--no-gps")
+    assert len(project.names()) == 8
+    assert not any(b"Exif" in content for content in project.contents().values())

@@ -20,6 +20,8 @@ static const gn_field fields[] = {
     FIELD(end),
     FIELD(estimated_frames),
     FIELD(rate),
+    FIELD(reads_track),
+    FIELD(track),
     FIELD(stems),
     FIELD(contents),
     FIELD(first_contents),

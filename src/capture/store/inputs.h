@@ -19,7 +19,9 @@ typedef struct gn_input_record {
     int width, height;  // Of its frames.
     int64_t first, end; // The range to extract from.
     int64_t estimated_frames;
-    double rate; // Frames a second, or NaN.
+    bool reads_track; // False while it has the frames of format 1, which had no positions.
+    gn_hash track;    // Of the waypoints that give its frames their positions, or 0.
+    double rate;      // Frames a second, or NaN.
 
     // A folder's, by the escaped names of its files.
     const json_t *stems;    // Their frames' stems.

@@ -74,6 +74,11 @@ const gn_option_group gn_footage_options = {
          INPUT(start)},
         {"end", GN_OPTION_TEXT, "WHEN", NULL, "Stop before this frame or time", .flags = KEPT,
          INPUT(end)},
+        {"gps", GN_OPTION_FILE, "FILE", NULL,
+         "A GPX track for a video, matched by time, or DJI's SRT; or '' for the video's own",
+         .flags = KEPT, INPUT(gps)},
+        {"gps-offset", GN_OPTION_REAL, "SECONDS", NULL,
+         "Add this to the video's clock to get that track's", -1e10, 1e10, KEPT, INPUT(gps_offset)},
         {0},
     },
 };
@@ -143,8 +148,8 @@ const gn_option_group gn_cubemap_options = {
 const gn_option_group gn_position_options = {
     "Position",
     (const gn_option[]){
-        {"no-gps", GN_OPTION_FLAG, .help = "Leave the stills' positions out of frames and faces",
-         .flags = KEPT, FACES(no_gps)},
+        {"no-gps", GN_OPTION_FLAG, .help = "Leave positions out of frames and faces", .flags = KEPT,
+         FACES(no_gps)},
         {0},
     },
 };

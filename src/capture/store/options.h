@@ -25,6 +25,8 @@ typedef struct gn_input_lists {
 typedef struct gn_input_params {
     gn_footage_params footage;
     const char *start, *end;
+    const char *gps; // Empty asks for the video's own track, which NULL takes for granted.
+    double gps_offset;
     gn_selection selection;
     bool has_target_count, has_format, regenerate;
     enum { GN_AS_JPG, GN_AS_PNG } format;

@@ -9,9 +9,9 @@ gn_hash gn_view_recipe(gn_hash look, int64_t number)
     return gn_hash_of(HASH " %" PRId64, look, number);
 }
 
-gn_hash gn_frame_recipe(gn_hash look, int64_t number, const gn_input_params *params)
+gn_hash gn_frame_recipe(gn_hash look, gn_hash track, int64_t number, const gn_input_params *params)
 {
-    return gn_hash_of(HASH " %" PRId64 " %d", look, number,
+    return gn_hash_of(HASH " %" PRId64 " %d", track ? gn_hash_pair(look, track) : look, number,
                       params->format == GN_AS_JPG ? params->quality : 0);
 }
 
@@ -19,6 +19,8 @@ gn_hash gn_treatment_recipe(const gn_options *options, gn_hash lut, bool no_gps,
 {
     g_autoptr(json_t) facts = json_object();
     gn_options_note(facts, options, &gn_footage_options);
+    json_object_del(facts, "gps"); // These two are for videos.
+    json_object_del(facts, "gps-offset");
     if (no_gps)
         json_object_set_new(facts, "no-gps", json_true());
     if (lut)

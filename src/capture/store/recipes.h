@@ -8,7 +8,7 @@
 
 // What one frame shows, and its file.
 gn_hash gn_view_recipe(gn_hash look, int64_t number);
-gn_hash gn_frame_recipe(gn_hash look, int64_t number, const gn_input_params *params);
+gn_hash gn_frame_recipe(gn_hash look, gn_hash track, int64_t number, const gn_input_params *params);
 
 // What is done to each of a folder's stills, and the file of one. A `quality` of 0 and no
 // `extension` give its view.

@@ -133,6 +133,6 @@ GArray *gn_pair_up(const char *const *paths, gn_projection asked, gn_aspect_prob
 
 bool gn_is_proxy(const char *path)
 {
-    return g_regex_match_simple("/(PRO_)?LRV_[^/]*$|\\.(lrv|lrf|thm)$", path,
+    return g_regex_match_simple("(^|/)(PRO_)?LRV_[^/]*$|\\.(lrv|lrf|thm)$", path,
                                 G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }

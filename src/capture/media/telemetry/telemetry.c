@@ -24,8 +24,8 @@ static int by_value(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static bool read_own_track(gn_telemetry *t, gn_fixes *fixes, const char *video,
-                           const gn_data_index *index, gn_error *err)
+static void read_own_track(gn_telemetry *t, gn_fixes *fixes, gn_mapped file,
+                           const gn_data_index *index)
 {
     static const struct {
         const char *tag, *source;
@@ -37,9 +37,6 @@ static bool read_own_track(gn_telemetry *t, gn_fixes *fixes, const char *video,
         {"tx3g", "its captions", gn_parse_caption, 16},
         {"text", "its captions", gn_parse_caption, 16},
     };
-    g_auto(gn_mapped) file = {0};
-    if (!gn_file_map(video, &file, err))
-        return false;
     t->source = "Insta360's trailer";
     gn_parse_insta360(fixes, gn_insta360_record(file, GN_INSTA360_GPS), index->duration);
     for (size_t k = 0; k < G_N_ELEMENTS(formats) && !fixes->waypoints->len; k++) {
@@ -50,7 +47,6 @@ static bool read_own_track(gn_telemetry *t, gn_fixes *fixes, const char *video,
                 formats[k].parse(fixes, gn_slice(file, p->offset, p->size), p->time, p->duration);
         }
     }
-    return true;
 }
 
 static bool read_sidecar(gn_telemetry *t, gn_fixes *fixes, const char *video, gn_error *err)
@@ -112,7 +108,7 @@ static bool match_clocks(gn_telemetry *t, const gn_telemetry_params *params, dou
         return true;
     }
     g_autofree char *from = time_text(first), *to = time_text(last);
-    g_autofree char *video = isnan(clock) ? NULL : time_text(clock + offset);
+    g_autofree char *video = isnan(clock) ? NULL : time_text(clock);
     return gn_fail(
         err, GN_ERROR_ARGUMENT,
         "%s runs from %s to %s UTC, but %s %s%s; set " GN_OPT("gps-offset") " to the seconds %s",
@@ -165,12 +161,18 @@ bool gn_telemetry_read(gn_telemetry *telemetry, const gn_telemetry_params *param
     *t = (gn_telemetry){.waypoints = g_array_new(false, false, sizeof(gn_waypoint))};
     gn_fixes fixes = {.waypoints = t->waypoints};
     g_auto(gn_data_index) index = {0};
-    if (!gn_data_index_read(&index, params->video, err) ||
-        !read_own_track(t, &fixes, params->video, &index, err))
+    g_auto(gn_mapped) file = {0};
+    const bool given = params->track && *params->track;
+    if (!gn_file_map(params->video, &file, err))
         return false;
+    const bool is_mp4 = gn_starts_with(gn_skip(file, 4), "ftyp", 4); // No other has these tracks.
+    if ((given || is_mp4) && !gn_data_index_read(&index, params->video, err))
+        return false;
+    if (is_mp4)
+        read_own_track(t, &fixes, file, &index);
     const double clock = fixes.clock ? fixes.clock : gn_unix_time(index.created);
-    if (!(params->track && *params->track ? read_given_track(t, params, clock, index.duration, err)
-                                          : read_sidecar(t, &fixes, params->video, err)))
+    if (!(given ? read_given_track(t, params, clock, index.duration, err)
+                : read_sidecar(t, &fixes, params->video, err)))
         return false;
     g_array_sort(t->waypoints, by_value);
     t->source = t->waypoints->len ? t->source : NULL;

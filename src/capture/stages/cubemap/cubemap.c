@@ -70,12 +70,13 @@ static bool cut_from_video(gn_context *ctx, const char *name, const GPtrArray *f
     g_autoptr(gn_input) input = gn_input_create(ctx, name, NULL, false, NULL, err);
     if (!input || !input->record.path || input->record.stills)
         return input;
-    const bool same = gn_video_examine(ctx, input, NULL) && !input->altered;
+    const bool same = gn_video_examine(ctx, input, NULL) && !input->altered &&
+                      (input->telemetry.source || !input->record.track);
     g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(int64_t));
     for (unsigned i = 0; same && i < frames->len; i++) {
         const gn_frame_record *frame = frames->pdata[i];
-        if (frame->identity ==
-            gn_frame_recipe(input->record.look, frame->source.number, &input->params))
+        if (frame->identity == gn_frame_recipe(input->record.look, input->record.track,
+                                               frame->source.number, &input->params))
             g_array_append_val(numbers, frame->source.number);
     }
     if (!numbers->len) {

@@ -101,30 +101,6 @@ bool gn_add_panoramas(gn_dataset *d, gn_error *err)
     return gn_each(d->ctx, NULL, NULL, d->views->len, prepare_panorama, d, err);
 }
 
-static bool encode_again(const char *path, gn_bytes *clean, gn_error *err)
-{
-    const gn_image_format format = gn_image_format_of(path);
-    g_auto(gn_image) image = {0};
-    return gn_image_read(path, NULL, &image, err) &&
-           gn_image_encode(&image, &(gn_image_write_params){format, 100}, clean, err);
-}
-
-// Leaves `clean` empty if the file may be copied as it is.
-static bool remove_position(const char *path, gn_bytes *clean, gn_error *err)
-{
-    static const char xmp_tag[] = "GPSLatitude";
-    g_auto(gn_mapped) file = {0};
-    gn_metadata metadata;
-    if (!gn_metadata_read(path, &metadata, err) || !gn_file_map(path, &file, err))
-        return false;
-    const bool is_upright = metadata.orientation <= 1;
-    if (metadata.format == GN_FORMAT_JPEG && is_upright)
-        return gn_jpeg_strip(file, clean, err);
-    const bool is_plain = is_upright && !metadata.position.known &&
-                          !memmem(file.data, file.size, xmp_tag, strlen(xmp_tag));
-    return is_plain || encode_again(path, clean, err);
-}
-
 static bool copy(const gn_dataset *d, const gn_view *view, const char *source, const char *name,
                  gn_error *err)
 {
@@ -138,7 +114,7 @@ static bool copy(const gn_dataset *d, const gn_view *view, const char *source, c
     const gn_output output = {path, gn_hash_of("copy " GN_HASH_FORMAT, content),
                               frame_of(d, view)->stem};
     bool due;
-    if (!is_due(project, &output, &due, err) || (due && !remove_position(full, &clean, err)))
+    if (!is_due(project, &output, &due, err) || (due && !gn_image_strip(full, &clean, err)))
         return false;
     if (!due)
         return true;

@@ -4,6 +4,7 @@
 
 #include "capture/stages/extract/content.h"
 #include "capture/stages/extract/opening.h"
+#include "capture/stages/extract/positions.h"
 
 // Reads a frame's number, or a time: "12.5", "12s", "1:30" or "1:02:03.5".
 static bool read_moment(const gn_video *video, const char *option, const char *text, int64_t *frame,
@@ -92,7 +93,7 @@ bool gn_video_examine(gn_context *ctx, gn_input *input, gn_error *err)
         *r = input->before;
         r->path = found.path;
         r->second_path = found.second_path;
-        return true;
+        return gn_input_read_track(ctx, input, err);
     }
     if (!gn_input_open(ctx, input, err))
         return false;
@@ -101,5 +102,5 @@ bool gn_video_examine(gn_context *ctx, gn_input *input, gn_error *err)
     r->height = input->footage.height;
     r->estimated_frames = input->video->estimated_frames;
     r->rate = input->video->rate;
-    return read_range(ctx, input, err);
+    return read_range(ctx, input, err) && gn_input_read_track(ctx, input, err);
 }

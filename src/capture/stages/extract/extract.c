@@ -1,6 +1,7 @@
 #include "capture/stages/extract/extract.h"
 
 #include "capture/run/stages.h"
+#include "capture/stages/extract/positions.h"
 
 static bool prepare(gn_context *ctx, gn_error *err)
 {
@@ -57,7 +58,7 @@ static bool finish(gn_context *ctx, gn_error *err)
     ctx->outcome->emptied = frames;
     for (unsigned i = 0; frames && i < frames->len; i++)
         ctx->outcome->emptied &= !gn_frame_at(frames, i)->path;
-    return true;
+    return !ctx->faces->no_gps || gn_remove_positions(ctx, err);
 }
 
 static void clear(void *state)

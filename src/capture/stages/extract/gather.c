@@ -4,6 +4,7 @@
 #include "capture/stages/drops/drops.h"
 #include "capture/stages/extract/examine.h"
 #include "capture/stages/extract/extract.h"
+#include "capture/stages/extract/positions.h"
 
 static bool is_forgotten(const gn_context *ctx, const char *name)
 {
@@ -122,30 +123,16 @@ static bool add_given(gn_context *ctx, gn_namer *namer, const char *const *words
     return true;
 }
 
-static bool holds_positions(gn_project *project, const char *name)
-{
-    g_autoptr(GPtrArray) paths = gn_record_find(project->record, "input", name);
-    for (unsigned i = 0; i < paths->len; i++) {
-        gn_file_state state;
-        gn_metadata metadata;
-        if (gn_project_inspect(project, paths->pdata[i], &state, NULL) && state.owner == GN_OURS &&
-            gn_metadata_read(gn_project_path(project, paths->pdata[i]), &metadata, NULL) &&
-            metadata.position.known)
-            return true;
-    }
-    return false;
-}
-
-// "no-gps" holds for the whole project, so it reaches stills that the run does not name. A run of
-// another stage, or one that was killed, may have put the option on record already.
+// "no-gps" holds for the whole project, so a change reaches inputs that the run does not name.
 static bool lags_behind_no_gps(gn_context *ctx, const char *name)
 {
-    if (!gn_input_find(ctx->project, name).stills || !gn_has_whole_project(ctx))
+    const gn_input_record record = gn_input_find(ctx->project, name);
+    if (!gn_has_whole_project(ctx) ||
+        !(record.stills || record.track || (record.reads_track && !ctx->faces->no_gps)))
         return false;
     g_autoptr(gn_options) old =
         gn_options_merge(NULL, gn_record_get(ctx->project->record, "options", "capture"), NULL);
-    return gn_face_params_from(old).no_gps != ctx->faces->no_gps ||
-           (ctx->faces->no_gps && holds_positions(ctx->project, name));
+    return gn_face_params_from(old).no_gps != ctx->faces->no_gps;
 }
 
 // If the run names no inputs, it is for all of them, and so are its options.
@@ -162,11 +149,6 @@ static bool add_recorded(gn_context *ctx, gn_namer *namer, const char *name, boo
         return input && add(ctx, namer, input, err);
     }
     gn_note(ctx, "%s is gone, so its frames stay as they are.", record.path);
-    if (ctx->faces->no_gps && lags_behind_no_gps(ctx, name))
-        gn_note(ctx,
-                GN_OPT("no-gps") ": without their folder, the frames of %s cannot be made again, "
-                                 "and keep any positions in " GN_FRAMES_FOLDER ".",
-                name);
     return true;
 }
 
@@ -206,6 +188,7 @@ bool gn_gather_inputs(gn_context *ctx, gn_error *err)
         const gn_input *input = e->inputs->pdata[i];
         gn_findings_tell(ctx, input->name, &input->findings);
     }
+    gn_tracks_tell(ctx, e->inputs);
     return !for_all || names->len || *e->lists.forget ||
            (ctx->feeds_faces && gn_project_has(ctx->project, GN_FRAMES_FOLDER)) ||
            gn_fail(err, GN_ERROR_ARGUMENT,

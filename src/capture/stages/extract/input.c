@@ -33,6 +33,7 @@ void gn_input_free(gn_input *input)
     if (!input)
         return;
     gn_video_free(input->video);
+    gn_telemetry_clear(&input->telemetry);
     gn_settings_clear(&input->settings);
     gn_options_free(input->options);
     g_hash_table_unref(input->picked);
@@ -68,7 +69,9 @@ gn_frame_record gn_input_frame(const gn_project *project, const gn_input *input,
         .path = gn_text(project, GN_FRAMES_FOLDER "/%s.%s", stem, extension),
         .extension = extension,
         .source = {input->name, number, time, gn_view_recipe(input->record.look, number)},
-        .identity = gn_frame_recipe(input->record.look, number, &input->params),
+        .position = gn_telemetry_at(&input->telemetry, time),
+        .identity =
+            gn_frame_recipe(input->record.look, input->record.track, number, &input->params),
     };
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/media/footage/recognise.h"
+#include "capture/media/telemetry/telemetry.h"
 #include "capture/media/video/probe.h"
 #include "capture/run/stage.h"
 #include "capture/store/inputs.h"
@@ -21,6 +22,7 @@ typedef struct gn_input {
     bool head_start; // For that: only the input whose turn is next has one.
     gn_footage footage;
     gn_findings findings;
+    gn_telemetry telemetry; // Zeroed if its frames get no positions.
 
     // A folder's.
     GArray *members;                           // One for each still.

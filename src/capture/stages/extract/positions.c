@@ -1,0 +1,95 @@
+#include "capture/stages/extract/positions.h"
+
+static bool has_track_file(const gn_input *input)
+{
+    return input->params.gps && *input->params.gps;
+}
+
+// A track that has gone, as an SRT file does when only the video is moved, costs no frame its
+// position.
+bool gn_input_read_track(const gn_context *ctx, gn_input *input, gn_error *err)
+{
+    gn_input_record *r = &input->record;
+    const gn_input_record *before = &input->before;
+    const char *file = input->params.gps;
+    const bool same_frames = r->look == before->look && !input->altered;
+    const bool had_track = same_frames && before->track &&
+                           g_str_equal(gn_json_text(before->options, "gps"), file ? file : "");
+    r->reads_track = before->reads_track || !same_frames || file;
+    r->track = had_track && !ctx->faces->no_gps ? before->track : 0;
+    if (!r->reads_track || ctx->faces->no_gps ||
+        (had_track && has_track_file(input) && !g_file_test(file, G_FILE_TEST_EXISTS)))
+        return true;
+    const gn_telemetry_params params = {
+        .video = r->path, .track = file, .offset = input->params.gps_offset};
+    if (!gn_telemetry_read(&input->telemetry, &params, err))
+        return false;
+    const GArray *points = input->telemetry.waypoints;
+    if (points->len)
+        r->track = gn_hash_bytes(points->data, points->len * sizeof(gn_waypoint));
+    return true;
+}
+
+void gn_tracks_tell(gn_context *ctx, const GPtrArray *inputs)
+{
+    bool asked = false, any_video = false;
+    for (unsigned i = 0; i < inputs->len; i++) {
+        const gn_input *input = inputs->pdata[i];
+        const gn_telemetry *t = &input->telemetry;
+        asked |= has_track_file(input);
+        any_video |= !input->record.stills;
+        if (t->source && input->record.track != input->before.track)
+            gn_say(ctx, "%s: positions from %s.", input->name, t->source);
+        if (*t->doubt && input->record.track != input->before.track)
+            gn_note(ctx, "%s: %s; " GN_OPT("gps-offset") " corrects that.", input->name, t->doubt);
+        if (!t->source && input->record.track)
+            gn_note(ctx,
+                    "The GPS track of %s is gone, so only the frames that it has already hold a "
+                    "position.",
+                    input->name);
+    }
+    if (asked && (!any_video || ctx->faces->no_gps))
+        gn_note(ctx, GN_OPT("gps") " was not used: %s.",
+                any_video ? GN_OPT("no-gps") " is set"
+                          : "it is for videos, and stills have their own positions");
+}
+
+typedef struct removal {
+    gn_context *ctx;
+    const GPtrArray *paths;
+} removal;
+
+// A stripped frame gets a recipe of its own, so that it is made again if its source comes back.
+static bool remove_position(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const removal *r = context;
+    gn_project *project = r->ctx->project;
+    const char *path = r->paths->pdata[index], *full = gn_project_path(project, path);
+    gn_file_state state;
+    gn_metadata metadata;
+    if (!gn_project_inspect(project, path, &state, err) ||
+        (state.owner == GN_OURS && !gn_metadata_read(full, &metadata, err)))
+        return false;
+    if (state.owner != GN_OURS || !metadata.has_tags)
+        return true;
+    if (!g_str_has_prefix(path, GN_FRAMES_FOLDER))
+        return gn_project_discard(project, path, err);
+    gn_output entry;
+    g_auto(gn_bytes) bare = {0};
+    gn_project_find(project, path, &entry);
+    entry.recipe = gn_hash_pair(entry.recipe, 0);
+    return gn_image_strip(full, &bare, err) &&
+           gn_project_write(project, &entry, bare.data, bare.size, err);
+}
+
+bool gn_remove_positions(gn_context *ctx, gn_error *err)
+{
+    static const char *const folders[] = {GN_RIG_FOLDER "/images", GN_FACES_FOLDER,
+                                          GN_FRAMES_FOLDER};
+    for (size_t i = ctx->feeds_faces ? 2 : 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autoptr(GPtrArray) paths = gn_project_files(ctx->project, folders[i]);
+        if (!gn_each(ctx, NULL, NULL, paths->len, remove_position, &(removal){ctx, paths}, err))
+            return false;
+    }
+    return true;
+}
