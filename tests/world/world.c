@@ -42,8 +42,8 @@ static gn_world_params knowing_up(const similarity *s)
     return params;
 }
 
-// A level camera on a gentle arc. Of the points, a third are on the floor unless there is none, a
-// third on tables, and the rest anywhere, even below the floor.
+// A level camera on a gentle arc. Of the points, a third are on the floor, a third on tables, and
+// the rest anywhere, even below the floor. Without a floor, all are overhead.
 static gn_scene stroll(GRand *r, double metres, double slope, bool floor)
 {
     gn_scene scene = {FRAMES, FRAMES * POINTS_EACH, FRAMES * POINTS_EACH};
@@ -55,7 +55,7 @@ static gn_scene stroll(GRand *r, double metres, double slope, bool floor)
         camera_store(&scene.poses[i], &c);
         for (int k = 0, n = i * POINTS_EACH; k < POINTS_EACH; k++, n++) {
             const vec3 d = scaled(gauss3(r), 1.2);
-            const double below = !floor || k % 3 == 0 ? g_rand_double_range(r, -1.5, 2)
+            const double below = !floor ? -1 : k % 3 == 0 ? g_rand_double_range(r, -1.5, 2)
                                  : k % 3 == 1         ? HEIGHT + 0.01 * d.y
                                                       : HEIGHT - 0.75;
             scene.points[n] = (gn_point){.first = n, .count = 1};
@@ -88,6 +88,18 @@ TEST(height_gives_the_scale)
         assert_true(!floor || fabs(world.scale * s.scale - 1) < 0.01);
         gn_scene_clear(&scene);
     }
+}
+
+TEST(rough_ground_gives_a_rough_scale)
+{
+    g_autoptr(GRand) r = g_rand_new_with_seed(1);
+    gn_scene scene = stroll(r, 30, 0, true);
+    for (size_t i = 0; i < scene.point_count; i++)
+        scene.points[i].position[1] = i % 4 ? -1 : HEIGHT + 0.17 * gauss(r);
+    const gn_world world = world_of(&scene, &(gn_world_params){.camera_height = HEIGHT});
+    assert_true(world.scale_source == GN_SCALE_CAMERA_HEIGHT && world.rough_floor);
+    assert_true(fabs(world.scale - 1) < 0.05);
+    gn_scene_clear(&scene);
 }
 
 TEST(a_distance_restores_the_scene)
@@ -249,6 +261,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(height_gives_the_scale),
+        cmocka_unit_test(rough_ground_gives_a_rough_scale),
         cmocka_unit_test(a_distance_restores_the_scene),
         cmocka_unit_test(only_a_sound_track_gives_scale_and_north),
         cmocka_unit_test(verticals_give_up),

@@ -48,7 +48,8 @@ void route_lay(route *r, const plan *p, int index)
 {
     dice d = dice_for(p->seed, "layout", index);
     const bool street = p->place == PLACE_STREET;
-    *r = (route){.grid = upright((vec){1000.0 * index, 0, -1000.0 * index}, between(&d, -0.7, 0.7)),
+    const double apart = index * (1000 + 2 * p->length);
+    *r = (route){.grid = upright((vec){apart, 0, -apart}, between(&d, -0.7, 0.7)),
                  .squares = g_array_new(false, true, sizeof(square)),
                  .length = p->length * plan_frames(p, 0) / p->frames};
     r->side = street ? between(&d, 10, 15) : between(&d, 2.3, 3.1);

@@ -7,7 +7,10 @@
 enum { MAX_FRAMES = 64, MAX_POINTS = 1024, MIN_POINTS = 6 }; // Points of one frame.
 
 #define STEEPNESS 0.35 // The least sine of a point's angle below the horizon.
-#define THICKNESS 1.04 // The ratio of the depths that one plane may hold.
+#define MIN_SHARE 0.4 // Of the frames, that must see a flat floor.
+// The ratio of the depths that one plane may hold: a flat one, and rough ground or vague points.
+#define THIN 1.04
+#define THICK 1.16
 #define MAX_SLOPE 0.35 // A sine.
 
 typedef struct view {
@@ -17,23 +20,23 @@ typedef struct view {
 } view;
 
 typedef struct plane {
-    int points;
+    int points, below; // In it, and under it.
     double depth;
 } plane;
 
 // How many of the sorted depths from `first` on lie in one plane with it.
-static int layer_at(const gn_ranked *depths, int count, int first)
+static int layer_at(const gn_ranked *depths, int count, int first, double thickness)
 {
     int low = first, high = count;
     while (high - low > 1) {
         const int middle = (low + high) / 2;
-        *(depths[middle].key <= depths[first].key * THICKNESS ? &low : &high) = middle;
+        *(depths[middle].key <= depths[first].key * thickness ? &low : &high) = middle;
     }
     return high - first;
 }
 
 // `normal` is scaled so that it gives depths straight below the camera.
-static plane lowest_plane(const view *v, vec3 normal)
+static plane lowest_plane(const view *v, vec3 normal, double thickness)
 {
     gn_ranked depths[MAX_POINTS], spare[MAX_POINTS];
     for (int i = 0; i < v->count; i++)
@@ -41,28 +44,28 @@ static plane lowest_plane(const view *v, vec3 normal)
     gn_sort(depths, v->count, spare);
     int sizes[MAX_POINTS] = {0}, most = 0, best = -1;
     for (int i = 0; i < v->count; i++) {
-        sizes[i] = layer_at(depths, v->count, i);
+        sizes[i] = layer_at(depths, v->count, i, thickness);
         most = MAX(most, sizes[i]);
     }
-    // Tables and seats are higher. Little is seen below a floor: reflections, and stairs.
+    // Tables and seats are higher.
     for (int i = v->count - 1; i >= 0; i--) {
-        if (best >= 0 && depths[i].key * THICKNESS < depths[best].key)
+        if (best >= 0 && depths[i].key * thickness < depths[best].key)
             break;
         if (best < 0 ? sizes[i] >= MAX(MIN_POINTS, most / 2) : sizes[i] > sizes[best])
             best = i;
     }
-    if (best < 0 || v->count - best - sizes[best] > sizes[best])
+    if (best < 0)
         return (plane){0};
-    return (plane){.points = sizes[best], .depth = depths[best + sizes[best] / 2].key};
+    return (plane){.points = sizes[best], .below = v->count - best - sizes[best], .depth = depths[best + sizes[best] / 2].key};
 }
 
 static plane floor_of(const view *v, vec3 down, vec3 travel)
 {
-    const plane level = lowest_plane(v, down);
+    const plane level = lowest_plane(v, down, THIN);
     const vec3 normal = sub(down, scaled(travel, dot(travel, down)));
     if (fabs(dot(travel, down)) > MAX_SLOPE)
         return level;
-    const plane sloping = lowest_plane(v, scaled(normal, 1 / dot(normal, down)));
+    const plane sloping = lowest_plane(v, scaled(normal, 1 / dot(normal, down)), THIN);
     return sloping.points > level.points ? sloping : level;
 }
 
@@ -90,9 +93,36 @@ static vec3 travel_at(const gn_scene *scene, size_t frame)
     return unit(sub(vec_of(after->position), vec_of(before->position)));
 }
 
+static gn_floor median_floor(const gn_scene *scene, const view *views, size_t count, vec3 down)
+{
+    float heights[MAX_FRAMES];
+    size_t found = 0;
+    for (const view *v = views; v < views + count; v++) {
+        const plane p = floor_of(v, down, travel_at(scene, v->frame));
+        if (p.points > p.below) // Little is seen under a floor: reflections, and stairs.
+            heights[found++] = p.depth;
+    }
+    return (gn_floor){.share = (double)found / MAX(count, 1), .height = gn_median(heights, found)};
+}
+
+// On bare floors and rough ground, a thick layer of all frames' points. It may be the walls' foot.
+static double pooled_floor(const view *views, size_t count, vec3 down)
+{
+    size_t total = 0, nth = 0;
+    for (size_t i = 0; i < count; i++)
+        total += views[i].count;
+    view pool = {0};
+    for (const view *v = views; v < views + count; v++)
+        for (int i = 0; i < v->count; i++)
+            if (nth++ % (1 + total / MAX_POINTS) == 0)
+                memcpy(pool.offsets[pool.count++], v->offsets[i], sizeof *v->offsets);
+    const plane p = lowest_plane(&pool, down, THICK);
+    return p.points >= MAX(5 * MIN_POINTS, p.below / 3) ? p.depth : 0;
+}
+
 bool gn_floor_find(const gn_scene *scene, vec3 down, gn_floor *floor, gn_error *err)
 {
-    size_t posed = 0, count = 0, found = 0;
+    size_t posed = 0, count = 0;
     for (size_t i = 0; i < scene->frame_count; i++)
         posed += !scene->poses[i].loss;
     view *views = gn_alloc(MIN(posed, MAX_FRAMES), sizeof *views, err);
@@ -107,14 +137,11 @@ bool gn_floor_find(const gn_scene *scene, vec3 down, gn_floor *floor, gn_error *
     }
     if (ok)
         collect(scene, down, view_of);
-    float heights[MAX_FRAMES];
-    for (size_t i = 0; i < count; i++) {
-        const plane p = floor_of(&views[i], down, travel_at(scene, views[i].frame));
-        if (p.depth > 0)
-            heights[found++] = p.depth;
+    *floor = median_floor(scene, views, count, down);
+    if (floor->share < MIN_SHARE) {
+        floor->height = pooled_floor(views, count, down);
+        floor->rough = floor->height > 0;
     }
-    floor->share = (double)found / MAX(count, 1);
-    floor->height = floor->share >= 0.2 ? gn_median(heights, found) : 0;
     free(views);
     free(view_of);
     return ok;

@@ -144,12 +144,13 @@ static void propose(const evidence *e, vec3 axis, double support, gn_up_source s
     }
 }
 
-static bool has_edges(const evidence *e, vec3 axis)
+// Whether edges or level footage give this axis better.
+static bool is_known(const evidence *e, vec3 axis)
 {
     for (int i = 0; i < e->direction_count; i++)
         if (fabs(dot(e->directions[i].direction, axis)) > cos(ALIKE))
             return true;
-    return false;
+    return e->level && fabs(dot(e->mean_rotation.row[1], axis)) > cos(ALIKE);
 }
 
 // Directions that are nearly at right angles to one are taken to be level, and so correct it.
@@ -175,7 +176,7 @@ static void propose_edges(const evidence *e, GArray *all)
     // A road has no verticals, but edges along it and across.
     for (const gn_vanishing *v = first + 1; v < end; v++) {
         const vec3 normal = cross(first->direction, v->direction);
-        if (length(normal) > 0.5 && !has_edges(e, unit(normal)))
+        if (length(normal) > 0.5 && !is_known(e, unit(normal)))
             propose(e, unit(normal), 0.5 * MIN(first->support, v->support) / most, GN_UP_GUESS,
                     all);
     }

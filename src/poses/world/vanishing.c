@@ -18,7 +18,7 @@ static line line_of(const gn_segment *s)
 {
     return (line){.normal = s->normal,
                   .middle = s->middle,
-                  .noise = hypot(0.4 * GN_DEGREE, 0.9 / (s->pixels * sqrt(s->pixels))),
+                  .noise = hypot(0.2 * GN_DEGREE, 0.9 / (s->pixels * sqrt(s->pixels))),
                   .weight = sqrt(s->pixels)};
 }
 

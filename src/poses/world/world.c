@@ -55,7 +55,7 @@ bool gn_world_find(const gn_scene *scene, const gn_world_params *params, gn_worl
         (params->fixes && !gn_track_fit(scene, &rotation, params->fixes, &track, err)))
         return false;
 
-    *world = (gn_world){.scale = 1, .points_north = track != 0};
+    *world = (gn_world){.scale = 1, .points_north = track != 0, .rough_floor = floor.rough};
     offer_scale(world, GN_SCALE_DISTANCE, params->distance,
                 distance_between(scene, params->distance_frames));
     offer_scale(world, GN_SCALE_CAMERA_HEIGHT, params->camera_height, floor.height);
