@@ -195,6 +195,8 @@ static inline void queue_tap(taps *q, const texture *tex, lanes level, floats x,
     const lanes column = to_lanes(x), row = to_lanes(y);
     const int i = q->count++;
     q->quads[i] = QUAD_INDEX(column & (side - 1), row & (side - 1), bits, side);
+    for (int lane = 0; lane < LANES; lane += 3) // Enough to touch most of the cache lines.
+        __builtin_prefetch(tex->quads + ((const uint32_t *)&q->quads[i])[lane]);
     q->s[i] = x - to_floats(column);
     q->t[i] = y - to_floats(row);
     q->weight[i] = weight;
