@@ -57,7 +57,7 @@ typedef struct gn_world {
     gn_scale_source scale_source;
     bool points_north;    // By the fixes. Otherwise z is where the first camera looks.
     double camera_height; // Its median, in the world's units. 0 if no floor is seen.
-    bool rough_floor; // Its points lie on no sharp plane, so the height may be a tenth off.
+    bool rough_floor;     // Its points lie on no sharp plane, so the height may be a tenth off.
 } gn_world;
 
 // Fails only for lack of memory. A scale that cannot be used shows in `scale_source`.

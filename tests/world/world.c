@@ -55,9 +55,10 @@ static gn_scene stroll(GRand *r, double metres, double slope, bool floor)
         camera_store(&scene.poses[i], &c);
         for (int k = 0, n = i * POINTS_EACH; k < POINTS_EACH; k++, n++) {
             const vec3 d = scaled(gauss3(r), 1.2);
-            const double below = !floor ? -1 : k % 3 == 0 ? g_rand_double_range(r, -1.5, 2)
-                                 : k % 3 == 1         ? HEIGHT + 0.01 * d.y
-                                                      : HEIGHT - 0.75;
+            const double below = !floor       ? -1
+                                 : k % 3 == 0 ? g_rand_double_range(r, -1.5, 2)
+                                 : k % 3 == 1 ? HEIGHT + 0.01 * d.y
+                                              : HEIGHT - 0.75;
             scene.points[n] = (gn_point){.first = n, .count = 1};
             scene.observations[n].frame = i;
             vec_store(scene.points[n].position,

@@ -7,10 +7,10 @@
 enum { MAX_FRAMES = 64, MAX_POINTS = 1024, MIN_POINTS = 6 }; // Points of one frame.
 
 #define STEEPNESS 0.35 // The least sine of a point's angle below the horizon.
-#define MIN_SHARE 0.4 // Of the frames, that must see a flat floor.
+#define MIN_SHARE 0.4  // Of the frames, that must see a flat floor.
 // The ratio of the depths that one plane may hold: a flat one, and rough ground or vague points.
-#define THIN 1.04
-#define THICK 1.16
+#define THIN      1.04
+#define THICK     1.16
 #define MAX_SLOPE 0.35 // A sine.
 
 typedef struct view {
@@ -56,7 +56,9 @@ static plane lowest_plane(const view *v, vec3 normal, double thickness)
     }
     if (best < 0)
         return (plane){0};
-    return (plane){.points = sizes[best], .below = v->count - best - sizes[best], .depth = depths[best + sizes[best] / 2].key};
+    return (plane){.points = sizes[best],
+                   .below = v->count - best - sizes[best],
+                   .depth = depths[best + sizes[best] / 2].key};
 }
 
 static plane floor_of(const view *v, vec3 down, vec3 travel)

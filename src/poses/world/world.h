@@ -39,7 +39,7 @@ int gn_vanishing_find(const GArray *segments, gn_vanishing found[GN_MAX_VANISHIN
 typedef struct gn_floor {
     double share;  // Of the frames, that see a flat one.
     double height; // The camera's median above it, or 0 if there is none.
-    bool rough; // It is no sharp plane.
+    bool rough;    // It is no sharp plane.
 } gn_floor;
 
 bool gn_floor_find(const gn_scene *scene, vec3 down, gn_floor *floor, gn_error *err);
