@@ -96,7 +96,7 @@ static void pack_level(const sheet *c, int bits, uint32_t *quads)
     for (int y = 0; y <= last; y++) {
         const uint8_t *a = c->texels + y * c->side, *b = c->texels + ((y + 1) & last) * c->side;
         for (int x = 0; x <= last; x++)
-            quads[QUAD_INDEX(x, y, bits, c->side)] =
+            quads[QUAD_INDEX(x, y, bits, 1U << bits)] =
                 a[x] | a[(x + 1) & last] << 8 | b[x] << 16 | (uint32_t)b[(x + 1) & last] << 24;
     }
 }
