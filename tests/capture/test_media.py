@@ -115,6 +115,18 @@ def test_a_hole_in_matroska_that_only_its_structure_shows(project, tmp_path):
     assert "the file has a hole" in project.run("extract", "--video", clip)
 
 
+def test_a_loss_just_after_a_key_frame_of_a_transport_stream(project, tmp_path):
+    """The demuxer blames the packet before the key frame."""
+    clip = tiny(tmp_path / "a.ts", f"{X264} -g 8 -bf 0", 24)
+    sound = decode_luma(clip, 64, 32).mean((1, 2))
+    units = np.fromfile(clip, np.uint8).reshape(-1, 188)
+    video = (units[:, 1] % 32 == 1) & (units[:, 2] == 0)
+    frame = np.cumsum(video & (units[:, 1] & 0x40 > 0)) - 1
+    units[~video | (frame != 9)].tofile(clip)
+    assert "lost" in project.run("extract", "--video", clip)
+    assert np.abs(project.scores("a")[:, 2:3] - sound).min(1).max() < 1e-5
+
+
 def test_what_is_no_video_is_refused_by_name(project, tmp_path):
     Image.new("RGB", (16, 8)).save(tmp_path / "a.jpg")
     assert "--images" in project.run("extract", "--video", tmp_path / "a.jpg", code=1)

@@ -270,7 +270,8 @@ typedef struct libav_surface {
 
 bool gn_cuda_reports_damage(void)
 {
-    static const unsigned tried[] = {AV_VERSION_INT(59, 37, 0)};
+    static const unsigned tried[] = {AV_VERSION_INT(59, 37, 0), AV_VERSION_INT(60, 31, 0),
+                                     AV_VERSION_INT(61, 19, 0), AV_VERSION_INT(62, 28, 0)};
     for (size_t i = 0; i < G_N_ELEMENTS(tried); i++)
         if (avcodec_version() >> 8 == tried[i] >> 8)
             return true;

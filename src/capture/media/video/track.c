@@ -266,23 +266,27 @@ static bool restarts_counter(const gn_track *track, const AVPacket *data)
     return counter % 16 == 0;
 }
 
-// Where files were joined, the demuxer takes the jump in its counter for a loss. What comes before
-// a joint is as sound as the end of any file. Parts whose clock runs on are one recording.
-static void look_for_joint(gn_track *track, gn_packet *key)
+// Returns whether a transport stream breaks before this packet. Where files were joined, the
+// demuxer takes the jump in its counter for a loss, but what comes before a joint is as sound as
+// the end of any file. Parts whose clock runs on are one recording.
+static bool follows_break(gn_track *track, gn_packet *packet)
 {
-    const int64_t dts = key->data->dts;
+    const int64_t dts = packet->data->dts;
     const double step = dts == AV_NOPTS_VALUE || track->last_dts == AV_NOPTS_VALUE
                             ? 0
                             : seconds_between(track, track->last_dts, dts);
+    track->last_dts = dts;
     gn_packet *blamed = g_queue_peek_nth(&track->ahead, track->ahead.length - BLAME_LEAD);
-    const bool excused = blamed && blamed->data->flags & AV_PKT_FLAG_CORRUPT &&
-                         (step < 0 || restarts_counter(track, key->data));
+    const bool breaks = blamed && blamed->data->flags & AV_PKT_FLAG_CORRUPT;
+    const bool excused =
+        breaks && packet->key && (step < 0 || restarts_counter(track, packet->data));
     if (excused)
         blamed->damaged = track->parser && has_hole(blamed->data);
-    key->joint = track->container->format->iformat->flags & AVFMT_TS_DISCONT &&
-                 (step < 0 || (excused && step > 2 / track->video->rate));
-    if (key->joint)
-        track->joint_position = key->data->pos;
+    packet->joint = packet->key && track->container->format->iformat->flags & AVFMT_TS_DISCONT &&
+                    (step < 0 || (excused && step > 2 / track->video->rate));
+    if (packet->joint)
+        track->joint_position = packet->data->pos;
+    return breaks && !excused;
 }
 
 static void add_packet(gn_track *track, AVPacket *data, bool follows_hole)
@@ -297,13 +301,11 @@ static void add_packet(gn_track *track, AVPacket *data, bool follows_hole)
     };
     if (track->codec->codec_id == AV_CODEC_ID_H264)
         read_slices(track->codec, packet);
-    if (packet->key) {
+    follows_hole |= follows_break(track, packet);
+    if (packet->key)
         track->broken_pts = follows_hole ? packet->order : AV_NOPTS_VALUE;
-        look_for_joint(track, packet);
-    } else {
+    else
         packet->damaged |= follows_hole || packet->order < track->broken_pts;
-    }
-    track->last_dts = data->dts;
     measure_reorder(track, packet);
     g_queue_push_tail(&track->ahead, packet);
     await_number(track, packet);
