@@ -105,10 +105,10 @@ static int run_stages(const cli_call *call, unsigned stages)
     gn_error err;
     const bool ok =
         gn_capture_run(&(gn_capture_params){call->options, stages, call->monitor}, &summary, &err);
-    if (gn_options_flag(call->options, "json"))
+    if (call->json)
         print_json(&summary, ok);
     else
-        print_text(&summary, ok && !gn_options_flag(call->options, "quiet"));
+        print_text(&summary, ok && !call->quiet);
     const bool is_partial = summary.poses.verdict == GN_VERDICT_PARTIAL;
     gn_capture_summary_clear(&summary);
     return !ok ? cli_report(&err) : is_partial ? CLI_FAULT_FOUND : CLI_DONE;
@@ -141,7 +141,7 @@ static int run_rig(const cli_call *call)
     gn_error err;
     if (!gn_rig_self_test(call->monitor, &err))
         return cli_report(&err);
-    if (gn_options_flag(call->options, "json"))
+    if (call->json)
         cli_print_json(json_pack("{sb}", "done", true));
     else
         cli_print("The self-test passed.");

@@ -10,7 +10,7 @@ static bool open_project(gn_run *run, gn_error *err)
     gn_options_fill(run->shared.given, &gn_decoder_options, &run->params);
     if (!run->params.folder || !*run->params.folder)
         return gn_fail(err, GN_ERROR_ARGUMENT, GN_OPT("project-dir") " is required");
-    return (!run->params.shard || gn_shard_parse(run->params.shard, &run->shard, err)) &&
+    return gn_shard_choose(run, err) &&
            (run->shared.project = gn_project_open(run->params.folder, run->shard, err));
 }
 

@@ -108,6 +108,7 @@ capture_sources = files(
   'store/cameras.c',
   'store/disk.c',
   'store/fields.c',
+  'store/files.c',
   'store/frames.c',
   'store/inputs.c',
   'store/memo.c',

@@ -326,7 +326,7 @@ def test_stills_folder_with_litter(project, tmp_path):
     for name in (".DS_Store", "._b 1.JPG", "Thumbs.db"):
         (folder / name).write_bytes(b"\0\5\26\7")
     assert "Left out" in project.run("all", "--images", folder)
-    assert project.names("04_colmap/images/F") == ["b_1.jpg", "c-2.png", "c.bmp", "d.tif", "e.webp"]
+    assert project.names("04_colmap/images/F") == ["b_1.jpg", "c-2.png", "c.bmp", "d.tif", "e.png"]
     assert (project / "01_frames/b_1.jpg").read_bytes() == (folder / "b 1.JPG").read_bytes()
 
 

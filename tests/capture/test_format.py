@@ -50,6 +50,46 @@ def test_nothing_is_lost_or_redone(released):
     assert released.stamps() == before
 
 
+def test_the_record_is_migrated(released, other):
+    released.run("all")
+    record = json.loads((released / "gnomon.json").read_text())
+    files = record["files"]
+    assert record["format"] == 2 and not any("origin" in entry for entry in files.values())
+    assert record["dropped"]["walk_000004"].items() >= {"input": "walk", "number": 4}.items()
+    assert files["03_cubemap/masks/gate_R.png"]["share"] == 62_500_000
+    assert files["detections/gate.json"]["picture"] == files["01_frames/gate.png"]["recipe"]
+
+    # Frames and faces have the entries that a new project gives them, times and views too.
+    job = "--cubemap-face-size 16 --cubemap-jpeg-quality 60 --cubemap-skip-faces B,L,U,D".split()
+    other.run("all", "--images", "inputs/yard", *job)
+    job = "--rotate 20,0,0 --extract-chunk-size 4 --extract-jpeg-quality 60".split()
+    other.run("all", "--video", "inputs/walk.mp4", *job)
+    fresh = json.loads((other / "gnomon.json").read_text())["files"]
+    for name in (n for n in files if n.startswith(("01_frames", "03_cubemap/images"))):
+        unlike = {"hash": 0, "size": 0}  # Another encoder may give other bytes.
+        assert files[name] | unlike == fresh[name] | unlike
+    assert files["01_frames/walk_000008.jpg"]["time"] > 0
+
+
+def test_the_journal_of_a_killed_release_is_migrated(released):
+    record = json.loads((released / "gnomon.json").read_text())
+    names = [name for name in record["files"] if "walk_000008" in name]
+    changes = [{"section": "files", "key": n, "value": record["files"].pop(n)} for n in names]
+    (released / "gnomon.json").write_text(json.dumps(record))
+    (released / ".gnomon").mkdir()
+    (released / ".gnomon/1-0.journal").write_text("\n".join(map(json.dumps, changes)))
+    assert "up to date" in run_all(released) and not (released / "kept").exists()
+
+
+def test_shards_work_beside_a_record_of_format_1(released, other):
+    shutil.copytree(RELEASED, other.path)
+    for shard in ("1/2", "2/2"):
+        released.run("all", "--cubemap-face-size", 8, "--shard", shard)
+    released.run("rig")
+    other.run("all", "--cubemap-face-size", 8)
+    assert released.contents() == other.contents()
+
+
 def test_it_can_be_added_to(released, tmp_path):
     before = released.stamps()
     clip = make_clip(tmp_path / "hall.mp4", size="64x32", seconds=0.1)

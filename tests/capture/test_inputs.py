@@ -91,3 +91,19 @@ def test_hints(project, clip):
     assert "--video" in project.run("all", "--images", clip, code=1)
     assert "write 20s" in project.run("extract", "--video", clip, "--start", 10, "--end", 20)
     assert "Note" not in project.run("extract", "--start", "10f", "--end", "20f")
+
+
+def test_a_frame_has_its_number_and_time_on_record(project, tmp_path):
+    sparse = make_clip(tmp_path / "a.mp4", "-vf select=not(mod(n\\,3)) -fps_mode vfr", seconds=1)
+    card = fill(tmp_path / "card", 0)
+    job = ("--video", sparse, "--images", card, "--extract-chunk-size", 4, "--verbose")
+    assert "drops runs, since a later stage needs it" in project.run("extract", *job)
+    write(card / "0a.png", noise(32, 64))
+    project.run("extract")
+    files = json.loads((project / "gnomon.json").read_text())["files"]
+    frames = {e["frame"]: e for e in files.values() if "input" in e}
+    assert [frames[stem].get("number", 0) for stem in ("0", "0a", "1", "2")] == [0, 1, 2, 3]
+    filmed = {stem: e for stem, e in frames.items() if e["input"] == "a"}
+    assert len(filmed) == 3
+    for stem, entry in filmed.items():
+        assert entry.get("number", 0) == int(stem[2:]) == round(entry["time"] * 10)

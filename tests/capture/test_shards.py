@@ -43,3 +43,12 @@ def test_missing_shards_are_named(project, other, clip):
     project.run("rig")
     other.run(*job)
     assert project.contents() == other.contents()
+
+
+def test_a_shard_leaves_a_deleted_frame_away(project, clip):
+    project.run("all", "--video", clip)
+    (project / "01_frames" / project.names()[0]).unlink()
+    assert "--drop needs the whole" in project.run("all", "--drop", "x", "--shard", "1/1", code=1)
+    project.run("all", "--shard", "1/1")
+    project.run("rig")
+    assert len(project.names()) == len(project.names("04_colmap/images/F")) == 1

@@ -126,7 +126,7 @@ static int pixel_from(double coordinate)
     return (int)ceil(coordinate - 0.5);
 }
 
-static void paint_stretch(uint8_t *row, int width, bool wraps, int begin, int end, uint8_t value)
+static void paint_run(uint8_t *row, int width, bool wraps, int begin, int end, uint8_t value)
 {
     if (wraps && begin < 0)
         memset(row + MAX(width + begin, 0), value, MIN(-begin, width));
@@ -151,9 +151,9 @@ static void paint_row(const gn_region *region, const gn_span *spans, unsigned co
                                  ? spherical_chord(mask, brush.reach, top, bottom, y + 0.5)
                                  : flat_chord(brush.reach, top, bottom, y + 0.5);
         for (const gn_span *s = spans; s < spans + count; s++)
-            paint_stretch(gn_image_row(mask, y), mask->width, region->spherical,
-                          pixel_from(left + s->begin * wide - chord),
-                          pixel_from(left + s->end * wide + chord), brush.value);
+            paint_run(gn_image_row(mask, y), mask->width, region->spherical,
+                      pixel_from(left + s->begin * wide - chord),
+                      pixel_from(left + s->end * wide + chord), brush.value);
     }
 }
 
@@ -240,8 +240,8 @@ void gn_mask_fill_holes(const gn_image *mask, double share)
     }
     for (unsigned i = 0; i < kept.spans->len; i++)
         if (islands[root_of(islands, i)].share < share)
-            paint_stretch(gn_image_row(mask, spans[i].row), mask->width, false, spans[i].begin,
-                          spans[i].end, GN_EXCLUDED);
+            paint_run(gn_image_row(mask, spans[i].row), mask->width, false, spans[i].begin,
+                      spans[i].end, GN_EXCLUDED);
 }
 
 json_t *gn_region_to_json(const gn_region *region)

@@ -158,6 +158,9 @@ static bool prepare(gn_run *run, unsigned asked, gn_error *err)
         if (slot->runs && slot->type->prepare && !slot->type->prepare(&slot->ctx, err))
             return false;
         slot->runs &= !slot->ctx.idle;
+        if (slot->runs && !run->shard.count && slot->type->check &&
+            !slot->type->check(&slot->ctx, err))
+            return false;
         run->faces = gn_face_params_from(run->shared.options); // It may have set some.
     }
     return true;
@@ -168,8 +171,9 @@ static bool run_stage(gn_run *run, gn_slot *slot, gn_error *err)
     const gn_stage_type *type = slot->type;
     const int64_t start = g_get_monotonic_time();
     bool ok = !type->run || type->run(&slot->ctx, err);
-    for (size_t i = 0; ok && i < G_N_ELEMENTS(type->folders) && type->folders[i]; i++)
-        ok = gn_sweep(&slot->ctx, type->folders[i], err);
+    for (size_t i = 0;
+         ok && !run->shard.count && i < G_N_ELEMENTS(type->folders) && type->folders[i]; i++)
+        ok = gn_project_sweep(slot->ctx.project, type->folders[i], slot->ctx.wanted, err);
     ok = ok && (run->shard.count || !type->finish || type->finish(&slot->ctx, err));
     const double seconds = (double)(g_get_monotonic_time() - start) / 1e6;
     if (type->stage < GN_STAGE_COUNT)
@@ -182,7 +186,8 @@ static bool work(gn_run *run, gn_error *err)
 {
     bool ok = true;
     FOR_EACH_SLOT (slot, run)
-        ok = ok && (!slot->runs || !slot->type->begin || slot->type->begin(&slot->ctx, err));
+        ok = ok && (!slot->runs || run->shard.count || !slot->type->begin ||
+                    slot->type->begin(&slot->ctx, err));
     ok = ok && record_options(run, err) && gn_shard_mark(run, false, err);
     FOR_EACH_SLOT (slot, run)
         ok = ok && (!slot->runs || run->outcome.emptied || run_stage(run, slot, err));

@@ -23,7 +23,8 @@ typedef struct gn_run {
 // Chooses, prepares and runs the stages. `asked` is as in gn_capture_params.
 bool gn_drive(gn_run *run, unsigned asked, gn_error *err);
 
-bool gn_shard_parse(const char *text, gn_shard *shard, gn_error *err);
+// Sets `run->shard` from the options.
+bool gn_shard_choose(gn_run *run, gn_error *err);
 
 // Records that a shard has begun or has finished.
 bool gn_shard_mark(gn_run *run, bool finished, gn_error *err);

@@ -4,7 +4,7 @@
 
 enum { MAX_SHARDS = 100000, MAX_NAMED = 20 };
 
-bool gn_shard_parse(const char *text, gn_shard *shard, gn_error *err)
+static bool parse(const char *text, gn_shard *shard, gn_error *err)
 {
     g_auto(GStrv) parts = g_strsplit(text, "/", 0);
     gint64 index, count;
@@ -15,6 +15,20 @@ bool gn_shard_parse(const char *text, gn_shard *shard, gn_error *err)
                        GN_OPT("shard") " takes K/N, with K from 1 to N, not '%s'", text);
     *shard = (gn_shard){(int)index - 1, (int)count};
     return true;
+}
+
+bool gn_shard_choose(gn_run *run, gn_error *err)
+{
+    gn_input_lists lists;
+    gn_options_fill(run->shared.given, &gn_input_options, &lists);
+    const char *edit = *lists.forget    ? "forget"
+                       : *lists.drop    ? "drop"
+                       : *lists.restore ? "restore"
+                                        : NULL;
+    if (run->params.shard && edit)
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       GN_OPT("%s") " needs the whole project, so not " GN_OPT("shard"), edit);
+    return !run->params.shard || parse(run->params.shard, &run->shard, err);
 }
 
 bool gn_shard_mark(gn_run *run, bool finished, gn_error *err)
@@ -53,7 +67,7 @@ bool gn_shards_check(const gn_project *project, bool *pending, gn_error *err)
     *pending = keys->len > 0;
     for (unsigned i = 0; i < keys->len; i++) {
         gn_shard shard;
-        if (!gn_shard_parse(keys->pdata[i], &shard, NULL) ||
+        if (!parse(keys->pdata[i], &shard, NULL) ||
             !g_hash_table_add(counts, GINT_TO_POINTER(shard.count)))
             continue;
         g_autoptr(GString) missing = missing_of(project->record, shard.count);

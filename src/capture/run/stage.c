@@ -45,11 +45,6 @@ void gn_want(gn_context *ctx, const char *path)
     gn_set_add(ctx->wanted, path);
 }
 
-bool gn_sweep(gn_context *ctx, const char *prefix, gn_error *err)
-{
-    return ctx->run->shard.count || gn_project_sweep(ctx->project, prefix, ctx->wanted, err);
-}
-
 static void add_line(gn_context *ctx, GPtrArray *lines, const char *format, va_list args)
 {
     GN_IN_C_LOCALE;
@@ -83,7 +78,7 @@ typedef struct loop {
     GArray *frames;
 } loop;
 
-static bool take_turn(void *context, size_t index, int worker, gn_error *err)
+static bool run_task(void *context, size_t index, int worker, gn_error *err)
 {
     loop *l = context;
     if (!gn_proceed(l->ctx->monitor, err) ||
@@ -102,7 +97,7 @@ static bool run_loop(loop *l, int64_t pixels, gn_error *err)
         gn_advance(l->ctx->monitor, &l->progress, 0);
     return gn_parallel_for(pixels ? gn_workers_within_memory(workers, pixels * BYTES_PER_PIXEL)
                                   : workers,
-                           l->progress.total, take_turn, l, err);
+                           l->progress.total, run_task, l, err);
 }
 
 bool gn_each_panorama(gn_context *ctx, const char *task_name, const char *unit, size_t count,

@@ -64,14 +64,16 @@ typedef struct gn_stage_type {
     const char *const
         *defaults; // Options' names and values, to NULL, for a project that it starts.
 
-    // The driver takes each of these through all the stages before the next.
-    gn_step *prepare; // Checks what it can, and changes nothing in the project.
-    gn_step *begin;   // Removes what no longer fits, before any stage writes.
+    // The driver prepares and checks every stage, then begins each, runs each, and tidies after
+    // each. Steps that are marked "whole" need the whole project, so a shard leaves them out.
+    gn_step *prepare; // Fails early if it can, and changes no file.
+    gn_step *check;   // Whole. Likewise.
+    gn_step *begin;   // Whole. Removes what no longer fits, before any stage writes.
     gn_step *run;
-    // Unless the run is a shard, these two come straight after `run`.
-    const char *folders[4]; // For gn_sweep().
-    gn_step *finish;
-    gn_step *tidy; // After the last stage or a failure, if the run is no shard. Gets no state.
+    const char *folders[4]; // Whole. Recorded files here are discarded, unless `run` wants them.
+    gn_step *finish;        // Whole. Straight after that.
+    gn_step
+        *tidy; // Whole. Last of all, even after a failure or if the stage did not run. No state.
     void (*clear)(void *state);
 
     // Adds gn_frame_hooks to the pass that scores a video. They see only what is decoded anyway.
@@ -98,10 +100,6 @@ void gn_want(gn_context *ctx, const char *path);
 void gn_say(gn_context *ctx, const char *format, ...) GN_PRINTF(2, 3); // A line of the summary.
 void gn_note(gn_context *ctx, const char *format, ...) GN_PRINTF(2, 3);
 #define gn_debug(ctx, ...) gn_log((ctx)->monitor, GN_LOG_DEBUG, __VA_ARGS__)
-
-// Discards the recorded files under `prefix` that gn_want() was not told of. A shard leaves that
-// to the run that finishes the project.
-bool gn_sweep(gn_context *ctx, const char *prefix, gn_error *err);
 
 // Runs a task for each index on the run's workers, heeding a cancel. Shows progress if `task_name`
 // is not NULL.

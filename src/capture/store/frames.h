@@ -51,18 +51,6 @@ static inline gn_output gn_frame_output(const gn_frame_record *frame)
     return (gn_output){frame->path, frame->identity, frame->stem, frame->source};
 }
 
-// Whether a file can be made again only from its frame's source, and whether it depends on cameras.
-static inline bool gn_is_of_source(const char *path)
-{
-    return g_str_has_prefix(path, GN_FRAMES_FOLDER) || g_str_has_prefix(path, GN_COVERAGE_FOLDER);
-}
-
-static inline bool gn_is_of_face(const char *path)
-{
-    return g_str_has_prefix(path, GN_CUBEMAP_FOLDER) || g_str_has_prefix(path, GN_RIG_FOLDER) ||
-           g_str_has_prefix(path, GN_DATASET_FOLDER);
-}
-
 // Whether the user has dropped a frame. If so, fills in `source`, unless that is NULL.
 bool gn_is_dropped(const gn_project *project, const char *stem, gn_source *source);
 

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "capture/store/project.h"
 #include "capture/store/recipes.h"
 
 static json_t *source_of(const json_t *inputs, const char *input, const char *stem)

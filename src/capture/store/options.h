@@ -5,7 +5,8 @@
 
 #include "capture/media/footage/settings.h"
 #include "capture/media/scoring/select.h"
-#include "capture/store/project.h"
+#include "capture/store/cameras.h"
+#include "capture/store/files.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_options, gn_options_free)
 

@@ -5,10 +5,7 @@
 // may be called from many threads. Values and strings that they return last as long as the record.
 #pragma once
 
-#include "capture/store/fields.h"
-
-#define GN_RECORD_FILE "gnomon.json"
-#define GN_WORK_FOLDER ".gnomon" // The lock, journals and unfinished files.
+#include "capture/store/files.h"
 
 // Part `index` (from 0) of `count`. A count of 0 means all, and alone.
 typedef struct gn_shard {

@@ -25,9 +25,9 @@ static bool prepare(gn_context *ctx, gn_error *err)
 // What was painted for other cameras no longer fits, though it has the size.
 static bool begin(gn_context *ctx, gn_error *err)
 {
-    return !is_stale(ctx) || (gn_sweep(ctx, GN_RIG_FOLDER "/masks", err) &&
-                              gn_sweep(ctx, GN_RIG_FOLDER "/images", err) &&
-                              gn_sweep(ctx, GN_FACE_MASKS_FOLDER, err));
+    return !is_stale(ctx) || (gn_project_sweep(ctx->project, GN_RIG_FOLDER "/masks", NULL, err) &&
+                              gn_project_sweep(ctx->project, GN_RIG_FOLDER "/images", NULL, err) &&
+                              gn_project_sweep(ctx->project, GN_FACE_MASKS_FOLDER, NULL, err));
 }
 
 static bool check_frame(gn_context *ctx, gn_frame_record *frame, size_t index, gn_error *err)

@@ -67,16 +67,9 @@ void gn_restored_inputs(const gn_project *project, const char *const *words, GHa
     }
 }
 
-static bool prepare(gn_context *ctx, gn_error *err)
+static bool check(gn_context *ctx, gn_error *err)
 {
     const gn_input_lists *lists = ctx->state;
-    const char *edit = *lists->forget    ? "forget"
-                       : *lists->drop    ? "drop"
-                       : *lists->restore ? "restore"
-                                         : NULL;
-    if (edit && !gn_has_whole_project(ctx))
-        return gn_fail(err, GN_ERROR_ARGUMENT,
-                       GN_OPT("%s") " needs the whole project, so not " GN_OPT("shard"), edit);
     g_autoptr(GHashTable) known = gn_string_set();
     g_autoptr(GArray) frames = *lists->drop ? list_extracted(ctx->project) : NULL;
     for (unsigned i = 0; frames && i < frames->len; i++)
@@ -201,13 +194,20 @@ static bool begin(gn_context *ctx, gn_error *err)
            (!*lists->restore || restore(ctx, lists->restore, err));
 }
 
+// A shard has not begun, but it must not extract a deleted frame again either.
+static bool run(gn_context *ctx, gn_error *err)
+{
+    return record_drops(ctx, (const char *[]){NULL}, err);
+}
+
 const gn_stage_type gn_drops_stage = {
     .name = "drops",
     .stage = GN_STAGE_EXTRACT,
     .implied = true,
     .state_size = sizeof(gn_input_lists),
     .params = &gn_input_options,
-    .prepare = prepare,
+    .check = check,
     .begin = begin,
+    .run = run,
     .finish = gn_unshelve, // The inputs' new options are on record by then.
 };

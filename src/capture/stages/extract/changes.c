@@ -88,7 +88,7 @@ static const gn_input *input_for(const gn_project *project, GHashTable *table, c
 
 // A frame that is not on record has no source, so it cannot follow a new treatment of its input.
 // If the run names no inputs, its options are meant for every frame.
-static bool check_own_frames(gn_context *ctx, gn_error *err)
+bool gn_check_own_frames(gn_context *ctx, gn_error *err)
 {
     const gn_extraction *e = ctx->state;
     const gn_input_params given = gn_input_params_from(ctx->options);
@@ -111,11 +111,9 @@ static bool check_own_frames(gn_context *ctx, gn_error *err)
     return true;
 }
 
-bool gn_check_changes(gn_context *ctx, gn_error *err)
+bool gn_require_unchanged(gn_context *ctx, gn_error *err)
 {
     const gn_extraction *e = ctx->state;
-    if (gn_has_whole_project(ctx))
-        return check_own_frames(ctx, err);
     for (unsigned i = 0; i < e->inputs->len; i++) {
         const gn_input *input = e->inputs->pdata[i];
         if (looks_different(input) || g_hash_table_size(input->replaced) ||
@@ -235,12 +233,11 @@ static bool retire_frames(gn_context *ctx, const gn_input *input, gn_error *err)
 bool gn_apply_changes(gn_context *ctx, gn_error *err)
 {
     const gn_extraction *e = ctx->state;
-    const bool whole = gn_has_whole_project(ctx);
     g_autoptr(GHashTable) changed = index_inputs(ctx, is_turned_or_replaced);
-    bool ok = !whole || (clear_drops(ctx, changed, err) && forget_inputs(ctx, err) &&
-                         (!g_hash_table_size(changed) || retire_masks(ctx->project, changed, err)));
+    bool ok = clear_drops(ctx, changed, err) && forget_inputs(ctx, err) &&
+              (!g_hash_table_size(changed) || retire_masks(ctx->project, changed, err));
     for (unsigned i = 0; ok && i < e->inputs->len; i++)
-        ok = (!whole || retire_frames(ctx, e->inputs->pdata[i], err)) &&
+        ok = retire_frames(ctx, e->inputs->pdata[i], err) &&
              gn_input_commit(ctx->project, e->inputs->pdata[i], err);
     return ok;
 }

@@ -5,7 +5,8 @@
 
 static bool prepare(gn_context *ctx, gn_error *err)
 {
-    return gn_gather_inputs(ctx, err) && gn_check_changes(ctx, err);
+    return gn_gather_inputs(ctx, err) &&
+           (gn_has_whole_project(ctx) || gn_require_unchanged(ctx, err));
 }
 
 static bool run(gn_context *ctx, gn_error *err)
@@ -13,7 +14,8 @@ static bool run(gn_context *ctx, gn_error *err)
     const gn_extraction *e = ctx->state;
     for (unsigned i = 0; i < e->inputs->len; i++) {
         gn_input *input = e->inputs->pdata[i];
-        if (!(input->record.stills ? gn_extract_stills
+        if (!gn_input_commit(ctx->project, input, err) ||
+            !(input->record.stills ? gn_extract_stills
                                    : gn_extract_video)(ctx, input, gn_share_has(ctx, i), err))
             return false;
         g_autoptr(GList) stems = g_hash_table_get_values(input->picked);
@@ -77,6 +79,7 @@ const gn_stage_type gn_extract_stage = {
     .params = &gn_input_options,
     .remembers = {&gn_extract_options, &gn_position_options},
     .prepare = prepare,
+    .check = gn_check_own_frames,
     .begin = gn_apply_changes,
     .run = run,
     .finish = finish,

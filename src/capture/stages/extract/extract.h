@@ -13,8 +13,11 @@ typedef struct gn_extraction {
 // examines each.
 bool gn_gather_inputs(gn_context *ctx, gn_error *err);
 
-// Refuses new options for the inputs, or new files under their names, that this run cannot follow.
-bool gn_check_changes(gn_context *ctx, gn_error *err);
+// Refuses new options that frames of the user's cannot follow.
+bool gn_check_own_frames(gn_context *ctx, gn_error *err);
+
+// Refuses inputs whose old files would have to go first.
+bool gn_require_unchanged(gn_context *ctx, gn_error *err);
 
 // Removes what is forgotten or no longer fits, and records the inputs.
 bool gn_apply_changes(gn_context *ctx, gn_error *err);

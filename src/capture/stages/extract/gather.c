@@ -77,13 +77,13 @@ static bool check_kind(const char *word, bool stills, gn_error *err)
 {
     if (!stills && g_file_test(word, G_FILE_TEST_IS_DIR))
         return gn_fail(err, GN_ERROR_ARGUMENT,
-                       "%s is a folder; name the videos in it, as in %s/*.mp4, or use " GN_OPT(
-                           "images") " for a folder of stills",
+                       "%s is a folder; name the videos in it, as in %s/*.mp4, "
+                       "or use " GN_OPT("images") " for a folder of stills",
                        word, word);
     return !stills || !g_file_test(word, G_FILE_TEST_IS_REGULAR) ||
            gn_fail(err, GN_ERROR_ARGUMENT,
-                   "%s is a file; " GN_OPT("images") " takes a folder of stills, and " GN_OPT(
-                       "video") " a video",
+                   "%s is a file; " GN_OPT("images") " takes a folder of stills, "
+                                                     "and " GN_OPT("video") " a video",
                    word);
 }
 
@@ -193,5 +193,6 @@ bool gn_gather_inputs(gn_context *ctx, gn_error *err)
            (ctx->feeds_faces && gn_project_has(ctx->project, GN_FRAMES_FOLDER)) ||
            gn_fail(err, GN_ERROR_ARGUMENT,
                    "no input; name videos with " GN_OPT(
-                       "video") " or a folder of stills with " GN_OPT("images"));
+                       "video") " "
+                                "or a folder of stills with " GN_OPT("images"));
 }

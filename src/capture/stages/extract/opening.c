@@ -57,8 +57,10 @@ bool gn_input_open(gn_context *ctx, gn_input *input, gn_error *err)
     if (!(input->video = gn_video_probe(&params, err)) || !check_unchanged(ctx, input, err) ||
         !gn_frame_recognise(input->video->sample, &input->settings, &reading, err) ||
         !(recall_reading(input, &reading) ||
-          gn_video_poll(input->video, &input->settings, &reading, err)))
+          gn_video_poll(input->video, &input->settings, &reading, err))) {
+        g_clear_pointer(&input->video, gn_video_free);
         return false;
+    }
     input->footage = reading.footage;
     input->findings = reading.findings;
     gn_video_read_as(input->video, &input->footage);

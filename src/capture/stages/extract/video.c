@@ -199,6 +199,28 @@ static bool check_fetched(const extraction *e, const GArray *numbers, gn_error *
     return true;
 }
 
+// Format 1 kept no times. They are listed once, without decoding, if the video can still be read.
+static bool record_times(gn_context *ctx, gn_input *input, gn_error *err)
+{
+    g_autoptr(GPtrArray) paths = gn_record_find(ctx->project->record, "input", input->name);
+    g_autoptr(GArray) times = NULL;
+    for (unsigned i = 0; i < paths->len; i++) {
+        gn_output file;
+        if (!gn_project_find(ctx->project, paths->pdata[i], &file) || !isnan(file.source.time))
+            continue;
+        input->head_start = false;
+        if (!times && !(gn_input_open(ctx, input, NULL) &&
+                        (times = gn_video_times(input->video, INFINITY, NULL))))
+            return true;
+        if ((uint64_t)file.source.number < times->len)
+            file.source.time = g_array_index(times, double, file.source.number);
+        if (!gn_project_amend(ctx->project, &file, err))
+            return false;
+    }
+    input->record.rate = input->video ? input->video->rate : input->record.rate;
+    return true;
+}
+
 bool gn_extract_video(gn_context *ctx, gn_input *input, bool whole_share, gn_error *err)
 {
     extraction e = {ctx, input, input->params.selection, input->record.first, input->record.end};
@@ -230,7 +252,7 @@ bool gn_extract_video(gn_context *ctx, gn_input *input, bool whole_share, gn_err
         gn_note(ctx, "No frame of %s passed the filters.", input->record.path);
     // Hashing every byte of a large video costs least now that it has just been read.
     gn_input_record *r = &input->record;
-    return partial || r->content ||
-           (gn_hash_large_files(ctx, r->path, r->second_path, &r->content, err) &&
-            gn_input_commit(ctx->project, input, err));
+    return partial ||
+           ((r->content || gn_hash_large_files(ctx, r->path, r->second_path, &r->content, err)) &&
+            record_times(ctx, input, err) && gn_input_commit(ctx->project, input, err));
 }

@@ -47,25 +47,20 @@ static bool suggest_no_model(gn_error *err)
     if (!err || err->status == GN_ERROR_DEVICE || err->status == GN_ERROR_CANCELLED)
         return false;
     g_autofree char *cause = g_strchomp(g_strdup(err->message));
-    return gn_fail(err, err->status,
-                   "%s%s To do without a model, set " GN_OPT_IS("mask-model", "") " with " GN_OPT(
-                       "mask-nadir") ", or " GN_OPT("skip-masks"),
-                   cause, g_str_has_suffix(cause, ".") ? "" : ".");
+    return gn_fail(err, err->status, "%s%s To do without a model, set %s with %s, or %s", cause,
+                   g_str_has_suffix(cause, ".") ? "" : ".", GN_OPT_IS("mask-model", ""),
+                   GN_OPT("mask-nadir"), GN_OPT("skip-masks"));
 }
 
 static bool fail_without_sources(const gn_context *ctx, gn_error *err)
 {
-    if (ctx->whole_job && gn_project_has(ctx->project, GN_RIG_CONFIG) &&
-        !gn_project_has(ctx->project, GN_MASKS_FOLDER))
-        return gn_fail(err, GN_ERROR_ARGUMENT,
-                       "there is nothing to mask by. This project was made without masks, "
-                       "but " GN_OPT("skip-masks") " holds for one run only: pass it again, or "
-                                                   "set " GN_OPT("mask-model") " or " GN_OPT(
-                                                       "mask-nadir"));
+    const bool was_skipped = ctx->whole_job && gn_project_has(ctx->project, GN_RIG_CONFIG) &&
+                             !gn_project_has(ctx->project, GN_MASKS_FOLDER);
     return gn_fail(err, GN_ERROR_ARGUMENT,
-                   "there is nothing to mask by. Get a model with `gnomon model` or name one "
-                   "with " GN_OPT("mask-model") ", cover the operator with " GN_OPT(
-                       "mask-nadir") ", or run `gnomon all` with " GN_OPT("skip-masks"));
+                   "there is nothing to mask by. Get a model with `gnomon model` or name one with "
+                   "%s, cover the operator with %s, or run `gnomon all` with %s%s",
+                   GN_OPT("mask-model"), GN_OPT("mask-nadir"), GN_OPT("skip-masks"),
+                   was_skipped ? ". That holds for one run only, so pass it again" : "");
 }
 
 bool gn_masker_prepare(gn_context *ctx, gn_error *err)

@@ -52,11 +52,9 @@ static bool measure(gn_context *ctx, const gn_frame_record *frame, design *d, gn
                     tan(ctx->project->cameras.fov * M_PI / 360));
     d->size = (gn_image){4 * face.width, 2 * face.width};
     if (!frame->path && m->sources.reads_color)
-        return gn_fail(
-            err, GN_ERROR_ARGUMENT,
-            "%s: " GN_OPT(
-                "mask-shader") " reads colours, which needs the frame and not only its faces",
-            frame->stem);
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       "%s: %s reads colours, which needs the frame and not only its faces",
+                       frame->stem, GN_OPT("mask-shader"));
     return !frame->path || gn_project_image_size(ctx->project, frame->path, &d->size, err);
 }
 

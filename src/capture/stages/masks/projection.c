@@ -30,13 +30,12 @@ static bool check_mask(void *context, size_t index, G_GNUC_UNUSED int worker, gn
                            gn_project_path(ctx->project, path), &(gn_hash){0}, err));
 }
 
-// Reads each new mask of the user's, so that a damaged one stops the run before it begins. A shard
-// cannot tell those from the masks that other shards are writing.
-static bool prepare(gn_context *ctx, gn_error *err)
+// Reads each new mask of the user's, so that a damaged one stops the run before it begins.
+static bool check(gn_context *ctx, gn_error *err)
 {
     g_autoptr(GPtrArray) paths = ((projector *)ctx->state)->paths = g_ptr_array_new();
     for (const char *const *folder = (const char *[]){GN_MASKS_FOLDER, GN_FACE_MASKS_FOLDER, NULL};
-         *folder && gn_has_whole_project(ctx); folder++) {
+         *folder; folder++) {
         g_autoptr(GPtrArray) names = gn_project_list(ctx->project, *folder, err);
         if (!names)
             return false;
@@ -148,7 +147,7 @@ const gn_stage_type gn_face_masks_stage = {
     .follows = always,
     .state_size = sizeof(projector),
     .params = &gn_mask_options,
-    .prepare = prepare,
+    .check = check,
     .run = run,
     .folders = {GN_FACE_MASKS_FOLDER},
     .finish = finish,

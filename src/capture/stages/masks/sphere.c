@@ -120,13 +120,13 @@ void gn_sphere_free(gn_sphere *sphere)
     g_free(sphere);
 }
 
-typedef struct survey {
+typedef struct detection {
     const gn_sphere *sphere;
     const gn_machine *machine;
     const gn_planes *panorama;
     gn_mutex lock;
     gn_image united;
-} survey;
+} detection;
 
 // Returns the ring of a view, and makes `index` count within it.
 static int ring_of(const gn_sphere *s, int *index)
@@ -139,7 +139,7 @@ static int ring_of(const gn_sphere *s, int *index)
 
 static bool make_view(void *context, int index, gn_planes *picture, gn_error *err)
 {
-    const survey *job = context;
+    const detection *job = context;
     const ring *r = &job->sphere->rings[ring_of(job->sphere, &index)];
     const gn_pinhole view = view_of(job->sphere, r, index);
     return gn_pinhole_view(job->machine, job->panorama, &view, picture, err);
@@ -147,7 +147,7 @@ static bool make_view(void *context, int index, gn_planes *picture, gn_error *er
 
 static bool unite_view(void *context, int index, const gn_image *mask, G_GNUC_UNUSED gn_error *err)
 {
-    survey *job = context;
+    detection *job = context;
     const gn_sphere *s = job->sphere;
     if (gn_mask_is_blank(mask))
         return true;
@@ -173,7 +173,7 @@ static bool unite_view(void *context, int index, const gn_image *mask, G_GNUC_UN
 bool gn_sphere_detect(const gn_sphere *sphere, gn_detector *detector, const gn_machine *machine,
                       const gn_planes *panorama, gn_region *found, gn_error *err)
 {
-    survey job = {sphere, machine, panorama, GN_MUTEX_INIT};
+    detection job = {sphere, machine, panorama, GN_MUTEX_INIT};
     const gn_pictures views = {views_in(sphere->rings), make_view, unite_view, &job};
     const bool ok = gn_mask_blank(&job.united, sphere->width, sphere->height, err) &&
                     gn_detect(detector, &views, err);

@@ -215,10 +215,10 @@ static void suppress(GArray *objects, float limit)
     object *all = (object *)objects->data;
     unsigned kept = 0;
     for (unsigned i = 0; i < objects->len && kept < MAX_OBJECTS; i++) {
-        bool rival = false;
-        for (unsigned k = 0; !rival && k < kept; k++)
-            rival = all[k].class == all[i].class && overlap(&all[k], &all[i]) > limit;
-        if (!rival)
+        bool overlaps = false;
+        for (unsigned k = 0; !overlaps && k < kept; k++)
+            overlaps = all[k].class == all[i].class && overlap(&all[k], &all[i]) > limit;
+        if (!overlaps)
             all[kept++] = all[i];
     }
     g_array_set_size(objects, kept);

@@ -48,8 +48,8 @@ static bool check_cameras(const gn_project *project, unsigned present, gn_error 
                        project->folder);
     return present >> cameras->reference & 1 ||
            gn_fail(err, GN_ERROR_ARGUMENT,
-                   "there is no face %s for the rig's reference; choose another with " GN_OPT(
-                       "rig-ref-face"),
+                   "there is no face %s for the rig's reference; "
+                   "choose another with " GN_OPT("rig-ref-face"),
                    cameras->all[cameras->reference].name);
 }
 
