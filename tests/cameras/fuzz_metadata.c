@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const gn_mapped file = {data, size};
     const gn_calibration found[] = {gn_insta360_calibration(file, size % 2),
-                                    gn_dji_calibration(file, 3000)};
+                                    gn_dji_calibration(file, 3000, false)};
     for (int i = 0; i < 2; i++)
         if (found[i].maker && !(gn_lens_fov(&found[i].lenses[1], 1) > 90))
             abort();

@@ -65,7 +65,7 @@ def store(clip, form):
         clip.with_suffix(".SRT").write_text(srt(FIXES, RATE), "utf-8-sig", newline="\r\n")
     else:
         captions = clip.with_name("captions.srt")
-        captions.write_text(srt(FIXES, RATE, "F/2.8, GPS ({1:.7f}, {0:.7f}, {2:.2f}), D 3m"))
+        captions.write_text(srt(FIXES, RATE, "F/2.8, GPS ({1:.7f}, {0:.7f}, 18), D 3m, H {2:.2f}m"))
         ffmpeg(
             "-i",
             clip.rename(clip.with_name("b.mp4")),

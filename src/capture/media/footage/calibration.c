@@ -193,11 +193,11 @@ static gn_lens dji_lens(bytes slot, int side)
 }
 
 // The calibration is always the bare lenses'. A guard moves the seam 1.28 degrees outwards.
-gn_calibration gn_dji_calibration(gn_mapped packet, int side)
+gn_calibration gn_dji_calibration(gn_mapped packet, int side, bool bare)
 {
     enum { STREAM = 2, LENSES = 6, ACCESSORY = 7, GUARD = 1, BACK = 1, FRONT = 2 };
     const bytes stream = field(packet, STREAM), slots = field(stream, LENSES);
-    const uint64_t accessory = as_integer(field(field(stream, ACCESSORY), 1));
+    const uint64_t accessory = bare ? 0 : as_integer(field(field(stream, ACCESSORY), 1));
     const bool known_window = side == 3000 || side == 3840;
     gn_calibration c = {
         .maker = "DJI",

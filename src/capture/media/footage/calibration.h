@@ -20,4 +20,5 @@ gn_mapped gn_insta360_record(gn_mapped file, int kind);
 gn_calibration gn_insta360_calibration(gn_mapped file, bool video);
 
 // From the first packet of a DJI video's metadata track, for lens pictures `side` pixels wide.
-gn_calibration gn_dji_calibration(gn_mapped packet, int side);
+// If `bare`, a lens guard is ignored.
+gn_calibration gn_dji_calibration(gn_mapped packet, int side, bool bare);

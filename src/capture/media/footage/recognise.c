@@ -106,7 +106,7 @@ static bool read_tags(recogniser *r, gn_error *err)
     r->calibration = gn_insta360_calibration(file, video);
     if (!r->calibration.maker && video)
         r->calibration =
-            gn_dji_calibration(gn_slice(file, video->dji_offset, video->dji_size), r->height);
+            gn_dji_calibration(gn_slice(file, video->dji_offset, video->dji_size), r->height, r->settings->trusting);
     return true;
 }
 
@@ -241,12 +241,12 @@ static void choose_lenses(recogniser *r)
 static bool fit_lenses(const gn_machine *machine, recogniser *r, unsigned unknown, gn_seam *seam,
                        gn_error *err)
 {
-    const unsigned pinned = r->settings->pinned;
+    const unsigned pinned = r->settings->trusting ? GN_FIT_ALL & ~unknown : r->settings->pinned;
     gn_footage other = *r->footage;
     gn_seam other_seam;
     if (!gn_fit_lenses(machine, r->footage, r->sample->pictures, unknown, pinned, seam, err))
         return false;
-    if (r->calibration.maker || pinned & GN_FIT_ROTATION || (seam->matched && !is_stacked(r)))
+    if (r->calibration.maker || r->settings->trusting || pinned & GN_FIT_ROTATION || (seam->matched && !is_stacked(r)))
         return true;
     for (int i = 0; i < 2; i++) {
         gn_rotation *lens = &other.layout.lenses[i].rotation;
@@ -395,6 +395,7 @@ static bool lay_out_panorama(recogniser *r, gn_error *err)
         (footage->stereo == GN_TOP_BOTTOM && gn_is_panorama(r->width, 2 * r->height));
     footage->stretched = footage->window.width ||
                          (!gn_is_panorama(r->width, r->height) && (evident || !is_guessing(r)));
+    footage->stretched &= footage->stereo || !r->settings->trusting;
     const int rows = (int)fmax(round(r->height / w.height), floor(r->width / w.width / 2 + 0.25));
     footage->height = footage->stretched ? rows : r->height;
     footage->width = footage->stretched ? 2 * rows : r->width;

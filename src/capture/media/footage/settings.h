@@ -17,6 +17,10 @@ typedef struct gn_settings {
     const char *lut;  // Or NULL.
     gn_hash lut_hash; // Of its content.
 
+    // Neither checks a calibration nor stretches a picture, as in release 0.1.0. For adding frames to
+    // those that it made.
+    bool trusting;
+
     gn_mutex lock;
     gn_grade *grades[GN_TRANSFER_COUNT][2]; // Made when first needed.
 } gn_settings;

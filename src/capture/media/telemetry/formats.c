@@ -177,7 +177,7 @@ static double number_named(const char *caption, const char *name, const char *ot
     return take_number(&at, " :");
 }
 
-// Older aircraft write "GPS(longitude, latitude, satellites)". Those that put the latitude first
+// Older aircraft write "GPS(longitude, latitude, satellites)", and a height as "H 6.0m". Those that put the latitude first
 // end in an altitude such as "12.5M", or show it by a second number that is no latitude.
 static void read_caption(gn_fixes *fixes, const char *caption, double time)
 {
@@ -192,7 +192,7 @@ static void read_caption(gn_fixes *fixes, const char *caption, double time)
         const double third = take_number(&at, " ,");
         const bool latitude_first = *at == 'M' || fabs(second) > 90;
         p = (gn_waypoint){time, latitude_first ? first : second, latitude_first ? second : first,
-                          has_altitude ? third : NAN};
+                          has_altitude ? third : number_named(at, ", H ", NULL)};
     }
     add(fixes, p, 0);
 }

@@ -23,16 +23,19 @@ static bool recall_reading(gn_input *input, gn_reading *reading)
         return false;
     if (is_on_record(input, reading))
         return true;
-    if (!input->before.path || input->settings.projection != GN_PROJECTION_AUTO)
-        return false;
-    gn_reading plain;
-    input->settings.projection = GN_PROJECTION_EQUIRECT;
-    const bool recalled =
-        gn_frame_recognise(input->video->sample, &input->settings, &plain, NULL) &&
-        is_on_record(input, &plain);
-    input->settings.projection = GN_PROJECTION_AUTO;
-    if (recalled)
-        *reading = plain;
+    gn_settings *settings = &input->settings;
+    const gn_projection asked = settings->projection;
+    bool recalled = false;
+    settings->trusting = true;
+    for (int plain = 0; input->before.path && !recalled && plain <= (asked == GN_PROJECTION_AUTO); plain++) {
+        gn_reading earlier;
+        settings->projection = plain ? GN_PROJECTION_EQUIRECT : asked;
+        recalled = gn_frame_recognise(input->video->sample, settings, &earlier, NULL) && is_on_record(input, &earlier);
+        if (recalled)
+            *reading = earlier;
+    }
+    settings->trusting = false;
+    settings->projection = asked;
     return recalled;
 }
 
