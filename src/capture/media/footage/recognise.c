@@ -105,8 +105,8 @@ static bool read_tags(recogniser *r, gn_error *err)
         gn_amend_sphere_tags(file, &r->sphere);
     r->calibration = gn_insta360_calibration(file, video);
     if (!r->calibration.maker && video)
-        r->calibration =
-            gn_dji_calibration(gn_slice(file, video->dji_offset, video->dji_size), r->height, r->settings->trusting);
+        r->calibration = gn_dji_calibration(gn_slice(file, video->dji_offset, video->dji_size),
+                                            r->height, r->settings->trusting);
     return true;
 }
 
@@ -246,7 +246,8 @@ static bool fit_lenses(const gn_machine *machine, recogniser *r, unsigned unknow
     gn_seam other_seam;
     if (!gn_fit_lenses(machine, r->footage, r->sample->pictures, unknown, pinned, seam, err))
         return false;
-    if (r->calibration.maker || r->settings->trusting || pinned & GN_FIT_ROTATION || (seam->matched && !is_stacked(r)))
+    if (r->calibration.maker || r->settings->trusting || pinned & GN_FIT_ROTATION ||
+        (seam->matched && !is_stacked(r)))
         return true;
     for (int i = 0; i < 2; i++) {
         gn_rotation *lens = &other.layout.lenses[i].rotation;

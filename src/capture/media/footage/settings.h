@@ -17,8 +17,8 @@ typedef struct gn_settings {
     const char *lut;  // Or NULL.
     gn_hash lut_hash; // Of its content.
 
-    // Neither checks a calibration nor stretches a picture, as in release 0.1.0. For adding frames to
-    // those that it made.
+    // Neither checks a calibration nor stretches a picture, as in release 0.1.0. For adding frames
+    // to those that it made.
     bool trusting;
 
     gn_mutex lock;

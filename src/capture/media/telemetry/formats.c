@@ -177,8 +177,9 @@ static double number_named(const char *caption, const char *name, const char *ot
     return take_number(&at, " :");
 }
 
-// Older aircraft write "GPS(longitude, latitude, satellites)", and a height as "H 6.0m". Those that put the latitude first
-// end in an altitude such as "12.5M", or show it by a second number that is no latitude.
+// Older aircraft write "GPS(longitude, latitude, satellites)", and a height as "H 6.0m". Those that
+// put the latitude first end in an altitude such as "12.5M", or show it by a second number that is
+// no latitude.
 static void read_caption(gn_fixes *fixes, const char *caption, double time)
 {
     gn_waypoint p = {time, number_named(caption, "latitude", NULL),

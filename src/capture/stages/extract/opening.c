@@ -27,10 +27,12 @@ static bool recall_reading(gn_input *input, gn_reading *reading)
     const gn_projection asked = settings->projection;
     bool recalled = false;
     settings->trusting = true;
-    for (int plain = 0; input->before.path && !recalled && plain <= (asked == GN_PROJECTION_AUTO); plain++) {
+    for (int plain = 0; input->before.path && !recalled && plain <= (asked == GN_PROJECTION_AUTO);
+         plain++) {
         gn_reading earlier;
         settings->projection = plain ? GN_PROJECTION_EQUIRECT : asked;
-        recalled = gn_frame_recognise(input->video->sample, settings, &earlier, NULL) && is_on_record(input, &earlier);
+        recalled = gn_frame_recognise(input->video->sample, settings, &earlier, NULL) &&
+                   is_on_record(input, &earlier);
         if (recalled)
             *reading = earlier;
     }
