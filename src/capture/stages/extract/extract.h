@@ -23,7 +23,7 @@ bool gn_require_unchanged(gn_context *ctx, gn_error *err);
 bool gn_apply_changes(gn_context *ctx, gn_error *err);
 
 // The folder itself or, if it holds a camera's second lens, that of the first. To g_free().
-char *gn_stills_home(const char *path, gn_projection wish);
+char *gn_stills_home(const char *path, gn_projection asked);
 
 bool gn_stills_examine(gn_context *ctx, gn_input *input, gn_namer *namer, gn_error *err);
 
