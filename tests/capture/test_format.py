@@ -60,9 +60,16 @@ def test_the_record_is_migrated(released, other):
     assert files["detections/gate.json"]["picture"] == files["01_frames/gate.png"]["recipe"]
 
     # Frames and faces have the entries that a new project gives them, times and views too.
-    job = "--cubemap-face-size 16 --cubemap-jpeg-quality 60 --cubemap-skip-faces B,L,U,D".split()
+    job = [
+        "--cubemap-face-size",
+        "16",
+        "--cubemap-jpeg-quality",
+        "60",
+        "--cubemap-skip-faces",
+        "B,L,U,D",
+    ]
     other.run("all", "--images", "inputs/yard", *job)
-    job = "--rotate 20,0,0 --extract-chunk-size 4 --extract-jpeg-quality 60".split()
+    job = ["--rotate", "20,0,0", "--extract-chunk-size", "4", "--extract-jpeg-quality", "60"]
     other.run("all", "--video", "inputs/walk.mp4", *job)
     fresh = json.loads((other / "gnomon.json").read_text())["files"]
     for name in (n for n in files if n.startswith(("01_frames", "03_cubemap/images"))):
