@@ -18,6 +18,7 @@ script_tests += {
   'capture-pixels': {'files': files('test_pixels.py', 'test_selection.py')},
   'capture-report': {'files': files('test_report.py'), 'threads': true},
   'capture-reruns': {'files': files('test_disks.py', 'test_format.py', 'test_reruns.py')},
+  'capture-inputs': {'files': files('test_inputs.py')},
   'capture-faults': {'files': files('test_faults.py', 'test_shards.py'), 'threads': true},
 }
 fuzzers += {'scores': {'sources': files('fuzz_scores.c'), 'dependencies': [capture_private]}}

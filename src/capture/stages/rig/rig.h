@@ -24,7 +24,7 @@ GString *gn_rig_pairs(const gn_project *project, const gn_walks *walks);
 bool gn_rig_write_pairs(gn_context *ctx, const GArray *frames, gn_error *err);
 
 // A path in a project's folder as one word of a shell command, to g_free().
-char *gn_shell_path(const char *folder, const char *path);
+char *gn_shell_path(const char *folder, const char *name);
 
 // The shell commands that reconstruct the project in that folder, up to NULL.
 char **gn_colmap_commands(const char *folder, bool masked, bool lists_pairs);
