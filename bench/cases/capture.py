@@ -101,7 +101,7 @@ def reconstruct(bench: Bench, size: Size) -> Race:
     options = "--skip-masks", "--extract-chunk-size=3", f"--cubemap-face-size={size.width // 4}"
     walk = inputs.made(bench, "walk.mp4", size, film)
     rigged = inputs.project(bench, "rigged", size, "all", "--video", walk, *options)
-    return Race(bench.stage("reconstruct", "--colmap", colmap, start_from=rigged))
+    return Race(bench.stage("reconstruct", "--colmap", colmap, "--skip-masks", start_from=rigged))
 
 
 def kernel(operation: str, bench: Bench, size: Size) -> Race:

@@ -5,6 +5,7 @@
 
 #include <gnomon/image.h>
 #include <gnomon/options.h>
+#include <gnomon/world.h>
 
 typedef struct gn_overview_score {
     int64_t frame;
@@ -52,6 +53,30 @@ GN_API void gn_overview_free(gn_overview *overview); // Accepts NULL.
 // Allocates a face as 8-bit RGB, at most `max_side` pixels a side, tinted where its mask excludes.
 GN_API bool gn_overview_draw_face(const gn_overview_face *face, int max_side, gn_image *picture,
                                   gn_error *err);
+
+typedef struct gn_overview_pose {
+    char *stem;
+    gn_moment moment;
+    bool solved;   // Otherwise the frame is newer than the poses, and counts as lost.
+    size_t points; // How many it sees.
+} gn_overview_pose;
+
+// What `gnomon reconstruct` has found, for the frames that the project has now.
+typedef struct gn_overview_scene {
+    gn_scene scene;           // In the dataset's axes, with y down. Empty if nothing was solved.
+    gn_overview_pose *frames; // One for each of its poses, in the order in which they were taken.
+    gn_assessment assessment;
+    size_t unsolved;
+    char **losses; // A sentence for each of the longest stretches of lost frames, up to NULL.
+    gn_up_source up_source;
+    gn_scale_source scale_source; // The units are metres unless there is none.
+    bool points_north;            // Then x is east and z north.
+} gn_overview_scene;
+
+// Takes time in step with the points. It needs doing again only when the folder's poses.csv
+// changes.
+GN_API gn_overview_scene *gn_overview_read_scene(const char *folder, gn_error *err);
+GN_API void gn_overview_scene_free(gn_overview_scene *scene); // Accepts NULL.
 
 enum { GN_TIMELINE_COLUMNS = 1024 };
 

@@ -281,7 +281,8 @@ void gn_options_fill(const gn_options *options, const gn_option_group *group, vo
 // Copies the word that `text` starts with, and returns what follows it.
 static const char *take_word(const char *text, char *word, size_t size)
 {
-    const size_t length = MIN(strspn(text, G_CSET_a_2_z G_CSET_DIGITS "-_.:"), size - 1);
+    const size_t length =
+        MIN(strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:"), size - 1);
     g_strlcpy(word, text, length + 1);
     return text + length;
 }

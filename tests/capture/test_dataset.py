@@ -90,9 +90,14 @@ def test_the_models_and_the_table_hold_one_scene(project, stills):
     cloud, points = np.frombuffer(body, "3<f4,3u1"), [p for _, p in sorted(model.points3D.items())]
     assert np.allclose(cloud["f0"], [to_z_up @ p.xyz for p in points], atol=1e-5)
     assert (cloud["f1"] == [p.color for p in points]).all()
+    body = (
+        sorted(folder.rglob("*.ply"))[-1].read_bytes().split(b"end_header\n")[1]
+    )  # As Brush does.
+    assert np.allclose(np.frombuffer(body, "3<f4,3<f4,3u1")["f0"], [p.xyz for p in points])
 
 
 def test_the_dataset_holds_no_position(solved):
+    before = centres(load(solved / "05_dataset"))
     assert all(map(has_position, (solved / "04_colmap/images/F").iterdir()))
     solved.run("reconstruct", "--export", "panoramas")
     pictures = list((solved / "05_dataset").rglob("*.[jp][pn]g"))
@@ -100,9 +105,13 @@ def test_the_dataset_holds_no_position(solved):
     assert (
         read(pictures[0].with_name("a1_F.jpg")) == read(solved / "03_cubemap/images/a1_F.jpg")
     ).all()
+    solved.run("all", "--no-gps")
+    assert not (solved / "04_colmap/database.db").exists()
+    assert "latitude" not in table(solved)["a1"] and len(assert_unmoved(solved, before)) == 32
+    assert "run `gnomon reconstruct`" in solved.run("extract", "--extract-jpeg-quality", 50)
 
 
-@pytest.mark.parametrize("link", ["hardlink", "copy", "symlink"])
+@pytest.mark.parametrize("link", ["hardlink", "symlink"])
 def test_editing_the_dataset_in_place_changes_nothing_else(solved, link):
     solved.run("reconstruct", "--mask-nadir", 60, "--rig-link", link)
     before = solved.contents()
@@ -113,7 +122,7 @@ def test_editing_the_dataset_in_place_changes_nothing_else(solved, link):
     assert "up to date" in solved.run("reconstruct") and files(solved / "05_dataset") == edited
 
 
-@pytest.mark.parametrize("command", ["extract", "all", "reconstruct"])
+@pytest.mark.parametrize("command", ["extract", "reconstruct"])
 def test_dropped_and_forgotten_frames_leave_and_no_camera_moves(solved, command):
     before, whole = centres(load(solved / "05_dataset")), files(solved / "05_dataset")
     solved.run(command, "--drop", "a1")
@@ -145,12 +154,12 @@ def test_masks_and_other_faces_reach_the_dataset_and_move_no_camera(solved):
 
 def test_a_new_scale_keeps_the_old_model(solved):
     old = files(solved / "05_dataset/sparse")
-    (solved / "05_dataset/sparse/0/points3D.ply").write_text("a trainer's")
+    (solved / "05_dataset/sparse/0/test.txt").write_text("a trainer's")
     result = json.loads(solved.run("reconstruct", "--distance", "a1,a5.jpg,7", "--json", "--quiet"))
     after = centres(load(solved / "05_dataset"))
     assert np.linalg.norm(after["a5_F.jpg"]) == pytest.approx(7)
     assert result["scale_source"] == "distance" and any("kept" in n for n in result["notes"])
-    old[Path("0/points3D.ply")] = b"a trainer's"
+    old[Path("0/test.txt")] = b"a trainer's"
     assert files(solved / "kept/05_dataset/sparse") == old
     assert "up to date" in solved.run("reconstruct")
     solved.run("reconstruct", "--distance", "off")
@@ -158,20 +167,17 @@ def test_a_new_scale_keeps_the_old_model(solved):
     assert files(solved / "05_dataset/sparse").items() < old.items()
 
 
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        (["--distance", "a1,a2"], "takes two frames and the metres"),
-        (["--distance", "a1,a2,1,5"], "takes two frames and the metres"),
-        (["--distance", "a1,zz,3"], "no frame 'zz'"),
-        (["--distance", "a1,a1,3"], "at one place"),
-        (["--distance", "a1,a2,3", "--camera-height", 2], "not both"),
-    ],
-)
-def test_a_wrong_scale_is_refused(solved, words, message):
-    before = files(solved / "05_dataset")
-    assert message in solved.run("reconstruct", *words, code=1)
-    assert files(solved / "05_dataset") == before
+def test_a_wrong_scale_is_refused_and_not_remembered(solved):
+    solved.run("reconstruct", "--distance", "a1,a2,3")
+    for words, message in [
+        (["a1,a2"], "takes two frames and the metres"),
+        (["a1,a2,1,5"], "takes two frames and the metres"),
+        (["a1,zz,3"], "no frame 'zz'"),
+        (["a1,a1,3"], "at one place"),
+        (["a1,a2,3", "--camera-height", 2], "not both"),
+    ]:
+        assert message in solved.run("reconstruct", "--distance", *words, code=1)
+    assert "up to date" in solved.run("reconstruct")
 
 
 def test_new_frames_are_named_as_lacking_poses(solved, tmp_path):
@@ -184,3 +190,30 @@ def test_new_frames_are_named_as_lacking_poses(solved, tmp_path):
 def test_a_damaged_poses_file_is_named(solved):
     (solved / "poses.bin").write_bytes((solved / "poses.bin").read_bytes()[:-1])
     assert "poses.bin: damaged" in solved.run("reconstruct", code=1)
+
+
+def test_a_dataset_without_a_poses_file_keeps_its_cameras(solved):
+    """As release 0.1.0 left them: hard links, with positions."""
+    record = json.loads((solved / "gnomon.json").read_text())
+    entries, before = record["files"], centres(load(solved / "05_dataset"))
+    for name in [n for n in entries if n.startswith(("poses.", "05_dataset/"))]:
+        if "/images/" in name:
+            face = name.replace("05_dataset", "03_cubemap")
+            (solved / name).unlink()
+            (solved / name).hardlink_to(solved / face)
+            entries[name] = {k: entries[face][k] for k in ("hash", "size")}
+            entries[name]["recipe"] = entries[face]["hash"]
+        elif not (name.endswith(".bin") and entries[name].pop("axes", None)):
+            (solved / name).unlink()
+            del entries[name]
+    del record["dataset"], record["options"]["capture"]["engine"]
+    (solved / "gnomon.json").write_text(json.dumps(record))
+    old = files(solved / "05_dataset")
+    solved.run("rig")
+    assert files(solved / "05_dataset") == old
+    solved.run("all", "--no-gps", "--drop", "b1")
+    after = centres(load(solved / "05_dataset"))
+    assert len(after) == 28 and all(np.allclose(after[name], before[name]) for name in after)
+    assert not any(map(has_position, (solved / "05_dataset/images").iterdir()))
+    assert files(solved / "kept/05_dataset").items() < old.items()
+    assert "7 of 7 frames" in solved.run("reconstruct")

@@ -9,13 +9,16 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 FILM = Path(__file__).parents[2] / "tools/film-walk"
+ENGINE = "--engine", "colmap", "--skip-masks"
 
 
 def reconstruct(gnomon, project, *options):
     """Returns the position and the number of points of each image."""
     gnomon("all", "--project-dir", project, "--skip-masks", *options)
     print(
-        subprocess.check_output([gnomon.path, "reconstruct", "--project-dir", project], text=True)
+        subprocess.check_output(
+            [gnomon.path, "reconstruct", "--project-dir", project, *ENGINE], text=True
+        )
     )
     convert = ["--input_path", project / "05_dataset/sparse/0", "--output_path", project]
     subprocess.run(["colmap", "model_converter", *convert, "--output_type", "TXT"], check=True)

@@ -1,13 +1,13 @@
 """Small files under the names that the manual's examples use."""
 
 import shutil
+import subprocess
 
 import mrcfile
 import numpy as np
 import tifffile
 from astropy.io import fits
 from cameras.scenes import MP4, film, lenses, panorama, strips
-from capture.models import write_model
 from capture.projects import write
 from manual import ROOT
 from masks.graphs import make_model
@@ -15,7 +15,9 @@ from raw.dng import scene, write_dng
 
 
 def add_footage(desk):
-    film(desk / "walk.mp4", panorama(128), options=MP4, frames=61)
+    walk = "--place room --surfaces natural --route line --length 3 --operator no --passers 0"
+    film_walk = ROOT / "tools/film-walk", desk / "walk.mp4", "512", "120", "steady", *walk.split()
+    subprocess.run(film_walk, check=True)
     film(desk / "GS018423.360", *strips(), options=MP4)
     front, back = lenses(side=96)
     film(desk / "VID_20250816_103807_00_001.insv", front, options=MP4)
@@ -26,8 +28,6 @@ def add_footage(desk):
     write(desk / "drive/01_frames/road.jpg", panorama(128))
     (desk / "home/gnomon").mkdir(parents=True)
     make_model(desk / "home/gnomon/yolo11n-seg.onnx")
-
-    write_model(desk / "sparse/0", [f"walk_{n:06}" for n in (0, 30, 60)], 1600)  # For COLMAP.
 
 
 def add_measurements(desk):

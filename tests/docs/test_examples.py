@@ -5,7 +5,7 @@
     c        A whole program.
     text     Not to be run.
 
-bin/ has stand-ins for make, Slurm and COLMAP.
+bin/ has stand-ins for make and Slurm.
 """
 
 import os
@@ -46,7 +46,6 @@ def shell(gnomon, furnished, screen, tmp_path):
         "DISPLAY": screen.name,
         "PATH": f"{ROOT}/tests/docs/bin:{os.environ['PATH']}",
         "GNOMON_BUILD": gnomon.build.resolve(),
-        "FAKE": desk,
         "XDG_CONFIG_HOME": desk / "home",
         "XDG_DATA_HOME": desk / "home",
     }

@@ -4,17 +4,7 @@
 
 #define MAGIC "Gnomon poses 1"
 
-enum { FRAME_BYTES = 107, POINT_BYTES = 31, OBSERVATION_BYTES = 20 }; // At least.
-
-const char *gn_up_source_name(gn_up_source source)
-{
-    return (const char *const[]){"guess", "verticals", "level-footage"}[source];
-}
-
-const char *gn_scale_source_name(gn_scale_source source)
-{
-    return (const char *const[]){"none", "camera-height", "distance", "gps"}[source];
-}
+enum { FRAME_BYTES = 108, POINT_BYTES = 31, OBSERVATION_BYTES = 20 }; // At least.
 
 static gn_solved_frame *frame_at(const gn_solution *solution, size_t index)
 {
@@ -31,7 +21,7 @@ gn_solution *gn_solution_create(gn_engine engine, const gn_walks *walks)
 {
     gn_solution *solution = g_new(gn_solution, 1);
     *solution = (gn_solution){engine, g_array_new(false, false, sizeof(gn_solved_frame)),
-                              .axes = {.turn = {1}, .scale = 1}};
+                              .axes.world = {{{1}, {0, 1}, {0, 0, 1}}, .scale = 1}};
     g_array_set_clear_func(solution->frames, clear_frame);
     for (size_t i = 0; i < walks->count; i++) {
         const gn_shot *shot = &walks->shots[i];
@@ -52,11 +42,14 @@ void gn_solution_free(gn_solution *solution)
 
 static void pack_axes(gn_packer *p, const gn_axes *a)
 {
-    gn_pack_doubles(p, (double[]){a->turn.w, a->turn.x, a->turn.y, a->turn.z, a->scale}, 5);
-    gn_pack_doubles(p, a->origin, 3);
-    gn_pack_uint(p, 1, a->up_source);
-    gn_pack_uint(p, 1, a->scale_source);
-    gn_pack_uint(p, 1, a->points_north);
+    gn_pack_uint(p, 1, a->up.source);
+    gn_pack_doubles(p, a->up.down, 3);
+    for (int row = 0; row < 3; row++)
+        gn_pack_doubles(p, a->world.rotation[row], 3);
+    gn_pack_doubles(p, a->world.origin, 3);
+    gn_pack_doubles(p, &a->world.scale, 1);
+    gn_pack_uint(p, 1, a->world.scale_source);
+    gn_pack_uint(p, 1, a->world.points_north);
     gn_pack_uint(p, 8, a->recipe);
     gn_pack_uint(p, 8, a->id);
 }
@@ -96,6 +89,7 @@ static void pack(gn_packer *p, const void *context)
         gn_pack_text(p, frame_at(solution, i)->stem);
         gn_pack_text(p, frame_at(solution, i)->input);
         gn_pack_uint(p, 8, frame_at(solution, i)->view);
+        gn_pack_uint(p, 1, frame_at(solution, i)->fix);
         pack_pose(p, &scene->poses[i]);
     }
     for (size_t i = 0; i < scene->point_count; i++)
@@ -122,13 +116,14 @@ static unsigned unpack_choice(gn_unpacker *u, unsigned last)
 
 static void unpack_axes(gn_unpacker *u, gn_axes *a)
 {
-    double numbers[5];
-    gn_unpack_doubles(u, numbers, 5);
-    *a = (gn_axes){{numbers[0], numbers[1], numbers[2], numbers[3]}, .scale = numbers[4]};
-    gn_unpack_doubles(u, a->origin, 3);
-    a->up_source = unpack_choice(u, GN_UP_LEVEL_FOOTAGE);
-    a->scale_source = unpack_choice(u, GN_SCALE_GPS);
-    a->points_north = unpack_choice(u, true);
+    a->up.source = unpack_choice(u, GN_UP_LEVEL_FOOTAGE);
+    gn_unpack_doubles(u, a->up.down, 3);
+    for (int row = 0; row < 3; row++)
+        gn_unpack_doubles(u, a->world.rotation[row], 3);
+    gn_unpack_doubles(u, a->world.origin, 3);
+    gn_unpack_doubles(u, &a->world.scale, 1);
+    a->world.scale_source = unpack_choice(u, GN_SCALE_GPS);
+    a->world.points_north = unpack_choice(u, true);
     a->recipe = gn_unpack_uint(u, 8);
     a->id = gn_unpack_uint(u, 8);
 }
@@ -139,6 +134,7 @@ static void unpack_frame(gn_unpacker *u, gn_solution *solution, gn_pose *pose)
     frame.stem = g_strdup(gn_unpack_text(u));
     frame.input = g_strdup(gn_unpack_text(u));
     frame.view = gn_unpack_uint(u, 8);
+    frame.fix = (uint8_t)gn_unpack_uint(u, 1);
     g_array_append_val(solution->frames, frame);
     pose->loss = unpack_choice(u, GN_LOST_JUMP);
     for (int row = 0; row < 3; row++)
@@ -201,9 +197,7 @@ bool gn_solution_read(const gn_project *project, gn_solution **solution, gn_erro
 void gn_solution_identify(gn_solution *solution)
 {
     gn_axes *a = &solution->axes;
-    const double numbers[] = {a->turn.w,    a->turn.x,    a->turn.y,    a->turn.z,
-                              a->origin[0], a->origin[1], a->origin[2], a->scale};
-    a->id = gn_hash_bytes(numbers, sizeof numbers);
+    a->id = gn_hash_bytes(&a->world, offsetof(gn_world, scale_source));
     for (size_t i = 0; i < solution->scene.frame_count; i++) {
         const gn_pose *pose = &solution->scene.poses[i];
         if (pose->loss == GN_POSED)
@@ -219,7 +213,9 @@ int *gn_solution_match(const gn_solution *solution, const gn_walks *walks)
     int *places = g_new(int, solution->frames->len + 1);
     for (unsigned i = 0; i < solution->frames->len; i++) {
         const gn_shot *shot = g_hash_table_lookup(by_stem, frame_at(solution, i)->stem);
-        const bool same = shot && shot->view == frame_at(solution, i)->view;
+        // A still of format 1 has its identity for a view until it is next extracted.
+        const gn_hash view = frame_at(solution, i)->view;
+        const bool same = shot && (view == shot->view || view == shot->frame->identity);
         places[i] = same ? (int)(shot - walks->shots) : -1;
     }
     return places;
@@ -266,27 +262,33 @@ static bool rearrange(const gn_scene *from, const int *places, size_t count, gn_
     return true;
 }
 
-static void move(const gn_axes *axes, double position[3])
-{
-    for (int i = 0; i < 3; i++)
-        position[i] = axes->scale * (position[i] - axes->origin[i]);
-    gn_rotation_apply(axes->turn, position, position);
-}
-
 bool gn_solution_place(const gn_solution *solution, const int *places, size_t count,
                        gn_scene *scene, gn_error *err)
 {
-    const gn_axes *axes = &solution->axes;
     if (!rearrange(&solution->scene, places, count, scene, err))
         return false;
-    for (gn_pose *pose = scene->poses; pose < scene->poses + count; pose++) {
-        move(axes, pose->position);
-        for (int row = 0; row < 3; row++) // Each is an axis of the panorama, in the world.
-            gn_rotation_apply(axes->turn, pose->rotation[row], pose->rotation[row]);
-    }
-    for (size_t i = 0; i < scene->point_count; i++)
-        move(axes, scene->points[i].position);
+    gn_world_apply(&solution->axes.world, scene);
     return true;
+}
+
+bool gn_place_frames(const gn_solution *solution, gn_placed *placed, gn_error *err)
+{
+    const size_t count = placed->walks.count;
+    g_autofree int *places = gn_solution_match(solution, &placed->walks);
+    placed->solved = g_new0(bool, count + 1);
+    for (unsigned i = 0; i < solution->frames->len; i++)
+        if (places[i] >= 0)
+            placed->solved[places[i]] = true;
+    for (size_t i = 0; i < count; i++)
+        placed->unsolved += !placed->solved[i];
+    return gn_solution_place(solution, places, count, &placed->scene, err);
+}
+
+void gn_placed_clear(gn_placed *placed)
+{
+    gn_walks_clear(&placed->walks);
+    gn_scene_clear(&placed->scene);
+    g_free(placed->solved);
 }
 
 bool gn_solution_forget(gn_solution *solution, gn_record *record, gn_error *err)

@@ -2,47 +2,33 @@
 // that have been dropped since, so that neither dropping nor restoring one moves a camera.
 #pragma once
 
+#include <gnomon/world.h>
+
 #include "base/file.h"
-#include "capture/media/pixels/rotation.h"
 #include "capture/outputs/walks.h"
 
 #define GN_SOLUTION_FILE "poses.bin"
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_scene, gn_scene_clear)
 
-// The numbers of these three are part of the file's format.
+// Its numbers are part of the file's format.
 typedef enum gn_engine {
     GN_ENGINE_BUILTIN,
     GN_ENGINE_COLMAP,
     GN_ENGINE_ADOPTED, // The scene is from a dataset that had no poses.bin.
 } gn_engine;
 
-typedef enum gn_up_source { GN_UP_GUESS, GN_UP_VERTICALS, GN_UP_LEVEL_FOOTAGE } gn_up_source;
-
-typedef enum gn_scale_source {
-    GN_SCALE_NONE,
-    GN_SCALE_CAMERA_HEIGHT,
-    GN_SCALE_DISTANCE,
-    GN_SCALE_GPS,
-} gn_scale_source;
-
-const char *gn_up_source_name(gn_up_source source);
-const char *gn_scale_source_name(gn_scale_source source);
-
-// Takes a point p of the scene to scale * turn * (p - origin) in the dataset.
 typedef struct gn_axes {
-    gn_rotation turn;
-    double origin[3], scale;
-    gn_up_source up_source;
-    gn_scale_source scale_source;
-    bool points_north;
-    gn_hash recipe; // Of what they were asked to be. 0 until the scene has been set upright.
+    gn_up up;
+    gn_world world; // From the scene to the dataset. Its `camera_height` is not stored.
+    gn_hash recipe; // Of the scale that was asked for. 0 until the scene has been set upright.
     gn_hash id;     // Changes whenever a camera moves.
 } gn_axes;
 
 typedef struct gn_solved_frame {
     char *stem, *input;
     gn_hash view;
+    uint8_t fix; // A checksum of the position that the axes were fitted to. 0: none.
 } gn_solved_frame;
 
 typedef struct gn_solution {
@@ -77,3 +63,16 @@ bool gn_solution_place(const gn_solution *solution, const int *places, size_t co
 
 // Takes out the frames of inputs that are no longer on record.
 bool gn_solution_forget(gn_solution *solution, gn_record *record, gn_error *err);
+
+// The kept poses of the frames that the project has now.
+typedef struct gn_placed {
+    gn_walks walks;
+    gn_scene scene; // In the dataset's axes, with a pose for each shot.
+    bool *solved;   // For each shot. One that is not counts as lost in the scene.
+    size_t unsolved;
+} gn_placed;
+
+// Fills in the rest from the walks.
+bool gn_place_frames(const gn_solution *solution, gn_placed *placed, gn_error *err);
+void gn_placed_clear(gn_placed *placed); // Accepts a zeroed one.
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_placed, gn_placed_clear)

@@ -1,5 +1,7 @@
 #include "capture/outputs/walks.h"
 
+#include <math.h>
+
 #include "capture/store/inputs.h"
 
 // GS020007 is the second chapter of recording 7, and GOPR0007 comes before GP010007. Gives
@@ -33,16 +35,22 @@ static gn_shot shot_of(const gn_project *project, const gn_frame_record *frame)
 {
     const gn_source *source = &frame->source;
     const bool filmed = source->input && !gn_input_find(project, source->input).stills;
-    gn_metadata metadata = {0};
-    if (frame->path)
-        gn_metadata_read(gn_project_path(project, frame->path), &metadata, NULL);
     return (gn_shot){frame->stem,
                      frame,
                      source->input ? source->input : "",
                      filmed ? source->number : -1,
                      {.time = source->time},
-                     source->view,
-                     metadata.position};
+                     source->view};
+}
+
+void gn_shot_place(const gn_project *project, const gn_shot *shot, double place[3])
+{
+    gn_metadata metadata;
+    place[0] = place[1] = place[2] = NAN;
+    if (shot->frame->path &&
+        gn_metadata_read(gn_project_path(project, shot->frame->path), &metadata, NULL) &&
+        metadata.position.known)
+        gn_position_degrees(&metadata.position, place);
 }
 
 static bool identify(gn_context *ctx, gn_frame_record *frame, G_GNUC_UNUSED size_t index,
@@ -69,11 +77,11 @@ static bool starts_walk(const gn_shot *shots, size_t i)
            !differ_only_in_number(shots[i - 1].stem, shots[i].stem);
 }
 
-bool gn_walks_list(gn_context *ctx, gn_walks *walks, gn_error *err)
+// Takes the frames, which may be NULL after a failure.
+static bool arrange(gn_context *ctx, GArray *frames, gn_walks *walks, gn_error *err)
 {
-    *walks = (gn_walks){0};
-    if (!(walks->frames = gn_list_frames(ctx->project, err)) ||
-        !gn_each_frame(ctx, NULL, walks->frames, 0, identify, err))
+    *walks = (gn_walks){frames};
+    if (!frames || !gn_each_frame(ctx, NULL, frames, 0, identify, err))
         return false;
     walks->count = walks->frames->len;
     gn_shot *shots = walks->shots = g_new(gn_shot, walks->count + 1);
@@ -83,6 +91,16 @@ bool gn_walks_list(gn_context *ctx, gn_walks *walks, gn_error *err)
     for (size_t i = 1; i < walks->count; i++)
         shots[i].moment.walk = shots[i - 1].moment.walk + starts_walk(shots, i);
     return true;
+}
+
+bool gn_walks_list(gn_context *ctx, gn_walks *walks, gn_error *err)
+{
+    return arrange(ctx, gn_list_frames(ctx->project, err), walks, err);
+}
+
+bool gn_walks_of_share(gn_context *ctx, gn_walks *walks, gn_error *err)
+{
+    return arrange(ctx, gn_share_frames(ctx, false, err), walks, err);
 }
 
 void gn_walks_clear(gn_walks *walks)

@@ -12,7 +12,6 @@ typedef struct gn_shot {
     int64_t number;    // In its video, or -1.
     gn_moment moment;
     gn_hash view; // Changes with what the picture shows.
-    gn_position position;
 } gn_shot;
 
 typedef struct gn_walks {
@@ -21,9 +20,14 @@ typedef struct gn_walks {
     size_t count;
 } gn_walks;
 
+// All the frames, or the run's share of them.
 bool gn_walks_list(gn_context *ctx, gn_walks *walks, gn_error *err);
+bool gn_walks_of_share(gn_context *ctx, gn_walks *walks, gn_error *err);
 void gn_walks_clear(gn_walks *walks); // Accepts zeroed ones.
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_walks, gn_walks_clear)
+
+// Latitude, longitude and altitude, from the frame's file. NaN for what it lacks.
+void gn_shot_place(const gn_project *project, const gn_shot *shot, double place[3]);
 
 // Natural order, but for the names that GoPro's cameras give to chapters.
 int gn_compare_recordings(const char *a, const char *b);

@@ -91,6 +91,9 @@ const gn_option_group gn_extract_options = {
          .flags = KEPT | COMMON, INPUT(selection.mode)},
         {"extract-chunk-size", GN_OPTION_INT, "N", "30", "Frames in a chunk", 1, 1e9, KEPT | COMMON,
          INPUT(selection.chunk_size)},
+        {"extract-every", GN_OPTION_TEXT, "TIME", NULL,
+         "A chunk as a time, such as 0.5s; a project that `reconstruct` starts has 1s",
+         .flags = KEPT, INPUT(every)},
         {"extract-target-count", GN_OPTION_INT, "N", "300",
          "Frames to take from each video in spread mode, and in motion mode if given", 1, 1e9, KEPT,
          INPUT(selection.target_count), .given = GN_MEMBER(gn_input_params, has_target_count)},
@@ -281,7 +284,8 @@ static char *text_of(const json_t *value)
 }
 
 // Options that say one thing in two ways. Giving either puts the other out of force.
-static const char *const rivals[][2] = {{"camera-height", "distance"}};
+static const char *const rivals[][2] = {{"camera-height", "distance"},
+                                        {"extract-chunk-size", "extract-every"}};
 
 static const char *rival_given(const gn_options *given, const char *name)
 {

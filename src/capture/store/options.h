@@ -25,7 +25,7 @@ typedef struct gn_input_lists {
 // From gn_footage_options and gn_extract_options. Each input has its own.
 typedef struct gn_input_params {
     gn_footage_params footage;
-    const char *start, *end;
+    const char *start, *end, *every;
     const char *gps; // Empty asks for the video's own track, which NULL takes for granted.
     double gps_offset;
     gn_selection selection;

@@ -44,8 +44,7 @@ bool gn_dataset_put(gn_dataset *d, const char *name, void (*pack)(gn_packer *, c
                              file.data, file.size, err);
 }
 
-// Ours that have other axes than `axes`, after what trainers have made of them beside them:
-// gaussian-splatting would go on reading its own points3D.ply.
+// Ours that have other axes than `axes`, after what others have made of them beside them.
 static GPtrArray *list_old_model(gn_project *project, gn_hash axes)
 {
     GPtrArray *paths = gn_project_files(project, GN_DATASET_FOLDER "/");
@@ -192,38 +191,10 @@ static bool write_dataset(gn_context *ctx, const gn_walks *walks, const gn_scene
     g_auto(gn_dataset) panoramas = dataset_in(PANORAMAS_FOLDER, ctx, walks, scene, wanted);
     gn_hash recipe;
     return gn_add_faces(&faces, err) &&
-           (!gn_options_choice(ctx->options, "export") || gn_add_panoramas(&panoramas, err)) &&
+           (gn_poses_of(ctx)->params.export != GN_EXPORT_PANORAMAS ||
+            gn_add_panoramas(&panoramas, err)) &&
            find_recipe((const gn_dataset *[]){&faces, &panoramas}, &recipe, err) &&
            (is_current(ctx->project, recipe) || write_files(&faces, &panoramas, recipe, err));
-}
-
-// The kept poses of the frames that the project has now.
-typedef struct present {
-    gn_walks walks;
-    gn_scene scene;
-    bool *solved; // For each shot.
-    size_t unsolved;
-} present;
-
-static void clear_present(present *p)
-{
-    gn_walks_clear(&p->walks);
-    gn_scene_clear(&p->scene);
-    g_free(p->solved);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(present, clear_present)
-
-static bool place_frames(const gn_solution *solution, present *p, gn_error *err)
-{
-    g_autofree int *places = gn_solution_match(solution, &p->walks);
-    p->solved = g_new0(bool, p->walks.count + 1);
-    for (unsigned i = 0; i < solution->frames->len; i++)
-        if (places[i] >= 0)
-            p->solved[places[i]] = true;
-    for (size_t i = 0; i < p->walks.count; i++)
-        p->unsolved += !p->solved[i];
-    return gn_solution_place(solution, places, p->walks.count, &p->scene, err);
 }
 
 static bool looks_up(const gn_cameras *cameras)
@@ -250,19 +221,19 @@ static bool sum_up(gn_context *ctx, gn_error *err)
         gn_note(ctx, "The dataset has no upper face, so ceilings and upper storeys are cut "
                      "off; " GN_OPT_IS("cubemap-skip-faces", "D") " adds it, and moves no camera.");
     summary->commands = g_new0(char *, 2);
-    summary->commands[0] = g_strconcat("ns-train splatfacto --data ", folder, NULL);
+    summary->commands[0] = g_strconcat(GN_TRAINER, folder, NULL);
     return true;
 }
 
 // A failed verdict is no error here.
 static bool write_all(gn_context *ctx, gn_error *err)
 {
-    g_auto(present) p = {0};
+    g_auto(gn_placed) p = {0};
     g_clear_pointer(&ctx->outcome->summary.commands, g_strfreev);
-    if (!gn_walks_list(ctx, &p.walks, err) || !place_frames(gn_poses_of(ctx)->solution, &p, err) ||
-        !gn_write_pose_table(ctx, &p.walks, &p.scene, p.solved, err))
+    if (!gn_walks_list(ctx, &p.walks, err) ||
+        !gn_place_frames(gn_poses_of(ctx)->solution, &p, err) || !gn_write_pose_table(ctx, &p, err))
         return false;
-    if (gn_poses_sum_up(ctx, &p.walks, &p.scene) == GN_VERDICT_FAILED)
+    if (gn_poses_sum_up(ctx, &p) == GN_VERDICT_FAILED)
         return remove_dataset(ctx, err);
     return write_dataset(ctx, &p.walks, &p.scene, err) && sum_up(ctx, err);
 }
@@ -297,11 +268,19 @@ static void note_stale(gn_context *ctx, size_t unsolved)
                 ctx->project->folder);
 }
 
-static bool follow_dataset(gn_context *ctx, const present *p, gn_error *err)
+static bool lacks_faces(const gn_placed *p)
+{
+    for (size_t i = 0; i < p->walks.count; i++)
+        if (p->scene.poses[i].loss == GN_POSED && !p->walks.shots[i].frame->face_count)
+            return true;
+    return false;
+}
+
+static bool follow_dataset(gn_context *ctx, const gn_placed *p, gn_error *err)
 {
     const bool has_rig = gn_project_has(ctx->project, GN_RIG_CONFIG);
     const bool changed = ctx->project->written || ctx->project->removed;
-    if (p->unsolved || (!has_rig && changed))
+    if (p->unsolved || (changed && (!has_rig || lacks_faces(p))))
         note_stale(ctx, p->unsolved);
     return !has_rig || write_dataset(ctx, &p->walks, &p->scene, err);
 }
@@ -313,7 +292,7 @@ static bool follow(gn_context *ctx, gn_error *err)
     const bool changed = project->written || project->removed;
     const bool is_adopted =
         gn_poses_of(ctx)->solution && !gn_project_has(project, GN_SOLUTION_FILE);
-    g_auto(present) p = {0};
+    g_auto(gn_placed) p = {0};
     if (!gn_walks_list(ctx, &p.walks, err))
         return false;
     if (!gn_poses_of(ctx)->solution && changed && has_model(project))
@@ -322,17 +301,24 @@ static bool follow(gn_context *ctx, gn_error *err)
         return !changed || gn_project_withdraw(ctx->project, GN_POSE_TABLE, err);
     if (is_adopted && !changed && !ctx->faces->no_gps)
         return true;
-    return gn_solution_forget(gn_poses_of(ctx)->solution, project->record, err) &&
+    return gn_poses_refresh(ctx, &p.walks, err) &&
            gn_solution_write(project, gn_poses_of(ctx)->solution, err) &&
-           place_frames(gn_poses_of(ctx)->solution, &p, err) &&
+           gn_place_frames(gn_poses_of(ctx)->solution, &p, err) &&
            (!has_model(project) || follow_dataset(ctx, &p, err)) &&
-           (!gn_project_find(project, GN_POSE_TABLE, NULL) ||
-            gn_write_pose_table(ctx, &p.walks, &p.scene, p.solved, err));
+           (!gn_project_find(project, GN_POSE_TABLE, NULL) || gn_write_pose_table(ctx, &p, err));
 }
 
 static bool prepare(gn_context *ctx, gn_error *err)
 {
     return gn_state_of(ctx, &gn_poses_stage) || gn_poses_load(ctx, err);
+}
+
+static bool begin(gn_context *ctx, gn_error *err)
+{
+    const json_t *recorded = gn_record_get(ctx->project->record, "options", "capture");
+    g_autoptr(gn_options) old = gn_options_merge(NULL, recorded, err);
+    return old && (!ctx->faces->no_gps || gn_face_params_from(old).no_gps ||
+                   gn_colmap_forget(ctx->project, err));
 }
 
 static bool run(gn_context *ctx, gn_error *err)
@@ -356,7 +342,9 @@ const gn_stage_type gn_dataset_stage = {
     .follows = exists,
     .sharding = GN_NEEDS_ALL,
     .state_size = sizeof(gn_poses_state),
+    .params = &gn_reconstruct_options,
     .prepare = prepare,
+    .begin = begin,
     .run = run,
     .tidy = tidy,
     .clear = gn_poses_state_clear,

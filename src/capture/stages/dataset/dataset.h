@@ -1,8 +1,11 @@
 // The dataset stage: from poses.bin and the rig to poses.csv and 05_dataset.
 #pragma once
 
+#include "capture/media/pixels/rotation.h"
 #include "capture/outputs/solution.h"
 #include "capture/store/packing.h"
+
+#define GN_TRAINER "ns-train splatfacto --data " // And the folder.
 
 // Where a view shows a point.
 typedef struct gn_keypoint {
@@ -53,11 +56,9 @@ bool gn_find_tracks(gn_dataset *dataset, gn_error *err);
 
 bool gn_copy_views(gn_dataset *dataset, gn_error *err);
 bool gn_write_model(gn_dataset *dataset, gn_error *err);
-bool gn_write_transforms(gn_dataset *dataset, gn_error *err); // And points.ply.
+bool gn_write_transforms(gn_dataset *dataset, gn_error *err); // And the points as PLY.
 
-// `solved` has a true for each shot that the scene speaks of.
-bool gn_write_pose_table(gn_context *ctx, const gn_walks *walks, const gn_scene *scene,
-                         const bool *solved, gn_error *err);
+bool gn_write_pose_table(gn_context *ctx, const gn_placed *placed, gn_error *err);
 
 // The path of a view's mask from the model's folder, to g_free().
 char *gn_view_mask_name(const gn_view *view);

@@ -41,22 +41,37 @@ static void pack_line(gn_packer *p, const void *text)
     gn_pack_uint(p, 1, '\n');
 }
 
-static void pack_points(gn_packer *p, const void *context)
+static void pack_cloud(gn_packer *p, const gn_dataset *d, bool for_nerfstudio)
 {
-    const gn_dataset *d = context;
-    g_autofree char *header =
-        g_strdup_printf("ply\nformat binary_little_endian 1.0\nelement vertex %zu\n"
-                        "property float x\nproperty float y\nproperty float z\n"
-                        "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header",
-                        d->point_count);
+    g_autofree char *header = g_strdup_printf(
+        "ply\nformat binary_little_endian 1.0\nelement vertex %zu\n"
+        "property float x\nproperty float y\nproperty float z\n%s"
+        "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header",
+        d->point_count,
+        for_nerfstudio ? "" : "property float nx\nproperty float ny\nproperty float nz\n");
     pack_line(p, header);
     for (size_t i = 0; i < d->scene->point_count; i++) {
         const double *at = d->scene->points[i].position;
         if (!d->ids[i])
             continue;
-        gn_pack_floats(p, (float[]){(float)at[0], (float)at[2], (float)-at[1]}, 3);
+        if (for_nerfstudio)
+            gn_pack_floats(p, (float[]){(float)at[0], (float)at[2], (float)-at[1]}, 3);
+        else
+            gn_pack_floats(p, (float[6]){(float)at[0], (float)at[1], (float)at[2]}, 6);
         gn_pack_bytes(p, d->scene->points[i].colour, 3);
     }
+}
+
+static void pack_points(gn_packer *p, const void *dataset)
+{
+    pack_cloud(p, dataset, true);
+}
+
+// Brush takes its cameras from the COLMAP model but its points from the last PLY file by path,
+// which so must be one in that model's axes. gaussian-splatting reads this file too, with normals.
+static void pack_model_points(gn_packer *p, const void *dataset)
+{
+    pack_cloud(p, dataset, false);
 }
 
 bool gn_write_transforms(gn_dataset *dataset, gn_error *err)
@@ -65,6 +80,7 @@ bool gn_write_transforms(gn_dataset *dataset, gn_error *err)
     g_autofree char *text = json_dumps(transforms, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
     if (!text)
         return gn_fail(err, GN_ERROR_MEMORY, "transforms.json: out of memory");
-    return gn_dataset_put(dataset, "points.ply", pack_points, dataset, err) &&
+    return gn_dataset_put(dataset, "sparse/0/points3D.ply", pack_model_points, dataset, err) &&
+           gn_dataset_put(dataset, "points.ply", pack_points, dataset, err) &&
            gn_dataset_put(dataset, "transforms.json", pack_line, text, err);
 }

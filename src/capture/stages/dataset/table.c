@@ -38,19 +38,19 @@ static void add_pose(GString *text, const gn_pose *pose)
         add_number(text, 9, (double[]){r.w, r.x, r.y, r.z}[i]);
 }
 
-static void add_place(GString *text, const gn_shot *shot)
+static void add_place(GString *text, const gn_project *project, const gn_shot *shot)
 {
-    double place[3] = {NAN, NAN, NAN};
-    if (shot->position.known)
-        gn_position_degrees(&shot->position, place);
+    double place[3];
+    gn_shot_place(project, shot, place);
     for (int i = 0; i < 3; i++)
         add_number(text, i < 2 ? 8 : 3, place[i]);
 }
 
-bool gn_write_pose_table(gn_context *ctx, const gn_walks *walks, const gn_scene *scene,
-                         const bool *solved, gn_error *err)
+bool gn_write_pose_table(gn_context *ctx, const gn_placed *placed, gn_error *err)
 {
     GN_IN_C_LOCALE;
+    const gn_walks *walks = &placed->walks;
+    const gn_scene *scene = &placed->scene;
     const bool with_gps = !ctx->faces->no_gps;
     g_autofree unsigned *points = g_new0(unsigned, walks->count + 1);
     for (size_t i = 0; i < scene->observation_count; i++)
@@ -66,8 +66,8 @@ bool gn_write_pose_table(gn_context *ctx, const gn_walks *walks, const gn_scene 
         add_pose(text, &scene->poses[i]);
         add_number(text, 0, points[i]);
         if (with_gps)
-            add_place(text, shot);
-        add_text(text, solved[i] ? gn_loss_cause(scene->poses[i].loss) : "not solved yet");
+            add_place(text, ctx->project, shot);
+        add_text(text, placed->solved[i] ? gn_loss_cause(scene->poses[i].loss) : "not solved yet");
         text->str[text->len - 1] = '\n';
     }
     return gn_project_update(ctx->project, &(gn_output){GN_POSE_TABLE}, text->str, text->len, err);

@@ -6,7 +6,7 @@
 #include "capture/stages/extract/opening.h"
 #include "capture/stages/extract/positions.h"
 
-// Reads a frame's number, or a time: "12.5", "12s", "1:30" or "1:02:03.5".
+// Reads a frame's number, or a time.
 static bool read_moment(const gn_video *video, const char *option, const char *text, int64_t *frame,
                         gn_error *err)
 {
@@ -16,14 +16,12 @@ static bool read_moment(const gn_video *video, const char *option, const char *t
         *frame = g_ascii_strtoll(text, NULL, 10);
         return true;
     }
-    if (!g_regex_match_simple("^([0-9]+:){0,2}[0-9]*\\.?[0-9]+s?$", text, G_REGEX_RAW, 0))
+    const double seconds = gn_parse_seconds(text);
+    if (isnan(seconds))
         return gn_fail(
             err, GN_ERROR_ARGUMENT,
             GN_OPT("%s") " takes a frame's number or a time such as 12.5s or 1:30, not '%s'",
             option, text);
-    double seconds = 0;
-    for (char *end = NULL; !end || *end == ':'; text = end + 1)
-        seconds = seconds * 60 + g_ascii_strtod(text, &end);
     return gn_video_frame_at(video, seconds, frame, err);
 }
 
@@ -78,10 +76,10 @@ static bool record_holds(const gn_input *input)
     gn_options_note(options, input->options, &gn_footage_options);
     return before->fingerprint == input->record.fingerprint && !input->altered &&
            before->lut == input->settings.lut_hash && json_equal(before->options, options) &&
-           before->height > 0;
+           before->height > 0 && (!input->every || before->rate > 0);
 }
 
-bool gn_video_examine(gn_context *ctx, gn_input *input, gn_error *err)
+static bool examine(gn_context *ctx, gn_input *input, gn_error *err)
 {
     gn_input_record *r = &input->record;
     if (!gn_settings_init(&input->settings, &input->params.footage, err) ||
@@ -103,4 +101,22 @@ bool gn_video_examine(gn_context *ctx, gn_input *input, gn_error *err)
     r->estimated_frames = input->video->estimated_frames;
     r->rate = input->video->rate;
     return read_range(ctx, input, err) && gn_input_read_track(ctx, input, err);
+}
+
+bool gn_video_examine(gn_context *ctx, gn_input *input, gn_error *err)
+{
+    if (!examine(ctx, input, err))
+        return false;
+    if (input->every && input->record.rate > 0)
+        input->params.selection.chunk_size =
+            llround(CLAMP(input->every * input->record.rate, 1, 1e9));
+    return true;
+}
+
+gn_input *gn_video_again(gn_context *ctx, const char *name)
+{
+    g_autoptr(gn_input) input = gn_input_create(ctx, name, NULL, false, NULL, NULL);
+    const bool same = input && gn_video_examine(ctx, input, NULL) && !input->altered &&
+                      input->record.look == input->before.look;
+    return same ? g_steal_pointer(&input) : NULL;
 }

@@ -2,6 +2,25 @@
 
 #include <math.h>
 
+double gn_parse_seconds(const char *text)
+{
+    if (!g_regex_match_simple("^([0-9]+:){0,2}[0-9]*\\.?[0-9]+s?$", text, G_REGEX_RAW, 0))
+        return NAN;
+    double seconds = 0;
+    for (char *end = NULL; !end || *end == ':'; text = end + 1)
+        seconds = seconds * 60 + g_ascii_strtod(text, &end);
+    return seconds;
+}
+
+static bool read_every(gn_input *input, gn_error *err)
+{
+    const char *text = input->params.every;
+    return !text || !*text || g_ascii_strcasecmp(text, "off") == 0 ||
+           (input->every = gn_parse_seconds(text)) > 0 ||
+           gn_fail(err, GN_ERROR_ARGUMENT,
+                   GN_OPT("extract-every") " takes a time such as 0.5s, not '%s'", text);
+}
+
 gn_input *gn_input_create(gn_context *ctx, const char *name, const char *path, bool stills,
                           const gn_options *given, gn_error *err)
 {
@@ -22,6 +41,8 @@ gn_input *gn_input_create(gn_context *ctx, const char *name, const char *path, b
               gn_options_merge(given, before.path && !run.reset ? before.options : inherited, err)))
         return NULL;
     input->params = gn_input_params_from(input->options);
+    if (!read_every(input, err))
+        return NULL;
     if (before.second_path && g_file_test(before.second_path, G_FILE_TEST_IS_REGULAR) &&
         input->params.footage.projection != GN_PROJECTION_EQUIRECT)
         input->record.second_path = before.second_path;

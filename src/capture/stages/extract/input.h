@@ -17,6 +17,7 @@ typedef struct gn_input {
     GHashTable *picked; // The stem of each frame that this run has picked, by its path.
 
     // A video's.
+    double every;    // The seconds of a chunk, or 0 if it is given in frames.
     bool altered;    // Its bytes are not those on record, though the fingerprint is.
     gn_video *video; // NULL until gn_input_open(), so that a finished one stays closed.
     bool head_start; // For that: only the input whose turn is next has one.
@@ -25,6 +26,7 @@ typedef struct gn_input {
     gn_telemetry telemetry; // Zeroed if its frames get no positions.
 
     // A folder's.
+    int widest_still;
     GArray *members;                           // One for each still.
     GHashTable *replaced;                      // The stems whose stills are now other files.
     json_t *stems, *contents, *first_contents; // See gn_input_record.
@@ -43,6 +45,9 @@ bool gn_input_commit(gn_project *project, const gn_input *input, gn_error *err);
 // A video's frame, as the input's options have it. `time` may be NaN.
 gn_frame_record gn_input_frame(const gn_project *project, const gn_input *input, int64_t number,
                                double time);
+
+// Reads a time such as "12.5", "12s", "1:30" or "1:02:03.5". NaN for anything else.
+double gn_parse_seconds(const char *text);
 
 // Puts findings in the summary.
 void gn_findings_tell(gn_context *ctx, const char *subject, const gn_findings *findings);

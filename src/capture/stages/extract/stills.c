@@ -145,6 +145,8 @@ bool gn_stills_examine(gn_context *ctx, gn_input *input, gn_namer *namer, gn_err
         if (!hash_whole_file(ctx, input, gn_still_at(input, i), err))
             return false;
         name_frame(ctx, input, namer, i, &now);
+        const gn_still *s = gn_still_at(input, i);
+        input->widest_still = MAX(input->widest_still, s->header.width * (s->second ? 2 : 1));
         input->record.fingerprint =
             gn_hash_pair(input->record.fingerprint, gn_still_at(input, i)->content);
     }

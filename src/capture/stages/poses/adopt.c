@@ -53,17 +53,28 @@ bool gn_adopt_dataset(gn_context *ctx, gn_error *err)
     g_autoptr(gn_solution) solution = gn_solution_create(GN_ENGINE_ADOPTED, &walks);
     g_autoptr(GHashTable) faces = gn_model_faces(ctx, &walks, name_in_dataset);
     const char *folder = gn_project_path(ctx->project, GN_MODEL_FOLDER);
-    g_autofree gn_moment *moments = g_new(gn_moment, walks.count + 1);
-    for (size_t i = 0; i < walks.count; i++) {
-        moments[i] = walks.shots[i].moment;
+    for (size_t i = 0; i < walks.count; i++)
         if (!is_unchanged(ctx, walks.shots[i].frame))
             g_array_index(solution->frames, gn_solved_frame, i).view++; // So it matches no shot.
-    }
     if (!gn_model_read(folder, faces, walks.count, &solution->scene, NULL))
         return true; // The user has made it into something else.
-    if (!gn_scene_prune(&solution->scene, moments, ctx->machine.workers, ctx->monitor, err))
+    if (!gn_prune_scene(ctx, &walks, &solution->scene, err))
         return false;
     gn_solution_identify(solution);
     gn_poses_of(ctx)->solution = g_steal_pointer(&solution);
     return true;
+}
+
+void gn_adopt_remade_frames(gn_context *ctx, const gn_walks *walks)
+{
+    const gn_solution *solution = gn_poses_of(ctx)->solution;
+    g_autoptr(GHashTable) shots = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < walks->count; i++)
+        g_hash_table_insert(shots, (char *)walks->shots[i].stem, &walks->shots[i]);
+    for (unsigned i = 0; i < solution->frames->len; i++) {
+        gn_solved_frame *frame = &g_array_index(solution->frames, gn_solved_frame, i);
+        const gn_shot *shot = g_hash_table_lookup(shots, frame->stem);
+        if (shot && frame->view != shot->view && is_unchanged(ctx, shot->frame))
+            frame->view = shot->view;
+    }
 }

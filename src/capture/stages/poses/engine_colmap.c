@@ -26,8 +26,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(job, clear_job)
 
 static bool find_colmap(const gn_context *ctx, gn_colmap *colmap, gn_error *err)
 {
-    *colmap = (gn_colmap){gn_options_text(ctx->options, "colmap"), NULL, ctx->monitor,
-                          ctx->machine.workers,
+    *colmap = (gn_colmap){gn_poses_of(ctx)->params.colmap, NULL, ctx->monitor, ctx->machine.workers,
                           .gpu = !g_str_equal(gn_options_text(ctx->options, "device"), "cpu")};
     return gn_colmap_find(colmap, err);
 }
@@ -104,7 +103,7 @@ static bool find_features(job *j, gn_error *err)
     const char *mask_flag =
         gn_project_has(project, GN_RIG_FOLDER "/masks") ? "--ImageReader.mask_path" : NULL;
     const bool goes_on =
-        is_done(j, "feature_extractor") && !gn_options_flag(j->ctx->options, "solve-again");
+        is_done(j, "feature_extractor") && !gn_poses_of(j->ctx)->params.solve_again;
     return (goes_on || start_afresh(j->folder, err)) &&
            step(j, "feature_extractor",
                 (const char *[]){"--database_path", j->database, "--image_path", j->images,
@@ -192,12 +191,12 @@ static bool read_largest(const job *j, gn_scene *scene, gn_error *err)
     return names;
 }
 
-static bool prune(const job *j, gn_scene *scene, gn_error *err)
+bool gn_prune_scene(const gn_context *ctx, const gn_walks *walks, gn_scene *scene, gn_error *err)
 {
-    g_autofree gn_moment *moments = g_new(gn_moment, j->walks->count + 1);
-    for (size_t i = 0; i < j->walks->count; i++)
-        moments[i] = j->walks->shots[i].moment;
-    return gn_scene_prune(scene, moments, j->ctx->machine.workers, j->ctx->monitor, err);
+    g_autofree gn_moment *moments = g_new(gn_moment, walks->count + 1);
+    for (size_t i = 0; i < walks->count; i++)
+        moments[i] = walks->shots[i].moment;
+    return gn_scene_prune(scene, moments, ctx->machine.workers, ctx->monitor, err);
 }
 
 static bool publish_database(const job *j, gn_error *err)
@@ -236,5 +235,12 @@ bool gn_solve_with_colmap(gn_context *ctx, const gn_walks *walks, gn_scene *scen
     j.colmap.log_path = j.log;
     gn_say(ctx, "COLMAP %s, on the %s.", j.colmap.version, j.colmap.gpu ? "GPU" : "CPU");
     return find_features(&j, err) && match(&j, err) && map(&j, err) &&
-           read_largest(&j, scene, err) && prune(&j, scene, err) && publish_database(&j, err);
+           read_largest(&j, scene, err) && gn_prune_scene(ctx, walks, scene, err) &&
+           publish_database(&j, err);
+}
+
+bool gn_colmap_forget(gn_project *project, gn_error *err)
+{
+    gn_folder_remove(gn_project_path(project, WORK));
+    return gn_project_withdraw(project, DATABASE, err);
 }

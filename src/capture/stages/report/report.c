@@ -5,7 +5,9 @@
 #include "base/file.h"
 #include "capture/overview/overview.h"
 #include "capture/run/stages.h"
+#include "capture/stages/dataset/dataset.h"
 #include "capture/stages/report/cards.h"
+#include "capture/stages/report/map.h"
 #include "capture/stages/report/thumbnails.h"
 #include "capture/stages/rig/rig.h"
 #include "capture/store/inputs.h"
@@ -69,6 +71,7 @@ static gn_hash recipe_of(const gn_context *ctx)
     add_section(facts, record, "files", GN_RIG_FOLDER "/masks/");
     add_section(facts, record, "files", GN_CUBEMAP_FOLDER "/"); // The rig may hold only links.
     add_frames_without_faces(facts, record);
+    add_entry(facts, record, "files", GN_POSE_TABLE);
     g_autoptr(GPtrArray) names = gn_input_names(ctx->project);
     for (unsigned i = 0; i < names->len; i++) {
         const char *csv = gn_scores_path(ctx->project, names->pdata[i]);
@@ -90,17 +93,40 @@ static void add_totals(GString *page, const gn_overview *overview)
         for (size_t f = 0; f < frame->face_count; f++)
             masks += frame->faces[f].mask != NULL;
     }
-    gn_page_add(page, "<p><b class=good>%zu frame%s</b>, %zu face%s, %zu mask%s</p>\n", frames,
+    gn_page_add(page, "<p><b>%zu frame%s</b>, %zu face%s, %zu mask%s</p>\n", frames,
                 gn_plural((int64_t)frames), faces, gn_plural((int64_t)faces), masks,
                 gn_plural((int64_t)masks));
 }
 
+// The page's other texts speak of the command's flags too.
+static char *with_flags(const char *line)
+{
+    GString *text = g_string_new(NULL);
+    for (gn_mention m; gn_mention_find(line, &m); line = m.end)
+        g_string_append_printf(text, "%.*s--%s%s%s", (int)(m.start - line), line, m.name,
+                               m.has_value ? " " : "", m.value);
+    return g_string_free(g_string_append(text, line), false);
+}
+
 static void add_lines(GString *page, const GPtrArray *lines, const char *class)
 {
-    for (unsigned i = 0; i < MIN(lines->len, MAX_LINES); i++)
-        gn_page_add(page, "<p class=%s>%.2000s</p>\n", class, (const char *)lines->pdata[i]);
+    for (unsigned i = 0; i < MIN(lines->len, MAX_LINES); i++) {
+        g_autofree char *line = with_flags(lines->pdata[i]);
+        gn_page_add(page, "<p class=%s>%.2000s</p>\n", class, line);
+    }
     if (lines->len > MAX_LINES)
         gn_page_add(page, "<p class=%s>And %u more.</p>\n", class, lines->len - MAX_LINES);
+}
+
+// Those on lost frames stand with the verdict.
+static void add_notes(GString *page, const gn_context *ctx, const gn_overview_scene *solved)
+{
+    const GPtrArray *all = ctx->outcome->notes;
+    g_autoptr(GPtrArray) notes = g_ptr_array_new();
+    for (unsigned i = 0; i < all->len; i++)
+        if (!g_strv_contains((const char *const *)solved->losses, all->pdata[i]))
+            g_ptr_array_add(notes, all->pdata[i]);
+    add_lines(page, notes, "alert");
 }
 
 static void add_timeline(GString *page, const gn_overview *overview, const gn_overview_input *input)
@@ -237,7 +263,7 @@ static void add_inputs(GString *page, const gn_context *ctx, const gn_overview *
 
 static void add_run(GString *page, const gn_context *ctx)
 {
-    static const char *const names[] = {"extract", "cubemap", "masks", "rig"};
+    static const char *const names[] = {"extract", "cubemap", "masks", "rig", "reconstruct"};
     gn_page_add(page, "<h2>The last run that changed the project</h2>\n"
                       "<table><tr><th>Stage<th>Seconds<th>\n");
     for (size_t stage = 0; stage < G_N_ELEMENTS(names); stage++) {
@@ -255,6 +281,11 @@ static void add_run(GString *page, const gn_context *ctx)
 
 static void add_commands(GString *page, const gn_context *ctx)
 {
+    if (gn_project_has(ctx->project, GN_DATASET_FOLDER "/transforms.json")) {
+        gn_page_add(page, "<h2>Next</h2>\n<p class=note>Train on it, in the project folder:</p>\n"
+                          "<pre>" GN_TRAINER GN_DATASET_FOLDER "</pre>\n");
+        return;
+    }
     g_auto(GStrv) commands =
         gn_colmap_commands(".", gn_project_has(ctx->project, GN_RIG_FOLDER "/masks"),
                            gn_project_has(ctx->project, GN_RIG_PAIRS));
@@ -269,13 +300,16 @@ static void add_commands(GString *page, const gn_context *ctx)
 static GString *make_page(gn_context *ctx, const char *last_report, gn_error *err)
 {
     g_autoptr(gn_overview) overview = gn_overview_of(ctx->project, err);
-    if (!overview)
+    g_autoptr(gn_overview_scene) solved = overview ? gn_overview_scene_of(ctx->project, err) : NULL;
+    if (!solved)
         return NULL;
     g_autofree char *folder = g_canonicalize_filename(ctx->project->folder, NULL);
     g_autofree char *name = g_path_get_basename(folder), *title = g_utf8_make_valid(name, -1);
     g_autoptr(GString) page = gn_page_begin(title), end = g_string_new(NULL);
+    if (!gn_add_map(page, solved, err))
+        return NULL;
     add_totals(page, overview);
-    add_lines(page, ctx->outcome->notes, "alert");
+    add_notes(page, ctx, solved);
     add_inputs(page, ctx, overview);
     add_run(end, ctx);
     add_commands(end, ctx);

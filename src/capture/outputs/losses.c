@@ -1,0 +1,84 @@
+#include "capture/outputs/losses.h"
+
+#include <math.h>
+
+enum { MAX_STRETCHES = 12, LOSSES = GN_LOST_JUMP + 1 };
+
+// Frames of one walk that are lost one after another.
+typedef struct stretch {
+    const gn_shot *first, *last;
+    gn_loss loss; // That of most of them.
+} stretch;
+
+static bool is_lost(const gn_placed *placed, size_t index)
+{
+    return placed->solved[index] && placed->scene.poses[index].loss != GN_POSED;
+}
+
+static stretch stretch_from(const gn_placed *placed, size_t first)
+{
+    const gn_shot *shots = placed->walks.shots;
+    const gn_pose *poses = placed->scene.poses;
+    size_t counts[LOSSES] = {0}, end = first;
+    gn_loss loss = poses[first].loss;
+    for (; end < placed->walks.count && is_lost(placed, end) &&
+           shots[end].moment.walk == shots[first].moment.walk;
+         end++)
+        if (++counts[poses[end].loss] > counts[loss])
+            loss = poses[end].loss;
+    return (stretch){&shots[first], &shots[end - 1], loss};
+}
+
+// As a video's range is given, such as "1:02.5".
+static char *moment_text(const gn_shot *shot)
+{
+    if (isnan(shot->moment.time))
+        return g_strdup(shot->stem);
+    const long tenths = lround(shot->moment.time * 10);
+    return g_strdup_printf("%ld:%02ld.%ld", tenths / 600, tenths / 10 % 60, tenths % 10);
+}
+
+static char *describe(const stretch *s)
+{
+    g_autofree char *from = moment_text(s->first), *to = moment_text(s->last);
+    const int count = (int)(s->last - s->first) + 1;
+    g_autofree char *span =
+        count > 1 ? g_strdup_printf("from %s to %s", from, to) : g_strdup_printf("at %s", from);
+    return g_strdup_printf("Lost %d frame%s%s%s %s: %s. Remedy: %s.", count, gn_plural(count),
+                           *s->first->input ? " of " : "", s->first->input, span,
+                           gn_loss_cause(s->loss), gn_loss_remedy(s->loss));
+}
+
+static int longest_first(const void *first, const void *second)
+{
+    const stretch *a = first, *b = second;
+    const ptrdiff_t order = (b->last - b->first) - (a->last - a->first);
+    return (int)(order ? order : a->first - b->first);
+}
+
+static int in_order(const void *a, const void *b)
+{
+    return (int)(((const stretch *)a)->first - ((const stretch *)b)->first);
+}
+
+char **gn_describe_losses(const gn_placed *placed)
+{
+    g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(stretch));
+    for (size_t i = 0; i < placed->walks.count; i++) {
+        if (!is_lost(placed, i))
+            continue;
+        const stretch s = stretch_from(placed, i);
+        g_array_append_val(stretches, s);
+        i = s.last - placed->walks.shots;
+    }
+    const unsigned count = stretches->len;
+    g_array_sort(stretches, longest_first);
+    g_array_sort(g_array_set_size(stretches, MIN(count, MAX_STRETCHES)), in_order);
+    char **lines = g_new0(char *, MAX_STRETCHES + 2);
+    for (unsigned i = 0; i < stretches->len; i++)
+        lines[i] = describe(&g_array_index(stretches, stretch, i));
+    if (count > MAX_STRETCHES)
+        lines[MAX_STRETCHES] = g_strdup_printf(
+            "Lost %u shorter ones too, which " GN_POSE_TABLE " lists.", count - MAX_STRETCHES);
+    return lines;
+}

@@ -1,0 +1,254 @@
+#include "capture/stages/poses/features.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "capture/outputs/layers.h"
+#include "capture/stages/extract/examine.h"
+#include "capture/stages/extract/opening.h"
+#include "capture/stages/poses/poses.h"
+#include "capture/store/disk.h"
+
+#define FOLDER GN_WORK_FOLDER "/features"
+
+enum { MASK_WIDTH = 1024 };
+
+static char *path_of(const gn_project *project, gn_hash recipe)
+{
+    return g_strdup_printf("%s/" FOLDER "/" GN_HASH_FORMAT, project->folder, recipe);
+}
+
+bool gn_map_features(const gn_project *project, gn_hash recipe, gn_mapped *file)
+{
+    g_autofree char *path = path_of(project, recipe);
+    const size_t head = sizeof(gn_feature_file);
+    return gn_file_map(path, file, NULL) && file->size > head &&
+           gn_features_valid(file->data + head, file->size - head);
+}
+
+bool gn_has_features(const gn_project *project, gn_hash recipe)
+{
+    g_autofree char *path = path_of(project, recipe);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+// Deletes a file that is damaged.
+static bool is_stored(const gn_project *project, gn_hash recipe)
+{
+    g_auto(gn_mapped) file = {0};
+    if (gn_map_features(project, recipe, &file))
+        return true;
+    g_autofree char *path = path_of(project, recipe);
+    remove(path);
+    return false;
+}
+
+static bool store(gn_project *project, gn_hash recipe, double time, const gn_bytes *features,
+                  gn_error *err)
+{
+    const size_t size = sizeof(gn_feature_file) + features->size;
+    g_auto(gn_bytes) file = {gn_alloc(size, 1, err), size};
+    if (!file.data)
+        return false;
+    gn_feature_file *head = (gn_feature_file *)file.data;
+    head->time = time;
+    memcpy(head->features, features->data, features->size);
+    const char *staged = gn_project_path(project, gn_record_stage(project->record));
+    g_autofree char *path = path_of(project, recipe);
+    return gn_folder_make(gn_project_path(project, FOLDER), err) &&
+           (gn_write_new_file(staged, file.data, size, 0, err) || gn_fail_in(err, "%s", path)) &&
+           (rename(staged, path) == 0 || gn_fail_errno(err, "%s: cannot write", path));
+}
+
+void gn_sweep_features(const gn_project *project, const GArray *sources)
+{
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (unsigned i = 0; i < sources->len; i++)
+        g_hash_table_add(wanted, &g_array_index(sources, gn_feature_source, i).recipe);
+    g_autoptr(GPtrArray) names = gn_project_list(project, FOLDER, NULL);
+    for (unsigned i = 0; names && i < names->len; i++) {
+        const gn_hash recipe = g_ascii_strtoull(names->pdata[i], NULL, 16);
+        g_autofree char *path = path_of(project, recipe);
+        if (!g_hash_table_contains(wanted, &recipe))
+            remove(path);
+    }
+}
+
+// Bridges are the frames whose numbers divide by this.
+static int64_t bridge_step(double rate)
+{
+    return rate > 0 && rate < 1e6 ? MAX(lround(rate / GN_BRIDGES_PER_SECOND), 1) : 0;
+}
+
+static bool needs_bridges(int64_t gap, int64_t step)
+{
+    return step && 2 * gap > 3 * step;
+}
+
+static gn_hash bridge_recipe(gn_hash look, int64_t number)
+{
+    return gn_hash_of("bridge %d %d " GN_HASH_FORMAT, GN_FEATURES_VERSION, GN_BRIDGE_WIDTH,
+                      gn_view_recipe(look, number));
+}
+
+typedef struct bridging {
+    gn_project *project;
+    gn_hash look;
+} bridging;
+
+static bool take_bridge(void *context, const gn_frame *frame, gn_error *err)
+{
+    const bridging *b = context;
+    const gn_hash recipe = bridge_recipe(b->look, gn_frame_number(frame));
+    g_auto(gn_image) luma = {0};
+    g_auto(gn_bytes) features = {0};
+    if (is_stored(b->project, recipe))
+        return true;
+    return gn_frame_luma(frame, GN_BRIDGE_WIDTH, &luma, err) &&
+           gn_features_find(&(gn_features_params){.picture = &(gn_ycbcr){{luma}}, .bridge = true},
+                            &features, err) &&
+           store(b->project, recipe, gn_frame_time(frame), &features, err);
+}
+
+void gn_add_bridge_hook(gn_context *ctx, const gn_input *input, GArray *hooks)
+{
+    gn_poses_state *state = ctx->state;
+    const gn_selection *selection = &input->params.selection;
+    const int64_t step = bridge_step(input->record.rate);
+    const int64_t widest =
+        selection->mode == GN_SELECT_CHUNK ? 2 * selection->chunk_size - 1 : INT_MAX;
+    if (state->params.engine != GN_ENGINE_BUILTIN || !needs_bridges(widest, step))
+        return;
+    bridging *b = state->bridging = g_realloc(state->bridging, sizeof *b); // One pass at a time.
+    *b = (bridging){ctx->project, input->record.look};
+    const gn_frame_hook hook = {take_bridge, b, .every = step, .luma_only = true};
+    g_array_append_val(hooks, hook);
+}
+
+static bool fetch_bridges(gn_context *ctx, const char *name, const GArray *numbers, gn_error *err)
+{
+    g_autoptr(gn_input) input = gn_video_again(ctx, name);
+    if (!input) {
+        gn_note(ctx, "The video of %s is gone or has changed, so only its picks were matched.",
+                name);
+        return gn_proceed(ctx->monitor, err);
+    }
+    const gn_frame_hook hook = {take_bridge, &(bridging){ctx->project, input->record.look},
+                                (const int64_t *)numbers->data, numbers->len, .luma_only = true};
+    return gn_fetch_frames(ctx, input, "bridges", &hook, false, err);
+}
+
+// None is closer to a pick than half a step.
+static void add_bridges(const gn_project *project, const gn_shot *shot, GArray *sources)
+{
+    const gn_input_record input = gn_input_find(project, shot->input);
+    const int64_t step = bridge_step(input.rate), margin = (step + 1) / 2;
+    const int64_t before = shot[-1].number;
+    if (before < 0 || !needs_bridges(shot->number - before, step))
+        return;
+    for (int64_t number = (before + margin + step - 1) / step * step;
+         number <= shot->number - margin && sources->len <= GN_MAX_SOLVED_FRAMES; number += step) {
+        const gn_feature_source source = {bridge_recipe(input.look, number), shot, number};
+        g_array_append_val(sources, source);
+    }
+}
+
+static GArray *list_sources(const gn_project *project, const gn_walks *walks)
+{
+    GArray *sources = g_array_new(false, false, sizeof(gn_feature_source));
+    for (const gn_shot *shot = walks->shots; shot < walks->shots + walks->count; shot++) {
+        if (shot > walks->shots && shot[-1].moment.walk == shot->moment.walk)
+            add_bridges(project, shot, sources);
+        g_array_append_vals(sources, &(gn_feature_source){0, shot, -1}, 1);
+    }
+    return sources;
+}
+
+// One pass for each video that lacks any.
+static bool find_bridges(gn_context *ctx, const GArray *sources, gn_error *err)
+{
+    g_autoptr(GArray) lacking = g_array_new(false, false, sizeof(int64_t));
+    for (unsigned i = 0; i < sources->len; i++) {
+        const gn_feature_source *s = &g_array_index(sources, gn_feature_source, i);
+        if (s->bridge >= 0 && !is_stored(ctx->project, s->recipe))
+            g_array_append_val(lacking, s->bridge);
+        const bool ends = i + 1 == sources->len || s[1].shot->moment.walk != s->shot->moment.walk;
+        if (ends && lacking->len && !fetch_bridges(ctx, s->shot->input, lacking, err))
+            return false;
+        if (ends)
+            g_array_set_size(lacking, 0);
+    }
+    return true;
+}
+
+typedef struct search {
+    gn_project *project;
+    GPtrArray *sources; // Of the shots.
+} search;
+
+// Always from the file, so that no pose depends on whether the frame was still in memory.
+static bool find_in_frame(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const search *s = context;
+    gn_feature_source *source = s->sources->pdata[index];
+    const gn_frame_record *frame = source->shot->frame;
+    g_auto(gn_layers) layers = {0};
+    g_auto(gn_image) mask = {0};
+    g_auto(gn_bytes) features = {0};
+    if (!gn_layers_gather(s->project, frame, &layers, err))
+        return false;
+    source->recipe = gn_hash_of("frame %d " GN_HASH_FORMAT GN_HASH_FORMAT, GN_FEATURES_VERSION,
+                                frame->identity, layers.identity);
+    if (is_stored(s->project, source->recipe))
+        return true;
+    if (layers.all->len && !(gn_mask_blank(&mask, MASK_WIDTH, MASK_WIDTH / 2, err) &&
+                             gn_layers_paint(&layers, &mask, err)))
+        return false;
+    const gn_features_params params = {gn_project_path(s->project, frame->path),
+                                       .mask = mask.data ? &mask : NULL};
+    return gn_features_find(&params, &features, err) &&
+           store(s->project, source->recipe, NAN, &features, err);
+}
+
+static bool find_in_frames(gn_context *ctx, const GArray *sources, gn_error *err)
+{
+    g_autoptr(GPtrArray) shots = g_ptr_array_new();
+    for (unsigned i = 0; i < sources->len; i++) {
+        gn_feature_source *source = &g_array_index(sources, gn_feature_source, i);
+        if (source->bridge < 0)
+            g_ptr_array_add(shots, source);
+    }
+    gn_image size = {0};
+    if (shots->len) {
+        const gn_feature_source *first = shots->pdata[0];
+        gn_project_image_size(ctx->project, first->shot->frame->path, &size, NULL);
+    }
+    return gn_each_panorama(ctx, "features", "frames", shots->len,
+                            (int64_t)size.width * size.height, find_in_frame,
+                            &(search){ctx->project, shots}, err);
+}
+
+static bool check(const gn_context *ctx, const gn_walks *walks, size_t count, gn_error *err)
+{
+    for (size_t i = 0; i < walks->count; i++)
+        if (!walks->shots[i].frame->path)
+            return gn_fail(err, GN_ERROR_ARGUMENT,
+                           "%s: %s has faces but no panorama in " GN_FRAMES_FOLDER
+                           ", so only " GN_OPT_IS("engine", "colmap") " can find its pose",
+                           ctx->project->folder, walks->shots[i].stem);
+    return count <= GN_MAX_SOLVED_FRAMES ||
+           gn_fail(err, GN_ERROR_LIMIT,
+                   "%s: more than %d frames to solve, counting %d for each second of video; split "
+                   "the footage among projects",
+                   ctx->project->folder, GN_MAX_SOLVED_FRAMES, GN_BRIDGES_PER_SECOND);
+}
+
+GArray *gn_find_features(gn_context *ctx, const gn_walks *walks, gn_error *err)
+{
+    g_autoptr(GArray) sources = list_sources(ctx->project, walks);
+    return check(ctx, walks, sources->len, err) && find_bridges(ctx, sources, err) &&
+                   find_in_frames(ctx, sources, err)
+               ? g_steal_pointer(&sources)
+               : NULL;
+}
