@@ -15,9 +15,10 @@ SMALL = "--cubemap-face-size", 32, "--cubemap-skip-faces", "U,D", "--skip-masks"
 STEMS = ["a1", "a2", "a3", "a4", "a5", "b1", "b2", "b3"]
 
 
-def write_still(path, seed):
-    exif = Image.Exif()
-    exif[0x8825] = {1: "N", 2: (48.0, 51.0, 30.0), 3: "E", 4: (2.0, 17.0, 40.0)}
+def write_still(path, seed, east=0, north=0):
+    """Metres from a place at which a second of latitude is 30.89 m, and one of longitude 20.38 m."""
+    exif, seconds = Image.Exif(), (30 + north / 30.89, 40 + east / 20.38)
+    exif[0x8825] = {1: "N", 2: (48.0, 51.0, seconds[0]), 3: "E", 4: (2.0, 17.0, seconds[1])}
     write(path, noise(32, 64, 3, seed=seed), exif=exif)
 
 
@@ -217,3 +218,18 @@ def test_a_dataset_without_a_poses_file_keeps_its_cameras(solved):
     assert not any(map(has_position, (solved / "05_dataset/images").iterdir()))
     assert files(solved / "kept/05_dataset").items() < old.items()
     assert "7 of 7 frames" in solved.run("reconstruct")
+
+
+def test_gps_gives_metres_and_north_that_outlast_it(project, stills, tmp_path):
+    for index, stem in enumerate(STEMS):
+        x, _, z = 20 * position(index)
+        path = next((tmp_path / stem[0]).glob(f"{stem}.*"))
+        write_still(path, index, east=z, north=-x)
+    words = "reconstruct", *stills, *FAKE, *SMALL, "--json", "--quiet"
+    assert json.loads(project.run(*words))["scale_source"] == "gps"
+    before = centres(load(project / "05_dataset"))
+    x, _, z = 20 * position(7)
+    assert before["b3_F.png"] == pytest.approx([z, 0, -x], abs=0.5)
+    project.run("reconstruct", "--drop", "a1")
+    assert "metres, by GPS" in project.run("reconstruct", "--no-gps")
+    assert_unmoved(project, before)

@@ -50,6 +50,7 @@ static void pack_axes(gn_packer *p, const gn_axes *a)
     gn_pack_doubles(p, &a->world.scale, 1);
     gn_pack_uint(p, 1, a->world.scale_source);
     gn_pack_uint(p, 1, a->world.points_north);
+    gn_pack_uint(p, 1, a->world.rough_floor);
     gn_pack_uint(p, 8, a->recipe);
     gn_pack_uint(p, 8, a->id);
 }
@@ -124,6 +125,7 @@ static void unpack_axes(gn_unpacker *u, gn_axes *a)
     gn_unpack_doubles(u, &a->world.scale, 1);
     a->world.scale_source = unpack_choice(u, GN_SCALE_GPS);
     a->world.points_north = unpack_choice(u, true);
+    a->world.rough_floor = unpack_choice(u, true);
     a->recipe = gn_unpack_uint(u, 8);
     a->id = gn_unpack_uint(u, 8);
 }

@@ -95,3 +95,13 @@ gn_hash gn_blank_mask_recipe(int size)
 {
     return gn_hash_of("blank %d", size);
 }
+
+gn_hash gn_copy_recipe(gn_hash content)
+{
+    return gn_hash_of("copy " GN_HASH_FORMAT, content);
+}
+
+gn_hash gn_whole_mask_recipe(gn_hash layers, const gn_image *size)
+{
+    return gn_hash_of(GN_HASH_FORMAT " %d %d", layers, size->width, size->height);
+}

@@ -38,3 +38,7 @@ gn_hash gn_face_mask_recipe(gn_hash layers, gn_hash detection, double dilation,
 
 gn_hash gn_link_recipe(gn_hash content, gn_link link);
 gn_hash gn_blank_mask_recipe(int size);
+
+// The dataset's copy of a picture, and its mask of a whole frame.
+gn_hash gn_copy_recipe(gn_hash content);
+gn_hash gn_whole_mask_recipe(gn_hash layers, const gn_image *size);

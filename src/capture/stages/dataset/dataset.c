@@ -2,6 +2,7 @@
 
 #include "capture/outputs/layers.h"
 #include "capture/run/stages.h"
+#include "capture/stages/poses/features.h"
 #include "capture/stages/poses/poses.h"
 #include "capture/stages/rig/rig.h"
 
@@ -253,7 +254,9 @@ static bool exists(const gn_context *ctx)
 
 static bool withdraw_all(gn_context *ctx, gn_error *err)
 {
-    return remove_dataset(ctx, err) && gn_project_withdraw(ctx->project, GN_POSE_TABLE, err) &&
+    gn_sweep_features(ctx->project, NULL);
+    return remove_dataset(ctx, err) && gn_colmap_forget(ctx->project, err) &&
+           gn_project_withdraw(ctx->project, GN_POSE_TABLE, err) &&
            gn_project_withdraw(ctx->project, GN_SOLUTION_FILE, err);
 }
 

@@ -78,9 +78,8 @@ static bool prepare_panorama(void *context, size_t index, G_GNUC_UNUSED int work
         return true;
     g_autofree char *name = gn_view_mask_name(view);
     view->mask = g_build_filename(d->folder, name, NULL);
-    const gn_output output = {
-        view->mask, gn_hash_of(GN_HASH_FORMAT " %d %d", layers.identity, view->width, view->height),
-        frame_of(d, view)->stem};
+    const gn_output output = {view->mask, gn_whole_mask_recipe(layers.identity, &header),
+                              frame_of(d, view)->stem};
     bool due;
     return is_due(d->ctx->project, &output, &due, err) &&
            (!due || (gn_mask_blank(&mask, view->width, view->height, err) &&
@@ -111,8 +110,7 @@ static bool copy(const gn_dataset *d, const gn_view *view, const char *source, c
     gn_hash content;
     if (!gn_project_content(project, source, &content, err))
         return false;
-    const gn_output output = {path, gn_hash_of("copy " GN_HASH_FORMAT, content),
-                              frame_of(d, view)->stem};
+    const gn_output output = {path, gn_copy_recipe(content), frame_of(d, view)->stem};
     bool due;
     if (!is_due(project, &output, &due, err) || (due && !gn_image_strip(full, &clean, err)))
         return false;

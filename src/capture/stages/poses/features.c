@@ -64,7 +64,7 @@ static bool store(gn_project *project, gn_hash recipe, double time, const gn_byt
 void gn_sweep_features(const gn_project *project, const GArray *sources)
 {
     g_autoptr(GHashTable) wanted = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (unsigned i = 0; i < sources->len; i++)
+    for (unsigned i = 0; sources && i < sources->len; i++)
         g_hash_table_add(wanted, &g_array_index(sources, gn_feature_source, i).recipe);
     g_autoptr(GPtrArray) names = gn_project_list(project, FOLDER, NULL);
     for (unsigned i = 0; names && i < names->len; i++) {

@@ -31,5 +31,5 @@ bool gn_map_features(const gn_project *project, gn_hash recipe, gn_mapped *file)
 // Whether it is there at all. One that is there and cannot be mapped must not be passed over.
 bool gn_has_features(const gn_project *project, gn_hash recipe);
 
-// Deletes the files of all but these sources.
+// Deletes the files of all but these sources, which may be NULL.
 void gn_sweep_features(const gn_project *project, const GArray *sources);

@@ -23,6 +23,9 @@ static void describe_axes(gn_context *ctx, const gn_axes *axes)
     const bool has_height = !isnan(gn_poses_of(ctx)->params.camera_height);
     if (has_height && world->scale_source != GN_SCALE_CAMERA_HEIGHT)
         gn_note(ctx, "No floor is seen, so " GN_OPT("camera-height") " gives no scale.");
+    else if (has_height && world->rough_floor)
+        gn_note(ctx, "The floor is indistinct, so the scale may be a tenth off; " GN_OPT(
+                         "distance") " is surer.");
     if (world->scale_source != GN_SCALE_NONE)
         gn_say(ctx, "The units are metres, by %s%s.", scales[world->scale_source],
                world->points_north ? "; x points east and z north" : "");
