@@ -18,7 +18,7 @@ add_project_arguments(
   language: 'c',
 )
 
-glib = dependency('glib-2.0', version: '>= 2.66', include_type: 'system')
+glib = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
 jansson = dependency('jansson', include_type: 'system')
 libm = cc.find_library('m', required: false)
 threads = dependency('threads')

@@ -13,6 +13,7 @@ foreach name, needs : {
   'capture': capture_private,
   'image': core,
   'raw': [raw, core_private],
+  'scene': [viewer, poses],
   'stats': stats,
   'window': viewer,
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "beside.h"
 #include "gui.h"
 #include "program.h"
 
@@ -18,13 +19,15 @@ static int run_gui(const cli_call *call)
     (void)signal(SIGTERM, SIG_DFL);
     if (call->monitor->cancelled(call->monitor->user))
         return CLI_CANCELLED;
-    return gui_run(path) ? CLI_DONE : cli_error("cannot open a window: there is no display");
+    g_autofree char *command = cli_beside_me("gnomon");
+    return gui_run(command, path) ? CLI_DONE
+                                  : cli_error("cannot open a window: there is no display");
 }
 
 static const cli_command commands[] = {
     {"gui",
      "[FILE|DIR]",
-     "Opens a window on a video, a project, an image, a raw file or a folder of them.",
+     "Opens a window on a video, panoramas, a project, an image, a raw file or a folder of them.",
      {0},
      run_gui},
     {0},

@@ -4,4 +4,5 @@
 #include <stdbool.h>
 
 // Shows it, with `path` open unless that is NULL, until it is closed. Fails if there is no display.
-bool gui_run(const char *path);
+// `command` is the path of the `gnomon` program, which does the runs.
+bool gui_run(const char *command, const char *path);

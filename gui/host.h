@@ -8,4 +8,5 @@ typedef struct page_host {
     void (*changed)(void *user); // The page has another subject.
     void (*save)(void *user);    // Writes the settings, as closing the window does.
     void *user;
+    const char *command; // The path of the `gnomon` program.
 } page_host;

@@ -1,8 +1,8 @@
 gtk = dependency('gtk4', version: '>= 4.6', include_type: 'system', required: get_option('gui'))
 
-# What the Inspect page computes, which needs no GTK.
+# What the pages compute, which needs no GTK.
 viewer = declare_dependency(
-  link_with: static_library('viewer', 'inspect/document.c', 'inspect/render.c',
+  link_with: static_library('viewer', 'capture/cloud.c', 'inspect/document.c', 'inspect/render.c',
                             dependencies: [raw, stack, glib]),
   dependencies: [raw, stack, glib, libm],
   include_directories: '.',
@@ -10,7 +10,7 @@ viewer = declare_dependency(
 
 if gtk.found()
   window = declare_dependency(
-    dependencies: [gtk, capture, viewer],
+    dependencies: [gtk, capture, poses, viewer],
     # Later releases of GTK then warn of nothing that 4.6 had no successor for.
     compile_args: '-DGDK_VERSION_MIN_REQUIRED=GDK_VERSION_4_6',
   )
@@ -25,10 +25,13 @@ if gtk.found()
       'capture/child.c',
       'capture/console.c',
       'capture/form.c',
+      'capture/inputs.c',
+      'capture/model_offer.c',
       'capture/page.c',
+      'capture/result.c',
       'capture/review.c',
+      'capture/scene_view.c',
       'capture/timeline.c',
-      'capture/videos.c',
       'inspect/canvas.c',
       'inspect/histogram.c',
       'inspect/limits_panel.c',

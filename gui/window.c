@@ -2,6 +2,7 @@
 #include <glib-unix.h>
 #include <signal.h>
 
+#include "capture/inputs.h"
 #include "capture/page.h"
 #include "gui.h"
 #include "inspect/document.h"
@@ -20,6 +21,12 @@ static const char style[] =
     ".failure, .note { padding: 8px 12px; border-radius: 6px; }"
     ".failure { background: #c01c28; color: white; }"
     ".note { background: #f9f06b; color: black; }"
+    ".verdict { padding: 6px 12px; }"
+    ".verdict.good { background: #1b7a4b; color: white; }"
+    ".verdict.partial { background: #f8b245; color: black; }"
+    ".verdict.failed { background: #a51d2d; color: white; }"
+    ".view-buttons { margin: 6px; }"
+    ".view-buttons button { min-height: 22px; padding: 0 8px; }"
     ".stars button { padding: 2px 0; min-width: 24px; font-size: larger; }"
     ".presets button { padding-left: 2px; padding-right: 2px; }"
     ".form entry, .form dropdown > button { min-height: 28px; padding-top: 0; padding-bottom: 0; }"
@@ -78,7 +85,7 @@ static bool is_for_inspecting(const char *path)
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
         return document_is_named(path);
     g_auto(GStrv) files = document_find((const char *[]){path, NULL});
-    return !holds(path, "gnomon.json") && !g_str_equal(files[0], path);
+    return !holds(path, "gnomon.json") && !g_str_equal(files[0], path) && !holds_panoramas(path);
 }
 
 static void open_argument(window *self, const char *argument)
@@ -202,7 +209,7 @@ static void build(window *self)
     add_controllers(self);
 }
 
-bool gui_run(const char *path)
+bool gui_run(const char *command, const char *path)
 {
     g_set_prgname("gnomon");
     if (!gtk_init_check())
@@ -211,7 +218,7 @@ bool gui_run(const char *path)
     g_autofree char *settings_path =
         g_build_filename(g_get_user_config_dir(), "gnomon", "window.ini", NULL);
     g_key_file_load_from_file(settings, settings_path, G_KEY_FILE_NONE, NULL); // Or the defaults.
-    window self = {.host = {settings, update_title, save_settings, &self},
+    window self = {.host = {settings, update_title, save_settings, &self, command},
                    .settings_path = settings_path};
     build(&self);
     if (path)

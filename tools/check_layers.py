@@ -1,5 +1,5 @@
-"""Checks that every #include points down the layers of docs/architecture.md, and that the
-files of some folders depend on each other without a cycle.
+"""Checks that every #include points down the layers of docs/architecture.md, that the
+files of some folders depend on each other without a cycle, and that the libraries name no flags.
 
 usage: check_layers.py FILE...      (from the project's root)
 """
@@ -64,7 +64,10 @@ LAYERS = """
 
 CORE = ("src/base/", "src/image/", "src/device/", "src/kernels/")
 
-ACYCLIC = ("cli/",)
+ACYCLIC = ("cli/", "gui/capture/", "src/capture/media/video/", "src/capture/stages/extract/")
+
+# A library's text names an option with GN_OPT(). Flags are for whole commands, and for the report.
+WRITES_COMMANDS = ("colmap", "stages/rig/config.c", "stages/dataset/", "stages/report/")
 
 # Other projects' headers that only some of our folders may see.
 CONFINED = {
@@ -110,6 +113,12 @@ def objection(includer: str, header: str) -> str | None:
     return None if is_known else f"is private to {owner_of(path)}"
 
 
+def names_a_flag(path: str, line: str) -> bool:
+    texts = (re.sub("`.*?`", "", text) for text in re.findall(r'"((?:[^"\\]|\\.)*)"', line))
+    exempt = any(part in path for part in WRITES_COMMANDS)
+    return not exempt and any(re.search(r"(^|[ (])(?<!var\()--[a-z%]", text) for text in texts)
+
+
 def faults(path: str) -> Iterator[str]:
     if layer_of(path) < 0:
         yield f"{path}: is in no layer of {__file__}"
@@ -118,25 +127,20 @@ def faults(path: str) -> Iterator[str]:
         include = re.match(r'\s*#\s*include\s*["<](.+?)[">]', line)
         if include and (reason := objection(path, include[1])):
             yield f"{path}:{number}: {include[1]} {reason}"
+        if path.startswith("src/") and names_a_flag(path, line):
+            yield f"{path}:{number}: a library names no flag; use GN_OPT()"
 
 
 def uses_within(folder: str) -> dict[str, set[str]]:
-    """For each source with its header, the others that it includes or takes a definition from."""
-    texts: dict[str, str] = {}
-    for path in sorted(Path(folder).glob("*.[ch]")):
-        texts[path.stem] = texts.get(path.stem, "") + re.sub(r"//.*", "", path.read_text())
+    """For each source, the others whose functions or variables it names."""
+    texts = {p.name: re.sub(r"//.*", "", p.read_text()) for p in sorted(Path(folder).glob("*.c"))}
     definition = r"^(?!static|typedef)\w[^;={}()\n]*?\b(\w+)(?:\([^;{}]*\)\n\{|(?:\[\w*\])? =)"
-    homes = {n: stem for stem, text in texts.items() for n in re.findall(definition, text, re.M)}
+    homes = {n: file for file, text in texts.items() for n in re.findall(definition, text, re.M)}
     homes.pop("main", None)
-    uses = {stem: set[str]() for stem in texts}
-    for path in Path(folder).glob("*.c"):
-        words = re.findall(r"\w+", re.sub(r"//.*", "", path.read_text()))
-        uses[path.stem] |= {homes[word] for word in words if word in homes}
-    for stem, text in texts.items():
-        included = re.findall(r'#include "(.+?)"', text)
-        found = (Path(p) for header in included if (p := find(header, folder)))
-        uses[stem] |= {path.stem for path in found if path.parent == Path(folder)}
-    return {stem: used - {stem} for stem, used in uses.items()}
+    return {
+        file: {homes[word] for word in re.findall(r"\w+", text) if word in homes} - {file}
+        for file, text in texts.items()
+    }
 
 
 def cycles(paths: list[str]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The window's own work for a frame of a 4096² float image. GTK's drawing is not in it."""
+"""The window's own work for a frame of an image or a scene. GTK's drawing is not in it."""
 
 from functools import partial
 
@@ -18,9 +18,14 @@ def frame(operation: str, bench: Bench, size: Size) -> Race:
     return Race(native.call(bench, "window", operation, canvas, path=path))
 
 
+def turn(bench: Bench, size: Size) -> Race:
+    return Race(native.call(bench, "scene", "turn", np.empty((1, size.height, size.width), "u1")))
+
+
 CANVASES = Size(1920, 1080), Size(3840, 2160)
 CASES = [
     Case("drag", "A frame, dragging a limit", partial(frame, "drag"), *CANVASES),
     Case("drag-log", "The same, on the log scale", partial(frame, "drag-log"), *CANVASES),
     Case("pan", "A frame, panning", partial(frame, "pan"), *CANVASES),
+    Case("turn", "A frame, turning a million points", turn, Size(900, 500), Size(1920, 1080)),
 ]

@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
-// A project survives a kill, which only loses the files being written.
-enum { GRACE_MILLISECONDS = 700, EXIT_CANCELLED = 130 };
+enum { EXIT_PARTIAL = 3, EXIT_CANCELLED = 130 };
 
 #define PROGRESS_PREFIX "[progress] "
 #define ERROR_PREFIX    "error: "
@@ -57,6 +57,7 @@ static void on_exited(G_GNUC_UNUSED GObject *source, GAsyncResult *result, void 
     const int code =
         g_subprocess_get_if_exited(process) ? g_subprocess_get_exit_status(process) : -1;
     const child_end end = code == 0                                   ? CHILD_DONE
+                          : code == EXIT_PARTIAL                      ? CHILD_PARTIAL
                           : self->cancelled || code == EXIT_CANCELLED ? CHILD_CANCELLED
                                                                       : CHILD_FAILED;
     if (end == CHILD_FAILED && !self->failure)
@@ -82,30 +83,26 @@ static void on_line(G_GNUC_UNUSED GObject *source, GAsyncResult *result, void *d
     g_data_input_stream_read_line_async(self->output, G_PRIORITY_DEFAULT, NULL, on_line, self);
 }
 
-static void die_with_parent(G_GNUC_UNUSED void *unused)
+// A process group of its own lets a cancel reach the programs that the child starts.
+static void prepare_process(G_GNUC_UNUSED void *unused)
 {
+    setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
-static char *find_command(void)
+child *child_start(const char *command, const char *const *words, const child_listener *listener,
+                   GError **error)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = self ? g_path_get_dirname(self) : NULL;
-    return folder ? g_build_filename(folder, "gnomon", NULL) : g_strdup("gnomon");
-}
-
-child *child_start(const char *const *words, const child_listener *listener, GError **error)
-{
-    g_autofree char *command = find_command();
     g_autoptr(GPtrArray) argv = g_ptr_array_new();
-    g_ptr_array_add(argv, command);
+    g_ptr_array_add(argv, (char *)command);
     g_ptr_array_add(argv, "--gui-log-output");
+    g_ptr_array_add(argv, "--option-names");
     do
         g_ptr_array_add(argv, (char *)*words);
     while (*words++);
     g_autoptr(GSubprocessLauncher) launcher =
         g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_MERGE);
-    g_subprocess_launcher_set_child_setup(launcher, die_with_parent, NULL, NULL);
+    g_subprocess_launcher_set_child_setup(launcher, prepare_process, NULL, NULL);
     GSubprocess *process =
         g_subprocess_launcher_spawnv(launcher, (const char *const *)argv->pdata, error);
     if (!process)
@@ -117,21 +114,28 @@ child *child_start(const char *const *words, const child_listener *listener, GEr
     return self;
 }
 
+static void signal_group(const child *self, int number)
+{
+    const char *id = g_subprocess_get_identifier(self->process); // NULL once it has ended.
+    if (id)
+        kill(-(pid_t)g_ascii_strtoll(id, NULL, 10), number);
+}
+
 static gboolean kill_now(void *data)
 {
     child *self = data;
     self->kill_source = 0;
-    g_subprocess_force_exit(self->process);
+    signal_group(self, SIGKILL);
     return G_SOURCE_REMOVE;
 }
 
-void child_cancel(child *self)
+void child_cancel(child *self, unsigned grace_milliseconds)
 {
     if (self->cancelled)
         return;
     self->cancelled = true;
-    g_subprocess_send_signal(self->process, SIGINT);
-    self->kill_source = g_timeout_add(GRACE_MILLISECONDS, kill_now, self);
+    signal_group(self, SIGTERM);
+    self->kill_source = g_timeout_add(grace_milliseconds, kill_now, self);
 }
 
 char *child_command_line(const char *const *words)

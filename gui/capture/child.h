@@ -4,7 +4,7 @@
 #include <gio/gio.h>
 #include <stdbool.h>
 
-typedef enum child_end { CHILD_DONE, CHILD_CANCELLED, CHILD_FAILED } child_end;
+typedef enum child_end { CHILD_DONE, CHILD_PARTIAL, CHILD_CANCELLED, CHILD_FAILED } child_end;
 
 typedef struct child_listener {
     void (*log)(void *user, const char *line);
@@ -16,11 +16,12 @@ typedef struct child_listener {
 
 typedef struct child child;
 
-// `words` are those after "gnomon", up to NULL.
-child *child_start(const char *const *words, const child_listener *listener, GError **error);
+// `words` are those after `command`, up to NULL. Its messages name options as the library does.
+child *child_start(const char *command, const char *const *words, const child_listener *listener,
+                   GError **error);
 
-// Asks it to stop, and ends it within a second if it does not.
-void child_cancel(child *self);
+// Asks it to stop, and kills it if it has not after so long.
+void child_cancel(child *self, unsigned grace_milliseconds);
 
 // The same words as a command for a shell, to g_free().
 char *child_command_line(const char *const *words);

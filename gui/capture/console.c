@@ -67,6 +67,11 @@ void console_log(console *self, const char *line)
                                  true, 1, 1);
 }
 
+void console_fold_log(console *self)
+{
+    gtk_toggle_button_set_active(GTK_TOGGLE_BUTTON(self->log_switch), false);
+}
+
 void console_set_progress(console *self, const char *text, double fraction)
 {
     set_text(self->status, "%s", text);
@@ -86,10 +91,14 @@ void console_set_failure(console *self, const char *message)
 {
     set_banner(self->failure, message);
     set_banner(self->note, NULL);
+    self->note_count = 0;
 }
 
 void console_note(console *self, const char *message)
 {
-    if (!gtk_widget_get_visible(self->note))
-        set_banner(self->note, message);
+    if (!self->note_count++)
+        g_strlcpy(self->first_note, message, sizeof self->first_note);
+    g_autofree char *counted =
+        g_strdup_printf("%s (The log has %d more.)", self->first_note, self->note_count - 1);
+    set_banner(self->note, self->note_count > 1 ? counted : message);
 }

@@ -15,7 +15,7 @@ form *form_create(GKeyFile *settings, void (*changed)(void *user), void *user);
 void form_destroy(form *self);
 
 GtkWidget *form_widget(const form *self);       // The common options, and the rest folded away.
-GtkWidget *form_stage_widget(const form *self); // The start stage, which goes beside Run.
+GtkWidget *form_stage_widget(const form *self); // Where a run starts and ends; it goes beside Run.
 
 // `recorded` is NULL for a new project, for which the fields keep their values.
 void form_set_project(form *self, const gn_options *recorded);
@@ -24,7 +24,11 @@ void form_set_project(form *self, const gn_options *recorded);
 void form_add_words(const form *self, GPtrArray *words);
 void add_option(GPtrArray *words, const char *name, const char *value);
 
-bool form_flag(const form *self, const char *name);
+bool form_makes_dataset(const form *self);
+bool form_is_set(const form *self, const char *name); // To other than its default.
+
+// A message of the library's, with the labels of our controls for the options. To g_free().
+char *form_reword(const form *self, const char *message);
 
 // After a run that succeeded: the project has the choices now, and one-off requests are done.
 void form_finish_run(form *self);

@@ -1,20 +1,29 @@
 #include "capture/page.h"
 
+#include <gnomon/capture.h>
+
 #include "capture/child.h"
 #include "capture/console.h"
 #include "capture/form.h"
+#include "capture/inputs.h"
+#include "capture/model_offer.h"
 #include "capture/review.h"
-#include "capture/videos.h"
 #include "job_queue.h"
 
 #define SETTINGS_GROUP "capture"
 
 enum { SIDEBAR_WIDTH = 330, LOOK_MICROSECONDS = 3000000 };
 
+// A project survives a kill, which only loses the files being written. Fetching a model has
+// gigabytes to clear away.
+enum { RUN_GRACE_MILLISECONDS = 700, MODEL_GRACE_MILLISECONDS = 60000 };
+
+typedef enum task { RUN_FORM, TOGGLE_FRAME, FETCH_MODEL } task;
+
 struct capture_page {
     const page_host *host;
-    GtkWidget *widget, *choices, *folder, *run, *cancel, *report;
-    videos videos;
+    GtkWidget *widget, *choices, *folder, *run, *cancel, *report, *model_offer;
+    inputs inputs;
     form *form;
     review *review;
     console console;
@@ -22,16 +31,20 @@ struct capture_page {
     char *project;         // Absolute, or NULL.
     job_queue *reader;     // Of its overview.
     gn_overview *overview; // NULL until that has been read.
+    result *result;        // NULL without a verdict.
     int64_t next_look;     // When a run's frames so far may be read again.
     child *child;
-    bool runs_form; // And not a drop or a restore.
+    task task; // The child's.
 };
 
 // ---- The project
 
 typedef struct job {
     char *folder;
+    bool wants_result; // Not during a run, since it may be large.
     gn_overview *overview;
+    result *result;
+    bool failed;
     gn_error err;
 } job;
 
@@ -39,12 +52,14 @@ static void read_overview(void *data, G_GNUC_UNUSED const gn_monitor *monitor)
 {
     job *j = data;
     j->overview = gn_overview_read(j->folder, &j->err);
+    j->failed = !j->overview || (j->wants_result && !result_read(j->folder, &j->result, &j->err));
 }
 
 static void free_job(void *data)
 {
     job *j = data;
     gn_overview_free(j->overview);
+    result_free(j->result);
     g_free(j->folder);
     g_free(j);
 }
@@ -54,11 +69,21 @@ static char *report_path(const capture_page *self)
     return g_build_filename(self->project ? self->project : "", "report.html", NULL);
 }
 
-// Takes the overview.
-static void set_overview(capture_page *self, gn_overview *overview)
+static void show_failure(capture_page *self, const char *message)
+{
+    g_autofree char *text = form_reword(self->form, message);
+    console_set_failure(&self->console, text);
+}
+
+// Takes the overview and the result, which may be the one that shows already.
+static void set_overview(capture_page *self, gn_overview *overview, result *solved)
 {
     g_autofree char *report = report_path(self);
-    review_show(self->review, overview);
+    review_show(self->review, overview, solved);
+    inputs_set_project(&self->inputs, overview);
+    if (solved != self->result)
+        result_free(self->result);
+    self->result = solved;
     gn_overview_free(self->overview);
     self->overview = overview;
     gtk_widget_set_sensitive(self->report, overview && g_file_test(report, G_FILE_TEST_EXISTS));
@@ -69,17 +94,18 @@ static void show_overview(void *user, void *data)
 {
     capture_page *self = user;
     job *j = data;
-    if (!j->overview && !self->child)
-        console_set_failure(&self->console, j->err.message);
+    if (j->failed && !self->child)
+        show_failure(self, j->err.message);
     if (j->overview || !self->child)
-        set_overview(self, g_steal_pointer(&j->overview));
+        set_overview(self, g_steal_pointer(&j->overview),
+                     j->wants_result ? g_steal_pointer(&j->result) : self->result);
 }
 
 static void look(capture_page *self)
 {
-    job *j = self->project ? g_new0(job, 1) : NULL;
+    job *j = self->project ? g_new(job, 1) : NULL;
     if (j)
-        j->folder = g_strdup(self->project);
+        *j = (job){g_strdup(self->project), .wants_result = !self->child};
     job_queue_submit(self->reader, j);
     self->next_look = g_get_monotonic_time() + LOOK_MICROSECONDS;
 }
@@ -94,7 +120,7 @@ static void on_folder_edited(capture_page *self)
         form_reset(self->form);
         form_finish_run(self->form);
     }
-    set_overview(self, NULL);
+    set_overview(self, NULL, NULL);
     look(self);
     self->host->changed(self->host->user);
 }
@@ -136,9 +162,11 @@ static const char *const *end_words(GPtrArray *words)
 
 static GPtrArray *words_of_form(const capture_page *self)
 {
-    GPtrArray *words = begin_words(self, "all");
-    for (unsigned i = 0; i < self->videos.paths->len; i++)
-        add_option(words, "video", self->videos.paths->pdata[i]);
+    GPtrArray *words = begin_words(self, form_makes_dataset(self->form) ? "reconstruct" : "all");
+    for (unsigned i = 0; i < self->inputs.given->len; i++) {
+        const char *path = self->inputs.given->pdata[i];
+        add_option(words, g_file_test(path, G_FILE_TEST_IS_DIR) ? "images" : "video", path);
+    }
     form_add_words(self->form, words);
     return words;
 }
@@ -151,15 +179,20 @@ static void update_controls(void *user)
     const bool running = self->child;
     console_set_command(&self->console, line);
     gtk_widget_set_sensitive(self->choices, !running);
+    gtk_widget_set_sensitive(self->model_offer, !running);
     gtk_widget_set_sensitive(form_stage_widget(self->form), !running);
     gtk_widget_set_sensitive(self->run, self->project && !running);
     gtk_widget_set_sensitive(self->cancel, running);
+    gtk_widget_set_visible(self->model_offer, !form_is_set(self->form, "skip-masks") &&
+                                                  !form_is_set(self->form, "mask-model") &&
+                                                  !gn_capture_has_model());
     review_set_running(self->review, running);
 }
 
-static void on_log(void *user, const char *line)
+static void on_log(void *user, const char *message)
 {
     capture_page *self = user;
+    g_autofree char *line = form_reword(self->form, message);
     console_log(&self->console, line);
     if (g_str_has_prefix(line, "Note: ")) // Such as that files were moved to kept/.
         console_note(&self->console, line);
@@ -175,19 +208,28 @@ static void on_progress(void *user, const char *text, double fraction)
 
 static void on_ended(void *user, child_end end, const char *message)
 {
-    static const char *const words[] = {"Done", "Cancelled. Run goes on from here.", "Failed"};
+    static const char *const words[] = {[CHILD_DONE] = "Done",
+                                        [CHILD_PARTIAL] =
+                                            "Done. The dataset holds a part of the footage.",
+                                        [CHILD_CANCELLED] = "Cancelled. Run goes on from here.",
+                                        [CHILD_FAILED] = "Failed"};
+    const bool done = end == CHILD_DONE || end == CHILD_PARTIAL;
     capture_page *self = user;
     self->child = NULL;
-    console_set_progress(&self->console, words[end], end == CHILD_DONE);
+    console_set_progress(
+        &self->console,
+        end == CHILD_CANCELLED && self->task == FETCH_MODEL ? "Cancelled" : words[end], done);
     if (message)
-        console_set_failure(&self->console, message);
-    if (end == CHILD_DONE && self->runs_form)
+        show_failure(self, message);
+    if (done && self->task == RUN_FORM && form_makes_dataset(self->form))
+        console_fold_log(&self->console); // The scene needs the room.
+    if (done && self->task == RUN_FORM)
         form_finish_run(self->form);
     update_controls(self);
     look(self);
 }
 
-static void start(capture_page *self, GPtrArray *list, bool runs_form)
+static void start(capture_page *self, GPtrArray *list, task purpose)
 {
     const char *const *words = end_words(list);
     g_autofree char *line = child_command_line(words), *prompt = g_strconcat("$ ", line, NULL);
@@ -195,9 +237,9 @@ static void start(capture_page *self, GPtrArray *list, bool runs_form)
     capture_page_note_choices(self);
     self->host->save(self->host->user);
     gtk_root_set_focus(gtk_widget_get_root(self->widget), NULL); // Before its field is disabled.
-    self->runs_form = runs_form;
-    self->child =
-        child_start(words, &(child_listener){on_log, on_progress, on_ended, self}, &error);
+    self->task = purpose;
+    self->child = child_start(self->host->command, words,
+                              &(child_listener){on_log, on_progress, on_ended, self}, &error);
     console_log(&self->console, prompt);
     console_set_progress(&self->console, error ? "Failed" : "Starting…", 0);
     console_set_failure(&self->console, error ? error->message : NULL);
@@ -208,7 +250,18 @@ static void on_run(capture_page *self)
 {
     g_autoptr(GPtrArray) words = words_of_form(self);
     if (!self->child)
-        start(self, words, true);
+        start(self, words, RUN_FORM);
+}
+
+static void fetch_model(capture_page *self)
+{
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    g_ptr_array_add(words, "model");
+    if (self->child)
+        return;
+    start(self, words, FETCH_MODEL);
+    if (self->child)
+        console_set_progress(&self->console, "Getting the model, which takes some minutes…", -1);
 }
 
 // Takes a frame as far as the others have come, with the project's options and not the form's.
@@ -231,17 +284,39 @@ static void toggle_frame(void *user, const gn_overview_frame *frame)
     g_autoptr(GPtrArray) words = begin_words(self, has_faces ? "all" : "extract");
     if (has_faces && !frame->dropped)
         add_option(words, "start-stage", "cubemap");
-    if (has_faces && (!frame->dropped || !has_masks || form_flag(self->form, "skip-masks")))
+    if (has_faces && (!frame->dropped || !has_masks || form_is_set(self->form, "skip-masks")))
         g_ptr_array_add(words, g_strdup("--skip-masks"));
     add_option(words, frame->dropped ? "restore" : "drop", frame->stem);
-    start(self, words, false);
+    start(self, words, TOGGLE_FRAME);
 }
 
 // ---- The page
 
-static void on_chosen(void *self, const char *const *paths)
+// "walk.mp4", or the folder "walk", gets "walk-project" beside it.
+static void suggest_folder(capture_page *self)
 {
-    capture_page_add(self, paths);
+    if (self->project || !self->inputs.given->len)
+        return;
+    const char *input = self->inputs.given->pdata[0];
+    const char *dot = g_file_test(input, G_FILE_TEST_IS_DIR)
+                          ? NULL
+                          : strrchr(strrchr(input, G_DIR_SEPARATOR), '.');
+    g_autofree char *path =
+        g_strdup_printf("%.*s-project", (int)(dot ? dot - input : (int)strlen(input)), input);
+    set_folder(self, path);
+}
+
+static void on_inputs_chosen(void *user, const char *const *paths)
+{
+    capture_page *self = user;
+    for (; *paths; paths++)
+        inputs_give(&self->inputs, *paths);
+    suggest_folder(self);
+}
+
+static void on_project_chosen(void *self, const char *const *paths)
+{
+    set_folder(self, *paths);
 }
 
 static GtkWidget *build_sidebar(capture_page *self)
@@ -251,9 +326,10 @@ static GtkWidget *build_sidebar(capture_page *self)
     GtkWidget *heading = styled(gtk_label_new_with_mnemonic("_Project folder"), "heading");
     g_object_set(heading, "xalign", 0.0, "mnemonic-widget", self->folder, NULL);
     GtkWidget *browse = chooser_new(gtk_button_new_with_label("…"), "Choose the project folder",
-                                    true, on_chosen, self);
+                                    true, on_project_chosen, self);
+    self->model_offer = model_offer_new(G_CALLBACK(fetch_model), self);
     self->choices =
-        COLUMN(self->videos.widget, heading, LINKED(self->folder, browse),
+        COLUMN(self->inputs.widget, heading, LINKED(self->folder, browse),
                styled(styled(line_new("Options"), "heading"), "group"), form_widget(self->form));
 
     self->run = styled(gtk_button_new_with_mnemonic("_Run"), "suggested-action");
@@ -264,14 +340,14 @@ static GtkWidget *build_sidebar(capture_page *self)
                              wired(self->cancel, "clicked", G_CALLBACK(capture_page_cancel), self),
                              wired(self->run, "clicked", G_CALLBACK(on_run), self));
     gtk_box_set_homogeneous(GTK_BOX(buttons), true);
-    GtkWidget *sidebar = BANDS(sidebar_new(self->choices, SIDEBAR_WIDTH),
-                               gtk_separator_new(GTK_ORIENTATION_HORIZONTAL),
-                               styled(COLUMN(form_stage_widget(self->form), buttons), "padded"));
+    GtkWidget *sidebar = BANDS(
+        sidebar_new(self->choices, SIDEBAR_WIDTH), gtk_separator_new(GTK_ORIENTATION_HORIZONTAL),
+        styled(COLUMN(self->model_offer, form_stage_widget(self->form), buttons), "padded"));
     gtk_widget_set_hexpand(sidebar, false);
     return sidebar;
 }
 
-// Videos are noted as URIs, which can hold any file name.
+// Inputs are noted as URIs, which can hold any file name.
 static void recall_choices(capture_page *self)
 {
     GKeyFile *settings = self->host->settings;
@@ -280,7 +356,7 @@ static void recall_choices(capture_page *self)
     for (char **uri = uris; uri && *uri; uri++) {
         g_autofree char *path = g_filename_from_uri(*uri, NULL, NULL);
         if (path)
-            videos_add(&self->videos, path);
+            inputs_give(&self->inputs, path);
     }
     set_folder(self, project ? project : "");
 }
@@ -288,10 +364,10 @@ static void recall_choices(capture_page *self)
 void capture_page_note_choices(const capture_page *self)
 {
     GKeyFile *settings = self->host->settings;
-    const unsigned count = self->videos.paths->len;
+    const unsigned count = self->inputs.given->len;
     g_auto(GStrv) uris = g_new0(char *, count + 1);
     for (unsigned i = 0; i < count; i++)
-        uris[i] = g_filename_to_uri(self->videos.paths->pdata[i], NULL, NULL);
+        uris[i] = g_filename_to_uri(self->inputs.given->pdata[i], NULL, NULL);
     g_key_file_set_string_list(settings, SETTINGS_GROUP, "videos", (const char **)uris, count);
     g_key_file_set_string(settings, SETTINGS_GROUP, "project", self->project ? self->project : "");
     form_note_choices(self->form, settings);
@@ -307,7 +383,7 @@ capture_page *capture_page_create(const page_host *host)
         .review = review_create(toggle_frame, self),
         .reader = job_queue_create(&reading, self),
     };
-    videos_init(&self->videos, on_chosen, update_controls, self);
+    inputs_init(&self->inputs, on_inputs_chosen, update_controls, self);
     console_init(&self->console);
     GtkWidget *results = BANDS(review_widget(self->review),
                                gtk_separator_new(GTK_ORIENTATION_HORIZONTAL), self->console.widget);
@@ -323,7 +399,8 @@ void capture_page_destroy(capture_page *self)
     job_queue_destroy(self->reader);
     review_destroy(self->review);
     form_destroy(self->form);
-    videos_clear(&self->videos);
+    inputs_clear(&self->inputs);
+    result_free(self->result);
     gn_overview_free(self->overview);
     g_free(self->project);
     g_free(self);
@@ -341,30 +418,20 @@ const char *capture_page_subject(const capture_page *self)
 
 void capture_page_start_afresh(capture_page *self)
 {
-    videos_remove_all(&self->videos);
+    inputs_give_none(&self->inputs);
     form_reset(self->form);
     set_folder(self, "");
-}
-
-// "walk.mp4" gets "walk-project" beside it.
-static void suggest_folder(capture_page *self, const char *video)
-{
-    const char *dot = strrchr(strrchr(video, G_DIR_SEPARATOR), '.');
-    g_autofree char *path =
-        g_strdup_printf("%.*s-project", (int)(dot ? dot - video : (int)strlen(video)), video);
-    set_folder(self, path);
 }
 
 void capture_page_add(capture_page *self, const char *const *paths)
 {
     for (; *paths && !self->child; paths++) {
-        if (g_file_test(*paths, G_FILE_TEST_IS_DIR))
+        if (g_file_test(*paths, G_FILE_TEST_IS_DIR) && !holds_pictures(*paths))
             set_folder(self, *paths);
         else
-            videos_add(&self->videos, *paths);
+            inputs_give(&self->inputs, *paths);
     }
-    if (!self->project && self->videos.paths->len)
-        suggest_folder(self, self->videos.paths->pdata[0]);
+    suggest_folder(self);
 }
 
 bool capture_page_press(capture_page *self, unsigned key)
@@ -380,5 +447,6 @@ bool capture_page_is_running(const capture_page *self)
 void capture_page_cancel(capture_page *self)
 {
     if (self->child)
-        child_cancel(self->child);
+        child_cancel(self->child,
+                     self->task == FETCH_MODEL ? MODEL_GRACE_MILLISECONDS : RUN_GRACE_MILLISECONDS);
 }

@@ -10,10 +10,10 @@ void capture_page_destroy(capture_page *self); // After its widget, and when it 
 GtkWidget *capture_page_widget(const capture_page *self);
 const char *capture_page_subject(const capture_page *self); // The project folder, or NULL.
 
-// Forgets the videos and the project of the last time.
+// Forgets the inputs and the project of the last time.
 void capture_page_start_afresh(capture_page *self);
 
-// Takes a folder as the project, and files as videos.
+// Takes files and folders of pictures as inputs, and any other folder as the project.
 void capture_page_add(capture_page *self, const char *const *paths);
 
 bool capture_page_press(capture_page *self, unsigned key); // Returns whether the key was used.

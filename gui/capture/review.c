@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "capture/scene_view.h"
 #include "capture/timeline.h"
 #include "drawing.h"
 #include "job_queue.h"
@@ -10,7 +11,8 @@
 enum { MAX_FACES = 16, FACE_SIDE = 800, PANORAMA_SIDE = 1920, GAP = 4 };
 
 struct review {
-    GtkWidget *widget, *drawing, *caption, *button, *hint;
+    GtkWidget *widget, *drawing, *caption, *button, *hint, *verdict;
+    scene_view *scene;
     timeline timeline;
     strip *strip;
     job_queue *painter;
@@ -19,6 +21,7 @@ struct review {
     bool running;
 
     const gn_overview *overview;
+    const result *result;
     const gn_overview_frame *frame;
     GdkTexture *pictures[MAX_FACES];
     const char *cameras[MAX_FACES];
@@ -160,6 +163,9 @@ static void update_caption(const review *self)
         g_string_append_printf(text, "  ·  sharpness %.1f", frame->score->sharpness);
     if (frame && frame->score && frame->score->rejection)
         g_string_append_printf(text, "  ·  %s", frame->score->rejection);
+    if (result_has_lost(self->result, frame))
+        g_string_append_printf(text, "  ·  lost: %s",
+                               gn_loss_cause(result_pose(self->result, frame)->loss));
     if (frame && !frame->input)
         g_string_append(text, "  ·  added by you");
     set_text(self->caption, "%s", text->str);
@@ -173,7 +179,8 @@ static void show_frame(void *user, size_t index)
     const gn_overview_input *input = self->frame                         ? self->frame->input
                                      : overview && overview->input_count ? overview->inputs
                                                                          : NULL;
-    timeline_show(&self->timeline, overview, input, self->frame);
+    timeline_show(&self->timeline, overview, self->result, input, self->frame);
+    scene_view_select(self->scene, self->frame);
     update_caption(self);
     update_button(self);
     request_faces(self);
@@ -206,15 +213,20 @@ review *review_create(void (*toggle)(void *user, const gn_overview_frame *frame)
         .button = wired(gtk_button_new_with_mnemonic(""), "clicked", G_CALLBACK(on_toggle), self),
         .strip = strip_create(&(strip_params){128, 64, make_thumbnail, show_frame, self}),
         .painter = job_queue_create(&painting, self),
+        .verdict = styled(paragraph_new(""), "verdict"),
+        .scene = scene_view_create(select_frame, self),
         .toggle = toggle,
         .user = user,
     };
     timeline_init(&self->timeline, select_frame, self);
-    g_object_set(self->drawing, "vexpand", true, "height-request", 64, NULL);
+    g_object_set(self->drawing, "vexpand", true, "height-request", 64, "width-request", 120, NULL);
     explained(self->button,
               "A dropped frame stays out of the project until it is restored (Delete)");
-    GtkWidget *frames = BANDS(styled(ROW(self->caption, self->button), "bar"), self->drawing,
-                              self->timeline.widget, strip_widget(self->strip));
+    GtkWidget *pictures =
+        g_object_new(GTK_TYPE_PANED, "start-child", scene_view_widget(self->scene), "end-child",
+                     self->drawing, "shrink-start-child", false, "shrink-end-child", false, NULL);
+    GtkWidget *frames = BANDS(self->verdict, styled(ROW(self->caption, self->button), "bar"),
+                              pictures, self->timeline.widget, strip_widget(self->strip));
     self->hint = paragraph_new("");
     self->widget = g_object_new(GTK_TYPE_STACK, "vhomogeneous", false, NULL);
     gtk_stack_add_named(GTK_STACK(self->widget), placeholder_new("No frames yet", self->hint),
@@ -227,6 +239,7 @@ void review_destroy(review *self)
 {
     job_queue_destroy(self->painter);
     strip_destroy(self->strip);
+    scene_view_destroy(self->scene);
     clear_pictures(self);
     g_free(self);
 }
@@ -236,21 +249,34 @@ GtkWidget *review_widget(const review *self)
     return self->widget;
 }
 
-void review_show(review *self, const gn_overview *overview)
+static void show_verdict(const review *self)
+{
+    gtk_widget_set_visible(self->verdict, self->result != NULL);
+    if (!self->result)
+        return;
+    const char *name = gn_scene_verdict_name(self->result->verdict);
+    set_text(self->verdict, "%s", self->result->description);
+    gtk_widget_set_css_classes(self->verdict, (const char *[]){"verdict", name, NULL});
+}
+
+void review_show(review *self, const gn_overview *overview, const result *solved)
 {
     const size_t count = overview ? overview->frame_count : 0;
-    g_autofree const char **labels = g_new0(const char *, count + 1);
+    g_auto(GStrv) labels = g_new0(char *, count + 1);
     g_autofree const char **paths = g_new0(const char *, count + 1);
     size_t selected = 0;
     for (size_t i = 0; i < count; i++) {
         const gn_overview_frame *frame = &overview->frames[i];
-        labels[i] = frame->stem;
+        labels[i] = g_strconcat(frame->stem, result_has_lost(solved, frame) ? " (lost)" : "", NULL);
         paths[i] = frame->image || !frame->face_count ? frame->image : frame->faces->image;
         if (self->frame && g_str_equal(frame->stem, self->frame->stem))
             selected = i;
     }
     self->overview = overview;
-    strip_fill(self->strip, labels, paths, selected);
+    self->result = solved;
+    show_verdict(self);
+    scene_view_show(self->scene, overview, solved);
+    strip_fill(self->strip, (const char *const *)labels, paths, selected);
     if (!count)
         show_frame(self, 0);
     const bool any = count || gtk_widget_get_visible(self->timeline.widget);
@@ -260,8 +286,9 @@ void review_show(review *self, const gn_overview *overview)
 void review_set_running(review *self, bool running)
 {
     self->running = running;
-    set_text(self->hint, "%sThe frames and their faces will show here.",
-             running ? "" : "Add 360° videos and press Run, or choose a project folder.\n");
+    set_text(self->hint, "%sThe frames, the camera's path and the points will show here.",
+             running ? ""
+                     : "Add 360° videos or panoramas and press Run, or choose a project folder.\n");
     update_button(self);
 }
 

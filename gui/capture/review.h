@@ -1,8 +1,8 @@
-// What a project holds: the timeline, the strip of frames, and the faces of the selected one.
+// What a project holds: the verdict, the scene, the timeline, the strip of frames, and the faces of
+// the selected one.
 #pragma once
 
-#include <gnomon/overview.h>
-
+#include "capture/result.h"
 #include "widgets.h"
 
 typedef struct review review;
@@ -12,9 +12,9 @@ review *review_create(void (*toggle)(void *user, const gn_overview_frame *frame)
 void review_destroy(review *self);
 GtkWidget *review_widget(const review *self);
 
-// Borrows the overview, which may be NULL, until the next call has returned. The selection stays
+// Borrows both, which may be NULL, until the next call has returned. The selection stays
 // with its frame.
-void review_show(review *self, const gn_overview *overview);
+void review_show(review *self, const gn_overview *overview, const result *solved);
 
 // Frames cannot be dropped or restored meanwhile.
 void review_set_running(review *self, bool running);

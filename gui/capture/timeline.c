@@ -57,8 +57,9 @@ static void draw_mark(const timeline *self, cairo_t *cr, const gn_overview_frame
 {
     const double share = self->scores.peak > 0 ? frame->score->sharpness / self->scores.peak : 0;
     cairo_arc(cr, x_of_frame(self, frame->score->frame), y_at(share), radius, 0, 2 * M_PI);
-    set_ink(cr, frame->dropped ? INK_AMBER : INK_GREEN, 1);
-    cairo_fill(cr);
+    const bool lost = result_has_lost(self->result, frame);
+    set_ink(cr, frame->dropped ? INK_AMBER : lost ? INK_RED : INK_GREEN, 1);
+    (lost ? cairo_stroke : cairo_fill)(cr);
 }
 
 static void draw_labels(const timeline *self, cairo_t *cr)
@@ -66,7 +67,10 @@ static void draw_labels(const timeline *self, cairo_t *cr)
     static const struct {
         const char *text;
         uint32_t ink;
-    } legend[] = {{"▬ rejected", INK_RED}, {"● dropped", INK_AMBER}, {"● picked", INK_GREEN}};
+    } legend[] = {{"▬ rejected", INK_RED},
+                  {"○ lost", INK_RED},
+                  {"● dropped", INK_AMBER},
+                  {"● picked", INK_GREEN}};
     const gn_timeline *s = &self->scores;
     g_autofree char *title = g_strdup_printf("Sharpness, up to %.1f", s->peak);
     set_ink(cr, ink_of(self->widget), 0.65);
@@ -94,6 +98,7 @@ static void paint(void *user, GtkSnapshot *snapshot, int width, int height)
     cairo_set_line_width(cr, 1);
     draw_scores(self, cr);
     draw_labels(self, cr);
+    cairo_set_line_width(cr, 2);
     size_t count = 0;
     for (size_t i = 0; i < self->overview->frame_count; i++)
         count += is_marked(self, &self->overview->frames[i]);
@@ -134,10 +139,11 @@ void timeline_init(timeline *self, void (*on_select)(void *user, size_t frame), 
     drawing_follow_drags(self->widget, on_drag, self);
 }
 
-void timeline_show(timeline *self, const gn_overview *overview, const gn_overview_input *input,
-                   const gn_overview_frame *selected)
+void timeline_show(timeline *self, const gn_overview *overview, const result *solved,
+                   const gn_overview_input *input, const gn_overview_frame *selected)
 {
     self->overview = overview;
+    self->result = solved;
     self->input = input;
     self->selected = selected;
     if (input)

@@ -1,8 +1,7 @@
 // An input's sharpness over time, with its frames marked. A click selects the nearest.
 #pragma once
 
-#include <gnomon/overview.h>
-
+#include "capture/result.h"
 #include "widgets.h"
 
 typedef struct timeline {
@@ -10,6 +9,7 @@ typedef struct timeline {
     void (*on_select)(void *user, size_t frame);
     void *user;
     const gn_overview *overview;
+    const result *result;
     const gn_overview_input *input;
     const gn_overview_frame *selected;
     gn_timeline scores;
@@ -17,6 +17,6 @@ typedef struct timeline {
 
 void timeline_init(timeline *self, void (*on_select)(void *user, size_t frame), void *user);
 
-// Borrows its arguments, of which the last two may be NULL. Hides if there are no scores.
-void timeline_show(timeline *self, const gn_overview *overview, const gn_overview_input *input,
-                   const gn_overview_frame *selected);
+// Borrows its arguments, which may be NULL. Hides if there are no scores.
+void timeline_show(timeline *self, const gn_overview *overview, const result *solved,
+                   const gn_overview_input *input, const gn_overview_frame *selected);

@@ -71,6 +71,9 @@ GN_API bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *
                            gn_error *err);
 GN_API void gn_capture_summary_clear(gn_capture_summary *summary);
 
+// Whether a run without "mask-model" would find a model to search for people with.
+GN_API bool gn_capture_has_model(void);
+
 // Checks the rig's geometry, config and tree against the sampler, in a temporary folder. Logs a
 // line for each check.
 GN_API bool gn_rig_self_test(const gn_monitor *monitor, gn_error *err);

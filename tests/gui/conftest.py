@@ -20,11 +20,11 @@ def open_window(gnomon, screen, tmp_path):
     """Opens windows that share their settings."""
     windows = []
 
-    def opener(*args, settings=None):
+    def opener(*args, settings=None, **environment):
         if settings:
             (tmp_path / "config/gnomon").mkdir(parents=True)
             (tmp_path / "config/gnomon/window.ini").write_text(settings)
-        windows.append(Window(gnomon.path, screen, tmp_path, *args))
+        windows.append(Window(gnomon.path, screen, tmp_path, *args, **environment))
         return windows[-1]
 
     yield opener

@@ -2,18 +2,27 @@ import json
 import os
 import shlex
 import signal
+import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
 from capture.projects import X264, ffmpeg, make_clip
 from desktop import until
+from PIL import Image
 
-RUN_BUTTON = {"color": (50, 130, 228), "box": (0, 650, 400, 760), "slack": 14}
+RUN_BUTTON = {"color": (50, 130, 228), "box": (0, 700, 400, 760), "slack": 14}
 FAILURE, NOTE, PICK = (192, 28, 40), (249, 240, 107), (38, 162, 105)
 TINTED_GREY = (191, 64, 164)
 FACES, TIMELINE = (340, 90, 1200, 300), (340, 300, 1200, 560)
-SMALL = "[options]\ncubemap-face-size=32\n"
+PARTIAL, PATH, SEEN = (248, 178, 69), (98, 160, 234), (255, 210, 30)
+SCENE, OFFER = (340, 180, 860, 460), (266, 618)
+FAKE_PYTHON = """#!/bin/sh
+mkdir -p venv/bin
+echo 'touch yolo11n-seg.onnx' | tee venv/bin/pip >venv/bin/yolo
+chmod +x venv/bin/*
+"""
+SMALL = "[capture]\nrig-only=true\n[options]\ncubemap-face-size=32\n"
 
 
 def frames(project):
@@ -96,7 +105,15 @@ def test_an_error_shows_and_choices_persist(open_window, tmp_path):
 
     window = open_window()
     project = str(tmp_path / "empty-project")
-    words = ["gnomon", "all", "--project-dir", project, "--video", str(clip), "--skip-masks"]
+    words = [
+        "gnomon",
+        "reconstruct",
+        "--project-dir",
+        project,
+        "--video",
+        str(clip),
+        "--skip-masks",
+    ]
     copied_command(window, words)
     window.close()
 
@@ -150,6 +167,67 @@ def test_no_child_outlives_a_cancel_or_the_window(open_window, tmp_path):
     window.process.kill()
     until(lambda: not is_alive(child))
     assert not (project / "long.metadata.csv").exists()
+
+
+def test_panoramas_become_a_scene_that_turns_and_selects(gnomon, open_window, tmp_path):
+    walk = "--seed 4 --place street --route line --pace steady --frames 8 --length 5 --width 512"
+    command = [gnomon.build / "demo-walk", *walk.split(), "--out", tmp_path]
+    subprocess.run(command, check=True, capture_output=True)
+    folder, project = tmp_path / "images", tmp_path / "images-project"
+    for name in ("z1.jpg", "z2.jpg"):  # These are lost, so the exit code is 3.
+        Image.new("RGB", (512, 256)).save(folder / name)
+    window = open_window(folder)
+    start = ["gnomon", "reconstruct", "--project-dir", str(project)]
+    copied_command(window, [*start, "--images", str(folder)])
+    window.key("alt+r")
+    window.find(PARTIAL, least=5000)
+    assert len(window.where(FAILURE)) == 0 and (project / "05_dataset/points.ply").exists()
+    window.close()
+
+    window = open_window(project)
+    copied_command(window, start)
+    path = window.find(PATH, SCENE)
+    assert np.ptp(path[:, 0]) > 3 * np.ptp(path[:, 1])
+    seen = window.find(SEEN, SCENE)
+    ring = window.find((255, 255, 255), SCENE, least=20).mean(0)
+    window.click(*path[abs(path[:, 0] - ring[0]).argmax()])  # The walk's other end.
+    until(lambda: not np.array_equal(window.where(SEEN, SCENE), seen))
+    window.drag((400, 300), (596, 300))  # A quarter turn.
+    until(lambda: np.ptp((p := window.find(PATH, SCENE))[:, 1]) > np.ptp(p[:, 0]))
+    last = frames(project)[7]
+    window.key("Delete")
+    until(lambda: last not in frames(project) and is_idle(window))
+    assert not list(project.glob(f"05_dataset/images/**/{last}*"))
+    window.close()
+
+    window = open_window(folder)  # The face size that the run chose is not carried over.
+    window.key("alt+p")
+    window.type(str(tmp_path / "new"))
+    copied_command(window, [*start[:3], str(tmp_path / "new"), "--images", str(folder)])
+    window.close()
+
+
+def test_the_model_is_fetched_and_messages_name_controls(open_window, tmp_path):
+    python = tmp_path / "bin/python3"
+    python.parent.mkdir()
+    python.write_text(FAKE_PYTHON)
+    python.chmod(0o755)
+    clip = make_clip(tmp_path / "a.mp4")
+    window = open_window(
+        clip, settings="[options]\nextract-scale=wide\n", PATH=f"{python.parent}:{os.environ['PATH']}"
+    )
+    until(lambda: is_idle(window))
+    window.key("alt+r")
+    banner = window.find(FAILURE, least=5000)
+    window.do("mousemove", *(banner.min(0) + (40, 16)), "click", "--repeat", 3, "--delay", 20, 1)
+    window.key("ctrl+a", "ctrl+c")
+    until(lambda: window.clipboard().startswith("“Extract › Scale” takes"), window.clipboard)
+
+    window.click(*OFFER)
+    window.click(*window.find(**{**RUN_BUTTON, "box": (0, 400, 500, 700)}, least=2000)[-800])
+    until((tmp_path / "data/gnomon/yolo11n-seg.onnx").exists)
+    until(lambda: is_idle(window))
+    window.close()
 
 
 def test_without_a_display_or_a_file(gnomon, screen, tmp_path):

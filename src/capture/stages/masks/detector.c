@@ -51,6 +51,12 @@ char *gn_find_model(void)
     return found ? found : model_in(data);
 }
 
+bool gn_capture_has_model(void)
+{
+    g_autofree char *path = gn_find_model();
+    return path;
+}
+
 // The name of a .pt file stands for the .onnx beside it.
 static const char *export_of(const gn_project *project, const char *path, gn_error *err)
 {
