@@ -16,7 +16,7 @@ STEMS = ["a1", "a2", "a3", "a4", "a5", "b1", "b2", "b3"]
 
 
 def write_still(path, seed, east=0, north=0):
-    """Metres from a place at which a second of latitude is 30.89 m, and one of longitude 20.38 m."""
+    """In metres. There a second of latitude is 30.89 m, and one of longitude 20.38 m."""
     exif, seconds = Image.Exif(), (30 + north / 30.89, 40 + east / 20.38)
     exif[0x8825] = {1: "N", 2: (48.0, 51.0, seconds[0]), 3: "E", 4: (2.0, 17.0, seconds[1])}
     write(path, noise(32, 64, 3, seed=seed), exif=exif)

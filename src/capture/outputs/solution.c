@@ -212,7 +212,7 @@ int *gn_solution_match(const gn_solution *solution, const gn_walks *walks)
     g_autoptr(GHashTable) by_stem = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < walks->count; i++)
         g_hash_table_insert(by_stem, (void *)walks->shots[i].stem, &walks->shots[i]);
-    int *places = g_new(int, solution->frames->len + 1);
+    int *places = g_new0(int, solution->frames->len + 1);
     for (unsigned i = 0; i < solution->frames->len; i++) {
         const gn_shot *shot = g_hash_table_lookup(by_stem, frame_at(solution, i)->stem);
         // A still of format 1 has its identity for a view until it is next extracted.
@@ -296,7 +296,7 @@ void gn_placed_clear(gn_placed *placed)
 bool gn_solution_forget(gn_solution *solution, gn_record *record, gn_error *err)
 {
     const size_t count = solution->frames->len;
-    g_autofree int *places = g_new(int, count + 1);
+    g_autofree int *places = g_new0(int, count + 1);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         const json_t *input = gn_record_get(record, "inputs", frame_at(solution, i)->input);

@@ -5,7 +5,7 @@
 static void describe(gn_placed *placed, const gn_axes *axes, gn_overview_scene *shown)
 {
     *shown = (gn_overview_scene){
-        .frames = g_new(gn_overview_pose, placed->walks.count + 1),
+        .frames = g_new0(gn_overview_pose, placed->walks.count + 1),
         .assessment = gn_scene_assess(&placed->scene),
         .unsolved = placed->unsolved,
         .losses = gn_describe_losses(placed),

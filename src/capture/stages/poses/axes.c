@@ -120,7 +120,7 @@ static bool find_world(gn_context *ctx, const yardstick *y, const gn_fix *fixes,
     gn_solution *solution = gn_poses_of(ctx)->solution;
     gn_world_params params = {solution->axes.up, y->metres, .fixes = fixes,
                               .camera_height = fmax(gn_poses_of(ctx)->params.camera_height, 0)};
-    for (int i = 0; y->metres && i < 2; i++)
+    for (int i = 0; i < 2 && y->stems[i]; i++)
         if (!find_posed(solution, y->stems[i], &params.distance_frames[i], err))
             return refuse_distance(ctx, err);
     if (!gn_world_find(&solution->scene, &params, &solution->axes.world, err))
