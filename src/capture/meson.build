@@ -41,6 +41,7 @@ capture_sources = files(
   'media/video/probe.c',
   'media/video/scheduler.c',
   'media/video/segment.c',
+  'media/video/session.c',
   'media/video/splitter.c',
   'media/video/track.c',
   'outputs/layers.c',

@@ -3,7 +3,6 @@
 #include "capture/media/machine.h"
 #include "capture/media/pass.h"
 #include "capture/media/sphere.h"
-#include "capture/media/video/hardware.h"
 
 enum { BATCH = 8 };
 

@@ -44,9 +44,7 @@ struct gn_cuda {
     CUcontext context;
     gn_gpu *gpu; // NULL unless it is the same card.
     gn_picture_pool *pool;
-    char name[128];
-    int engines;
-    size_t free_memory;
+    gn_card card;
 };
 
 struct gn_cuda_session {
@@ -138,14 +136,6 @@ static AVBufferRef *alloc_card_memory(void *context, size_t size)
     return buffer;
 }
 
-static bool can_borrow(gn_cuda *cuda)
-{
-    AVBufferRef *trial = alloc_card_memory(cuda, ROW_ALIGNMENT);
-    const bool ok = trial;
-    av_buffer_unref(&trial);
-    return ok;
-}
-
 static bool describe_card(gn_cuda *cuda, gn_gpu *gpu, gn_error *err)
 {
     IN_CONTEXT(cuda);
@@ -154,16 +144,17 @@ static bool describe_card(gn_cuda *cuda, gn_gpu *gpu, gn_error *err)
     CUVIDDECODECAPS caps = {cudaVideoCodec_H264, cudaVideoChromaFormat_420};
     const char *const action = "describe the card";
     if (!check(api.cuCtxGetDevice(&card), action, err) ||
-        !check(api.cuDeviceGetName(cuda->name, sizeof cuda->name, card), action, err) ||
+        !check(api.cuDeviceGetName(cuda->card.name, sizeof cuda->card.name, card), action, err) ||
         !check(api.cuDeviceGetUuid(&uuid, card), action, err) ||
-        !check(api.cuMemGetInfo_v2(&cuda->free_memory, &(size_t){0}), action, err) ||
+        !check(api.cuMemGetInfo_v2(&cuda->card.free_memory, &(size_t){0}), action, err) ||
         !check(api.cuvidGetDecoderCaps(&caps), "find a video decoder", err))
         return false;
-    cuda->engines = MAX(caps.nNumNVDECs, 1);
+    cuda->card.engines = MAX(caps.nNumNVDECs, 1);
     cuda->gpu =
         gn_gpu_is_on(gpu) && gn_device_has_uuid(gn_gpu_device(gpu), uuid.bytes) ? gpu : NULL;
-    if (cuda->gpu && !can_borrow(cuda))
-        cuda->gpu = NULL;
+    AVBufferRef *trial = cuda->gpu ? alloc_card_memory(cuda, ROW_ALIGNMENT) : NULL;
+    cuda->gpu = trial ? gpu : NULL;
+    av_buffer_unref(&trial);
     return true;
 }
 
@@ -204,19 +195,9 @@ bool gn_cuda_shares_memory(const gn_cuda *cuda)
     return gn_gpu_is_on(cuda->gpu);
 }
 
-const char *gn_cuda_name(const gn_cuda *cuda)
+const gn_card *gn_cuda_card(const gn_cuda *cuda)
 {
-    return cuda->name;
-}
-
-int gn_cuda_engines(const gn_cuda *cuda)
-{
-    return cuda->engines;
-}
-
-size_t gn_cuda_free_memory(const gn_cuda *cuda)
-{
-    return cuda->free_memory;
+    return &cuda->card;
 }
 
 // On libav's default stream, each session would wait for the frames of all the others.

@@ -19,9 +19,14 @@ gn_cuda *gn_cuda_open(gn_gpu *gpu, gn_error *err);
 void gn_cuda_close(gn_cuda *cuda); // Accepts NULL. Last, after sessions and parked frames.
 
 bool gn_cuda_shares_memory(const gn_cuda *cuda);
-const char *gn_cuda_name(const gn_cuda *cuda);
-int gn_cuda_engines(const gn_cuda *cuda);
-size_t gn_cuda_free_memory(const gn_cuda *cuda); // As it was at the start.
+
+typedef struct gn_card {
+    char name[128];
+    int engines;        // That decode side by side.
+    size_t free_memory; // As it was at the start.
+} gn_card;
+
+const gn_card *gn_cuda_card(const gn_cuda *cuda);
 
 // For one thread at a time.
 typedef struct gn_cuda_session gn_cuda_session;

@@ -12,7 +12,7 @@ typedef struct gn_decoder_params {
     const char *path; // Borrowed, like the pool.
     const AVCodecParameters *codec;
     gn_picture_pool *pool;
-    gn_hardware *hardware; // NULL for software.
+    const gn_hw_device *hardware; // NULL for software.
     int threads;
     int reorder;    // How far frames are known to be shown out of order, where headers may not say.
     bool counting;  // Numbers frames as they come out, from 0.

@@ -39,7 +39,7 @@ struct gn_scheduler {
     gn_cond released;
     bool starting; // The hardware, as last seen.
     supply software, sessions;
-    int waiting;
+    int engines, waiting;
     gn_error failure; // Why there are no sessions.
 };
 
@@ -122,12 +122,11 @@ int gn_scheduler_threads(const gn_scheduler *s)
 
 static void look_at_hardware(gn_scheduler *s)
 {
-    if (!s->starting || gn_hardware_is_starting(s->hardware))
+    if (!s->starting || !gn_hardware_has_settled(s->hardware, false))
         return;
     s->starting = false;
-    if (gn_hardware_await(s->hardware, &s->failure))
-        s->sessions.count =
-            MIN(gn_hardware_sessions(s->hardware, s->frame_bytes), s->most_sessions);
+    const int fitting = gn_hardware_sessions(s->hardware, s->frame_bytes, &s->engines, &s->failure);
+    s->sessions.count = MIN(fitting, s->most_sessions);
 }
 
 // Scoring and writing what an engine decodes takes a core, and a session whose thread has to share
@@ -138,8 +137,7 @@ static int software_beside_hardware(const gn_scheduler *s)
         return 0;
     if (s->starting)
         return (s->software.count + 1) / 2;
-    const int engines =
-        s->sessions.count ? MIN(gn_hardware_engines(s->hardware), s->sessions.count) : 0;
+    const int engines = MIN(s->engines, s->sessions.count);
     return CLAMP(s->workers - engines * 5 / 2, 0, s->software.count);
 }
 
@@ -180,7 +178,7 @@ static void wait_for_change(gn_scheduler *s)
         return;
     }
     gn_unlock(&s->lock);
-    gn_hardware_await(s->hardware, NULL);
+    gn_hardware_has_settled(s->hardware, true);
     gn_lock(&s->lock);
 }
 

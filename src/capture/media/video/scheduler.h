@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/media/video/decoder.h"
+#include "capture/media/video/hardware.h"
 
 // What decodes one segment at a time.
 typedef struct gn_decoders {

@@ -206,7 +206,7 @@ static bool start_decoders(gn_segment *segment, gn_error *err)
             .path = video->paths[i],
             .codec = gn_track_codec(reader->splitter.tracks[i]),
             .pool = reader->pool,
-            .hardware = decoders->in_hardware ? video->machine->hardware : NULL,
+            .hardware = decoders->in_hardware ? gn_hardware_device(video->machine->hardware) : NULL,
             .threads = one_thread ? 1 : decoder_threads(segment),
             .reorder = segment->span.reorder[i],
             .counting = reader->splitter.counting,

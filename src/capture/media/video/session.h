@@ -1,30 +1,18 @@
-// The hardware decoder from the inside. Any thread may call these, but one at a time on a session.
+// One stream's session on a hardware decoder, and its frames. For one thread at a time.
 #pragma once
 
-#include <libavcodec/avcodec.h>
+#include "capture/media/video/cuda.h"
+#include "capture/media/video/pool.h"
 
-#include "capture/media/pixels/picture.h"
-#include "capture/media/video/hardware.h"
+typedef struct gn_hw_device {
+    enum AVHWDeviceType type;
+    gn_cuda *cuda;
+    AVBufferRef *context;  // Of any other type,
+    gn_picture_pool *pool; // whose frames are parked on the host.
+} gn_hw_device;
 
-enum { GN_MAX_SESSIONS = 12 };
-
-// Whether the user named it, so that it must be used and software may not help.
-bool gn_hardware_is_required(const gn_hardware *hardware);
-
-// Starts it, if that is asked for or pays on a job that would take software `seconds`. Returns
-// whether it is, or soon may be, of use. The GPU starts with it if its `gpu_saving` pays too.
-bool gn_hardware_start(gn_hardware *hardware, double seconds, double gpu_saving);
-
-bool gn_hardware_is_starting(gn_hardware *hardware);
-bool gn_hardware_await(gn_hardware *hardware, gn_error *err); // Fails if it did not start.
-
-// Once it has started: the engines that decode side by side, and how many sessions on frames of
-// that size keep them busy and fit the card.
-int gn_hardware_engines(const gn_hardware *hardware);
-int gn_hardware_sessions(const gn_hardware *hardware, size_t frame_bytes);
-
-// Notes a session's failure, for the summary.
-void gn_hardware_blame(gn_hardware *hardware, const gn_error *why);
+// The format in which a type hands out a codec's frames, or NONE if it does not decode them.
+enum AVPixelFormat gn_hw_format(enum AVHWDeviceType type, const AVCodec *codec);
 
 // Whether the standard fixes every bit of such a stream's frames, and they come as NV12 or P010.
 bool gn_hardware_is_exact(enum AVCodecID codec, enum AVPixelFormat format);
@@ -32,7 +20,7 @@ bool gn_hardware_is_exact(enum AVCodecID codec, enum AVPixelFormat format);
 typedef struct gn_session gn_session;
 
 // Sets up a codec that is not open yet. Free that before the session.
-gn_session *gn_session_open(gn_hardware *hardware, AVCodecContext *codec, gn_error *err);
+gn_session *gn_session_open(const gn_hw_device *device, AVCodecContext *codec, gn_error *err);
 void gn_session_close(gn_session *session); // Accepts NULL.
 
 // Whether the hardware has turned the stream down.
