@@ -2,6 +2,7 @@
 
 #include "capture/run/stages.h"
 #include "capture/stages/extract/positions.h"
+#include "capture/stages/extract/video.h"
 
 static bool prepare(gn_context *ctx, gn_error *err)
 {

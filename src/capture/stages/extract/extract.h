@@ -27,7 +27,6 @@ char *gn_stills_home(const char *path, gn_projection asked);
 
 bool gn_stills_examine(gn_context *ctx, gn_input *input, gn_namer *namer, gn_error *err);
 
-// These write the picked frames and list them in the input. Work that cannot be split is done only
+// Writes the picked stills and lists them in the input. Work that cannot be split is done only
 // if `whole_share`.
 bool gn_extract_stills(gn_context *ctx, gn_input *input, bool whole_share, gn_error *err);
-bool gn_extract_video(gn_context *ctx, gn_input *input, bool whole_share, gn_error *err);

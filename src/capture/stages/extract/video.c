@@ -1,11 +1,10 @@
-// Extracting from a video. One pass scores the frames and writes the likely picks;
-// a second fetches whatever the selection wants and the first did not write.
+#include "capture/stages/extract/video.h"
+
 #include <math.h>
 
 #include "capture/media/pass.h"
 #include "capture/media/sphere.h"
 #include "capture/stages/extract/content.h"
-#include "capture/stages/extract/extract.h"
 #include "capture/stages/extract/opening.h"
 #include "capture/stages/extract/output.h"
 #include "capture/store/partial.h"
