@@ -4,7 +4,6 @@
 #include <glib.h>
 
 #include "base/memory.h"
-#include "poses/tune.h"
 #include "poses/vector.h"
 
 enum {
@@ -24,7 +23,7 @@ typedef struct gaussian {
 
 static gaussian gaussian_of(double sigma)
 {
-    gaussian g = {.radius = MIN((int)(TUNE("rad", 2.8) * sigma + 0.6), MARGIN)};
+    gaussian g = {.radius = MIN((int)(2.8 * sigma + 0.6), MARGIN)};
     double weights[MARGIN + 1] = {1}, sum = 1;
     const double decay = exp(-0.5 / (sigma * sigma));
     double factor = decay;
@@ -84,14 +83,14 @@ static void store_row(const gn_image *plane, int y, const float *restrict row)
 }
 
 // The taps of a Gaussian around `centre`, from the index returned.
-static int taps_around(double centre, double sigma, int count, float *weights, int stride)
+static int taps_around(double centre, double sigma, int count, float *weights)
 {
     const int first = (int)floor(centre - count / 2.0 + 1);
     double sum = 0;
     for (int i = 0; i < count; i++)
-        sum += weights[i * stride] = (float)exp(-0.5 * pow((first + i - centre) / sigma, 2));
+        sum += weights[i] = (float)exp(-0.5 * pow((first + i - centre) / sigma, 2));
     for (int i = 0; i < count; i++)
-        weights[i * stride] /= (float)sum;
+        weights[i] /= (float)sum;
     return first;
 }
 
@@ -144,7 +143,7 @@ static bool resample(const gn_image *luma, gn_pyramid *pyramid, gn_error *err)
         return false;
     float *a = memory + MARGIN, *b = a + stride, *weights = memory + 2 * stride;
     for (int y = 0; y < plane->height; y++) {
-        const int first = taps_around((y + 0.5) * down - 0.5, added_blur(down), count, weights, 1);
+        const int first = taps_around((y + 0.5) * down - 0.5, added_blur(down), count, weights);
         sum_rows(a, luma, first, weights, count);
         const double sigma = added_blur(across * stretch_of(y, plane->height));
         blur_along(b, a, MIN(sigma, MARGIN / 3.0), luma->width);

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "poses/blobs.h"
 #include "poses/sort.h"
-#include "poses/tune.h"
 
 enum {
     MAGIC = 0x54464E47,
@@ -15,7 +14,7 @@ enum {
     MAX_WIDTH = 3072, // At which blobs are looked for.
     BRIDGE_WIDTH = 1024,
     MIN_WIDTH = 64, // Of a picture that has any.
-    SPREAD_SIDE = 8,
+
 };
 
 // The least size of a coarse blob, which is that of a bridge's finest.
@@ -52,8 +51,8 @@ static void measure_light(const gn_image *luma, const gn_image *mask, gn_feature
 // Small pictures are enlarged, since their finest blobs are most of what they have.
 static bool alloc_pyramid(gn_pyramid *pyramid, int source_width, bool bridge, gn_error *err)
 {
-    const int most = bridge ? BRIDGE_WIDTH : (int)TUNE("width", MAX_WIDTH);
-    const int wanted = MIN((int)(TUNE("enlarge", 2) * source_width), most);
+    const int most = bridge ? BRIDGE_WIDTH : MAX_WIDTH;
+    const int wanted = MIN(2 * source_width, most);
     const int width = MAX((wanted + 256) / 512 * 512, 512);
     for (; width >> pyramid->octaves >= 128 && (width >> pyramid->octaves) % 64 == 0;
          pyramid->octaves++) {
@@ -117,8 +116,7 @@ static int choose_spread(gn_blobs *blobs, const gn_ranked *strongest, gn_ranked 
     for (size_t i = 0; i < blobs->count; i++) {
         const gn_blob *blob = &blobs->all[strongest[i].index];
         if (blob->size >= min_size && blob->contrast > 0)
-            order[count++] = (gn_ranked){(float)(TUNE("spread", 3) + ranks[spread_cell(blob)]++) /
-                                             blob->contrast,
+            order[count++] = (gn_ranked){(float)(3 + ranks[spread_cell(blob)]++) / blob->contrast,
                                          strongest[i].index};
     }
     gn_sort(order, count, order + count);
@@ -156,6 +154,7 @@ static uint8_t to_byte(double level)
     return (uint8_t)CLAMP(level + 0.5, 0, 255);
 }
 
+// Perspective shifts a blob's centre by the square of its size.
 static gn_keypoint keypoint_of(const gn_blob *blob, const gn_ycbcr *picture, double pixel)
 {
     const vec3 ray = ray_of(blob);
@@ -166,8 +165,7 @@ static gn_keypoint keypoint_of(const gn_blob *blob, const gn_ycbcr *picture, dou
     return (gn_keypoint){
         .ray = {(float)ray.x, (float)ray.y, (float)ray.z},
         .size = blob->size,
-        .noise = (float)hypot(TUNE("npix", 0.15) * pixel,
-                              0.1 * blob->size * (1 + TUNE("super", 0) * blob->size / GN_DEGREE)),
+        .noise = (float)hypot(0.15 * pixel, 0.1 * blob->size * (1 + blob->size / GN_DEGREE)),
         .colour = {to_byte(y + 1.402 * cr), to_byte(y - 0.344136 * cb - 0.714136 * cr),
                    to_byte(y + 1.772 * cb)},
         .cell = (uint8_t)gn_cell_of(ray),
@@ -185,15 +183,14 @@ static bool find_blobs(const gn_features_params *params, gn_features *header, gn
     if (!alloc_pyramid(pyramid, luma->width, params->bridge, err) ||
         !kernels->resample(luma, pyramid, err))
         return false;
-    const float min_contrast = CLAMP(header->brightness / 16, 2.5f, (float)TUNE("contrast", 5));
+    const float min_contrast = CLAMP(header->brightness / 16, 2.5f, 5);
     for (int octave = 0; octave < pyramid->octaves; octave++)
         if (!kernels->detect(pyramid, octave, min_contrast, blobs, err))
             return false;
     if (params->mask)
         drop_masked(blobs, params->mask);
     header->detail = detail_of(blobs, 2 * M_PI / MIN(luma->width, pyramid->planes[0].width));
-    return select_blobs(blobs,
-                        params->bridge ? GN_COARSE_FEATURES : (int)TUNE("features", FEATURES), err);
+    return select_blobs(blobs, params->bridge ? GN_COARSE_FEATURES : FEATURES, err);
 }
 
 static bool find_in_planes(const gn_features_params *params, gn_bytes *bytes, gn_error *err)

@@ -24,7 +24,7 @@ double gn_surprise_of(const gn_forecast *forecast, vec3 position)
 
 bool gn_is_firm(const gn_location *location)
 {
-    return location->matches && location->matches->len >= 20 && location->coverage >= 0.025 &&
+    return location->matches && location->coverage >= 0.03 && !location->refuted &&
            location->rivalry < TUNE("rival", 0.9);
 }
 
@@ -60,7 +60,9 @@ double gn_strength_of(const gn_map *map, int frame, int reference, const gn_loca
         MAX(gn_coverage_of_points(map, frame), gn_coverage_of_points(map, reference));
     const double repetition = MAX(location->repetition, MAX(map->frames[frame].repetition,
                                                             map->frames[reference].repetition));
-    return location->coverage / whole - 0.4 * CLAMP(repetition - 0.15, 0, 0.8);
+    if (location->proof >= 12)
+        return GN_CONVINCING + location->proof / 100.0;
+    return location->coverage / whole - (repetition > TUNE("jrep", 0.2) ? 1 : 0);
 }
 
 static GArray *landmarks_around(const gn_map *map, int reference)
@@ -113,7 +115,7 @@ typedef struct search {
     int frame, reference;
     GArray *landmarks;
     const gn_forecast *forecast;
-    gn_location tried[2 * HYPOTHESES + 2];
+    gn_location tried[2 * HYPOTHESES + 4];
     int count;
     double coverage; // The most so far.
 } search;
@@ -175,6 +177,54 @@ static bool is_known(const search *s, const camera *pose, double reach)
     return false;
 }
 
+static int proof_of(const search *s, const GArray *matches)
+{
+    const bool *distinct = s->map->frames[s->frame].distinct;
+    int proof = 0;
+    for (unsigned i = 0; distinct && i < matches->len; i++)
+        proof += distinct[GN_MATCH(matches, i)->a];
+    return proof;
+}
+
+// The points that the reference sees and that should be in plain view from a pose, and how many of
+// them were found.
+typedef struct tally {
+    int expected, found;
+} tally;
+
+static bool is_refuted(const search *s, const camera *pose, const GArray *matches)
+{
+    const gn_map_frame *frame = &s->map->frames[s->frame],
+                       *reference = &s->map->frames[s->reference];
+    g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < matches->len; i++)
+        g_hash_table_add(matched, &s->map->points[GN_MATCH(matches, i)->b]);
+    // Blur takes the fine features of any frame.
+    const int count =
+        MIN(reference->view.features->count,
+            frame->bridge || !reference->distinct ? GN_COARSE_FEATURES : GN_MAX_FEATURES);
+    tally distinct = {0}, all = {0};
+    for (int i = 0; i < count; i++) {
+        const gn_map_point *point = gn_map_point_of(s->map, s->reference, i);
+        if (!point || point->count < 3)
+            continue;
+        const vec3 from_frame = sub(point->position, pose->position),
+                   from_reference = sub(point->position, reference->view.camera.position);
+        if (squared(sub(from_frame, from_reference)) >
+            TUNE("plain", 0.2) * MIN(squared(from_frame), squared(from_reference)))
+            continue;
+        const bool found = g_hash_table_contains(matched, point);
+        all = (tally){all.expected + 1, all.found + found};
+        if (reference->distinct && reference->distinct[i])
+            distinct = (tally){distinct.expected + 1, distinct.found + found};
+    }
+    DEBUG2("      distinct %d/%d all %d/%d\n", distinct.found, distinct.expected, all.found,
+           all.expected);
+    return all.found + 5 < TUNE("rall", 0.18) * all.expected ||
+           distinct.found + 1 <
+               TUNE("rdist", 0.33) * distinct.expected * all.found / (all.expected + 1.0);
+}
+
 // Takes the matches, which are the pose's inliers.
 static void enter(search *s, camera pose, GArray *matches, double reach)
 {
@@ -183,7 +233,8 @@ static void enter(search *s, camera pose, GArray *matches, double reach)
         return;
     }
     const double coverage = gn_coverage_of_matches(s->map, s->frame, matches);
-    s->tried[s->count++] = (gn_location){pose, matches, coverage};
+    s->tried[s->count++] = (gn_location){pose, matches, coverage, .proof = proof_of(s, matches),
+                                         .refuted = s->landmarks && is_refuted(s, &pose, matches)};
     s->coverage = MAX(s->coverage, coverage);
 }
 
@@ -197,10 +248,12 @@ static bool has_turned_far(const search *s, const camera *pose)
 // much as the true one, so the forecast counts for that much.
 static double merit_of(const search *s, const gn_location *location)
 {
+    const double merit =
+        location->coverage * MAX(location->proof - 1, 1) / (location->refuted ? 10 : 1);
     if (!s->forecast)
-        return location->coverage;
+        return merit;
     const double off = gn_surprise_of(s->forecast, location->camera.position);
-    return location->coverage * (1 + TUNE("prior", 5) * exp(-off * off / 2)) /
+    return merit * (1 + TUNE("prior", 5) * exp(-off * off / 2)) /
            (1 + has_turned_far(s, &location->camera));
 }
 
@@ -213,9 +266,10 @@ static gn_location finish_search(search *s)
     if (s->count)
         best = s->tried[chosen];
     for (int i = 0; i < s->count; i++) {
-        DEBUG2("    %.3f %.3f %.3f: %u cover %.3f merit %.3f\n", s->tried[i].camera.position.x,
-               s->tried[i].camera.position.y, s->tried[i].camera.position.z,
-               s->tried[i].matches->len, s->tried[i].coverage, merit_of(s, &s->tried[i]));
+        DEBUG2("    %.3f %.3f %.3f: %u proof %d%s cover %.3f merit %.3f\n",
+               s->tried[i].camera.position.x, s->tried[i].camera.position.y,
+               s->tried[i].camera.position.z, s->tried[i].matches->len, s->tried[i].proof,
+               s->tried[i].refuted ? "!" : "", s->tried[i].coverage, merit_of(s, &s->tried[i]));
         if (i == chosen)
             continue;
         best.repetition = MAX(best.repetition, s->tried[i].coverage / best.coverage);
@@ -255,31 +309,25 @@ static GArray *without_fixed(const search *s, const GArray *matches)
     return moved;
 }
 
+// Repeats can drown the few distinct features, so those get a search of their own. `poses` has room
+// for one more than HYPOTHESES.
+static int find_poses(const search *s, gn_geometry geometry, const GArray *matches, camera *poses)
+{
+    const bool *distinct = s->map->frames[s->frame].distinct;
+    g_autoptr(GArray) few = g_array_new(false, false, sizeof(gn_match));
+    for (unsigned i = 0; distinct && i < matches->len; i++)
+        if (distinct[GN_MATCH(matches, i)->a])
+            g_array_append_vals(few, GN_MATCH(matches, i), 1);
+    g_auto(gn_pose_problem) of_all = problem_of(s, geometry, matches),
+                            of_few = problem_of(s, geometry, few);
+    const int count = gn_ransac(&of_all, poses, HYPOTHESES);
+    return count + gn_ransac(&of_few, poses + count, 1);
+}
+
 static int find_relative(const search *s, const GArray *matches, camera *poses)
 {
     g_autoptr(GArray) moved = without_fixed(s, matches);
-    g_auto(gn_pose_problem) problem = problem_of(s, GN_RELATIVE, moved);
-    return gn_ransac(&problem, poses, HYPOTHESES);
-}
-
-// Slides a relative pose along its baseline to where most of the points agree.
-static bool fit_baseline(const gn_pose_problem *points, camera *pose)
-{
-    const vec3 origin = points->reference.position, along = sub(pose->position, origin);
-    camera trial = *pose;
-    int most = 3;
-    for (int i = 0; i < MIN(points->count, 200); i++) {
-        const vec3 seen = to_world(pose, points->all[i].ray), normal = cross(along, seen);
-        const double baseline =
-            dot(cross(sub(points->all[i].target, origin), seen), normal) / squared(normal);
-        trial.position = add(origin, scaled(along, baseline));
-        int inliers = 0;
-        for (int j = 0; baseline > 0 && j < MIN(points->count, 500); j++)
-            inliers += gn_is_inlier(points, &trial, &points->all[j]);
-        if (inliers > most)
-            most = inliers, *pose = trial;
-    }
-    return most > 3;
+    return find_poses(s, GN_RELATIVE, moved, poses);
 }
 
 static GArray *through_reference(const search *s, const GArray *matches)
@@ -293,6 +341,57 @@ static GArray *through_reference(const search *s, const GArray *matches)
         g_array_append_val(to_points, m);
     }
     return to_points;
+}
+
+// Slides a relative pose along its baseline to where most of the points agree.
+static int fit_baseline(const gn_pose_problem *points, camera *pose)
+{
+    const vec3 origin = points->reference.position, along = sub(pose->position, origin);
+    camera trial = *pose;
+    int most = 0;
+    for (int i = 0; i < MIN(points->count, 200); i++) {
+        const vec3 seen = to_world(pose, points->all[i].ray), normal = cross(along, seen);
+        const double baseline =
+            dot(cross(sub(points->all[i].target, origin), seen), normal) / squared(normal);
+        trial.position = add(origin, scaled(along, baseline));
+        int inliers = 0;
+        for (int j = 0; baseline > 0 && j < MIN(points->count, 500); j++)
+            inliers += gn_is_inlier(points, &trial, &points->all[j]);
+        if (inliers > most)
+            most = inliers, *pose = trial;
+    }
+    return most;
+}
+
+// The inliers of a relative pose, which it is refined on.
+static GArray *match_relative(const search *s, camera *pose)
+{
+    const gn_view view = {s->map->frames[s->frame].view.features, *pose};
+    g_autoptr(GArray) guided = gn_match_epipolar(&view, &s->map->frames[s->reference].view,
+                                                 GN_MAX_FEATURES, gn_loose_tolerance(s->map));
+    GArray *moved = without_fixed(s, guided);
+    refine_and_sift(s, GN_RELATIVE, pose, moved);
+    return moved;
+}
+
+// Across a wide step few matches have a point. The others then give all but the step's length.
+static void try_wide_step(search *s, camera pose)
+{
+    g_autoptr(GArray) matches = match_relative(s, &pose);
+    g_autoptr(GArray) to_points = through_reference(s, matches);
+    g_auto(gn_pose_problem) points = problem_of(s, GN_ABSOLUTE, to_points);
+    const int agreeing = fit_baseline(&points, &pose), before = s->count;
+    if (agreeing < 4 || 2 * agreeing < MIN(points.count, 40))
+        return;
+    try_absolute(s, pose, 4);
+    if (s->count > before && gn_is_firm(&s->tried[before]))
+        return;
+    if (s->count > before)
+        gn_location_clear(&s->tried[--s->count]);
+    if (!is_known(s, &pose, 0.03 * s->map->frames[s->reference].depth))
+        s->tried[s->count++] = (gn_location){pose, g_array_ref(to_points),
+                                             gn_coverage_of_matches(s->map, s->frame, matches) / 2,
+                                             .proof = proof_of(s, to_points)};
 }
 
 // The true pose may have too few matches to be drawn. But a repeating pattern gives a false place
@@ -327,14 +426,12 @@ gn_location gn_locate(const gn_map *map, int frame, int reference, const GArray 
     g_autoptr(GArray) to_points = through_reference(&s, matches);
     g_auto(gn_pose_problem) points = problem_of(&s, GN_ABSOLUTE, to_points);
     g_autoptr(GArray) landmarks = s.landmarks = landmarks_around(map, reference);
-    camera poses[HYPOTHESES];
-    for (int i = 0, count = gn_ransac(&points, poses, HYPOTHESES); i < count; i++)
-        try_absolute(&s, poses[i], 2.5);
-    // Across a wide step few matches have a point, and the others tell more.
-    if (s.coverage < 0.1 && points.count > 3)
+    camera poses[HYPOTHESES + 1];
+    for (int i = 0, count = find_poses(&s, GN_ABSOLUTE, to_points, poses); i < count; i++)
+        try_absolute(&s, poses[i], i + 1 < count || !map->frames[frame].distinct ? 2.5 : 6);
+    if (s.coverage < 0.06)
         for (int i = 0, count = find_relative(&s, matches, poses); i < count; i++)
-            if (fit_baseline(&points, &poses[i]))
-                try_absolute(&s, poses[i], 4);
+            try_wide_step(&s, poses[i]);
     if (forecast)
         try_forecast(&s);
     return finish_search(&s);
@@ -357,14 +454,10 @@ static void keep_parallax(const search *s, const gn_location *location)
 gn_location gn_locate_relative(const gn_map *map, int frame, int reference, const GArray *matches)
 {
     search s = {map, frame, reference};
-    camera poses[HYPOTHESES];
+    camera poses[HYPOTHESES + 1];
     for (int i = 0, count = find_relative(&s, matches, poses); i < count; i++) {
-        const gn_view view = {map->frames[frame].view.features, poses[i]};
-        g_autoptr(GArray) guided =
-            gn_match_epipolar(&view, &map->frames[reference].view, GN_MAX_FEATURES, map->tolerance);
-        GArray *moved = without_fixed(&s, guided);
-        refine_and_sift(&s, GN_RELATIVE, &poses[i], moved);
-        enter(&s, poses[i], moved, 0.2);
+        GArray *inliers = match_relative(&s, &poses[i]);
+        enter(&s, poses[i], inliers, 0.2);
     }
     const gn_location location = finish_search(&s);
     if (location.matches)

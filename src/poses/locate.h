@@ -10,8 +10,18 @@ typedef struct gn_location {
     GArray *matches;   // The inliers, from the frame's features. NULL if no pose was found.
     double coverage;   // The share of the sphere that they cover.
     double repetition; // That of the best other pose, over this one's.
-    double rivalry;    // The same, but with the forecast weighed in. 1 is a tie.
+    double rivalry;    // The same, but with all else weighed in. 1 is a tie.
+    // Only where the frame has repeats: how many distinct features are inliers, and whether the
+    // distinct points that the reference sees are missing though they should be in plain view.
+    int proof;
+    bool refuted;
 } gn_location;
+
+// Whether distinct features show that it is not the wrong one of several repeats.
+static inline bool gn_is_proven(const gn_location *location)
+{
+    return location->proof >= 5;
+}
 
 void gn_location_clear(gn_location *location);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_location, gn_location_clear)

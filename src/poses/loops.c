@@ -55,10 +55,12 @@ static gn_link try_link(const gn_map *map, int frame, int reference)
         gn_link_of(map, frame, reference, (gn_stance){location.camera, scale * a->depth});
     link.strength = a->model == b->model ? location.coverage / gn_coverage_of_points(map, frame)
                                          : gn_strength_of(map, frame, reference, &location);
-    DEBUG("link %d (%d) to %d (%d): %u inliers, strength %.2f, cover %.2f rival %.2f, %.2f depths "
+    DEBUG("link %d (%d) to %d (%d): %u inliers, strength %.2f, cover %.2f rep %.2f proof %d, %.2f "
+          "depths "
           "away, drift %.3f\n",
           frame, a->model, reference, b->model, location.matches->len, link.strength,
-          location.coverage, location.rivalry, length(link.stance.camera.position),
+          location.coverage, location.repetition, location.proof,
+          length(link.stance.camera.position),
           distance(a->view.camera.position, location.camera.position) / b->depth);
     return link;
 }

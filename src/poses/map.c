@@ -40,8 +40,10 @@ bool gn_map_init(gn_map *map, const gn_solver_params *params, gn_error *err)
 
 void gn_map_clear(gn_map *map)
 {
-    for (int i = 0; i < map->frame_count; i++)
+    for (int i = 0; i < map->frame_count; i++) {
         free(map->frames[i].points);
+        free(map->frames[i].distinct);
+    }
     free(map->frames);
     free(map->points);
     free(map->slots);

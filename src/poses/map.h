@@ -41,6 +41,7 @@ typedef struct gn_map_frame {
     int parent;        // The key frame that it was located from, or GN_NONE.
     double depth;      // The median distance of its points, which is its measure of length.
     double repetition; // How nearly false poses fitted around it; see gn_location.
+    bool *distinct;    // Whether each feature exists once only. NULL if nearly all do.
     int32_t *points;   // For each feature, or GN_NONE.
 } gn_map_frame;
 

@@ -2,6 +2,7 @@ poses_sources = files(
   'adjust.c',
   'bundle.c',
   'densify.c',
+  'distinct.c',
   'features.c',
   'graph.c',
   'locate.c',

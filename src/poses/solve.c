@@ -5,6 +5,7 @@
 #include "base/monitor.h"
 #include "poses/adjust.h"
 #include "poses/densify.h"
+#include "poses/distinct.h"
 #include "poses/loops.h"
 #include "poses/result.h"
 #include "poses/stragglers.h"
@@ -88,8 +89,8 @@ bool gn_solve(const gn_solver_params *params, gn_scene *scene, gn_error *err)
     gn_signature *signatures = NULL;
     int model = GN_NONE;
     *scene = (gn_scene){0};
-    bool ok =
-        check_frames(params, err) && gn_map_init(&map, params, err) && STEP(gn_track(&map, err));
+    bool ok = check_frames(params, err) && gn_map_init(&map, params, err) &&
+              STEP(gn_find_distinct(&map, err)) && STEP(gn_track(&map, err));
     if (ok && largest_model(&map) != GN_NONE)
         ok = (signatures = gn_sign_frames(&map, err)) &&
              solve_largest(&map, signatures, &model, err);

@@ -110,7 +110,8 @@ static bool can_start(const gn_map *map, int frame, const gn_location *location)
 {
     // Between stills nothing says which of two rival poses is the true one.
     if (!gn_is_firm(location) || location->matches->len < 40 ||
-        (isnan(map->frames[frame].moment.time) && location->repetition > TUNE("startrep", 0.4)))
+        (isnan(map->frames[frame].moment.time) && !gn_is_proven(location) &&
+         location->repetition > TUNE("startrep", 0.4)))
         return false;
     const double moving = gn_coverage_of_matches(map, frame, location->matches);
     DEBUG("start with %d: %u with parallax cover %.3f of %.3f, rival %.3f\n", frame,
@@ -169,9 +170,9 @@ static double time_between(const gn_map *map, int a, int b)
 typedef struct course {
     int last; // The frame that was located last.
     vec3 velocity;
-    double speed;      // At its peak.
-    double surprise;   // The velocity's change from step to step, at its peak.
-    double repetition; // At its peak.
+    double speed, spin; // At their peaks.
+    double surprise;    // The velocity's change from step to step, at its peak.
+    double repetition;  // At its peak.
 } course;
 
 static vec3 position_of(const gn_map *map, int frame)
@@ -187,6 +188,10 @@ static void steer(const gn_map *map, course *c, int frame, double repetition)
         .last = frame,
         .velocity = velocity,
         .speed = MAX(0.9 * c->speed, length(velocity)),
+        .spin = MAX(0.7 * c->spin, length(rotation_vector(product(
+                                       transposed(map->frames[c->last].view.camera.rotation),
+                                       map->frames[frame].view.camera.rotation))) /
+                                       time_between(map, c->last, frame)),
         .surprise = c->speed ? MAX(0.6 * c->surprise, distance(velocity, c->velocity)) : 0,
         .repetition = MAX(0.8 * c->repetition, repetition),
     };
@@ -209,10 +214,16 @@ static bool is_within_reach(const gn_map *map, const course *c, int frame,
     const double time = time_between(map, c->last, frame);
     const double step = distance(location->camera.position, last->view.camera.position);
     const gn_forecast forecast = forecast_for(map, c, frame);
-    const bool is_astray = gn_surprise_of(&forecast, location->camera.position) > TUNE("astray", 3);
-    const bool explains_all =
-        location->coverage > TUNE("all", 0.8) * gn_coverage_of_points(map, c->last);
-    if (is_astray && !explains_all && MAX(c->repetition, location->repetition) > TUNE("rep", 0.35))
+    if (gn_is_proven(location))
+        return true;
+    const vec3 turn =
+        rotation_vector(product(transposed(last->view.camera.rotation), location->camera.rotation));
+    if (time < 0.6 && map->frames[frame].distinct && length(turn) > 0.3 + 2 * c->spin * time)
+        return false;
+    const bool among_repeats = MAX(c->repetition, location->repetition) > TUNE("rep", 0.2);
+    if (among_repeats && abs(frame - c->last) > 1 && time > 0.6)
+        return false;
+    if (among_repeats && gn_surprise_of(&forecast, location->camera.position) > TUNE("astray", 3))
         return false;
     return isnan(last->moment.time) ||
            step < (2.5 * c->speed + 0.7 * last->depth) * time + 0.05 * last->depth;
@@ -248,10 +259,12 @@ static bool follow(tracker *t, int before, int *last, int end, gn_error *err)
             continue;
         g_auto(gn_location) location = locate_next(t, &c, i);
         const bool found = gn_is_firm(&location) && is_within_reach(map, &c, i, &location);
-        DEBUG("%d from %d: %u inliers cover %.3f of %.3f, rival %.2f rep %.2f, step %.3f off %.1f "
+        DEBUG("%d from %d: %u inliers cover %.3f of %.3f, rival %.2f rep %.2f proof %d%s step %.3f "
+              "off %.1f "
               "depth %.2f %s\n",
               i, c.last, location.matches ? location.matches->len : 0, location.coverage,
               gn_coverage_of_points(map, c.last), location.rivalry, location.repetition,
+              location.proof, location.refuted ? "!" : "",
               distance(location.camera.position, map->frames[c.last].view.camera.position), ({
                   gn_forecast f_ = forecast_for(map, &c, i);
                   gn_surprise_of(&f_, location.camera.position);
@@ -259,7 +272,7 @@ static bool follow(tracker *t, int before, int *last, int end, gn_error *err)
               map->frames[c.last].depth, found ? "" : "LOST");
         // Among repeats, each frame that is passed over makes the next a worse guess.
         if (!found && MAX(c.repetition, location.repetition) > 0.5 &&
-            time_between(map, c.last, i) > 0.5)
+            time_between(map, c.last, i) > 0.5 && TUNE("brk", 0))
             break;
         misses = found ? 0 : misses + 1;
         if (!found)
