@@ -41,19 +41,30 @@ json_t *gn_fields_pack(json_t *object, const gn_field *fields, const void *value
     return object;
 }
 
+static void unpack(const gn_field *field, const json_t *json, void *member)
+{
+    const char *text = json ? json_string_value(json) : NULL;
+    switch (field->as) {
+    case GN_AS_TEXT: *(const char **)member = text; break;
+    case GN_AS_HASH: *(gn_hash *)member = text ? g_ascii_strtoull(text, NULL, 16) : 0; break;
+    case GN_AS_INT: *(int *)member = (int)json_integer_value(json); break;
+    case GN_AS_INT64: *(int64_t *)member = json_integer_value(json); break;
+    case GN_AS_REAL: *(double *)member = json ? json_number_value(json) : NAN; break;
+    case GN_AS_FLAG: *(bool *)member = json_is_true(json); break;
+    case GN_AS_JSON: *(const json_t **)member = json; break;
+    }
+}
+
+// An object has few of its table's members, so this goes through it and hashes no key.
 void gn_fields_unpack(const json_t *object, const gn_field *fields, void *value)
 {
-    for (; fields->key; fields++) {
-        const json_t *json = json_object_get(object, fields->key);
-        void *member = (char *)value + fields->offset;
-        switch (fields->as) {
-        case GN_AS_TEXT: *(const char **)member = json_string_value(json); break;
-        case GN_AS_HASH: *(gn_hash *)member = json ? gn_json_hash(object, fields->key) : 0; break;
-        case GN_AS_INT: *(int *)member = (int)json_integer_value(json); break;
-        case GN_AS_INT64: *(int64_t *)member = json_integer_value(json); break;
-        case GN_AS_REAL: *(double *)member = json ? json_number_value(json) : NAN; break;
-        case GN_AS_FLAG: *(bool *)member = json_is_true(json); break;
-        case GN_AS_JSON: *(const json_t **)member = json; break;
-        }
+    for (const gn_field *field = fields; field->key; field++)
+        unpack(field, NULL, (char *)value + field->offset);
+    json_t *json = (json_t *)object;
+    for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at)) {
+        const char *key = json_object_iter_key(at);
+        for (const gn_field *field = fields; field->key; field++)
+            if (*field->key == *key && g_str_equal(field->key, key))
+                unpack(field, json_object_iter_value(at), (char *)value + field->offset);
     }
 }

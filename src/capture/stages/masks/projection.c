@@ -73,6 +73,8 @@ static bool project_frame(gn_context *ctx, gn_frame_record *frame, G_GNUC_UNUSED
     gn_want(ctx, frame->stem);
     for (int i = 0; i < frame->face_count; i++)
         gn_want(ctx, gn_face_mask_path(project, &frame->faces[i]));
+    if (gn_state_of(ctx, &gn_masks_stage)) // It has projected each mask while that was in memory.
+        return true;
     // A deleted mask of ours leaves the record, so that a later file of its name is not
     // "repainted".
     for (int second = 0; second < 2; second++) {
