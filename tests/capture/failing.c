@@ -32,11 +32,13 @@ static bool lacks_memory(void)
     return due;
 }
 
-EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+EXPORT int allocate(void **block, size_t alignment, size_t size) __asm__("posix_memalign");
+EXPORT ssize_t read_at(int file, void *bytes, size_t count, off64_t at) __asm__("pread64");
+
+int allocate(void **block, size_t alignment, size_t size)
 {
-    return lacks_memory()
-               ? ENOMEM
-               : !(*block = aligned_alloc(alignment, (size + alignment - 1) & -alignment)) * ENOMEM;
+    *block = lacks_memory() ? NULL : aligned_alloc(alignment, (size + alignment - 1) & -alignment);
+    return *block ? 0 : ENOMEM;
 }
 
 EXPORT void *av_realloc(void *block, size_t size)
@@ -44,7 +46,7 @@ EXPORT void *av_realloc(void *block, size_t size)
     return lacks_memory() ? NULL : realloc(block, size + !size);
 }
 
-EXPORT ssize_t pread64(int file, void *bytes, size_t count, off64_t at)
+ssize_t read_at(int file, void *bytes, size_t count, off64_t at)
 {
     if (is_due("rc")) {
         errno = EIO;
