@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK = 512, SAMPLE_SIZE = 4096, PIXELS_PER_LARGE_POINT = 3 };
+enum { BLOCK = 512, SAMPLE_SIZE = 4096 };
 
 #define EMPTY    UINT32_MAX
 #define OUTLIERS 0.02 // The share of points that may lie beyond each edge of a fitted view.
@@ -291,13 +291,10 @@ static void to_colours(const raster *r)
     }
 }
 
-// Whether few enough points are in view that single pixels would be hard to see.
-static bool is_sparse(const raster *r)
+// Whether single pixels would be hard to see. It ignores the angle, so that turning never flickers.
+static bool is_sparse(const cloud *self, const orbit *view)
 {
-    size_t filled = 0, count = (size_t)r->width * r->height;
-    for (size_t i = 0; i < count; i++)
-        filled += r->words[i] != EMPTY;
-    return filled * 4 * PIXELS_PER_LARGE_POINT < count;
+    return (double)self->count < pow(self->radius * view->zoom, 2) / 8;
 }
 
 bool cloud_draw(const cloud *self, const orbit *view, int selected, gn_image *picture,
@@ -316,7 +313,7 @@ bool cloud_draw(const cloud *self, const orbit *view, int selected, gn_image *pi
         const uint32_t p = self->seen[i];
         r.words[pixel_of(&r, self->axes[0][p], self->axes[1][p], self->axes[2][p])] = 0;
     }
-    if (is_sparse(&r))
+    if (is_sparse(self, view))
         enlarge(&r);
     to_colours(&r);
     *picture = buffer;

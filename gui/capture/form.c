@@ -336,6 +336,8 @@ void form_set_project(form *self, const gn_options *recorded)
         const bool given = recorded && gn_options_given(recorded, name);
         g_free(f->baseline);
         f->baseline = g_strdup(given ? gn_options_text(recorded, name) : default_of(f));
+        if (recorded && !given && !f->touched) // Another option has replaced it.
+            g_clear_pointer(&f->typed, g_free);
         if (recorded && !f->touched && f->option->flags & GN_OPTION_RECORDED)
             put(f, f->baseline);
         else if (!f->touched && is_per_project(f))
@@ -405,16 +407,21 @@ static void append_control(const form *self, GString *text, const gn_mention *me
 
 char *form_reword(const form *self, const char *message)
 {
-    static const char *const commands[][2] = {
+    static const char *const replacements[][2] = {
         {"`gnomon model`", "“" GET_MODEL_LABEL "”"},
-        {"`gnomon reconstruct`", "“Make the dataset”"},
+        {"`gnomon reconstruct`", "“Run”"},
+        {"`gnomon all`", "“Run”"},
+        {"`gnomon extract`", "“Run”"},
+        {"`gnomon cubemap`", "“Run”"},
+        {"`gnomon masks`", "“Run”"},
+        {"run “Run”", "press “Run”"},
     };
     GString *text = g_string_new(NULL);
     for (gn_mention mention; gn_mention_find(message, &mention); message = mention.end)
         append_control(self, g_string_append_len(text, message, mention.start - message), &mention);
     g_string_append(text, message);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        g_string_replace(text, commands[i][0], commands[i][1], 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(replacements); i++)
+        g_string_replace(text, replacements[i][0], replacements[i][1], 0);
     return g_string_free(text, false);
 }
 

@@ -13,9 +13,9 @@ GtkWidget *model_offer_new(GCallback fetch, void *user)
     GtkWidget *popover = g_object_new(GTK_TYPE_POPOVER, "child", COLUMN(text, agree), NULL);
     wired(agree, "clicked", G_CALLBACK(gtk_popover_popdown), popover);
     wired(agree, "clicked", fetch, user);
-    GtkWidget *button =
-        g_object_new(GTK_TYPE_MENU_BUTTON, "label", "_" GET_MODEL_LABEL, "use-underline", true,
-                     "popover", popover, "valign", GTK_ALIGN_CENTER, NULL);
+    GtkWidget *button = g_object_new(GTK_TYPE_MENU_BUTTON, "label", "_" GET_MODEL_LABEL,
+                                     "use-underline", true, "popover", popover, "direction",
+                                     GTK_ARROW_UP, "valign", GTK_ALIGN_CENTER, NULL);
     GtkWidget *row =
         ROW(widening(paragraph_new("Without a model, people are not masked.")), button);
     gtk_widget_set_visible(row, false);

@@ -181,7 +181,8 @@ gn_solution *gn_solution_parse(gn_mapped file, gn_error *err)
         unpack_point(&u, scene, &scene->points[i]);
     if (is_ours && gn_unpacked_all(&u))
         return g_steal_pointer(&solution);
-    gn_error_set(err, GN_ERROR_FORMAT, "damaged; `gnomon reconstruct --solve-again` replaces it");
+    gn_error_set(err, GN_ERROR_FORMAT,
+                 "damaged; `gnomon reconstruct` with " GN_OPT("solve-again") " replaces it");
     return NULL;
 }
 
