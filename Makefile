@@ -21,8 +21,8 @@ gui: setup-gui all ## Set up and build with the window, which needs GTK 4
 demo: setup-demo all ## Run the main job on a generated walk, or on VIDEO=file
 	@tools/demo "$$VIDEO"
 
-model: setup all ## Export the model that finds people (AGPL-3.0), or MODEL=yolo11x-seg.pt
-	@build/gnomon model $(MODEL)
+model: setup all ## Download the model that finds people (AGPL-3.0), or take MODEL=URL or a file
+	@build/gnomon model $${MODEL:+"$$MODEL"}
 
 # Under sudo, a build that exists is installed as it is, so that root leaves no files in it.
 INSTALLED := $(if $(and $(SUDO_USER),$(wildcard build/gnomon)),,$(if $(filter no,$(WINDOW)),setup all,gui))

@@ -115,7 +115,6 @@ foreach name, program : programs
     install_rpath: '$ORIGIN/..',
   )
 endforeach
-configure_file(input: 'tools/get-model', output: 'get-model', copy: true, install_dir: private_dir)
 subdir('packaging/command')
 
 subdir('tools/walk')

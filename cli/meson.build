@@ -25,5 +25,5 @@ programs += {'shader': {
   ),
   'dependencies': [shader],
 }}
-programs += {'model': {'sources': files('model.c'), 'dependencies': []}}
+programs += {'model': {'sources': files('model.c'), 'dependencies': [capture]}}
 programs += {'devices': {'sources': files('devices.c'), 'dependencies': []}}

@@ -1,29 +1,44 @@
-// gnomon model. The script beside this program does the work.
-#include <errno.h>
-#include <string.h>
-#include <unistd.h>
+// gnomon model
+#include <gnomon/capture.h>
 
-#include "beside.h"
 #include "program.h"
+
+static const gn_option_group options = {
+    "Model",
+    (const gn_option[]){
+        {"sha256", GN_OPTION_TEXT, "HEX", NULL,
+         "The hash that it must have; that of a downloaded " GN_DEFAULT_MODEL " is known",
+         .to = GN_MEMBER(gn_model_params, sha256)},
+        {0},
+    },
+};
 
 static int run(const cli_call *call)
 {
-    g_autofree char *script = cli_beside_me("get-model");
-    execl(script, script, call->operands[0], (char *)NULL);
-    return cli_error("cannot start %s: %s", script, strerror(errno));
+    gn_model_params params = {.source = call->operands[0], .monitor = call->monitor};
+    gn_options_fill(call->options, &options, &params);
+    cli_print("Ultralytics's models are licensed under the AGPL-3.0; see "
+              "https://ultralytics.com/license.");
+    gn_error err;
+    g_autofree char *path = gn_capture_get_model(&params, &err);
+    if (!path)
+        return cli_report(&err);
+    g_autofree char *quoted = g_shell_quote(path);
+    cli_print("The model is %s. New projects use it.", path);
+    cli_print("A project keeps the model that it has, until it is given --mask-model %s.", quoted);
+    return CLI_DONE;
 }
-
-static const cli_command commands[] = {
-    {"model",
-     "[MODEL]",
-     "Export yolo11n-seg.pt, or another of Ultralytics' models (AGPL-3.0), for masks.\n"
-     "It needs Python, the internet and about 6 GB of disk while it runs.",
-     {0},
-     run},
-    {0},
-};
 
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
+    static const cli_command commands[] = {
+        {"model",
+         "[URL|FILE]",
+         "Download Ultralytics's " GN_DEFAULT_MODEL " (11 MB, AGPL-3.0), which finds people.\n"
+         "Or take another YOLO segmentation export, from an address or a file.",
+         {&options},
+         run},
+        {0},
+    };
     return cli_main(argv, commands);
 }

@@ -75,6 +75,7 @@ CONFINED = {
     r"vulkan/": ("src/device/vulkan/", "include/gnomon/vulkan.h", "examples/"),
     r"libraw/": ("src/raw/unpack.c",),
     r"onnxruntime": ("src/capture/stages/masks/network.c",),
+    r"curl/": ("src/capture/stages/masks/download.c",),
     r"glslang/": ("src/shader/front/",),
     r"llvm-c/": ("src/shader/native/",),
     r"gtk/": ("gui/",),

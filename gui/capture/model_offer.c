@@ -1,9 +1,7 @@
 #include "capture/model_offer.h"
 
-static const char terms[] =
-    "This downloads Ultralytics' yolo11n-seg, which is licensed under the AGPL-3.0, and converts "
-    "it. "
-    "It needs Python, the internet, some minutes, and about 6 GB of disk while it runs.";
+static const char terms[] = "This downloads Ultralytics' yolo26n-seg (11 MB) from GitHub. It is "
+                            "licensed under the AGPL-3.0.";
 
 GtkWidget *model_offer_new(GCallback fetch, void *user)
 {

@@ -14,9 +14,8 @@
 
 enum { SIDEBAR_WIDTH = 330, LOOK_MICROSECONDS = 3000000 };
 
-// A project survives a kill, which only loses the files being written. Fetching a model has
-// gigabytes to clear away.
-enum { RUN_GRACE_MILLISECONDS = 700, MODEL_GRACE_MILLISECONDS = 60000 };
+// A project survives a kill, which only loses the files being written.
+enum { GRACE_MILLISECONDS = 700 };
 
 typedef enum task { RUN_FORM, TOGGLE_FRAME, FETCH_MODEL } task;
 
@@ -257,11 +256,8 @@ static void fetch_model(capture_page *self)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     g_ptr_array_add(words, "model");
-    if (self->child)
-        return;
-    start(self, words, FETCH_MODEL);
-    if (self->child)
-        console_set_progress(&self->console, "Getting the model, which takes some minutes…", -1);
+    if (!self->child)
+        start(self, words, FETCH_MODEL);
 }
 
 // Takes a frame as far as the others have come, with the project's options and not the form's.
@@ -447,6 +443,5 @@ bool capture_page_is_running(const capture_page *self)
 void capture_page_cancel(capture_page *self)
 {
     if (self->child)
-        child_cancel(self->child,
-                     self->task == FETCH_MODEL ? MODEL_GRACE_MILLISECONDS : RUN_GRACE_MILLISECONDS);
+        child_cancel(self->child, GRACE_MILLISECONDS);
 }

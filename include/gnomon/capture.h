@@ -74,6 +74,18 @@ GN_API void gn_capture_summary_clear(gn_capture_summary *summary);
 // Whether a run without "mask-model" would find a model to search for people with.
 GN_API bool gn_capture_has_model(void);
 
+#define GN_DEFAULT_MODEL "yolo26n-seg.onnx" // Ultralytics's, under the AGPL-3.0.
+
+typedef struct gn_model_params {
+    const char *source; // A file, or an HTTP(S) address. NULL: where GN_DEFAULT_MODEL is published.
+    const char *sha256; // In hex. NULL: any, but the known one for a downloaded GN_DEFAULT_MODEL.
+    const gn_monitor *monitor;
+} gn_model_params;
+
+// Gets the model that such runs find, tries it, and keeps it in the user's data folder, where it
+// replaces no other. Returns its path, to free(). No other call uses the network.
+GN_API char *gn_capture_get_model(const gn_model_params *params, gn_error *err);
+
 // Checks the rig's geometry, config and tree against the sampler, in a temporary folder. Logs a
 // line for each check.
 GN_API bool gn_rig_self_test(const gn_monitor *monitor, gn_error *err);

@@ -77,21 +77,6 @@ def test_the_window_comes_with_its_entry_and_icon(prefix):
     assert (prefix / "share/icons/hicolor/scalable/apps/gnomon.svg").exists()
 
 
-def test_the_model_is_exported_without_a_checkout(prefix, tmp_path):
-    """A stand-in for Python makes an environment whose `yolo` writes a file."""
-    (tmp_path / "python3").write_text(
-        """#!/bin/sh
-        case $1 in
-        -m) mkdir -p venv/bin && cp "$0" venv/bin/pip && cp "$0" venv/bin/yolo ;;
-        export) touch big-seg.onnx ;;
-        esac"""
-    )
-    (tmp_path / "python3").chmod(0o755)
-    variables = {"PATH": f"{tmp_path}:/usr/bin:/bin", "XDG_DATA_HOME": tmp_path / "data"}
-    assert "AGPL" in run(prefix / "bin/gnomon", "model", "big-seg.pt", **variables)
-    assert files(tmp_path / "data") == {tmp_path / "data/gnomon/big-seg.onnx"}
-
-
 def test_upgrading_and_removing_touch_only_our_files(gnomon, prefix, tmp_path):
     home = shutil.copytree(prefix, tmp_path / "home", symlinks=True)
     others = {home / "bin/other", home / "lib/gnomon/notes", home / "share/gnomon/yolo-seg.onnx"}

@@ -1,16 +1,13 @@
 #include "capture/stages/masks/detector.h"
 
 #include <math.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "capture/outputs/region.h"
 #include "capture/stages/masks/classes.h"
+#include "capture/stages/masks/models.h"
 #include "capture/stages/masks/yolo.h"
-
-#define EXPORT_HINT "`yolo export model=%s format=onnx dynamic=True`"
 
 struct gn_detector {
     gn_context *ctx;
@@ -24,39 +21,6 @@ struct gn_detector {
     const char *path, *provider;
 };
 
-// The newest model in a folder, which is the one that `gnomon model` wrote last.
-static char *model_in(const char *folder)
-{
-    g_autoptr(GPtrArray) names = gn_folder_files(folder, NULL);
-    char *newest = NULL;
-    int64_t newest_time = INT64_MIN;
-    for (unsigned i = 0; names && i < names->len; i++) {
-        g_autofree char *path = g_canonicalize_filename(names->pdata[i], folder);
-        struct stat info;
-        if (!g_str_has_prefix(names->pdata[i], "yolo") || !g_str_has_suffix(path, "-seg.onnx") ||
-            stat(path, &info) != 0 || info.st_mtime <= newest_time)
-            continue;
-        g_free(newest);
-        newest = g_steal_pointer(&path);
-        newest_time = info.st_mtime;
-    }
-    return newest;
-}
-
-char *gn_find_model(void)
-{
-    g_autofree char *here = g_get_current_dir();
-    g_autofree char *data = g_canonicalize_filename("gnomon", g_get_user_data_dir());
-    char *found = model_in(here);
-    return found ? found : model_in(data);
-}
-
-bool gn_capture_has_model(void)
-{
-    g_autofree char *path = gn_find_model();
-    return path;
-}
-
 // The name of a .pt file stands for the .onnx beside it.
 static const char *export_of(const gn_project *project, const char *path, gn_error *err)
 {
@@ -67,14 +31,9 @@ static const char *export_of(const gn_project *project, const char *path, gn_err
     if (access(onnx, F_OK) == 0)
         return onnx;
     gn_error_set(err, GN_ERROR_ARGUMENT,
-                 "%s: no .onnx export is beside it; make one with " EXPORT_HINT, path,
+                 "%s: no .onnx export is beside it; make one with " GN_EXPORT_HINT, path,
                  gn_own(project, g_shell_quote(path)));
     return NULL;
-}
-
-static size_t image_bytes(const gn_network_input *input)
-{
-    return gn_sample_size(input->type) * 3 * input->width * input->height;
 }
 
 static int batch_for(const gn_detector *d, int pictures)
@@ -84,7 +43,7 @@ static int batch_for(const gn_detector *d, int pictures)
 
 static bool try_out(gn_detector *d, gn_tensors *outputs, gn_error *err)
 {
-    void *images = gn_zalloc(batch_for(d, 1), image_bytes(&d->input), err);
+    void *images = gn_zalloc(batch_for(d, 1), gn_network_image_size(&d->input), err);
     const bool ok = images && gn_network_run(d->network, images, batch_for(d, 1), outputs, err);
     free(images);
     return ok;
@@ -107,9 +66,9 @@ static bool start(gn_detector *d, gn_network_params params, const char *provider
     if (!d->network ||
         !((trusted && gn_network_output_shapes(d->network, &outputs)) || try_out(d, &outputs, err)))
         return on_cpu
-                   ? gn_fail_in(err,
-                                "%s: not a model that can run; export it again with " EXPORT_HINT,
-                                d->path, "NAME-seg.pt")
+                   ? gn_fail_in(
+                         err, "%s: not a model that can run; export it again with " GN_EXPORT_HINT,
+                         d->path, "NAME-seg.pt")
                    : gn_fail_in(err, "%s cannot run %s", provider, d->path);
 
     g_autofree char *names = gn_network_metadata(d->network, "names");
@@ -220,7 +179,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(batch, clear_batch)
 static bool fill_batch(const search *s, batch *b, gn_error *err)
 {
     const gn_detector *d = s->detector;
-    const size_t bytes = image_bytes(&d->input);
+    const size_t bytes = gn_network_image_size(&d->input);
     b->sizes = g_new0(gn_image, b->count);
     if (!(b->images = gn_alloc(batch_for(d, b->count), bytes, err)))
         return false;

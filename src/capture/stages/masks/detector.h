@@ -12,9 +12,6 @@ typedef struct gn_detector_info {
     const char *description; // Such as "yolo11n-seg.onnx at 640 pixels on cpu".
 } gn_detector_info;
 
-// The newest model in the working folder, or else in the user's data folder, or NULL. To g_free().
-char *gn_find_model(void);
-
 // Tries the model on one image, so that it fails now if ever. `group` is the number of pictures
 // that will be offered at a time.
 gn_detector *gn_detector_open(gn_context *ctx, const gn_mask_params *params, int group,

@@ -1,5 +1,7 @@
 #include "capture/stages/masks/masker.h"
 
+#include "capture/stages/masks/models.h"
+
 static bool choose_faces(const gn_context *ctx, gn_masker *m, gn_error *err)
 {
     const gn_cameras *cameras = &ctx->project->cameras;

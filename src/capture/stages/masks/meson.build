@@ -19,6 +19,8 @@ else
   capture_sources += files('network_absent.c')
 endif
 
+capture_needs += dependency('libcurl', include_type: 'system').partial_dependency(compile_args: true)
+
 # shader.c loads the shader engine by its soname.
 configure_file(output: 'engine.h', configuration: {
   'GN_ENGINE_SONAME': '"libgnomon-shader.so.@0@"'.format(public_library['soversion']),

@@ -356,7 +356,7 @@ bool gn_network_run(gn_network *network, void *images, int count, gn_tensors *ou
 {
     const gn_network_input *in = &network->input;
     const int64_t shape[] = {count, 3, in->height, in->width};
-    const size_t bytes = gn_sample_size(in->type) * count * 3 * in->height * in->width;
+    const size_t bytes = count * gn_network_image_size(in);
     const ONNXTensorElementDataType element = in->type == GN_F16
                                                   ? ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16
                                                   : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;

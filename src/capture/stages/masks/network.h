@@ -32,6 +32,11 @@ typedef struct gn_network_input {
     bool pads; // The network takes no smaller batch.
 } gn_network_input;
 
+static inline size_t gn_network_image_size(const gn_network_input *input) // In bytes.
+{
+    return gn_sample_size(input->type) * 3 * input->width * input->height;
+}
+
 typedef struct gn_network_params {
     const char *path;
     gn_hash content;      // Of the file. Names the cache of a provider that compiles.
