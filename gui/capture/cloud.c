@@ -245,7 +245,8 @@ static inline uint32_t pixel_of(const raster *r, float x, float y, float z)
     const uint32_t width = r->width, height = r->height;
     const uint32_t column = coordinate(r->m[0], x, y, z, (float)r->width);
     const uint32_t row = coordinate(r->m[1], x, y, z, (float)r->height);
-    return (column < width) & (row < height) ? row * width + column : width * height;
+    const bool inside = (column < width) & (row < height);
+    return inside ? row * width + column : width * height;
 }
 
 // The first loop has no branch and no scatter, so it becomes vector code.

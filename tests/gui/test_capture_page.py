@@ -214,7 +214,9 @@ def test_the_model_is_fetched_and_messages_name_controls(open_window, tmp_path):
     python.chmod(0o755)
     clip = make_clip(tmp_path / "a.mp4")
     window = open_window(
-        clip, settings="[options]\nextract-scale=wide\n", PATH=f"{python.parent}:{os.environ['PATH']}"
+        clip,
+        settings="[options]\nextract-scale=wide\n",
+        PATH=f"{python.parent}:{os.environ['PATH']}",
     )
     until(lambda: is_idle(window))
     window.key("alt+r")

@@ -145,7 +145,7 @@ STATS_TEST(random_images_match_the_oracle)
 }
 
 // So that the tails seem to hold next to nothing, or else nearly all.
-static void mislead_scouts(gn_sample_type type, void *data, size_t count, bool outwards)
+static void mislead_pilot(gn_sample_type type, void *data, size_t count, bool outwards)
 {
     const double ends[] = {type_range(type).low, type_range(type).high};
     for (uint32_t k = 0; k < (outwards ? 50 : count / 64); k++)
@@ -163,7 +163,7 @@ STATS_TEST(limits_near_the_ends_of_a_large_image)
         const size_t rows = 11, columns = i ? 3001 + i : 24000, count = rows * columns;
         g_autofree void *data = random_samples(f->rng, type, count);
         if (i % 4 == 2)
-            mislead_scouts(type, data, count, i / 4 % 2);
+            mislead_pilot(type, data, count, i / 4 % 2);
         const gn_interval fractions = {i % 3 ? g_rand_double_range(f->rng, 0, 0.01) : 0,
                                        i % 5 ? g_rand_double_range(f->rng, 0.99, 1) : 1};
         gn_stats_request request =
