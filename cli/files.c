@@ -8,31 +8,89 @@
 
 #include "console.h"
 
-enum { BINS_PER_BAR = 256 / CLI_CHART_COLUMNS };
+enum { BINS_PER_BAR = 256 / CLI_CHART_COLUMNS, NAMED_OF_A_KIND = 5 };
 
 typedef struct form_values {
-    bool csv;
+    bool csv, recursive;
 } form_values;
 
 const gn_option_group cli_form_options = {
-    "Results",
+    "Files and results",
     (const gn_option[]){
+        {"recursive", GN_OPTION_FLAG, .help = "Look in the folders within a folder too",
+         .to = GN_MEMBER(form_values, recursive)},
         CLI_JSON_OPTION,
         {"csv", GN_OPTION_FLAG, .help = "Print a table as CSV", .to = GN_MEMBER(form_values, csv)},
         {0},
     },
 };
 
+static void note_left_out(void *user, const char *path)
+{
+    const cli_files *files = user;
+    g_ptr_array_add(g_file_test(path, G_FILE_TEST_IS_DIR) ? files->other_folders
+                                                          : files->other_files,
+                    g_strdup(path));
+}
+
+static void warn_left_out(const cli_files *files, const GPtrArray *paths, const char *reason)
+{
+    if (!paths->len)
+        return;
+    g_autoptr(GString) text = g_string_new("left out ");
+    for (unsigned i = 0; i < MIN(paths->len, NAMED_OF_A_KIND); i++)
+        g_string_append_printf(text, "%s%s", i ? ", " : "", (char *)paths->pdata[i]);
+    if (paths->len > NAMED_OF_A_KIND)
+        g_string_append_printf(text, " and %u more", paths->len - NAMED_OF_A_KIND);
+    g_string_append_printf(text, ": %s", reason);
+    files->call->monitor->log(files->call->monitor->user, GN_LOG_WARNING, text->str);
+}
+
+void cli_files_name_others(const cli_files *files, const char *reason)
+{
+    static const char *const texts[] = {".txt",  ".md",  ".json", ".jsonl", ".csv", ".tsv", ".xml",
+                                        ".xmp",  ".log", ".html", ".mdoc",  ".py",  ".sh",  ".yaml",
+                                        ".star", ".tfw", ".prj",  ".ini",   NULL};
+    g_autoptr(GHashTable) by_extension =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) kinds = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    for (unsigned i = 0; i < files->other_files->len; i++) {
+        char *path = files->other_files->pdata[i];
+        const char *dot = strrchr(strrchr(path, G_DIR_SEPARATOR), '.');
+        g_autofree char *extension =
+            g_ascii_strdown(dot && !g_ascii_isdigit(dot[1]) ? dot : "", -1);
+        if (g_strv_contains(texts, extension))
+            continue;
+        GPtrArray *kind = g_hash_table_lookup(by_extension, extension);
+        if (!kind) {
+            g_ptr_array_add(kinds, kind = g_ptr_array_new());
+            g_hash_table_insert(by_extension, g_steal_pointer(&extension), kind);
+        }
+        g_ptr_array_add(kind, path);
+    }
+    for (unsigned i = 0; i < kinds->len; i++)
+        warn_left_out(files, kinds->pdata[i], reason);
+}
+
 bool cli_files_open(cli_files *files, const cli_call *call, bool (*wanted)(const char *path))
 {
     form_values values;
     gn_options_fill(call->options, &cli_form_options, &values);
     const bool json = call->json, csv = values.csv;
-    *files = (cli_files){call,
-                         json  ? CLI_JSON
-                         : csv ? CLI_CSV
-                               : CLI_TEXT,
-                         gn_files_find(call->operands, wanted)};
+    *files = (cli_files){
+        .call = call,
+        .form = json  ? CLI_JSON
+                : csv ? CLI_CSV
+                      : CLI_TEXT,
+        .other_files = g_ptr_array_new_with_free_func(g_free),
+        .other_folders = g_ptr_array_new_with_free_func(g_free),
+    };
+    const gn_search search = {
+        .wanted = wanted, .recursive = values.recursive, .left_out = note_left_out, .user = files};
+    files->paths = gn_files_search(call->operands, &search);
+    warn_left_out(files, files->other_folders,
+                  values.recursive ? "links to folders are not followed"
+                                   : "add --recursive to look in folders within a folder");
     gn_options_fill(call->options, &gn_machine_options, &files->machine);
     files->outputs = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     files->count = g_strv_length(files->paths);
@@ -46,6 +104,8 @@ void cli_files_close(cli_files *files)
 {
     gn_files_free(files->paths);
     g_clear_pointer(&files->outputs, g_ptr_array_unref);
+    g_clear_pointer(&files->other_files, g_ptr_array_unref);
+    g_clear_pointer(&files->other_folders, g_ptr_array_unref);
 }
 
 void cli_files_run(cli_files *files, gn_batch batch)

@@ -9,7 +9,7 @@
 
 typedef enum cli_form { CLI_TEXT, CLI_JSON, CLI_CSV } cli_form;
 
-// --json and --csv.
+// --recursive, --json and --csv.
 extern const gn_option_group cli_form_options;
 
 typedef struct cli_files {
@@ -17,8 +17,9 @@ typedef struct cli_files {
     cli_form form;
     char **paths;
     size_t count;
-    bool several;       // Or a folder, however many it holds.
-    GPtrArray *outputs; // The lists that cli_files_outputs() has given.
+    bool several;                           // Or a folder, however many it holds.
+    GPtrArray *outputs;                     // The lists that cli_files_outputs() has given.
+    GPtrArray *other_files, *other_folders; // What folders hold besides.
     gn_machine_params machine;
     int exit_code;
 } cli_files;
@@ -27,6 +28,9 @@ typedef struct cli_files {
 bool cli_files_open(cli_files *files, const cli_call *call, bool (*wanted)(const char *path));
 void cli_files_close(cli_files *files);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_files, cli_files_close)
+
+// Warns of the files in folders that were not wanted, other than texts: a few of each extension.
+void cli_files_name_others(const cli_files *files, const char *reason);
 
 // Runs `batch` over the files, with progress if there are several.
 void cli_files_run(cli_files *files, gn_batch batch);

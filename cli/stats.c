@@ -178,6 +178,7 @@ static int run_stats(const cli_call *call)
         !cli_files_outputs(&files, "render", r.render, &renders) ||
         !cli_files_outputs(&files, "plot", r.plot, &plots))
         return CLI_ERROR;
+    cli_files_name_others(&files, "not named as a TIFF, NumPy, MRC, FITS, PNG, JPEG, WebP or BMP");
 
     const gn_monitor silent = {.cancelled = call->monitor->cancelled, .user = call->monitor->user};
     g_autofree outcome *outcomes = g_new0(outcome, files.count);

@@ -41,22 +41,39 @@ bool gn_batch_run(const gn_batch *batch, gn_error *err)
     return ok && gn_proceed(batch->monitor, err);
 }
 
-char **gn_files_find(const char *const *paths, bool (*wanted)(const char *path))
+// False if it cannot be listed.
+static bool search_folder(GPtrArray *files, const char *folder, const gn_search *search)
+{
+    g_autoptr(GPtrArray) names = gn_folder_list(folder, NULL);
+    for (size_t i = 0; names && i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        const bool taken = g_file_test(path, G_FILE_TEST_IS_DIR)
+                               ? search->recursive && !g_file_test(path, G_FILE_TEST_IS_SYMLINK)
+                               : search->wanted(path);
+        if (taken && !search_folder(files, path, search))
+            g_ptr_array_add(files, g_steal_pointer(&path));
+        else if (!taken && search->left_out)
+            search->left_out(search->user, path);
+    }
+    return names;
+}
+
+char **gn_files_search(const char *const *paths, const gn_search *search)
 {
     GPtrArray *files = g_ptr_array_new();
     for (; *paths; paths++) {
         const size_t before = files->len;
-        g_autoptr(GPtrArray) names = gn_folder_list(*paths, NULL);
-        for (size_t i = 0; names && i < names->len; i++) {
-            g_autofree char *path = g_build_filename(*paths, names->pdata[i], NULL);
-            if (wanted(path) && !g_file_test(path, G_FILE_TEST_IS_DIR))
-                g_ptr_array_add(files, g_steal_pointer(&path));
-        }
+        search_folder(files, *paths, search);
         if (files->len == before)
             g_ptr_array_add(files, g_strdup(*paths));
     }
     g_ptr_array_add(files, NULL);
     return (char **)g_ptr_array_free(files, false);
+}
+
+char **gn_files_find(const char *const *paths, bool (*wanted)(const char *path))
+{
+    return gn_files_search(paths, &(gn_search){.wanted = wanted});
 }
 
 void gn_files_free(char **files)

@@ -65,6 +65,23 @@ def test_a_folder_is_done_in_order_despite_a_bad_file(gnomon, tmp_path):
     assert result.stderr.count("error") == 1 and "a5.npy: not a TIFF" in result.stderr
 
 
+def test_what_a_folder_holds_besides_is_named_or_searched(gnomon, tmp_path):
+    for name in ["a.npy", "b/2/c.npy", "b/10/c.npy", ".trash/d.npy"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        np.save(tmp_path / name, np.eye(2))
+    for name in ["x.fits.bz2", "notes.txt", *(f"b/{n}.dm4" for n in range(7))]:
+        (tmp_path / name).write_text("?")
+    (tmp_path / "b/loop").symlink_to(tmp_path)
+    flat = gnomon("stats", ".", "--json", cwd=tmp_path)
+    assert json.loads(flat.stdout)["file"] == "./a.npy"
+    assert "./b: add --recursive" in flat.stderr and "x.fits.bz2" in flat.stderr
+    deep = gnomon("stats", ".", "--json", "--recursive", cwd=tmp_path)
+    files = [json.loads(line)["file"] for line in deep.stdout.splitlines()]
+    assert files == ["./a.npy", "./b/2/c.npy", "./b/10/c.npy"]
+    assert "4.dm4 and 2 more" in deep.stderr and "b/loop" in deep.stderr
+    assert "notes" not in deep.stderr
+
+
 def test_compressed_tiles_are_unpacked_on_many_threads(gnomon, tmp_path):
     from astropy.io import fits  # Slow to import.
 
