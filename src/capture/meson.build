@@ -103,7 +103,6 @@ capture_sources = files(
   'stages/poses/features.c',
   'stages/poses/model.c',
   'stages/poses/poses.c',
-  'stages/poses/times.c',
   'stages/poses/verdict.c',
   'stages/report/cards.c',
   'stages/report/map.c',

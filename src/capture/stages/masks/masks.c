@@ -22,7 +22,7 @@ static bool search_frame(gn_context *ctx, const GArray *plan, gn_error *err)
 {
     gn_masker *m = ctx->state;
     const int64_t start = g_get_monotonic_time();
-    if (!gn_search(ctx, plan, err))
+    if (!gn_search_frames(ctx, plan, err))
         return false;
     const double rounds = fmax((double)m->due / ctx->machine.workers, 1);
     const double seconds = ceil((double)(g_get_monotonic_time() - start) / 1e6 * rounds);

@@ -79,7 +79,7 @@ static bool keep_mask(void *context, int index, const gn_image *mask, gn_error *
     return gn_detection_write(s->ctx->project, t.detection, &found, err);
 }
 
-bool gn_search(gn_context *ctx, const GArray *plan, gn_error *err)
+bool gn_search_frames(gn_context *ctx, const GArray *plan, gn_error *err)
 {
     const gn_masker *m = ctx->state;
     search s = {ctx, (const target *)plan->data};

@@ -7,4 +7,4 @@
 // longer belong.
 GArray *gn_search_plan(gn_context *ctx, const gn_frame_record *frame, gn_error *err);
 
-bool gn_search(gn_context *ctx, const GArray *plan, gn_error *err);
+bool gn_search_frames(gn_context *ctx, const GArray *plan, gn_error *err);

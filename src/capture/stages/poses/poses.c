@@ -189,8 +189,7 @@ static bool run(gn_context *ctx, gn_error *err)
     bool keeps;
     if (!gn_has_whole_project(ctx))
         return find_share_of_features(ctx, err);
-    if (!gn_add_times(ctx, err) || !gn_walks_list(ctx, &walks, err) ||
-        !can_be_kept(ctx, &walks, &keeps, err))
+    if (!gn_walks_list(ctx, &walks, err) || !can_be_kept(ctx, &walks, &keeps, err))
         return false;
     gn_debug(ctx, keeps ? "the kept poses cover every frame" : "no kept poses serve");
     return (keeps || solve(ctx, &walks, err)) && give_axes(ctx, &walks, err);

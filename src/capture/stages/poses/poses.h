@@ -60,8 +60,5 @@ bool gn_prune_scene(const gn_context *ctx, const gn_walks *walks, gn_scene *scen
 bool gn_adopt_dataset(gn_context *ctx, gn_error *err);
 void gn_adopt_remade_frames(gn_context *ctx, const gn_walks *walks);
 
-// Puts the times of the videos' frames on record, where they are missing.
-bool gn_add_times(gn_context *ctx, gn_error *err);
-
 bool gn_axes_check(gn_context *ctx, gn_error *err);
 bool gn_axes_update(gn_context *ctx, const gn_walks *walks, gn_error *err);
