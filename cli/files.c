@@ -85,7 +85,7 @@ bool cli_files_open(cli_files *files, const cli_call *call, bool (*wanted)(const
         .other_files = g_ptr_array_new_with_free_func(g_free),
         .other_folders = g_ptr_array_new_with_free_func(g_free),
     };
-    const gn_search search = {
+    const gn_file_search search = {
         .wanted = wanted, .recursive = values.recursive, .left_out = note_left_out, .user = files};
     files->paths = gn_files_search(call->operands, &search);
     warn_left_out(files, files->other_folders,

@@ -94,16 +94,16 @@ GN_API int gn_natural_compare(const char *a, const char *b);
 GN_API char **gn_files_find(const char *const *paths, bool (*wanted)(const char *path));
 GN_API void gn_files_free(char **files);
 
-typedef struct gn_search {
+typedef struct gn_file_search {
     bool (*wanted)(const char *path);
     bool recursive; // Into the folders in a folder, but not through links.
     // If not NULL, is told each file and folder that is passed over, other than hidden ones.
     void (*left_out)(void *user, const char *path);
     void *user;
-} gn_search;
+} gn_file_search;
 
 // gn_files_find() with more choices. A folder within that cannot be listed is kept too.
-GN_API char **gn_files_search(const char *const *paths, const gn_search *search);
+GN_API char **gn_files_search(const char *const *paths, const gn_file_search *search);
 
 // The number of cores that this process may use: the default number of workers everywhere.
 GN_API int gn_core_count(void);

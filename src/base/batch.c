@@ -42,7 +42,7 @@ bool gn_batch_run(const gn_batch *batch, gn_error *err)
 }
 
 // False if it cannot be listed.
-static bool search_folder(GPtrArray *files, const char *folder, const gn_search *search)
+static bool search_folder(GPtrArray *files, const char *folder, const gn_file_search *search)
 {
     g_autoptr(GPtrArray) names = gn_folder_list(folder, NULL);
     for (size_t i = 0; names && i < names->len; i++) {
@@ -58,7 +58,7 @@ static bool search_folder(GPtrArray *files, const char *folder, const gn_search 
     return names;
 }
 
-char **gn_files_search(const char *const *paths, const gn_search *search)
+char **gn_files_search(const char *const *paths, const gn_file_search *search)
 {
     GPtrArray *files = g_ptr_array_new();
     for (; *paths; paths++) {
@@ -73,7 +73,7 @@ char **gn_files_search(const char *const *paths, const gn_search *search)
 
 char **gn_files_find(const char *const *paths, bool (*wanted)(const char *path))
 {
-    return gn_files_search(paths, &(gn_search){.wanted = wanted});
+    return gn_files_search(paths, &(gn_file_search){.wanted = wanted});
 }
 
 void gn_files_free(char **files)
