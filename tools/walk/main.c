@@ -2,13 +2,13 @@
 //
 // truth.csv has a row for each frame, bridges included, in order: its number in its walk, the
 // camera's position, whether --jerks smeared it, the rotation from the world to the camera, the
-// walk, the time in seconds, whether it is a bridge, and the file's name.
+// walk, the time in seconds, whether it is a bridge, and the file's name. flat.csv has the
+// like for flat pictures, with their kind, size and lens (see render.h).
 #include <errno.h>
 
 #include "base/parallel.h"
-#include "motion.h"
+#include "flat.h"
 #include "place.h"
-#include "render.h"
 
 enum { BRIDGES_PER_SECOND = 4, BRIDGE_WIDTH = 960, LAPSE = 30 };
 
@@ -16,6 +16,7 @@ typedef struct shot {
     int walk, number;
     double time;
     bool bridge;
+    snap snap; // Zeroed for a panorama.
     char name[32];
 } shot;
 
@@ -41,6 +42,20 @@ static void list_shots(film *f, int index)
     }
 }
 
+// They are spread over the walks as the frames are.
+static void list_flats(film *f)
+{
+    const plan *p = &f->plan;
+    for (int n = 0; p->out && n < p->flats; n++) {
+        const double frame = (n + 0.5) * p->frames / p->flats;
+        shot s = {.walk = frame >= plan_frames(p, 0), .number = n};
+        s.time = MAX(frame - s.walk * plan_frames(p, 0) - 1, 0) / p->rate;
+        s.snap = snap_at(&f->walks[s.walk], f->panels, n, s.time);
+        g_snprintf(s.name, sizeof s.name, "flat_%06d.jpg", n);
+        g_array_append_val(f->shots, s);
+    }
+}
+
 static void stage(film *f)
 {
     const plan *p = &f->plan;
@@ -57,6 +72,7 @@ static void stage(film *f)
         if (p->walk < 0 || p->walk == i)
             list_shots(f, i);
     }
+    list_flats(f);
     f->plan.length = f->routes[0].length * p->frames / plan_frames(p, 0);
 }
 
@@ -99,6 +115,8 @@ static void print_truth(const film *f, FILE *to)
     fputs("frame,x,y,z,blurred,qw,qx,qy,qz,walk,time,bridge,name\n", to);
     for (size_t i = 0; i < f->shots->len; i++) {
         const shot *s = &g_array_index(f->shots, shot, i);
+        if (s->snap.kind)
+            continue;
         const axes camera = walk_camera(&f->walks[s->walk], s->time);
         double q[4];
         quaternion_of(&camera, q);
@@ -106,6 +124,22 @@ static void print_truth(const film *f, FILE *to)
                 camera.origin.x, camera.origin.y, camera.origin.z, jerked(&f->plan, s), q[0], q[1],
                 q[2], q[3], s->walk, f->plan.story == STORY_LAPSE ? s->time / LAPSE : s->time,
                 s->bridge, s->name);
+    }
+}
+
+static void print_flats(const film *f, FILE *to)
+{
+    fputs("name,x,y,z,qw,qx,qy,qz,walk,kind,width,height,focal,barrel\n", to);
+    for (size_t i = 0; i < f->shots->len; i++) {
+        const shot *s = &g_array_index(f->shots, shot, i);
+        const vec at = s->snap.camera.origin;
+        double q[4];
+        if (!s->snap.kind)
+            continue;
+        quaternion_of(&s->snap.camera, q);
+        fprintf(to, "%s,%.6f,%.6f,%.6f,%.9f,%.9f,%.9f,%.9f,%d,%s,%d,%d,%.4f,%.6g\n", s->name, at.x,
+                at.y, at.z, q[0], q[1], q[2], q[3], s->walk, s->snap.kind, s->snap.width,
+                s->snap.height, s->snap.lens.focal, s->snap.lens.barrel);
     }
 }
 
@@ -138,6 +172,9 @@ static camera_faults faults_of(const film *f, const shot *s, int width)
     const double degrees =
         jerked(p, s) ? MAX(2.3, 360.0 * 13 / width) : p->blur * pow(between(&d, 0, 1), 3);
     const double stops = p->exposure * walk_swing(w, "exposure", 14, s->time);
+    if (s->snap.kind) // One stands still for these.
+        return (camera_faults){
+            .gain = exp2(between(&d, -0.3, 0.3)), .noise = p->noise, .seed = roll(&d)};
     return (camera_faults){.gain = exp2(stops / 2.2),
                            .noise = p->noise * width / p->width, // Shrinking averages it out.
                            .smear = degrees * width / 360,
@@ -146,8 +183,11 @@ static camera_faults faults_of(const film *f, const shot *s, int width)
 
 static bool write_still(const film *f, const shot *s, const gn_ycbcr *picture, gn_error *err)
 {
-    g_autofree char *path =
-        g_build_filename(f->plan.out, s->bridge ? "bridges" : "images", s->name, NULL);
+    g_autofree char *path = g_build_filename(f->plan.out,
+                                             s->snap.kind ? "flat"
+                                             : s->bridge  ? "bridges"
+                                                          : "images",
+                                             s->name, NULL);
     gn_bytes file = {0};
     const bool ok = gn_jpeg_encode_planes(picture, f->plan.quality, &file, err) &&
                     gn_file_write(path, file.data, file.size, err);
@@ -174,9 +214,10 @@ static bool write_mask(const film *f, const shot *s, const canvas *c, gn_image *
 static void draw(const film *f, const shot *s, canvas *c)
 {
     const walk *w = &f->walks[s->walk];
-    const axes camera = walk_camera(w, s->time);
+    const axes camera = s->snap.kind ? s->snap.camera : walk_camera(w, s->time);
     g_autoptr(GArray) people = g_array_new(false, false, sizeof(panel));
-    walk_people(w, s->time, people);
+    if (!s->snap.kind)
+        walk_people(w, s->time, people);
     render(&(view){.textures = f->textures, .sky = {205, 18, -14}, .canvas = c}, &camera, f->panels,
            people);
 }
@@ -185,9 +226,12 @@ static bool shoot(void *context, size_t index, int worker, gn_error *err)
 {
     const film *f = context;
     const shot *s = &g_array_index(f->shots, shot, index);
-    canvas *c = &f->canvases[worker][s->bridge];
-    if (!c->width)
-        canvas_init(c, s->bridge ? MIN(BRIDGE_WIDTH, f->plan.width) : f->plan.width);
+    const int width = s->bridge ? MIN(BRIDGE_WIDTH, f->plan.width) : f->plan.width;
+    canvas flat = {0}, *c = s->snap.kind ? &flat : &f->canvases[worker][s->bridge];
+    if (s->snap.kind)
+        canvas_init(c, s->snap.width, s->snap.height, s->snap.lens);
+    else if (!c->width)
+        canvas_init(c, width, width / 2, (lens){0});
     draw(f, s, c);
 
     gn_ycbcr picture = {0};
@@ -203,10 +247,11 @@ static bool shoot(void *context, size_t index, int worker, gn_error *err)
         canvas_develop(c, &faults, &picture);
         ok = f->plan.raw ? write_raw(&picture, err) : write_still(f, s, &picture, err);
     }
-    if (ok && f->plan.out && f->plan.masks && !s->bridge)
+    if (ok && f->plan.out && f->plan.masks && !s->bridge && !s->snap.kind)
         ok = write_mask(f, s, c, &picture.planes[0], err);
     for (int i = 0; i < 3; i++)
         gn_image_free(&picture.planes[i]);
+    canvas_clear(&flat);
     return ok;
 }
 
@@ -221,8 +266,10 @@ static bool write_stills(film *f, gn_error *err)
     const plan *p = &f->plan;
     g_autofree char *truth = g_build_filename(p->out, "truth.csv", NULL);
     g_autofree char *about = g_build_filename(p->out, "walk.json", NULL);
+    g_autofree char *flats = g_build_filename(p->out, "flat.csv", NULL);
     return make_folder(p, "images", err) && (!p->bridges || make_folder(p, "bridges", err)) &&
            (!p->masks || make_folder(p, "masks", err)) &&
+           (!p->flats || (make_folder(p, "flat", err) && save(f, flats, print_flats, err))) &&
            gn_parallel_for(0, f->shots->len, shoot, f, err) &&
            (p->truth || save(f, truth, print_truth, err)) && save(f, about, print_plan, err);
 }

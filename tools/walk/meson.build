@@ -7,5 +7,5 @@ foreach isa, flags : isas
   )
 endforeach
 
-walk_sources = files('main.c', 'motion.c', 'panel.c', 'place.c', 'plan.c', 'render.c', 'route.c',
-                     'texture.c')
+walk_sources = files('flat.c', 'main.c', 'motion.c', 'panel.c', 'place.c', 'plan.c', 'render.c',
+                     'route.c', 'texture.c')

@@ -73,6 +73,26 @@ static inline floats along(const float v[3], const rays *r)
     return v[0] * r->x + v[1] * r->y + v[2] * r->z;
 }
 
+static inline rays flat_rays(const tile *t, floats x, floats y)
+{
+    rays r;
+    for (int i = 0; i < LANES; i++) {
+        const vec ray = flat_ray(t->view->canvas, t->x + (double)x[i], t->y + (double)y[i]);
+        r.x[i] = ray.x;
+        r.y[i] = ray.y;
+        r.z[i] = ray.z;
+    }
+    return r;
+}
+
+static inline lanes lane_numbers(int first)
+{
+    lanes index;
+    for (int i = 0; i < LANES; i++)
+        index[i] = first + i;
+    return index;
+}
+
 // The index of the facet that each ray meets first.
 static inline lanes trace(const tile *t, const rays *r)
 {
@@ -112,15 +132,17 @@ static void share_pixel(tile *t, int x, int y)
     const float *lon = c->columns[2 * (t->x + x) + 1], *lat = c->rows[2 * (t->y + y) + 1];
     const float step = 2 * M_PI / c->width / SUBSAMPLES;
     int32_t found[SUBSAMPLES];
-    lanes index;
-    for (int i = 0; i < LANES; i++)
-        index[i] = i;
-    for (int i = 0; i < SUBSAMPLES; i += LANES, index += LANES) {
-        const floats east = (to_floats(index) - 15.5f) * step * lat[1];
-        const floats south = (to_floats((index * 7 + 3) & 31) - 15.5f) * step;
+    for (int i = 0; i < SUBSAMPLES; i += LANES) {
+        const floats right = to_floats(lane_numbers(i)) - 15.5f;
+        const floats down = to_floats((lane_numbers(i) * 7 + 3) & 31) - 15.5f;
+        const floats east = right * step * lat[1], south = down * step;
         const floats level = lat[1] - south * lat[0];
-        const lanes hit = trace(t, &(rays){level * lon[0] + east * lon[1], lat[0] + south * lat[1],
-                                           level * lon[1] - east * lon[0]});
+        const rays r =
+            c->lens.focal
+                ? flat_rays(t, x + 0.5f + right / SUBSAMPLES, y + 0.5f + down / SUBSAMPLES)
+                : (rays){level * lon[0] + east * lon[1], lat[0] + south * lat[1],
+                         level * lon[1] - east * lon[0]};
+        const lanes hit = trace(t, &r);
         memcpy(found + i, &hit, sizeof hit);
     }
     for (uint32_t left = UINT32_MAX; left;) {
@@ -147,7 +169,11 @@ static void trace_corners(const tile *t, int32_t *found)
         }
     }
     for (int i = 0; i < CORNER_VECTORS; i++) {
-        const lanes hit = trace(t, &(rays){x[i], y[i], z[i]});
+        const lanes n = lane_numbers(i * LANES);
+        const rays r = c->lens.focal
+                           ? flat_rays(t, to_floats(n % (TILE + 1)), to_floats(n / (TILE + 1)))
+                           : (rays){x[i], y[i], z[i]};
+        const lanes hit = trace(t, &r);
         memcpy(found + i * LANES, &hit, sizeof hit);
     }
 }
@@ -286,7 +312,9 @@ static void add_layer(tile *t, const layer *l, const footprint *prints, int coun
 static void shade(tile *t, const facet *f, const floats *coverage)
 {
     const material *m = &f->panel->material;
-    const float pixel_angle = 2 * M_PI / t->view->canvas->width;
+    const canvas *on = t->view->canvas;
+    const float pixel_angle =
+        on->lens.focal ? t->centres[0].z[0] / on->lens.focal : 2 * M_PI / on->width;
     footprint prints[VECTORS], *p = prints;
     for (int i = 0; i < VECTORS; i++) {
         const lanes seen = coverage[i] > 0;
@@ -320,6 +348,10 @@ static void aim(tile *t)
         const int block = i * LANES / 16, x = block % 4, y = block / 4, part = i % (16 / LANES);
         t->centres[i] = (rays){lat[1][y][part] * lon[0][x][part], lat[0][y][part],
                                lat[1][y][part] * lon[1][x][part]};
+        const lanes n = lane_numbers(i * LANES); // Undoes pixel_at().
+        if (c->lens.focal)
+            t->centres[i] = flat_rays(t, to_floats((n >> 2 & 12) | (n & 3)) + 0.5f,
+                                      to_floats((n >> 4 & 12) | (n >> 2 & 3)) + 0.5f);
         t->moving[i] = all(0);
         for (int k = 0; k < 3; k++)
             t->colour[k][i] = all(t->view->sky[k]);
@@ -415,8 +447,10 @@ static void develop(const canvas *c, int plane, const camera_faults *faults, gn_
                     *below = y + 1 < to->height ? row + stride : row;
         for (int x = 0; x < width; x++)
             line[reach + x] = row[x] + SOFTNESS * (above[x] + below[x] - 2 * row[x]);
-        memcpy(line, line + width, reach * sizeof *line);
-        memcpy(line + reach + width, line + reach, reach * sizeof *line);
+        for (int i = 0; i < reach; i++) {
+            line[i] = line[c->lens.focal ? reach : width + i];
+            line[reach + width + i] = line[reach + (c->lens.focal ? width - 1 : i)];
+        }
         for (int x = 0; x < width; x += LANES) {
             floats sum = zero + noise * grain(&state);
             for (int i = 0; i <= 2 * reach; i++)

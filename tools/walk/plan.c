@@ -55,6 +55,9 @@ static const number numbers[] = {
     {"exposure", "Its swing, in stops", offsetof(plan, exposure), 0, 4, 0, 1},
     {"noise", "Its deviation, in grey levels", offsetof(plan, noise), 0, 50, 0.5, 3.5},
     {"blur", "The longest motion blur, in degrees", offsetof(plan, blur), 0, 10, 0, 0.6},
+    {"fov", "Degrees along a flat picture's longer side", offsetof(plan, fov), 5, 140, 40, 110},
+    {"barrel", "Its distortion there, in percent", offsetof(plan, barrel), -5, 30, 0, 8},
+    {"zoom", "The last focal length over the first (1)", offsetof(plan, zoom), 0.1, 10, 1, 1},
 };
 
 enum { CHOICES = G_N_ELEMENTS(choices), NUMBERS = G_N_ELEMENTS(numbers) };
@@ -135,6 +138,10 @@ static bool settle(plan *p, char *const words[CHOICES])
     settle_rest(p);
     if (p->width < 64 || p->width > 16384 || p->width % 2)
         return refuse("width", "an even number from 64 to 16384");
+    if (p->flat_width < 64 || p->flat_width > 16384 || p->flat_width % 2)
+        return refuse("flat-width", "an even number from 64 to 16384");
+    if (p->flats < 0 || p->flats > 100000)
+        return refuse("flats", "0 to 100000");
     if (p->frames < 1 || p->frames > 1000000)
         return refuse("frames", "1 to 1000000");
     if (p->quality < 1 || p->quality > 100)
@@ -146,12 +153,15 @@ static bool settle(plan *p, char *const words[CHOICES])
 
 bool plan_parse(plan *p, int argc, char **argv)
 {
-    *p = (plan){.seed = 1, .frames = 30, .width = 1280, .quality = 92, .walk = OPEN};
+    *p = (plan){
+        .seed = 1, .frames = 30, .width = 1280, .flat_width = 1024, .quality = 92, .walk = OPEN};
     const GOptionEntry fixed[] = {
         {"seed", 0, 0, G_OPTION_ARG_INT, &p->seed, "Decides all that is not given (1)", "N"},
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &p->out, "For images/, truth.csv, walk.json", "DIR"},
         {"bridges", 0, 0, G_OPTION_ARG_NONE, &p->bridges, "Also bridges/, 4 a second, 960 wide"},
         {"masks", 0, 0, G_OPTION_ARG_NONE, &p->masks, "Also masks/, black where people are"},
+        {"flats", 0, 0, G_OPTION_ARG_INT, &p->flats, "Also flat/ and flat.csv, with so many", "N"},
+        {"flat-width", 0, 0, G_OPTION_ARG_INT, &p->flat_width, "Their longer side (1024)", "N"},
         {"raw", 0, 0, G_OPTION_ARG_NONE, &p->raw, "Frames to stdout instead, as yuvj420p"},
         {"truth", 0, 0, G_OPTION_ARG_FILENAME, &p->truth, "Another place for truth.csv", "FILE"},
         {"walk", 0, 0, G_OPTION_ARG_INT, &p->walk, "Only this one of two walks", "0|1"},

@@ -13,8 +13,8 @@ enum { STORY_PLAIN, STORY_CUT, STORY_LAPSE, STORY_TWICE, STORY_APART };
 // The options of the same names, which `--help` describes.
 typedef struct plan {
     int seed, place, surfaces, route, pace, story;
-    int frames, width, quality, carrier, walk;
-    double rate, length, height, tilt, sway, passers, exposure, noise, blur;
+    int frames, width, quality, carrier, walk, flats, flat_width;
+    double rate, length, height, tilt, sway, passers, exposure, noise, blur, fov, barrel, zoom;
     int bridges, masks, raw, jerks;
     char *out, *truth;
 } plan;

@@ -34,9 +34,9 @@ static void *tabulate_angles(int pixels, double span)
     return table;
 }
 
-void canvas_init(canvas *c, int width)
+void canvas_init(canvas *c, int width, int height, lens optics)
 {
-    *c = (canvas){.width = width, .height = width / 2, .stride = padded(width)};
+    *c = (canvas){.width = width, .height = height, .stride = padded(width), .lens = optics};
     const size_t pixels = (size_t)c->stride * padded(c->height);
     for (int i = 0; i < 3; i++)
         c->planes[i] = g_new(float, i ? pixels / 4 : pixels);
@@ -100,8 +100,21 @@ static void add_facet(GArray *facets, const axes *camera, const panel *p)
     g_array_append_val(facets, f);
 }
 
+static cone flat_cone_of(const canvas *c, int x, int y, int side)
+{
+    const vec axis = flat_ray(c, x + side / 2.0, y + side / 2.0);
+    double radius = 0;
+    for (int i = 0; i < 4; i++) {
+        const vec corner = flat_ray(c, i & 1 ? x + side + 1 : x - 1, i & 2 ? y + side + 1 : y - 1);
+        radius = MAX(radius, 1.05 * acos(dot(axis, corner)));
+    }
+    return (cone){{axis.x, axis.y, axis.z}, radius, cos(radius), sin(radius)};
+}
+
 static cone cone_of(const canvas *c, int x, int y, int side)
 {
+    if (c->lens.focal)
+        return flat_cone_of(c, x, y, side);
     const int bottom = MIN(y + side, c->height);
     const float *column = c->columns[2 * x + side], *row = c->rows[y + bottom];
     const bool equator = 2 * y < c->height && 2 * bottom > c->height;

@@ -1,5 +1,5 @@
-// Panels to an equirectangular picture, in COLMAP's convention: pixel centres are at halves, and
-// the middle of the picture is +z.
+// Panels to an equirectangular or flat picture, in COLMAP's convention: pixel centres are at
+// halves, and the middle of the picture is +z.
 #pragma once
 
 #include <gnomon/image.h>
@@ -25,13 +25,28 @@ typedef struct facet {
     const panel *panel;
 } facet;
 
+// What is r pixels from the middle would be r (1 + barrel r^2) from it without distortion.
+typedef struct lens {
+    double focal; // In pixels. 0 for a sphere.
+    double barrel;
+} lens;
+
 // Y, Cb and Cr before the lens and the sensor, padded to whole tiles. Chroma has half the size.
 typedef struct canvas {
     int width, height, stride;
+    lens lens;
     float *planes[3];
     uint8_t *moving;                 // Whether something that moves covers a part of the pixel.
     float (*columns)[2], (*rows)[2]; // The sine and cosine of the angle at each half pixel.
 } canvas;
+
+// The direction of a place in a flat picture.
+static inline vec flat_ray(const canvas *c, double x, double y)
+{
+    x -= c->width / 2.0;
+    y -= c->height / 2.0;
+    return unit((vec){x, y, c->lens.focal / (1 + c->lens.barrel * (x * x + y * y))});
+}
 
 typedef struct view {
     const texture *textures;
@@ -57,7 +72,7 @@ GN_ISA_DECLARE(walk_kernels, walk_pixels);
 // A tile with more facets in view drops the rest.
 enum { MAX_TILE_FACETS = 1024 };
 
-void canvas_init(canvas *c, int width);
+void canvas_init(canvas *c, int width, int height, lens optics);
 void canvas_clear(canvas *c);
 
 // Draws two arrays of panels.
