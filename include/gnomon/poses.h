@@ -26,6 +26,7 @@ typedef struct gn_features_params {
     const gn_ycbcr *picture;
     const gn_image *mask; // Grey, 8 bits, of any size; what is 0 is not looked at. May be NULL.
     bool bridge;          // Finds fewer features.
+    bool flat;            // It is no sphere, but a picture for gn_place_flat().
 } gn_features_params;
 
 // Finds a picture's features on the calling thread. They can be stored as they are. The caller
@@ -47,6 +48,8 @@ typedef enum gn_loss {
     GN_LOST_APART,     // It has a pose among frames that never meet the scene's.
     GN_LOST_WEAK,      // The points that it sees leave its place uncertain.
     GN_LOST_JUMP,      // Its place does not fit its neighbours' and their times.
+    GN_LOST_ELSEWHERE, // A flat picture shows nothing that the panoramas do.
+    GN_LOST_AMBIGUOUS, // It shows only what is there more than once.
 } gn_loss;
 
 // The likely cause, such as "the camera stood still or only turned", and what to do about it.
@@ -128,5 +131,60 @@ typedef struct gn_assessment {
 } gn_assessment;
 
 GN_API gn_assessment gn_scene_assess(const gn_scene *scene);
+
+// A flat camera's lens. What lies at x, y from the middle of the picture, in halves of its diagonal
+// and so at a radius r of at most 1, is on the ray x, y, focal (1 + k1 r^2 + k2 r^4). Barrel
+// distortion has a negative k1.
+typedef struct gn_flat_lens {
+    double focal, k1, k2;
+} gn_flat_lens;
+
+// The ray's z.
+static inline double gn_flat_lens_depth(const gn_flat_lens *lens, double x, double y)
+{
+    const double r2 = x * x + y * y;
+    return lens->focal * (1 + r2 * (lens->k1 + r2 * lens->k2));
+}
+
+typedef struct gn_flat_frame {
+    const void *features; // Found with `flat`. Borrowed for the call.
+    size_t size;
+    // Any number. Pictures with the same one share a lens, unless they show that it changed.
+    int camera;
+    double focal; // A guess, which is the 35 mm equivalent over 21.63. 0: there is none.
+} gn_flat_frame;
+
+typedef struct gn_flat_params {
+    const gn_scene *scene;
+    // One for each of the scene's frames. Only the features count, and only of those that are
+    // posed.
+    const gn_solver_frame *panoramas;
+    const gn_flat_frame *frames; // Each camera's in the order in which they were taken.
+    size_t count;
+    int workers; // 0: every core.
+    const gn_monitor *monitor;
+} gn_flat_params;
+
+typedef struct gn_flat_observation {
+    uint32_t point; // Of the scene.
+    float x, y;     // As for gn_flat_lens.
+} gn_flat_observation;
+
+typedef struct gn_flat_pose {
+    gn_pose pose;
+    gn_flat_lens lens;     // The same bytes for all that share it.
+    uint32_t first, count; // Its observations, one at most of each point.
+} gn_flat_pose;
+
+typedef struct gn_flat_scene {
+    size_t frame_count, observation_count;
+    gn_flat_pose *poses;
+    gn_flat_observation *observations;
+} gn_flat_scene;
+
+// Finds where flat pictures were taken in a solved scene, which does not change, and their lenses.
+// Any may be lost, which is no error. The caller clears the result.
+GN_API bool gn_place_flat(const gn_flat_params *params, gn_flat_scene *flats, gn_error *err);
+GN_API void gn_flat_scene_clear(gn_flat_scene *flats); // Accepts a zeroed one.
 
 #endif

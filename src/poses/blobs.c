@@ -34,13 +34,18 @@ static gaussian gaussian_of(double sigma)
     return g;
 }
 
-static double stretch_of(int y, int height)
+static double stretch_of(const gn_pyramid *pyramid, int y, int height)
 {
-    return MIN(1 / sin((y + 0.5) * M_PI / height), MAX_STRETCH);
+    return pyramid->flat ? 1 : MIN(1 / sin((y + 0.5) * M_PI / height), MAX_STRETCH);
 }
 
-static void wrap(float *row, int width)
+static void wrap(const gn_pyramid *pyramid, float *row, int width)
 {
+    if (pyramid->flat) {
+        for (int i = 0; i < MARGIN; i++)
+            row[-1 - i] = row[0], row[width + i] = row[width - 1];
+        return;
+    }
     memcpy(row - MARGIN, row + width - MARGIN, MARGIN * sizeof *row);
     memcpy(row + width, row, MARGIN * sizeof *row);
 }
@@ -66,10 +71,10 @@ convolve(float *out, const float *row, const float *const *taps, const gaussian 
     }
 }
 
-static void blur_along(float *out, float *row, double sigma, int width)
+static void blur_along(const gn_pyramid *pyramid, float *out, float *row, double sigma, int width)
 {
     const gaussian g = gaussian_of(sigma);
-    wrap(row, width);
+    wrap(pyramid, row, width);
     convolve(out, row, NULL, &g, width);
 }
 
@@ -145,9 +150,9 @@ static bool resample(const gn_image *luma, gn_pyramid *pyramid, gn_error *err)
     for (int y = 0; y < plane->height; y++) {
         const int first = taps_around((y + 0.5) * down - 0.5, added_blur(down), count, weights);
         sum_rows(a, luma, first, weights, count);
-        const double sigma = added_blur(across * stretch_of(y, plane->height));
-        blur_along(b, a, MIN(sigma, MARGIN / 3.0), luma->width);
-        wrap(b, luma->width);
+        const double sigma = added_blur(across * stretch_of(pyramid, y, plane->height));
+        blur_along(pyramid, b, a, MIN(sigma, MARGIN / 3.0), luma->width);
+        wrap(pyramid, b, luma->width);
         if (luma->width != plane->width)
             resample_row(a, plane->width, b, luma->width);
         store_row(plane, y, luma->width != plane->width ? a : b);
@@ -157,6 +162,7 @@ static bool resample(const gn_image *luma, gn_pyramid *pyramid, gn_error *err)
 }
 
 typedef struct octave {
+    const gn_pyramid *pyramid;
     const gn_image *plane;
     int width, height;
     size_t stride;
@@ -206,16 +212,17 @@ static void make_rows(octave *o, int level, int last)
             for (int i = -radius; i <= radius; i++)
                 taps[MAX_TAPS / 2 + i] = level_row(o, level - 1, y + i);
             convolve(spare, taps[MAX_TAPS / 2], taps + MAX_TAPS / 2, &o->down[level], o->width);
-            blur_along(out, spare, o->added[level] * stretch_of(y, o->height), o->width);
+            blur_along(o->pyramid, out, spare,
+                       o->added[level] * stretch_of(o->pyramid, y, o->height), o->width);
         }
-        wrap(out, o->width);
+        wrap(o->pyramid, out, o->width);
     }
 }
 
 // The determinant of the Hessian, scaled so that a round blob gives the square of its contrast.
 static void respond(const octave *o, int level, int y)
 {
-    const double stretch = stretch_of(y, o->height);
+    const double stretch = stretch_of(o->pyramid, y, o->height);
     const int k = (int)(stretch + 0.3);
     const float scale = (float)pow(4 * pow(blur_of(level), 2) * stretch / k, 2);
     const float *up = level_row(o, level, y - 1), *row = level_row(o, level, y),
@@ -279,7 +286,7 @@ static inline floats largest_around(const float *const rows[3], int x, floats ce
 static bool find_maxima(const octave *o, int level, int y, float threshold, gn_blobs *blobs,
                         gn_error *err)
 {
-    const double stretch = stretch_of(y, o->height);
+    const double stretch = stretch_of(o->pyramid, y, o->height);
     neighbourhood n;
     for (int i = 0; i < 9; i++)
         n[i / 3][i % 3] = response_row(o, level + i / 3 - 1, y + i % 3 - 1);
@@ -291,13 +298,13 @@ static bool find_maxima(const octave *o, int level, int y, float threshold, gn_b
             continue;
         peaks &= value > largest_around(n[0], x, largest_around(n[2], x, across));
         for (int i = any_negative(peaks) ? 0 : LANES; i < LANES; i++) {
-            const vec3 d = peaks[i] ? peak_offset(n, x + i) : (vec3){NAN};
+            const vec3 d = peaks[i] && x + i < o->width ? peak_offset(n, x + i) : (vec3){NAN};
             if (!(fabs(d.x) < stretch && fabs(d.y) < 1 && fabs(d.z) < 1))
                 continue;
             const gn_blob blob = {
                 .u = (float)((x + i + 0.5 + d.x) / o->width),
                 .v = (float)((y + 0.5 + d.y) / o->height),
-                .size = (float)(blur_of(level + d.z) * M_PI / o->height),
+                .size = (float)(blur_of(level + d.z) * o->pyramid->span[1] / o->height),
                 .contrast = sqrtf(value[i]),
             };
             if (!add_blob(blobs, blob, err))
@@ -321,8 +328,8 @@ static bool detect(gn_pyramid *pyramid, int index, float min_contrast, gn_blobs 
                    gn_error *err)
 {
     const gn_image *plane = &pyramid->planes[index];
-    octave o = {.plane = plane, .width = plane->width, .height = plane->height};
-    o.stride = o.width + 2 * MARGIN + 16;
+    octave o = {.pyramid = pyramid, .plane = plane, .width = plane->width, .height = plane->height};
+    o.stride = (o.width + 63) / 64 * 64 + 2 * MARGIN + 16;
     // A level is made ahead of the responses by the radii of all the blurs after it.
     int rows = 1 + LEVELS * RESPONSE_RING;
     for (int level = LEVELS - 1, ahead = 0, reach = 0; level >= 0; level--) {
@@ -332,7 +339,7 @@ static bool detect(gn_pyramid *pyramid, int index, float min_contrast, gn_blobs 
         o.down[level] = gaussian_of(o.added[level]);
         ahead += reach = o.down[level].radius;
     }
-    o.rows = gn_alloc(rows * o.stride, sizeof *o.rows, err);
+    o.rows = gn_zalloc(rows * o.stride, sizeof *o.rows, err);
     bool ok = o.rows;
     for (int y = 0; ok && y < o.height; y++) {
         make_rows(&o, LEVELS - 1, y + 1);
@@ -340,7 +347,7 @@ static bool detect(gn_pyramid *pyramid, int index, float min_contrast, gn_blobs 
             respond(&o, level, y);
         if (y % 2 && index + 1 < pyramid->octaves)
             halve(&o, y, plane + 1);
-        if (y < 2 || stretch_of(y - 1, o.height) >= MAX_STRETCH)
+        if (y < 2 || stretch_of(pyramid, y - 1, o.height) >= MAX_STRETCH)
             continue;
         for (int level = 1; ok && level <= STEPS; level++)
             ok = find_maxima(&o, level, y - 1, min_contrast * min_contrast, blobs, err);

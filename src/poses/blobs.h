@@ -1,5 +1,6 @@
 // Blobs in the scale space of an equirectangular picture. Each row is blurred more widely by as
 // much as the projection stretches it, so that a blob is round on the sphere at any latitude.
+// A flat picture has no stretch, and its rows end where a sphere's wrap round.
 #pragma once
 
 #include "base/isa.h"
@@ -14,11 +15,13 @@ enum { GN_MAX_OCTAVES = 7 };
 typedef struct gn_pyramid {
     gn_image planes[GN_MAX_OCTAVES];
     int octaves;
+    bool flat;
+    double span[2]; // The width and height in radians, or a flat picture's in half diagonals.
 } gn_pyramid;
 
 typedef struct gn_blob {
     float u, v;     // Shares of the width and the height.
-    float size;     // In radians.
+    float size;     // In the unit of the pyramid's span.
     float contrast; // In levels.
 } gn_blob;
 
@@ -28,7 +31,8 @@ typedef struct gn_blobs {
 } gn_blobs;
 
 typedef struct gn_blob_kernels {
-    // Resamples 8-bit luma into the first plane, whose width is a multiple of 64 << (octaves - 1).
+    // Resamples 8-bit luma into the first plane, whose sides can be halved for each octave. Every
+    // width of a sphere is a multiple of 64.
     bool (*resample)(const gn_image *luma, gn_pyramid *pyramid, gn_error *err);
     // Adds an octave's blobs, which are maxima of the Hessian's determinant, and fills the plane of
     // the next.

@@ -1,6 +1,7 @@
 // A descriptor pools the positive and negative parts of both gradients over 4 x 4 regions of the
 // plane that touches the sphere at the blob, turned to the dominant gradient. That is Winder and
 // Brown's T2 block ("Learning local image descriptors", 2007), with RootSIFT's square root.
+// In a flat picture that plane is the picture's own.
 #include <glib.h>
 
 #include "poses/blobs.h"
@@ -47,13 +48,21 @@ static floats between(lanes pairs, floats t)
     return left + (right - left) * t;
 }
 
-static floats sample(const gn_image *plane, floats x, floats y, floats z)
+static floats sample(const gn_pyramid *pyramid, const gn_image *plane, floats x, floats y, floats z)
 {
-    const float scale = (float)(plane->height / M_PI), width = (float)plane->width;
+    const float scale = (float)(plane->height / pyramid->span[1]), width = (float)plane->width;
     const floats zero = {0};
-    floats u = arc_tangent(x, z) * scale + (width - 1) / 2;
-    floats v = arc_tangent(y, square_root(x * x + z * z)) * scale + (float)(plane->height - 1) / 2;
-    u = smaller(choose(u < 0, u + width, u), zero + (width - 0.01f));
+    floats u, v;
+    if (pyramid->flat) {
+        u = x * (width / (float)pyramid->span[0]) + (width - 1) / 2;
+        u = smaller(larger(u, zero), zero + (width - 1.01f));
+        v = y;
+    } else {
+        u = arc_tangent(x, z) * scale + (width - 1) / 2;
+        u = smaller(choose(u < 0, u + width, u), zero + (width - 0.01f));
+        v = arc_tangent(y, square_root(x * x + z * z));
+    }
+    v = v * scale + (float)(plane->height - 1) / 2;
     v = smaller(larger(v, zero), zero + ((float)plane->height - 1.01f));
     const lanes column = __builtin_convertvector(u, lanes), row = __builtin_convertvector(v, lanes);
     const lanes offsets = row * (int)plane->stride + column * 2;
@@ -68,17 +77,23 @@ typedef struct gradients {
     float x[AREA], y[AREA];
 } gradients;
 
-// `right` is the step from one column to the next.
-static void sample_gradients(const tables *t, const gn_image *plane, vec3 ray, vec3 right,
-                             gradients *g)
+static vec3 normal_at(const gn_pyramid *pyramid, vec3 ray)
 {
-    const vec3 down = cross(ray, right);
+    return pyramid->flat ? (vec3){0, 0, 1} : ray;
+}
+
+// `right` is the step from one column to the next.
+static void sample_gradients(const tables *t, const gn_pyramid *pyramid, const gn_image *plane,
+                             vec3 ray, vec3 right, gradients *g)
+{
+    const vec3 down = cross(normal_at(pyramid, ray), right);
     float patch[AREA + 2 * SIDE];
     for (int i = 0; i < AREA; i += LANES) {
         const floats x = load(t->x + i), y = load(t->y + i);
-        store(patch + i, sample(plane, (float)ray.x + x * (float)right.x + y * (float)down.x,
-                                (float)ray.y + x * (float)right.y + y * (float)down.y,
-                                (float)ray.z + x * (float)right.z + y * (float)down.z));
+        store(patch + i,
+              sample(pyramid, plane, (float)ray.x + x * (float)right.x + y * (float)down.x,
+                     (float)ray.y + x * (float)right.y + y * (float)down.y,
+                     (float)ray.z + x * (float)right.z + y * (float)down.z));
     }
     memset(patch + AREA, 0, sizeof(float[2 * SIDE]));
     for (int i = 0; i < AREA; i += LANES) {
@@ -159,7 +174,7 @@ static void quantise(const float *bins, gn_descriptor *descriptor)
 static const gn_image *plane_for(const gn_pyramid *pyramid, double size)
 {
     const gn_image *plane = &pyramid->planes[pyramid->octaves - 1];
-    while (plane > pyramid->planes && GN_BASE_BLUR * M_PI / plane->height > size)
+    while (plane > pyramid->planes && GN_BASE_BLUR * pyramid->span[1] / plane->height > size)
         plane--;
     return plane;
 }
@@ -180,12 +195,15 @@ static void describe(const gn_pyramid *pyramid, const gn_keypoint *keypoints, in
         const int i = order[n].index;
         const double size = keypoints[i].size;
         const gn_image *plane = plane_for(pyramid, size);
-        const vec3 ray = vec_of_floats(keypoints[i].ray), right = perpendicular(ray);
+        const vec3 ray =
+            pyramid->flat ? gn_flat_place(&keypoints[i]) : vec_of_floats(keypoints[i].ray);
+        const vec3 normal = normal_at(pyramid, ray), right = perpendicular(normal);
         gradients g;
-        sample_gradients(&t, plane, ray, scaled(right, ORIENTATION_SPACING * size), &g);
+        sample_gradients(&t, pyramid, plane, ray, scaled(right, ORIENTATION_SPACING * size), &g);
         const double angle = dominant_direction(&t, &g);
-        const vec3 turned = add(scaled(right, cos(angle)), scaled(cross(ray, right), sin(angle)));
-        sample_gradients(&t, plane, ray, scaled(turned, SPACING * size), &g);
+        const vec3 turned =
+            add(scaled(right, cos(angle)), scaled(cross(normal, right), sin(angle)));
+        sample_gradients(&t, pyramid, plane, ray, scaled(turned, SPACING * size), &g);
         float bins[REGIONS][REGIONS][4];
         pool(&t, &g, bins);
         quantise((const float *)bins, &descriptors[i]);

@@ -33,6 +33,16 @@ typedef struct gn_features {
     gn_keypoint keypoints[];
 } gn_features;
 
+enum { GN_SPHERE_MAGIC = 0x54464E47, GN_FLAT_MAGIC = 0x46464E47 };
+
+// A flat picture's keypoints have their size and noise in half diagonals, and as their ray the
+// direction of this, whose x and y are from the picture's middle in that unit. Their cells are
+// those of a grid over the picture.
+static inline vec3 gn_flat_place(const gn_keypoint *k)
+{
+    return scaled(vec_of_floats(k->ray), 1.0 / k->ray[2]);
+}
+
 static inline const gn_descriptor *gn_descriptors(const gn_features *features)
 {
     return (const gn_descriptor *)(features->keypoints + features->count);

@@ -33,6 +33,13 @@ foreach isa, flags : isas
 endforeach
 
 poses_sources += files(
+  'flat/fit.c',
+  'flat/flat.c',
+  'flat/index.c',
+  'flat/landmarks.c',
+  'flat/lenses.c',
+  'flat/resect.c',
+  'flat/search.c',
   'world/floor.c',
   'world/segments.c',
   'world/track.c',

@@ -117,6 +117,14 @@ static int squared_distance(const gn_descriptor *a, const gn_descriptor *b)
     return sum;
 }
 
+static void squared_distances(const gn_descriptor *a, const gn_descriptor *b, int b_count,
+                              int *distances)
+{
+    const gn_descriptor own = *a;
+    for (int i = 0; i < b_count; i++)
+        distances[i] = squared_distance(&own, &b[i]);
+}
+
 static int dot_bytes(const int8_t *a, const int8_t *b, size_t count)
 {
     int sum = 0;
@@ -128,5 +136,6 @@ static int dot_bytes(const int8_t *a, const int8_t *b, size_t count)
 const gn_product_kernels GN_ISA_NAME(gn_products) = {
     .nearest = nearest,
     .squared_distance = squared_distance,
+    .squared_distances = squared_distances,
     .dot = dot_bytes,
 };

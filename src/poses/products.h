@@ -14,6 +14,8 @@ typedef struct gn_product_kernels {
     void (*nearest)(const gn_descriptor *a, int a_count, const gn_descriptor *b, int b_count,
                     gn_nearest *nearest, uint16_t *b_best);
     int (*squared_distance)(const gn_descriptor *a, const gn_descriptor *b);
+    void (*squared_distances)(const gn_descriptor *a, const gn_descriptor *b, int b_count,
+                              int *distances);
     int (*dot)(const int8_t *a, const int8_t *b, size_t count);
 } gn_product_kernels;
 

@@ -37,6 +37,10 @@ static const struct {
                       "take frames closer together, or come back to where you began"},
     [GN_LOST_JUMP] = {"its place jumps against its neighbours'",
                       "take frames closer together where the scene repeats itself"},
+    [GN_LOST_ELSEWHERE] = {"it shows nothing that the panoramas do",
+                           "take it from farther back, or walk there with the 360° camera"},
+    [GN_LOST_AMBIGUOUS] = {"it shows only a pattern that repeats",
+                           "keep something in view that is there only once"},
 };
 
 const char *gn_loss_cause(gn_loss loss)

@@ -31,7 +31,8 @@ static bool check_frames(const gn_solver_params *params, gn_error *err)
     for (size_t i = 0; i < params->count; i++) {
         if (!gn_proceed(params->monitor, err))
             return false;
-        if (!gn_features_valid(params->frames[i].features, params->frames[i].size))
+        if (!gn_features_valid(params->frames[i].features, params->frames[i].size) ||
+            ((const gn_features *)params->frames[i].features)->magic != GN_SPHERE_MAGIC)
             return gn_fail(err, GN_ERROR_FORMAT, "the features of frame %zu are not valid", i);
     }
     return true;
