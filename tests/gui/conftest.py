@@ -20,11 +20,11 @@ def open_window(gnomon, screen, tmp_path):
     """Opens windows that share their settings."""
     windows = []
 
-    def opener(*args, settings=None, **environment):
+    def opener(*args, settings=None, program=gnomon.path):
         if settings:
             (tmp_path / "config/gnomon").mkdir(parents=True)
             (tmp_path / "config/gnomon/window.ini").write_text(settings)
-        windows.append(Window(gnomon.path, screen, tmp_path, *args, **environment))
+        windows.append(Window(program, screen, tmp_path, *args))
         return windows[-1]
 
     yield opener

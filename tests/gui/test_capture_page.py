@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -17,11 +18,6 @@ TINTED_GREY = (191, 64, 164)
 FACES, TIMELINE = (340, 90, 1200, 300), (340, 300, 1200, 560)
 PARTIAL, PATH, SEEN = (248, 178, 69), (98, 160, 234), (255, 210, 30)
 SCENE, OFFER = (340, 180, 860, 460), (266, 618)
-FAKE_PYTHON = """#!/bin/sh
-mkdir -p venv/bin
-echo 'touch yolo11n-seg.onnx' | tee venv/bin/pip >venv/bin/yolo
-chmod +x venv/bin/*
-"""
 SMALL = "[capture]\nrig-only=true\n[options]\ncubemap-face-size=32\n"
 
 
@@ -207,16 +203,26 @@ def test_panoramas_become_a_scene_that_turns_and_selects(gnomon, open_window, tm
     window.close()
 
 
-def test_the_model_is_fetched_and_messages_name_controls(open_window, tmp_path):
-    python = tmp_path / "bin/python3"
-    python.parent.mkdir()
-    python.write_text(FAKE_PYTHON)
-    python.chmod(0o755)
-    clip = make_clip(tmp_path / "a.mp4")
+def window_that_downloads_nothing(gnomon, folder):
+    """A copy of the window beside a stand-in command, which for `model` only leaves a file."""
+    folder.mkdir()
+    for entry in [gnomon.build / "src", *gnomon.build.glob("libgnomon-*")]:
+        (folder / entry.name).symlink_to(entry)
+    (folder / "gnomon").write_text(
+        f"""#!/bin/sh
+        case " $* " in *" model "*) exec touch "$0.model" ;; esac
+        exec {shlex.quote(str(gnomon.path))} "$@"
+        """
+    )
+    (folder / "gnomon").chmod(0o755)
+    return shutil.copy(gnomon.build / "gnomon-gui", folder)
+
+
+def test_the_model_is_offered_and_messages_name_controls(gnomon, open_window, tmp_path):
     window = open_window(
-        clip,
+        make_clip(tmp_path / "a.mp4"),
         settings="[options]\nextract-scale=wide\n",
-        PATH=f"{python.parent}:{os.environ['PATH']}",
+        program=window_that_downloads_nothing(gnomon, tmp_path / "bin"),
     )
     until(lambda: is_idle(window))
     window.key("alt+r")
@@ -227,7 +233,7 @@ def test_the_model_is_fetched_and_messages_name_controls(open_window, tmp_path):
 
     window.click(*OFFER)
     window.click(*window.find(**{**RUN_BUTTON, "box": (0, 400, 500, 700)}, least=2000)[-800])
-    until((tmp_path / "data/gnomon/yolo11n-seg.onnx").exists)
+    until((tmp_path / "bin/gnomon.model").exists)
     until(lambda: is_idle(window))
     window.close()
 
