@@ -156,8 +156,7 @@ typedef struct gn_flat_frame {
 
 typedef struct gn_flat_params {
     const gn_scene *scene;
-    // One for each of the scene's frames. Only the features count, and only of those that are
-    // posed.
+    // One for each of the scene's frames. Only the features count, which may be NULL.
     const gn_solver_frame *panoramas;
     const gn_flat_frame *frames; // Each camera's in the order in which they were taken.
     size_t count;

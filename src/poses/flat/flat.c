@@ -73,7 +73,8 @@ static bool list_pictures(job *j, gn_error *err)
 static bool find_picture(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const job *j = context;
-    j->pictures[index].placement = gn_search(&j->index, j->pictures[index].frame->features, NULL);
+    j->pictures[index].placement =
+        gn_flat_search(&j->index, j->pictures[index].frame->features, NULL);
     return gn_proceed(j->params->monitor, err);
 }
 
@@ -84,9 +85,9 @@ static bool find_with_lens(void *context, size_t index, G_GNUC_UNUSED int worker
     const gn_flat_lens lens =
         j->usual[index].focal > 0 ? j->usual[index] : (gn_flat_lens){p->frame->focal};
     if (p->placement.ties)
-        gn_search_again(&j->landmarks, p->frame->features, &p->placement);
+        gn_flat_search_again(&j->landmarks, p->frame->features, &p->placement);
     else if (lens.focal > 0 && p->placement.loss == GN_LOST_ELSEWHERE)
-        p->placement = gn_search(&j->index, p->frame->features, &lens);
+        p->placement = gn_flat_search(&j->index, p->frame->features, &lens);
     return gn_proceed(j->params->monitor, err);
 }
 

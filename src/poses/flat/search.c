@@ -133,7 +133,7 @@ static void lose(gn_placement *p, gn_loss loss)
     p->loss = loss;
 }
 
-void gn_search_again(const gn_landmarks *l, const gn_features *features, gn_placement *p)
+void gn_flat_search_again(const gn_landmarks *l, const gn_features *features, gn_placement *p)
 {
     match_guided(l, features, p, 0);
     if (!refit(l, p, true, 0) || p->ties->len < MIN_TIES)
@@ -266,7 +266,8 @@ static void enter(contest *c, gn_placement p, int proof)
         c->best = p, c->proof = proof;
 }
 
-gn_placement gn_search(const gn_index *index, const gn_features *features, const gn_flat_lens *lens)
+gn_placement gn_flat_search(const gn_index *index, const gn_features *features,
+                            const gn_flat_lens *lens)
 {
     const gn_landmarks *l = index->landmarks;
     g_autoptr(GArray) open = match_all(index, features);

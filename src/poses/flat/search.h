@@ -13,12 +13,12 @@ typedef struct gn_placement {
 } gn_placement;
 
 // With a `lens` that is not NULL, the search starts from that.
-gn_placement gn_search(const gn_index *index, const gn_features *features,
-                       const gn_flat_lens *lens);
+gn_placement gn_flat_search(const gn_index *index, const gn_features *features,
+                            const gn_flat_lens *lens);
 
 // Looks again for the landmarks that a placement should see, and refits it with the lens it has.
-void gn_search_again(const gn_landmarks *landmarks, const gn_features *features,
-                     gn_placement *placement);
+void gn_flat_search_again(const gn_landmarks *landmarks, const gn_features *features,
+                          gn_placement *placement);
 
 // The median distance of its landmarks.
 double gn_placement_depth(const gn_placement *placement);
