@@ -9,7 +9,7 @@ enum { CHART_ROWS = 3, STOPS_PER_TICK = 2 };
 const char raw_csv_header[] =
     "file,camera,iso,shutter,aperture,width,height,verdict,headroom_stops,sharpness,saturated,at_"
     "black,white_source," CHANNEL_COLUMNS("clipped_share") CHANNEL_COLUMNS("black_share")
-        CHANNEL_COLUMNS("black") CHANNEL_COLUMNS("white") "channels\n";
+        CHANNEL_COLUMNS("black") CHANNEL_COLUMNS("white") "channels,midtone_stops\n";
 
 static const struct {
     const char *key;
@@ -70,6 +70,7 @@ void raw_print_json(GString *text, const char *path, const gn_raw_report *r)
             json_array_append_new(values, json_figure(channel_figure(r, f, c)));
         json_object_set_new(object, channel_figures[f].key, values);
     }
+    json_object_set_new(object, "midtone_stops", json_real(r->midtone));
     json_object_set_new(object, "saturated", json_integer(r->histogram.saturated));
     json_object_set_new(object, "at_black", json_integer(r->histogram.at_black));
     json_object_set_new(object, "histogram", histogram);
@@ -96,6 +97,7 @@ void raw_print_csv(GString *text, const char *path, const gn_raw_report *r)
             names[c] = r->channels[c].name;
         }
     cli_add_csv_text(text, names);
+    cli_add_csv_numbers(text, &r->midtone, 1);
     cli_end_csv(text);
 }
 
@@ -134,23 +136,27 @@ void raw_print_frame(GString *text, const char *path, const gn_raw_report *r)
         if (c->white != c->declared_white)
             g_snprintf(source, sizeof source, "  %s; the file declares %g",
                        gn_white_source_name(r->white_source), c->declared_white);
+        else if (r->white_source == GN_WHITE_GUESS)
+            g_strlcpy(source, "  guess; the file declares none", sizeof source);
         cli_add_line(text, " %c  %8.3f%% %8.3f%% %9.2f %9g %9g%s", c->name, 100 * c->clipped_share,
                      100 * c->black_share, c->headroom, c->black, c->white, source);
     }
     cli_add_line(text, "%s", "");
-    cli_add_line(text, " %s: %.2f%% clipped, %.2f stops of headroom, sharpness %.1f",
-                 gn_verdict_name(r->verdict), 100 * r->clipped_share, r->headroom, r->sharpness);
+    cli_add_line(
+        text,
+        " %s: %.2f%% clipped, %.2f stops of headroom, midtone %.1f stops down, sharpness %.1f",
+        gn_verdict_name(r->verdict), 100 * r->clipped_share, r->headroom, r->midtone, r->sharpness);
 }
 
 void raw_print_row(GString *text, const char *path, const gn_raw_report *r)
 {
     char settings[64];
     if (r)
-        cli_add_line(text, "%-12s %7.2f%% %8.2f %9.1f  %-8s  %-26s  %s",
-                     gn_verdict_name(r->verdict), 100 * r->clipped_share, r->headroom, r->sharpness,
-                     gn_white_source_name(r->white_source), gn_raw_describe_settings(r, settings),
-                     path);
+        cli_add_line(text, "%-12s %7.2f%% %8.2f %7.1f %9.1f  %-8s  %-26s  %s",
+                     gn_verdict_name(r->verdict), 100 * r->clipped_share, r->headroom, r->midtone,
+                     r->sharpness, gn_white_source_name(r->white_source),
+                     gn_raw_describe_settings(r, settings), path);
     else
-        cli_add_line(text, "%-12s %8s %8s %9s  %-8s  %-26s  %s", "verdict", "clipped", "headroom",
-                     "sharpness", "white", "settings", "file");
+        cli_add_line(text, "%-12s %8s %8s %7s %9s  %-8s  %-26s  %s", "verdict", "clipped",
+                     "headroom", "midtone", "sharpness", "white", "settings", "file");
 }

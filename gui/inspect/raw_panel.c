@@ -123,10 +123,11 @@ void raw_panel_show(raw_panel *self, const gn_raw_report *report)
     }
     char settings[64];
     gn_raw_describe_settings(report, settings);
-    set_text(self->facts, "%s\n%s%s%d × %d %s\nWhite level %g (%s)\nSharpness %.1f", report->camera,
-             settings, *settings ? "\n" : "", report->width, report->height, report->sensor,
-             report->channels[1].white, gn_white_source_name(report->white_source),
-             report->sharpness);
+    set_text(self->facts,
+             "%s\n%s%s%d × %d %s\nWhite level %g (%s)\nMidtone %.1f stops down\nSharpness %.1f",
+             report->camera, settings, *settings ? "\n" : "", report->width, report->height,
+             report->sensor, report->channels[1].white, gn_white_source_name(report->white_source),
+             report->midtone, report->sharpness);
 }
 
 static GtkWidget *build_table(raw_panel *self)

@@ -50,7 +50,13 @@ GN_API bool gn_raw_is_named(const char *path);
 GN_API gn_raw *gn_raw_open(const char *path, const gn_raw_params *params, gn_error *err);
 GN_API void gn_raw_close(gn_raw *raw); // Accepts NULL.
 
-typedef enum gn_white_source { GN_WHITE_DECLARED, GN_WHITE_PLATEAU, GN_WHITE_USER } gn_white_source;
+typedef enum gn_white_source {
+    GN_WHITE_DECLARED, // By the file, or by LibRaw's table of cameras.
+    GN_WHITE_PLATEAU,  // Photosites pile up there.
+    GN_WHITE_USER,
+    GN_WHITE_GUESS, // The end of the bits in use: none is declared, or the codes run past it.
+} gn_white_source;
+
 typedef enum gn_verdict {
     GN_VERDICT_OK,
     GN_VERDICT_OVEREXPOSED,
@@ -92,6 +98,7 @@ typedef struct gn_raw_report {
     double sharpness;
     gn_verdict verdict;
     gn_raw_histogram histogram;
+    double midtone; // Stops from the median of the brightest channel up to white.
 } gn_raw_report;
 
 // The histogram is counted on `device`, and left empty if that is NULL: nothing else depends on it.

@@ -18,9 +18,17 @@ enum {
     SUB_DIRECTORIES = 330,
     CFA_SIZE = 33421,
     CFA_PATTERN = 33422,
+    EXPOSURE_TIME = 33434,
+    F_NUMBER = 33437,
+    EXIF_DIRECTORY = 34665,
+    ORIGINAL_TIME = 36867,
+    APEX_SHUTTER = 37377,
+    APEX_APERTURE = 37378,
+    ORIGINAL_SUBSECONDS = 37521,
     DNG_VERSION = 50706,
     CFA_LAYOUT = 50711,
     LINEARIZATION_TABLE = 50712,
+    WHITE_LEVEL = 50717,
     MASKED_AREAS = 50830,
 };
 
@@ -32,7 +40,7 @@ typedef struct container {
     bool is_dng;
     bool needs_libraw;
     bool odd_pattern;
-    gn_plain_picture plain;
+    gn_raw_tags tags;
     uint64_t directories[MAX_DIRECTORIES];
     int directory_count;
 } container;
@@ -88,6 +96,7 @@ static bool has_odd_pattern(container *c, uint64_t at)
 static void note_picture(container *c, uint64_t at)
 {
     c->odd_pattern |= has_odd_pattern(c, at);
+    c->tags.has_white |= find_entry(c, at, WHITE_LEVEL) != 0;
     const uint64_t bits = first_value(c, at, BITS), compression = first_value(c, at, COMPRESSION);
     const bool is_float = first_value(c, at, SAMPLE_FORMAT) == 3;
     c->needs_libraw |= find_entry(c, at, LINEARIZATION_TABLE) || find_entry(c, at, MASKED_AREAS) ||
@@ -96,10 +105,39 @@ static void note_picture(container *c, uint64_t at)
         (compression != GN_UNCOMPRESSED && compression != GN_DEFLATED) ||
         !(bits == 16 || (bits == 32 && is_float)))
         return;
-    c->needs_libraw |= c->plain.directory != 0; // To choose among several.
-    if (!c->plain.directory)
-        c->plain =
+    c->needs_libraw |= c->tags.plain.directory != 0; // To choose among several.
+    if (!c->tags.plain.directory)
+        c->tags.plain =
             (gn_plain_picture){at, find_entry(c, at, COMPRESSION) + 8 + c->big_endian, is_float};
+}
+
+static void copy_text(container *c, uint64_t entry, char *text, size_t size)
+{
+    const uint64_t count = count_of(c, entry);
+    for (size_t i = 0; i < MIN(count, size - 1); i++)
+        text[i] = (char)read_at(c, (count <= 4 ? entry + 8 : read_at(c, entry + 8, 4)) + i, 1);
+}
+
+// Whether a setting is mentioned, as a fraction or on the APEX scale, and yet no fraction gives it.
+static bool lacks_setting(container *c, uint64_t at, unsigned fraction, unsigned apex)
+{
+    const uint64_t entry = find_entry(c, at, fraction);
+    if (!entry)
+        return find_entry(c, at, apex) != 0;
+    const uint64_t value = read_at(c, entry + 8, 4);
+    return !read_at(c, value, 4) || !read_at(c, value + 4, 4);
+}
+
+// A frame is whole without these, so they do not count towards the size that is needed.
+static void note_settings(container *c, uint64_t at)
+{
+    const uint64_t needed = c->needed;
+    gn_raw_tags *tags = &c->tags;
+    tags->lacks_shutter |= lacks_setting(c, at, EXPOSURE_TIME, APEX_SHUTTER);
+    tags->lacks_aperture |= lacks_setting(c, at, F_NUMBER, APEX_APERTURE);
+    copy_text(c, find_entry(c, at, ORIGINAL_TIME), tags->time, sizeof tags->time);
+    copy_text(c, find_entry(c, at, ORIGINAL_SUBSECONDS), tags->subseconds, sizeof tags->subseconds);
+    c->needed = needed;
 }
 
 static void walk_directory(container *c, uint64_t at)
@@ -110,6 +148,10 @@ static void walk_directory(container *c, uint64_t at)
     c->is_dng |= find_entry(c, at, DNG_VERSION) != 0;
     if (c->is_dng)
         note_picture(c, at);
+    const uint64_t exif = first_value(c, at, EXIF_DIRECTORY);
+    note_settings(c, at);
+    if (exif)
+        note_settings(c, exif);
     const uint64_t children = find_entry(c, at, SUB_DIRECTORIES),
                    tiles = find_entry(c, at, TILE_OFFSETS);
     for (uint64_t i = 0; i < MIN(count_of(c, children), MAX_DIRECTORIES); i++)
@@ -141,8 +183,7 @@ static bool starts_with(const container *c, size_t at, const char *mark, size_t 
     return c->size >= at + size && memcmp(c->file + at, mark, size) == 0;
 }
 
-bool gn_raw_check_container(const uint8_t *file, size_t size, gn_plain_picture *plain,
-                            gn_error *err)
+bool gn_raw_check_container(const uint8_t *file, size_t size, gn_raw_tags *tags, gn_error *err)
 {
     container c = {file, size, .big_endian = !size || file[0] != 'I'};
     if (starts_with(&c, 0, "II*\0", 4) || starts_with(&c, 0, "MM\0*", 4) ||
@@ -158,6 +199,7 @@ bool gn_raw_check_container(const uint8_t *file, size_t size, gn_plain_picture *
         const uint64_t end = read_at(&c, 100, 4) + read_at(&c, 104, 4);
         c.needed = MAX(c.needed, end);
     } else if (starts_with(&c, 0, "II", 2) && starts_with(&c, 6, "HEAPCCDR", 8)) {
+        c.tags.has_bare_time = true;
         // Canon's CRW ends with the offset of its table, which lies just before.
         const uint64_t table = read_at(&c, 2, 4) + read_at(&c, size - 4, 4);
         if (table >= size || size - table > UINT16_MAX)
@@ -167,7 +209,9 @@ bool gn_raw_check_container(const uint8_t *file, size_t size, gn_plain_picture *
     if (c.odd_pattern && c.needed <= size)
         return gn_fail(err, GN_ERROR_UNSUPPORTED,
                        "the pattern of colours is damaged, or over the limit of 16 photosites");
-    *plain = c.needs_libraw && !c.plain.is_float ? (gn_plain_picture){0} : c.plain;
+    if (c.needs_libraw && !c.tags.plain.is_float)
+        c.tags.plain = (gn_plain_picture){0};
+    *tags = c.tags;
     return c.needed <= size ||
            gn_fail(err, GN_ERROR_FORMAT, "the file is truncated: it has %zu bytes and needs %llu",
                    size, (unsigned long long)c.needed);

@@ -1,20 +1,12 @@
-// What is read off the photosites' own codes: black and white, clipping and headroom.
+// What is read off the photosites' own codes: black, clipping, headroom and the verdict.
 #include <math.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "raw/raw.h"
 
-static double value_of(const gn_site_kind *kind, double code)
-{
-    return kind->origin + code * kind->step;
-}
-
-static double code_of(const gn_site_kind *kind, double value)
-{
-    return (value - kind->origin) / kind->step;
-}
+// Lamps and glints may fill this much of a frame that is underexposed.
+enum { LAMP_PERCENT = 2 };
 
 // Of the codes from `first` to `last`, which may lie outside those that exist.
 static uint64_t count_between(const gn_word_totals *codes, double first, double last)
@@ -98,145 +90,6 @@ static bool survey(gn_raw *raw, gn_error *err)
     return ok;
 }
 
-static uint64_t fullest_between(const gn_word_totals *codes, int first, int last)
-{
-    uint64_t fullest = 0;
-    for (int code = MAX(first, 0); code <= last; code++)
-        fullest = MAX(fullest, codes->counts[code]);
-    return fullest;
-}
-
-// The upper end of some photosites' codes, where a sensor that clips leaves a pile.
-typedef struct upper_end {
-    const gn_word_totals *codes;
-    double count, enough; // Photosites: the total, and the fewest that are significant.
-    double white, range;  // As declared, in codes.
-    int top;              // The highest code but for hot pixels, which may lie above a pile.
-    int window;           // The codes over which a sharp pile spreads.
-} upper_end;
-
-static upper_end upper_end_of(const gn_raw *raw, const gn_site_kind *kind,
-                              const gn_word_totals *codes)
-{
-    const gn_raw_channel *channel = &raw->report.channels[kind->channel];
-    upper_end s = {codes, (double)count_all(codes), .top = (int)codes->end - 1};
-    s.enough = fmax(32, s.count / 1e4);
-    s.white = round(code_of(kind, channel->declared_white));
-    s.range = s.white - code_of(kind, channel->black);
-    s.window = (int)CLAMP(ceil(s.range / 256), 2, GN_CODES);
-    const double hot = fmax(4, floor(s.count / 1e5));
-    for (uint64_t above = 0; s.top > 0 && (double)(above += codes->counts[s.top]) <= hot;)
-        s.top--;
-    return s;
-}
-
-// The lowest code of the pile that `width` codes up to `last` hold, or -1 if they hold none.
-static int foot_of_pile(const upper_end *s, int last, int width)
-{
-    const int first = MAX(last - width + 1, 0);
-    const double pile = (double)count_between(s->codes, first, last),
-                 below = (double)count_between(s->codes, first - 8 * width, first - 1) / 8;
-    if (pile < s->enough || pile < 3 * below)
-        return -1;
-    const uint64_t peak = fullest_between(s->codes, first, last);
-    int code = first;
-    while (4 * s->codes->counts[code] < peak)
-        code++;
-    return code;
-}
-
-static int find_sharp_pile(const upper_end *s)
-{
-    if (s->top >= s->white || s->top < s->white - 0.3 * s->range)
-        return -1;
-    // If codes just below the top one are as full, it is the last step of a gradient and not a
-    // pile.
-    const uint64_t at_top = s->codes->counts[s->top];
-    return (double)at_top >= 5 * s->enough &&
-                   at_top >= 2 * fullest_between(s->codes, s->top - s->window + 1, s->top - 1)
-               ? s->top
-               : foot_of_pile(s, s->top, s->window);
-}
-
-// Lossy compression smears a pile, so that only its tail reaches white. A clipped scene has codes
-// all the way up to the pile; an evenly lit surface may not.
-static int find_smeared_pile(const upper_end *s)
-{
-    if (s->top < s->white)
-        return -1;
-    const int last = (int)s->white - 1, width = 8 * s->window;
-    const int foot = foot_of_pile(s, last, width);
-    if (foot < 0 ||
-        count_between(s->codes, foot, last) < 4 * count_between(s->codes, last + 1, GN_CODES))
-        return -1;
-    for (int end = last - width; end >= last - 8 * width; end -= width)
-        if ((double)count_between(s->codes, end - width + 1, end) < s->enough)
-            return -1;
-    return foot;
-}
-
-// A frame with no codes well below its top ones gives no evidence of clipping.
-static bool is_flat(const gn_raw *raw)
-{
-    for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++) {
-        const upper_end s = upper_end_of(raw, kind, kind->codes);
-        if ((double)count_between(s.codes, 0, s.top - 4 * s.window) >= s.enough)
-            return false;
-    }
-    return true;
-}
-
-// Adds up the kinds of a colour of the mosaic, and returns one of them.
-static const gn_site_kind *pool_color(const gn_raw *raw, int color, gn_word_totals *pooled)
-{
-    const gn_site_kind *found = NULL;
-    memset(pooled->counts, 0, pooled->end * sizeof *pooled->counts);
-    pooled->end = 0;
-    for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++) {
-        if (kind->color != color)
-            continue;
-        for (uint32_t code = kind->codes->begin; code < kind->codes->end; code++)
-            pooled->counts[code] += kind->codes->counts[code];
-        pooled->end = MAX(pooled->end, kind->codes->end);
-        found = kind;
-    }
-    return found;
-}
-
-// If the two greens clip at different levels, the lower is the channel's white.
-static void lower_white(gn_raw *raw, const gn_site_kind *kind, int code)
-{
-    gn_raw_channel *channel = &raw->report.channels[kind->channel];
-    const double half = raw->mosaic.p.is_float ? 0.5 : 0; // A float's code is rounded.
-    channel->white = fmin(channel->white, value_of(kind, code - half));
-    raw->report.white_source = GN_WHITE_PLATEAU;
-}
-
-// A smeared pile counts only if each of several colours has one: unclipped light is never that even
-// in every colour.
-static bool lower_whites_to_plateaus(gn_raw *raw, gn_error *err)
-{
-    g_autofree gn_word_totals *pooled = g_try_new0(gn_word_totals, 1);
-    if (!pooled)
-        return gn_fail(err, GN_ERROR_MEMORY, "out of memory");
-    const bool flat = is_flat(raw);
-    bool all_smeared = raw->mosaic.p.colors > 1;
-    int smeared[GN_RAW_MAX_CHANNELS] = {0};
-    for (int color = 0; color < GN_RAW_MAX_CHANNELS; color++) {
-        const gn_site_kind *kind = pool_color(raw, color, pooled);
-        if (!kind)
-            continue;
-        const upper_end s = upper_end_of(raw, kind, pooled);
-        const int sharp = flat && s.top < s.white - s.window ? -1 : find_sharp_pile(&s);
-        if (sharp >= 0)
-            lower_white(raw, kind, sharp);
-        all_smeared &= (smeared[color] = find_smeared_pile(&s)) >= 0;
-    }
-    for (int k = 0; all_smeared && k < raw->kind_count; k++)
-        lower_white(raw, &raw->kinds[k], smeared[raw->kinds[k].color]);
-    return true;
-}
-
 static double mean_black(const gn_raw *raw, int channel)
 {
     double sum = 0, count = 0;
@@ -255,9 +108,10 @@ bool gn_raw_find_levels(gn_raw *raw, const gn_raw_params *params, gn_error *err)
         channel->black = mean_black(raw, c);
         channel->white = params->white ? params->white[c] : channel->declared_white;
     }
-    raw->report.white_source = params->white ? GN_WHITE_USER : GN_WHITE_DECLARED;
+    if (params->white)
+        raw->report.white_source = GN_WHITE_USER;
     return make_sites(raw, err) && survey(raw, err) &&
-           (params->white || (lower_whites_to_plateaus(raw, err) && make_sites(raw, err)));
+           (params->white || (gn_raw_find_white(raw, err) && make_sites(raw, err)));
 }
 
 // The share of the range at which `above` photosites of a channel are brighter. Its kinds' codes
@@ -274,7 +128,8 @@ static double level_below(const gn_raw *raw, int channel, uint64_t above)
         for (int k = 0; k < raw->kind_count; k++) {
             const gn_site_kind *kind = &raw->kinds[k];
             const double own =
-                next[k] ? (value_of(kind, next[k] - 1) - kind->black) / (white - kind->black) : 0;
+                next[k] ? (gn_value_of(kind, next[k] - 1) - kind->black) / (white - kind->black)
+                        : 0;
             if (own > level)
                 level = own, brightest = k;
         }
@@ -284,19 +139,37 @@ static double level_below(const gn_raw *raw, int channel, uint64_t above)
     }
 }
 
+// The stops from a percentile of a channel up to white.
+static double stops_below_white(const gn_raw *raw, int channel, double percentile)
+{
+    uint64_t count = 0;
+    for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++)
+        count += kind->channel == channel ? count_all(kind->codes) : 0;
+    const uint64_t rank = (uint64_t)((double)(count - 1) * (CLAMP(percentile, 0, 100) / 100));
+    return fmin(log2(1 / level_below(raw, channel, count - 1 - rank)), GN_RAW_STOPS);
+}
+
+static double stops_of_brightest(const gn_raw *raw, double percentile)
+{
+    double least = GN_RAW_STOPS;
+    for (int c = 0; c < (int)raw->mosaic.p.colors; c++)
+        least = fmin(least, stops_below_white(raw, c, percentile));
+    return least;
+}
+
 static void judge_channel(const gn_raw *raw, int c, double percentile, gn_raw_channel *channel)
 {
     uint64_t count = 0, clipped = 0, black = 0;
     for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++)
         if (kind->channel == c) {
             count += count_all(kind->codes);
-            clipped += count_between(kind->codes, code_of(kind, channel->white) - 1e-6, GN_CODES);
-            black += count_between(kind->codes, 0, code_of(kind, kind->black));
+            clipped +=
+                count_between(kind->codes, gn_code_of(kind, channel->white) - 1e-6, GN_CODES);
+            black += count_between(kind->codes, 0, gn_code_of(kind, kind->black));
         }
-    const uint64_t rank = (uint64_t)((double)(count - 1) * (CLAMP(percentile, 0, 100) / 100));
     channel->clipped_share = (double)clipped / (double)count;
     channel->black_share = (double)black / (double)count;
-    channel->headroom = fmin(log2(1 / level_below(raw, c, count - 1 - rank)), GN_RAW_STOPS);
+    channel->headroom = stops_below_white(raw, c, percentile);
 }
 
 void gn_raw_judge(const gn_raw *raw, const gn_raw_rules *rules, gn_raw_report *report)
@@ -314,7 +187,10 @@ void gn_raw_judge(const gn_raw *raw, const gn_raw_rules *rules, gn_raw_report *r
         report->clipped_share = fmax(report->clipped_share, channel->clipped_share);
         report->headroom = fmin(report->headroom, channel->headroom);
     }
+    report->midtone = stops_of_brightest(raw, 50);
+    const bool is_dark = report->headroom > rules->max_headroom ||
+                         stops_of_brightest(raw, 100 - LAMP_PERCENT) > rules->max_headroom + 1;
     report->verdict = report->clipped_share > rules->max_clipped / 100 ? GN_VERDICT_OVEREXPOSED
-                      : report->headroom > rules->max_headroom         ? GN_VERDICT_UNDEREXPOSED
+                      : is_dark                                        ? GN_VERDICT_UNDEREXPOSED
                                                                        : GN_VERDICT_OK;
 }

@@ -1,6 +1,7 @@
 #include "raw/raw.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/locale.h"
@@ -30,12 +31,24 @@ gn_raw_rules gn_raw_rules_of(const gn_options *options)
 
 const char *gn_white_source_name(gn_white_source source)
 {
-    return (const char *[]){"declared", "plateau", "user"}[source];
+    return (const char *[]){"declared", "plateau", "user", "guess"}[source];
 }
 
 const char *gn_verdict_name(gn_verdict verdict)
 {
     return (const char *[]){"ok", "overexposed", "underexposed"}[verdict];
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double gn_raw_quantile(double *values, size_t count, double share)
+{
+    qsort(values, count, sizeof *values, compare_doubles);
+    return values[lround((double)(count - 1) * share)];
 }
 
 bool gn_raw_is_named(const char *path)

@@ -18,6 +18,16 @@ typedef struct gn_site_kind {
     gn_word_totals *codes;
 } gn_site_kind;
 
+static inline double gn_value_of(const gn_site_kind *kind, double code)
+{
+    return kind->origin + code * kind->step;
+}
+
+static inline double gn_code_of(const gn_site_kind *kind, double value)
+{
+    return (value - kind->origin) / kind->step;
+}
+
 struct gn_raw {
     char *path;
     int workers;
@@ -55,13 +65,25 @@ typedef struct gn_plain_picture {
     bool is_float;
 } gn_plain_picture;
 
+// What a container says, and LibRaw does not pass on.
+typedef struct gn_raw_tags {
+    gn_plain_picture plain;
+    bool has_white;
+    bool lacks_shutter, lacks_aperture; // It has EXIF's tags for them, but no value.
+    bool has_bare_time;                 // A count of seconds, which LibRaw takes for UTC.
+    char time[20], subseconds[10];      // EXIF's text, or "".
+} gn_raw_tags;
+
 // Fails if a container's own tables point past its end, which many decoders would not notice,
 // or if LibRaw is not safe with its pattern.
-GN_SHARED bool gn_raw_check_container(const uint8_t *file, size_t size, gn_plain_picture *plain,
+GN_SHARED bool gn_raw_check_container(const uint8_t *file, size_t size, gn_raw_tags *tags,
                                       gn_error *err);
 
 // Counts the photosites, settles black and white, and makes the sites.
 bool gn_raw_find_levels(gn_raw *raw, const gn_raw_params *params, gn_error *err);
+
+// Moves the report's whites to where the counted codes show them, and says so in its source.
+bool gn_raw_find_white(gn_raw *raw, gn_error *err);
 
 // Fills in the report's shares, headroom and verdict.
 void gn_raw_judge(const gn_raw *raw, const gn_raw_rules *rules, gn_raw_report *report);
@@ -79,6 +101,9 @@ GN_SHARED bool gn_mosaic_encode(gn_commands *commands, const gn_mosaic_params *p
 // Blocking, from host memory.
 GN_SHARED bool gn_mosaic_count(gn_device *device, const gn_mosaic_params *params, const void *data,
                                const gn_site *sites, gn_raw_histogram *histogram, gn_error *err);
+
+// The value that `share` of at least one are below. Sorts them.
+double gn_raw_quantile(double *values, size_t count, double share);
 
 // Work on rows is handed out in bands of so many.
 enum { GN_BAND_ROWS = 64 };

@@ -101,7 +101,8 @@ static bool read_samples(gn_raw *raw, libraw_data_t *lr, uint64_t directory, con
     return ok;
 }
 
-static bool unpack_file(gn_raw *raw, libraw_data_t *lr, const gn_mapped *file, gn_error *err)
+static bool unpack_file(gn_raw *raw, libraw_data_t *lr, const gn_mapped *file, gn_raw_tags *tags,
+                        gn_error *err)
 {
 #if LIBRAW_COMPILE_CHECK_VERSION_NOTLESS(0, 21)
     lr->rawparams.options &= ~LIBRAW_RAWOPTIONS_CONVERTFLOAT_TO_INT;
@@ -112,10 +113,9 @@ static bool unpack_file(gn_raw *raw, libraw_data_t *lr, const gn_mapped *file, g
     GN_IN_C_LOCALE; // LibRaw reads some makers' numbers with atof() and sscanf().
     bool damaged = false;
     libraw_set_dataerror_handler(lr, (data_callback)(void (*)(void))on_data_error, &damaged);
-    gn_plain_picture plain;
-    const bool ok = gn_raw_check_container(file->data, file->size, &plain, err) &&
-                    read_tags(lr, file, plain, err) &&
-                    read_samples(raw, lr, plain.directory, &damaged, err);
+    const bool ok = gn_raw_check_container(file->data, file->size, tags, err) &&
+                    read_tags(lr, file, tags->plain, err) &&
+                    read_samples(raw, lr, tags->plain.directory, &damaged, err);
     libraw_set_dataerror_handler(lr, NULL, NULL);
     libraw_recycle_datastream(lr);
     return ok;
@@ -301,16 +301,34 @@ static double known(double value)
     return g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.7g", value), NULL);
 }
 
-static void describe(gn_raw *raw, const libraw_data_t *lr)
+// An APEX value of 0 reads as 1 s or f/1, but is also what converters write for none.
+static double known_setting(double value, bool is_lacking)
+{
+    return is_lacking && value == 1 ? 0 : known(value);
+}
+
+// For a camera that is not in its tables, which leaves it without a colour matrix, LibRaw takes the
+// highest code of the file's depth. So it does for a DNG without the tag.
+static bool white_is_guessed(const gn_raw *raw, const libraw_data_t *lr, const gn_raw_tags *tags)
+{
+    if (lr->idata.dng_version)
+        return !tags->has_white && !raw->mosaic.p.is_float;
+    const unsigned white = lr->color.maximum;
+    return raw->mosaic.p.colors > 1 && lr->color.cam_xyz[0][0] == 0 && !(white & (white + 1));
+}
+
+static void describe(gn_raw *raw, const libraw_data_t *lr, const gn_raw_tags *tags)
 {
     const gn_mosaic_params *p = &raw->mosaic.p;
     gn_raw_report *r = &raw->report;
     g_autofree char *camera = g_strdup_printf("%.63s %.63s", lr->idata.make, lr->idata.model);
     g_autofree char *ascii = g_str_to_ascii(g_utf8_validate(camera, -1, NULL) ? camera : "", "C");
     g_strlcpy(r->camera, g_strstrip(ascii), sizeof r->camera);
-    r->iso = known(lr->other.iso_speed);
-    r->shutter = known(lr->other.shutter);
-    r->aperture = known(lr->other.aperture);
+    r->iso =
+        lr->other.iso_speed == UINT16_MAX ? 0 : known(lr->other.iso_speed); // EXIF's "or more".
+    r->shutter = known_setting(lr->other.shutter, tags->lacks_shutter);
+    r->aperture = known_setting(lr->other.aperture, tags->lacks_aperture);
+    r->white_source = white_is_guessed(raw, lr, tags) ? GN_WHITE_GUESS : GN_WHITE_DECLARED;
     r->width = (int)p->width;
     r->height = (int)p->height;
     r->channel_count = (int)MAX(p->colors, 3);
@@ -351,11 +369,12 @@ bool gn_raw_unpack(gn_raw *raw, gn_error *err)
     g_auto(gn_mapped) file = {0};
     if (!gn_file_map(raw->path, &file, err))
         return false;
+    gn_raw_tags tags;
     libraw_data_t *lr = raw->unpacker = libraw_init(0);
     const bool ok =
         (lr || gn_fail(err, GN_ERROR_MEMORY, "out of memory")) &&
         (file.size || gn_fail(err, GN_ERROR_FORMAT, "the file is empty")) &&
-        unpack_file(raw, lr, &file, err) && find_samples(raw, lr, err) &&
+        unpack_file(raw, lr, &file, &tags, err) && find_samples(raw, lr, err) &&
         (!is_all_zeros(&raw->mosaic) ||
          gn_fail(err, GN_ERROR_FORMAT,
                  "it unpacks to all zeros: it is damaged, or LibRaw %s cannot decode it",
@@ -363,7 +382,7 @@ bool gn_raw_unpack(gn_raw *raw, gn_error *err)
         find_pattern(raw, lr, err) && choose_method(raw, lr, err);
     if (!ok)
         return gn_fail_in(err, "%s", raw->path);
-    describe(raw, lr);
+    describe(raw, lr, &tags);
     note_rendering(raw, lr);
     return true;
 }

@@ -1,5 +1,7 @@
 """Raw files with known answers."""
 
+import struct
+
 import numpy as np
 import tifffile
 
@@ -42,6 +44,31 @@ def write_dng(path, samples, pattern="RG GB", black=512, white=16383, tags=(), *
     )
     with tifffile.TiffFile(path, mode="r+") as tiff:
         tiff.pages.first.tags[262].overwrite(32803 if pattern else 34892)
+    return path
+
+
+def add_exif(path, tags):
+    """Appends an EXIF directory of texts and fractions, and a first directory that points to it."""
+    file = bytearray(path.read_bytes())
+    entries = []
+    for code, kind, _, value in tags:
+        data = value.encode() + b"\0" if kind == "s" else struct.pack("<" + kind, *value)
+        head = (code, 2, len(data)) if kind == "s" else (code, 5 if kind == "2I" else 10, 1)
+        where = data if len(data) <= 4 else struct.pack("<I", len(file))
+        entries.append(struct.pack("<HHI4s", *head, where))
+        file += data + b"\0" * (len(data) % 2)
+
+    def append_directory(entries):
+        at = len(file)
+        file.extend(struct.pack("<H", len(entries)) + b"".join(entries) + bytes(4))
+        return at
+
+    (first,) = struct.unpack_from("<I", file, 4)
+    old = [file[first + 2 + 12 * i :][:12] for i in range(file[first])]
+    link = struct.pack("<HHII", 34665, 4, 1, append_directory(entries))
+    at = append_directory(sorted([*old, link], key=lambda entry: entry[1::-1]))
+    struct.pack_into("<I", file, 4, at)
+    path.write_bytes(file)
     return path
 
 

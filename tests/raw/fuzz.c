@@ -11,7 +11,7 @@ static void assert_reads(const GString *xmp, gn_xmp_name name, const char *want)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    gn_raw_check_container(data, size, &(gn_plain_picture){0}, NULL);
+    gn_raw_check_container(data, size, &(gn_raw_tags){0}, NULL);
 
     static const gn_xmp_name label = {"urn:a", "a", "Label"}, rating = {"urn:a", "a", "Rating"};
     g_autoptr(GString) xmp = g_string_new_len((const char *)data, (gssize)size);

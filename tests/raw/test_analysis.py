@@ -7,6 +7,8 @@ import pytest
 from raw.dng import XTRANS, colours_of, scene, write_dng
 from shader.conftest import instruction_sets
 
+from raw import sensors
+
 SERIES = ["red", "green", "blue", "brightest"]
 BLACK, WHITE = 512, 16383
 
@@ -182,7 +184,7 @@ def made_files(folder):
         colours,
         levels,
     )
-    floats = (levels * 0.3).astype("f4")
+    floats = (normalised(scene((*shape, 3))) * 0.3).astype("f4")
     yield (
         write_dng(folder / "linear-float.dng", floats, None, 0, 1),
         floats,
@@ -246,11 +248,53 @@ def test_a_smeared_pile_is_a_plateau_and_a_bright_surface_is_none(measure):
     assert result["white_source"] == "plateau"
     assert result["clipped_share"] == pytest.approx([(light > 16200).mean()] * 3, abs=0.02)
     green = colours_of("RG GB", light.shape) == 1
-    in_one_colour = np.minimum(light, pile) * np.where(green, 1, 0.8)
-    above_a_dark_scene = np.where(light > 16200, pile, light / 3)
-    for samples in in_one_colour, above_a_dark_scene:
+    wall = np.random.default_rng(0).normal(1, 0.005, light.shape) * np.minimum(light, 15500)
+    for samples in wall * np.where(green, 1, 0.8), np.where(light > 15500, wall, wall / 3):
         assert measure(samples)["white_source"] == "declared"
-    assert measure(np.minimum(light, pile), pattern=None)["white_source"] == "declared"
+
+
+def test_simulated_sensors(gnomon, tmp_path):
+    frames = [sensors.simulate(seed, tmp_path) for seed in range(60)]
+    assert len({frame.verdict for frame in frames}) == 3
+    for frame, said in sensors.judge(gnomon.path, frames):
+        assert said["verdict"] in frame.defensible, frame
+
+
+def test_a_white_that_is_a_guess_says_so(measure):
+    samples = scene((100, 200))
+    past_the_tag = measure(samples, white=4095)
+    assert (past_the_tag["white_source"], past_the_tag["white"]) == ("guess", [WHITE] * 3)
+    assert past_the_tag["clipped_share"] == [0, 0, 0]
+    assert measure(samples, white=None)["white_source"] == "guess"
+    untagged = measure(scene((100, 200), 3), white=None)
+    assert (untagged["white_source"], untagged["white"]) == ("plateau", [WHITE] * 3)
+
+
+def test_a_lamp_does_not_hide_the_dark(measure):
+    samples = scene((200, 300), 0.01)
+    samples[50:66, 50:66] = WHITE
+    result = measure(samples)
+    assert (result["verdict"], result["headroom_stops"]) == ("underexposed", 0)
+    colours = colours_of("RG GB", samples.shape)
+    median = max(
+        np.percentile(normalised(samples)[colours == c], 50, method="lower") for c in range(3)
+    )
+    assert result["midtone_stops"] == pytest.approx(-np.log2(median))
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "clipped"),
+    [
+        ("noisy_saturation", "overexposed", 0.2),
+        ("white_above_depth", "overexposed", 0.2),
+        ("white_too_low", "ok", 0),
+        ("dark_with_lamp", "underexposed", 0),
+    ],
+)
+def test_misleading_files(gnomon, data, name, verdict, clipped):
+    result = json.loads(gnomon("raw", "--json", data / f"cases/raw/{name}.dng").stdout)
+    assert result["verdict"] == verdict
+    assert result["clipped_share"] == pytest.approx([clipped] * 3, abs=0.01)
 
 
 @pytest.mark.parametrize("spread", [0, 3])
@@ -352,6 +396,8 @@ def test_real_files(gnomon, data, name, black, white, percent_clipped):
     assert {sum(bins) for bins in result["histogram"].values()} == {
         result["width"] * result["height"]
     }
+    if "550d" in name:
+        assert (result["shutter"], result["aperture"], result["verdict"]) == (None, None, "ok")
     if "g2" in name:
         assert result["headroom_stops"] >= np.log2(1023 / 815)
 
@@ -359,5 +405,5 @@ def test_real_files(gnomon, data, name, black, white, percent_clipped):
 def test_a_real_pile_that_lossy_compression_has_smeared(gnomon, data):
     result = json.loads(gnomon("raw", "--json", data / "raw/kodak_dc50_blown.kdc").stdout)
     assert result["white_source"] == "plateau"
-    assert result["white"] == pytest.approx([16050] * 3, abs=100)
+    assert result["white"] == pytest.approx([16080] * 3, abs=100)
     assert result["clipped_share"] == pytest.approx([0.23] * 3, abs=0.03)

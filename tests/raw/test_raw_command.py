@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
-from raw.dng import colours_of, scene, write_dng
+from raw.dng import add_exif, colours_of, scene, write_dng
 
 XMP, RDF = "http://ns.adobe.com/xap/1.0/", "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 
@@ -63,6 +63,15 @@ def test_one_file_has_its_histogram_in_stops(gnomon, tmp_path):
     assert "underexposed: 0.00% clipped, 3.86 stops of headroom" in lines[-1]
     (result,) = results(gnomon("raw", path, "--json"))
     assert (result["iso"], result["shutter"], result["aperture"]) == (None, 0.004, 5.6)
+
+
+@pytest.mark.parametrize(("fraction", "want"), [((0, 1), None), ((0, 0), None), ((1, 1), 1)])
+def test_an_unknown_setting_is_not_taken_for_one(gnomon, tmp_path, fraction, want):
+    exif = [(33434, "2I", 1, fraction), (33437, "2I", 1, fraction)]
+    exif += [(37377, "2i", 1, (0, 1)), (37378, "2I", 1, (0, 1))]
+    path = add_exif(write_dng(tmp_path / "a.dng", scene((40, 40))), exif)
+    (result,) = results(gnomon("raw", path, "--json"))
+    assert (result["shutter"], result["aperture"]) == (want, want)
 
 
 def test_bad_files_are_reported_and_the_rest_is_done(gnomon, shoot):

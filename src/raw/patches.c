@@ -1,0 +1,89 @@
+#include "raw/patches.h"
+
+#include <math.h>
+
+enum { MOST_ACROSS = 32, SIDE = 16, FEWEST = 4 };
+
+static double sample_at(const gn_mosaic *m, size_t x, size_t y)
+{
+    const void *row = m->data + y * m->p.stride;
+    const double value =
+        m->p.is_float ? ((const float *)row)[x] : (float)((const uint16_t *)row)[x];
+    return isfinite(value) ? value : 0;
+}
+
+// Noise is measured on the corners of one period, in a way that slopes and straight edges cancel.
+static gn_patch measure(const gn_raw *raw, size_t left, size_t top, size_t width, size_t height)
+{
+    const gn_mosaic *m = &raw->mosaic;
+    const size_t across = m->p.period_x, down = m->p.period_y;
+    gn_patch patch = {0};
+    int counts[GN_RAW_MAX_CHANNELS] = {0};
+    for (size_t y = top; y < top + height; y++)
+        for (size_t x = left; x < left + width; x++) {
+            const int8_t k = raw->kind_at[y % down * across + x % across];
+            if (k < 0)
+                continue;
+            const int color = raw->kinds[k].color;
+            const double own = sample_at(m, x, y), level = own - raw->kinds[k].black;
+            const double twist = own - sample_at(m, x + across, y) - sample_at(m, x, y + down) +
+                                 sample_at(m, x + across, y + down);
+            patch.mean[color] += level;
+            patch.peak[color] = fmax(patch.peak[color], level);
+            patch.noise[color] += twist * twist / 4;
+            counts[color]++;
+        }
+    for (int c = 0; c < GN_RAW_MAX_CHANNELS; c++) {
+        patch.mean[c] /= MAX(counts[c], 1);
+        patch.noise[c] /= MAX(counts[c], 1);
+    }
+    return patch;
+}
+
+GArray *gn_patches_take(const gn_raw *raw)
+{
+    const gn_mosaic_params *p = &raw->mosaic.p;
+    const size_t width = (size_t)SIDE * p->samples;
+    const size_t room_x = (size_t)p->width * p->samples - p->period_x,
+                 room_y = p->height - p->period_y;
+    const size_t columns = MIN(room_x / width, MOST_ACROSS), rows = MIN(room_y / SIDE, MOST_ACROSS);
+    GArray *patches = g_array_new(false, false, sizeof(gn_patch));
+    for (size_t i = 0; i < columns * rows; i++) {
+        const gn_patch patch =
+            measure(raw, i % columns * room_x / columns, i / columns * room_y / rows, width, SIDE);
+        g_array_append_val(patches, patch);
+    }
+    return patches;
+}
+
+double gn_patches_noise_at(const GArray *patches, double level)
+{
+    g_autofree double *gains = g_new(double, (size_t)patches->len *GN_RAW_MAX_CHANNELS);
+    size_t count = 0;
+    for (unsigned i = 0; i < patches->len; i++) {
+        const gn_patch *patch = &g_array_index(patches, gn_patch, i);
+        for (int c = 0; c < GN_RAW_MAX_CHANNELS; c++)
+            if (patch->mean[c] > level / 32 && patch->peak[c] < 0.8 * level)
+                gains[count++] = patch->noise[c] / patch->mean[c];
+    }
+    // Of patches with nothing but noise, a tenth measure under 0.7 of its variance.
+    return count < FEWEST ? 0 : sqrt(gn_raw_quantile(gains, count, 0.1) / 0.7 * level);
+}
+
+double gn_patches_variation_beside(const GArray *patches, int color, double level)
+{
+    g_autofree double *means = g_new(double, patches->len);
+    double most = 0;
+    for (int other = 0; other < GN_RAW_MAX_CHANNELS; other++) {
+        size_t count = 0;
+        for (unsigned i = 0; i < patches->len; i++) {
+            const gn_patch *patch = &g_array_index(patches, gn_patch, i);
+            if (patch->mean[color] >= level && patch->mean[other] > 0)
+                means[count++] = patch->mean[other];
+        }
+        if (count >= FEWEST)
+            most = fmax(most, 1 - gn_raw_quantile(means, count, 0.15) /
+                                      gn_raw_quantile(means, count, 0.85));
+    }
+    return most;
+}
