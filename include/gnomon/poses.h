@@ -46,6 +46,7 @@ typedef enum gn_loss {
     GN_LOST_STILL,     // The camera stood still, or only turned.
     GN_LOST_UNMATCHED, // It shares too little with the frames next to it.
     GN_LOST_APART,     // It has a pose among frames that never meet the scene's.
+    GN_LOST_REPEATED,  // It fits several repeats of a pattern alike.
     GN_LOST_WEAK,      // The points that it sees leave its place uncertain.
     GN_LOST_JUMP,      // Its place does not fit its neighbours' and their times.
     GN_LOST_ELSEWHERE, // A flat picture shows nothing that the panoramas do.

@@ -5,13 +5,12 @@
 #include "base/parallel.h"
 #include "poses/bundle.h"
 #include "poses/sort.h"
-#include "poses/tune.h"
 
 enum { WINDOW = 5, WINDOW_POINTS = 1200, CHUNK = 1024 };
 
 // The tolerance, in median errors; and the error that halves a weight, as a share of the tolerance.
-#define TOLERATED_MEDIANS TUNE("medians", 5)
-#define HALF_WEIGHT       TUNE("half", 0.35)
+#define TOLERATED_MEDIANS 5.5
+#define HALF_WEIGHT       0.35
 
 void gn_excerpt_clear(gn_excerpt *excerpt)
 {
@@ -142,8 +141,10 @@ static gn_tolerance fit_tolerance(const gn_map *map, const gn_excerpt *e)
     for (size_t i = 0; i < count; i++)
         sorted[i] = errors[order[i].index];
     const double fine = pow(order[count / 4].key, 2), coarse = pow(order[3 * count / 4].key, 2);
-    const double low = gn_median(sorted, count / 2),
-                 high = gn_median(sorted + count / 2, count / 2);
+    // A low quantile, scaled to the median of Gaussian errors, is proof against many ghosts.
+    const double q = 0.25, to_median = log(0.5) / log(1 - q);
+    const double low = to_median * gn_quantile(sorted, count / 2, q);
+    const double high = to_median * gn_quantile(sorted + count / 2, count / 2, q);
     const double slope =
         CLAMP((high - low) / (coarse - fine + 1e-20), 0.1 * low / fine, low / fine);
     return (gn_tolerance){TOLERATED_MEDIANS * sqrt(MAX(low - slope * fine, 1e-10)),
@@ -160,7 +161,7 @@ bool gn_adjust_around(gn_map *map, int frame, gn_error *err)
         return false;
     for (int k = 0; k < count; k++) {
         slot_for(map, &e, keys[k]);
-        int left = (int)TUNE("wpoints", 600) / (k ? 4 : 1);
+        int left = 600 / (k ? 4 : 1);
         for (int i = 0; i < map->frames[keys[k]].view.features->count && left; i++) {
             const gn_map_point *point = gn_map_point_of(map, keys[k], i);
             if (point && !gn_is_seen_by(point, keys, k)) {
@@ -175,11 +176,10 @@ bool gn_adjust_around(gn_map *map, int frame, gn_error *err)
         return false;
     const gn_tolerance fitted = fit_tolerance(map, &e), *old = &map->tolerance;
     const double share = count <= 3 ? 1 : 0.3;
-    if (TUNE("adapt", 1))
-        map->tolerance = (gn_tolerance){
-            old->floor +
-                share * (MAX(fitted.floor, TUNE("minfloor", 0.04) * GN_DEGREE) - old->floor),
-            old->factor + share * (fitted.factor - old->factor)};
+
+    map->tolerance =
+        (gn_tolerance){old->floor + share * (MAX(fitted.floor, 0.04 * GN_DEGREE) - old->floor),
+                       old->factor + share * (fitted.factor - old->factor)};
     if (!import(map, &e, err))
         return false;
     gn_map_measure_depth(map, frame);
@@ -211,8 +211,5 @@ bool gn_adjust_model(gn_map *map, int model, int iterations, gn_error *err)
     if (!gn_excerpt_model(map, model, &e, err) || !adjust(map, &e, iterations, err))
         return false;
     map->tolerance = fit_tolerance(map, &e);
-    DEBUG("adjusted %zu frames, %zu points, %zu observations; tolerance %.4f deg + %.2f\n",
-          e.scene.frame_count, e.scene.point_count, e.scene.observation_count,
-          map->tolerance.floor / GN_DEGREE, map->tolerance.factor);
     return import(map, &e, err);
 }

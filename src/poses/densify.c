@@ -5,7 +5,6 @@
 #include "base/parallel.h"
 #include "poses/locate.h"
 #include "poses/sparse.h"
-#include "poses/tune.h"
 
 enum { BATCH = 64 };
 
@@ -21,10 +20,9 @@ static bool match_pair(void *context, size_t index, G_GNUC_UNUSED int worker, gn
     batch *b = context;
     const gn_map *map = b->map;
     const gn_edge pair = b->pairs[index];
-    b->matches[index] =
-        b->to_points ? gn_match_points_around(map, pair.a, pair.b)
-                     : gn_match_epipolar(&map->frames[pair.a].view, &map->frames[pair.b].view,
-                                         GN_MAX_FEATURES, map->tolerance);
+    b->matches[index] = b->to_points ? gn_match_points_around(map, pair.a, pair.b)
+                                     : gn_match_epipolar(&map->frames[pair.a].view,
+                                                         &map->frames[pair.b].view, map->tolerance);
     return gn_proceed(map->monitor, err);
 }
 
@@ -41,7 +39,7 @@ static bool match_pairs(gn_map *map, const GArray *pairs, bool to_points, gn_err
             if (ok && to_points)
                 gn_map_observe(map, b.pairs[i].a, matches);
             else if (ok)
-                ok = gn_map_join(map, b.pairs[i].a, b.pairs[i].b, matches, err);
+                ok = gn_map_join(map, b.pairs[i].a, b.pairs[i].b, matches, NULL, err);
         }
         gn_advance(map->monitor, &progress, count);
     }
@@ -60,8 +58,7 @@ bool gn_add_points(gn_map *map, int model, const GArray *links, gn_error *err)
         if (!gn_is_key_of(map, frame, model) || map->frames[frame].bridge)
             continue;
         int at = map->frames[frame].parent;
-        for (int picks = 0, steps = 0; at != GN_NONE && picks < TUNE("picks", 3) && steps < 64;
-             steps++) {
+        for (int picks = 0, steps = 0; at != GN_NONE && picks < 3 && steps < 64; steps++) {
             // Tracking has matched the two before.
             if (!map->frames[at].bridge && (picks++, steps >= 2))
                 add_pair(pairs, frame, at);

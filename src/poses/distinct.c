@@ -4,7 +4,6 @@
 #include "base/monitor.h"
 #include "base/parallel.h"
 #include "poses/products.h"
-#include "poses/tune.h"
 
 enum {
     OTHERS = 14,    // Picks that a frame is compared with,
@@ -12,11 +11,11 @@ enum {
     NEIGHBOURS = 2, // but not these on each side.
     PROBE = 96,     // Features that are tried first.
     PATCH_SIDE = 14,
+    REPEATED = 4, // Twins of a feature that surely repeats. Fewer may be itself, seen again.
 };
 
 // Twins lie about 0.08 of a descriptor's length apart, and the nearest stranger about 0.28.
-#define TWIN_DISTANCE     0.17
-#define STRANGER_DISTANCE TUNE("stranger", 0.24)
+#define TWIN_DISTANCE 0.22
 
 typedef struct survey {
     gn_map *map;
@@ -24,54 +23,44 @@ typedef struct survey {
     int pick_count;
 } survey;
 
-static int product_at(double distance)
-{
-    return (int)(GN_DESCRIPTOR_LENGTH * GN_DESCRIPTOR_LENGTH * (1 - distance * distance / 2));
-}
-
-// For the first `count` features, the likeness of the nearest in the other frame that has the
-// second nearest. One other frame may well be of the same place.
-static uint16_t *second_likenesses(const survey *s, int frame, int count)
+// For the first `count` features, in how many other frames each has a twin, up to REPEATED.
+static uint8_t *count_twins(const survey *s, int frame, int count)
 {
     const gn_map_frame *frames = s->map->frames;
     const int place = s->places[frame], span = MIN(WINDOW, s->pick_count);
     const int first = CLAMP(place - span / 2, 0, s->pick_count - span), others = MIN(OTHERS, span);
+    const int least = (int)(pow(GN_DESCRIPTOR_LENGTH, 2) * (1 - pow(TWIN_DISTANCE, 2) / 2));
     g_autofree gn_nearest *nearest = g_new(gn_nearest, count + 1);
-    g_autofree uint16_t *best = g_new0(uint16_t, count + GN_MAX_FEATURES);
     g_autofree gn_descriptor *open = g_new(gn_descriptor, count + 1);
-    g_autofree int *indices = g_new(int, count + 1);
-    uint16_t *second = g_new0(uint16_t, count + 1);
+    uint8_t *twins = g_malloc0(count + 1);
     for (int k = 0; k < others; k++) {
         const int pick = first + (2 * k + 1) * span / (2 * others);
         const gn_features *other = frames[s->picks[pick]].view.features;
-        int left = 0; // Those with two twins need no more looks.
-        for (int i = 0; i < count; i++)
-            if (second[i] <= product_at(TWIN_DISTANCE))
-                open[left] = gn_descriptors(frames[frame].view.features)[i], indices[left++] = i;
         if (abs(pick - place) <= NEIGHBOURS || !other->count)
             continue;
+        int left = 0;
+        for (int i = 0; i < count; i++)
+            if (twins[i] < REPEATED)
+                open[left++] = gn_descriptors(frames[frame].view.features)[i];
         GN_ISA_PICK(gn_products, gn_isa_best())
-            ->nearest(
-                open, left, gn_descriptors(other),
-                MIN(other->count, frames[frame].bridge ? 2 * GN_COARSE_FEATURES : GN_MAX_FEATURES),
-                nearest, best + count);
-        for (int j = 0; j < left; j++) {
-            const int i = indices[j];
-            second[i] = MAX(second[i], MIN(best[i], nearest[j].best));
-            best[i] = MAX(best[i], nearest[j].best);
-        }
+            ->nearest(open, left, gn_descriptors(other),
+                      MIN(other->count, frames[frame].bridge ? GN_QUICK_MATCH : GN_MAX_FEATURES),
+                      nearest, NULL);
+        for (int i = 0, j = 0; i < count; i++)
+            if (twins[i] < REPEATED)
+                twins[i] += nearest[j++].best > least;
     }
-    return second;
+    return twins;
 }
 
 static bool has_repeats(const survey *s, int frame)
 {
     const int count = MIN(s->map->frames[frame].view.features->count, PROBE);
-    g_autofree uint16_t *likenesses = second_likenesses(s, frame, count);
-    int twins = 0;
+    g_autofree uint8_t *twins = count_twins(s, frame, count);
+    int repeated = 0;
     for (int i = 0; i < count; i++)
-        twins += likenesses[i] > product_at(TWIN_DISTANCE);
-    return twins > count * TUNE("gate", 0.25);
+        repeated += twins[i] == REPEATED;
+    return repeated > count * 0.22;
 }
 
 static int patch_of(const gn_map_frame *frame, int feature)
@@ -90,16 +79,13 @@ static bool survey_frame(void *context, size_t index, G_GNUC_UNUSED int worker, 
         return gn_proceed(s->map->monitor, err);
     if (!(frame->distinct = gn_alloc(features->count, sizeof *frame->distinct, err)))
         return false;
-    g_autofree uint16_t *likenesses = second_likenesses(s, (int)index, features->count);
+    g_autofree uint8_t *twins = count_twins(s, (int)index, features->count);
+    const float votes_by_twins[REPEATED + 1] = {1, 1, 0, 1 * -1, 3 * -1};
     float votes[6 * PATCH_SIDE * PATCH_SIDE] = {0};
-    for (int i = 0; i < features->count; i++) {
-        frame->distinct[i] = likenesses[i] < product_at(STRANGER_DISTANCE);
-        votes[patch_of(frame, i)] += frame->distinct[i]                          ? 1
-                                     : likenesses[i] > product_at(TWIN_DISTANCE) ? -TUNE("vt", 3)
-                                                                                 : -TUNE("vm", 0.5);
-    }
     for (int i = 0; i < features->count; i++)
-        frame->distinct[i] &= votes[patch_of(frame, i)] > TUNE("vn", 2);
+        votes[patch_of(frame, i)] += votes_by_twins[twins[i]];
+    for (int i = 0; i < features->count; i++)
+        frame->distinct[i] = twins[i] < 3 && votes[patch_of(frame, i)] > 2;
     return gn_proceed(s->map->monitor, err);
 }
 
@@ -117,4 +103,14 @@ bool gn_find_distinct(gn_map *map, gn_error *err)
     const bool ok = gn_parallel_for(map->workers, map->frame_count, survey_frame, &s, err);
     free(s.picks);
     return ok;
+}
+
+GArray *gn_distinct_matches(const gn_map *map, int frame, const GArray *matches)
+{
+    const bool *distinct = map->frames[frame].distinct;
+    GArray *kept = g_array_new(false, false, sizeof(gn_match));
+    for (unsigned i = 0; distinct && i < matches->len; i++)
+        if (distinct[GN_MATCH(matches, i)->a])
+            g_array_append_vals(kept, GN_MATCH(matches, i), 1);
+    return kept;
 }

@@ -7,3 +7,6 @@
 
 // Fills in each frame's `distinct`.
 bool gn_find_distinct(gn_map *map, gn_error *err);
+
+// Those of a frame's matches whose features are marked as distinct; none if it has no repeats.
+GArray *gn_distinct_matches(const gn_map *map, int frame, const GArray *matches);

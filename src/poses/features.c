@@ -9,7 +9,7 @@
 #include "poses/sort.h"
 
 enum {
-    FEATURES = 5120,
+    FEATURES = 4096,
     MAX_WIDTH = 3072, // At which blobs are looked for.
     BRIDGE_WIDTH = 1024,
     MIN_WIDTH = 64, // Of a picture that has any.

@@ -195,6 +195,12 @@ static inline camera camera_moved(const camera *c, vec3 turn, vec3 shift)
     return (camera){basis_of(r.row[0], r.row[1]), add(c->position, shift)};
 }
 
+// How far one camera is turned against another: twice the tangent of half the angle.
+static inline double angle_between(const camera *a, const camera *b)
+{
+    return length(rotation_vector(product(transposed(a->rotation), b->rotation)));
+}
+
 // Takes p to scale * rotation * p + shift.
 typedef struct similarity {
     mat3 rotation;

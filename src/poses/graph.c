@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/monitor.h"
 #include "poses/sparse.h"
-#include "poses/tune.h"
 
 enum { UNKNOWNS = 7, ROUNDS = 12 }; // A turn, a shift and the logarithm of the depth.
 
@@ -171,7 +170,6 @@ bool gn_close_loops(gn_map *map, int model, const GArray *joints, GArray *loops,
     for (unsigned i = loops->len; i-- > 0;)
         if (terms_of(map, GN_LINK(loops, i)).misfit > MAX_MISFIT * MAX_MISFIT)
             g_array_remove_index(loops, i);
-    DEBUG("%u of %u loops hold\n", loops->len, links->len - first_loop);
     free(before);
     return ok;
 }

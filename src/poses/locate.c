@@ -1,7 +1,7 @@
 #include "poses/locate.h"
 
+#include "poses/distinct.h"
 #include "poses/ransac.h"
-#include "poses/tune.h"
 
 enum { HYPOTHESES = 4, NEIGHBOURS = 6, MIN_INLIERS = 15 };
 
@@ -18,14 +18,13 @@ double gn_surprise_of(const gn_forecast *forecast, vec3 position)
     const double along =
         distance(position, forecast->from) - distance(forecast->position, forecast->from);
     const double off = distance(position, forecast->position);
-    return sqrt(along * along + (off * off - along * along) / TUNE("lateral", 6)) /
-           forecast->radius;
+    return sqrt(along * along + (off * off - along * along) / 6) / forecast->radius;
 }
 
 bool gn_is_firm(const gn_location *location)
 {
-    return location->matches && location->coverage >= 0.03 && !location->refuted &&
-           location->rivalry < TUNE("rival", 0.9);
+    return location->matches && location->coverage >= 0.03 && location->doubt != GN_REFUTED &&
+           location->rivalry < 0.9;
 }
 
 // A cell is covered by three features, since one may match by chance.
@@ -60,9 +59,9 @@ double gn_strength_of(const gn_map *map, int frame, int reference, const gn_loca
         MAX(gn_coverage_of_points(map, frame), gn_coverage_of_points(map, reference));
     const double repetition = MAX(location->repetition, MAX(map->frames[frame].repetition,
                                                             map->frames[reference].repetition));
-    if (location->proof >= 12)
+    if (!location->doubt && location->proof >= 8 + location->matches->len / 50)
         return GN_CONVINCING + location->proof / 100.0;
-    return location->coverage / whole - (repetition > TUNE("jrep", 0.2) ? 1 : 0);
+    return location->coverage / whole - (repetition > 0.2 ? 1 : 0);
 }
 
 static GArray *landmarks_around(const gn_map *map, int reference)
@@ -165,8 +164,7 @@ static void refine_and_sift(const search *s, gn_geometry geometry, camera *pose,
 
 static bool are_alike(const camera *a, const camera *b, double reach)
 {
-    const vec3 turn = rotation_vector(product(transposed(a->rotation), b->rotation));
-    return distance(a->position, b->position) < reach && length(turn) < 2 * GN_DEGREE;
+    return distance(a->position, b->position) < reach && angle_between(a, b) < 2 * GN_DEGREE;
 }
 
 static bool is_known(const search *s, const camera *pose, double reach)
@@ -177,13 +175,10 @@ static bool is_known(const search *s, const camera *pose, double reach)
     return false;
 }
 
-static int proof_of(const search *s, const GArray *matches)
+static unsigned proof_of(const search *s, const GArray *matches)
 {
-    const bool *distinct = s->map->frames[s->frame].distinct;
-    int proof = 0;
-    for (unsigned i = 0; distinct && i < matches->len; i++)
-        proof += distinct[GN_MATCH(matches, i)->a];
-    return proof;
+    g_autoptr(GArray) distinct = gn_distinct_matches(s->map, s->frame, matches);
+    return distinct->len;
 }
 
 // The points that the reference sees and that should be in plain view from a pose, and how many of
@@ -192,7 +187,7 @@ typedef struct tally {
     int expected, found;
 } tally;
 
-static bool is_refuted(const search *s, const camera *pose, const GArray *matches)
+static int doubt_of(const search *s, const camera *pose, const GArray *matches)
 {
     const gn_map_frame *frame = &s->map->frames[s->frame],
                        *reference = &s->map->frames[s->reference];
@@ -211,18 +206,18 @@ static bool is_refuted(const search *s, const camera *pose, const GArray *matche
         const vec3 from_frame = sub(point->position, pose->position),
                    from_reference = sub(point->position, reference->view.camera.position);
         if (squared(sub(from_frame, from_reference)) >
-            TUNE("plain", 0.2) * MIN(squared(from_frame), squared(from_reference)))
+            0.2 * MIN(squared(from_frame), squared(from_reference)))
             continue;
         const bool found = g_hash_table_contains(matched, point);
         all = (tally){all.expected + 1, all.found + found};
         if (reference->distinct && reference->distinct[i])
             distinct = (tally){distinct.expected + 1, distinct.found + found};
     }
-    DEBUG2("      distinct %d/%d all %d/%d\n", distinct.found, distinct.expected, all.found,
-           all.expected);
-    return all.found + 5 < TUNE("rall", 0.18) * all.expected ||
-           distinct.found + 1 <
-               TUNE("rdist", 0.33) * distinct.expected * all.found / (all.expected + 1.0);
+    const double due = distinct.expected * all.found / (all.expected + 1.0);
+    if ((all.found + 5 < 0.18 * all.expected && distinct.found < 5) ||
+        (due >= 10 && distinct.found < 0.25 * due))
+        return GN_REFUTED;
+    return due >= 2 && distinct.found < 0.4 * due ? GN_DOUBTED : GN_UNDOUBTED;
 }
 
 // Takes the matches, which are the pose's inliers.
@@ -233,15 +228,15 @@ static void enter(search *s, camera pose, GArray *matches, double reach)
         return;
     }
     const double coverage = gn_coverage_of_matches(s->map, s->frame, matches);
-    s->tried[s->count++] = (gn_location){pose, matches, coverage, .proof = proof_of(s, matches),
-                                         .refuted = s->landmarks && is_refuted(s, &pose, matches)};
+    s->tried[s->count++] =
+        (gn_location){pose, matches, coverage, .proof = proof_of(s, matches),
+                      .doubt = s->landmarks ? doubt_of(s, &pose, matches) : GN_UNDOUBTED};
     s->coverage = MAX(s->coverage, coverage);
 }
 
 static bool has_turned_far(const search *s, const camera *pose)
 {
-    const mat3 from = s->map->frames[s->reference].view.camera.rotation;
-    return length(rotation_vector(product(transposed(from), pose->rotation))) > 1.2;
+    return angle_between(&s->map->frames[s->reference].view.camera, pose) > 1.2;
 }
 
 // A false pose that sees each feature's twin from nearly the same angle can cover several times as
@@ -249,33 +244,39 @@ static bool has_turned_far(const search *s, const camera *pose)
 static double merit_of(const search *s, const gn_location *location)
 {
     const double merit =
-        location->coverage * MAX(location->proof - 1, 1) / (location->refuted ? 10 : 1);
+        location->coverage * (MAX(location->proof, 2) - 1) / (1 << 2 * location->doubt);
     if (!s->forecast)
         return merit;
     const double off = gn_surprise_of(s->forecast, location->camera.position);
-    return merit * (1 + TUNE("prior", 5) * exp(-off * off / 2)) /
-           (1 + has_turned_far(s, &location->camera));
+    return merit * (1 + 5 * exp(-off * off / 2)) / (1 + has_turned_far(s, &location->camera));
 }
 
 static gn_location finish_search(search *s)
 {
     gn_location best = {0};
     int chosen = 0;
+    unsigned false_proof =
+        0; // What a rival has shows how many features are taken for distinct by mistake.
     for (int i = 1; i < s->count; i++)
         chosen = merit_of(s, &s->tried[i]) > merit_of(s, &s->tried[chosen]) ? i : chosen;
     if (s->count)
         best = s->tried[chosen];
     for (int i = 0; i < s->count; i++) {
-        DEBUG2("    %.3f %.3f %.3f: %u proof %d%s cover %.3f merit %.3f\n",
-               s->tried[i].camera.position.x, s->tried[i].camera.position.y,
-               s->tried[i].camera.position.z, s->tried[i].matches->len, s->tried[i].proof,
-               s->tried[i].refuted ? "!" : "", s->tried[i].coverage, merit_of(s, &s->tried[i]));
+        const GArray *matches = s->tried[i].matches;
+        for (unsigned k = 0; s->landmarks && i != chosen &&
+                             s->tried[i].coverage > 0.5 * best.coverage && k < matches->len;
+             k++)
+            gn_relief_add(
+                &best.relief, gn_map_keypoint(s->map, gn_ref_of(s->frame, GN_MATCH(matches, k)->a)),
+                sub(s->map->points[GN_MATCH(matches, k)->b].position, s->tried[i].camera.position));
         if (i == chosen)
             continue;
         best.repetition = MAX(best.repetition, s->tried[i].coverage / best.coverage);
         best.rivalry = MAX(best.rivalry, merit_of(s, &s->tried[i]) / merit_of(s, &best));
+        false_proof = MAX(false_proof, s->tried[i].proof);
         gn_location_clear(&s->tried[i]);
     }
+    best.proof -= MIN(best.proof, (unsigned)(2 * false_proof));
     return best;
 }
 
@@ -313,11 +314,7 @@ static GArray *without_fixed(const search *s, const GArray *matches)
 // for one more than HYPOTHESES.
 static int find_poses(const search *s, gn_geometry geometry, const GArray *matches, camera *poses)
 {
-    const bool *distinct = s->map->frames[s->frame].distinct;
-    g_autoptr(GArray) few = g_array_new(false, false, sizeof(gn_match));
-    for (unsigned i = 0; distinct && i < matches->len; i++)
-        if (distinct[GN_MATCH(matches, i)->a])
-            g_array_append_vals(few, GN_MATCH(matches, i), 1);
+    g_autoptr(GArray) few = gn_distinct_matches(s->map, s->frame, matches);
     g_auto(gn_pose_problem) of_all = problem_of(s, geometry, matches),
                             of_few = problem_of(s, geometry, few);
     const int count = gn_ransac(&of_all, poses, HYPOTHESES);
@@ -367,8 +364,8 @@ static int fit_baseline(const gn_pose_problem *points, camera *pose)
 static GArray *match_relative(const search *s, camera *pose)
 {
     const gn_view view = {s->map->frames[s->frame].view.features, *pose};
-    g_autoptr(GArray) guided = gn_match_epipolar(&view, &s->map->frames[s->reference].view,
-                                                 GN_MAX_FEATURES, gn_loose_tolerance(s->map));
+    g_autoptr(GArray) guided =
+        gn_match_epipolar(&view, &s->map->frames[s->reference].view, gn_loose_tolerance(s->map));
     GArray *moved = without_fixed(s, guided);
     refine_and_sift(s, GN_RELATIVE, pose, moved);
     return moved;
@@ -411,7 +408,7 @@ static void try_forecast(search *s)
     const gn_view view = {s->map->frames[s->frame].view.features,
                           {guide->camera.rotation, s->forecast->position}};
     g_autoptr(GArray) matches =
-        match_landmarks(&view, s->landmarks, (gn_tolerance){TUNE("wide", 10) * GN_DEGREE, 0});
+        match_landmarks(&view, s->landmarks, (gn_tolerance){10 * GN_DEGREE, 0});
     g_auto(gn_pose_problem) problem = problem_of(s, GN_ABSOLUTE, matches);
     problem.reference = view.camera;
     camera poses[2];

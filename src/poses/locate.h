@@ -13,14 +13,15 @@ typedef struct gn_location {
     double rivalry;    // The same, but with all else weighed in. 1 is a tie.
     // Only where the frame has repeats: how many distinct features are inliers, and whether the
     // distinct points that the reference sees are missing though they should be in plain view.
-    int proof;
-    bool refuted;
+    unsigned proof;
+    enum { GN_UNDOUBTED, GN_DOUBTED, GN_REFUTED } doubt;
+    gn_relief relief; // By any of the poses, since twins lie at the same depth.
 } gn_location;
 
 // Whether distinct features show that it is not the wrong one of several repeats.
 static inline bool gn_is_proven(const gn_location *location)
 {
-    return location->proof >= 5;
+    return !location->doubt && location->proof >= 5 + location->matches->len / 200;
 }
 
 void gn_location_clear(gn_location *location);

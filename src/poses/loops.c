@@ -5,12 +5,11 @@
 #include "base/parallel.h"
 #include "poses/locate.h"
 #include "poses/sort.h"
-#include "poses/tune.h"
 
-enum { TRIES = GN_SHORTLIST + 1, MATCHED = 2560, MAX_SEEDS = 32 };
+enum { TRIES = GN_SHORTLIST + 1 };
 
 // The strengths that a link needs: where the path so far expects it, and where nothing does.
-#define EXPECTED_STRENGTH   TUNE("weak", 0.3)
+#define EXPECTED_STRENGTH   0.3
 #define UNEXPECTED_STRENGTH 0.75
 // The drift that is expected, and the most that is believed, as shares of the path between.
 #define USUAL_DRIFT 0.01
@@ -44,7 +43,7 @@ static double scale_of(const gn_map *map, int frame, const gn_location *location
 static gn_link try_link(const gn_map *map, int frame, int reference)
 {
     const gn_map_frame *a = &map->frames[frame], *b = &map->frames[reference];
-    g_autoptr(GArray) matches = gn_match_all(a->view.features, b->view.features, MATCHED);
+    g_autoptr(GArray) matches = gn_map_match(map, frame, reference, GN_QUICK_MATCH);
     const gn_forecast forecast = {b->view.camera.position, a->view.camera.position, 0.1 * a->depth};
     g_auto(gn_location) location =
         gn_locate(map, frame, reference, matches, a->model == b->model ? &forecast : NULL);
@@ -55,13 +54,6 @@ static gn_link try_link(const gn_map *map, int frame, int reference)
         gn_link_of(map, frame, reference, (gn_stance){location.camera, scale * a->depth});
     link.strength = a->model == b->model ? location.coverage / gn_coverage_of_points(map, frame)
                                          : gn_strength_of(map, frame, reference, &location);
-    DEBUG("link %d (%d) to %d (%d): %u inliers, strength %.2f, cover %.2f rep %.2f proof %d, %.2f "
-          "depths "
-          "away, drift %.3f\n",
-          frame, a->model, reference, b->model, location.matches->len, link.strength,
-          location.coverage, location.repetition, location.proof,
-          length(link.stance.camera.position),
-          distance(a->view.camera.position, location.camera.position) / b->depth);
     return link;
 }
 
@@ -124,8 +116,7 @@ static bool agree(const gn_map *map, const gn_link *seed, const gn_link *other)
     const gn_stance a = gn_stance_moved(&s, gn_stance_of(map, other->frame)),
                     b = gn_link_target(map, other);
     const double apart = distance(gn_link_target(map, seed).camera.position, b.camera.position);
-    const vec3 turn = rotation_vector(product(transposed(a.camera.rotation), b.camera.rotation));
-    return length(turn) < 5 * GN_DEGREE &&
+    return angle_between(&a.camera, &b.camera) < 5 * GN_DEGREE &&
            distance(a.camera.position, b.camera.position) < 0.1 * b.depth + 3 * USUAL_DRIFT * apart;
 }
 
@@ -138,8 +129,6 @@ static bool is_upheld(const gn_map *map, const GArray *links, const gn_link *see
         if (joins_same_models(map, seed, other) && other->strength > 0.8 * seed->strength)
             votes[agree(map, seed, other)] += other->strength;
     }
-    DEBUG("joint %d to %d: %.2f for, %.2f against\n", seed->frame, seed->reference, votes[1],
-          votes[0]);
     return votes[1] > 2 * votes[0];
 }
 
@@ -163,6 +152,8 @@ bool gn_merge_models(gn_map *map, const gn_signature *signatures, GArray *joints
         if (from == to || !is_upheld(map, links, link))
             continue;
         const similarity s = similarity_of(map, link);
+        gn_log(map->monitor, GN_LOG_DEBUG, "Frames %d and %d join two models, with strength %.2f.",
+               link->frame, link->reference, link->strength);
         gn_move_model(map, from, to, &s);
         g_array_append_vals(joints, link, 1);
     }
@@ -183,11 +174,9 @@ static bool is_credible(const search *s, const gn_link *link)
 {
     const gn_stance is = gn_stance_of(s->map, link->frame), should = gn_link_target(s->map, link);
     const double path = s->odometer[link->frame] - s->odometer[link->reference];
-    const vec3 turn =
-        rotation_vector(product(transposed(is.camera.rotation), should.camera.rotation));
     const double drift =
         MAX((distance(is.camera.position, should.camera.position) - 0.03 * should.depth) / path,
-            length(turn) / 4);
+            angle_between(&is.camera, &should.camera) / 4);
     return drift < (link->strength >= UNEXPECTED_STRENGTH ? MAX_DRIFT : USUAL_DRIFT);
 }
 

@@ -3,10 +3,9 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "poses/sort.h"
-#include "poses/tune.h"
 
 // A point with less could lie anywhere, or move with the camera.
-#define MIN_PARALLAX (TUNE("parallax", 1.0) * GN_DEGREE)
+#define MIN_PARALLAX (1.0 * GN_DEGREE)
 
 bool gn_map_init(gn_map *map, const gn_solver_params *params, gn_error *err)
 {
@@ -150,49 +149,52 @@ static void absorb(gn_map *map, gn_map_point *point, gn_ref ref)
     point_refs_at(map, point, (int32_t)(point - map->points));
 }
 
-// The logarithms of the depths that a frame's points have in one cell.
-typedef struct relief {
-    float count, sum, squares;
-} relief;
-
-static float log_depth(const gn_map *map, int frame, const gn_map_point *point)
+static float log_length(vec3 v)
 {
-    return logf((float)squared(sub(point->position, map->frames[frame].view.camera.position))) / 2;
+    return logf((float)squared(v)) / 2;
 }
 
-static void measure_relief(const gn_map *map, int frame, relief cells[GN_CELLS])
+void gn_relief_add(gn_relief *relief, const gn_keypoint *keypoint, vec3 offset)
 {
-    const gn_features *features = map->frames[frame].view.features;
-    for (int i = 0; i < features->count; i++) {
+    const float depth = log_length(offset);
+    relief->cells[keypoint->cell].count++;
+    relief->cells[keypoint->cell].sum += depth;
+    relief->cells[keypoint->cell].squares += depth * depth;
+}
+
+static void measure_relief(const gn_map *map, int frame, gn_relief *relief)
+{
+    const gn_view *view = &map->frames[frame].view;
+    for (int i = 0; i < view->features->count; i++) {
         const gn_map_point *point = gn_map_point_of(map, frame, i);
-        if (!point || point->count < TUNE("rcount", 2))
-            continue;
-        const float depth = log_depth(map, frame, point);
-        relief *r = &cells[features->keypoints[i].cell];
-        *r = (relief){r->count + 1, r->sum + depth, r->squares + depth * depth};
+        if (point)
+            gn_relief_add(relief, &view->features->keypoints[i],
+                          sub(point->position, view->camera.position));
     }
 }
 
 // Twins in a pattern that repeats along the path make ghosts, far before or behind the surface.
-static bool is_ghost(const gn_map *map, const relief cells[GN_CELLS], gn_ref ref,
-                     const gn_map_point *point)
+static bool is_ghost(const gn_map *map, const gn_relief *relief, gn_ref ref, vec3 position)
 {
-    const relief *r = &cells[gn_map_keypoint(map, ref)->cell];
-    if (r->count < TUNE("rmin", 2))
+    const int cell = gn_map_keypoint(map, ref)->cell;
+    const float count = relief->cells[cell].count;
+    if (count < 2)
         return false;
-    const float mean = r->sum / r->count, variance = MAX(r->squares / r->count - mean * mean, 0);
-    return fabsf(log_depth(map, gn_frame_of(ref), point) - mean) >
-           TUNE("g0", 0.3) + TUNE("g1", 2) * sqrtf(variance);
+    const float mean = relief->cells[cell].sum / count;
+    const float variance = MAX(relief->cells[cell].squares / count - mean * mean, 0);
+    const vec3 offset = sub(position, map->frames[gn_frame_of(ref)].view.camera.position);
+    return fabsf(log_length(offset) - mean) > 0.3f + 2 * sqrtf(variance);
 }
 
-bool gn_map_join(gn_map *map, int a, int b, const GArray *matches, gn_error *err)
+bool gn_map_join(gn_map *map, int a, int b, const GArray *matches, const gn_relief *known,
+                 gn_error *err)
 {
     if (!gn_grow(&map->points, &map->capacity, map->point_count + matches->len + 1,
                  sizeof *map->points, err))
         return false;
-    relief of_a[GN_CELLS] = {0}, of_b[GN_CELLS] = {0};
-    measure_relief(map, a, of_a);
-    measure_relief(map, b, of_b);
+    gn_relief of_a = known ? *known : (gn_relief){0}, of_b = {0};
+    measure_relief(map, a, &of_a);
+    measure_relief(map, b, &of_b);
     for (unsigned i = 0; i < matches->len; i++) {
         const gn_match *m = GN_MATCH(matches, i);
         const gn_ref in_a = gn_ref_of(a, m->a), in_b = gn_ref_of(b, m->b);
@@ -205,8 +207,8 @@ bool gn_map_join(gn_map *map, int a, int b, const GArray *matches, gn_error *err
             point = &map->points[map->point_count];
             *point = (gn_map_point){.count = 1, .refs = {in_a}};
             absorb(map, point, in_b);
-            if (point->count < 2 || is_ghost(map, of_a, in_a, point) ||
-                is_ghost(map, of_b, in_b, point))
+            if (point->count < 2 || is_ghost(map, &of_a, in_a, point->position) ||
+                is_ghost(map, &of_b, in_b, point->position))
                 gn_map_delete(map, point);
             else
                 map->point_count++;

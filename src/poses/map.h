@@ -41,6 +41,7 @@ typedef struct gn_map_frame {
     int parent;        // The key frame that it was located from, or GN_NONE.
     double depth;      // The median distance of its points, which is its measure of length.
     double repetition; // How nearly false poses fitted around it; see gn_location.
+    bool stumped;      // Repeats stopped the tracking here, at a long step.
     bool *distinct;    // Whether each feature exists once only. NULL if nearly all do.
     int32_t *points;   // For each feature, or GN_NONE.
 } gn_map_frame;
@@ -102,9 +103,29 @@ static inline bool gn_is_seen_by(const gn_map_point *point, const int *frames, i
     return false;
 }
 
+// So many features are enough to match at first.
+enum { GN_QUICK_MATCH = 2 * GN_COARSE_FEATURES };
+
+static inline GArray *gn_map_match(const gn_map *map, int a, int b, int most)
+{
+    return gn_match_all(map->frames[a].view.features, map->frames[b].view.features, most);
+}
+
+// The logarithms of the depths at which a frame sees things in each cell.
+typedef struct gn_relief {
+    struct {
+        float count, sum, squares;
+    } cells[GN_CELLS];
+} gn_relief;
+
+// `offset` leads from the camera to what the keypoint sees.
+void gn_relief_add(gn_relief *relief, const gn_keypoint *keypoint, vec3 offset);
+
 // Notes that matched features of two key frames see one point: makes it, adds to it, or merges two.
-// A match is ignored unless all the rays then meet.
-bool gn_map_join(gn_map *map, int a, int b, const GArray *matches, gn_error *err);
+// A match is ignored unless all the rays then meet, and a new point unless it lies near the depths
+// of the frames' others. `known`, unless NULL, has more of those for `a`.
+bool gn_map_join(gn_map *map, int a, int b, const GArray *matches, const gn_relief *known,
+                 gn_error *err);
 
 // The same for a key frame's matches with points.
 void gn_map_observe(gn_map *map, int frame, const GArray *matches);

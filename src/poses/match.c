@@ -2,12 +2,11 @@
 
 #include "poses/products.h"
 #include "poses/sort.h"
-#include "poses/tune.h"
 
 #define LENGTH_SQUARED (GN_DESCRIPTOR_LENGTH * GN_DESCRIPTOR_LENGTH)
-#define MAX_DISTANCE   (TUNE("dist", 0.30) * GN_DESCRIPTOR_LENGTH)
-#define MAX_RATIO      TUNE("ratio", 0.9)
-#define GUIDED_RATIO   TUNE("gratio", 0.8)
+#define MAX_DISTANCE   (0.30 * GN_DESCRIPTOR_LENGTH)
+#define MAX_RATIO      0.9
+#define GUIDED_RATIO   0.8
 #define MAX_SIZE_RATIO 1.6f // Between a blob's size and the one that its distance predicts.
 
 static GArray *new_matches(int room)
@@ -131,9 +130,9 @@ static polar *sort_by_azimuth(const gn_view *view, int count, const mat3 *axes, 
     return rays;
 }
 
-GArray *gn_match_epipolar(const gn_view *a, const gn_view *b, int most, gn_tolerance tolerance)
+GArray *gn_match_epipolar(const gn_view *a, const gn_view *b, gn_tolerance tolerance)
 {
-    const int a_count = MIN(a->features->count, most), b_count = MIN(b->features->count, most);
+    const int a_count = a->features->count, b_count = b->features->count;
     const vec3 baseline = sub(b->camera.position, a->camera.position);
     if (!a_count || !b_count || !(squared(baseline) > 0))
         return new_matches(0);

@@ -32,8 +32,8 @@ typedef struct gn_view {
     camera camera;
 } gn_view;
 
-// Along the epipolar curves of two views, among the first `most` features of each.
-GArray *gn_match_epipolar(const gn_view *a, const gn_view *b, int most, gn_tolerance tolerance);
+// Along the epipolar curves of two views.
+GArray *gn_match_epipolar(const gn_view *a, const gn_view *b, gn_tolerance tolerance);
 
 // A point in space, as some other view saw it.
 typedef struct gn_landmark {

@@ -1,10 +1,12 @@
 poses_sources = files(
   'adjust.c',
   'bundle.c',
+  'course.c',
   'densify.c',
   'distinct.c',
   'features.c',
   'graph.c',
+  'grow.c',
   'locate.c',
   'loops.c',
   'map.c',

@@ -24,10 +24,10 @@ typedef struct clusters {
 static clusters cluster(const vocabulary *v, const gn_descriptor *descriptors, int count)
 {
     g_autofree gn_nearest *nearest = g_new(gn_nearest, count + 1);
-    uint16_t unused[GN_WORDS];
+
     clusters c = {0};
     GN_ISA_PICK(gn_products, gn_isa_best())
-        ->nearest(descriptors, count, v->words, GN_WORDS, nearest, unused);
+        ->nearest(descriptors, count, v->words, GN_WORDS, nearest, NULL);
     for (int i = 0; i < count; i++) {
         c.counts[nearest[i].index]++;
         for (int k = 0; k < GN_DESCRIPTOR_SIZE; k++)
@@ -81,7 +81,14 @@ static bool sign_frame(void *context, size_t index, G_GNUC_UNUSED int worker, gn
     const gn_features *features = v->map->frames[index].view.features;
     if (v->map->frames[index].bridge)
         return true;
-    const clusters c = cluster(v, gn_descriptors(features), coarse_count(features));
+    // Repeats would make like places look more alike than two views of one.
+    const bool *distinct = v->map->frames[index].distinct;
+    g_autofree gn_descriptor *telling = g_new(gn_descriptor, features->count + 1);
+    int count = 0;
+    for (int i = 0; i < (distinct ? features->count : coarse_count(features)); i++)
+        if (!distinct || distinct[i])
+            telling[count++] = gn_descriptors(features)[i];
+    const clusters c = cluster(v, telling, count);
     int8_t *out = v->signatures[index].values;
     for (int w = 0; w < GN_WORDS; w++) {
         float residual[GN_DESCRIPTOR_SIZE];

@@ -103,7 +103,7 @@ static void nearest(const gn_descriptor *a, int a_count, const gn_descriptor *b,
             blocks[i / WORDS].pairs[pair][i % WORDS] = pair_of(&b[i], pair);
     for (int i = 0; i < a_count; i += ROWS)
         rank_rows(a + i, MIN(a_count - i, ROWS), blocks, count, out + i);
-    for (int i = 0; i < b_count; i++)
+    for (int i = 0; b_best && i < b_count; i++)
         b_best[i] = blocks[i / WORDS].best[i % WORDS];
 }
 

@@ -10,7 +10,8 @@ typedef struct gn_nearest {
 } gn_nearest;
 
 typedef struct gn_product_kernels {
-    // Compares each of `a` with all of `b`. `b_best` gets the largest product of each of `b`.
+    // Compares each of `a` with all of `b`. `b_best`, unless NULL, gets the largest product of each
+    // of `b`.
     void (*nearest)(const gn_descriptor *a, int a_count, const gn_descriptor *b, int b_count,
                     gn_nearest *nearest, uint16_t *b_best);
     int (*squared_distance)(const gn_descriptor *a, const gn_descriptor *b);

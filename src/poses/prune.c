@@ -7,13 +7,12 @@
 #include "poses/bundle.h"
 #include "poses/sort.h"
 #include "poses/sparse.h"
-#include "poses/tune.h"
 
 enum { DRAWS = 12, SAMPLES = 1 << 14, MIN_OBSERVATIONS = 12 };
 
 // The uncertainty that a frame may have, as a share of the path and in radians. The observations'
 // noise is about twice their deviation, which allows for errors that they share.
-#define MAX_SHIFT TUNE("shift", 0.004)
+#define MAX_SHIFT 0.004
 #define MAX_TURN  (1.5 * GN_DEGREE)
 
 static bool is_posed(const gn_scene *scene, size_t frame)
@@ -118,8 +117,6 @@ static void shed_frames(gn_scene *scene, const gn_drift *draws, float *ratings)
         for (size_t f = 0; f < scene->frame_count; f++)
             if (is_posed(scene, f))
                 posed[count++] = ratings[f];
-        DEBUG("%zu frames; the least certain is at %.3f\n", count,
-              sqrt(gn_quantile(posed, count, 1)));
         if (gn_quantile(posed, count, 1) <= 1)
             break;
         const float limit = gn_quantile(posed, count, 0.97);

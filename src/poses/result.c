@@ -5,6 +5,17 @@
 #include "poses/prune.h"
 #include "poses/sort.h"
 
+// Where repeats keep stopping the tracking, what it made in between cannot be trusted either.
+static bool is_guesswork(const gn_map *map)
+{
+    int picks = 0, stumped = 0;
+    for (int i = 0; i < map->frame_count; i++) {
+        picks += !map->frames[i].bridge;
+        stumped += map->frames[i].stumped;
+    }
+    return stumped >= 4 && 8 * stumped > picks;
+}
+
 // Sets the loss of each frame that is in a model.
 static bool judge_frames(gn_map *map, int model, gn_error *err)
 {
@@ -12,6 +23,11 @@ static bool judge_frames(gn_map *map, int model, gn_error *err)
     for (int i = 0; i < map->frame_count; i++)
         if (map->frames[i].model != GN_NONE)
             map->frames[i].loss = GN_LOST_APART;
+    if (is_guesswork(map)) {
+        for (int i = 0; i < map->frame_count; i++)
+            map->frames[i].loss = GN_LOST_REPEATED;
+        return true;
+    }
     if (model == GN_NONE)
         return true;
     if (!gn_excerpt_model(map, model, &e, err) ||

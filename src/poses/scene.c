@@ -35,6 +35,8 @@ static const struct {
     [GN_LOST_APART] = {"this part never meets the rest", "film a walk that joins the two"},
     [GN_LOST_WEAK] = {"too few points hold its place",
                       "take frames closer together, or come back to where you began"},
+    [GN_LOST_REPEATED] = {"the scene repeats itself too exactly",
+                          "take frames closer together, or film a video"},
     [GN_LOST_JUMP] = {"its place jumps against its neighbours'",
                       "take frames closer together where the scene repeats itself"},
     [GN_LOST_ELSEWHERE] = {"it shows nothing that the panoramas do",

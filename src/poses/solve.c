@@ -10,17 +10,6 @@
 #include "poses/result.h"
 #include "poses/stragglers.h"
 #include "poses/track.h"
-#include "poses/tune.h"
-
-#define STEP(x)                                                                                    \
-    ({                                                                                             \
-        const gint64 t_ = g_get_monotonic_time();                                                  \
-        const clock_t c_ = clock();                                                                \
-        const bool r_ = (x);                                                                       \
-        DEBUG("TIME %.3f cpu %.3f %.24s\n", (g_get_monotonic_time() - t_) / 1e6,                   \
-              (clock() - c_) / 1e6, #x);                                                           \
-        r_;                                                                                        \
-    })
 
 static bool check_frames(const gn_solver_params *params, gn_error *err)
 {
@@ -60,28 +49,26 @@ static void keep_links_of(const gn_map *map, int model, GArray *links)
 
 static bool refine(gn_map *map, int model, const GArray *links, gn_error *err)
 {
-    return STEP(gn_add_points(map, model, links, err)) &&
-           STEP(gn_adjust_model(map, model, 4, err)) &&
-           STEP(gn_extend_tracks(map, model, links, err)) &&
-           STEP(gn_adjust_model(map, model, 10, err)) && STEP(gn_relocate_resting(map, model, err));
+    return gn_add_points(map, model, links, err) && gn_adjust_model(map, model, 4, err) &&
+           gn_extend_tracks(map, model, links, err) && gn_adjust_model(map, model, 10, err) &&
+           gn_relocate_resting(map, model, err);
 }
 
 static bool solve_largest(gn_map *map, const gn_signature *signatures, int *model, gn_error *err)
 {
     g_autoptr(GArray) links = g_array_new(false, false, sizeof(gn_link));
     g_autoptr(GArray) loops = g_array_new(false, false, sizeof(gn_link));
-    if (!STEP(gn_merge_models(map, signatures, links, err)))
+    if (!gn_merge_models(map, signatures, links, err))
         return false;
     *model = largest_model(map);
     keep_links_of(map, *model, links);
-    if (!STEP(gn_find_loops(map, *model, signatures, loops, err)) ||
-        !STEP(gn_close_loops(map, *model, links, loops, err)))
+    if (!gn_find_loops(map, *model, signatures, loops, err) ||
+        !gn_close_loops(map, *model, links, loops, err))
         return false;
     gn_log(map->monitor, GN_LOG_DEBUG, "The largest model has %u joints and %u loops.", links->len,
            loops->len);
     g_array_append_vals(links, loops->data, loops->len);
-    return STEP(gn_adopt_stragglers(map, *model, signatures, err)) &&
-           refine(map, *model, links, err);
+    return gn_adopt_stragglers(map, *model, signatures, err) && refine(map, *model, links, err);
 }
 
 bool gn_solve(const gn_solver_params *params, gn_scene *scene, gn_error *err)
@@ -91,11 +78,11 @@ bool gn_solve(const gn_solver_params *params, gn_scene *scene, gn_error *err)
     int model = GN_NONE;
     *scene = (gn_scene){0};
     bool ok = check_frames(params, err) && gn_map_init(&map, params, err) &&
-              STEP(gn_find_distinct(&map, err)) && STEP(gn_track(&map, err));
+              gn_find_distinct(&map, err) && gn_track(&map, err);
     if (ok && largest_model(&map) != GN_NONE)
         ok = (signatures = gn_sign_frames(&map, err)) &&
              solve_largest(&map, signatures, &model, err);
-    ok = ok && STEP(gn_make_result(&map, model, scene, err));
+    ok = ok && gn_make_result(&map, model, scene, err);
     if (!ok)
         gn_scene_clear(scene);
     free(signatures);

@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
-#include "poses/track.h"
-#include "poses/tune.h"
+#include "poses/course.h"
+#include "poses/grow.h"
 
 enum { BATCH = 32, MAX_ROUNDS = 8, MAX_GAP = 16 };
 
@@ -19,19 +19,28 @@ typedef struct search {
     int count, adopted;
 } search;
 
+// A frame that was taken next to the reference, in time or in place, is believed if it lies near
+// it.
+static bool is_believed(const search *s, int frame, int reference, const gn_location *location,
+                        double least)
+{
+    const gn_map_frame *key = &s->map->frames[reference];
+    const bool is_beside =
+        gn_is_short_step(s->map, frame, reference) || s->map->frames[frame].loss == GN_LOST_STILL;
+    return !least || gn_strength_of(s->map, frame, reference, location) >= least ||
+           (least < GN_CONVINCING && is_beside && !location->doubt &&
+            distance(location->camera.position, key->view.camera.position) < 0.25 * key->depth);
+}
+
 // `least` is the strength that it needs.
 static void try_reference(search *s, size_t index, int reference, double least)
 {
     const gn_map *map = s->map;
     const int frame = s->frames[index];
-    g_autoptr(GArray) matches =
-        gn_match_all(map->frames[frame].view.features, map->frames[reference].view.features,
-                     2 * GN_COARSE_FEATURES);
+    g_autoptr(GArray) matches = gn_map_match(map, frame, reference, GN_QUICK_MATCH);
     g_auto(gn_location) location = gn_locate(map, frame, reference, matches, NULL);
-    DEBUG("straggler %d from %d: cover %.3f of %.3f, rival %.3f\n", frame, reference,
-          location.coverage, gn_coverage_of_points(map, reference), location.rivalry);
     if (!gn_is_firm(&location) || location.coverage <= s->locations[index].coverage ||
-        (least && gn_strength_of(map, frame, reference, &location) < least))
+        !is_believed(s, frame, reference, &location, least))
         return;
     gn_location_clear(&s->locations[index]);
     s->locations[index] = location;

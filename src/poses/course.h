@@ -1,0 +1,27 @@
+// What is known of the camera's motion, and so where it can be next.
+#pragma once
+
+#include "poses/locate.h"
+
+// The peaks fade from frame to frame.
+typedef struct gn_course {
+    int last; // The frame that was located last.
+    vec3 velocity;
+    double peak_speed, peak_spin;
+    double peak_change; // Of the velocity, from step to step.
+    double guesswork;   // Grows with each step since the last that was proven.
+} gn_course;
+
+// From one frame that has a pose to another.
+gn_course gn_course_start(const gn_map *map, int from, int to, bool proven);
+void gn_course_add(const gn_map *map, gn_course *course, int frame, bool proven);
+
+gn_forecast gn_course_forecast(const gn_map *map, const gn_course *course, int frame);
+
+// Whether to believe a location that no distinct features vouch for.
+bool gn_course_allows(const gn_map *map, const gn_course *course, int frame,
+                      const gn_location *location);
+
+// Whether so little time lies between two frames that the camera cannot have got to the next
+// repeat.
+bool gn_is_short_step(const gn_map *map, int a, int b);
