@@ -6,7 +6,11 @@
 #include "poses/bundle.h"
 #include "poses/sort.h"
 
-enum { WINDOW = 5, WINDOW_POINTS = 1200, CHUNK = 1024 };
+enum {
+    WINDOW = 5,          // Key frames that move as one is added.
+    NEWEST_POINTS = 800, // That it brings to the adjustment. Each other brings a quarter as many.
+    CHUNK = 1024,
+};
 
 // The tolerance, in median errors; and the error that halves a weight, as a share of the tolerance.
 #define TOLERATED_MEDIANS 5.5
@@ -151,35 +155,40 @@ static gn_tolerance fit_tolerance(const gn_map *map, const gn_excerpt *e)
                           TOLERATED_MEDIANS * sqrt(slope)};
 }
 
+// The coarsest points, which are spread evenly.
+static void list_window(gn_map *map, const int *keys, int count, gn_excerpt *e)
+{
+    for (int k = 0; k < count; k++) {
+        const size_t end = e->scene.point_count + (k ? NEWEST_POINTS / 4 : NEWEST_POINTS);
+        slot_for(map, e, keys[k]);
+        for (int i = 0; i < map->frames[keys[k]].view.features->count && e->scene.point_count < end;
+             i++) {
+            const gn_map_point *point = gn_map_point_of(map, keys[k], i);
+            if (point && !gn_is_seen_by(point, keys, k))
+                e->points[e->scene.point_count++] = (int32_t)(point - map->points);
+        }
+    }
+}
+
+// A tight tolerance keeps out ghosts. The floor leaves room for the errors of the next pose.
+static void adapt_tolerance(gn_tolerance *tolerance, gn_tolerance fitted, double share)
+{
+    tolerance->floor += share * (MAX(fitted.floor, 0.04 * GN_DEGREE) - tolerance->floor);
+    tolerance->factor += share * (fitted.factor - tolerance->factor);
+}
+
 bool gn_adjust_around(gn_map *map, int frame, gn_error *err)
 {
     int keys[WINDOW];
     const int count = gn_map_keys_around(map, frame, keys, WINDOW);
     g_auto(gn_excerpt) e = {0};
     if (!(e.frames = gn_alloc(map->frame_count, sizeof *e.frames, err)) ||
-        !(e.points = gn_alloc(WINDOW * WINDOW_POINTS, sizeof *e.points, err)))
+        !(e.points = gn_alloc(WINDOW * NEWEST_POINTS, sizeof *e.points, err)))
         return false;
-    for (int k = 0; k < count; k++) {
-        slot_for(map, &e, keys[k]);
-        int left = 600 / (k ? 4 : 1);
-        for (int i = 0; i < map->frames[keys[k]].view.features->count && left; i++) {
-            const gn_map_point *point = gn_map_point_of(map, keys[k], i);
-            if (point && !gn_is_seen_by(point, keys, k)) {
-                e.points[e.scene.point_count++] = (int32_t)(point - map->points);
-                left -= point->count > 2 || count == 2 || i % 2;
-            }
-            if (e.scene.point_count == (size_t)(k + 1) * WINDOW_POINTS)
-                break;
-        }
-    }
+    list_window(map, keys, count, &e);
     if (!export(map, &e, err) || !adjust(map, &e, count == 2 ? 6 : 2, err))
         return false;
-    const gn_tolerance fitted = fit_tolerance(map, &e), *old = &map->tolerance;
-    const double share = count <= 3 ? 1 : 0.3;
-
-    map->tolerance =
-        (gn_tolerance){old->floor + share * (MAX(fitted.floor, 0.04 * GN_DEGREE) - old->floor),
-                       old->factor + share * (fitted.factor - old->factor)};
+    adapt_tolerance(&map->tolerance, fit_tolerance(map, &e), count <= 3 ? 1 : 0.3);
     if (!import(map, &e, err))
         return false;
     gn_map_measure_depth(map, frame);

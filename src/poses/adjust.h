@@ -15,7 +15,8 @@ bool gn_excerpt_model(gn_map *map, int model, gn_excerpt *excerpt, gn_error *err
 void gn_excerpt_clear(gn_excerpt *excerpt);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_excerpt, gn_excerpt_clear)
 
-// Moves a key frame, those around it and some of their points. Others that see those hold them.
+// Moves a key frame, those around it and some of their points. Others that see those hold them. The
+// map's tolerance follows the errors that are left.
 bool gn_adjust_around(gn_map *map, int frame, gn_error *err);
 
 // Moves a whole model, and then fits the map's tolerance to the errors that are left.

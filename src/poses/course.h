@@ -1,7 +1,7 @@
 // What is known of the camera's motion, and so where it can be next.
 #pragma once
 
-#include "poses/locate.h"
+#include "poses/evidence.h"
 
 // The peaks fade from frame to frame.
 typedef struct gn_course {

@@ -13,7 +13,7 @@ typedef struct gn_stance {
 typedef struct gn_link {
     int32_t frame, reference;
     gn_stance stance; // In the reference's axes, and with its depth as the unit.
-    double strength;  // How much of what the frame's own points cover the link explains.
+    double strength;  // See gn_strength_of().
 } gn_link;
 
 #define GN_LINK(links, i) (&g_array_index(links, gn_link, i))

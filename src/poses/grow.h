@@ -1,7 +1,7 @@
 // Adding frames to a model, and the points that they bring.
 #pragma once
 
-#include "poses/locate.h"
+#include "poses/evidence.h"
 
 // Makes a model of two frames, the second of which was located relative to the first.
 bool gn_found_model(gn_map *map, int first, int second, const gn_location *location, gn_error *err);

@@ -8,9 +8,7 @@
 
 enum { TRIES = GN_SHORTLIST + 1 };
 
-// The strengths that a link needs: where the path so far expects it, and where nothing does.
-#define EXPECTED_STRENGTH   0.3
-#define UNEXPECTED_STRENGTH 0.75
+#define EXPECTED_COVERAGE 0.3 // Of a loop where the path so far expects it, over the frame's own.
 // The drift that is expected, and the most that is believed, as shares of the path between.
 #define USUAL_DRIFT 0.01
 #define MAX_DRIFT   0.1
@@ -52,8 +50,10 @@ static gn_link try_link(const gn_map *map, int frame, int reference)
         return (gn_link){0};
     gn_link link =
         gn_link_of(map, frame, reference, (gn_stance){location.camera, scale * a->depth});
-    link.strength = a->model == b->model ? location.coverage / gn_coverage_of_points(map, frame)
-                                         : gn_strength_of(map, frame, reference, &location);
+    link.strength = gn_strength_of(map, frame, reference, &location);
+    if (a->model == b->model &&
+        location.coverage > EXPECTED_COVERAGE * gn_coverage_of_points(map, frame))
+        link.strength = MAX(link.strength, EXPECTED_COVERAGE);
     return link;
 }
 
@@ -69,7 +69,7 @@ static bool collect(search *s, gn_task *task, GArray *links, gn_error *err)
     s->found = gn_zalloc(count * TRIES, sizeof *s->found, err);
     const bool ok = s->found && gn_parallel_for(s->map->workers, count, task, s, err);
     for (size_t i = 0; ok && i < count * TRIES; i++)
-        if (s->found[i].strength >= EXPECTED_STRENGTH)
+        if (s->found[i].strength >= EXPECTED_COVERAGE)
             g_array_append_val(links, s->found[i]);
     free(s->found);
     return ok;
@@ -177,7 +177,7 @@ static bool is_credible(const search *s, const gn_link *link)
     const double drift =
         MAX((distance(is.camera.position, should.camera.position) - 0.03 * should.depth) / path,
             angle_between(&is.camera, &should.camera) / 4);
-    return drift < (link->strength >= UNEXPECTED_STRENGTH ? MAX_DRIFT : USUAL_DRIFT);
+    return drift < (link->strength >= GN_CONVINCING ? MAX_DRIFT : USUAL_DRIFT);
 }
 
 static bool link_within_model(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
@@ -202,7 +202,7 @@ static bool link_within_model(void *context, size_t index, G_GNUC_UNUSED int wor
     // The nearest is tried first, and those that look alike only if it fails.
     gn_link *found = s->found + index * TRIES;
     for (int i = nearest == GN_NONE ? list.count : -1;
-         i < list.count && found->strength < EXPECTED_STRENGTH; i++) {
+         i < list.count && found->strength < EXPECTED_COVERAGE; i++) {
         if (i >= 0 && list.frames[i] == nearest)
             continue;
         const gn_link link = try_link(map, frame, i < 0 ? nearest : list.frames[i]);

@@ -4,6 +4,7 @@ poses_sources = files(
   'course.c',
   'densify.c',
   'distinct.c',
+  'evidence.c',
   'features.c',
   'graph.c',
   'grow.c',

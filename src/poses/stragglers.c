@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "poses/course.h"
 #include "poses/grow.h"
+#include "poses/locate.h"
 
 enum { BATCH = 32, MAX_ROUNDS = 8, MAX_GAP = 16 };
 

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "poses/course.h"
 #include "poses/grow.h"
+#include "poses/locate.h"
 
 enum {
     MAX_MISSES = 3,    // Frames in a row that have features and still cannot be located.
@@ -99,24 +100,21 @@ static bool follow(tracker *t, gn_course *course, int end, gn_error *err)
         g_auto(gn_location) location = locate_next(t, course, i);
         const bool found = gn_is_firm(&location) &&
                            (gn_is_proven(&location) || gn_course_allows(map, course, i, &location));
-        gn_surprise_of(&f_, location.camera.position);
-    }),
-              map -> frames[course->last].depth, found ? "" : "LOST");
-    gn_log(map->monitor, GN_LOG_DEBUG,
-           "Frame %d is %s from %d: coverage %.2f, repetition %.2f, proof %u, doubt %d.", i,
-           found ? "located" : "not located", course->last, location.coverage, location.repetition,
-           location.proof, location.doubt);
-    if (!found && !misses)
-        map->frames[course->last].stumped =
-            location.repetition > 0.3 && !gn_is_short_step(map, course->last, i);
-    misses = found ? 0 : misses + 1;
-    if (!found)
-        continue;
-    if (!gn_add_frame(map, i, course->last, &location, true, err))
-        return false;
-    gn_course_add(map, course, i, gn_is_proven(&location));
-}
-return true;
+        gn_log(map->monitor, GN_LOG_DEBUG,
+               "Frame %d is %s from %d: coverage %.2f, repetition %.2f, proof %u, doubt %d.", i,
+               found ? "located" : "not located", course->last, location.coverage,
+               location.repetition, location.proof, location.doubt);
+        if (!found && !misses)
+            map->frames[course->last].stumped =
+                location.repetition > 0.3 && !gn_is_short_step(map, course->last, i);
+        misses = found ? 0 : misses + 1;
+        if (!found)
+            continue;
+        if (!gn_add_frame(map, i, course->last, &location, true, err))
+            return false;
+        gn_course_add(map, course, i, gn_is_proven(&location));
+    }
+    return true;
 }
 
 // A model is followed both ways, since the frames before it may only have been unfit to found one.
