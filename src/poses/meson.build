@@ -58,3 +58,13 @@ poses_library = shared_library('gnomon-poses', poses_sources,
   kwargs: public_library,
 )
 poses = declare_dependency(link_with: poses_library, dependencies: core)
+
+# For tests that reach inside.
+poses_private = declare_dependency(
+  link_with: static_library('poses-private',
+    objects: poses_library.extract_all_objects(recursive: false),
+    link_whole: poses_kernels,
+    build_by_default: false,
+  ),
+  dependencies: poses_needs,
+)

@@ -187,7 +187,7 @@ static void mark_jumps_of(const trail *t, bool cuts_are_known, float *speeds)
 {
     for (int i = 1; i < t->count; i++)
         speeds[i - 1] = (float)speed_between(t, i - 1, i);
-    const double usual = gn_quantile(speeds, t->count - 1, 0.9);
+    const double usual = gn_quantile(speeds, t->count - 1, 0.8);
     const bool is_timed = !isnan(t->moments[t->frames[0]].time);
     int longest = 0, longest_end = 0;
     for (int i = 1, start = 0; i <= t->count; i++) {
