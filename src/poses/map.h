@@ -136,7 +136,7 @@ void gn_map_cull(gn_map *map, gn_map_point *point);
 void gn_map_delete(gn_map *map, gn_map_point *point);
 
 // Sets a frame's depth from its points, if it has any.
-void gn_map_measure_depth(gn_map *map, int frame);
+void gn_map_measure_depth(gn_map *map, int index);
 
 // Fills `keys` with up to `most` key frames of a frame's model, the nearest in the sequence first,
 // and returns their number. A key frame is its own first.
