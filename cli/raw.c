@@ -16,6 +16,7 @@ typedef struct request {
     gn_sidecar_style style;
     bool sorts, labels;
     const char *plot, *overlay, *report;
+    double burst_gap;
     double black[GN_RAW_MAX_CHANNELS], white[GN_RAW_MAX_CHANNELS];
 } request;
 
@@ -27,6 +28,8 @@ static const gn_option_group output_options = {
     (const gn_option[]){
         {"sort", GN_OPTION_CHOICE, "name|headroom|clipped|sharpness", NULL,
          "The least headroom, the most clipped or the sharpest first", TO(order), GIVEN(sorts)},
+        {"burst-gap", GN_OPTION_REAL, "SECONDS", "1",
+         "Frames this close are a burst, whose sharpest is marked", 0, 86400, TO(burst_gap)},
         {"plot", GN_OPTION_FILE, "OUT", .help = "Write the raw histogram above the preview's",
          TO(plot)},
         {"overlay", GN_OPTION_FILE, "OUT", .help = "Write a preview with the clipped areas marked",
@@ -63,6 +66,7 @@ typedef struct job {
     gn_raw_params params;
     gn_raw_rules rules;
     order order;
+    double burst_gap;
     gn_device *device; // NULL if no histogram is wanted.
     gn_stats *stats;
     char **plots, **overlays;
@@ -113,7 +117,6 @@ static void work(void *user, size_t index)
     g_autofree char *name = g_path_get_basename(path);
     frame *f = &j->frames[index];
     gn_error *err = &f->failure;
-    f->index = index;
     gn_raw *raw = gn_raw_open(path, &j->params, err);
     f->measured = raw && gn_raw_analyse(raw, j->device, &j->rules, &f->report, err);
     if (j->sheet && !f->measured)
@@ -143,8 +146,6 @@ static void finish(void *user, size_t index)
 {
     const job *j = user;
     const frame *f = &j->frames[index];
-    if (j->order == BY_NAME)
-        print_frame(j, f);
     if (f->failed)
         cli_files_fail(j->files, &f->failure);
     if (f->label_kept) {
@@ -162,7 +163,18 @@ static int compare_frames(const void *left, const void *right)
                               : (a->index > b->index) - (a->index < b->index);
 }
 
-static void print_sorted(const job *j)
+static void find_bursts(const job *j)
+{
+    g_autoptr(GPtrArray) reports = g_ptr_array_new();
+    for (frame *f = j->frames; f < j->frames + j->files->count; f++)
+        if (f->measured)
+            g_ptr_array_add(reports, &f->report);
+    gn_raw_find_bursts((gn_raw_report **)reports->pdata, reports->len, j->burst_gap);
+    for (size_t i = 0; j->sheet && i < j->files->count; i++)
+        gn_raw_sheet_mark_burst(j->sheet, i, &j->frames[i].report);
+}
+
+static void sort_frames(const job *j)
 {
     for (frame *f = j->frames; f < j->frames + j->files->count; f++) {
         const gn_raw_report *r =
@@ -173,8 +185,22 @@ static void print_sorted(const job *j)
                                                                : r->headroom;
     }
     qsort(j->frames, j->files->count, sizeof *j->frames, compare_frames);
-    for (size_t i = 0; i < j->files->count; i++)
-        print_frame(j, &j->frames[i]);
+}
+
+static void print_frames(const job *j)
+{
+    g_autoptr(GString) text = g_string_new(j->files->form == CLI_CSV ? raw_csv_header : "");
+    const bool is_table = j->files->form == CLI_TEXT && j->files->several;
+    if (is_table)
+        raw_print_row(text, NULL, NULL);
+    cli_write(text);
+    bool has_burst = false;
+    for (const frame *f = j->frames; f < j->frames + j->files->count; f++) {
+        print_frame(j, f);
+        has_burst |= f->report.burst > 0;
+    }
+    if (is_table && has_burst)
+        cli_write(g_string_assign(text, "* the sharpest of its burst\n"));
 }
 
 static int compare_names(const void *left, const void *right)
@@ -194,20 +220,17 @@ static void write_sheet(const job *j, const char *path)
 
 static void run_files(job *j, const char *sheet_path)
 {
-    g_autoptr(GString) heading = g_string_new(j->files->form == CLI_CSV ? raw_csv_header : "");
-    if (j->files->form == CLI_TEXT && j->files->several)
-        raw_print_row(heading, NULL, NULL);
-    if (j->order == BY_NAME)
-        cli_write(heading);
+    for (size_t i = 0; i < j->files->count; i++)
+        j->frames[i].index = i;
     cli_files_run(j->files, (gn_batch){.work = work,
                                        .finish = finish,
                                        .user = j,
                                        .workers = j->params.workers,
                                        .task = "raw"});
-    if (j->order != BY_NAME) {
-        cli_write(heading);
-        print_sorted(j);
-    }
+    find_bursts(j);
+    if (j->order != BY_NAME)
+        sort_frames(j);
+    print_frames(j);
     if (j->sheet && j->files->exit_code != CLI_CANCELLED)
         write_sheet(j, sheet_path);
 }
@@ -273,7 +296,8 @@ static int run_raw(const cli_call *call)
     gn_options_fill(call->options, &output_options, &r);
     gn_options_fill(call->options, &level_options, &r);
     g_auto(cli_files) files = {0};
-    job j = {&files, .rules = gn_raw_rules_of(call->options), .order = r.order, .style = r.style};
+    job j = {&files, .rules = gn_raw_rules_of(call->options), .order = r.order,
+             .burst_gap = r.burst_gap, .style = r.style};
     if (!choose_levels("black", r.black, &j.params.black) ||
         !choose_levels("white", r.white, &j.params.white) ||
         !cli_files_open(&files, call, gn_raw_is_named))

@@ -9,7 +9,8 @@ enum { CHART_ROWS = 3, STOPS_PER_TICK = 2 };
 const char raw_csv_header[] =
     "file,camera,iso,shutter,aperture,width,height,verdict,headroom_stops,sharpness,saturated,at_"
     "black,white_source," CHANNEL_COLUMNS("clipped_share") CHANNEL_COLUMNS("black_share")
-        CHANNEL_COLUMNS("black") CHANNEL_COLUMNS("white") "channels,midtone_stops\n";
+        CHANNEL_COLUMNS("black")
+            CHANNEL_COLUMNS("white") "channels,midtone_stops,captured,burst,sharpest\n";
 
 static const struct {
     const char *key;
@@ -31,6 +32,16 @@ static double channel_figure(const gn_raw_report *report, size_t figure, int cha
 static double or_unknown(double value)
 {
     return value > 0 ? value : NAN;
+}
+
+// Such as "2024-05-01T14:03:59.250", or NULL. Release with g_free().
+static char *format_time(double captured)
+{
+    const int64_t milliseconds = llround(captured * 1000);
+    g_autoptr(GDateTime) time =
+        captured > 0 ? g_date_time_new_from_unix_utc(milliseconds / 1000) : NULL;
+    g_autofree char *text = time ? g_date_time_format(time, "%Y-%m-%dT%H:%M:%S") : NULL;
+    return text ? g_strdup_printf("%s.%03d", text, (int)(milliseconds % 1000)) : NULL;
 }
 
 static void widen(uint64_t *to, const uint32_t *bins)
@@ -71,6 +82,10 @@ void raw_print_json(GString *text, const char *path, const gn_raw_report *r)
         json_object_set_new(object, channel_figures[f].key, values);
     }
     json_object_set_new(object, "midtone_stops", json_real(r->midtone));
+    g_autofree char *time = format_time(r->captured);
+    json_object_set_new(object, "captured", time ? json_string(time) : json_null());
+    json_object_set_new(object, "burst", json_figure(or_unknown(r->burst)));
+    json_object_set_new(object, "sharpest", json_boolean(r->is_sharpest));
     json_object_set_new(object, "saturated", json_integer(r->histogram.saturated));
     json_object_set_new(object, "at_black", json_integer(r->histogram.at_black));
     json_object_set_new(object, "histogram", histogram);
@@ -98,6 +113,9 @@ void raw_print_csv(GString *text, const char *path, const gn_raw_report *r)
         }
     cli_add_csv_text(text, names);
     cli_add_csv_numbers(text, &r->midtone, 1);
+    g_autofree char *time = format_time(r->captured);
+    cli_add_csv_text(text, time ? time : "");
+    cli_add_csv_numbers(text, (double[]){or_unknown(r->burst), r->is_sharpest}, 2);
     cli_end_csv(text);
 }
 
@@ -150,13 +168,16 @@ void raw_print_frame(GString *text, const char *path, const gn_raw_report *r)
 
 void raw_print_row(GString *text, const char *path, const gn_raw_report *r)
 {
-    char settings[64];
-    if (r)
-        cli_add_line(text, "%-12s %7.2f%% %8.2f %7.1f %9.1f  %-8s  %-26s  %s",
-                     gn_verdict_name(r->verdict), 100 * r->clipped_share, r->headroom, r->midtone,
-                     r->sharpness, gn_white_source_name(r->white_source),
-                     gn_raw_describe_settings(r, settings), path);
-    else
-        cli_add_line(text, "%-12s %8s %8s %7s %9s  %-8s  %-26s  %s", "verdict", "clipped",
-                     "headroom", "midtone", "sharpness", "white", "settings", "file");
+    if (!r) {
+        cli_add_line(text, "%-12s %8s %8s %7s %9s %6s  %-8s  %-26s  %s", "verdict", "clipped",
+                     "headroom", "midtone", "sharpness", "burst ", "white", "settings", "file");
+        return;
+    }
+    char settings[64], burst[16] = "";
+    if (r->burst)
+        g_snprintf(burst, sizeof burst, "%d%c", r->burst, r->is_sharpest ? '*' : ' ');
+    cli_add_line(text, "%-12s %7.2f%% %8.2f %7.1f %9.1f %6s  %-8s  %-26s  %s",
+                 gn_verdict_name(r->verdict), 100 * r->clipped_share, r->headroom, r->midtone,
+                 r->sharpness, burst, gn_white_source_name(r->white_source),
+                 gn_raw_describe_settings(r, settings), path);
 }

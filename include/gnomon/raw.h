@@ -99,12 +99,21 @@ typedef struct gn_raw_report {
     gn_verdict verdict;
     gn_raw_histogram histogram;
     double midtone; // Stops from the median of the brightest channel up to white.
+    // Seconds from 1970 by the camera's clock, taken as UTC whatever its zone. 0 if unknown.
+    double captured;
+    char serial[64];  // The body's, or "".
+    int burst;        // From 1; 0 for a frame on its own. gn_raw_find_bursts() sets both.
+    bool is_sharpest; // Of its burst.
 } gn_raw_report;
 
 // The histogram is counted on `device`, and left empty if that is NULL: nothing else depends on it.
 // NULL `rules` are the defaults.
 GN_API bool gn_raw_analyse(const gn_raw *raw, gn_device *device, const gn_raw_rules *rules,
                            gn_raw_report *report, gn_error *err);
+
+// Numbers the runs of frames that one camera took at most `max_gap` seconds apart, in the order of
+// their times, and marks the sharpest of each.
+GN_API void gn_raw_find_bursts(gn_raw_report *const *reports, size_t count, double max_gap);
 
 // Such as "ISO 200, 1/250 s, f/5.6", as far as they are known. Returns `text`.
 GN_API const char *gn_raw_describe_settings(const gn_raw_report *report, char text[64]);
@@ -116,6 +125,7 @@ typedef struct gn_raw_preview_params {
     // A grey picture, with a colour for each set of clipped channels: red, green or blue for one,
     // yellow, magenta or cyan for two, and white hatched with red for all.
     bool mark_clipping;
+    bool keep_color; // The marks are stripes on a picture in colour.
 } gn_raw_preview_params;
 
 // The frame upright, with the camera's white balance, in sRGB. `params` may be NULL.
@@ -143,7 +153,10 @@ GN_API bool gn_raw_sheet_add(gn_raw_sheet *sheet, size_t slot, const char *name,
                              const gn_raw_report *report, gn_error *err);
 GN_API void gn_raw_sheet_add_failure(gn_raw_sheet *sheet, size_t slot, const char *message);
 
-// `order` lists all the slots; NULL keeps their own.
+// Shows what gn_raw_find_bursts() has since set in the report of a slot.
+GN_API void gn_raw_sheet_mark_burst(gn_raw_sheet *sheet, size_t slot, const gn_raw_report *report);
+
+// `order` lists all the slots; NULL keeps their own. Cards link to their files, relative to `path`.
 GN_API bool gn_raw_sheet_write(const gn_raw_sheet *sheet, const size_t *order, const char *path,
                                gn_error *err);
 

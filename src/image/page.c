@@ -25,6 +25,14 @@ static const char style[] =
     "pre{margin:6px 0 12px;padding:10px;background:#0e0f12;overflow-x:auto}"
     "h1,h2,p{overflow-wrap:anywhere}"
     "b{color:var(--tone)}figcaption b{float:right;margin-left:8px}"
+    "a{color:inherit}figcaption p{margin:4px 0}mark{padding:1px 6px;background:#e8eaed}"
+    "[name=show]{position:absolute;opacity:0}:focus-visible+label{outline:2px solid}"
+    "label{display:inline-block;margin:12px 8px 6px 0;padding:5px 12px;cursor:pointer;"
+    "border:1px solid #2c3038;color:var(--tone)}"
+    ":checked+label{background:#2c3038;border-color:currentColor}"
+    "#good:checked~.sheet>:not(.good),#warn:checked~.sheet>:not(.warn),"
+    "#bad:checked~.sheet>:not(.bad),#cold:checked~.sheet>:not(.cold),"
+    "#best:checked~.sheet>:not(.best){display:none}"
     ".good{--tone:#4cd964}.warn{--tone:#ffc94d}.bad{--tone:#ff5147}.cold{--tone:#4d8dff}";
 
 void gn_page_add(GString *page, const char *format, ...)
@@ -66,6 +74,15 @@ bool gn_page_add_image(GString *page, const gn_image *image, int max_side, const
     gn_image_free(&small);
     gn_bytes_free(&jpeg);
     return ok;
+}
+
+void gn_page_add_filter(GString *page, const char *class, size_t count, const char *label)
+{
+    const char *id = class ? class : "all";
+    gn_page_add(page,
+                "<input type=\"radio\" name=\"show\" id=\"%s\"%s>"
+                "<label for=\"%s\" class=\"%s\">%zu %s</label>\n",
+                id, class ? "" : " checked", id, id, count, label);
 }
 
 // Coordinates are integers, which every locale writes alike.

@@ -22,6 +22,11 @@ GN_SHARED void gn_page_add(GString *page, const char *format, ...) GN_PRINTF(2, 
 GN_SHARED bool gn_page_add_image(GString *page, const gn_image *image, int max_side,
                                  const char *alt, gn_error *err);
 
+// A button that leaves only the figures of one class in a later sheet: a tone or "best", or all
+// figures for NULL, which starts chosen. It must be a child of the sheet's parent.
+GN_SHARED void gn_page_add_filter(GString *page, const char *class, size_t count,
+                                  const char *label);
+
 typedef struct gn_page_curve {
     const double *heights; // From 0 to 1, evenly spread from left to right.
     size_t count;

@@ -314,10 +314,39 @@ static void cells(const gn_mosaic *m, int side, int row, uint32_t color, float *
         peaks[i] *= m->p.unit;
 }
 
-static void roots(uint8_t *restrict out, const float *restrict values, size_t count)
+static void roots(float *values, size_t count, float gain)
 {
     for (size_t i = 0; i < count; i++)
-        out[i] = (uint8_t)(int32_t)(255 * sqrtf(values[i]) + 0.5f);
+        values[i] = sqrtf(gn_fmin(values[i] * gain, 16) + 0.125f);
+}
+
+// The taps 1, `middle`, 1.
+GN_FN float three_taps(const float *values, size_t step, float middle)
+{
+    return values[0] + middle * values[step] + values[2 * step];
+}
+
+GN_FN void add_responses(float *restrict level, float *restrict detail, float *restrict grain,
+                         const float *const rows[GN_DETAIL_ROWS], size_t count)
+{
+    const float *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3], *e = rows[4];
+    for (size_t i = 0; i < count; i++) {
+        const float across = three_taps(b + i, 2, -2) + 2 * three_taps(c + i, 2, -2) +
+                             three_taps(d + i, 2, -2),
+                    down = three_taps(a + i + 1, 1, 2) - 2 * three_taps(c + i + 1, 1, 2) +
+                           three_taps(e + i + 1, 1, 2),
+                    twist = three_taps(b + i + 1, 1, -2) - 2 * three_taps(c + i + 1, 1, -2) +
+                            three_taps(d + i + 1, 1, -2);
+        level[i] += c[i + 2];
+        detail[i] += (across + down) * (across + down) * (1.0f / 104);
+        grain[i] += twist * twist * (1.0f / 36);
+    }
+}
+
+static void add_detail(const gn_detail_sums *sums, const float *const rows[GN_DETAIL_ROWS],
+                       size_t count)
+{
+    add_responses(sums->level, sums->detail, sums->grain, rows, count);
 }
 
 GN_FN void take_codes(uint16_t *restrict codes, const uint16_t *restrict in, size_t step, size_t n)
@@ -354,4 +383,4 @@ static void survey(const gn_mosaic *m, int row, size_t first, gn_word_counts *co
     }
 }
 
-const gn_mosaic_kernels GN_ISA_NAME(gn_mosaic) = {count, cells, roots, survey};
+const gn_mosaic_kernels GN_ISA_NAME(gn_mosaic) = {count, cells, roots, add_detail, survey};

@@ -32,6 +32,15 @@ typedef struct gn_mosaic_tally {
     uint32_t saturated, at_black;
 } gn_mosaic_tally;
 
+enum { GN_DETAIL_ROWS = 5 };
+
+// For each column. The two filters are scaled so that white noise gives each its variance.
+typedef struct gn_detail_sums {
+    float *level;
+    float *detail; // Squares of the Laplacian after a binomial blur.
+    float *grain;  // Squares of Immerkaer's filter, which passes little but noise.
+} gn_detail_sums;
+
 typedef struct gn_mosaic_kernels {
     // Normalises, demosaics and counts some rows.
     void (*count)(const gn_mosaic *mosaic, int first_row, int end_row, float *scratch,
@@ -42,8 +51,13 @@ typedef struct gn_mosaic_kernels {
     void (*cells)(const gn_mosaic *mosaic, int side, int row, uint32_t color, float *scratch,
                   float *means, float *peaks);
 
-    // 255 times the square root, rounded.
-    void (*roots)(uint8_t *out, const float *values, size_t count);
+    // Replaces each value by the root of `gain` times it, which makes photon noise alike at all
+    // levels. An offset keeps read noise from ruling the shadows, and a cap lamps the rest.
+    void (*roots)(float *values, size_t count, float gain);
+
+    // Adds the responses at `count` places, the first of which is the middle row's third value.
+    void (*add_detail)(const gn_detail_sums *sums, const float *const rows[GN_DETAIL_ROWS],
+                       size_t count);
 
     // Counts a row's samples at one column of the pattern, by their codes. Floats are given
     // codes from 0 for the site's black to 65535 for its white, which only those two reach.

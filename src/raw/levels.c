@@ -139,6 +139,20 @@ static double level_below(const gn_raw *raw, int channel, uint64_t above)
     }
 }
 
+double gn_raw_mean_level(const gn_raw *raw, int channel)
+{
+    const double white = raw->report.channels[channel].white;
+    double sum = 0, count = 0;
+    for (const gn_site_kind *kind = raw->kinds; kind < raw->kinds + raw->kind_count; kind++)
+        for (uint32_t code = kind->codes->begin;
+             kind->channel == channel && code < kind->codes->end; code++) {
+            const double level = (gn_value_of(kind, code) - kind->black) / (white - kind->black);
+            sum += CLAMP(level, 0, 1) * (double)kind->codes->counts[code];
+            count += (double)kind->codes->counts[code];
+        }
+    return sum / count;
+}
+
 // The stops from a percentile of a channel up to white.
 static double stops_below_white(const gn_raw *raw, int channel, double percentile)
 {

@@ -1,17 +1,13 @@
-// A report to look at: its plot, and its card on a contact sheet.
+// A report as a plot.
 #include <gnomon/plot.h>
 #include <math.h>
 
 #include "base/locale.h"
-#include "image/page.h"
 #include "raw/raw.h"
-
-enum { CARD_SIDE = 560 };
 
 static const uint32_t series_colors[] = {GN_PLOT_RED, GN_PLOT_GREEN, GN_PLOT_BLUE, GN_PLOT_WHITE};
 
-// Such as "R 0.12%, G 8.40%, B 0%". Release with g_free().
-static char *list_clipping(const gn_raw_report *report)
+char *gn_raw_list_clipping(const gn_raw_report *report)
 {
     GString *text = g_string_new(NULL);
     for (int c = 0; c < report->channel_count; c++) {
@@ -43,7 +39,7 @@ bool gn_raw_plot(const char *title, const gn_raw_report *report,
                                       {report->channels[1].name},
                                       {report->channels[2].name}};
     gn_raw_describe_settings(report, settings);
-    g_autofree char *clipping = list_clipping(report);
+    g_autofree char *clipping = gn_raw_list_clipping(report);
     g_autofree char *heading = g_strdup_printf("%s: %s", title, gn_verdict_name(report->verdict));
     g_autofree char *alert = g_strconcat("clipped: ", clipping, NULL);
     g_autofree char *note =
@@ -69,109 +65,4 @@ bool gn_raw_plot(const char *title, const gn_raw_report *report,
         plots[1].note = "Of the preview: after white balance, colour matrix and the sRGB curve";
     }
     return gn_plot_draw(plots, display ? 2 : 1, picture, err);
-}
-
-enum { FAILED = GN_VERDICT_UNDEREXPOSED + 1, OUTCOMES };
-
-struct gn_raw_sheet {
-    size_t count;
-    struct card {
-        GString *markup;
-        int outcome; // The verdict, or FAILED.
-    } * cards;
-};
-
-gn_raw_sheet *gn_raw_sheet_create(size_t count)
-{
-    gn_raw_sheet *sheet = g_new(gn_raw_sheet, 1);
-    *sheet = (gn_raw_sheet){count, g_new0(struct card, count)};
-    for (size_t i = 0; i < count; i++)
-        sheet->cards[i].markup = g_string_new(NULL);
-    return sheet;
-}
-
-void gn_raw_sheet_destroy(gn_raw_sheet *sheet)
-{
-    if (!sheet)
-        return;
-    for (size_t i = 0; i < sheet->count; i++)
-        g_string_free(sheet->cards[i].markup, true);
-    g_free(sheet->cards);
-    g_free(sheet);
-}
-
-static void add_histogram(GString *markup, const gn_raw_histogram *histogram)
-{
-    double heights[3][GN_BINS], top = 1;
-    gn_page_curve curves[3];
-    for (int s = 0; s < 3; s++)
-        for (int i = 1; i < GN_BINS - 1; i++) // The end bins may run over the top.
-            top = fmax(top, histogram->bins[s][i]);
-    for (int s = 0; s < 3; s++) {
-        for (int i = 0; i < GN_BINS; i++)
-            heights[s][i] = 0.9 * sqrt(histogram->bins[s][i] / top);
-        curves[s] = (gn_page_curve){heights[s], GN_BINS, series_colors[s], true};
-    }
-    gn_page_add_chart(markup, curves, 3, GN_RAW_STOPS);
-}
-
-bool gn_raw_sheet_add(gn_raw_sheet *sheet, size_t slot, const char *name, const gn_raw *raw,
-                      const gn_raw_report *report, gn_error *err)
-{
-    static const char *const tones[] = {"good", "bad", "cold"};
-    GN_IN_C_LOCALE;
-    g_autoptr(GString) markup = g_string_new(NULL);
-    gn_page_add(markup, "<figure class=\"%s\">", tones[report->verdict]);
-    gn_image preview;
-    const gn_raw_preview_params params = {CARD_SIDE, report->verdict == GN_VERDICT_OVEREXPOSED};
-    const bool ok = gn_raw_preview(raw, &params, &preview, err) &&
-                    (gn_page_add_image(markup, &preview, CARD_SIDE, name, err) ||
-                     gn_fail_in(err, "%s", raw->path));
-    gn_image_free(&preview);
-    if (!ok)
-        return false;
-    add_histogram(markup, &report->histogram);
-    char settings[64];
-    g_autofree char *clipping = list_clipping(report);
-    gn_page_add(markup,
-                "<figcaption><b>%s</b>%s<p class=\"note\">Headroom %.2f stops, sharpness "
-                "%.1f<br>Clipped: %s<br>%s<br>%s</p></figcaption></figure>\n",
-                gn_verdict_name(report->verdict), name, report->headroom, report->sharpness,
-                clipping, report->camera, gn_raw_describe_settings(report, settings));
-    g_string_assign(sheet->cards[slot].markup, markup->str);
-    sheet->cards[slot].outcome = (int)report->verdict;
-    return true;
-}
-
-void gn_raw_sheet_add_failure(gn_raw_sheet *sheet, size_t slot, const char *message)
-{
-    struct card *card = &sheet->cards[slot];
-    card->outcome = FAILED;
-    gn_page_add(g_string_truncate(card->markup, 0),
-                "<figure class=\"warn\"><figcaption><b>unreadable</b>%s</figcaption></figure>\n",
-                message);
-}
-
-bool gn_raw_sheet_write(const gn_raw_sheet *sheet, const size_t *order, const char *path,
-                        gn_error *err)
-{
-    size_t counts[OUTCOMES] = {0};
-    for (size_t i = 0; i < sheet->count; i++)
-        counts[sheet->cards[i].outcome] += sheet->cards[i].markup->len > 0;
-    g_autoptr(GString) page = gn_page_begin("Raw exposure");
-    gn_page_add(page,
-                "<p><b class=\"good\">%zu ok</b>, <b class=\"bad\">%zu overexposed</b>, <b "
-                "class=\"cold\">%zu underexposed</b>, "
-                "<b class=\"warn\">%zu unreadable</b></p>\n"
-                "<p class=\"note\">Each histogram has a line for every stop, and saturation at its "
-                "right edge. "
-                "Overexposed frames are grey, with their clipped areas in the colours of the "
-                "channels that clip, and hatched where all do.</p>\n"
-                "<div class=\"sheet\">\n",
-                counts[GN_VERDICT_OK], counts[GN_VERDICT_OVEREXPOSED],
-                counts[GN_VERDICT_UNDEREXPOSED], counts[FAILED]);
-    for (size_t i = 0; i < sheet->count; i++)
-        g_string_append(page, sheet->cards[order ? order[i] : i].markup->str);
-    g_string_append(page, "</div>\n");
-    return gn_page_write(page, path, err);
 }

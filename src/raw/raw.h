@@ -88,6 +88,12 @@ bool gn_raw_find_white(gn_raw *raw, gn_error *err);
 // Fills in the report's shares, headroom and verdict.
 void gn_raw_judge(const gn_raw *raw, const gn_raw_rules *rules, gn_raw_report *report);
 
+// The mean of a channel's photosites, each from 0 at black to 1 at white.
+double gn_raw_mean_level(const gn_raw *raw, int channel);
+
+// Such as "R 0.12%, G 8.40%, B 0%". Release with g_free().
+char *gn_raw_list_clipping(const gn_raw_report *report);
+
 bool gn_raw_sharpness(const gn_raw *raw, double *sharpness, gn_error *err);
 
 // Expands a pattern into `mosaic->sites`, whose `black` is then to be freed.

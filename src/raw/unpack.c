@@ -2,6 +2,7 @@
 #include <libraw/libraw.h>
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/file.h"
 #include "base/locale.h"
@@ -317,6 +318,22 @@ static bool white_is_guessed(const gn_raw *raw, const libraw_data_t *lr, const g
     return raw->mosaic.p.colors > 1 && lr->color.cam_xyz[0][0] == 0 && !(white & (white + 1));
 }
 
+// LibRaw has read the camera's clock as our own local time, and to the second.
+static double capture_time(const libraw_data_t *lr, const gn_raw_tags *tags)
+{
+    struct tm clock = {0};
+    const time_t stamp = lr->other.timestamp;
+    if (!strptime(tags->time, "%Y:%m:%d %H:%M:%S", &clock) &&
+        !(stamp > 0 && (tags->has_bare_time ? gmtime_r : localtime_r)(&stamp, &clock)))
+        return 0;
+    char fraction[sizeof tags->subseconds + 2];
+    g_snprintf(fraction, sizeof fraction, "0.%.*s", (int)strspn(tags->subseconds, "0123456789"),
+               tags->subseconds);
+    const time_t seconds = timegm(&clock);
+    return seconds > 0 && clock.tm_year < 8000 ? (double)seconds + g_ascii_strtod(fraction, NULL)
+                                               : 0;
+}
+
 static void describe(gn_raw *raw, const libraw_data_t *lr, const gn_raw_tags *tags)
 {
     const gn_mosaic_params *p = &raw->mosaic.p;
@@ -329,6 +346,8 @@ static void describe(gn_raw *raw, const libraw_data_t *lr, const gn_raw_tags *ta
     r->shutter = known_setting(lr->other.shutter, tags->lacks_shutter);
     r->aperture = known_setting(lr->other.aperture, tags->lacks_aperture);
     r->white_source = white_is_guessed(raw, lr, tags) ? GN_WHITE_GUESS : GN_WHITE_DECLARED;
+    r->captured = capture_time(lr, tags);
+    g_snprintf(r->serial, sizeof r->serial, "%.63s", lr->shootinginfo.BodySerial);
     r->width = (int)p->width;
     r->height = (int)p->height;
     r->channel_count = (int)MAX(p->colors, 3);

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from raw.dng import XTRANS, colours_of, scene, write_dng
+from scipy.ndimage import gaussian_filter
 from shader.conftest import instruction_sets
 
 from raw import sensors
@@ -368,13 +369,42 @@ def test_the_rules_and_levels_move(measure):
     check_photosites(result, normalised(samples, 600 + 100 * colours, 9000), colours)
 
 
-def test_sharpness_is_the_laplacians_variance_on_green(measure):
-    samples = scene((120, 160))
-    green = normalised(samples[::2, 1::2]) / 2 + normalised(samples[1::2, ::2]) / 2
-    laplacian = convolve(
-        np.round(255 * np.sqrt(green)), np.array([[0, 1, 0], [1, -4, 1], [0, 1, 0]])
-    )
-    assert measure(samples)["sharpness"] == pytest.approx(laplacian.var(), rel=1e-3)
+def photograph(seed, blur=0, stops=0, electrons=40000):
+    """Overlapping discs, blurred by `blur` photosites, with photon and read noise."""
+    rng = np.random.default_rng(seed)
+    y, x = np.indices((240, 360))
+    light = np.full(x.shape, 0.2)
+    for radius in np.geomspace(60, 2, 80):
+        disc = np.hypot(x - rng.uniform(0, 360), y - rng.uniform(0, 240)) < radius
+        light[disc] = 2 ** rng.uniform(-4, -1)
+    light = gaussian_filter(light, blur) * 2**stops
+    counted = rng.poisson(light * electrons) + rng.normal(0, 3, light.shape)
+    return (BLACK + counted / electrons * (WHITE - BLACK)).round().clip(0, WHITE)
+
+
+@pytest.mark.parametrize("pattern", ["RG GB", XTRANS, None])
+def test_sharpness_follows_blur_and_neither_light_nor_noise(measure_each, pattern):
+    takes = [{}, {"stops": -3}, {"electrons": 400}, {"stops": -2, "electrons": 2000}]
+    frames = [photograph(1, blur, **take) for blur in (0, 1, 2, 4) for take in takes]
+    scores = np.reshape([r["sharpness"] for r in measure_each(frames, pattern=pattern)], (4, -1))
+    assert scores[0] == pytest.approx(scores[0, 0], rel=0.1)
+    assert (scores[1:].max(1) < scores[:-1].min(1)).all()
+    assert scores[3].max() < scores[0, 0] / 4
+
+
+def test_the_sharpness_of_a_wave_is_its_filtered_energy(measure):
+    wave = 1 + 0.1 * np.sin(2 * np.pi * np.arange(84) / 8)  # Cells, along each row.
+    root = np.sqrt(wave / wave.mean() + 1 / 8)
+    want = 1e4 * np.mean((4 * np.convolve(root, [1, 0, -2, 0, 1], "valid")) ** 2) / 104
+    samples = (BLACK + 8000 * np.tile(wave.repeat(2), (60, 1))).round()
+    assert measure(samples)["sharpness"] == pytest.approx(want, rel=5e-3)
+
+
+def test_sharpness_of_a_photograph(gnomon, data):
+    names = ["sharp", "sharp_1ev_under", "blurred_noisy", "blurred"]
+    run = gnomon("raw", "--json", *(data / f"cases/raw/{name}.dng" for name in names))
+    sharp, dark, *blurred = (json.loads(line)["sharpness"] for line in run.stdout.splitlines())
+    assert dark == pytest.approx(sharp, rel=0.05) and max(blurred) < sharp / 10
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """Folders, outputs and sidecars of `gnomon raw`."""
 
+import base64
 import contextlib
 import csv
+import io
 import json
 import re
 import resource
@@ -9,6 +11,7 @@ import shutil
 import subprocess
 from html.parser import HTMLParser
 from pathlib import Path
+from urllib.parse import urljoin
 from xml.etree import ElementTree
 
 import numpy as np
@@ -38,7 +41,6 @@ def test_a_folder_is_a_table_in_any_order(gnomon, shoot):
         "name": "9 10 11",
         "headroom": "10 9 11",
         "clipped": "10 9 11",
-        "sharpness": "10 9 11",
     }
     for key, order in orders.items():
         assert (
@@ -72,6 +74,56 @@ def test_an_unknown_setting_is_not_taken_for_one(gnomon, tmp_path, fraction, wan
     path = add_exif(write_dng(tmp_path / "a.dng", scene((40, 40))), exif)
     (result,) = results(gnomon("raw", path, "--json"))
     assert (result["shutter"], result["aperture"]) == (want, want)
+
+
+def test_bursts_go_by_capture_time_and_camera(gnomon, tmp_path):
+    shots = {  # Its time, and how sharp it is.
+        "a": ("23:59:59.90", 1),
+        "b": ("12:00:00.00", 2),
+        "c": ("12:00:00.5", 3),
+        "d": ("12:00:01.50", 1),
+        "e": ("12:00:02.51", 4),
+        "f": ("23:59:59.10", 2),
+        "other": ("12:00:00.20", 5),
+        "timeless": (None, 1),
+        "timeless2": (None, 2),
+    }
+    for name, (time, contrast) in shots.items():
+        stripes = np.tile(5000 + 500 * contrast * (np.arange(80) // 8 % 2), (60, 1))
+        path = write_dng(tmp_path / f"{name}.dng", stripes)
+        if time:
+            whole, fraction = time.split(".")
+            add_exif(path, [(36867, "s", 0, f"2024:03:10 {whole}"), (37521, "s", 0, fraction)])
+        if name == "other":
+            path.write_bytes(path.read_bytes().replace(b"Test", b"Best"))
+
+    def bursts(*flags):
+        found = results(gnomon("raw", tmp_path, "--json", *flags, env={"TZ": "EST5EDT"}))
+        assert {r["captured"] for r in found} > {None, "2024-03-10T12:00:00.500"}
+        return " ".join(f"{r['burst'] or '-'}{'*' * r['sharpest']}" for r in found)
+
+    assert bursts() == "2 1 1* 1 - 2* - - -"
+    assert bursts("--burst-gap=2") == "2 1 1 1 1* 2* - - -"
+    assert bursts("--sort=sharpness") == "- - 1* 1 2* - 2 1 -"
+    table = gnomon("raw", tmp_path, "--report", tmp_path / "r.html").stdout
+    assert re.findall(r" (\d)\* .*/(\w)\.dng", table) == [("1", "c"), ("2", "f")]
+    assert (tmp_path / "r.html").read_text().count("Sharpest of burst") == 2
+
+
+def test_the_sheet_is_in_colour_and_links_to_its_files(gnomon, tmp_path):
+    samples = np.where(colours_of("RG GB", (80, 160)) == 2, 9000, 2000)
+    samples[:, 80:] = 16383
+    (tmp_path / "card").mkdir()
+    (tmp_path / "out").mkdir()
+    path = write_dng(tmp_path / "card/a #1%.dng", samples)
+    gnomon("raw", "card", "--report=out/r.html", cwd=tmp_path)
+    page = (tmp_path / "out/r.html").read_text()
+    (link,) = set(re.findall(r'href="([^"]*)"', page))
+    assert urljoin((tmp_path / "out/r.html").as_uri(), link) == path.as_uri()
+    assert 'id="bad"><label for="bad" class="bad">1 overexposed' in page
+    jpeg = base64.b64decode(re.search(r'base64,([^"]*)', page)[1])
+    red, _, blue = np.moveaxis(np.array(Image.open(io.BytesIO(jpeg)), int), 2, 0)
+    assert (blue - red)[:, :30].min() > 50 and np.ptp(blue[:, 50:]) > 150
 
 
 def test_bad_files_are_reported_and_the_rest_is_done(gnomon, shoot):

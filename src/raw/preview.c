@@ -1,82 +1,19 @@
-// The frame as whole cells of its mosaic: the plane that sharpness is scored on, and the preview.
+// The preview: the frame as whole cells of its mosaic.
 #include <math.h>
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "kernels/luma.h"
 #include "raw/raw.h"
 
-enum { SCORED_WIDTH = 1920, DEFAULT_SIDE = 1600, CURVE_STEPS = 16384 };
+enum { DEFAULT_SIDE = 1600, CURVE_STEPS = 16384 };
 
-typedef struct grid grid;
-
-// `rows` has room for the mean and the peak of each channel, `image.width` of each.
-typedef void row_painter(const grid *g, int y, float *scratch, float *rows);
-
-struct grid {
+typedef struct grid {
     const gn_raw *raw;
     int side;
-    row_painter *paint;
     gn_image image;
-    bool mark_clipping;
+    bool mark_clipping, keep_color;
     uint8_t curve[CURVE_STEPS + 1];
-};
-
-static bool paint_band(void *context, size_t band, G_GNUC_UNUSED int worker, gn_error *err)
-{
-    const grid *g = context;
-    const size_t floats = GN_MOSAIC_ROWS * gn_mosaic_pitch(&g->raw->mosaic.p);
-    float *scratch =
-        gn_alloc(floats + (size_t)2 * GN_RAW_MAX_CHANNELS * g->image.width, sizeof *scratch, err);
-    if (!scratch)
-        return false;
-    for (int y = (int)band * GN_BAND_ROWS; y < MIN((int)(band + 1) * GN_BAND_ROWS, g->image.height);
-         y++)
-        g->paint(g, y, scratch, scratch + floats);
-    free(scratch);
-    return true;
-}
-
-static bool paint_grid(grid *g, int channels, gn_error *err)
-{
-    const gn_mosaic_params *p = &g->raw->mosaic.p;
-    g->image = (gn_image){(int)p->width / g->side, (int)p->height / g->side, channels};
-    return gn_image_alloc(&g->image, err) &&
-           gn_parallel_for(g->raw->workers, gn_band_count(g->image.height), paint_band, g, err);
-}
-
-static void paint_green(const grid *g, int y, float *scratch, float *rows)
-{
-    const gn_raw *raw = g->raw;
-    uint32_t green = 0;
-    for (uint32_t c = 0; c < raw->mosaic.p.colors; c++)
-        green = raw->report.channels[c].name == 'G' ? c : green;
-    raw->kernels->cells(&raw->mosaic, g->side, y, green, scratch, rows, NULL);
-    raw->kernels->roots(gn_image_row(&g->image, y), rows, g->image.width);
-}
-
-bool gn_raw_sharpness(const gn_raw *raw, double *sharpness, gn_error *err)
-{
-    grid g = {raw, raw->cell, paint_green};
-    gn_shrinker shrinker = {0};
-    const gn_image *plane = &g.image;
-    bool ok = paint_grid(&g, 1, err);
-    if (ok && plane->width > SCORED_WIDTH) {
-        const int height = (int)MAX(lround((double)plane->height * SCORED_WIDTH / plane->width), 1);
-        if ((ok = gn_shrinker_init(&shrinker, plane->width, plane->height, SCORED_WIDTH, height,
-                                   err)))
-            gn_shrink(&shrinker, raw->isa, plane, gn_levels_of(8, true));
-        plane = &shrinker.result;
-    }
-    if (ok) {
-        gn_luma_sums sums = {0};
-        gn_luma_add(&sums, raw->isa, plane);
-        *sharpness = gn_sharpness(&sums);
-    }
-    gn_shrinker_clear(&shrinker);
-    gn_image_free(&g.image);
-    return ok;
-}
+} grid;
 
 // `clipped` has a bit for each of red, green and blue.
 static void mark(uint8_t *pixel, unsigned clipped, int x, int y)
@@ -88,7 +25,16 @@ static void mark(uint8_t *pixel, unsigned clipped, int x, int y)
         pixel[c] = !clipped ? grey : clipped >> c & 1 ? 255 : 0;
 }
 
-static void paint_preview(const grid *g, int y, float *scratch, float *rows)
+// On a picture in colour a solid mark could be part of the scene, and stripes cannot.
+static void stripe(uint8_t *pixel, unsigned clipped, int x, int y)
+{
+    const int phase = (x + y) % 10;
+    for (int c = 0; clipped && phase < 6 && c < 3; c++)
+        pixel[c] = phase < 4 && (clipped == 7 ? 1 : clipped) >> c & 1 ? 255 : 0;
+}
+
+// `rows` has room for the mean and the peak of each channel, `image.width` of each.
+static void paint_row(const grid *g, int y, float *scratch, float *rows)
 {
     const gn_raw *raw = g->raw;
     const size_t width = g->image.width, colors = raw->mosaic.p.colors;
@@ -111,8 +57,23 @@ static void paint_preview(const grid *g, int y, float *scratch, float *rows)
         for (int out = 0; out < 3; out++)
             pixel[out] = g->curve[(int)(gn_fmin(gn_fmax(rgb[out], 0), 1) * CURVE_STEPS + 0.5f)];
         if (g->mark_clipping)
-            mark(pixel, clipped, (int)x, y);
+            (g->keep_color ? stripe : mark)(pixel, clipped, (int)x, y);
     }
+}
+
+static bool paint_band(void *context, size_t band, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const grid *g = context;
+    const size_t floats = GN_MOSAIC_ROWS * gn_mosaic_pitch(&g->raw->mosaic.p);
+    float *scratch =
+        gn_alloc(floats + (size_t)2 * GN_RAW_MAX_CHANNELS * g->image.width, sizeof *scratch, err);
+    if (!scratch)
+        return false;
+    for (int y = (int)band * GN_BAND_ROWS; y < MIN((int)(band + 1) * GN_BAND_ROWS, g->image.height);
+         y++)
+        paint_row(g, y, scratch, scratch + floats);
+    free(scratch);
+    return true;
 }
 
 // The photosites along one side of a preview's pixel.
@@ -154,14 +115,22 @@ bool gn_raw_probe(const gn_raw *raw, const gn_raw_preview_params *params, int x,
 bool gn_raw_preview(const gn_raw *raw, const gn_raw_preview_params *params, gn_image *picture,
                     gn_error *err)
 {
-    grid g = {raw, preview_side(raw, params), paint_preview,
-              .mark_clipping = params && params->mark_clipping};
+    const gn_mosaic_params *p = &raw->mosaic.p;
+    const int side = preview_side(raw, params);
+    grid g = {raw,
+              side,
+              {(int)p->width / side, (int)p->height / side, 3},
+              .mark_clipping = params && params->mark_clipping,
+              .keep_color = params && params->keep_color};
     for (int i = 0; i <= CURVE_STEPS; i++) {
         const double linear = (double)i / CURVE_STEPS;
         g.curve[i] = (uint8_t)lround(
             255 * (linear <= 0.0031308 ? 12.92 * linear : 1.055 * pow(linear, 1 / 2.4) - 0.055));
     }
-    const bool ok = paint_grid(&g, 3, err) && gn_image_orient(&g.image, raw->orientation, err);
+    const bool ok =
+        gn_image_alloc(&g.image, err) &&
+        gn_parallel_for(raw->workers, gn_band_count(g.image.height), paint_band, &g, err) &&
+        gn_image_orient(&g.image, raw->orientation, err);
     if (!ok)
         gn_image_free(&g.image);
     *picture = g.image;
