@@ -11,7 +11,14 @@
 typedef enum gn_scale {
     GN_SCALE_LINEAR,
     GN_SCALE_LOG, // sign(x) ln(1 + |x|)
+    // These two bend the linear position t, so they do not depend on the samples' unit.
+    GN_SCALE_ASINH, // asinh(10 t) / asinh(10)
+    GN_SCALE_SQRT,
 } gn_scale;
+
+// The names in that order, as the choices of a gn_option.
+#define GN_SCALE_NAMES "linear|log|asinh|sqrt"
+GN_API const char *gn_scale_name(gn_scale scale); // NULL if there is no such scale.
 
 typedef struct gn_interval {
     double low, high;
@@ -32,12 +39,18 @@ typedef struct gn_summary {
     uint64_t bins[GN_BINS];
     gn_interval window; // The percentiles as positions, from the bins alone.
     gn_interval limits; // The percentiles as samples, exactly. The range, if they are equal.
+
+    // With `moments`. Otherwise, or without a finite sample, NaN and 0.
+    double mean, std;   // The latter divides by `count`.
+    uint64_t at_high;   // Samples that equal the greatest.
+    uint64_t saturated; // The same if that is the type's maximum, and else 0.
 } gn_summary;
 
 typedef struct gn_stats_options {
     gn_scale scale;
     // The percentiles, from 0 to 1; read during the call that takes them. NULL: 0.01 and 0.99.
     const gn_interval *fractions;
+    bool moments; // Also find the mean and so on. A request asks for them by its output instead.
 } gn_stats_options;
 
 // Fewer than 2^32 samples in a buffer. The address and the stride are multiples of the sample's
@@ -57,6 +70,8 @@ GN_API void gn_stats_destroy(gn_stats *stats); // Accepts NULL.
 
 // ---- Recording into a command list
 
+#define GN_MOMENTS_SIZE 60
+
 // An output is aligned to its values' size. One without a buffer is not computed.
 typedef struct gn_stats_request {
     gn_samples samples;
@@ -65,6 +80,8 @@ typedef struct gn_stats_request {
     gn_address bins;   // GN_BINS uint32_t.
     gn_address limits; // Two values of the samples' type: the exact limits.
     bool reuse_range;  // `range` is an input, which an earlier request or the host has written.
+    // GN_MOMENTS_SIZE bytes of uint32_t, for gn_stats_read(). Needs `bins`, and no `reuse_range`.
+    gn_address moments;
 } gn_stats_request;
 
 // Records a batch of any shapes and types, and neither submits nor waits. If a request is refused,
@@ -133,6 +150,12 @@ GN_API gn_interval gn_limits_to_window(const gn_axis *axis, gn_interval limits);
 // still increase.
 GN_API bool gn_limits_fit(gn_sample_type type, gn_interval *limits, gn_error *err);
 
+#define GN_ZSCALE_SAMPLES 1000
+
+// IRAF's zscale limits, which show what lies near the sky's level. Takes up to that many finite
+// samples from all over an image, and sorts them.
+GN_API gn_interval gn_zscale(double *samples, size_t count);
+
 // ---- Colouring
 
 typedef enum gn_colormap {
@@ -179,6 +202,8 @@ typedef struct gn_coloring {
     gn_interval limits;
     gn_address limits_at;     // If given, the limits are read from here: a request's output.
     const gn_rgba *nonfinite; // NULL: the palette's.
+    const double *nodata;     // NULL, or an integer that is coloured as if it were not finite.
+    bool reversed;            // The colormap runs from the high limit to the low one.
 } gn_coloring;
 
 // Records the colouring of samples into as many rows and columns of gn_rgba. The address and the

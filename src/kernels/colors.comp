@@ -18,7 +18,7 @@ shared uint colors[257];
 void gn_main()
 {
     const gn_colors_params p = gn_params;
-    colors[gn_lane] = GN_WORD(palette, gn_lane);
+    colors[gn_lane] = GN_WORD(palette, gn_lane ^ p.reversal);
     if (gn_lane == 0)
         colors[256] = p.nonfinite;
     barrier();
@@ -29,7 +29,7 @@ void gn_main()
         low = gn_key_of(TYPE, GN_BITS_AT(limits, 0) & mask);
         high = gn_key_of(TYPE, GN_BITS_AT(limits, size) & mask);
     }
-    const gn_map_kind kind = gn_map_kind(TYPE, 255, (gn_variant & GN_VARIANT_LOG) != 0,
+    const gn_map_kind kind = gn_map_kind(TYPE, 255, GN_SCALE_OF(gn_variant),
                                          gn_range_is_tiny(TYPE, low, high));
     const gn_map map = gn_map_between(kind, low, high);
 
@@ -40,7 +40,8 @@ void gn_main()
             row = i / p.columns;
         const uint column = i - row * p.columns;
         const uint bits = GN_BITS_AT(samples, row * p.stride + column * size) & mask;
+        const bool blank = p.has_nodata != 0 && bits == p.nodata;
         GN_WORD(pixels, row * (p.pixel_stride / 4) + column) =
-            colors[min(gn_color_index(kind, map, bits), 256)];
+            colors[blank ? 256 : min(gn_color_index(kind, map, bits), 256)];
     }
 }

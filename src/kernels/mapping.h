@@ -5,11 +5,19 @@
 //
 //     S(x) - S(p) = sign(x - p) ln(1 + |x - p| / (1 + |p|))
 //
-// The linear scale is measured from the low end. Either way the one subtraction comes first.
+// The other scales are measured from the low end. Either way the one subtraction comes first.
 #ifndef GN_MAPPING_H
 #define GN_MAPPING_H
 
 #include "kernels/keys.h"
+
+// The scales, numbered as gn_scale.
+#define GN_MAP_LINEAR 0u
+#define GN_MAP_LOG    1u
+#define GN_MAP_ASINH  2u
+#define GN_MAP_SQRT   3u
+
+#define GN_ASINH_GAIN 10.0f
 
 #define GN_POW2(exponent) gn_float_of(GN_UINT(127 + (exponent)) << 23)
 
@@ -21,7 +29,7 @@ GN_STRUCT(gn_map_kind)
 {
     uint32_t type;
     uint32_t steps;
-    bool logarithmic;
+    uint32_t scale;
     bool tiny; // Floats so small that they are scaled up by hand, and that ln(1 + x) is x.
 };
 
@@ -47,6 +55,25 @@ GN_FN float gn_log1p(float w)
     uint32_t exponent = (bits - 0x3f3504f3u) >> 23;
     float f = exponent == 0u ? w : gn_float_of(bits - (exponent << 23)) - 1.0f;
     return gn_log1p_near_zero(f) + GN_FLOAT(GN_INT(exponent)) * 0.69314718f;
+}
+
+GN_FN bool gn_is_curve(uint32_t scale)
+{
+    return scale >= GN_MAP_ASINH;
+}
+
+GN_FN float gn_asinh(float w)
+{
+    return gn_log1p(w + (gn_sqrt(1.0f + w * w) - 1.0f));
+}
+
+// Moves a place on a linear axis of so many steps to where a curve has it.
+GN_FN float gn_bend(uint32_t scale, float steps, float place)
+{
+    float t = gn_saturate(place * (1.0f / steps), 1.0f);
+    if (scale == GN_MAP_SQRT)
+        return gn_sqrt(t) * steps;
+    return gn_asinh(GN_ASINH_GAIN * t) * (steps / gn_asinh(GN_ASINH_GAIN));
 }
 
 GN_FN bool gn_range_is_tiny(uint32_t type, uint32_t low, uint32_t high)
@@ -77,7 +104,7 @@ GN_FN float gn_distance(gn_map_kind kind, gn_map map, uint32_t bits)
         return gn_scaled_value(kind, bits) - map.origin;
     uint32_t key = gn_clamped_key(kind, map, bits);
     // Only unsigned 32-bit samples can be 2^31 above their pivot, or any from their low end.
-    bool wide = kind.type == GN_U32 || (kind.type == GN_I32 && !kind.logarithmic);
+    bool wide = kind.type == GN_U32 || (kind.type == GN_I32 && kind.scale != GN_MAP_LOG);
     return wide ? GN_FLOAT(key - map.pivot) : GN_FLOAT(GN_INT(key - map.pivot));
 }
 
@@ -85,7 +112,7 @@ GN_FN float gn_distance(gn_map_kind kind, gn_map map, uint32_t bits)
 GN_FN float gn_height(gn_map_kind kind, gn_map map, uint32_t bits)
 {
     float offset = gn_distance(kind, map, bits);
-    if (!kind.logarithmic || kind.tiny)
+    if (kind.scale != GN_MAP_LOG || kind.tiny)
         return offset;
     float height = gn_log1p(gn_fabs(offset) * map.gain);
     return gn_float_of(gn_bits_of(height) | (gn_bits_of(offset) & 0x80000000u));
@@ -98,7 +125,7 @@ GN_FN gn_map gn_map_between(gn_map_kind kind, uint32_t low, uint32_t high)
     gn_map map;
     map.low = low;
     map.high = high;
-    map.pivot = kind.logarithmic ? gn_umin(gn_umax(zero, low), high) : low;
+    map.pivot = kind.scale == GN_MAP_LOG ? gn_umin(gn_umax(zero, low), high) : low;
     map.origin = is_float ? gn_scaled_value(kind, gn_bits_of_key(kind.type, map.pivot))
                           : GN_FLOAT(gn_umax(map.pivot, zero) - gn_umin(map.pivot, zero));
     map.gain = 1.0f / ((is_float ? GN_POW2(-8) : 1.0f) + gn_fabs(map.origin));
@@ -126,14 +153,16 @@ GN_FN uint32_t gn_exact_step(gn_map_kind kind, gn_map map, uint32_t bits)
 GN_FN uint32_t gn_float_step(gn_map_kind kind, gn_map map, uint32_t bits)
 {
     float height = gn_height(kind, map, bits);
-    float position = (kind.logarithmic ? height - map.start : height) * map.factor + map.bias;
-    return GN_UINT(GN_INT(gn_saturate(position, 255.0f)));
+    float place = (kind.scale == GN_MAP_LOG ? height - map.start : height) * map.factor;
+    if (gn_is_curve(kind.scale))
+        place = gn_bend(kind.scale, GN_FLOAT(kind.steps), place);
+    return GN_UINT(GN_INT(gn_saturate(place + map.bias, 255.0f)));
 }
 
 // From 0 to 255 for any bits, and 128 if the range is one value.
 GN_FN uint32_t gn_step(gn_map_kind kind, gn_map map, uint32_t bits)
 {
-    if (!gn_type_is_float(kind.type) && !kind.logarithmic)
+    if (!gn_type_is_float(kind.type) && kind.scale == GN_MAP_LINEAR)
         return gn_exact_step(kind, map, bits);
     return gn_float_step(kind, map, bits);
 }

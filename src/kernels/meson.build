@@ -11,6 +11,7 @@ kernel_sources = files(
   'display.c',
   'mosaic.c',
   'stats_scan.c',
+  'stats_sums.c',
 )
 
 # NAME.comp is compiled to SPIR-V, and linked in as gn_NAME_shader.

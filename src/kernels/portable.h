@@ -24,6 +24,7 @@
 #define gn_fmin     min
 #define gn_fmax     max
 #define gn_fabs     abs
+#define gn_sqrt     sqrt
 
 #else
 
@@ -86,6 +87,7 @@ GN_FN float gn_fmax(float a, float b)
 }
 
 #define gn_fabs __builtin_fabsf
+#define gn_sqrt __builtin_sqrtf
 
 #endif
 

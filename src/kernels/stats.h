@@ -6,6 +6,13 @@
 #include "kernels/stats_params.h"
 #include "kernels/wide.h"
 
+// Expands `CASE(type)` in a switch over the types of up to 32 bits.
+// clang-format off
+#define EACH_NARROW_TYPE(CASE)                                                                     \
+    CASE(GN_U8) CASE(GN_I8) CASE(GN_U16) CASE(GN_I16)                                              \
+    CASE(GN_U32) CASE(GN_I32) CASE(GN_F16) CASE(GN_F32)
+// clang-format on
+
 // Keys. With `low` above `high` there are no finite samples.
 typedef struct gn_extent {
     uint64_t low, high;
@@ -36,14 +43,14 @@ typedef struct gn_any_map {
     bool all_finite;  // Set if the samples are known to be.
 } gn_any_map;
 
-static inline gn_any_map gn_any_map_between(gn_sample_type type, bool logarithmic, uint32_t steps,
+static inline gn_any_map gn_any_map_between(gn_sample_type type, uint32_t scale, uint32_t steps,
                                             gn_extent ends)
 {
     const uint32_t low = (uint32_t)ends.low, high = (uint32_t)ends.high;
-    gn_any_map map = {{type, steps, logarithmic, gn_range_is_tiny(type, low, high)}, ends};
+    gn_any_map map = {{type, steps, scale, gn_range_is_tiny(type, low, high)}, ends};
     if (type == GN_F64)
-        map.wide = gn_wide_map_between(gn_key_value(type, ends.low), gn_key_value(type, ends.high),
-                                       logarithmic);
+        map.wide =
+            gn_wide_map_between(gn_key_value(type, ends.low), gn_key_value(type, ends.high), scale);
     else
         map.narrow = gn_map_between(map.kind, low, high);
     return map;

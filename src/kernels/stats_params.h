@@ -2,14 +2,18 @@
 #ifndef GN_STATS_PARAMS_H
 #define GN_STATS_PARAMS_H
 
-#include "kernels/mapping.h"
+#include "kernels/moments.h"
 
-// A kernel's variant is a sample type, plus these.
-#define GN_VARIANT_TYPE 15u
-#define GN_VARIANT_LOG  16u
-#define GN_SCAN_RANGE   32u
-#define GN_SCAN_BINS    64u
-#define GN_SCAN_DIGITS  128u
+// A kernel's variant is a sample type, plus a scale times GN_VARIANT_SCALE, plus a step of the
+// scan.
+#define GN_VARIANT_TYPE  15u
+#define GN_VARIANT_SCALE 16u
+#define GN_SCAN_RANGE    64u
+#define GN_SCAN_BINS     128u
+#define GN_SCAN_DIGITS   256u
+#define GN_SCAN_SUMS     512u // Goes with GN_SCAN_BINS.
+
+#define GN_SCALE_OF(variant) ((variant) / GN_VARIANT_SCALE % 4u)
 
 // A GPU keeps a request's progress in a state: an array of words that starts zeroed. Exact limits
 // are found from the top of their keys down, by two probes that each settle one byte in a pass.
@@ -19,7 +23,8 @@
 #define GN_STATE_RANK    4u // Per probe: its rank among the keys with that prefix.
 #define GN_STATE_BINS    8u
 #define GN_STATE_DIGITS  264u // Per probe: 256 counts. Equal prefixes share the first probe's.
-#define GN_STATE_WORDS   776u
+#define GN_STATE_SUMS    776u
+#define GN_STATE_WORDS   (GN_STATE_SUMS + GN_SUMS * GN_SUM_WORDS)
 
 GN_STRUCT(gn_scan_params)
 {
@@ -31,7 +36,7 @@ GN_STRUCT(gn_scan_params)
 GN_STRUCT(gn_state_params)
 {
     uint32_t type;
-    uint32_t reuse_range, has_bins, has_limits;
+    uint32_t reuse_range, has_bins, has_limits, has_sums;
 };
 
 GN_STRUCT(gn_narrow_params)
@@ -51,6 +56,8 @@ GN_STRUCT(gn_colors_params)
     uint32_t low, high;             // Keys.
     uint32_t low_upper, high_upper; // Their upper halves, for doubles.
     uint32_t nonfinite;             // A gn_rgba.
+    uint32_t has_nodata, nodata;    // An integer's bits.
+    uint32_t reversal;              // 255 reverses the palette.
 };
 
 // The variant is the number of channels.

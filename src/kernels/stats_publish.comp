@@ -9,6 +9,7 @@ GN_BINDING(0, readonly, uint, state);
 GN_BINDING(1, , uint, range);
 GN_BINDING(2, writeonly, uint, bins);
 GN_BINDING(3, , uint, limits);
+GN_BINDING(4, writeonly, uint, sums);
 
 // Stores a key as value number `gn_lane`. The rest of a narrow value's word is someone else's.
 #define STORE(name, type, key)                                                                     \
@@ -27,6 +28,8 @@ void gn_main()
     const gn_state_params p = gn_params;
     if (p.has_bins != 0)
         GN_WORD(bins, gn_lane) = GN_WORD(state, GN_STATE_BINS + gn_lane);
+    if (p.has_sums != 0 && gn_lane < GN_SUMS * GN_SUM_WORDS)
+        GN_WORD(sums, gn_lane) = GN_WORD(state, GN_STATE_SUMS + gn_lane);
     if (gn_lane >= 2)
         return;
 

@@ -2,13 +2,6 @@
 #include "kernels/bitmask.h"
 #include "kernels/stats.h"
 
-// Expands `CASE(type)` in a switch over the types of up to 32 bits.
-// clang-format off
-#define EACH_NARROW_TYPE(CASE)                                                                     \
-    CASE(GN_U8) CASE(GN_I8) CASE(GN_U16) CASE(GN_I16)                                              \
-    CASE(GN_U32) CASE(GN_I32) CASE(GN_F16) CASE(GN_F32)
-// clang-format on
-
 // A float that is not finite has key 0. One less than that is the greatest key, so it never wins.
 #define DEFINE_EXTENT(name, word)                                                                  \
     GN_FN size_t name(gn_sample_type type, const void *samples, size_t n, gn_extent *extent)       \
@@ -239,14 +232,23 @@ static size_t find_tails(gn_sample_type type, const void *samples, size_t n, gn_
     }
 }
 
+// Returns `CALL(scale, ...)`, with the scale as a constant.
+#define WITH_SCALE(scale, CALL, ...)                                                               \
+    switch (scale) {                                                                               \
+    case GN_MAP_LOG: return CALL(GN_MAP_LOG, __VA_ARGS__);                                         \
+    case GN_MAP_ASINH: return CALL(GN_MAP_ASINH, __VA_ARGS__);                                     \
+    case GN_MAP_SQRT: return CALL(GN_MAP_SQRT, __VA_ARGS__);                                       \
+    default: return CALL(GN_MAP_LINEAR, __VA_ARGS__);                                              \
+    }
+
 // Returns `loop(kind, ...)`, called with the map's kind as a constant.
-#define KIND_CASE(T, loop, steps, ...)                                                             \
+#define CALL_KIND(scale, T, tiny, loop, steps, ...)                                                \
+    loop((gn_map_kind){T, steps, scale, tiny}, __VA_ARGS__)
+#define KIND_CASE(T, ...)                                                                          \
     case T:                                                                                        \
         if (T == GN_F32 && map->kind.tiny)                                                         \
-            return loop((gn_map_kind){T, steps, true, true}, __VA_ARGS__);                         \
-        if (map->kind.logarithmic)                                                                 \
-            return loop((gn_map_kind){T, steps, true, false}, __VA_ARGS__);                        \
-        return loop((gn_map_kind){T, steps, false, false}, __VA_ARGS__);
+            WITH_SCALE(map->kind.scale, CALL_KIND, T, true, __VA_ARGS__)                           \
+        WITH_SCALE(map->kind.scale, CALL_KIND, T, false, __VA_ARGS__)
 
 GN_FN size_t narrow_bins(gn_map_kind kind, gn_map map, const void *restrict samples, size_t n,
                          uint8_t *restrict bins)
@@ -261,14 +263,14 @@ GN_FN size_t narrow_bins(gn_map_kind kind, gn_map map, const void *restrict samp
     return n - finite;
 }
 
-GN_FN size_t wide_bins(gn_wide_map map, bool logarithmic, const void *restrict samples, size_t n,
+GN_FN size_t wide_bins(uint32_t scale, gn_wide_map map, const void *restrict samples, size_t n,
                        uint8_t *restrict bins)
 {
     uint32_t finite = 0;
     for (size_t i = 0; i < n; i++) {
         const double value = gn_double_of(gn_load(GN_F64, samples, i));
         const uint32_t keep = -(uint32_t)(fabs(value) < INFINITY);
-        bins[i] = (uint8_t)(gn_wide_step(map, logarithmic, 256, value) & keep);
+        bins[i] = (uint8_t)(gn_wide_step(map, scale, 256, value) & keep);
         finite -= keep;
     }
     return n - finite;
@@ -296,18 +298,17 @@ GN_FN size_t plain_bins(gn_sample_type type, gn_map map, const void *restrict sa
 static size_t find_bins(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins)
 {
     const gn_map_kind kind = map->kind;
-    if (kind.type == GN_F32 && !kind.logarithmic && !kind.tiny && map->all_finite)
+    if (kind.type == GN_F32 && kind.scale == GN_MAP_LINEAR && !kind.tiny && map->all_finite)
         return plain_bins(GN_F32, map->narrow, samples, n, bins);
     // Within 12 bits, an integer is on an edge or further below it than the guard and all rounding.
-    if (kind.type == GN_U16 && !kind.logarithmic && map->ends.high - map->ends.low <= 4096)
+    if (kind.type == GN_U16 && kind.scale == GN_MAP_LINEAR &&
+        map->ends.high - map->ends.low <= 4096)
         return plain_bins(GN_U16, map->narrow, samples, n, bins);
     switch (map->kind.type) {
 #define CASE(T) KIND_CASE(T, narrow_bins, 256, map->narrow, samples, n, bins)
         EACH_NARROW_TYPE(CASE)
 #undef CASE
-    default:
-        return map->wide.logarithmic ? wide_bins(map->wide, true, samples, n, bins)
-                                     : wide_bins(map->wide, false, samples, n, bins);
+    default: WITH_SCALE(map->wide.scale, wide_bins, map->wide, samples, n, bins)
     }
 }
 
@@ -318,7 +319,7 @@ GN_FN void narrow_indices(gn_map_kind kind, gn_map map, const void *restrict sam
         indices[i] = gn_color_index(kind, map, (uint32_t)gn_load(kind.type, samples, i));
 }
 
-GN_FN void wide_indices(const gn_any_map *map, bool logarithmic, const void *restrict samples,
+GN_FN void wide_indices(uint32_t scale, const gn_any_map *map, const void *restrict samples,
                         size_t n, uint32_t *restrict indices)
 {
     const gn_wide_map wide = map->wide;
@@ -326,7 +327,7 @@ GN_FN void wide_indices(const gn_any_map *map, bool logarithmic, const void *res
     const double last = gn_key_value(GN_F64, MAX(map->ends.low, map->ends.high - 1));
     for (size_t i = 0; i < n; i++) {
         const double value = gn_double_of(gn_load(GN_F64, samples, i));
-        uint32_t index = gn_wide_step(wide, logarithmic, 255, value);
+        uint32_t index = gn_wide_step(wide, scale, 255, value);
         index = value < low ? 0 : index;
         index = value > last ? 255 : index;
         indices[i] = fabs(value) < INFINITY ? index : 256;
@@ -339,9 +340,7 @@ static void find_indices(const gn_any_map *map, const void *samples, size_t n, u
 #define CASE(T) KIND_CASE(T, narrow_indices, 255, map->narrow, samples, n, indices)
         EACH_NARROW_TYPE(CASE)
 #undef CASE
-    default:
-        return map->wide.logarithmic ? wide_indices(map, true, samples, n, indices)
-                                     : wide_indices(map, false, samples, n, indices);
+    default: WITH_SCALE(map->wide.scale, wide_indices, map, samples, n, indices)
     }
 }
 

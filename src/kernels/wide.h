@@ -80,7 +80,7 @@ static inline double gn_key_value(gn_sample_type type, uint64_t key)
 }
 
 typedef struct gn_wide_map {
-    bool logarithmic;
+    uint32_t scale;
     double unit;   // The power of two that values are scaled by.
     double origin; // The pivot, scaled.
     double gain;
@@ -95,19 +95,19 @@ GN_FN double gn_wide_distance(gn_wide_map map, double value)
 static inline double gn_wide_height(gn_wide_map map, double value)
 {
     const double offset = gn_wide_distance(map, value);
-    return map.logarithmic ? copysign(log1p(fabs(offset) * map.gain), offset) : offset;
+    return map.scale == GN_MAP_LOG ? copysign(log1p(fabs(offset) * map.gain), offset) : offset;
 }
 
-static inline gn_wide_map gn_wide_map_between(double low, double high, bool logarithmic)
+static inline gn_wide_map gn_wide_map_between(double low, double high, uint32_t scale)
 {
     const double reach = fmax(fabs(low), fabs(high));
     gn_wide_map map = {
-        .logarithmic = logarithmic && reach >= 0x1p-60,
+        .scale = scale == GN_MAP_LOG && reach < 0x1p-60 ? GN_MAP_LINEAR : scale,
         .unit = reach < 0x1p-500   ? 0x1p600
                 : reach > 0x1p1000 ? 0x1p-8
                                    : 1,
     };
-    map.origin = (map.logarithmic ? fmin(fmax(0, low), high) : low) * map.unit;
+    map.origin = (map.scale == GN_MAP_LOG ? fmin(fmax(0, low), high) : low) * map.unit;
     map.gain = 1 / (map.unit + fabs(map.origin));
     map.start = gn_wide_height(map, low);
     map.span = gn_wide_height(map, high) - map.start;
@@ -123,14 +123,17 @@ GN_FN float gn_wide_log1p(double w)
     return gn_log1p_near_zero((float)f) + (float)(int32_t)exponent * (float)M_LN2;
 }
 
-// gn_step() for a double. `logarithmic` is the map's, as a constant.
-GN_FN uint32_t gn_wide_step(gn_wide_map map, bool logarithmic, double steps, double value)
+// gn_step() for a double. `scale` is the map's, as a constant.
+GN_FN uint32_t gn_wide_step(gn_wide_map map, uint32_t scale, double steps, double value)
 {
+    const bool logarithmic = scale == GN_MAP_LOG;
     const double offset = gn_wide_distance(map, value);
     const double height =
         logarithmic ? copysign(gn_wide_log1p(fabs(offset) * map.gain), offset) : offset;
     const double factor = map.span > 0 ? steps / map.span : 0;
-    const double bias = map.span > 0 ? (logarithmic ? GN_EDGE_GUARD : 0x1p-40) : 128;
-    const double step = floor((height - map.start) * factor + bias);
+    const double bias = map.span > 0 ? (scale != GN_MAP_LINEAR ? GN_EDGE_GUARD : 0x1p-40) : 128;
+    const double place = (height - map.start) * factor;
+    const double step =
+        floor((gn_is_curve(scale) ? gn_bend(scale, (float)steps, (float)place) : place) + bias);
     return (uint32_t)(int32_t)gn_saturate((float)step, 255);
 }

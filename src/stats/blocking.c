@@ -1,10 +1,11 @@
 // Reading a request's outputs, and the calls that record, run and read in one go.
 #include "base/memory.h"
-#include "stats/stats.h"
+#include "stats/moments.h"
 
 typedef struct outputs {
     uint32_t bins[GN_BINS];
     double range[2], limits[2]; // Room for any type.
+    uint32_t moments[GN_MOMENTS_SIZE / 4];
 } outputs;
 
 static bool read_interval(gn_sample_type type, gn_address from, gn_interval *interval,
@@ -26,6 +27,17 @@ void gn_summary_complete(gn_summary *summary, uint64_t samples, const gn_interva
     summary->window = gn_bins_window(summary->bins, GN_BINS, fractions);
 }
 
+static bool read_moments(gn_address from, gn_summary *summary, gn_error *err)
+{
+    uint32_t words[GN_MOMENTS_SIZE / 4] = {0};
+    if (from.buffer && !gn_buffer_read(words, from, sizeof words, err))
+        return false;
+    gn_sums sums = {0};
+    gn_sums_load(&sums, words);
+    gn_summary_set_moments(summary, from.buffer ? &sums : NULL);
+    return true;
+}
+
 bool gn_stats_read(const gn_stats_request *request, gn_summary *summary, gn_error *err)
 {
     const gn_samples *samples = &request->samples;
@@ -38,6 +50,8 @@ bool gn_stats_read(const gn_stats_request *request, gn_summary *summary, gn_erro
     for (int bin = 0; bin < GN_BINS; bin++)
         summary->bins[bin] = bins[bin];
     gn_summary_complete(summary, samples->rows * samples->columns, request->options.fractions);
+    if (!read_moments(request->moments, summary, err))
+        return false;
     if (request->limits.buffer)
         return read_interval(samples->type, request->limits, &summary->limits, err);
     summary->limits = gn_window_to_limits(&summary->axis, summary->window);
@@ -61,6 +75,8 @@ bool gn_stats_measure_batch(gn_stats *stats, const gn_samples *samples, size_t c
             .bins = gn_address_plus(mine, offsetof(outputs, bins)),
             .limits = gn_address_plus(mine, offsetof(outputs, limits)),
         };
+        if (requests[i].options.moments)
+            requests[i].moments = gn_address_plus(mine, offsetof(outputs, moments));
     }
     bool ok = gn_stats_encode(stats, workspace->commands, requests, count, err) &&
               gn_commands_run(workspace->commands, err);

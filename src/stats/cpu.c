@@ -29,6 +29,8 @@ static void publish(const gn_stats_request *request, const gn_tally *tally)
         store_extent(tally->type, request->range, gn_tally_range(tally));
     if (request->limits.buffer)
         store_extent(tally->type, request->limits, gn_tally_limits(tally));
+    if (request->moments.buffer)
+        gn_sums_store(&tally->sums, gn_address_data(request->moments));
     uint32_t *bins = request->bins.buffer ? gn_address_data(request->bins) : NULL;
     for (int bin = 0; bins && bin < GN_BINS; bin++)
         bins[bin] = (uint32_t)tally->bins[bin];
@@ -43,7 +45,7 @@ static void start_tally(gn_tally *tally, const job *j, gn_sweeper *sweeper, bool
         range = gn_load_extent(type, gn_address_data(request->range));
     const gn_tally_params params = {
         .type = type,
-        .options = {request->options.scale, &j->fractions},
+        .options = {request->options.scale, &j->fractions, request->moments.buffer},
         .range = request->reuse_range ? &range : NULL,
         .bins = request->bins.buffer,
         .limits = limits,

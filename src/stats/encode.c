@@ -4,7 +4,7 @@
 #include "stats/samples.h"
 #include "stats/sweep.h"
 
-enum { ACCESSES_PER_REQUEST = 4 };
+enum { ACCESSES_PER_REQUEST = 5 };
 
 // Checks a request by itself, and lists what it reads and writes.
 static bool check_request(const gn_device *device, const gn_stats_request *request,
@@ -13,6 +13,9 @@ static bool check_request(const gn_device *device, const gn_stats_request *reque
     if (!gn_samples_check(device, &request->samples, err) ||
         !gn_stats_check_options(&request->options, err))
         return false;
+    if (request->moments.buffer && (!request->bins.buffer || request->reuse_range))
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       "the moments need the bins, and a range of their own");
     *(*next)++ = (gn_access){gn_grid_region(gn_samples_grid(&request->samples))};
 
     const size_t size = gn_sample_size(request->samples.type);
@@ -25,6 +28,7 @@ static bool check_request(const gn_device *device, const gn_stats_request *reque
         {"the range", {{request->range, 2 * size}, !request->reuse_range}, size, false},
         {"the bins", {{request->bins, GN_BINS * sizeof(uint32_t)}, true}, sizeof(uint32_t), true},
         {"the limits", {{request->limits, 2 * size}, true}, size, true},
+        {"the moments", {{request->moments, GN_MOMENTS_SIZE}, true}, sizeof(uint32_t), true},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(outputs); i++) {
         const gn_region region = outputs[i].access.region;

@@ -23,9 +23,10 @@ static gn_region state_at(const gn_commands *commands, size_t index)
     return (gn_region){gn_commands_scratch(commands, index * STATE_STRIDE), STATE_SIZE};
 }
 
-static uint32_t scan_variant(uint32_t step, gn_sample_type type, gn_scale scale)
+static uint32_t scan_variant(uint32_t step, gn_sample_type type, gn_scale scale, bool sums)
 {
-    return step | type | (step == GN_SCAN_BINS && scale == GN_SCALE_LOG ? GN_VARIANT_LOG : 0);
+    const uint32_t of_bins = scale * GN_VARIANT_SCALE | (sums ? GN_SCAN_SUMS : 0);
+    return step | type | (step == GN_SCAN_BINS ? of_bins : 0);
 }
 
 static void scan(gn_commands *commands, uint32_t variant, gn_grid grid, gn_region state, int shift)
@@ -70,7 +71,8 @@ static void scan_all(const round_of_requests *r, uint32_t step, int pass)
     for (size_t i = 0; i < r->count; i++) {
         const gn_stats_request *request = &r->requests[i];
         variants[i] = takes_step(request, step, pass)
-                          ? scan_variant(step, request->samples.type, request->options.scale)
+                          ? scan_variant(step, request->samples.type, request->options.scale,
+                                         request->moments.buffer)
                           : 0;
     }
     for (size_t first = 0; first < r->count; first++) {
@@ -116,15 +118,17 @@ static void visit_states(const round_of_requests *r, const gn_kernel *kernel)
 {
     for (size_t i = 0; i < r->count; i++) {
         const gn_stats_request *request = &r->requests[i];
-        const gn_state_params params = {request->samples.type, request->reuse_range,
-                                        request->bins.buffer != NULL,
-                                        request->limits.buffer != NULL};
+        const gn_state_params params = {
+            request->samples.type, request->reuse_range, request->bins.buffer != NULL,
+            request->limits.buffer != NULL, request->moments.buffer != NULL};
         const gn_region state = state_at(r->commands, i);
         const size_t pair = 2 * gn_type_size(request->samples.type);
         gn_launch launch = {kernel, 0, 1, {state, {request->range, pair}}, .independent = true};
         if (kernel == &publish_kernel) {
             launch.bindings[2] = params.has_bins ? (gn_region){request->bins, GN_BINS * 4} : state;
             launch.bindings[3] = params.has_limits ? (gn_region){request->limits, pair} : state;
+            launch.bindings[4] =
+                params.has_sums ? (gn_region){request->moments, GN_MOMENTS_SIZE} : state;
         }
         gn_commands_launch(r->commands, &launch, &params, sizeof params);
     }
@@ -206,6 +210,7 @@ static void read_state(const uint32_t *state, size_t samples, gn_tally *tally)
     gn_extent_include(&tally->extent, (gn_extent){~state[GN_STATE_NOT_LOW], state[GN_STATE_HIGH]});
     for (int bin = 0; bin < GN_BINS; bin++)
         tally->bins[bin] += state[GN_STATE_BINS + bin];
+    gn_sums_load(&tally->sums, state + GN_STATE_SUMS);
     size_t counted = 0;
     for (int i = 0; i < tally->probe_count; i++) {
         const uint32_t *counts = state + GN_STATE_DIGITS + 256 * i;
@@ -227,8 +232,8 @@ static void scan_pass(gn_commands *commands, const gn_tally *tally, gn_grid grid
                            (tally->probe_count ? GN_SCAN_DIGITS : 0);
     for (uint32_t step = GN_SCAN_RANGE; step <= GN_SCAN_DIGITS; step *= 2)
         if (steps & step)
-            scan(commands, scan_variant(step, tally->type, tally->scale), grid, state,
-                 tally->shift);
+            scan(commands, scan_variant(step, tally->type, tally->scale, tally->wants_sums), grid,
+                 state, tally->shift);
 }
 
 bool gn_uploader_collect(gn_uploader *uploader, gn_tally *tally, gn_error *err)

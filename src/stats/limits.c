@@ -62,14 +62,28 @@ double gn_bins_share(const uint64_t *bins, size_t count, double position)
 
 static gn_wide_map map_of(const gn_axis *axis)
 {
-    return gn_wide_map_between(axis->range.low, axis->range.high, axis->scale == GN_SCALE_LOG);
+    return gn_wide_map_between(axis->range.low, axis->range.high, axis->scale);
+}
+
+static double bend(gn_scale scale, double t)
+{
+    return scale == GN_SCALE_SQRT    ? sqrt(t)
+           : scale == GN_SCALE_ASINH ? asinh(GN_ASINH_GAIN * t) / asinh(GN_ASINH_GAIN)
+                                     : t;
+}
+
+static double straighten(gn_scale scale, double position)
+{
+    return scale == GN_SCALE_SQRT    ? position * position
+           : scale == GN_SCALE_ASINH ? sinh(position * asinh(GN_ASINH_GAIN)) / GN_ASINH_GAIN
+                                     : position;
 }
 
 double gn_axis_position(const gn_axis *axis, double value)
 {
     const gn_wide_map map = map_of(axis);
     const double height = gn_wide_height(map, clamp(value, axis->range.low, axis->range.high));
-    return map.span > 0 ? clamp((height - map.start) / map.span, 0, 1) : 0.5;
+    return map.span > 0 ? bend(map.scale, clamp((height - map.start) / map.span, 0, 1)) : 0.5;
 }
 
 double gn_axis_value(const gn_axis *axis, double position)
@@ -77,9 +91,9 @@ double gn_axis_value(const gn_axis *axis, double position)
     if (!(position > 0) || position >= 1)
         return position >= 1 ? axis->range.high : axis->range.low;
     const gn_wide_map map = map_of(axis);
-    const double height = map.start + position * map.span;
+    const double height = map.start + straighten(map.scale, position) * map.span;
     const double offset =
-        map.logarithmic ? copysign(expm1(fabs(height)), height) / map.gain : height;
+        map.scale == GN_SCALE_LOG ? copysign(expm1(fabs(height)), height) / map.gain : height;
     return clamp((map.origin + offset) / map.unit, axis->range.low, axis->range.high);
 }
 

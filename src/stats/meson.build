@@ -5,6 +5,7 @@ stats_sources = files(
   'encode.c',
   'gpu.c',
   'limits.c',
+  'moments.c',
   'render.c',
   'samples.c',
   'stats.c',
@@ -12,6 +13,7 @@ stats_sources = files(
   'sweep.c',
   'tails.c',
   'tally.c',
+  'zscale.c',
 )
 stats_needs = [core_private]
 

@@ -42,7 +42,13 @@ static bool set_coloring(gn_launch *launch, gn_colors_params *params, const gn_s
         return gn_fail(err, GN_ERROR_ARGUMENT, "unknown colormap %d", coloring->colormap);
     if (!gn_stats_check_options(&(gn_stats_options){coloring->scale}, err))
         return false;
-    launch->variant = type | (coloring->scale == GN_SCALE_LOG ? GN_VARIANT_LOG : 0);
+    launch->variant = type | coloring->scale * GN_VARIANT_SCALE;
+    params->reversal = coloring->reversed ? 255 : 0;
+    if (coloring->nodata && !gn_type_is_float(type)) {
+        const uint32_t key = (uint32_t)gn_nearest_key(type, *coloring->nodata);
+        params->has_nodata = gn_key_value(type, key) == *coloring->nodata;
+        params->nodata = gn_bits_of_key(type, key);
+    }
     launch->bindings[2] = launch->bindings[3] = (gn_region){
         {stats->palettes, coloring->colormap * sizeof palette->colors}, sizeof palette->colors};
     memcpy(&params->nonfinite, coloring->nonfinite ? coloring->nonfinite : &palette->nonfinite,

@@ -99,9 +99,15 @@ bool gn_stats_check_commands(const gn_stats *stats, const gn_commands *commands,
            gn_fail(err, GN_ERROR_ARGUMENT, "the command list is another device's");
 }
 
+const char *gn_scale_name(gn_scale scale)
+{
+    static const char *const names[] = {"linear", "log", "asinh", "sqrt"};
+    return (unsigned)scale < G_N_ELEMENTS(names) ? names[scale] : NULL;
+}
+
 bool gn_stats_check_options(const gn_stats_options *options, gn_error *err)
 {
-    if (options->scale != GN_SCALE_LINEAR && options->scale != GN_SCALE_LOG)
+    if (!gn_scale_name(options->scale))
         return gn_fail(err, GN_ERROR_ARGUMENT, "unknown scale %d", options->scale);
     if (options->fractions && (isnan(options->fractions->low) || isnan(options->fractions->high)))
         return gn_fail(err, GN_ERROR_ARGUMENT, "a percentile is not a number");

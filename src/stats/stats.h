@@ -7,6 +7,10 @@
 #include "device/device.h"
 #include "kernels/stats.h"
 
+_Static_assert(GN_SCALE_LOG == GN_MAP_LOG && GN_SCALE_ASINH == GN_MAP_ASINH &&
+                   GN_SCALE_SQRT == GN_MAP_SQRT,
+               "the kernels take a scale as it is");
+
 // Working memory is kept for the next call. A pooled item's first member links it to the next.
 typedef struct gn_pooled {
     struct gn_pooled *next;

@@ -90,6 +90,7 @@ static void summarize(const gn_tally *tally, gn_summary *summary)
     summary->limits = gn_extent_values(tally->type, gn_tally_limits(tally));
     memcpy(summary->bins, tally->bins, sizeof summary->bins);
     gn_summary_complete(summary, tally->total, &tally->fractions);
+    gn_summary_set_moments(summary, tally->wants_sums ? &tally->sums : NULL);
 }
 
 bool gn_stats_stream_end_pass(gn_stats_stream *stream, gn_error *err)

@@ -19,6 +19,7 @@ typedef struct thread_counts {
     bool used;
     gn_extent extent;
     uint64_t nonfinite;
+    gn_sums sums;
     gn_byte_counts bytes; // Bins, or the values of GN_U8.
     gn_word_counts words[TABLES];
 } thread_counts;
@@ -27,6 +28,7 @@ struct gn_sweeper {
     gn_pooled item;
     gn_stats *stats;
     const gn_count_kernels *count;
+    const gn_sum_kernels *sum;
     uint64_t uncollected;
     gn_word_totals digits[2];
     thread_counts *threads[];
@@ -50,6 +52,7 @@ gn_sweeper *gn_sweeper_take(gn_stats *stats, gn_error *err)
     if (sweeper) {
         sweeper->stats = stats;
         sweeper->count = GN_ISA_PICK(gn_count, stats->device->isa);
+        sweeper->sum = GN_ISA_PICK(gn_sum, stats->device->isa);
     }
     return sweeper;
 }
@@ -82,6 +85,7 @@ typedef struct sweep {
     const gn_tally *tally;
     gn_host_rows samples;
     gn_any_map map;
+    gn_fixed_map fixed;
     size_t tiles;
     bool in_pairs;
     bool sifts; // The probes follow so few samples that it pays to pick those out first.
@@ -124,6 +128,8 @@ static void sweep_block(const sweep *s, thread_counts *mine, const void *samples
     if (tally->finds_bins) {
         _Alignas(64) uint8_t bins[GN_BLOCK];
         mine->nonfinite += tally->scan->bins(&s->map, samples, n, bins);
+        if (tally->wants_sums)
+            s->sweeper->sum->add(&s->fixed, samples, n, &mine->sums);
         count_bytes(s, mine, bins, n, ahead);
         ahead.next = ahead.end;
     }
@@ -182,6 +188,7 @@ bool gn_sweep(gn_sweeper *sweeper, gn_tally *tally, gn_host_rows samples, int wo
                .in_pairs = sweeper->uncollected / workers >= PAIRS_FROM};
     if (tally->finds_bins) {
         s.map = gn_tally_map(tally);
+        s.fixed = gn_fixed_map_between(tally->type, s.map.ends);
         s.map.all_finite = tally->pass > 0 && tally->nonfinite == 0;
     }
     plan_sifting(&s);
@@ -207,6 +214,8 @@ static void collect_thread(const gn_count_kernels *count, thread_counts *from, g
         first_digits->end = 256;
     for (int i = 0; i < tally->probe_count; i++)
         count->drain_words(&from->words[i], 1u << tally->digit_bits, tally->probes[i].digits);
+    gn_sums_include(&tally->sums, &from->sums);
+    from->sums = (gn_sums){0};
     from->nonfinite = 0;
     from->used = false;
 }

@@ -23,6 +23,7 @@ void gn_tally_start(gn_tally *tally, const gn_tally_params *params)
         .scan = GN_ISA_PICK(gn_scan, params->isa),
         .wants_bins = params->bins,
         .wants_limits = params->limits,
+        .wants_sums = params->options.moments,
         .extent = params->range ? *params->range : GN_NO_EXTENT,
         .probes = {{.digits = params->digits}, {.digits = params->digits + 1}},
     };
@@ -50,8 +51,7 @@ gn_extent gn_tally_limits(const gn_tally *tally)
 
 gn_any_map gn_tally_map(const gn_tally *tally)
 {
-    return gn_any_map_between(tally->type, tally->scale == GN_SCALE_LOG, GN_BINS,
-                              gn_tally_range(tally));
+    return gn_any_map_between(tally->type, tally->scale, GN_BINS, gn_tally_range(tally));
 }
 
 void gn_word_totals_clear(gn_word_totals *totals)
@@ -120,6 +120,8 @@ static void derive_from_values(gn_tally *tally)
         tally->extent = (gn_extent){first, last};
     if (tally->wants_bins)
         add_value_bins(tally, values->counts, first, last);
+    if (tally->wants_sums)
+        gn_sums_add_values(&tally->sums, tally->type, values->counts, tally->extent);
 }
 
 // Samples that are not finite have the least key, so the ranks start after them.

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "kernels/count.h"
-#include "stats/stats.h"
+#include "stats/moments.h"
 
 typedef struct gn_probe {
     uint64_t prefix;        // The digits that are settled, and then zeros.
@@ -22,6 +22,7 @@ typedef struct gn_tally {
     gn_interval fractions;
     const gn_scan_kernels *scan;
     bool wants_bins, wants_limits;
+    bool wants_sums; // They are found with the bins.
 
     // What this pass is to find. Nothing, when all is known.
     int pass;
@@ -32,6 +33,7 @@ typedef struct gn_tally {
     uint64_t seen, nonfinite;
     gn_extent extent;
     uint64_t bins[GN_BINS];
+    gn_sums sums;
     gn_probe probes[2];
 
     uint64_t total; // What the first pass saw.

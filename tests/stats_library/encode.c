@@ -126,7 +126,7 @@ STATS_TEST(a_refused_batch_records_nothing)
     REFUSED(r->samples.rows = r->samples.columns = 65536, "2^32");
     REFUSED(r->samples.rows = SIZE_MAX, "2^32");
     REFUSED(r->samples.type = 99, "sample type");
-    REFUSED(r->options.scale = 2, "scale");
+    REFUSED(r->options.scale = GN_SCALE_SQRT + 1, "scale");
     const gn_interval not_numbers = {NAN, 1};
     REFUSED(r->options.fractions = &not_numbers, "not a number");
     if (!gn_device_is_cpu(f->device))

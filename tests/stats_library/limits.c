@@ -62,7 +62,7 @@ TEST(values_and_positions_are_inverses)
         {1e-9, 3e-9},    {-1e-300, 1e-300}, {0, 1e-310}, {-DBL_MAX, DBL_MAX},
         {1e300, DBL_MAX}};
     for (size_t r = 0; r < G_N_ELEMENTS(ranges); r++)
-        for (gn_scale scale = 0; scale <= GN_SCALE_LOG; scale++) {
+        for (gn_scale scale = 0; scale <= GN_SCALE_SQRT; scale++) {
             const gn_axis axis = {GN_F64, scale, ranges[r]};
             const long double start = scaled(scale, ranges[r].low);
             const long double span = scaled(scale, ranges[r].high) - start;
@@ -70,7 +70,8 @@ TEST(values_and_positions_are_inverses)
                             ranges[r].high);
             for (int i = 0; i <= 20; i++) {
                 const double value = gn_axis_value(&axis, i / 20.0);
-                assert_near((double)((scaled(scale, value) - start) / span), i / 20.0, 1e-8);
+                assert_near((double)bent(scale, (scaled(scale, value) - start) / span), i / 20.0,
+                            1e-8);
                 assert_near(gn_axis_position(&axis, value), i / 20.0, 1e-8);
             }
         }

@@ -128,11 +128,13 @@ static void check_random_image(fixture *f, gn_sample_type type, size_t rows, siz
     const gn_samples samples = place_samples(f, type, data, rows, columns);
     const double low = g_rand_double_range(f->rng, 0, 0.5);
     const gn_interval fractions = {low, g_rand_double_range(f->rng, low + 0.01, 1)};
-    const gn_stats_options options = {g_rand_boolean(f->rng), &fractions};
+    const gn_stats_options options = {g_rand_int_range(f->rng, 0, scales_to_try(type)), &fractions,
+                                      .moments = true};
     gn_summary summary;
     gn_error err;
     assert_ok(gn_stats_measure(f->stats, &samples, &options, &summary, &err));
     assert_summary(&summary, data, rows * columns, fractions);
+    assert_moments(&summary, data, rows * columns);
 }
 
 STATS_TEST(random_images_match_the_oracle)
@@ -204,6 +206,7 @@ STATS_TEST(large_images_match_their_tiles)
         gn_stats_request requests[2] = {new_request(f, all, t % 2), new_request(f, all, t % 2)};
         requests[0].samples.rows = 1;
         requests[1].limits.buffer = NULL;
+        requests[1].moments = new_buffer(f, GN_MOMENTS_SIZE, GN_MEMORY_HOST);
 
         gn_summary tile, whole;
         assert_ok(gn_commands_reset(f->commands, &err) &&
@@ -214,6 +217,10 @@ STATS_TEST(large_images_match_their_tiles)
         assert_interval(whole.axis.range, tile.axis.range.low, tile.axis.range.high);
         for (int bin = 0; bin < GN_BINS; bin++)
             assert_int_equal(whole.bins[bin], tile.bins[bin] * REPEATS);
+        whole.count /= REPEATS;
+        whole.at_high /= REPEATS;
+        whole.saturated /= REPEATS;
+        assert_moments(&whole, data, TILE);
     }
 }
 

@@ -64,6 +64,19 @@ static inline long double scaled(gn_scale scale, double x)
     return scale == GN_SCALE_LOG ? copysignl(log1pl(fabsl(x)), x) : x;
 }
 
+static inline long double bent(gn_scale scale, long double t)
+{
+    return scale == GN_SCALE_SQRT    ? sqrtl(t)
+           : scale == GN_SCALE_ASINH ? asinhl(10 * t) / asinhl(10)
+                                     : t;
+}
+
+// A GPU compiles a pipeline for each type and scale, so the curves are tried on some types only.
+static inline int scales_to_try(gn_sample_type type)
+{
+    return type == GN_I32 || type >= GN_F32 ? GN_SCALE_SQRT + 1 : GN_SCALE_LOG + 1;
+}
+
 // The steps that a sample may be on: one, or two if it is close to an edge.
 typedef struct steps {
     int least, most;
@@ -82,8 +95,8 @@ static inline steps allowed_steps(const gn_axis *axis, int count, double x)
         return (steps){step, step};
     }
     const long double start = scaled(axis->scale, low);
-    const long double at =
-        count * (scaled(axis->scale, x) - start) / (scaled(axis->scale, high) - start);
+    const long double t = (scaled(axis->scale, x) - start) / (scaled(axis->scale, high) - start);
+    const long double at = count * bent(axis->scale, t);
     return (steps){MIN((int)(at - 0.001L), 255), MIN((int)(at + 0.001L), 255)};
 }
 
@@ -146,6 +159,33 @@ static inline gn_interval type_range(gn_sample_type type)
         {-65504, 65504},        {-FLT_MAX, FLT_MAX},  {-DBL_MAX, DBL_MAX},
     };
     return ranges[type];
+}
+
+// `got` has the right range and count.
+static inline void assert_moments(const gn_summary *got, const void *data, size_t count)
+{
+    const gn_interval range = got->axis.range;
+    long double sum = 0, squares = 0;
+    uint64_t at_high = 0;
+    for (size_t i = 0; i < count; i++) {
+        const long double x = get_sample(got->axis.type, data, i);
+        sum += isfinite(x) ? x - range.low : 0;
+        at_high += x == range.high;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const long double x = get_sample(got->axis.type, data, i);
+        const long double deviation = x - range.low - sum / got->count;
+        squares += isfinite(x) ? deviation * deviation : 0;
+    }
+    assert_int_equal(got->at_high, at_high);
+    assert_int_equal(got->saturated, range.high == type_range(got->axis.type).high ? at_high : 0);
+    const long double mean = range.low + sum / got->count, std = sqrtl(squares / got->count);
+    const double reach = fmax(-range.low, range.high);
+    if (got->count ? !(fabsl(got->mean - mean) <= 1e-15 * reach + DBL_TRUE_MIN &&
+                       fabsl(got->std - std) <= 1e-12 * std + DBL_TRUE_MIN)
+                   : !isnan(got->mean))
+        fail_msg("type %d, %g to %g: mean %.17g and std %.17g, not %.17Lg and %.17Lg",
+                 got->axis.type, range.low, range.high, got->mean, got->std, mean, std);
 }
 
 // Samples around a random centre with a random spread, both of any magnitude that the type has, in

@@ -44,7 +44,7 @@ STATS_TEST(colours_follow_the_limits_in_the_same_list)
     for (gn_sample_type type = 0; type <= last_type(f); type++)
         for (int i = 0; i < 6; i++) {
             f->device->max_binding = i < 4 ? f->max_binding : 1000;
-            check_colors_after_limits(f, type, i % 2);
+            check_colors_after_limits(f, type, i % scales_to_try(type));
         }
 }
 

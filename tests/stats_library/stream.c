@@ -23,12 +23,13 @@ STATS_TEST(streams_match_the_oracle)
             const size_t count = i * 1001;
             g_autofree void *data = random_samples(f->rng, type, count);
             g_autoptr(gn_stats_stream) stream = NULL;
-            assert_ok(stream =
-                          gn_stats_stream_create(f->stats, type, &(gn_stats_options){i % 2}, &err));
+            assert_ok(stream = gn_stats_stream_create(
+                          f->stats, type, &(gn_stats_options){i % 2, .moments = true}, &err));
             size_t passes = 0;
             for (; !gn_stats_stream_summary(stream); passes++)
                 assert_ok(add_pass(f, stream, data, count, gn_sample_size(type), &err));
             assert_summary(gn_stats_stream_summary(stream), data, count, DEFAULT_FRACTIONS);
+            assert_moments(gn_stats_stream_summary(stream), data, count);
             const bool on_cpu = gn_device_is_cpu(f->device) || type == GN_F64;
             assert_in_range(passes, 1,
                             on_cpu ? (gn_sample_size(type) + 1) / 2 : gn_sample_size(type));
