@@ -33,6 +33,11 @@ static void note_left_out(void *user, const char *path)
                     g_strdup(path));
 }
 
+void cli_files_warn(const cli_files *files, const char *message)
+{
+    files->call->monitor->log(files->call->monitor->user, GN_LOG_WARNING, message);
+}
+
 static void warn_left_out(const cli_files *files, const GPtrArray *paths, const char *reason)
 {
     if (!paths->len)
@@ -43,7 +48,7 @@ static void warn_left_out(const cli_files *files, const GPtrArray *paths, const 
     if (paths->len > NAMED_OF_A_KIND)
         g_string_append_printf(text, " and %u more", paths->len - NAMED_OF_A_KIND);
     g_string_append_printf(text, ": %s", reason);
-    files->call->monitor->log(files->call->monitor->user, GN_LOG_WARNING, text->str);
+    cli_files_warn(files, text->str);
 }
 
 void cli_files_name_others(const cli_files *files, const char *reason)

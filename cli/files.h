@@ -29,6 +29,8 @@ bool cli_files_open(cli_files *files, const cli_call *call, bool (*wanted)(const
 void cli_files_close(cli_files *files);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_files, cli_files_close)
 
+void cli_files_warn(const cli_files *files, const char *message);
+
 // Warns of the files in folders that were not wanted, other than texts: a few of each extension.
 void cli_files_name_others(const cli_files *files, const char *reason);
 

@@ -8,7 +8,9 @@
 typedef struct request {
     gn_scale scale;
     double percentiles[2], limits[2];
-    bool per_plane, has_channel, has_colormap;
+    gn_stack_params choice;
+    enum { ORIGIN_UPPER, ORIGIN_LOWER } origin;
+    bool zscale, per_plane, has_channel, has_colormap;
     const char *render, *plot;
     int64_t plane;
     int channel;
@@ -21,10 +23,16 @@ typedef struct request {
 static const gn_option_group measure_options = {
     "Statistics",
     (const gn_option[]){
-        {"scale", GN_OPTION_CHOICE, "linear|log", "linear", "How values map to bins and colours",
+        {"scale", GN_OPTION_CHOICE, GN_SCALE_NAMES, "linear", "How values map to bins and colours",
          TO(scale)},
         {"percentile", GN_OPTION_TEXT, "LOW,HIGH", "1,99", "The percentiles that are the limits",
          .numbers = {2, 2}, TO(percentiles)},
+        {"zscale", GN_OPTION_FLAG, .help = "Find the limits by IRAF's zscale, not by percentiles",
+         TO(zscale)},
+        {"hdu", GN_OPTION_TEXT, "N|NAME", .help = "Only this HDU of a FITS file; the primary is 0",
+         TO(choice.hdu)},
+        {"series", GN_OPTION_TEXT, "N|NAME", .help = "Only this series of a file, counted from 0",
+         TO(choice.series)},
         {"per-plane", GN_OPTION_FLAG, .help = "Summarise each plane instead of pooling them",
          TO(per_plane)},
         {0},
@@ -46,18 +54,22 @@ static const gn_option_group picture_options = {
          GIVEN(has_colormap)},
         {"limits", GN_OPTION_TEXT, "LOW,HIGH",
          .help = "Render between these values, not the percentiles", .numbers = {2, 2}, TO(limits)},
+        {"origin", GN_OPTION_CHOICE, "upper|lower", "upper", "Where a render has the first row",
+         TO(origin)},
         {0},
     },
 };
 
 typedef struct outcome {
     GString *text;
+    GPtrArray *warnings;
     gn_error *failure;
 } outcome;
 
 typedef struct job {
     cli_files *files;
     gn_stats *stats;
+    gn_stack_params choice;
     gn_stack_measure_params measuring;
     gn_stack_render_params rendering;
     bool per_plane;
@@ -77,6 +89,18 @@ static bool draw(const job *j, size_t index, gn_stack *stack, const gn_stack_sum
                           cli_save(j->plots[index], &picture, err)));
 }
 
+static void warn(const job *j, size_t index, const char *text)
+{
+    g_ptr_array_add(j->outcomes[index].warnings,
+                    g_strdup_printf("%s: %s", j->files->paths[index], text));
+}
+
+static bool is_too_small_for_log(const gn_summary *s)
+{
+    return s->axis.scale == GN_SCALE_LOG && s->limits.low < s->limits.high &&
+           fmax(fabs(s->limits.low), fabs(s->limits.high)) < 1;
+}
+
 static bool summarise(const job *j, size_t index, gn_stack *stack, int64_t plane, gn_error *err)
 {
     gn_stack_measure_params params = j->measuring;
@@ -84,8 +108,17 @@ static bool summarise(const job *j, size_t index, gn_stack *stack, int64_t plane
     gn_stack_summary *summary = gn_stack_measure(stack, j->stats, &params, err);
     if (!summary)
         return false;
-    const stats_result result = {j->files->paths[index], gn_stack_get_info(stack), plane, summary,
-                                 gn_fractions_clamp(params.options.fractions)};
+    const stats_result result = {j->files->paths[index],
+                                 gn_stack_get_info(stack),
+                                 plane,
+                                 summary,
+                                 gn_fractions_clamp(params.options.fractions),
+                                 stack,
+                                 params.zscale};
+    if (plane <= 0 && is_too_small_for_log(&summary->all))
+        warn(j, index,
+             "--scale log is ln(1 + |x|), nearly linear for values as small as these; "
+             "--scale asinh shows the faint part");
     GString *text = j->outcomes[index].text;
     stats_print(text, j->files->form, &result);
     if (j->files->count == 1) { // Nothing waits its turn, and the planes may be many.
@@ -114,8 +147,11 @@ static void work(void *user, size_t index)
 {
     const job *j = user;
     j->outcomes[index].text = g_string_new(NULL);
+    j->outcomes[index].warnings = g_ptr_array_new_with_free_func(g_free);
     gn_error err;
-    gn_stack *stack = gn_stack_open(j->files->paths[index], &err);
+    gn_stack *stack = gn_stack_open_with(j->files->paths[index], &j->choice, &err);
+    for (size_t i = 0; stack && gn_stack_get_info(stack)->notes[i]; i++)
+        warn(j, index, gn_stack_get_info(stack)->notes[i]);
     if (!stack || !summarise_planes(j, index, stack, &err))
         *(j->outcomes[index].failure = g_new(gn_error, 1)) = err;
     gn_stack_close(stack);
@@ -126,6 +162,9 @@ static void finish(void *user, size_t index)
     const job *j = user;
     g_autoptr(GString) text = j->outcomes[index].text;
     g_autofree gn_error *failure = j->outcomes[index].failure;
+    g_autoptr(GPtrArray) warnings = j->outcomes[index].warnings;
+    for (unsigned i = 0; i < warnings->len; i++)
+        cli_files_warn(j->files, warnings->pdata[i]);
     if (j->files->form == CLI_TEXT && text->len && index + 1 < j->files->count)
         g_string_append_c(text, '\n');
     cli_write(text);
@@ -133,12 +172,14 @@ static void finish(void *user, size_t index)
         cli_files_fail(j->files, failure);
 }
 
-static bool check_pairs(gn_interval percentiles, gn_interval limits)
+static bool check_request(const request *r, gn_interval percentiles, gn_interval limits)
 {
     if (percentiles.low < 0 || percentiles.high > 100 || percentiles.low > percentiles.high)
         cli_error("--percentile must rise from 0 or more to 100 or less");
     else if (limits.low >= limits.high)
         cli_error("--limits must increase");
+    else if (r->choice.hdu && r->choice.series)
+        cli_error("give --hdu or --series, not both");
     else
         return true;
     return false;
@@ -174,7 +215,8 @@ static int run_stats(const cli_call *call)
     const gn_interval limits = {r.limits[0], r.limits[1]};
     g_auto(cli_files) files = {0};
     char **renders = NULL, **plots = NULL;
-    if (!check_pairs(percentiles, limits) || !cli_files_open(&files, call, gn_stack_is_named) ||
+    if (!check_request(&r, percentiles, limits) ||
+        !cli_files_open(&files, call, gn_stack_is_named) ||
         !cli_files_outputs(&files, "render", r.render, &renders) ||
         !cli_files_outputs(&files, "plot", r.plot, &plots))
         return CLI_ERROR;
@@ -185,7 +227,10 @@ static int run_stats(const cli_call *call)
     run_on_device(&(job){
         &files,
         .measuring.options = {r.scale,
-                              &(gn_interval){percentiles.low / 100, percentiles.high / 100}},
+                              &(gn_interval){percentiles.low / 100, percentiles.high / 100},
+                              .moments = true},
+        .measuring.zscale = r.zscale,
+        .choice = r.choice,
         .measuring.monitor = files.several || r.per_plane ? &silent : call->monitor,
         .rendering =
             {
@@ -193,6 +238,7 @@ static int run_stats(const cli_call *call)
                 .limits = isnan(limits.low) ? NULL : &limits,
                 .colormap = r.has_colormap ? &r.colormap : NULL,
                 .channel = r.has_channel ? &r.channel : NULL,
+                .origin_lower = r.origin == ORIGIN_LOWER,
             },
         .per_plane = r.per_plane,
         .renders = renders,

@@ -11,6 +11,8 @@ typedef struct stats_result {
     int64_t plane; // Or GN_ALL_PLANES.
     const gn_stack_summary *summary;
     gn_interval fractions;
+    const gn_stack *stack;
+    bool zscale; // The limits are not the percentiles.
 } stats_result;
 
 extern const char stats_csv_header[];

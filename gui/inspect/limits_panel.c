@@ -181,7 +181,7 @@ static void show_facts(const limits_panel *self)
                     format_sample(low, doc->info->type, summary->axis.range.low),
                     format_sample(high, doc->info->type, summary->axis.range.high));
     if (summary->nonfinite)
-        g_string_append_printf(text, "\n%" G_GUINT64_FORMAT " not finite", summary->nonfinite);
+        g_string_append_printf(text, "\n%" G_GUINT64_FORMAT " without a value", summary->nonfinite);
     set_text(self->facts, "%s", text->str);
 }
 

@@ -80,7 +80,14 @@ static bool update_samples(renderer *self, document *doc, region area, gn_error 
 static bool color(const renderer *self, const look *how, int layer, gn_colormap colormap,
                   gn_image *pixels, gn_error *err)
 {
-    const gn_coloring coloring = {self->document->request.scale, colormap, how->limits[layer]};
+    const gn_stack_info *info = self->document->info;
+    const gn_coloring coloring = {
+        .scale = self->document->request.scale,
+        .colormap = colormap,
+        .limits = how->limits[layer],
+        .nodata = info->has_nodata ? &info->nodata : NULL,
+        .reversed = info->inverted,
+    };
     return gn_stats_colorize(self->engine.stats, &self->samples[layer], &coloring, pixels, err);
 }
 

@@ -25,15 +25,46 @@ typedef struct gn_stack_info {
     bool rgb;                         // The first three are red, green and blue.
     const char *channel_names[GN_STACK_MAX_CHANNELS];
     bool whole; // The samples are integers, even if they need GN_F64 to hold them.
+
+    // A letter for each axis, as tifffile has them: X, Y, Z, T for time, C for channels, S for a
+    // pixel's samples, I for a list of images, and Q if the file does not say.
+    char axis_names[GN_STACK_MAX_AXES + 1];
+    int series;      // In the file, whether chosen or not.
+    bool has_hdus;   // The series are the HDUs of a FITS file.
+    bool has_alpha;  // Which is left out.
+    bool inverted;   // The least value is meant to be white.
+    bool has_nodata; // Integers that equal `nodata` are no samples. Floats are made NaN instead.
+    double nodata;
+    const char *const *notes; // To NULL: what a user should be told, such as what is left out.
 } gn_stack_info;
+
+// An image of a file that may have several: an HDU of FITS, or TIFF pages that belong together.
+typedef struct gn_stack_series {
+    int number;       // From 0. HDUs without an image count too.
+    const char *name; // Such as "SCI,2", or empty. Any bytes.
+    const char *type_name;
+    int axes;
+    int64_t shape[GN_STACK_MAX_AXES];
+    char axis_names[GN_STACK_MAX_AXES + 1];
+    bool chosen;
+} gn_stack_series;
+
+// Either may choose among the series, by number or by name; "SCI" takes "SCI,1" and "SCI,2".
+// Without a choice all are pooled, in a type that holds the values of each.
+typedef struct gn_stack_params {
+    const char *hdu;
+    const char *series; // A number counts only the images.
+} gn_stack_params;
 
 // Whether a name's extension is that of such a file.
 GN_API bool gn_stack_is_named(const char *path);
 
 // The content tells the format. A file that is shorter than its header says is refused here.
 GN_API gn_stack *gn_stack_open(const char *path, gn_error *err);
+GN_API gn_stack *gn_stack_open_with(const char *path, const gn_stack_params *params, gn_error *err);
 GN_API void gn_stack_close(gn_stack *stack); // Accepts NULL.
 GN_API const gn_stack_info *gn_stack_get_info(const gn_stack *stack);
+GN_API const gn_stack_series *gn_stack_get_series(const gn_stack *stack, int index); // Or NULL.
 
 // Reads one channel of a plane, both counted from 0, into a new image, which the caller frees.
 GN_API bool gn_stack_read(gn_stack *stack, int64_t plane, int channel, gn_image *image,
@@ -49,6 +80,7 @@ typedef struct gn_stack_measure_params {
     int64_t plane; // Or GN_ALL_PLANES, to pool them.
     gn_stats_options options;
     const gn_monitor *monitor;
+    bool zscale; // The limits are gn_zscale()'s, not the percentiles.
 } gn_stack_measure_params;
 
 // The caller frees the result.
@@ -62,6 +94,7 @@ typedef struct gn_stack_render_params {
     const gn_interval *limits;       // NULL, or the user's, for all channels.
     const gn_colormap *colormap;     // NULL: gray, or for several channels a colour each.
     const int *channel;              // NULL: all.
+    bool origin_lower;               // The first row is at the bottom.
 } gn_stack_render_params;
 
 // Renders a plane into a new 8-bit RGB image, which the caller frees. Each channel has its own

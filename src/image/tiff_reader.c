@@ -251,6 +251,8 @@ bool gn_tiff_describe(gn_tiff *tiff, gn_tiff_page *page, gn_error *err)
                (photometric == PHOTOMETRIC_RGB || (photometric == PHOTOMETRIC_YCBCR && jpeg)),
         .grey = photometric == PHOTOMETRIC_MINISBLACK,
         .alpha = samples > 1 && extras && extra[extras - 1] != EXTRASAMPLE_UNSPECIFIED,
+        .premultiplied = extras && extra[extras - 1] == EXTRASAMPLE_ASSOCALPHA,
+        .inverted = photometric == PHOTOMETRIC_MINISWHITE,
         .reduced = reduced,
         .orientation = short_field(tif, TIFFTAG_ORIENTATION),
     };

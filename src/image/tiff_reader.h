@@ -14,8 +14,10 @@ typedef struct gn_tiff_page {
     gn_stored_type type; // What holds a sample: 12 bits take two bytes.
     bool planar;
     bool rgb, grey; // Neither: a palette, inks, inverted grey and so on.
+    bool inverted;  // Grey, with 0 as white.
     bool alpha;     // The last sample is.
-    bool reduced;   // A thumbnail, a level of a pyramid or a mask.
+    bool premultiplied;
+    bool reduced; // A thumbnail, a level of a pyramid or a mask.
     int orientation;
     int delta_pixels; // 2 or 4 with DNG's float predictors, which libtiff lacks; else 0.
     bool tiled;

@@ -1,4 +1,4 @@
-// The first image of a FITS file, by version 4.0 of the standard.
+// The images of a FITS file, by version 4.0 of the standard.
 #include "stack/fits.h"
 
 #include <math.h>
@@ -9,8 +9,12 @@
 enum { BLOCK = 2880, CARD = 80, KEYWORD = 8, VALUE = 10 };
 enum {
     MAX_TILE_SAMPLES = 1 << 27,
-    MAX_TILE_RATIO = 4096
-}; // Neither method can compress by more than this.
+    MAX_TILE_RATIO = 4096,  // Neither method can compress by more than this.
+    MAX_TILED_UNITS = 1000, // CFITSIO reads all the headers before each.
+};
+
+static const char other_methods[] =
+    "only tiles of Rice's method or gzip are read; unpack it with funpack";
 
 typedef struct unit {
     bool image, compressed, groups;
@@ -19,7 +23,8 @@ typedef struct unit {
     double parameters, group_count;
     gn_fits_array tiled; // The image, if the data is a table of compressed tiles.
     double tile[GN_STACK_MAX_AXES];
-    gn_recoding recoding;
+    double scale, zero, blank, version;
+    char name[CARD];
 } unit;
 
 bool gn_fits_recognise(const uint8_t *start)
@@ -42,12 +47,20 @@ static void read_number(unit *u, const char *keyword, char *value)
         double *field;
         bool for_each_axis;
     } fields[] = {
-        {"BITPIX", &u->data.bits},        {"NAXIS", &u->data.axes},
-        {"NAXIS", u->data.lengths, true}, {"PCOUNT", &u->parameters},
-        {"GCOUNT", &u->group_count},      {"BZERO", &u->recoding.zero},
-        {"BSCALE", &u->recoding.scale},   {"ZBITPIX", &u->tiled.bits},
-        {"ZNAXIS", &u->tiled.axes},       {"ZNAXIS", u->tiled.lengths, true},
+        {"BITPIX", &u->data.bits},
+        {"NAXIS", &u->data.axes},
+        {"NAXIS", u->data.lengths, true},
+        {"PCOUNT", &u->parameters},
+        {"GCOUNT", &u->group_count},
+        {"BZERO", &u->zero},
+        {"BSCALE", &u->scale},
+        {"ZBITPIX", &u->tiled.bits},
+        {"ZNAXIS", &u->tiled.axes},
+        {"ZNAXIS", u->tiled.lengths, true},
         {"ZTILE", u->tile, true},
+        {"BLANK", &u->blank},
+        {"ZBLANK", &u->blank},
+        {"EXTVER", &u->version},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         if (!g_str_has_prefix(keyword, fields[i].keyword))
@@ -64,10 +77,9 @@ static void read_number(unit *u, const char *keyword, char *value)
 static void read_card(unit *u, const char *keyword, char *value)
 {
     read_number(u, keyword, value);
-    if (g_str_equal(keyword, "BLANK") || g_str_equal(keyword, "ZBLANK")) {
-        char *end;
-        u->recoding.blank = g_ascii_strtoll(value, &end, 10);
-        u->recoding.has_blank = end != value;
+    if (g_str_equal(keyword, "EXTNAME") && *value == '\'') {
+        g_strlcpy(u->name, value + 1, strcspn(value + 1, "'") + 1);
+        g_strchomp(u->name);
     }
     u->image |= g_str_equal(keyword, "SIMPLE") ||
                 (g_str_equal(keyword, "XTENSION") && g_str_has_prefix(value, "'IMAGE"));
@@ -116,7 +128,12 @@ static uint64_t whole_blocks(uint64_t size)
 // Moves `at` on to the unit's data.
 static bool read_header(gn_source *source, uint64_t *at, unit *u, gn_error *err)
 {
-    *u = (unit){.data.axes = NAN, .group_count = 1, .tiled.axes = NAN, .recoding.scale = 1};
+    *u = (unit){.data.axes = NAN,
+                .group_count = 1,
+                .tiled.axes = NAN,
+                .scale = 1,
+                .blank = NAN,
+                .version = NAN};
     for (int i = 0; i < GN_STACK_MAX_AXES; i++) {
         u->data.lengths[i] = u->tiled.lengths[i] = NAN;
         u->tile[i] = i ? 1 : NAN;
@@ -140,37 +157,44 @@ static bool read_header(gn_source *source, uint64_t *at, unit *u, gn_error *err)
     return check_unit(u, err);
 }
 
-static bool take_image(gn_stack *stack, const unit *u, uint64_t offset, gn_error *err)
+static gn_series *add_series(gn_stack *stack, const unit *u, int number)
 {
     const gn_fits_array *a = u->compressed ? &u->tiled : &u->data;
-    gn_stack_info *info = &stack->info;
-    info->format = "FITS";
-    info->axes = (int)a->axes;
-    for (int i = 0; i < info->axes; i++)
-        info->shape[i] = (int64_t)a->lengths[info->axes - 1 - i];
     const char *kind = a->bits < 0 ? "f" : a->bits == 8 ? "u" : "i";
-    stack->stored =
-        (gn_stored_type){*kind, (int)fabs(a->bits) / 8, !u->compressed || GN_HOST_IS_BIG};
+    gn_series *series = gn_series_add(
+        stack, (gn_stored_type){*kind, (int)fabs(a->bits) / 8, !u->compressed || GN_HOST_IS_BIG});
+    for (int i = (int)a->axes; i--;)
+        gn_series_put_axis(series, "XYQ"[MIN(i, 2)], (int64_t)a -> lengths[i]);
+    g_autofree char *name = *u->name && is_count(u->version)
+                                ? g_strdup_printf("%s,%.0f", u->name, u->version)
+                                : g_strdup(number || *u->name ? u->name : "PRIMARY");
+    series->about.name = g_string_chunk_insert(stack->texts, name);
+    series->about.number = number;
+    series->left_out = u->compressed && u->other_method ? other_methods : NULL;
 
-    gn_recoding *r = &stack->recoding;
-    *r = u->recoding;
-    if (!isfinite(r->scale) || !isfinite(r->zero))
-        return gn_fail(err, GN_ERROR_FORMAT, "BSCALE or BZERO is no number");
-    r->has_blank &= a->bits > 0;
-    const bool unscaled = r->scale == 1 && !r->has_blank;
-    r->flip_sign = unscaled && a->bits > 0 && r->zero == (a->bits == 8 ? -128 : exp2(a->bits - 1));
-    r->to_real = !r->flip_sign && !(unscaled && r->zero == 0);
-    return gn_stack_lay_out(stack, offset, err);
+    gn_encoding *e = &series->encoding;
+    const bool has_blank = a->bits > 0 && !isnan(u->blank), unscaled = u->scale == 1 && !has_blank;
+    if (has_blank)
+        gn_encoding_set_blank(e, u->blank);
+    e->flip_sign = unscaled && a->bits > 0 && u->zero == (a->bits == 8 ? -128 : exp2(a->bits - 1));
+    e->scaled = !e->flip_sign && !(unscaled && u->zero == 0);
+    e->scale = u->scale;
+    e->zero = u->zero;
+    return series;
 }
 
 // CFITSIO divides and allocates by a tile's lengths unchecked. Its decoders of HCOMPRESS and PLIO
 // also trust the sizes within a tile, so that a damaged file has them overrun their buffers.
-static bool check_tiles(const unit *u, const gn_source *source, gn_error *err)
+static bool check_tiles(const unit *u, int number, const gn_source *source, double *unpacked,
+                        gn_error *err)
 {
     if (u->other_method)
-        return gn_fail(err, GN_ERROR_UNSUPPORTED,
-                       "only tiles of Rice's method or gzip are read; unpack it with funpack");
-    const double size = count_samples(&u->tiled, 0) * fabs(u->tiled.bits) / 8;
+        return gn_fail(err, GN_ERROR_UNSUPPORTED, "%s", other_methods);
+    if (number > MAX_TILED_UNITS)
+        return gn_fail(err, GN_ERROR_LIMIT,
+                       "over the limit of %d HDUs for compressed tiles; unpack it with funpack",
+                       MAX_TILED_UNITS);
+    const double size = *unpacked += count_samples(&u->tiled, 0) * fabs(u->tiled.bits) / 8;
     if (size > (double)GN_MAX_UNPACKED_BYTES)
         return gn_fail(err, GN_ERROR_LIMIT,
                        "the tiles unpack to over the limit of 4 GiB; unpack it with funpack");
@@ -186,25 +210,73 @@ static bool check_tiles(const unit *u, const gn_source *source, gn_error *err)
     return gn_source_holds(source, 0, size / MAX_TILE_RATIO, err);
 }
 
-bool gn_fits_open(gn_stack *stack, gn_error *err)
+typedef struct image {
+    unit unit;
+    uint64_t offset;
+} image;
+
+// What follows the last unit need not be one.
+static bool starts_extension(gn_source *source, uint64_t at)
+{
+    const uint8_t *card = gn_source_view(source, at, KEYWORD, NULL);
+    return card && memcmp(card, "XTENSION", KEYWORD) == 0;
+}
+
+// Adds a series for each image. A damaged unit is no matter if one before it is the one asked for.
+static bool list_images(gn_stack *stack, const gn_stack_params *params, GArray *images,
+                        gn_error *err)
 {
     gn_source *source = &stack->source;
+    const char *choice = params->hdu ? params->hdu : params->series;
+    bool found = false;
     uint64_t at = 0;
-    for (int index = 1; at < source->size; index++) {
+    for (int number = 0; !number || starts_extension(source, at); number++) {
         unit u;
-        if (!read_header(source, &at, &u, err))
-            return false;
+        if (!read_header(source, &at, &u, found ? NULL : err))
+            return found;
         const double count = count_samples(&u.data, u.groups);
-        if (u.image && !u.groups && !u.compressed && count > 0)
-            return take_image(stack, &u, at, err);
         const double size = fabs(u.data.bits) / 8 * u.group_count * (u.parameters + count);
-        if (!gn_source_holds(source, at, size, err))
-            return false;
-        if (u.compressed && count_samples(&u.tiled, 0) > 0)
-            return check_tiles(&u, source, err) &&
-                   gn_fits_unpack_tiles(source, index, &u.tiled, u.tile, err) &&
-                   take_image(stack, &u, 0, err);
+        if (size > 0 && !gn_source_holds(source, at, size, found ? NULL : err))
+            return found;
+        if (u.compressed ? count_samples(&u.tiled, 0) > 0 : u.image && !u.groups && count > 0) {
+            add_series(stack, &u, number);
+            g_array_append_vals(images, &(image){u, at}, 1);
+            found |= choice && g_ascii_isdigit(*choice) &&
+                     gn_series_is_wanted(stack, images->len - 1, params);
+        }
         at += whole_blocks((uint64_t)size);
     }
-    return gn_fail(err, GN_ERROR_FORMAT, "the FITS file holds no image");
+    return images->len || gn_fail(err, GN_ERROR_FORMAT, "the FITS file holds no image");
+}
+
+static bool take_image(gn_stack *stack, gn_series *series, const image *im, gn_error *err)
+{
+    const unit *u = &im->unit;
+    if (!isfinite(u->scale) || !isfinite(u->zero))
+        return gn_fail(err, GN_ERROR_FORMAT, "BSCALE or BZERO is no number");
+    return (!u->compressed || gn_fits_unpack_tiles(&stack->source, series->about.number + 1,
+                                                   &u->tiled, u->tile, &series->memory, err)) &&
+           gn_series_lay_out(stack, series, u->compressed ? 0 : im->offset, err);
+}
+
+bool gn_fits_open(gn_stack *stack, const gn_stack_params *params, gn_error *err)
+{
+    stack->info.format = "FITS";
+    stack->info.has_hdus = true;
+    g_autoptr(GArray) list = g_array_new(false, false, sizeof(image));
+    if (!list_images(stack, params, list, err))
+        return false;
+    const image *images = &g_array_index(list, image, 0);
+    double unpacked = 0;
+    for (size_t i = 0; i < list->len; i++)
+        if (images[i].unit.compressed && gn_series_is_wanted(stack, i, params) &&
+            !check_tiles(&images[i].unit, gn_series_at(stack, i)->about.number, &stack->source,
+                         &unpacked, err))
+            return false;
+    for (size_t i = 0; i < list->len; i++)
+        if (gn_series_is_wanted(stack, i, params) &&
+            !take_image(stack, gn_series_at(stack, i), &images[i], err))
+            return false;
+    return stack->parts->len || params->hdu || params->series ||
+           gn_fail(err, GN_ERROR_UNSUPPORTED, "%s", other_methods);
 }

@@ -9,7 +9,7 @@ typedef struct gn_fits_array {
     double lengths[GN_STACK_MAX_AXES]; // The fastest axis first.
 } gn_fits_array;
 
-// Replaces the source by the stored samples of a tile-compressed image, packed and in the
-// machine's byte order. `unit` counts from 1, and `tile` has a tile's lengths.
+// Gives the stored samples of a tile-compressed image, packed and in the machine's byte order, to
+// free() after a failure too. `unit` counts from 1, and `tile` has a tile's lengths.
 bool gn_fits_unpack_tiles(gn_source *source, int unit, const gn_fits_array *image,
-                          const double *tile, gn_error *err);
+                          const double *tile, uint8_t **samples, gn_error *err);

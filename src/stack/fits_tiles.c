@@ -6,7 +6,8 @@
 
 bool gn_fits_unpack_tiles(G_GNUC_UNUSED gn_source *source, G_GNUC_UNUSED int unit,
                           G_GNUC_UNUSED const gn_fits_array *image,
-                          G_GNUC_UNUSED const double *tile, gn_error *err)
+                          G_GNUC_UNUSED const double *tile, G_GNUC_UNUSED uint8_t **samples,
+                          gn_error *err)
 {
     return gn_fail(err, GN_ERROR_UNSUPPORTED,
                    "this build lacks CFITSIO, for tile-compressed images; unpack it with funpack");
@@ -125,7 +126,7 @@ static size_t plan_bands(unpacking *u, const double *tile)
 }
 
 bool gn_fits_unpack_tiles(gn_source *source, int unit, const gn_fits_array *image,
-                          const double *tile, gn_error *err)
+                          const double *tile, uint8_t **samples, gn_error *err)
 {
     if (!gn_library_load(&library, err))
         return gn_fail_in(err,
@@ -135,7 +136,7 @@ bool gn_fits_unpack_tiles(gn_source *source, int unit, const gn_fits_array *imag
                        MAX_COMPRESS_DIM);
     unpacking u = {(void *)gn_source_view(source, 0, source->size, err), source->size, unit, image};
     const size_t bands = plan_bands(&u, tile), size = u.step * (size_t)image->lengths[u.axis];
-    if (!u.file || !(u.samples = gn_alloc(1, size, err)))
+    if (!u.file || !(*samples = u.samples = gn_alloc(1, size, err)))
         return false;
     const int workers = gn_core_count();
     u.handles = g_new0(fitsfile *, workers);
@@ -144,7 +145,6 @@ bool gn_fits_unpack_tiles(gn_source *source, int unit, const gn_fits_array *imag
         if (u.handles[i])
             cfitsio.ffclos(u.handles[i], &(int){0});
     g_free(u.handles);
-    gn_source_adopt(source, u.samples, size);
     return ok;
 }
 

@@ -1,25 +1,42 @@
 // Streaming a stack through the statistics: all its samples, and each channel's.
+#include <math.h>
 #include <string.h>
 
 #include "base/monitor.h"
 #include "stack/stack.h"
 
-typedef struct measuring {
+enum { RUN = 1024 };
+
+// All samples, or those of one channel.
+typedef struct population {
+    gn_summary *summary;
+    gn_stats_stream *stream;
+    uint64_t blanks;
+
+    double *picks; // For zscale: every so manyth finite sample.
+    size_t picked;
+    uint64_t until_pick;
+} population;
+
+typedef struct measuring measuring;
+typedef bool consumer(measuring *m, population *p, const uint8_t *samples, size_t count,
+                      gn_error *err);
+
+struct measuring {
     gn_stack *stack;
     gn_stats *stats;
-    const gn_monitor *monitor;
-    gn_progress progress;
-    gn_stats_stream *all;
-    gn_stats_stream *channels[GN_STACK_MAX_CHANNELS]; // If there are several.
-    gn_display_totals *display;                       // During the first pass.
-    gn_scratch split;
-    gn_stack_summary *summary;
-} measuring;
+    const gn_stack_measure_params *params;
+    int64_t first, pages;
+    population
+        populations[1 + GN_STACK_MAX_CHANNELS]; // All, and the channels if there are several.
+    int population_count;
 
-static bool is_counting(const gn_stats_stream *stream)
-{
-    return stream && !gn_stats_stream_summary(stream);
-}
+    int pass;
+    consumer *consume;
+    gn_progress progress;
+    gn_display_totals *display; // During the first pass.
+    gn_scratch split, kept;
+};
 
 static bool add_display(measuring *m, const gn_piece *piece, gn_error *err)
 {
@@ -39,150 +56,200 @@ static bool add_display(measuring *m, const gn_piece *piece, gn_error *err)
     return true;
 }
 
-static bool add_channels(measuring *m, const gn_piece *piece, gn_error *err)
+static bool feed(measuring *m, population *p, const uint8_t *samples, size_t count, gn_error *err)
+{
+    const gn_stack_info *info = &m->stack->info;
+    if (!info->has_nodata)
+        return m->consume(m, p, samples, count, err);
+    if (!gn_scratch_reserve(&m->kept, count * gn_sample_size(info->type), err))
+        return false;
+    const size_t kept = gn_copy_others(info->type, info->nodata, m->kept.data, samples, count);
+    p->blanks += m->pass == 1 ? count - kept : 0;
+    return m->consume(m, p, m->kept.data, kept, err);
+}
+
+static bool feed_channels(measuring *m, const gn_piece *piece, gn_error *err)
 {
     const size_t samples = m->stack->samples, size = gn_sample_size(m->stack->info.type);
-    gn_stats_stream **streams = m->channels + piece->page % gn_pages_per_plane(m->stack) * samples;
+    population *channels =
+        m->populations + 1 + piece->page % gn_pages_per_plane(m->stack) * samples;
+    if (samples == 1)
+        return feed(m, channels, piece->pixels, piece->count, err);
+    if (!gn_scratch_reserve(&m->split, piece->count * size, err))
+        return false;
     for (size_t s = 0; s < samples; s++) {
-        if (!is_counting(streams[s]))
-            continue;
-        if (samples > 1) {
-            if (!gn_scratch_reserve(&m->split, piece->count * size, err))
-                return false;
-            gn_copy_samples(m->split.data, 1, piece->pixels + s * size, samples, piece->count, size,
-                            false);
-        }
-        if (!gn_stats_stream_add(streams[s], samples > 1 ? m->split.data : piece->pixels,
-                                 piece->count, err))
+        gn_copy_samples(m->split.data, 1, piece->pixels + s * size, samples, piece->count, size,
+                        false);
+        if (!feed(m, channels + s, m->split.data, piece->count, err))
             return false;
     }
     return true;
 }
 
-static bool add_piece(void *context, const gn_piece *piece, gn_error *err)
+static bool feed_piece(void *context, const gn_piece *piece, gn_error *err)
 {
     measuring *m = context;
     const size_t count = piece->count * m->stack->samples;
-    gn_advance(m->monitor, &m->progress, (int64_t)count);
-    return gn_proceed(m->monitor, err) &&
-           (!is_counting(m->all) || gn_stats_stream_add(m->all, piece->pixels, count, err)) &&
-           add_channels(m, piece, err) && (!m->display || add_display(m, piece, err));
+    gn_advance(m->params->monitor, &m->progress, (int64_t)count);
+    return gn_proceed(m->params->monitor, err) &&
+           feed(m, m->populations, piece->pixels, count, err) &&
+           (m->population_count == 1 || feed_channels(m, piece, err)) &&
+           (!m->display || add_display(m, piece, err));
 }
 
-// Sets `more` if the stream needs another pass.
-static bool end_pass(gn_stats_stream *stream, bool *more, gn_error *err)
+static bool run_pass(measuring *m, consumer *consume, gn_error *err)
 {
-    if (is_counting(stream) && !gn_stats_stream_end_pass(stream, err))
-        return false;
-    *more |= is_counting(stream);
-    return true;
+    g_autofree char *task = g_strdup_printf("%s, pass %d", m->stack->path, ++m->pass);
+    const int64_t total = gn_stack_count_pixels(m->stack, m->first, m->pages) * m->stack->samples;
+    m->progress = (gn_progress){task, "samples", 0, total};
+    m->consume = consume;
+    const bool ok = gn_stack_visit(m->stack, m->first, m->pages, feed_piece, m, err);
+    m->display = NULL;
+    return ok;
 }
 
-static bool run_passes(measuring *m, int64_t first, int64_t count, gn_error *err)
+static bool add_to_stream(G_GNUC_UNUSED measuring *m, population *p, const uint8_t *samples,
+                          size_t count, gn_error *err)
 {
-    for (int64_t page = first; page < first + (m->stack->tiff ? count : 1); page++) {
-        const gn_page_array array = gn_stack_page(m->stack, page);
-        m->progress.total +=
-            array.width * array.height * m->stack->samples * (m->stack->tiff ? 1 : count);
-    }
-    bool more = true;
-    for (int pass = 1; more; pass++) {
-        g_autofree char *task = g_strdup_printf("%s, pass %d", m->stack->path, pass);
-        m->progress = (gn_progress){task, "samples", 0, m->progress.total};
-        more = false;
-        if (!gn_stack_visit(m->stack, first, count, add_piece, m, err) ||
-            !end_pass(m->all, &more, err))
+    return gn_stats_stream_summary(p->stream) ||
+           gn_stats_stream_add(p->stream, samples, count, err);
+}
+
+static bool run_streams(measuring *m, gn_error *err)
+{
+    population *const end = m->populations + m->population_count;
+    for (population *p = m->populations; p < end; p++)
+        if (!(p->stream =
+                  gn_stats_stream_create(m->stats, m->stack->info.type, &m->params->options, err)))
             return false;
-        for (int c = 0; c < m->stack->info.channels; c++)
-            if (!end_pass(m->channels[c], &more, err))
+    for (bool more = true; more;) {
+        if (!run_pass(m, add_to_stream, err))
+            return false;
+        more = false;
+        for (population *p = m->populations; p < end; p++) {
+            if (!gn_stats_stream_summary(p->stream) && !gn_stats_stream_end_pass(p->stream, err))
                 return false;
-        m->display = NULL;
+            more |= !gn_stats_stream_summary(p->stream);
+        }
+    }
+    for (population *p = m->populations; p < end; p++) {
+        gn_summary *s = p->summary;
+        *s = *gn_stats_stream_summary(p->stream);
+        s->nonfinite += p->blanks;
+        s->saturated = s->axis.range.high == m->stack->ceiling ? s->at_high : 0;
     }
     return true;
 }
 
-static void add_exactly(gn_summary *s, const uint8_t *samples, size_t step, size_t count)
+static bool bin_exactly(G_GNUC_UNUSED measuring *m, population *p, const uint8_t *samples,
+                        size_t count, G_GNUC_UNUSED gn_error *err)
 {
+    gn_summary *s = p->summary;
     const int64_t low = (int64_t)s->axis.range.low, span = (int64_t)s->axis.range.high - low;
     for (size_t i = 0; i < count; i++) {
         double sample;
-        memcpy(&sample, samples + i * step * sizeof sample, sizeof sample);
+        memcpy(&sample, samples + i * sizeof sample, sizeof sample);
+        if (!isfinite(sample))
+            continue;
         const uint64_t above = CLAMP((int64_t)sample - low, 0, span); // The file may have changed.
         s->bins[span ? MIN(above * GN_BINS / span, GN_BINS - 1) : GN_BINS / 2]++;
     }
-}
-
-static bool rebin_piece(void *context, const gn_piece *piece, gn_error *err)
-{
-    const measuring *m = context;
-    const size_t samples = m->stack->samples;
-    gn_summary *channels =
-        m->summary->channels + piece->page % gn_pages_per_plane(m->stack) * samples;
-    add_exactly(&m->summary->all, piece->pixels, 1, piece->count * samples);
-    for (size_t s = 0; m->stack->info.channels > 1 && s < samples; s++)
-        add_exactly(channels + s, piece->pixels + s * sizeof(double), samples, piece->count);
-    return gn_proceed(m->monitor, err);
-}
-
-// Doubles give the exact range and limits of 64-bit integers, but round at the edges of bins.
-static bool rebin_exactly(measuring *m, int64_t first, int64_t count, const gn_interval *fractions,
-                          gn_error *err)
-{
-    gn_summary *all = &m->summary->all, *channels = m->summary->channels;
-    const int channel_count = m->stack->info.channels;
-    memset(all->bins, 0, sizeof all->bins);
-    for (int c = 0; c < channel_count; c++)
-        memset(channels[c].bins, 0, sizeof all->bins);
-    if (!gn_stack_visit(m->stack, first, count, rebin_piece, m, err))
-        return false;
-    all->window = gn_bins_window(all->bins, GN_BINS, fractions);
-    for (int c = 0; c < channel_count; c++)
-        channels[c].window = gn_bins_window(channels[c].bins, GN_BINS, fractions);
-    if (channel_count == 1)
-        channels[0] = *all;
     return true;
 }
 
-static bool measure(measuring *m, const gn_stack_measure_params *params, gn_error *err)
+// Doubles give the exact range and limits of 64-bit integers, but round at the edges of bins.
+static bool rebin_exactly(measuring *m, gn_error *err)
 {
-    gn_stack_summary *summary = m->summary;
-    const gn_stack_info *info = &m->stack->info;
-    const bool pooled = params->plane == GN_ALL_PLANES;
-    if ((!pooled && !gn_stack_check_plane(m->stack, params->plane, err)) ||
-        !(m->all = gn_stats_stream_create(m->stats, info->type, &params->options, err)))
+    for (int i = 0; i < m->population_count; i++)
+        memset(m->populations[i].summary->bins, 0, GN_BINS * sizeof(uint64_t));
+    if (!run_pass(m, bin_exactly, err))
         return false;
-    for (int c = 0; info->channels > 1 && c < info->channels; c++)
-        if (!(m->channels[c] = gn_stats_stream_create(m->stats, info->type, &params->options, err)))
-            return false;
+    for (int i = 0; i < m->population_count; i++) {
+        gn_summary *s = m->populations[i].summary;
+        s->window = gn_bins_window(s->bins, GN_BINS, m->params->options.fractions);
+    }
+    return true;
+}
+
+static bool pick_samples(measuring *m, population *p, const uint8_t *samples, size_t count,
+                         G_GNUC_UNUSED gn_error *err)
+{
+    const gn_sample_type type = m->stack->info.type;
+    const uint64_t stride = MAX(p->summary->count / GN_ZSCALE_SAMPLES, 1);
+    const bool all_finite = p->summary->nonfinite == p->blanks;
+    for (size_t done = 0; done < count && p->picked < GN_ZSCALE_SAMPLES; done += RUN) {
+        const size_t n = MIN(RUN, count - done);
+        if (all_finite && p->until_pick >= n) {
+            p->until_pick -= n;
+            continue;
+        }
+        double values[RUN];
+        gn_to_doubles(type, samples + done * gn_sample_size(type), n, values);
+        for (size_t i = 0; i < n && p->picked < GN_ZSCALE_SAMPLES; i++)
+            if (isfinite(values[i]) && !p->until_pick--) {
+                p->picks[p->picked++] = values[i];
+                p->until_pick = stride - 1;
+            }
+    }
+    return true;
+}
+
+// As with percentiles, limits that the samples' type cannot tell apart give way to the range.
+static bool find_zscale(measuring *m, gn_error *err)
+{
+    g_autofree double *picks = g_new(double, (size_t)m->population_count *GN_ZSCALE_SAMPLES);
+    for (size_t i = 0; i < (size_t)m->population_count; i++)
+        m->populations[i].picks = picks + i * GN_ZSCALE_SAMPLES;
+    if (!run_pass(m, pick_samples, err))
+        return false;
+    for (const population *p = m->populations; p < m->populations + m->population_count; p++) {
+        gn_summary *s = p->summary;
+        gn_interval fitted = s->limits = gn_zscale(p->picks, p->picked);
+        if (!gn_limits_fit(s->axis.type, &fitted, NULL))
+            s->limits = s->axis.range;
+    }
+    return true;
+}
+
+static bool measure(measuring *m, gn_stack_summary *summary, gn_error *err)
+{
+    const gn_stack_info *info = &m->stack->info;
+    const gn_stack_measure_params *params = m->params;
+    const bool pooled = params->plane == GN_ALL_PLANES;
+    if (!pooled && !gn_stack_check_plane(m->stack, params->plane, err))
+        return false;
+    m->pages = pooled ? m->stack->pages : gn_pages_per_plane(m->stack);
+    m->first = pooled ? 0 : params->plane * m->pages;
+    summary->channels = g_new(gn_summary, info->channels);
+    m->population_count = info->channels > 1 ? 1 + info->channels : 1;
+    for (int i = 0; i < m->population_count; i++)
+        m->populations[i].summary = i ? &summary->channels[i - 1] : &summary->all;
     if (info->rgb && info->type == GN_U8 && info->channels <= 4)
         m->display = summary->display = g_new0(gn_display_totals, 1);
-    const int64_t pages = gn_pages_per_plane(m->stack);
-    const int64_t first = pooled ? 0 : params->plane * pages,
-                  count = pooled ? m->stack->pages : pages;
-    if (!run_passes(m, first, count, err))
+
+    const bool rebins =
+        info->whole && info->type == GN_F64 && params->options.scale == GN_SCALE_LINEAR;
+    if (!run_streams(m, err) || (rebins && !rebin_exactly(m, err)) ||
+        (params->zscale && !find_zscale(m, err)))
         return false;
-    summary->all = *gn_stats_stream_summary(m->all);
-    summary->channels = g_new(gn_summary, info->channels);
-    for (int c = 0; c < info->channels; c++)
-        summary->channels[c] =
-            m->channels[c] ? *gn_stats_stream_summary(m->channels[c]) : summary->all;
-    return !info->whole || info->type != GN_F64 || params->options.scale != GN_SCALE_LINEAR ||
-           rebin_exactly(m, first, count, params->options.fractions, err);
+    if (info->channels == 1)
+        summary->channels[0] = summary->all;
+    return true;
 }
 
 gn_stack_summary *gn_stack_measure(gn_stack *stack, gn_stats *stats,
                                    const gn_stack_measure_params *params, gn_error *err)
 {
     gn_stack_summary *summary = g_new0(gn_stack_summary, 1);
-    measuring m = {stack, stats, params->monitor, .summary = summary};
-    if (!measure(&m, params, err)) {
+    measuring m = {.stack = stack, .stats = stats, .params = params};
+    if (!measure(&m, summary, err)) {
         gn_error_prefix(err, "%s", stack->path);
         g_clear_pointer(&summary, gn_stack_summary_free);
     }
-    gn_stats_stream_destroy(m.all);
-    for (int c = 0; c < stack->info.channels; c++)
-        gn_stats_stream_destroy(m.channels[c]);
+    for (int i = 0; i < m.population_count; i++)
+        gn_stats_stream_destroy(m.populations[i].stream);
     free(m.split.data);
+    free(m.kept.data);
     return summary;
 }
 

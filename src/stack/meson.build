@@ -1,6 +1,8 @@
 # CFITSIO is loaded at run time, so only its header is needed.
 cfitsio = dependency('cfitsio', required: false, include_type: 'system')
 stack_library = shared_library('gnomon-stack',
+  'alpha.c',
+  'encoding.c',
   'fits.c',
   'fits_tiles.c',
   'measure.c',
@@ -9,6 +11,7 @@ stack_library = shared_library('gnomon-stack',
   'open.c',
   'pages.c',
   'pictures.c',
+  'series.c',
   'source.c',
   'tiff.c',
   c_args: cfitsio.found() ? '-DGN_HAVE_CFITSIO' : [],

@@ -54,6 +54,9 @@ static bool color_channel(gn_stack *stack, gn_stats *stats, const gn_stack_rende
         .limits = params->limits                        ? *params->limits
                   : stack->info.rgb && !params->channel ? summary->all.limits
                                                         : summary->channels[channel].limits,
+        .reversed =
+            gn_stack_part_of(stack, params->plane * gn_pages_per_plane(stack))->series->inverted,
+        .nodata = stack->info.has_nodata ? &stack->info.nodata : NULL,
     };
     const bool ok = (!params->limits || gn_limits_fit(samples.type, &coloring.limits, err)) &&
                     gn_stats_colorize(stats, &samples, &coloring, layer, err);
@@ -66,6 +69,17 @@ static bool start_picture(gn_image *picture, const gn_image *layer, int abreast,
     *picture = (gn_image){(int)MIN((int64_t)layer->width * abreast, INT32_MAX), layer->height, 3};
     return gn_image_alloc(picture, err) &&
            memset(picture->data, 0, picture->stride * picture->height);
+}
+
+static void flip_rows(const gn_image *picture)
+{
+    const size_t size = picture->stride;
+    g_autofree void *held = g_malloc(size);
+    for (int top = 0, bottom = picture->height - 1; top < bottom; top++, bottom--) {
+        memcpy(held, gn_image_row(picture, top), size);
+        memcpy(gn_image_row(picture, top), gn_image_row(picture, bottom), size);
+        memcpy(gn_image_row(picture, bottom), held, size);
+    }
 }
 
 bool gn_stack_render(gn_stack *stack, gn_stats *stats, const gn_stack_render_params *params,
@@ -94,6 +108,8 @@ bool gn_stack_render(gn_stack *stack, gn_stats *stats, const gn_stack_render_par
             return false;
         }
     }
+    if (params->origin_lower)
+        flip_rows(picture);
     return true;
 }
 
@@ -136,10 +152,11 @@ static void plot_summary(gn_plot *plot, const gn_summary *s, uint32_t color, GSt
 {
     char note[96];
     g_snprintf(note, sizeof note,
-               s->nonfinite ? "%llu samples, and %llu not finite" : "%llu samples",
+               s->nonfinite ? "%llu samples, and %llu without a value" : "%llu samples",
                (unsigned long long)s->count, (unsigned long long)s->nonfinite);
     plot->note = g_string_chunk_insert(texts, note);
-    plot->axis = s->axis.scale == GN_SCALE_LOG ? "sample value, log scale" : "sample value";
+    g_autofree char *axis = g_strdup_printf("sample value, %s scale", gn_scale_name(s->axis.scale));
+    plot->axis = s->axis.scale ? g_string_chunk_insert(texts, axis) : "sample value";
     plot->series[0] = (gn_plot_series){NULL, s->bins, color};
     set_ticks(plot, &s->axis);
     set_mark(&plot->lines[0], &s->axis, "low limit ", s->limits.low);

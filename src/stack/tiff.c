@@ -1,55 +1,87 @@
-// TIFF pages as a stack, arranged as ImageJ, OME or tifffile describe them.
+// TIFF pages as series, arranged as ImageJ, OME, MetaMorph or tifffile describe them.
+#include "stack/tiff.h"
+
+#include <math.h>
 #include <string.h>
 
 #include "image/bytes.h"
-#include "stack/stack.h"
 
 enum {
     MAX_PAGES = 1000000,  // libtiff reads no more than 2^20.
     COUNTED_FROM = 10000, // A file with so many pages has the rest counted before they are read.
 };
+enum { TAG_METAMORPH_PLANES = 33629, TAG_GDAL_NODATA = 42113 };
 
-static gn_tiff_page *page_at(const gn_stack *stack, size_t index)
-{
-    return &g_array_index(stack->tiff_pages, gn_tiff_page, index);
-}
+#define SHAPE_KEY "{\"shape\": ["
+#define AXES_KEY  "\"axes\": \""
 
-static bool add_page(gn_stack *stack, const gn_tiff_page *page, gn_error *err)
-{
-    const gn_tiff_page *first = stack->tiff_pages->len ? page_at(stack, 0) : page;
-    if (page->type.kind == first->type.kind && page->type.size == first->type.size &&
-        page->samples == first->samples) {
-        stack->info.uneven |= page->width != first->width || page->height != first->height;
-        g_array_append_vals(stack->tiff_pages, page, 1);
-        return true;
-    }
-    // A smaller page of another kind is a thumbnail that does not say so.
-    return (page->width < first->width && page->height < first->height) ||
-           gn_fail(err, GN_ERROR_UNSUPPORTED,
-                   "page %u differs from the first in sample type or channels",
-                   stack->tiff_pages->len);
-}
+// ---- What libtiff is slow at, or tells in a way that depends on its version
+
+typedef struct structure {
+    gn_source *source;
+    bool big_endian;
+    int link, head, entry; // Bytes of an offset, of a directory's count, and of a tag.
+} structure;
 
 // 0 past the end of the file.
-static uint64_t number_at(gn_source *source, uint64_t at, int size, bool big_endian)
+static uint64_t number_at(const structure *s, uint64_t at, int size)
 {
-    const uint8_t *bytes = gn_source_view(source, at, size, NULL);
-    return bytes ? gn_get_uint(bytes, size, big_endian) : 0;
+    const uint8_t *bytes = gn_source_view(s->source, at, size, NULL);
+    return bytes ? gn_get_uint(bytes, size, s->big_endian) : 0;
 }
 
-// Follows only the links from page to page, which libtiff would take many seconds over.
+static structure structure_of(gn_source *source)
+{
+    structure s = {.source = source};
+    s.big_endian = number_at(&s, 0, 1) == 'M';
+    const bool wide = number_at(&s, 2, 2) == 43;
+    return (structure){source, s.big_endian, wide ? 8 : 4, wide ? 8 : 2, wide ? 20 : 12};
+}
+
 static bool check_page_count(gn_source *source, gn_error *err)
 {
-    const bool big = number_at(source, 0, 1, false) == 'M',
-               wide = number_at(source, 2, 2, big) == 43;
-    const int link = wide ? 8 : 4, head = wide ? 8 : 2, entry = wide ? 20 : 12;
+    const structure s = structure_of(source);
     int pages = 0;
-    for (uint64_t at = link; (at = number_at(source, at, link, big));
-         at += head + number_at(source, at, head, big) * entry)
+    for (uint64_t at = s.link; (at = number_at(&s, at, s.link));
+         at += s.head + number_at(&s, at, s.head) * s.entry)
         if (++pages > MAX_PAGES)
             return gn_fail(err, GN_ERROR_LIMIT, "over the limit of %d pages", MAX_PAGES);
     return true;
 }
+
+typedef struct tag_values {
+    uint64_t count;  // 0 if the page lacks the tag.
+    uint64_t offset; // If they are bytes.
+} tag_values;
+
+static tag_values find_tag(gn_source *source, const gn_tiff_page *page, unsigned tag)
+{
+    const structure s = structure_of(source);
+    uint64_t at = page->directory + s.head;
+    for (uint16_t left = (uint16_t)number_at(&s, page->directory, s.head); left--; at += s.entry) {
+        if (number_at(&s, at, 2) != tag)
+            continue;
+        const uint64_t count = number_at(&s, at + 4, s.link), field = at + 4 + s.link;
+        return (tag_values){count,
+                            count <= (uint64_t)s.link ? field : number_at(&s, field, s.link)};
+    }
+    return (tag_values){0};
+}
+
+// NaN if there is none.
+static double read_nodata(gn_source *source, const gn_tiff_page *page)
+{
+    char text[400] = "", *end; // A double may be written without an exponent.
+    const tag_values values = find_tag(source, page, TAG_GDAL_NODATA);
+    const size_t size = MIN(values.count, sizeof text - 1);
+    const uint8_t *bytes = size ? gn_source_view(source, values.offset, size, NULL) : NULL;
+    if (bytes)
+        memcpy(text, bytes, size);
+    const double value = g_ascii_strtod(g_strdelimit(text, ",", '.'), &end);
+    return end == text ? NAN : value;
+}
+
+// ---- Pages
 
 // Gives the first description, to g_free().
 static bool list_pages(gn_stack *stack, char **description, gn_error *err)
@@ -57,126 +89,344 @@ static bool list_pages(gn_stack *stack, char **description, gn_error *err)
     for (int count = 1;; count++) {
         if (count == COUNTED_FROM && !check_page_count(&stack->source, err))
             return false;
-        gn_tiff_page page;
-        const bool readable = gn_tiff_describe(stack->tiff, &page, err);
-        if (!page.reduced && !(readable && add_page(stack, &page, err)))
+        gn_directory d = {0};
+        if (!gn_tiff_describe(stack->tiff, &d.page, err) && !d.page.reduced)
             return false;
-        if (!page.reduced && !*description)
-            *description = g_strdup(gn_tiff_description(stack->tiff));
+        const char *text = d.page.reduced ? NULL : gn_tiff_description(stack->tiff);
+        if (text && g_str_has_prefix(text, SHAPE_KEY))
+            d.shape_note = g_string_chunk_insert_const(stack->texts, text);
+        if (!*description)
+            *description = g_strdup(text);
+        if (!d.page.reduced)
+            g_array_append_val(stack->directories, d);
         if (!gn_tiff_has_next(stack->tiff))
             break;
         if (!gn_tiff_next(stack->tiff, err))
             return false;
     }
-    return stack->tiff_pages->len ||
+    return stack->directories->len ||
            gn_fail(err, GN_ERROR_FORMAT, "the file holds only thumbnails");
 }
 
-// Files past 4 GiB have one directory, whose page the others follow.
-static bool claim_pages(gn_stack *stack, double count, gn_error *err)
+static const gn_tiff_page *page_at(const gn_stack *stack, size_t index)
 {
-    const gn_tiff_page *first = page_at(stack, 0);
-    const double samples = (double)first->width * first->height * first->samples;
-    if (stack->pages > 1 || count < 2 || !first->flat_offset)
-        return true;
-    if (!gn_source_holds(&stack->source, first->flat_offset, count * samples * first->type.size,
-                         err))
-        return false;
-    stack->array = gn_stack_page(stack, 0);
-    stack->array.page_step = (uint64_t)samples;
-    stack->pages = (int64_t)count;
-    g_clear_pointer(&stack->tiff, gn_tiff_close);
-    return true;
+    return &gn_directory_at(stack, index)->page;
+}
+
+static uint64_t samples_in(const gn_tiff_page *page)
+{
+    return (uint64_t)page->width * page->height * page->samples;
+}
+
+bool gn_tiff_pages_alike(const gn_tiff_page *a, const gn_tiff_page *b)
+{
+    return a->width == b->width && a->height == b->height && a->samples == b->samples &&
+           a->type.kind == b->type.kind && a->bits == b->bits;
+}
+
+// How many pages from `first` on are like it, up to `most`.
+static size_t count_alike(const gn_stack *stack, size_t first, double most)
+{
+    size_t count = 1;
+    while ((double)count < most && first + count < stack->directories->len &&
+           !gn_directory_at(stack, first + count)->shape_note &&
+           gn_tiff_pages_alike(page_at(stack, first), page_at(stack, first + count)))
+        count++;
+    return count;
+}
+
+gn_series *gn_tiff_add_series(gn_stack *stack, size_t directory)
+{
+    const gn_directory *d = gn_directory_at(stack, directory);
+    const gn_tiff_page *page = &d->page;
+    gn_series *series = gn_series_add(stack, page->type);
+    series->encoding.bits = page->bits;
+    gn_encoding_set_blank(&series->encoding, read_nodata(&stack->source, page));
+    series->samples = page->samples;
+    series->rgb = page->rgb;
+    series->inverted = page->inverted;
+    const bool is_picture = page->bits == 8 && !page->planar;
+    series->alpha = !page->alpha                   ? GN_NO_ALPHA
+                    : page->premultiplied          ? GN_ALPHA_CERTAIN
+                    : is_picture || !d->shape_note ? GN_ALPHA_LIKELY
+                                                   : GN_ALPHA_BY_DEFAULT;
+    return series;
+}
+
+void gn_tiff_add_page_axes(gn_series *series, const gn_tiff_page *page)
+{
+    if (page->planar)
+        gn_series_add_axis(series, 'S', page->samples);
+    gn_series_put_axis(series, 'Y', page->height);
+    gn_series_put_axis(series, 'X', page->width);
+    if (!page->planar)
+        gn_series_add_axis(series, 'S', page->samples);
+}
+
+// A page that has to be decoded is then interleaved.
+gn_part *gn_tiff_add_page(gn_stack *stack, gn_series *series, size_t directory)
+{
+    gn_directory *d = gn_directory_at(stack, directory);
+    const gn_tiff_page *p = &d->page;
+    const bool planar = p->planar && p->flat_offset;
+    const uint64_t width = p->width, step = planar ? 1 : p->samples;
+    const gn_page_array array = {p->flat_offset, p->width,     p->height,
+                                 step,           width * step, planar ? width * p->height : 1,
+                                 samples_in(p)};
+    return gn_stack_add_part(stack,
+                             (gn_part){series, p->flat_offset ? NULL : d, array, .pages = 1});
+}
+
+// Files past 4 GiB have one directory, whose page the others follow.
+static gn_part *claim_pages(gn_stack *stack, gn_series *series, size_t directory, double count,
+                            gn_error *err)
+{
+    const gn_tiff_page *page = page_at(stack, directory);
+    const double size = count * (double)samples_in(page) * page->type.size;
+    if (!gn_source_holds(&stack->source, page->flat_offset, size, err))
+        return NULL;
+    gn_part *part = gn_tiff_add_page(stack, series, directory);
+    part->pages = (int64_t)count;
+    return part;
+}
+
+// ---- Arrangements. Each adds series for some pages from `*next` on, and moves that past them.
+
+static double imagej_number(const char *description, const char *key, double fallback)
+{
+    const char *at = strstr(description, key);
+    return at ? g_ascii_strtod(at + strlen(key), NULL) : fallback;
 }
 
 static double imagej_count(const char *description, const char *key)
 {
-    const char *at = strstr(description, key);
-    return at ? (double)MAX(g_ascii_strtoll(at + strlen(key), NULL, 10), 1) : 1;
+    return fmax(floor(imagej_number(description, key, 1)), 1);
 }
 
-static bool arrange_imagej(gn_stack *stack, const char *description, gn_error *err)
+static bool arrange_imagej(gn_stack *stack, const char *description, size_t *next, gn_error *err)
 {
     const double frames = imagej_count(description, "\nframes="),
                  slices = imagej_count(description, "\nslices="),
                  channels = imagej_count(description, "\nchannels="),
                  images = imagej_count(description, "\nimages=");
-    if (!claim_pages(stack, images, err))
-        return false;
-    if (images > (double)stack->pages)
-        return gn_fail(err, GN_ERROR_FORMAT, "the file is truncated: it has %lld of %.0f images",
-                       (long long)stack->pages, images);
+    const gn_tiff_page *page = page_at(stack, 0);
+    const size_t alike = count_alike(stack, 0, INFINITY);
+    const bool claims = alike == 1 && images > 1 && page->flat_offset;
+    if (images > (double)alike && images <= stack->directories->len)
+        return true; // The description is of another file.
+    if (images > (double)alike && !claims)
+        return gn_fail(err, GN_ERROR_FORMAT, "the file is truncated: it has %zu of %.0f images",
+                       alike, images);
     stack->info.format = "ImageJ TIFF";
-    if (frames * slices * channels != (double)stack->pages ||
-        channels * stack->samples > GN_STACK_MAX_CHANNELS) {
-        gn_stack_add_axis(stack, stack->pages);
+    gn_series *series = gn_tiff_add_series(stack, 0);
+    // ImageJ has no signed type. It shifts such samples, and notes the way back as a calibration.
+    series->encoding.flip_sign = page->bits == 16 && page->type.kind == 'u' &&
+                                 imagej_number(description, "\ncf=", NAN) == 0 &&
+                                 imagej_number(description, "\nc0=", 0) == INT16_MIN &&
+                                 imagej_number(description, "\nc1=", 0) == 1;
+    if (claims && !claim_pages(stack, series, 0, images, err))
+        return false;
+    for (size_t i = 0; !claims && i < alike; i++)
+        gn_tiff_add_page(stack, series, i);
+    *next = alike;
+
+    const double pages = claims ? images : (double)alike;
+    if (frames * slices * channels == pages && channels * page->samples <= GN_STACK_MAX_CHANNELS) {
+        gn_series_add_axis(series, 'T', (int64_t)frames);
+        gn_series_add_axis(series, 'Z', (int64_t)slices);
+        gn_series_add_axis(series, 'C', series->pages_a_plane = (int)channels);
+    } else {
+        gn_series_add_axis(series, 'I', (int64_t)pages);
+    }
+    gn_tiff_add_page_axes(series, page);
+    return true;
+}
+
+// An STK file has one directory, and a tag with a value for each plane.
+static bool arrange_metamorph(gn_stack *stack, size_t *next, gn_error *err)
+{
+    const gn_tiff_page *page = page_at(stack, 0);
+    const double planes = (double)find_tag(&stack->source, page, TAG_METAMORPH_PLANES).count;
+    if (planes < 2 || stack->directories->len > 1)
+        return true;
+    if (!page->flat_offset)
+        return gn_fail(err, GN_ERROR_UNSUPPORTED, "cannot read a compressed MetaMorph stack");
+    stack->info.format = "MetaMorph TIFF";
+    gn_series *series = gn_tiff_add_series(stack, (*next)++);
+    if (!claim_pages(stack, series, 0, planes, err))
+        return false;
+    gn_series_add_axis(series, 'I', (int64_t)planes);
+    gn_tiff_add_page_axes(series, page);
+    return true;
+}
+
+// tifffile notes the array that it was given, and perhaps its axes. Returns how many pages that is.
+static double read_shape(const gn_directory *d, gn_stack_series *s)
+{
+    double samples = 1;
+    for (char *at = (char *)d->shape_note + strlen(SHAPE_KEY);
+         g_ascii_isdigit(*at) && s->axes < GN_STACK_MAX_AXES; at += strspn(at, ", "))
+        samples *= (double)(s->shape[s->axes++] = g_ascii_strtoll(at, &at, 10));
+    const char *names = strstr(d->shape_note, AXES_KEY);
+    names = names ? names + strlen(AXES_KEY) : "";
+    const bool named = strspn(names, G_CSET_A_2_Z G_CSET_a_2_z) == (size_t)s->axes;
+    const char *usual = d->page.samples == 1 ? "XYQQ" : d->page.planar ? "XYSQ" : "SXYQ";
+    for (int i = 0; i < s->axes; i++)
+        s->axis_names[i] =
+            (char)(named ? g_ascii_toupper(names[i]) : usual[MIN(s->axes - 1 - i, 3)]);
+    return samples / (double)samples_in(&d->page);
+}
+
+// The pages from one channel to the next, or 0 if the channels are not pages.
+static int64_t find_channels(gn_series *series, uint64_t page_samples)
+{
+    const gn_stack_series *s = &series->about;
+    uint64_t step = 1;
+    for (int i = s->axes; i--; step *= s->shape[i])
+        if (s->axis_names[i] == 'C' && step % page_samples == 0 &&
+            s->shape[i] <= GN_STACK_MAX_CHANNELS / series->samples) {
+            series->pages_a_plane = (int)s->shape[i];
+            return (int64_t)(step / page_samples);
+        }
+    return 0;
+}
+
+static bool lie_in_one_piece(const gn_stack *stack, size_t first, size_t count)
+{
+    const gn_tiff_page *page = page_at(stack, first);
+    for (size_t i = 0; i < count; i++)
+        if (page_at(stack, first + i)->flat_offset !=
+            page->flat_offset + i * samples_in(page) * page->type.size)
+            return false;
+    return page->flat_offset;
+}
+
+// With channels last, each row of the image may have become a page whose columns are the channels.
+static void take_columns_as_samples(gn_series *series, gn_part *part)
+{
+    const gn_stack_series *s = &series->about;
+    const int64_t samples = part->array.width, width = part->array.height;
+    const int64_t height = part->pages > 1 ? s->shape[s->axes - 3] : 1;
+    series->samples = (int)samples;
+    part->pages /= height;
+    part->array = (gn_page_array){
+        part->array.offset, width, height, samples, width * samples, 1, height * width * samples};
+}
+
+// tifffile stores an axis of 3 or 4 as RGB or RGBA, whatever its name. The name counts.
+static bool add_shaped_pages(gn_stack *stack, gn_series *series, size_t first, double pages,
+                             bool in_one_piece, gn_error *err)
+{
+    const gn_stack_series *s = &series->about;
+    const gn_tiff_page *page = page_at(stack, first);
+    const bool renamed = page->samples > 1 && !strchr(s->axis_names, 'S');
+    const int split = renamed && page->planar ? page->samples : 1;
+    if (renamed) {
+        series->alpha = GN_NO_ALPHA;
+        series->rgb &= split == 1 && page->bits == 8;
+        series->samples /= split;
+    }
+    const bool channels_last =
+        page->samples == 1 && s->axes >= 3 && page->width > 1 &&
+        s->axis_names[s->axes - 1] == 'C' && page->width <= GN_STACK_MAX_CHANNELS &&
+        s->shape[s->axes - 1] == page->width && s->shape[s->axes - 2] == page->height &&
+        samples_in(page) * page->type.size <= GN_STREAMED_BYTES;
+    if (in_one_piece) {
+        gn_part *part = claim_pages(stack, series, first, pages, err);
+        if (!part)
+            return false;
+        part->pages *= split;
+        part->array.page_step /= split;
+        if (channels_last)
+            take_columns_as_samples(series, part);
+        else
+            part->channel_step = find_channels(series, samples_in(page) / split);
         return true;
     }
-    gn_stack_add_axis(stack, (int64_t)frames);
-    gn_stack_add_axis(stack, (int64_t)slices);
-    gn_stack_add_axis(stack, (int64_t)channels);
-    stack->info.channels *= (int)channels;
+    const int64_t step = channels_last ? 0 : find_channels(series, samples_in(page) / split);
+    for (int64_t i = 0; i < (int64_t)pages * split; i++) {
+        const int64_t stored = gn_stored_page(i, series->pages_a_plane, step);
+        gn_part *part = gn_tiff_add_page(stack, series, first + stored / split);
+        *part = gn_part_sample(*part, (int)(stored % split));
+        if (channels_last)
+            take_columns_as_samples(series, part);
+    }
     return true;
 }
 
-static void add_page_axes(gn_stack *stack, const gn_tiff_page *page)
+// The noted shape stands if the pages have all its samples.
+static bool arrange_shaped(gn_stack *stack, size_t *next, gn_error *err)
 {
-    if (page->planar)
-        gn_stack_add_axis(stack, stack->samples);
-    stack->info.shape[stack->info.axes++] = page->height;
-    stack->info.shape[stack->info.axes++] = page->width;
-    if (!page->planar)
-        gn_stack_add_axis(stack, stack->samples);
+    const size_t first = *next;
+    const gn_directory *d = gn_directory_at(stack, first);
+    gn_stack_series noted = {.number = (int)stack->series->len, .name = ""};
+    const double pages = read_shape(d, &noted);
+    const bool claims = strstr(d->shape_note, "\"truncated\": true") && d->page.flat_offset;
+    const size_t count = claims ? 1 : count_alike(stack, first, pages);
+    if (!(pages >= 1) || pages != floor(pages) || (!claims && (double)count != pages))
+        return true;
+    gn_series *series = gn_tiff_add_series(stack, first);
+    series->about = noted;
+    *next += count;
+    return add_shaped_pages(stack, series, first, pages, lie_in_one_piece(stack, first, count),
+                            err);
 }
 
-#define SHAPE_KEY "{\"shape\": ["
-
-// tifffile notes the array that it was given. That shape stands if it has all the samples.
-static bool arrange_shaped(gn_stack *stack, const char *description, gn_error *err)
+// Pages that nothing describes make a series for each size and type. `known` has those so far.
+static void add_plain_page(gn_stack *stack, size_t directory, GHashTable *known)
 {
-    const gn_tiff_page *first = page_at(stack, 0);
-    gn_stack_info *info = &stack->info;
-    double pages = 1;
-    for (char *at = (char *)description + strlen(SHAPE_KEY);
-         g_ascii_isdigit(*at) && info->axes < GN_STACK_MAX_AXES; at += strspn(at, ", "))
-        pages *= (double)(info->shape[info->axes++] = g_ascii_strtoll(at, &at, 10));
-    pages /= (double)first->width * first->height * stack->samples;
-    if (strstr(description, "\"truncated\": true") && !claim_pages(stack, pages, err))
-        return false;
-    if (pages != (double)stack->pages || info->uneven)
-        info->axes = 0;
-    return true;
+    const gn_tiff_page *page = page_at(stack, directory);
+    g_autofree char *kind = g_strdup_printf("%d %d %d %c%d %d %a", page->width, page->height,
+                                            page->samples, page->type.kind, page->bits,
+                                            page->inverted, read_nodata(&stack->source, page));
+    gn_series *series = g_hash_table_lookup(known, kind);
+    if (!series) {
+        series = gn_tiff_add_series(stack, directory);
+        gn_tiff_add_page_axes(series, page);
+        g_hash_table_insert(known, g_steal_pointer(&kind), series);
+    } else if (series->about.axis_names[0] == 'I') {
+        series->about.shape[0]++;
+    } else {
+        series->about.axes = 0;
+        gn_series_add_axis(series, 'I', 2);
+        gn_tiff_add_page_axes(series, page);
+    }
+    gn_tiff_add_page(stack, series, directory);
+}
+
+// A smaller 8-bit picture of another kind than the first is a thumbnail that does not say so.
+static void mark_thumbnails(gn_stack *stack)
+{
+    const gn_part *first = gn_part_at(stack, 0);
+    for (size_t i = 1; i < stack->parts->len; i++) {
+        const gn_part *part = gn_part_at(stack, i);
+        gn_series *s = part->series;
+        if (s->encoding.bits == 8 && s->encoding.stored.kind == 'u' &&
+            (first->series->encoding.bits != 8 || first->series->samples != s->samples) &&
+            part->array.width < first->array.width && part->array.height < first->array.height)
+            s->left_out = "taken for a thumbnail; " GN_OPT("series") " reads it";
+    }
 }
 
 bool gn_tiff_stack_open(gn_stack *stack, gn_error *err)
 {
-    g_autofree char *found = NULL;
-    stack->tiff_pages = g_array_new(false, false, sizeof(gn_tiff_page));
-    if (!(stack->tiff = gn_tiff_open(stack->path, err)) || !list_pages(stack, &found, err))
+    g_autofree char *description = NULL;
+    if (!(stack->tiff = gn_tiff_open(stack->path, err)) || !list_pages(stack, &description, err))
         return false;
-    const char *description = found ? found : "";
-    const gn_tiff_page first = *page_at(stack, 0);
-    // tifffile stores an array that starts with 4 as planar RGBA, whatever it holds.
-    const bool shaped = g_str_has_prefix(description, SHAPE_KEY);
-    gn_stack_info *info = &stack->info;
-    info->format = "TIFF";
-    info->channels = stack->samples = first.samples - (first.alpha && !(shaped && first.planar));
-    stack->stored = first.type;
-    stack->pages = stack->tiff_pages->len;
-    if (info->channels > GN_STACK_MAX_CHANNELS)
-        return gn_fail(err, GN_ERROR_LIMIT, "over the limit of %d channels", GN_STACK_MAX_CHANNELS);
-
-    if (shaped && !arrange_shaped(stack, description, err))
+    stack->info.format = "TIFF";
+    const bool imagej = description && g_str_has_prefix(description, "ImageJ=");
+    size_t next = description && !imagej ? gn_ome_arrange(stack, description) : 0;
+    if (imagej ? !arrange_imagej(stack, description, &next, err)
+               : !next && !arrange_metamorph(stack, &next, err))
         return false;
-    const bool shape_known = info->axes > 0;
-    if (g_str_has_prefix(description, "ImageJ=") && !info->uneven) {
-        if (!arrange_imagej(stack, description, err))
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    while (next < stack->directories->len) {
+        const size_t first = next;
+        if (gn_directory_at(stack, first)->shape_note && !arrange_shaped(stack, &next, err))
             return false;
-    } else if (!shape_known && !gn_ome_arrange(stack, description)) {
-        gn_stack_add_axis(stack, stack->pages);
+        if (next == first)
+            add_plain_page(stack, next++, known);
     }
-    if (!shape_known)
-        add_page_axes(stack, &first);
-    info->rgb = first.rgb && stack->samples >= 3 && info->channels == stack->samples;
+    mark_thumbnails(stack);
     return true;
 }

@@ -17,17 +17,6 @@ from PIL import Image
 from stack.oracle import check, noise
 
 
-@pytest.fixture
-def stats(gnomon):
-    def run(path, *flags):
-        lines = gnomon("stats", "--json", *flags, path).stdout.splitlines()
-        return (
-            [json.loads(line) for line in lines] if "--per-plane" in flags else json.loads(*lines)
-        )
-
-    return run
-
-
 def check_stack(stats, path, array, planes=None, channel_axis=None):
     """`planes` is the array as a list of planes, if that is not all but its last two axes."""
     result = stats(path)
@@ -79,11 +68,12 @@ def test_tiff_packed_bits(stats, tmp_path, bits):
 @pytest.mark.parametrize("layout", ["plain", "lzw tiles"])
 def test_tiff_colour(stats, tmp_path, layout):
     path, rgba = tmp_path / "a.tif", noise("u2", (2, 20, 35, 4))
+    rgba[..., 3] = np.where(rgba[..., 3] > 9999, 65535, 0)
     tifffile.imwrite(path, rgba, photometric="rgb", **TIFF_LAYOUTS[layout])
     check_stack(stats, path, rgba[..., :3], rgba[..., :3], channel_axis=3)
     planar = np.moveaxis(rgba, 3, 1)
     tifffile.imwrite(path, planar, photometric="rgb", planarconfig=2, **TIFF_LAYOUTS[layout])
-    check_stack(stats, path, planar, planar, channel_axis=1)
+    check_stack(stats, path, planar[:, :3], planar[:, :3], channel_axis=1)
 
 
 def test_tiff_pages_of_different_sizes_without_thumbnails(stats, tmp_path):
@@ -178,9 +168,7 @@ def test_fits(stats, tmp_path, dtype, cards):
     image = fits.ImageHDU(array)
     image.header.update(cards)
     table = fits.BinTableHDU.from_columns([fits.Column("a", "PJ()", array=[[1] * 900, [2]])])
-    fits.HDUList([fits.PrimaryHDU(), table, image, fits.ImageHDU(array[0])]).writeto(
-        tmp_path / "a.fits"
-    )
+    fits.HDUList([fits.PrimaryHDU(), table, image]).writeto(tmp_path / "a.fits")
     want = fits.getdata(tmp_path / "a.fits", 2)
     check_stack(stats, tmp_path / "a.fits", want)
     if cards:
@@ -248,7 +236,11 @@ def test_real_files(gnomon, data):
         with tifffile.TiffFile(path) as tiff:
             return np.concatenate([page.asarray().ravel() for page in tiff.pages])
 
-    readers = {".tif": read_tiff, ".map": mrcfile.read, ".fits": fits.getdata, ".npy": np.load}
+    def read_fits(path):
+        with fits.open(path) as hdus:
+            return np.array([hdu.data for hdu in hdus[1:]])
+
+    readers = {".tif": read_tiff, ".map": mrcfile.read, ".fits": read_fits, ".npy": np.load}
     paths = sorted((data / "sci").iterdir())
     assert len(paths) > 10
     for line, path in zip(

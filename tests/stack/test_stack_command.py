@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
-from stack.oracle import check, noise
+from stack.oracle import CURVES, check, noise
 
 
 @pytest.fixture
@@ -17,15 +17,6 @@ def ramp(tmp_path):
     """Three planes: 0 to 99, 100 to 199, 200 to 299."""
     np.save(tmp_path / "ramp.npy", np.arange(300, dtype="u2").reshape(3, 10, 10))
     return tmp_path / "ramp.npy"
-
-
-@pytest.fixture
-def render(gnomon, tmp_path):
-    def run(*args):
-        gnomon("stats", *args, "--render", tmp_path / "out.png")
-        return np.asarray(Image.open(tmp_path / "out.png"), int)
-
-    return run
 
 
 def gray(samples, low, high):
@@ -39,7 +30,42 @@ def test_scale_and_percentiles(gnomon, tmp_path, device):
     array = noise("f4", (50, 60))
     np.save(tmp_path / "a.npy", array)
     flags = ["--json", "--scale=log", "--percentile=5,80", "--device", device]
-    check(json.loads(gnomon("stats", tmp_path / "a.npy", *flags).stdout), array, (5, 80), log=True)
+    check(json.loads(gnomon("stats", tmp_path / "a.npy", *flags).stdout), array, (5, 80), "log")
+
+
+@pytest.mark.parametrize("scale", CURVES)
+def test_curves_do_not_depend_on_the_unit(stats, render, tmp_path, scale):
+    array = np.arange(100, dtype="f4").reshape(10, 10) * 1e-6
+    np.save(tmp_path / "a.npy", array)
+    check(stats(tmp_path / "a.npy", "--scale", scale), array, scale=scale)
+    want = 255 * CURVES[scale]((array / array.flat[98]).clip(0, 1))
+    got = render(tmp_path / "a.npy", "--scale", scale, "--origin=lower")[::-1, :, 0]
+    assert abs(got + 0.5 - want).max() < 0.51
+
+
+def test_log_says_when_it_does_nothing(gnomon, tmp_path, ramp):
+    np.save(tmp_path / "a.npy", np.linspace(0, 0.01))
+    assert "--scale asinh" in gnomon("stats", tmp_path / "a.npy", "--scale=log").stderr
+    assert not gnomon("stats", ramp, "--scale=log").stderr
+
+
+@pytest.mark.parametrize(("dtype", "size"), [("f4", 70001), ("u2", 9000), ("f8", 333), ("f4", 4)])
+def test_zscale(stats, tmp_path, dtype, size):
+    from astropy.visualization import ZScaleInterval  # Slow to import.
+
+    rng = np.random.default_rng(size)
+    array = (rng.normal(500, 20, size) + rng.pareto(1, size).clip(0, 6e4)).astype(dtype)
+    if dtype[0] == "f":
+        array[::7] = np.nan
+    np.save(tmp_path / "a.npy", array)
+    want = ZScaleInterval().get_limits(array)
+    assert stats(tmp_path / "a.npy", "--zscale")["limits"] == pytest.approx(want, rel=1e-6)
+
+
+def test_saturated_samples_are_counted(gnomon, stats, tmp_path):
+    np.save(tmp_path / "a.npy", np.array([[[1, 32767, 32767]], [[7, 9, 9]]], "i2"))
+    assert [plane["saturated"] for plane in stats(tmp_path / "a.npy", "--per-plane")] == [2, 0]
+    assert "2 at the type's maximum (33.3%)" in gnomon("stats", tmp_path / "a.npy").stdout
 
 
 def test_the_summary_for_people(gnomon, ramp):
@@ -169,6 +195,8 @@ def test_several_files_get_a_picture_each(gnomon, tmp_path, ramp):
         ("--limits=5.1,5.2 --render=x.png", "limits"),
         ("--plane=3", "planes are 0 to 2"),
         ("--channel=1 --render=x.png", "no channel 1"),
+        ("--hdu=1", "only FITS"),
+        ("--series=1", "no series 1"),
         ("--json --csv", "not both"),
         ("--render=ramp.npy", "is an input"),
         ("--render=x.png ramp.npy", "name a folder"),
