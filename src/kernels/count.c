@@ -8,17 +8,50 @@ enum {
     RUN = 32,    // Slots that are skipped together when all are empty.
 };
 
-static void count_bytes(gn_byte_counts *restrict counts, const uint8_t *restrict bytes, size_t n,
-                        gn_ahead ahead)
+// Whether neighbours are alike. Their pairs then fall in few enough slots to stay in the
+// first-level cache.
+static bool is_smooth(const uint8_t *bytes, size_t n)
+{
+    if (n <= PROBE)
+        return false;
+    int change = 0;
+    for (size_t i = 0; i < PROBE; i++)
+        change += abs(bytes[i] - bytes[i + 1]);
+    return change < 40 * PROBE;
+}
+
+// Whether bytes seldom meet an equal one soon after.
+static bool is_noise(const uint8_t *bytes, size_t n)
+{
+    if (n <= 2 * PROBE || is_smooth(bytes, n))
+        return false;
+    uint8_t repeats = 0;
+    for (size_t lag = 1; lag <= 4; lag++)
+        for (size_t i = 0; i < PROBE; i++)
+            repeats += bytes[i] == bytes[i + lag];
+    return repeats < 6;
+}
+
+GN_FN void count_bytes_in_ways(gn_byte_counts *restrict counts, const uint8_t *restrict bytes,
+                               size_t n, int ways, gn_ahead ahead)
 {
     for (; n >= 16; n -= 16, bytes += 16) {
         gn_fetch_lines(&ahead, 1);
 #pragma GCC unroll 16
         for (int i = 0; i < 16; i++)
-            counts->ways[i % 8][bytes[i]]++;
+            counts->ways[i % ways][bytes[i]]++;
     }
     while (n--)
-        counts->ways[n % 8][bytes[n]]++;
+        counts->ways[n % ways][bytes[n]]++;
+}
+
+// One table is a quarter faster than eight, unless increments wait for each other.
+static void count_bytes(gn_byte_counts *counts, const uint8_t *bytes, size_t n, gn_ahead ahead)
+{
+    if (is_noise(bytes, n))
+        count_bytes_in_ways(counts, bytes, n, 1, ahead);
+    else
+        count_bytes_in_ways(counts, bytes, n, 8, ahead);
 }
 
 // Counts 2 * STREAMS * `length` words.
@@ -90,17 +123,6 @@ static void count_words(gn_word_counts *counts, const void *words, size_t n, gn_
         count_in_ways(counts, words, n, 2, ahead);
     else
         count_in_ways(counts, words, n, 1, ahead);
-}
-
-// Pairs of like bytes fall in few enough slots to stay in the first-level cache.
-static bool is_smooth(const uint8_t *bytes, size_t n)
-{
-    if (n <= PROBE)
-        return false;
-    int change = 0;
-    for (size_t i = 0; i < PROBE; i++)
-        change += abs(bytes[i] - bytes[i + 1]);
-    return change < 40 * PROBE;
 }
 
 static void count_bytes_or_pairs(gn_byte_counts *counts, gn_word_counts *pairs,

@@ -10,6 +10,7 @@ kernel_sources = files(
   'count.c',
   'display.c',
   'mosaic.c',
+  'slices.c',
   'stats_scan.c',
   'stats_sums.c',
 )

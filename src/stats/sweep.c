@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "kernels/slices.h"
 
 enum {
     SHORT_DIGITS_BELOW = 1 << 18, // Another pass over so few samples costs less than a wide table.
@@ -20,7 +21,8 @@ typedef struct thread_counts {
     gn_extent extent;
     uint64_t nonfinite;
     gn_sums sums;
-    gn_byte_counts bytes; // Bins, or the values of GN_U8.
+    gn_byte_counts bytes;   // Bins, or the values of GN_U8.
+    gn_slice_counts slices; // The same.
     gn_word_counts words[TABLES];
 } thread_counts;
 
@@ -29,6 +31,7 @@ struct gn_sweeper {
     gn_stats *stats;
     const gn_count_kernels *count;
     const gn_sum_kernels *sum;
+    const gn_slice_kernels *slice; // May be NULL.
     uint64_t uncollected;
     gn_word_totals digits[2];
     thread_counts *threads[];
@@ -52,6 +55,7 @@ gn_sweeper *gn_sweeper_take(gn_stats *stats, gn_error *err)
     if (sweeper) {
         sweeper->stats = stats;
         sweeper->count = GN_ISA_PICK(gn_count, stats->device->isa);
+        sweeper->slice = gn_slice_kernels_for(stats->device->isa);
         sweeper->sum = GN_ISA_PICK(gn_sum, stats->device->isa);
     }
     return sweeper;
@@ -95,7 +99,9 @@ typedef struct sweep {
 static void count_bytes(const sweep *s, thread_counts *mine, const uint8_t *bytes, size_t n,
                         gn_ahead ahead)
 {
-    if (s->in_pairs)
+    if (s->sweeper->slice && n == GN_BLOCK)
+        s->sweeper->slice->count(&mine->slices, bytes, ahead);
+    else if (s->in_pairs)
         s->sweeper->count->bytes_or_pairs(&mine->bytes, &mine->words[PAIRS], bytes, n, ahead);
     else
         s->sweeper->count->bytes(&mine->bytes, bytes, n, ahead);
@@ -195,8 +201,9 @@ bool gn_sweep(gn_sweeper *sweeper, gn_tally *tally, gn_host_rows samples, int wo
     return gn_parallel_for(workers, s.tiles, sweep_tile, &s, err);
 }
 
-static void collect_thread(const gn_count_kernels *count, thread_counts *from, gn_tally *tally)
+static void collect_thread(const gn_sweeper *sweeper, thread_counts *from, gn_tally *tally)
 {
+    const gn_count_kernels *count = sweeper->count;
     gn_extent_include(&tally->extent, from->extent);
     if (tally->pass == 0)
         tally->nonfinite += from->nonfinite;
@@ -207,6 +214,8 @@ static void collect_thread(const gn_count_kernels *count, thread_counts *from, g
         uint64_t *totals = byte_values ? first_digits->counts : tally->bins;
         count->drain_bytes(&from->bytes, totals);
         count->drain_pairs(&from->words[PAIRS], totals);
+        if (sweeper->slice)
+            sweeper->slice->drain(&from->slices, totals);
     }
     if (tally->finds_bins)
         tally->bins[0] -= from->nonfinite;
@@ -271,7 +280,7 @@ void gn_sweeper_collect(gn_sweeper *sweeper, gn_tally *tally)
     gather_tables(sweeper);
     for (int i = 0; i < sweeper->stats->device->workers; i++)
         if (sweeper->threads[i] && sweeper->threads[i]->used)
-            collect_thread(sweeper->count, sweeper->threads[i], tally);
+            collect_thread(sweeper, sweeper->threads[i], tally);
     tally->seen += sweeper->uncollected;
     sweeper->uncollected = 0;
 }
@@ -280,6 +289,8 @@ void gn_sweeper_start(gn_sweeper *sweeper, gn_tally *tally, gn_tally_params para
 {
     const bool few = gn_type_size(params.type) > 2 && params.samples < SHORT_DIGITS_BELOW;
     params.digit_bits = few ? 11 : 16;
+    params.bins_are_cheap = sweeper->slice && params.type == GN_U16 &&
+                            params.options.scale == GN_SCALE_LINEAR && !params.options.moments;
     params.isa = sweeper->stats->device->isa;
     params.digits = sweeper->digits;
     gn_tally_start(tally, &params);

@@ -28,9 +28,9 @@ void gn_tally_start(gn_tally *tally, const gn_tally_params *params)
         .probes = {{.digits = params->digits}, {.digits = params->digits + 1}},
     };
     const int bits = key_bits(tally);
-    const bool counts_values =
-        bits <= params->digit_bits &&
-        (params->limits || (params->bins && params->samples >= counting_pays_from(bits)));
+    const bool counts_values = bits <= params->digit_bits &&
+                               (params->limits || (params->bins && !params->bins_are_cheap &&
+                                                   params->samples >= counting_pays_from(bits)));
     tally->finds_extent = !counts_values && !params->range;
     tally->finds_bins = !counts_values && params->range && params->bins;
     tally->probe_count = counts_values || params->limits;

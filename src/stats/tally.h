@@ -44,8 +44,9 @@ typedef struct gn_tally_params {
     gn_stats_options options;
     const gn_extent *range; // NULL: to be found.
     bool bins, limits;
-    uint64_t samples; // A guess, for choosing the method.
-    int digit_bits;   // From 8 to 16.
+    bool bins_are_cheap; // Two passes beat counting each value, however many samples there are.
+    uint64_t samples;    // A guess, for choosing the method.
+    int digit_bits;      // From 8 to 16.
     gn_isa isa;
     gn_word_totals *digits; // Two, which are empty.
 } gn_tally_params;
