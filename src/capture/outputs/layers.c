@@ -17,10 +17,15 @@ static void append(const gn_project *project, gn_layers *layers, const char *pat
     layers->identity = gn_hash_pair(layers->identity, content);
 }
 
-static bool add(gn_project *project, gn_layers *layers, const char *path, gn_error *err)
+static bool add(gn_project *project, gn_layers *layers, const char *path, const char *for_poses,
+                gn_error *err)
 {
     gn_file_state state;
+    gn_output entry;
     if (!gn_project_inspect(project, path, &state, err))
+        return false;
+    if (for_poses && state.owner == GN_OURS && gn_project_find(project, path, &entry) &&
+        entry.has_guess && !gn_project_inspect(project, path = for_poses, &state, err))
         return false;
     if (state.owner == GN_MISSING || layers->repainted)
         return true;
@@ -47,18 +52,35 @@ const char *gn_mask_path(const gn_project *project, const char *stem, bool secon
     return gn_text(project, "%s/%s.png", second ? GN_SECOND_MASKS_FOLDER : GN_MASKS_FOLDER, stem);
 }
 
-bool gn_layers_gather(gn_project *project, const gn_frame_record *frame, gn_layers *layers,
-                      gn_error *err)
+const char *gn_pose_mask_path(const gn_project *project, const char *stem)
+{
+    return gn_text(project, GN_POSE_MASKS_FOLDER "/%s.png", stem);
+}
+
+static bool gather(gn_project *project, const gn_frame_record *frame, const char *for_poses,
+                   gn_layers *layers, gn_error *err)
 {
     *layers = (gn_layers){g_array_new(false, false, sizeof(gn_layer))};
     g_array_set_clear_func(layers->all, clear_layer);
     const char *first = gn_mask_path(project, frame->stem, false);
-    bool ok = add(project, layers, first, err) &&
-              add(project, layers, gn_mask_path(project, frame->stem, true), err);
+    bool ok = add(project, layers, first, for_poses, err) &&
+              add(project, layers, gn_mask_path(project, frame->stem, true), for_poses, err);
     for (unsigned i = 0; ok && frame->masks && i < frame->masks->len; i++)
         ok = g_str_equal(frame->masks->pdata[i], first) ||
-             add(project, layers, frame->masks->pdata[i], err);
+             add(project, layers, frame->masks->pdata[i], NULL, err);
     return ok && add_coverage(project, layers, frame->stem, err);
+}
+
+bool gn_layers_gather(gn_project *project, const gn_frame_record *frame, gn_layers *layers,
+                      gn_error *err)
+{
+    return gather(project, frame, NULL, layers, err);
+}
+
+bool gn_layers_for_poses(gn_project *project, const gn_frame_record *frame, gn_layers *layers,
+                         gn_error *err)
+{
+    return gather(project, frame, gn_pose_mask_path(project, frame->stem), layers, err);
 }
 
 void gn_layers_clear(gn_layers *layers)

@@ -21,6 +21,14 @@ const char *gn_mask_path(const gn_project *project, const char *stem, bool secon
 
 bool gn_layers_gather(gn_project *project, const gn_frame_record *frame, gn_layers *layers,
                       gn_error *err);
+
+// The same, as they would be without what is taken to travel with the camera. That guess changes
+// with the other frames, and no pose is to. Where ours has one, the rest of it is at the path
+// below.
+bool gn_layers_for_poses(gn_project *project, const gn_frame_record *frame, gn_layers *layers,
+                         gn_error *err);
+const char *gn_pose_mask_path(const gn_project *project, const char *stem);
+
 void gn_layers_clear(gn_layers *layers); // Accepts zeroed ones.
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_layers, gn_layers_clear)
 

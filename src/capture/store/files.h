@@ -19,6 +19,8 @@
 #define GN_MODEL_FOLDER        GN_DATASET_FOLDER "/sparse/0"
 #define GN_POSE_TABLE          "poses.csv"
 #define GN_DETECTIONS_FOLDER   "detections"
+#define GN_CARRIED_FOLDER      GN_DETECTIONS_FOLDER "/carried"
+#define GN_POSE_MASKS_FOLDER   GN_DETECTIONS_FOLDER "/for_poses" // See gn_layers_for_poses().
 #define GN_KEPT_FOLDER         "kept"
 
 // Whether a file can be made again only from its frame's source, and whether it depends on cameras.
@@ -56,6 +58,7 @@ typedef struct gn_output {
     int64_t share;      // For a face's mask or a detection: how much it covers, in billionths.
     gn_hash picture;    // For a detection: the identity of the picture that was searched,
     int64_t slope;      // and, for a face, the tangent of half its field of view, in billionths.
+    bool has_guess;     // For a panorama's mask: it excludes more than poses are to go by.
     const char *damage; // For scores: a line for each loss in the video.
     gn_hash axes;       // For a file of the dataset that depends on the world's axes: their id.
 

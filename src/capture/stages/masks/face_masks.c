@@ -21,6 +21,7 @@ static double share_of(const gn_image *mask, bool spherical)
 typedef struct design {
     const gn_mask_params *params;
     const gn_face *face;
+    gn_twins *twins;
     gn_image size;
     gn_layers *layers;   // NULL if there are none, or the face is not square.
     gn_output detection; // Its recipe is 0 unless the face was searched.
@@ -50,6 +51,10 @@ static bool draw(gn_context *ctx, const design *d, gn_image *mask, gn_error *err
 
 static bool write_mask(gn_context *ctx, const design *d, gn_output *output, gn_error *err)
 {
+    const gn_hash key = gn_hash_pair(output->recipe, d->face->camera);
+    const char *twin = gn_twins_find(d->twins, key);
+    if (twin)
+        return gn_twin_copy(ctx->project, twin, *output, err);
     g_auto(gn_image) mask = {0};
     if (!draw(ctx, d, &mask, err))
         return false;
@@ -57,7 +62,10 @@ static bool write_mask(gn_context *ctx, const design *d, gn_output *output, gn_e
         return gn_project_withdraw(ctx->project, output->path, err);
     output->share = llround(share_of(&mask, false) * GN_BILLION);
     gn_offer_face(ctx, output, &(gn_planes){GN_SPACE_GREY, {mask}});
-    return gn_project_write_image(ctx->project, output, &mask, 0, err);
+    if (!gn_project_write_image(ctx->project, output, &mask, 0, err))
+        return false;
+    gn_twins_add(d->twins, key, output->path);
+    return true;
 }
 
 // A mask that the user has painted stays while it has the face's size.
@@ -114,26 +122,36 @@ static bool measure_faces(gn_project *project, const gn_frame_record *frame, gn_
                                err);
 }
 
-static bool measure_sphere(gn_project *project, const char *stem, gn_layers *layers, gn_error *err)
+static bool measure_sphere(gn_project *project, gn_twins *twins, const char *stem,
+                           gn_layers *layers, gn_error *err)
 {
     gn_hash from;
+    if (!isnan(gn_masked_share(project, stem, &from)) && from == layers->identity)
+        return true;
+    const char *twin = gn_twins_find(twins, layers->identity);
+    if (twin)
+        return gn_set_masked_share(project, stem, gn_masked_share(project, twin, NULL),
+                                   layers->identity, err);
     g_auto(gn_image) united = {0};
-    return (!isnan(gn_masked_share(project, stem, &from)) && from == layers->identity) ||
-           (gn_mask_blank(&united, MEASURING_WIDTH, MEASURING_WIDTH / 2, err) &&
-            gn_layers_paint(layers, &united, err) &&
-            gn_set_masked_share(project, stem, share_of(&united, true), layers->identity, err));
+    if (!gn_mask_blank(&united, MEASURING_WIDTH, MEASURING_WIDTH / 2, err) ||
+        !gn_layers_paint(layers, &united, err) ||
+        !gn_set_masked_share(project, stem, share_of(&united, true), layers->identity, err))
+        return false;
+    gn_twins_add(twins, layers->identity, stem);
+    return true;
 }
 
-bool gn_mask_faces(gn_context *ctx, const gn_mask_params *params, const gn_frame_record *frame,
-                   gn_layers *layers, bool counts_as_masked, gn_error *err)
+bool gn_mask_faces(gn_context *ctx, const gn_mask_params *params, gn_twins *twins,
+                   const gn_frame_record *frame, gn_layers *layers, bool counts_as_masked,
+                   gn_error *err)
 {
     for (int i = 0; i < frame->face_count; i++)
-        if (!mask_face(ctx, (design){params, &frame->faces[i]}, frame, layers, err))
+        if (!mask_face(ctx, (design){params, &frame->faces[i], twins}, frame, layers, err))
             return false;
     if (is_searched_by_faces(ctx->project, frame))
         return measure_faces(ctx->project, frame, err);
     return layers->all->len || counts_as_masked
-               ? measure_sphere(ctx->project, frame->stem, layers, err)
+               ? measure_sphere(ctx->project, twins, frame->stem, layers, err)
                : gn_set_masked_share(ctx->project, frame->stem, NAN, 0, err);
 }
 

@@ -68,6 +68,7 @@ static bool fail_without_sources(const gn_context *ctx, gn_error *err)
 bool gn_masker_prepare(gn_context *ctx, gn_error *err)
 {
     gn_masker *m = ctx->state;
+    m->twins = (gn_twins){GN_MUTEX_INIT};
     const int size = m->params.size, below = size / GN_MASK_STRIDE * GN_MASK_STRIDE;
     if (size != below)
         return gn_fail(err, GN_ERROR_ARGUMENT,
@@ -93,5 +94,6 @@ void gn_masker_clear(void *masker)
     gn_detector_close(m->detector);
     gn_sphere_free(m->sphere);
     gn_region_clear(&m->outside);
+    gn_twins_clear(&m->twins);
     gn_mask_sources_clear(&m->sources);
 }

@@ -3,6 +3,7 @@
 
 #include "capture/stages/masks/sources.h"
 #include "capture/stages/masks/sphere.h"
+#include "capture/stages/masks/twins.h"
 
 typedef struct gn_masker {
     gn_mask_params params;
@@ -20,6 +21,7 @@ typedef struct gn_masker {
     bool *repainted;  // Likewise.
     atomic_int due;   // How many frames are to be searched.
     atomic_bool estimated;
+    gn_twins twins;
 } gn_masker;
 
 bool gn_masker_prepare(gn_context *ctx, gn_error *err);

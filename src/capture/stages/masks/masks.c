@@ -58,6 +58,17 @@ static bool measure(gn_context *ctx, const gn_frame_record *frame, design *d, gn
     return !frame->path || gn_project_image_size(ctx->project, frame->path, &d->size, err);
 }
 
+static bool paint_sources(gn_context *ctx, const gn_frame_record *frame, bool guesses,
+                          const gn_image *mask, gn_error *err)
+{
+    const gn_masker *m = ctx->state;
+    const char *picture = frame->path ? gn_project_path(ctx->project, frame->path) : NULL;
+    return gn_mask_sources_paint(&m->sources, guesses,
+                                 &(gn_mask_canvas){mask, frame, picture, &m->params, ctx->monitor},
+                                 err);
+}
+
+// All but the guesses.
 static bool draw(gn_context *ctx, const gn_frame_record *frame, const design *d, gn_image *mask,
                  gn_error *err)
 {
@@ -70,60 +81,77 @@ static bool draw(gn_context *ctx, const gn_frame_record *frame, const design *d,
     // A pixel wider, so that none of it shows along the edges of the other faces.
     const double pixel = m->outside.spans ? M_PI / MIN(m->outside.height, mask->height) : 0;
     gn_region_paint(&m->outside, (gn_brush){GN_KEPT, 1.5 * pixel}, mask);
-    const char *picture = frame->path ? gn_project_path(ctx->project, frame->path) : NULL;
-    return gn_mask_sources_paint(&m->sources,
-                                 &(gn_mask_canvas){mask, picture, &m->params, ctx->monitor}, err);
+    return paint_sources(ctx, frame, false, mask, err);
 }
 
 // Ours goes beside a file of the user's. If they have repainted ours, `*path` stays NULL.
-static bool choose_path(gn_context *ctx, const char *stem, const char **path, gn_file_state *state,
-                        gn_error *err)
+static bool choose_path(gn_context *ctx, const char *stem, const char **path, gn_error *err)
 {
     const char *first = gn_mask_path(ctx->project, stem, false),
                *second = gn_mask_path(ctx->project, stem, true);
-    gn_file_state second_state;
+    gn_file_state state, second_state;
     gn_want(ctx, first);
     gn_want(ctx, second);
-    if (!gn_project_inspect(ctx->project, first, state, err) ||
+    if (!gn_project_inspect(ctx->project, first, &state, err) ||
         !gn_project_inspect(ctx->project, second, &second_state, err))
         return false;
-    if (state->owner == GN_EDITED || second_state.owner == GN_EDITED)
+    if (state.owner == GN_EDITED || second_state.owner == GN_EDITED)
         return true;
-    const bool taken = state->owner == GN_FOREIGN;
-    *state = taken ? second_state : *state;
+    const bool taken = state.owner == GN_FOREIGN;
     *path = taken ? second : first;
     return taken || gn_project_withdraw(ctx->project, second, err);
 }
 
-// Leaves the image in `mask` if it had to be made.
+// Leaves the image in `mask` if it had to be drawn.
+static bool update_file(gn_context *ctx, const gn_frame_record *frame, const design *d,
+                        gn_output output, gn_image *mask, gn_error *err)
+{
+    gn_masker *m = ctx->state;
+    const gn_hash grown =
+        gn_grown_recipe(d->detection.recipe, d->reach, ctx->project->cameras.geometry,
+                        m->outside.spans ? m->faces : 0);
+    output.recipe = gn_panorama_mask_recipe(
+        d->searched ? grown : 0, gn_mask_sources_recipe(&m->sources, frame, output.has_guess),
+        &d->size, m->params.blanks);
+    gn_file_state state;
+    gn_want(ctx, output.path);
+    if (!gn_project_inspect(ctx->project, output.path, &state, err))
+        return false;
+    if (gn_is_current(&state, &output))
+        return true;
+    const char *twin = gn_twins_find(&m->twins, output.recipe);
+    if (twin)
+        return gn_twin_copy(ctx->project, twin, output, err);
+    if (!draw(ctx, frame, d, mask, err) ||
+        (output.has_guess && !paint_sources(ctx, frame, true, mask, err)))
+        return false;
+    if (!m->params.blanks && gn_mask_is_blank(mask))
+        return gn_project_withdraw(ctx->project, output.path, err);
+    if (!gn_project_write_image(ctx->project, &output, mask, 0, err))
+        return false;
+    gn_twins_add(&m->twins, output.recipe, output.path);
+    return true;
+}
+
 static bool update_panorama(gn_context *ctx, const gn_frame_record *frame, gn_output *output,
                             gn_image *mask, gn_error *err)
 {
     const gn_masker *m = ctx->state;
-    gn_file_state state;
     design d = {0};
     d.searched = gn_detection_find(ctx->project, frame, NULL, &d.detection);
-    if (!choose_path(ctx, frame->stem, &output->path, &state, err))
+    const gn_hash certain = gn_mask_sources_recipe(&m->sources, frame, false);
+    output->has_guess = gn_mask_sources_recipe(&m->sources, frame, true) != certain;
+    if (!choose_path(ctx, frame->stem, &output->path, err))
         return false;
-    if (!output->path || (!d.searched && !m->sources.count))
+    if (!output->path || !(d.searched || certain || output->has_guess))
         return !output->path || gn_project_withdraw(ctx->project, output->path, err);
-    if (!measure(ctx, frame, &d, err))
+    const gn_output for_poses = {gn_pose_mask_path(ctx->project, frame->stem),
+                                 .frame = frame->stem};
+    if (!measure(ctx, frame, &d, err) || (output->has_guess && (d.searched || certain) &&
+                                          !update_file(ctx, frame, &d, for_poses, mask, err)))
         return false;
-    const gn_hash grown =
-        gn_grown_recipe(d.detection.recipe, d.reach, ctx->project->cameras.geometry,
-                        m->outside.spans ? m->faces : 0);
-    const gn_hash sources = m->sources.reads_color
-                                ? gn_hash_pair(m->sources.recipe, frame->identity)
-                                : m->sources.recipe;
-    output->recipe =
-        gn_panorama_mask_recipe(d.searched ? grown : 0, sources, &d.size, m->params.blanks);
-    if (gn_is_current(&state, output))
-        return true;
-    if (!draw(ctx, frame, &d, mask, err))
-        return false;
-    return m->params.blanks || !gn_mask_is_blank(mask)
-               ? gn_project_write_image(ctx->project, output, mask, 0, err)
-               : gn_project_withdraw(ctx->project, output->path, err);
+    gn_image_free(mask);
+    return update_file(ctx, frame, &d, *output, mask, err);
 }
 
 static bool mask_frame(gn_context *ctx, gn_frame_record *frame, size_t index, gn_error *err)
@@ -142,7 +170,7 @@ static bool mask_frame(gn_context *ctx, gn_frame_record *frame, size_t index, gn
     m->repainted[index] = layers.repainted;
     gn_output detection;
     // A frame in which nobody was found counts as masked, even if it has no file.
-    return gn_mask_faces(ctx, &m->params, frame, &layers,
+    return gn_mask_faces(ctx, &m->params, &m->twins, frame, &layers,
                          gn_detection_find(ctx->project, frame, NULL, &detection), err) &&
            gn_update_previews(ctx, &m->params, frame, &layers, err);
 }
@@ -171,7 +199,8 @@ static bool run(gn_context *ctx, gn_error *err)
     g_autoptr(GPtrArray) plans = m->plans = g_ptr_array_new_with_free_func(free_plan);
     g_autofree bool *repainted = m->repainted = g_new0(bool, frames->len + 1);
     g_ptr_array_set_size(plans, (int)frames->len);
-    if (!gn_each_frame(ctx, NULL, frames, 0, plan_frame, err))
+    if (!gn_each_frame(ctx, NULL, frames, 0, plan_frame, err) ||
+        !gn_mask_sources_survey(&m->sources, ctx, frames, err))
         return false;
     gn_debug(ctx, "masks: %d of %u frames are to be searched", (int)m->due, frames->len);
     if (!gn_each_frame(ctx, "masks", frames, 0, mask_frame, err))
@@ -181,6 +210,13 @@ static bool run(gn_context *ctx, gn_error *err)
     if (!m->params.model)
         gn_say(ctx, "No model was found, so nobody was searched for; `gnomon model` gets one.");
     return true;
+}
+
+static bool on_frame(gn_context *ctx, const gn_frame_record *frame, const gn_planes *panorama,
+                     gn_error *err)
+{
+    const gn_masker *m = ctx->state;
+    return gn_mask_sources_offer(&m->sources, ctx, frame, panorama, err);
 }
 
 const gn_stage_type gn_masks_stage = {
@@ -195,4 +231,5 @@ const gn_stage_type gn_masks_stage = {
     .folders = {GN_MASKS_FOLDER, GN_DETECTIONS_FOLDER, GN_PREVIEWS_FOLDER},
     .finish = gn_note_own_face_masks,
     .clear = gn_masker_clear,
+    .on_frame = on_frame,
 };

@@ -10,6 +10,7 @@ typedef struct gn_mask_params {
     int size, batch;
     enum { GN_MASK_SPHERE, GN_MASK_CUBEMAP, GN_MASK_EQUIRECT } projection;
     int views; // A gn_view_set.
+    enum { GN_CARRIED_AUTO, GN_CARRIED_OFF } carried;
     double nadir;
     const char *fixed, *shader;
     bool blanks, previews;

@@ -90,7 +90,7 @@ static bool project_frame(gn_context *ctx, gn_frame_record *frame, G_GNUC_UNUSED
     p->outdated += !layers.repainted && is_outdated(project, frame);
     gn_hash from;
     const bool was_blank = !isnan(gn_masked_share(project, frame->stem, &from)) && !from;
-    return gn_mask_faces(ctx, &p->params, frame, &layers, was_blank, err);
+    return gn_mask_faces(ctx, &p->params, NULL, frame, &layers, was_blank, err);
 }
 
 static bool run(gn_context *ctx, gn_error *err)

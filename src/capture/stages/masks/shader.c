@@ -99,12 +99,13 @@ static bool paint(const gn_mask_source *source, const gn_mask_canvas *canvas, gn
 {
     g_auto(gn_image) colors = {0};
     if (source->reads_color &&
-        !gn_image_read(canvas->frame, &(gn_image_read_params){.channels = 3, .to_u8 = true},
+        !gn_image_read(canvas->picture, &(gn_image_read_params){.channels = 3, .to_u8 = true},
                        &colors, err))
         return false;
     if (colors.data &&
         (colors.width != canvas->mask->width || colors.height != canvas->mask->height))
-        return gn_fail(err, GN_ERROR_FORMAT, "%s changed while it was being masked", canvas->frame);
+        return gn_fail(err, GN_ERROR_FORMAT, "%s changed while it was being masked",
+                       canvas->picture);
     gn_shader_state *state = engine.state_create(source->data);
     const bool ok = paint_rows(state, &colors, canvas->mask, canvas->monitor, err);
     engine.state_free(state);

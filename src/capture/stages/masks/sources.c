@@ -54,7 +54,8 @@ static const gn_mask_source_type cap_source = {"cap", open_cap, paint_cap};
 static const gn_mask_source_type static_source = {"static", open_static, paint_static, free_static};
 
 // The order is part of recipes, so new ones go last.
-static const gn_mask_source_type *const types[] = {&cap_source, &static_source, &gn_shader_source};
+static const gn_mask_source_type *const types[] = {&cap_source, &static_source, &gn_shader_source,
+                                                   &gn_carried_source};
 G_STATIC_ASSERT(G_N_ELEMENTS(types) <= G_N_ELEMENTS((gn_mask_sources){0}.used));
 
 bool gn_mask_sources_open(gn_mask_sources *sources, const gn_mask_params *params, gn_error *err)
@@ -66,18 +67,50 @@ bool gn_mask_sources_open(gn_mask_sources *sources, const gn_mask_params *params
             sources->used[sources->count++] = source;
         if (!ok)
             return gn_fail_in(err, GN_OPT("mask-%s"), source.type->name);
-        if (source.content)
-            sources->recipe = gn_sources_recipe(sources->recipe, source.type->name, source.content);
         sources->reads_color |= source.reads_color;
     }
     return true;
 }
 
-bool gn_mask_sources_paint(const gn_mask_sources *sources, const gn_mask_canvas *canvas,
-                           gn_error *err)
+bool gn_mask_sources_offer(const gn_mask_sources *sources, gn_context *ctx,
+                           const gn_frame_record *frame, const gn_planes *panorama, gn_error *err)
 {
     for (const gn_mask_source *s = sources->used; s < sources->used + sources->count; s++)
-        if (!s->type->paint(s, canvas, err))
+        if (s->type->take_frame && !s->type->take_frame(s, ctx, frame, panorama, err))
+            return false;
+    return true;
+}
+
+bool gn_mask_sources_survey(const gn_mask_sources *sources, gn_context *ctx, const GArray *frames,
+                            gn_error *err)
+{
+    for (const gn_mask_source *s = sources->used; s < sources->used + sources->count; s++)
+        if (s->type->survey && !s->type->survey(s, ctx, frames, err))
+            return false;
+    return true;
+}
+
+static gn_hash content_for(const gn_mask_source *s, const gn_frame_record *frame)
+{
+    return s->type->content_for ? s->type->content_for(s, frame) : s->content;
+}
+
+gn_hash gn_mask_sources_recipe(const gn_mask_sources *sources, const gn_frame_record *frame,
+                               bool with_guesses)
+{
+    gn_hash recipe = 0;
+    for (const gn_mask_source *s = sources->used; s < sources->used + sources->count; s++)
+        if ((with_guesses || !s->type->is_guess) && content_for(s, frame))
+            recipe = gn_sources_recipe(recipe, s->type->name, content_for(s, frame));
+    return sources->reads_color ? gn_hash_pair(recipe, frame->identity) : recipe;
+}
+
+bool gn_mask_sources_paint(const gn_mask_sources *sources, bool guesses,
+                           const gn_mask_canvas *canvas, gn_error *err)
+{
+    for (const gn_mask_source *s = sources->used; s < sources->used + sources->count; s++)
+        if (s->type->is_guess == guesses && content_for(s, canvas->frame) &&
+            !s->type->paint(s, canvas, err))
             return false;
     return true;
 }

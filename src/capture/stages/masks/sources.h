@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/outputs/region.h"
+#include "capture/run/stage.h"
 #include "capture/stages/masks/params.h"
 
 typedef struct gn_mask_source {
@@ -14,7 +15,8 @@ typedef struct gn_mask_source {
 
 typedef struct gn_mask_canvas {
     const gn_image *mask;
-    const char *frame; // The whole path of a picture of the mask's size, or NULL.
+    const gn_frame_record *frame;
+    const char *picture; // The whole path of a picture of the mask's size, or NULL.
     const gn_mask_params *params;
     const gn_monitor *monitor;
 } gn_mask_canvas;
@@ -25,20 +27,39 @@ typedef struct gn_mask_source_type {
     // Excludes pixels, and never keeps one again. May be called from many threads.
     bool (*paint)(const gn_mask_source *source, const gn_mask_canvas *canvas, gn_error *err);
     void (*free)(void *data); // Optional.
+
+    // Optional, for a source that learns from the frames before any is painted. The first gets
+    // those that are being extracted, on any thread. The last takes the place of `content`, and is
+    // 0 for a frame in which it excludes nothing.
+    bool (*take_frame)(const gn_mask_source *source, gn_context *ctx, const gn_frame_record *frame,
+                       const gn_planes *panorama, gn_error *err);
+    bool (*survey)(const gn_mask_source *source, gn_context *ctx, const GArray *frames,
+                   gn_error *err);
+    gn_hash (*content_for)(const gn_mask_source *source, const gn_frame_record *frame);
+    bool is_guess; // Poses do not go by it. Such sources are listed last.
 } gn_mask_source_type;
 
-extern const gn_mask_source_type gn_shader_source;
+extern const gn_mask_source_type gn_shader_source, gn_carried_source;
 
 typedef struct gn_mask_sources {
     gn_mask_source used[8];
     int count;
-    gn_hash recipe; // Of all, or 0 if there are none.
     bool reads_color;
 } gn_mask_sources;
 
 // Opens those that the options ask for. `sources` starts zeroed, and is cleared after a failure
 // too.
 bool gn_mask_sources_open(gn_mask_sources *sources, const gn_mask_params *params, gn_error *err);
-bool gn_mask_sources_paint(const gn_mask_sources *sources, const gn_mask_canvas *canvas,
-                           gn_error *err);
+bool gn_mask_sources_offer(const gn_mask_sources *sources, gn_context *ctx,
+                           const gn_frame_record *frame, const gn_planes *panorama, gn_error *err);
+bool gn_mask_sources_survey(const gn_mask_sources *sources, gn_context *ctx, const GArray *frames,
+                            gn_error *err);
+
+// Of what they exclude in a frame, with or without the guesses. 0 if that is nothing.
+gn_hash gn_mask_sources_recipe(const gn_mask_sources *sources, const gn_frame_record *frame,
+                               bool with_guesses);
+
+// Paints either the guesses or the others.
+bool gn_mask_sources_paint(const gn_mask_sources *sources, bool guesses,
+                           const gn_mask_canvas *canvas, gn_error *err);
 void gn_mask_sources_clear(gn_mask_sources *sources);

@@ -196,7 +196,7 @@ static bool find_in_frame(void *context, size_t index, G_GNUC_UNUSED int worker,
     g_auto(gn_layers) layers = {0};
     g_auto(gn_image) mask = {0};
     g_auto(gn_bytes) features = {0};
-    if (!gn_layers_gather(s->project, frame, &layers, err))
+    if (!gn_layers_for_poses(s->project, frame, &layers, err))
         return false;
     source->recipe = gn_hash_of("frame %d " GN_HASH_FORMAT GN_HASH_FORMAT, GN_FEATURES_VERSION,
                                 frame->identity, layers.identity);

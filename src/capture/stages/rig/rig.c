@@ -104,8 +104,9 @@ static bool examine_face(void *context, size_t index, G_GNUC_UNUSED int worker, 
 static bool masks_were_made(const gn_project *project)
 {
     g_autoptr(GPtrArray) masks = gn_project_files(project, GN_MASKS_FOLDER),
-                         detections = gn_project_files(project, GN_DETECTIONS_FOLDER);
-    return masks->len || detections->len;
+                         detections = gn_project_files(project, GN_DETECTIONS_FOLDER),
+                         carried = gn_project_files(project, GN_CARRIED_FOLDER);
+    return masks->len || detections->len > carried->len;
 }
 
 // COLMAP skips an image that has no mask, so once any has one, the others get a blank one.

@@ -1,0 +1,223 @@
+// The source that masks what travels with the camera: one region for each input, found in a few of
+// its frames and kept in a file.
+#include <math.h>
+
+#include "capture/stages/masks/detections.h"
+#include "capture/stages/masks/mount.h"
+#include "capture/stages/masks/sources.h"
+
+enum { SAMPLES = 12 };
+
+#define MARGIN (1.1 * M_PI / GN_MOUNT_HEIGHT)
+
+// The frames of an input whose stems have the lowest hashes. They can so be chosen as they are
+// extracted, follow no rhythm of the scene's, and mostly stay when others come or go.
+typedef struct sample {
+    gn_hash rank, identity;
+    gn_image picture;             // RGB. Without data until it is offered or read.
+    const gn_frame_record *frame; // During the survey.
+} sample;
+
+typedef struct samples {
+    sample all[SAMPLES];
+    int count;
+} samples;
+
+typedef struct mount {
+    samples offered;
+    bool surveyed;
+    gn_region region;
+    gn_hash content; // 0 if the region is empty.
+} mount;
+
+typedef struct mounts {
+    gn_mutex lock;
+    GHashTable *by_input;
+} mounts;
+
+static void clear_samples(samples *s)
+{
+    while (s->count)
+        gn_image_free(&s->all[--s->count].picture);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(samples, clear_samples)
+
+static void free_mount(void *data)
+{
+    mount *m = data;
+    clear_samples(&m->offered);
+    gn_region_clear(&m->region);
+    g_free(m);
+}
+
+static void free_mounts(void *data)
+{
+    g_hash_table_unref(((mounts *)data)->by_input);
+    g_free(data);
+}
+
+static bool open_carried(gn_mask_source *source, const gn_mask_params *params,
+                         G_GNUC_UNUSED gn_error *err)
+{
+    if ((source->content = params->carried == GN_CARRIED_AUTO)) {
+        mounts *all = source->data = g_new(mounts, 1);
+        *all = (mounts){GN_MUTEX_INIT,
+                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_mount)};
+    }
+    return true;
+}
+
+// Frames that the user put there count as one input.
+static const char *input_of(const gn_frame_record *frame)
+{
+    return frame->source.input ? frame->source.input : "";
+}
+
+static mount *mount_of(const gn_mask_source *source, const gn_frame_record *frame)
+{
+    mounts *all = source->data;
+    GN_LOCKED(&all->lock);
+    if (!g_hash_table_contains(all->by_input, input_of(frame)))
+        g_hash_table_insert(all->by_input, g_strdup(input_of(frame)), g_new0(mount, 1));
+    return g_hash_table_lookup(all->by_input, input_of(frame));
+}
+
+// The frame's place among the samples, or NULL if it has none.
+static sample *admit(samples *s, const gn_frame_record *frame)
+{
+    const gn_hash rank = gn_hash_bytes(frame->stem, strlen(frame->stem));
+    sample *last = s->all;
+    for (sample *other = s->all; other < s->all + s->count; other++)
+        last = other->rank > last->rank ? other : last;
+    if (s->count < SAMPLES)
+        last = &s->all[s->count++];
+    else if (rank > last->rank)
+        return NULL;
+    gn_image_free(&last->picture);
+    *last = (sample){rank, frame->identity};
+    return last;
+}
+
+// It takes a few milliseconds, and reading the file again would take twenty times as long.
+static bool take_frame(const gn_mask_source *source, gn_context *ctx, const gn_frame_record *frame,
+                       const gn_planes *panorama, gn_error *err)
+{
+    mount *m = mount_of(source, frame);
+    gn_machine alone = ctx->machine;
+    alone.workers = 1;
+    GN_LOCKED(&((mounts *)source->data)->lock);
+    sample *s = admit(&m->offered, frame);
+    return !s || gn_mount_picture(&alone, panorama, &s->picture, err);
+}
+
+typedef struct reading {
+    gn_context *ctx;
+    samples *chosen, *offered;
+} reading;
+
+static bool read_sample(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const reading *r = context;
+    sample *s = &r->chosen->all[index];
+    for (sample *other = r->offered->all; other < r->offered->all + r->offered->count; other++) {
+        if (other->rank == s->rank && other->identity == s->identity) {
+            s->picture = other->picture;
+            other->picture = (gn_image){0};
+            return true;
+        }
+    }
+    g_auto(gn_planes) panorama = {0};
+    return gn_planes_read(&r->ctx->machine, gn_project_path(r->ctx->project, s->frame->path),
+                          &panorama, err) &&
+           gn_mount_picture(&r->ctx->machine, &panorama, &s->picture, err);
+}
+
+static bool search(gn_context *ctx, samples *chosen, mount *m, const gn_output *output,
+                   gn_error *err)
+{
+    gn_image size, pictures[SAMPLES];
+    if (!gn_project_image_size(ctx->project, chosen->all->frame->path, &size, err) ||
+        !gn_each_panorama(ctx, NULL, NULL, chosen->count, (int64_t)size.width * size.height,
+                          read_sample, &(reading){ctx, chosen, &m->offered}, err))
+        return false;
+    for (int i = 0; i < chosen->count; i++)
+        pictures[i] = chosen->all[i].picture;
+    g_auto(gn_region) found = gn_mount_find(pictures, chosen->count);
+    return gn_detection_write(ctx->project, *output, &found, err);
+}
+
+static int by_time(const void *a, const void *b)
+{
+    const gn_frame_record *one = ((const sample *)a)->frame, *other = ((const sample *)b)->frame;
+    return (one > other) - (one < other);
+}
+
+// A shard sees too few frames, and goes by the file if there is one.
+static bool survey_input(gn_context *ctx, const GArray *frames, const char *input, mount *m,
+                         gn_error *err)
+{
+    g_auto(samples) chosen = {0};
+    for (unsigned i = 0; i < frames->len; i++) {
+        const gn_frame_record *frame = gn_frame_at(frames, i);
+        sample *s =
+            frame->path && g_str_equal(input_of(frame), input) ? admit(&chosen, frame) : NULL;
+        if (s)
+            s->frame = frame;
+    }
+    qsort(chosen.all, chosen.count, sizeof *chosen.all, by_time);
+    gn_output output = {
+        gn_text(ctx->project, GN_CARRIED_FOLDER "/%s%s.json", *input ? "of-" : "own", input),
+        .frame = chosen.count ? chosen.all->frame->stem : NULL}; // To go with it.
+    for (int i = 0; i < chosen.count; i++)
+        output.recipe = gn_hash_pair(output.recipe, chosen.all[i].identity);
+    gn_file_state state;
+    gn_want(ctx, output.path);
+    if (!gn_project_inspect(ctx->project, output.path, &state, err))
+        return false;
+    const bool searches = chosen.count && gn_has_whole_project(ctx);
+    if (!searches && state.owner != GN_OURS)
+        return true;
+    if ((searches && !gn_is_current(&state, &output) && !search(ctx, &chosen, m, &output, err)) ||
+        !gn_detection_read(ctx->project, &output, &m->region, err))
+        return false;
+    const double share = gn_region_share(&m->region);
+    gn_debug(ctx, "masks: %.1f%% of '%s' travels with the camera", 100 * share, input);
+    return share == 0 || gn_project_content(ctx->project, output.path, &m->content, err);
+}
+
+static bool survey(const gn_mask_source *source, gn_context *ctx, const GArray *frames,
+                   gn_error *err)
+{
+    for (unsigned i = 0; i < frames->len; i++) {
+        mount *m = mount_of(source, gn_frame_at(frames, i));
+        if (!m->surveyed && !survey_input(ctx, frames, input_of(gn_frame_at(frames, i)), m, err))
+            return false;
+        m->surveyed = true;
+    }
+    return true;
+}
+
+static gn_hash content_for(const gn_mask_source *source, const gn_frame_record *frame)
+{
+    return mount_of(source, frame)->content;
+}
+
+static bool paint(const gn_mask_source *source, const gn_mask_canvas *canvas,
+                  G_GNUC_UNUSED gn_error *err)
+{
+    gn_region_paint(&mount_of(source, canvas->frame)->region, (gn_brush){GN_EXCLUDED, MARGIN},
+                    canvas->mask);
+    return true;
+}
+
+const gn_mask_source_type gn_carried_source = {
+    .name = "carried",
+    .open = open_carried,
+    .paint = paint,
+    .free = free_mounts,
+    .take_frame = take_frame,
+    .survey = survey,
+    .content_for = content_for,
+    .is_guess = true,
+};
