@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -27,7 +26,7 @@ KINDS = {
 }
 
 
-def add_mount(frames: list[Path], seed: int) -> Any:
+def add_mount(frames: list[Path], seed: int) -> np.ndarray:
     """Of any colour and a wavy outline; plain, faintly or boldly patterned. Returns its pixels."""
     dice = np.random.default_rng(seed)
     waves = (
@@ -42,10 +41,10 @@ def add_mount(frames: list[Path], seed: int) -> Any:
         lit = paint * dice.uniform(0.85, 1.15) + dice.normal(0, 2, paint.shape)
         picture = np.where(inside[..., None], lit.clip(0, 255), np.asarray(cv2.imread(str(frame))))
         cv2.imwrite(str(frame), picture.astype(np.uint8))
-    return inside
+    return np.asarray(inside)
 
 
-def excluded(path: Path) -> Any:
+def excluded(path: Path) -> np.ndarray:
     return np.asarray(cv2.imread(str(path), 0)) < 128 if path.exists() else AREA < 0
 
 

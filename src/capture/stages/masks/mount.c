@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { W = GN_MOUNT_WIDTH, H = GN_MOUNT_HEIGHT, CHANNELS = 3, LEAST_PLACES = 3, AXES = 300 };
+enum { W = GN_MOUNT_WIDTH, H = GN_MOUNT_HEIGHT, CHANNELS = 3, LEAST_PLACES = 4, AXES = 300 };
 
 typedef float map[H][W];
 
@@ -102,7 +102,7 @@ bool gn_mount_picture(const gn_machine *machine, const gn_planes *panorama, gn_i
     const gn_image *size = panorama->planes;
     g_auto(gn_planes) small = {0};
     *picture = (gn_image){0};
-    if (abs(size->width - 2 * size->height) > size->width / 32)
+    if (size->width < W || abs(size->width - 2 * size->height) > size->width / 32)
         return true;
     if (!gn_planes_alloc(&small, panorama->space, W, H, 0, 0, err))
         return false;
@@ -284,7 +284,8 @@ static void score_pixels(search *s, float sway)
 {
     float(*loose)[W] = s->scratch[1], (*slack)[W] = s->scratch[2];
     const axis travel = find_travel(s);
-    const float doubt = 0.1F + 0.85F / s->places + 3 * MAX(lasting_by_chance(s, travel) - 0.03F, 0);
+    const float doubt = 0.14F + 4.1F / (s->places * (s->places - 1)) +
+                        3 * MAX(lasting_by_chance(s, travel) - 0.03F, 0);
     FOR_PIXELS (x, y)
         loose[y][x] =
             2 * lasting_across(s, &s->coarse, x, y, travel) - doubt * changing(&s->coarse, x, y);
