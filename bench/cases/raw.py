@@ -4,36 +4,21 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 import rawpy
-import tifffile
 
 import inputs
 from harness import BUILD, ROOT, Bench, Call, Case, Command, Race, Size
 
 sys.path.append(str(ROOT / "tests"))
 
-from raw.dng import XTRANS, write_dng
-
-
-def write_compressed(path: Path, samples: np.ndarray) -> None:
-    """Lossless JPEG, two photosites to a pixel, as cameras write it."""
-    stream = imagecodecs.jpeg8_encode(
-        samples.reshape(len(samples), -1, 2), lossless=True, bitspersample=14, predictor=1
-    )
-    write_dng(
-        path, np.resize(np.frombuffer(stream + b"\0" * (len(stream) % 2), "u2"), samples.shape)
-    )
-    with tifffile.TiffFile(path, mode="r+") as tiff:
-        tiff.pages.first.tags[259].overwrite(7)
-        tiff.pages.first.tags[279].overwrite(len(stream))
-
+from raw.dng import XTRANS, write_dng, write_lossless
 
 WRITERS = {
     "bayer": write_dng,
     "x-trans": partial(write_dng, pattern=XTRANS),
-    "jpeg": write_compressed,
+    "jpeg": write_lossless,
+    "tiled": partial(write_lossless, tile=(256, 256)),
 }
 
 
@@ -77,5 +62,6 @@ CASES = [
     Case("bayer", "`raw`, uncompressed DNG", partial(command, "bayer"), SMALL, LARGE, grows=True),
     Case("x-trans", "The same, X-Trans", partial(command, "x-trans"), SMALL, LARGE),
     Case("jpeg", "`raw`, lossless JPEG DNG", partial(command, "jpeg"), SMALL, LARGE),
+    Case("tiled", "The same, in tiles", partial(command, "tiled"), SMALL, LARGE),
     Case("batch", "The same, a batch", batch, Size(1500, 1002, 8), Size(6000, 4002, 2), grows=True),
 ]

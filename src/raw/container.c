@@ -8,11 +8,17 @@
 enum { MAX_DIRECTORIES = 64, ENTRY = 12, SHORT = 3 };
 enum {
     SUBFILE_TYPE = 254,
+    WIDTH = 256,
+    HEIGHT = 257,
     BITS = 258,
     COMPRESSION = 259,
     SAMPLE_FORMAT = 339,
     STRIP_OFFSETS = 273,
+    SAMPLES = 277,
+    STRIP_ROWS = 278,
     STRIP_BYTES = 279,
+    TILE_WIDTH = 322,
+    TILE_HEIGHT = 323,
     TILE_OFFSETS = 324,
     TILE_BYTES = 325,
     SUB_DIRECTORIES = 330,
@@ -39,6 +45,7 @@ typedef struct container {
     uint64_t needed; // The furthest end of anything that was pointed to.
     bool is_dng;
     bool needs_libraw;
+    bool has_curve;
     bool odd_pattern;
     gn_raw_tags tags;
     uint64_t directories[MAX_DIRECTORIES];
@@ -93,20 +100,47 @@ static bool has_odd_pattern(container *c, uint64_t at)
            !(count_of(c, size) == 2 && value_of(c, size, 0) == 6 && value_of(c, size, 1) == 6);
 }
 
+static gn_tiled_picture describe_tiles(container *c, uint64_t at)
+{
+    const uint64_t tiles = find_entry(c, at, TILE_OFFSETS);
+    gn_tiled_picture p = {
+        .width = (uint32_t)first_value(c, at, WIDTH),
+        .height = (uint32_t)first_value(c, at, HEIGHT),
+        .samples = (uint32_t)MAX(first_value(c, at, SAMPLES), 1),
+        .tile_width = (uint32_t)first_value(c, at, tiles ? TILE_WIDTH : WIDTH),
+        .tile_height = (uint32_t)first_value(c, at, tiles ? TILE_HEIGHT : STRIP_ROWS),
+        .offsets = tiles ? tiles : find_entry(c, at, STRIP_OFFSETS),
+        .sizes = find_entry(c, at, tiles ? TILE_BYTES : STRIP_BYTES),
+        .has_curve = find_entry(c, at, LINEARIZATION_TABLE) != 0,
+    };
+    p.tile_height = p.tile_height ? p.tile_height : p.height;
+    p.count = MIN(count_of(c, p.offsets), count_of(c, p.sizes));
+    return p;
+}
+
+gn_mapped gn_raw_tile_at(gn_mapped file, const gn_tiled_picture *picture, size_t index)
+{
+    container c = {file.data, file.size, .big_endian = file.data[0] != 'I'};
+    return gn_slice(file, value_of(&c, picture->offsets, index),
+                    value_of(&c, picture->sizes, index));
+}
+
 static void note_picture(container *c, uint64_t at)
 {
     c->odd_pattern |= has_odd_pattern(c, at);
     c->tags.has_white |= find_entry(c, at, WHITE_LEVEL) != 0;
     const uint64_t bits = first_value(c, at, BITS), compression = first_value(c, at, COMPRESSION);
     const bool is_float = first_value(c, at, SAMPLE_FORMAT) == 3;
-    c->needs_libraw |= find_entry(c, at, LINEARIZATION_TABLE) || find_entry(c, at, MASKED_AREAS) ||
-                       first_value(c, at, CFA_LAYOUT) > 1;
-    if (first_value(c, at, SUBFILE_TYPE) != 0 ||
-        (compression != GN_UNCOMPRESSED && compression != GN_DEFLATED) ||
-        !(bits == 16 || (bits == 32 && is_float)))
+    c->has_curve |= find_entry(c, at, LINEARIZATION_TABLE) != 0;
+    c->needs_libraw |= find_entry(c, at, MASKED_AREAS) || first_value(c, at, CFA_LAYOUT) > 1;
+    const bool is_plain = (compression == GN_UNCOMPRESSED || compression == GN_DEFLATED) &&
+                          (bits == 16 || (bits == 32 && is_float));
+    if (first_value(c, at, SUBFILE_TYPE) != 0 || !(is_plain || compression == GN_JPEG))
         return;
-    c->needs_libraw |= c->tags.plain.directory != 0; // To choose among several.
-    if (!c->tags.plain.directory)
+    c->needs_libraw |= c->tags.plain.directory || c->tags.tiled.count; // To choose among several.
+    if (!is_plain)
+        c->tags.tiled = describe_tiles(c, at);
+    else if (!c->tags.plain.directory)
         c->tags.plain =
             (gn_plain_picture){at, find_entry(c, at, COMPRESSION) + 8 + c->big_endian, is_float};
 }
@@ -209,7 +243,9 @@ bool gn_raw_check_container(const uint8_t *file, size_t size, gn_raw_tags *tags,
     if (c.odd_pattern && c.needed <= size)
         return gn_fail(err, GN_ERROR_UNSUPPORTED,
                        "the pattern of colours is damaged, or over the limit of 16 photosites");
-    if (c.needs_libraw && !c.tags.plain.is_float)
+    if (c.needs_libraw)
+        c.tags.tiled = (gn_tiled_picture){0};
+    if ((c.needs_libraw || c.has_curve) && !c.tags.plain.is_float)
         c.tags.plain = (gn_plain_picture){0};
     *tags = c.tags;
     return c.needed <= size ||

@@ -5,6 +5,7 @@
 #include <gnomon/raw.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "kernels/mosaic.h"
 
 enum { GN_CODES = 65536, GN_MAX_KINDS = 64, GN_MAX_SITES = GN_MAX_PERIOD * GN_MAX_PERIOD };
@@ -55,7 +56,7 @@ struct gn_raw {
 bool gn_raw_unpack(gn_raw *raw, gn_error *err);
 void gn_raw_release_unpacker(gn_raw *raw);
 
-enum { GN_UNCOMPRESSED = 1, GN_DEFLATED = 8 }; // As TIFF numbers them.
+enum { GN_UNCOMPRESSED = 1, GN_JPEG = 7, GN_DEFLATED = 8 }; // As TIFF numbers them.
 
 // A DNG's picture, if its samples need no more than any TIFF reader does: floats, or 16-bit
 // integers without a curve, uncompressed or deflated.
@@ -65,9 +66,27 @@ typedef struct gn_plain_picture {
     bool is_float;
 } gn_plain_picture;
 
+// A DNG's picture in lossless JPEG. Strips count as tiles.
+typedef struct gn_tiled_picture {
+    uint32_t width, height, samples, tile_width, tile_height;
+    uint64_t count;          // 0 if there is none.
+    uint64_t offsets, sizes; // Where the entries of those tags are.
+    bool has_curve;
+} gn_tiled_picture;
+
+// Empty unless all of it is in the file.
+gn_mapped gn_raw_tile_at(gn_mapped file, const gn_tiled_picture *picture, size_t index);
+
+bool gn_raw_can_read_tiles(gn_mapped file, const gn_tiled_picture *picture);
+
+// Fills `raw->plain`. `curve` maps all 65,536 values, or is NULL.
+bool gn_raw_read_tiles(gn_raw *raw, gn_mapped file, const gn_tiled_picture *picture,
+                       const uint16_t *curve, gn_error *err);
+
 // What a container says, and LibRaw does not pass on.
 typedef struct gn_raw_tags {
     gn_plain_picture plain;
+    gn_tiled_picture tiled;
     bool has_white;
     bool lacks_shutter, lacks_aperture; // It has EXIF's tags for them, but no value.
     bool has_bare_time;                 // A count of seconds, which LibRaw takes for UTC.

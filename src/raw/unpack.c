@@ -13,6 +13,8 @@
 
 enum { CFA_REPEAT = 48 }; // Every colour pattern that LibRaw knows repeats within this.
 
+enum { DNG_1_1 = 0x01010000 }; // Before it, lossless JPEG was written with a fault.
+
 // Its last two arguments differ between LibRaw's versions.
 static void on_data_error(void *damaged)
 {
@@ -49,10 +51,10 @@ static bool read_tags(libraw_data_t *lr, const gn_mapped *file, gn_plain_picture
     return status == LIBRAW_SUCCESS || fail_to_open(file, err);
 }
 
-static bool is_the_sensor(const gn_tiff_page *page, const libraw_data_t *lr)
+static bool is_the_sensor(const libraw_data_t *lr, int64_t width, int64_t height, int64_t samples)
 {
-    return page->width == lr->sizes.raw_width && page->height == lr->sizes.raw_height &&
-           page->type.kind != 'i' && page->samples == (lr->idata.filters ? 1 : lr->idata.colors);
+    return width == lr->sizes.raw_width && height == lr->sizes.raw_height &&
+           samples == (lr->idata.filters ? 1 : lr->idata.colors);
 }
 
 // Decodes on all cores. LibRaw uses one and takes ten times as long, and Debian's build cannot read
@@ -89,13 +91,20 @@ static bool unpack_samples(libraw_data_t *lr, const bool *damaged, gn_error *err
                    libraw_version());
 }
 
-static bool read_samples(gn_raw *raw, libraw_data_t *lr, uint64_t directory, const bool *damaged,
-                         gn_error *err)
+static bool read_samples(gn_raw *raw, libraw_data_t *lr, gn_mapped file, const gn_raw_tags *tags,
+                         const bool *damaged, gn_error *err)
 {
+    const gn_tiled_picture *tiled = &tags->tiled;
+    if (lr->idata.dng_version >= DNG_1_1 &&
+        is_the_sensor(lr, tiled->width, tiled->height, tiled->samples) &&
+        gn_raw_can_read_tiles(file, tiled))
+        return gn_raw_read_tiles(raw, file, tiled, tiled->has_curve ? lr->color.curve : NULL, err);
+    const uint64_t directory = tags->plain.directory;
     gn_tiff *tiff = directory ? gn_tiff_open(raw->path, NULL) : NULL;
     gn_tiff_page page;
     const bool ok = tiff && gn_tiff_seek(tiff, directory, NULL) &&
-                            gn_tiff_describe(tiff, &page, NULL) && is_the_sensor(&page, lr)
+                            gn_tiff_describe(tiff, &page, NULL) && page.type.kind != 'i' &&
+                            is_the_sensor(lr, page.width, page.height, page.samples)
                         ? read_plain(raw, tiff, &page, err)
                         : unpack_samples(lr, damaged, err);
     gn_tiff_close(tiff);
@@ -116,7 +125,7 @@ static bool unpack_file(gn_raw *raw, libraw_data_t *lr, const gn_mapped *file, g
     libraw_set_dataerror_handler(lr, (data_callback)(void (*)(void))on_data_error, &damaged);
     const bool ok = gn_raw_check_container(file->data, file->size, tags, err) &&
                     read_tags(lr, file, tags->plain, err) &&
-                    read_samples(raw, lr, tags->plain.directory, &damaged, err);
+                    read_samples(raw, lr, *file, tags, &damaged, err);
     libraw_set_dataerror_handler(lr, NULL, NULL);
     libraw_recycle_datastream(lr);
     return ok;

@@ -2,6 +2,7 @@
 
 import struct
 
+import imagecodecs
 import numpy as np
 import tifffile
 
@@ -15,7 +16,9 @@ def colours_of(pattern, shape, names="RGB"):
     return cell[np.arange(shape[0])[:, None] % len(cell), np.arange(shape[1]) % len(cell[0])]
 
 
-def write_dng(path, samples, pattern="RG GB", black=512, white=16383, tags=(), **options):
+def write_dng(
+    path, samples, pattern="RG GB", black=512, white=16383, tags=(), segments=None, **options
+):
     """Without a pattern the file is linear, or monochrome. `black` may be a pattern of its own.
 
     Only float16 and float32 samples make a float file.
@@ -39,11 +42,37 @@ def write_dng(path, samples, pattern="RG GB", black=512, white=16383, tags=(), *
         tags += [(33421, "H", 2, (len(rows), len(rows[0]))), (33422, "B", len(codes), codes)]
     samples = samples if samples.dtype in ("f2", "f4") else samples.astype("u2")
     photometric = "rgb" if per_sample else "minisblack"
+    if segments:
+        options |= {"shape": samples.shape, "dtype": samples.dtype}
+        samples = iter(segments)
     tifffile.imwrite(
         path, samples, photometric=photometric, extratags=tags, metadata=None, **options
     )
     with tifffile.TiffFile(path, mode="r+") as tiff:
         tiff.pages.first.tags[262].overwrite(32803 if pattern else 34892)
+    return path
+
+
+def write_lossless(path, samples, tile=None, components=2, bits=14, predictor=1, **dng):
+    """Lossless JPEG in tiles, or in one strip. Cameras put two photosites in each of its pixels."""
+    height, width = tile or samples.shape[:2]
+    room = [(0, -samples.shape[0] % height), (0, -samples.shape[1] % width), (0, 0)]
+    padded = np.pad(samples.astype("u2"), room[: samples.ndim], mode="edge")
+    streams = [
+        imagecodecs.jpeg8_encode(
+            padded[y : y + height, x : x + width].reshape(height, -1, components).copy(),
+            lossless=True,
+            bitspersample=bits,
+            predictor=predictor,
+        )
+        for y in range(0, padded.shape[0], height)
+        for x in range(0, padded.shape[1], width)
+    ]
+    # Deflate makes tifffile take the streams as they are.
+    layout = {"tile": tile} if tile else {"rowsperstrip": height}
+    write_dng(path, samples, segments=streams, compression="zlib", **layout, **dng)
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages.first.tags[259].overwrite(7)
     return path
 
 

@@ -1,5 +1,6 @@
 // The parsers of ours that raw files and their sidecars meet.
 #include "fuzz/fuzzer.h"
+#include "raw/ljpeg.h"
 #include "raw/raw.h"
 #include "raw/xmp.h"
 
@@ -12,6 +13,8 @@ static void assert_reads(const GString *xmp, gn_xmp_name name, const char *want)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     gn_raw_check_container(data, size, &(gn_raw_tags){0}, NULL);
+    uint16_t tile[5 * 7];
+    gn_ljpeg_decode((gn_mapped){data, size}, &(gn_ljpeg_target){tile, 7, 8, 7, 5}, NULL);
 
     static const gn_xmp_name label = {"urn:a", "a", "Label"}, rating = {"urn:a", "a", "Rating"};
     g_autoptr(GString) xmp = g_string_new_len((const char *)data, (gssize)size);

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from raw.dng import XTRANS, colours_of, scene, write_dng
+from raw.dng import XTRANS, colours_of, scene, write_dng, write_lossless
 from scipy.ndimage import gaussian_filter
 from shader.conftest import instruction_sets
 
@@ -227,6 +227,39 @@ def test_a_flat_frame_is_in_one_bin_and_keeps_its_white(measure_each, pattern):
     for result, bin in zip(results, bins.values(), strict=True):
         assert [result["histogram"][name][bin] for name in SERIES] == [60 * 66] * 4
         assert result["white_source"] == "declared"
+
+
+def test_lossless_jpeg_gives_the_results_of_plain_samples(gnomon, tmp_path):
+    rng = np.random.default_rng(0)
+    bayer, linear = scene((75, 106), 1.5), scene((50, 70, 3))
+    wild = rng.choice([0, 1, 32768, 65535, 700], (64, 96), p=[0.9, 0.05, 0.02, 0.01, 0.02])
+    curve = {"tags": [(50712, "H", 16384, list(range(WHITE, -1, -1)))]}
+    cases = [(bayer, {"tile": (32, 48), "predictor": p}, {}) for p in range(1, 8)] + [
+        (bayer, {}, {}),
+        (bayer, {"tile": (16, 16), "components": 1}, {"byteorder": ">"}),
+        (WHITE - bayer, {"tile": (48, 64), "components": 4}, curve),
+        (linear, {"tile": (32, 32), "components": 3}, {"pattern": None}),
+        (wild, {"tile": (64, 64), "bits": 16}, {"white": 65535}),
+        (rng.integers(0, 65536, (64, 96)), {"bits": 16, "predictor": 6}, {"white": 65535}),
+    ]
+    paths = []
+    for i, (samples, jpeg, dng) in enumerate(cases):
+        paths.append(write_dng(tmp_path / f"{i}.dng", samples, **dng))
+        paths.append(write_lossless(tmp_path / f"{i}-jpeg.dng", samples, **jpeg, **dng))
+    lines = gnomon("raw", "--json", *paths).stdout.splitlines()
+    results = [json.loads(line) | {"file": ""} for line in lines]
+    assert len(results) == 2 * len(cases) and results[::2] == results[1::2]
+
+
+def test_a_damaged_tile_is_an_error(gnomon, tmp_path):
+    path = write_lossless(tmp_path / "a.dng", scene((64, 64)), (32, 32))
+    whole = path.read_bytes()
+    last = whole.rindex(b"\xff\xd8\xff")
+    for at, patch in (last, b"\0\0"), (last + 300, b"\xff\xd9"):
+        path.write_bytes(whole[:at] + patch + whole[at + 2 :])
+        assert (
+            "a.dng: the sensor data is truncated or damaged" in gnomon("raw", path, code=1).stderr
+        )
 
 
 def test_a_flat_or_a_gradient_is_no_plateau(measure_each):
