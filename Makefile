@@ -13,7 +13,7 @@ all: ## Build build/gnomon and the libraries, and list what is missing; installs
 	@{ [ -e build/build.ninja ] || $(SETUP) build $(if $(CI),-Dwerror=true); } && ninja -C build; \
 	    code=$$?; tools/setup --list $$code build; exit $$code
 
-setup: ## Install the packages that the build needs, and fetch ONNX Runtime
+setup: ## Install the packages that the build needs, and fetch ONNX Runtime and LibRaw
 	@tools/setup build
 
 gui: setup-gui all ## Set up and build with the window, which needs GTK 4

@@ -92,9 +92,11 @@ bool gn_raw_sheet_add(gn_raw_sheet *sheet, size_t slot, const char *name, const 
     g_autofree char *clipping = gn_raw_list_clipping(report);
     gn_page_add(
         c->caption,
-        "<p class=\"note\">Headroom %.2f stops%s, sharpness %.1f<br>Clipped: %s<br>%s<br>%s</p>",
+        "<p class=\"note\">Headroom %.2f stops%s<br>Midtone %.1f stops down, sharpness %.1f<br>"
+        "Clipped: %s<br>%s<br>%s</p>",
         report->headroom, report->white_source == GN_WHITE_GUESS ? " (white is a guess)" : "",
-        report->sharpness, clipping, report->camera, gn_raw_describe_settings(report, settings));
+        report->midtone, report->sharpness, clipping, report->camera,
+        gn_raw_describe_settings(report, settings));
     c->name = g_strdup(name);
     c->path = g_strdup(raw->path);
     return true;

@@ -9,7 +9,8 @@ from install.users import CHECKOUT, run
 def test_the_deb(tmp_path):
     (deb,) = CHECKOUT.glob("build-deb/*.deb")
     depends = run("dpkg-deb", "--field", deb, "Depends")
-    assert all(name in depends for name in ("libavcodec", "libavfilter", "libraw", "libgtk-4"))
+    assert all(name in depends for name in ("libavcodec", "libavfilter", "libgtk-4"))
+    assert ("libraw" in depends) != ("gnomon/libraw_r.so" in run("dpkg-deb", "--contents", deb))
     assert "Inst gnomon" in run("apt-get", "install", "--simulate", "--reinstall", deb)
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
     prefix = tmp_path / "root/usr"
