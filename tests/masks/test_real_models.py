@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from capture.projects import read
 from graphs import people, with_half_ends
+from PIL import Image
 from scenes import iou
 
 pytestmark = pytest.mark.usefixtures("runtime")
@@ -43,10 +44,12 @@ def test_the_operator_is_masked_and_the_house_and_sky_are_not(project, data):
     (project / "01_frames").mkdir(parents=True)
     for name in FRAMES:
         shutil.copy(data / f"pano/{name}.jpg", project / "01_frames")
+    fusion = Image.open(project / "01_frames/fusion_operator_3072.jpg")
+    fusion.reduce(2).save(project / "01_frames/half.png")  # A view takes its lawn for a person.
     project.run("masks", "--mask-model", data / "masks/yolo11n-seg-dyn.onnx")
-    for name, (points, clear) in FRAMES.items():
+    for name, (points, clear) in [*FRAMES.items(), ("/half", FRAMES["photo/fusion_operator_3072"])]:
         found = project.excluded(f"02_masks/{name.split('/')[1]}.png")
         unit = np.array(found.shape[::-1]) / 100
         assert all(found[int(y * unit[1]), int(x * unit[0])] for x, y in points), name
         for x1, y1, x2, y2 in (np.array(clear) * np.tile(unit, 2)).astype(int):
-            assert not found[y1:y2, x1:x2].any(), name
+            assert found[y1:y2, x1:x2].mean() <= (0.01 if name == "/half" else 0), name

@@ -154,7 +154,7 @@ def test_previews_of_a_finished_project(project, red, projection, name, spot):
 
 def test_the_summary_names_a_sudden_drop(project, red):
     frames = {f"walk_{n}": scene((0, -50, 4 if n == 10 else 20)) for n in range(8, 13)}
-    said = project.add(**frames, yard_1=scene()).mask(*red, "--mask-nadir", 25)
+    said = project.add(**frames, yard_1=scene()).mask(*red, "--mask-nadir", 25, "--no-mask-check")
     assert "missed, in walk_10." in said
     write(project / "02_masks/walk_10.png", LEFT_HALF)
     said = project.mask()

@@ -221,16 +221,15 @@ static void join(island *islands, unsigned a, unsigned b)
     islands[a].share += a == b ? 0 : islands[b].share;
 }
 
-void gn_mask_fill_holes(const gn_image *mask, double share)
+// One for each span, to g_free().
+static island *find_islands(const gn_region *region)
 {
-    g_auto(gn_region) kept = {mask->width, mask->height, true, spans_of(mask, GN_KEPT)};
-    const gn_span *spans = (const gn_span *)kept.spans->data;
-    g_autofree island *islands = g_new0(island, kept.spans->len + 1);
-    for (unsigned i = 0, leftmost = 0, above = 0; i < kept.spans->len; i++) {
-        const gn_span s = spans[i];
-        islands[i] = (island){i, span_share(&kept, &s)};
+    island *islands = g_new0(island, span_count(region) + 1);
+    for (unsigned i = 0, leftmost = 0, above = 0; i < span_count(region); i++) {
+        const gn_span *spans = span_at(region, 0), s = spans[i];
+        islands[i] = (island){i, span_share(region, &s)};
         leftmost = spans[leftmost].row == s.row ? leftmost : i;
-        if (s.end == mask->width && spans[leftmost].begin == 0)
+        if (region->spherical && s.end == region->width && spans[leftmost].begin == 0)
             join(islands, leftmost, i);
         while (spans[above].row < s.row - 1 ||
                (spans[above].row < s.row && spans[above].end <= s.begin))
@@ -238,10 +237,52 @@ void gn_mask_fill_holes(const gn_image *mask, double share)
         for (unsigned k = above; spans[k].row < s.row && spans[k].begin < s.end; k++)
             join(islands, k, i);
     }
+    return islands;
+}
+
+void gn_mask_fill_holes(const gn_image *mask, double share)
+{
+    g_auto(gn_region) kept = {mask->width, mask->height, true, spans_of(mask, GN_KEPT)};
+    const gn_span *spans = (const gn_span *)kept.spans->data;
+    g_autofree island *islands = find_islands(&kept);
     for (unsigned i = 0; i < kept.spans->len; i++)
         if (islands[root_of(islands, i)].share < share)
             paint_run(gn_image_row(mask, spans[i].row), mask->width, false, spans[i].begin,
                       spans[i].end, GN_EXCLUDED);
+}
+
+double gn_region_overlap(const gn_region *region, const gn_image *mask)
+{
+    int64_t all = 0, excluded = 0;
+    for (unsigned i = 0; i < span_count(region); i++) {
+        const gn_span *s = span_at(region, i);
+        const uint8_t *row =
+            gn_image_row(mask, (int)((int64_t)s->row * mask->height / region->height));
+        const int64_t first = (int64_t)s->begin * mask->width / region->width;
+        const int64_t last = (int64_t)(s->end - 1) * mask->width / region->width;
+        all += last - first + 1;
+        for (int64_t x = first; x <= last; x++)
+            excluded += row[x] == GN_EXCLUDED;
+    }
+    return all ? (double)excluded / (double)all : 0;
+}
+
+GArray *gn_region_parts(const gn_region *region)
+{
+    GArray *parts = g_array_new(false, false, sizeof(gn_region));
+    g_array_set_clear_func(parts, (GDestroyNotify)gn_region_clear);
+    g_autofree island *islands = find_islands(region);
+    g_autofree GArray **by_root = g_new0(GArray *, span_count(region) + 1);
+    for (unsigned i = 0; i < span_count(region); i++) {
+        GArray **spans = &by_root[root_of(islands, i)];
+        if (!*spans) {
+            gn_region part = *region;
+            part.spans = *spans = g_array_new(false, false, sizeof(gn_span));
+            g_array_append_val(parts, part);
+        }
+        g_array_append_vals(*spans, span_at(region, i), 1);
+    }
+    return parts;
 }
 
 json_t *gn_region_to_json(const gn_region *region)

@@ -46,6 +46,12 @@ void gn_region_paint(const gn_region *region, gn_brush brush, const gn_image *ma
 // The share of the sphere's or the picture's area.
 double gn_region_share(const gn_region *region);
 
+// The share of the region's pixels whose places a mask of any size excludes. 0 if it has none.
+double gn_region_overlap(const gn_region *region, const gn_image *mask);
+
+// Its connected parts, each a gn_region that the array clears.
+GArray *gn_region_parts(const gn_region *region);
+
 // False if a view of the sphere is sure to show none of the region.
 bool gn_region_may_show(const gn_region *region, const gn_pinhole *view);
 

@@ -63,6 +63,11 @@ gn_hash gn_search_recipe(gn_hash model, int projection, int views)
     return gn_hash_of(HASH " %d %d", model, projection, views);
 }
 
+gn_hash gn_checked_search_recipe(gn_hash search)
+{
+    return gn_hash_of(HASH " checked", search);
+}
+
 gn_hash gn_sources_recipe(gn_hash before, const char *name, gn_hash content)
 {
     return gn_hash_of(HASH " %s " HASH, before, name, content);

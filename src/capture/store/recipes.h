@@ -26,6 +26,7 @@ gn_hash gn_face_recipe(gn_hash identity, const char *geometry, const gn_face_par
 gn_hash gn_model_recipe(gn_hash file, gn_hash classes, int width, int height, float confidence,
                         float overlap);
 gn_hash gn_search_recipe(gn_hash model, int projection, int views);
+gn_hash gn_checked_search_recipe(gn_hash search);
 
 // Adds a source that needs no model to those before it, or to 0.
 gn_hash gn_sources_recipe(gn_hash before, const char *name, gn_hash content);

@@ -144,7 +144,7 @@ static bool search(gn_context *ctx, samples *chosen, mount *m, const gn_output *
     for (int i = 0; i < chosen->count; i++)
         pictures[i] = chosen->all[i].picture;
     g_auto(gn_region) found = gn_mount_find(pictures, chosen->count);
-    return gn_detection_write(ctx->project, *output, &found, err);
+    return gn_detection_write(ctx->project, *output, &found, NULL, err);
 }
 
 static int by_time(const void *a, const void *b)
@@ -179,7 +179,7 @@ static bool survey_input(gn_context *ctx, const GArray *frames, const char *inpu
     if (!searches && state.owner != GN_OURS)
         return true;
     if ((searches && !gn_is_current(&state, &output) && !search(ctx, &chosen, m, &output, err)) ||
-        !gn_detection_read(ctx->project, &output, &m->region, err))
+        !gn_detection_read(ctx->project, &output, &m->region, NULL, err))
         return false;
     const double share = gn_region_share(&m->region);
     gn_debug(ctx, "masks: %.1f%% of '%s' travels with the camera", 100 * share, input);

@@ -19,21 +19,25 @@ bool gn_detection_find(const gn_project *project, const gn_frame_record *frame, 
 }
 
 bool gn_detection_read(const gn_project *project, const gn_output *detection, gn_region *region,
-                       gn_error *err)
+                       gn_region *doubtful, gn_error *err)
 {
     const char *full = gn_project_path(project, detection->path);
     g_auto(gn_mapped) file = {0};
     if (!gn_file_map(full, &file, err))
         return false;
     g_autoptr(json_t) json = json_loadb((const char *)file.data, file.size, 0, NULL);
-    return gn_region_from_json(region, json, err) ||
+    const json_t *more = doubtful ? json_object_get(json, "doubtful") : NULL;
+    return (gn_region_from_json(region, json, err) &&
+            (!more || gn_region_from_json(doubtful, more, err))) ||
            gn_fail_in(err, "%s is damaged, and `gnomon masks` will replace it", full);
 }
 
 bool gn_detection_write(gn_project *project, gn_output detection, const gn_region *region,
-                        gn_error *err)
+                        const gn_region *doubtful, gn_error *err)
 {
     g_autoptr(json_t) json = gn_region_to_json(region);
+    if (doubtful && gn_region_share(doubtful) > 0)
+        json_object_set_new(json, "doubtful", gn_region_to_json(doubtful));
     g_autofree char *text = json_dumps(json, JSON_COMPACT);
     detection.share = llround(gn_region_share(region) * GN_BILLION);
     return text ? gn_project_write(project, &detection, text, strlen(text), err)

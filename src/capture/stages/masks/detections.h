@@ -11,12 +11,13 @@
 bool gn_detection_find(const gn_project *project, const gn_frame_record *frame, const gn_face *face,
                        gn_output *detection);
 
+// Here and below `doubtful` may be NULL. It is what the model half saw, which not every file has.
 bool gn_detection_read(const gn_project *project, const gn_output *detection, gn_region *region,
-                       gn_error *err);
+                       gn_region *doubtful, gn_error *err);
 
 // The share is taken from the region.
 bool gn_detection_write(gn_project *project, gn_output detection, const gn_region *region,
-                        gn_error *err);
+                        const gn_region *doubtful, gn_error *err);
 
 // The tangent of half the field of view of a face of this size.
 double gn_face_slope(const gn_cameras *cameras, int size);

@@ -17,6 +17,7 @@ struct gn_detector {
     GPtrArray *names;
     int classes;
     bool wanted[GN_MAX_CLASSES];
+    bool of_interest[GN_MAX_CLASSES]; // Those, and luggage.
     gn_yolo_filter filter;
     const char *path, *provider;
 };
@@ -109,6 +110,20 @@ static bool start_on_provider(gn_detector *d, gn_network_params params, int grou
     return start(d, params, "cpu", group, err);
 }
 
+static void add_luggage(gn_detector *d)
+{
+    static const char *const luggage[] = {"backpack",   "handbag",    "suitcase",
+                                          "umbrella",   "cell phone", "bicycle",
+                                          "skateboard", "dog",        NULL};
+    const int named = MIN((int)d->names->len, d->classes);
+    bool people = false;
+    memcpy(d->of_interest, d->wanted, sizeof d->wanted);
+    for (int i = 0; i < named; i++)
+        people |= d->wanted[i] && !g_strcmp0(d->names->pdata[i], "person");
+    for (int i = 0; people && i < named; i++)
+        d->of_interest[i] |= d->names->pdata[i] && g_strv_contains(luggage, d->names->pdata[i]);
+}
+
 static bool prepare(gn_detector *d, int group, gn_detector_info *info, gn_error *err)
 {
     gn_network_params params = {d->path, .size = d->params->size};
@@ -122,6 +137,7 @@ static bool prepare(gn_detector *d, int group, gn_detector_info *info, gn_error 
         return false;
     d->filter =
         (gn_yolo_filter){(float)d->params->confidence, (float)d->params->overlap, d->wanted};
+    add_luggage(d);
     info->size = MIN(d->input.width, d->input.height);
     info->description =
         gn_text(d->ctx->project, "%s at %d pixels on %s", name, info->size, d->provider);
@@ -194,6 +210,50 @@ static bool fill_batch(const search *s, batch *b, gn_error *err)
     return true;
 }
 
+static bool take_mask(const search *s, const batch *b, const gn_yolo_head *head, int i,
+                      gn_error *err)
+{
+    const gn_detector *d = s->detector;
+    g_autoptr(GArray) objects = gn_yolo_objects(head, i, &d->filter);
+    g_auto(gn_image) mask = {0};
+    return gn_mask_blank(&mask, b->sizes[i].width, b->sizes[i].height, err) &&
+           gn_yolo_paint(head, i, &d->input, (gn_yolo_object *)objects->data, objects->len, &mask,
+                         err) &&
+           s->pictures->take(s->pictures->context, b->first + i, &mask, err);
+}
+
+static void clear_finding(void *finding)
+{
+    gn_region_clear(&((gn_finding *)finding)->region);
+}
+
+static bool take_findings(const search *s, const batch *b, const gn_yolo_head *head, int i,
+                          gn_error *err)
+{
+    const gn_detector *d = s->detector;
+    const gn_yolo_filter loose = {d->filter.confidence / 2, d->filter.overlap, d->of_interest};
+    g_autoptr(GArray) objects = gn_yolo_objects(head, i, &loose);
+    GArray *findings = s->pictures->findings[b->first + i] =
+        g_array_new(false, false, sizeof(gn_finding));
+    g_array_set_clear_func(findings, clear_finding);
+    for (unsigned k = 0; k < objects->len; k++) {
+        const gn_yolo_object *o = &g_array_index(objects, gn_yolo_object, k);
+        const bool sure = o->score > d->filter.confidence, wanted = d->wanted[o->class];
+        g_auto(gn_image) mask = {0};
+        if (!sure && !wanted)
+            continue;
+        if (!gn_mask_blank(&mask, b->sizes[i].width, b->sizes[i].height, err) ||
+            !gn_yolo_paint(head, i, &d->input, o, 1, &mask, err))
+            return false;
+        const gn_finding found = {!wanted ? GN_LUGGAGE
+                                  : sure  ? GN_WANTED
+                                          : GN_DOUBTFUL,
+                                  o->score, gn_region_of(&mask, false)};
+        g_array_append_val(findings, found);
+    }
+    return true;
+}
+
 static bool search_batch(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const search *s = context;
@@ -206,13 +266,9 @@ static bool search_batch(void *context, size_t index, G_GNUC_UNUSED int worker, 
     if (!gn_network_run(d->network, b.images, batch_for(d, b.count), &b.outputs, err) ||
         !gn_yolo_recognise(&b.outputs, batch_for(d, b.count), (int)d->names->len, &head, err))
         return gn_fail_in(err, "%s", d->path);
-    for (int i = 0; i < b.count; i++) {
-        g_auto(gn_image) mask = {0};
-        if (!gn_mask_blank(&mask, b.sizes[i].width, b.sizes[i].height, err) ||
-            !gn_yolo_decode(&head, i, &d->input, &d->filter, &mask, err) ||
-            !s->pictures->take(s->pictures->context, b.first + i, &mask, err))
+    for (int i = 0; i < b.count; i++)
+        if (!(s->pictures->findings ? take_findings : take_mask)(s, &b, &head, i, err))
             return false;
-    }
     return true;
 }
 

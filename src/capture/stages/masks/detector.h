@@ -1,6 +1,7 @@
 // A segmentation model with the run's options, checked and ready.
 #pragma once
 
+#include "capture/outputs/region.h"
 #include "capture/run/stage.h"
 #include "capture/stages/masks/params.h"
 
@@ -18,6 +19,17 @@ gn_detector *gn_detector_open(gn_context *ctx, const gn_mask_params *params, int
                               gn_detector_info *info, gn_error *err);
 void gn_detector_close(gn_detector *detector); // Accepts NULL.
 
+typedef struct gn_finding {
+    enum {
+        GN_WANTED,   // Of a wanted class, with a score over the threshold,
+        GN_DOUBTFUL, // or over half of it.
+        GN_LUGGAGE,  // What people carry or pull, if they are wanted.
+        GN_REJECTED,
+    } role;
+    float score;
+    gn_region region;
+} gn_finding;
+
 // Pictures that are made just before they are needed. Both calls come from many threads.
 typedef struct gn_pictures {
     int count;
@@ -25,6 +37,9 @@ typedef struct gn_pictures {
     // The mask has the picture's size, and excludes what was found.
     bool (*take)(void *context, int index, const gn_image *mask, gn_error *err);
     void *context;
+    // If there is room here for an array of gn_finding for each picture, `take` is not called. The
+    // caller releases them, after a failure too.
+    GArray **findings;
 } gn_pictures;
 
 // May be called from many threads.

@@ -42,7 +42,7 @@ static bool draw(gn_context *ctx, const design *d, gn_image *mask, gn_error *err
     g_auto(gn_region) found = {0};
     if (!(d->layers ? gn_layers_project(&ctx->machine, d->layers, &view, mask, err)
                     : gn_mask_blank(mask, d->size.width, d->size.height, err)) ||
-        (d->detection.recipe && !gn_detection_read(ctx->project, &d->detection, &found, err)))
+        (d->detection.recipe && !gn_detection_read(ctx->project, &d->detection, &found, NULL, err)))
         return false;
     const double zoom = (double)d->detection.slope / GN_BILLION / gn_face_slope(cameras, view.size);
     gn_region_paint(&found, (gn_brush){GN_EXCLUDED, gn_dilation(d->params, view.size), zoom}, mask);

@@ -41,6 +41,10 @@ static bool load_model(gn_context *ctx, gn_masker *m, gn_error *err)
         return false;
     gn_debug(ctx, "masks: %s, %d pictures for each frame", m->model.description, group);
     m->search = gn_search_recipe(m->model.recipe, m->params.projection, on_sphere ? (int)views : 0);
+    if ((m->checks = on_sphere && m->params.checks)) {
+        m->stored_search = gn_options_given(ctx->given, "mask-check") ? 0 : m->search;
+        m->search = gn_checked_search_recipe(m->search);
+    }
     return !on_sphere || (m->sphere = gn_sphere_create(views, m->model.size, err));
 }
 

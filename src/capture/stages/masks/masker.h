@@ -11,15 +11,18 @@ typedef struct gn_masker {
 
     gn_detector *detector; // NULL without a model.
     gn_detector_info model;
-    gn_sphere *sphere; // For that projection, with a model.
-    gn_hash search;    // Of all that decides what is found in a picture.
-    unsigned faces;    // A bit for each camera in whose view to search.
-    gn_region outside; // The rest of the sphere.
+    gn_sphere *sphere;     // For that projection, with a model.
+    gn_hash search;        // Of all that decides what is found in a picture.
+    bool checks;           // Of views and frames against each other.
+    gn_hash stored_search; // If not 0, what a search without those has found is good enough.
+    unsigned faces;        // A bit for each camera in whose view to search.
+    gn_region outside;     // The rest of the sphere.
 
     // While the stage runs.
-    GPtrArray *plans; // For each frame: see gn_search_plan().
-    bool *repainted;  // Likewise.
-    atomic_int due;   // How many frames are to be searched.
+    const GArray *frames;
+    GPtrArray *plans;  // For each frame, and then for those to be searched: see gn_search_plan().
+    bool *mended;      // For each frame: whether the user or its neighbours have.
+    atomic_int filled; // How many the latter have.
     atomic_bool estimated;
     gn_twins twins;
 } gn_masker;

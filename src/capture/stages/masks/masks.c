@@ -1,11 +1,11 @@
-// The masks stage. Each frame goes all the way on one worker: search, unite, project. So the rest
-// of the work overlaps the inference of other frames, and no more frames are in memory than there
-// are workers.
+// The masks stage. All frames are searched first, since each one's mask also goes by its
+// neighbours. Then each is united and projected on one worker.
 #include <math.h>
 
 #include "capture/run/stages.h"
 #include "capture/stages/masks/detections.h"
 #include "capture/stages/masks/face_masks.h"
+#include "capture/stages/masks/neighbours.h"
 #include "capture/stages/masks/review.h"
 #include "capture/stages/masks/search.h"
 
@@ -14,21 +14,22 @@ static bool plan_frame(gn_context *ctx, gn_frame_record *frame, size_t index, gn
     gn_masker *m = ctx->state;
     GArray *plan =
         gn_frame_identify(ctx->project, frame, err) ? gn_search_plan(ctx, frame, err) : NULL;
-    m->due += plan && plan->len;
     return (m->plans->pdata[index] = plan);
 }
 
-static bool search_frame(gn_context *ctx, const GArray *plan, gn_error *err)
+static bool search_frame(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
+    gn_context *ctx = context;
     gn_masker *m = ctx->state;
+    const GArray *plan = m->plans->pdata[index];
     const int64_t start = g_get_monotonic_time();
     if (!gn_search_frames(ctx, plan, err))
         return false;
-    const double rounds = fmax((double)m->due / ctx->machine.workers, 1);
+    const double rounds = fmax((double)m->plans->len / ctx->machine.workers, 1);
     const double seconds = ceil((double)(g_get_monotonic_time() - start) / 1e6 * rounds);
     if (!atomic_exchange(&m->estimated, true))
         gn_log(ctx->monitor, GN_LOG_INFO, "Searching %d frame%s with %s will take about %.0f %s.",
-               (int)m->due, gn_plural(m->due), m->model.description,
+               (int)m->plans->len, gn_plural(m->plans->len), m->model.description,
                seconds < 120 ? seconds : seconds / 60, seconds < 120 ? "s" : "min");
     return true;
 }
@@ -38,7 +39,8 @@ typedef struct design {
     gn_image size;
     bool searched;
     gn_output detection;
-    double reach; // The dilation, in radians.
+    const gn_region *filled; // From the neighbours.
+    double reach;            // The dilation, in radians.
 } design;
 
 // Pixels are largest in the middle of a face, so the dilation is at least as wide elsewhere.
@@ -75,9 +77,10 @@ static bool draw(gn_context *ctx, const gn_frame_record *frame, const design *d,
     const gn_masker *m = ctx->state;
     g_auto(gn_region) found = {0};
     if (!gn_mask_blank(mask, d->size.width, d->size.height, err) ||
-        (d->searched && !gn_detection_read(ctx->project, &d->detection, &found, err)))
+        (d->searched && !gn_detection_read(ctx->project, &d->detection, &found, NULL, err)))
         return false;
     gn_region_paint(&found, (gn_brush){GN_EXCLUDED, d->reach}, mask);
+    gn_region_paint(d->filled, (gn_brush){GN_EXCLUDED, d->reach}, mask);
     // A pixel wider, so that none of it shows along the edges of the other faces.
     const double pixel = m->outside.spans ? M_PI / MIN(m->outside.height, mask->height) : 0;
     gn_region_paint(&m->outside, (gn_brush){GN_KEPT, 1.5 * pixel}, mask);
@@ -107,9 +110,13 @@ static bool update_file(gn_context *ctx, const gn_frame_record *frame, const des
                         gn_output output, gn_image *mask, gn_error *err)
 {
     gn_masker *m = ctx->state;
-    const gn_hash grown =
-        gn_grown_recipe(d->detection.recipe, d->reach, ctx->project->cameras.geometry,
-                        m->outside.spans ? m->faces : 0);
+    const GArray *spans = d->filled->spans;
+    const gn_hash found =
+        spans ? gn_hash_pair(d->detection.recipe,
+                             gn_hash_bytes(spans->data, spans->len * sizeof(gn_span)))
+              : d->detection.recipe;
+    const gn_hash grown = gn_grown_recipe(found, d->reach, ctx->project->cameras.geometry,
+                                          m->outside.spans ? m->faces : 0);
     output.recipe = gn_panorama_mask_recipe(
         d->searched ? grown : 0, gn_mask_sources_recipe(&m->sources, frame, output.has_guess),
         &d->size, m->params.blanks);
@@ -133,11 +140,11 @@ static bool update_file(gn_context *ctx, const gn_frame_record *frame, const des
     return true;
 }
 
-static bool update_panorama(gn_context *ctx, const gn_frame_record *frame, gn_output *output,
-                            gn_image *mask, gn_error *err)
+static bool update_panorama(gn_context *ctx, const gn_frame_record *frame, const gn_region *filled,
+                            gn_output *output, gn_image *mask, gn_error *err)
 {
     const gn_masker *m = ctx->state;
-    design d = {0};
+    design d = {.filled = filled};
     d.searched = gn_detection_find(ctx->project, frame, NULL, &d.detection);
     const gn_hash certain = gn_mask_sources_recipe(&m->sources, frame, false);
     output->has_guess = gn_mask_sources_recipe(&m->sources, frame, true) != certain;
@@ -157,17 +164,18 @@ static bool update_panorama(gn_context *ctx, const gn_frame_record *frame, gn_ou
 static bool mask_frame(gn_context *ctx, gn_frame_record *frame, size_t index, gn_error *err)
 {
     gn_masker *m = ctx->state;
-    const GArray *plan = m->plans->pdata[index];
+    g_auto(gn_region) filled = {0};
     gn_output ours = {.frame = frame->stem};
     g_auto(gn_image) mask = {0};
     g_auto(gn_layers) layers = {0};
-    if ((plan->len && !search_frame(ctx, plan, err)) ||
-        !update_panorama(ctx, frame, &ours, &mask, err) ||
+    if (!gn_fill_in(ctx, m->frames, index, &filled, err) ||
+        !update_panorama(ctx, frame, &filled, &ours, &mask, err) ||
         !gn_layers_gather(ctx->project, frame, &layers, err))
         return false;
     if (mask.data)
         gn_layers_offer(&layers, gn_project_path(ctx->project, ours.path), &mask);
-    m->repainted[index] = layers.repainted;
+    m->mended[index] = layers.repainted || filled.spans;
+    m->filled += filled.spans && !layers.repainted;
     gn_output detection;
     // A frame in which nobody was found counts as masked, even if it has no file.
     return gn_mask_faces(ctx, &m->params, &m->twins, frame, &layers,
@@ -197,16 +205,30 @@ static bool run(gn_context *ctx, gn_error *err)
                        on_faces ? "faces to mask; run `gnomon cubemap`"
                                 : "frames to mask; run `gnomon extract`");
     g_autoptr(GPtrArray) plans = m->plans = g_ptr_array_new_with_free_func(free_plan);
-    g_autofree bool *repainted = m->repainted = g_new0(bool, frames->len + 1);
+    g_autofree bool *mended = m->mended = g_new0(bool, frames->len + 1);
     g_ptr_array_set_size(plans, (int)frames->len);
     if (!gn_each_frame(ctx, NULL, frames, 0, plan_frame, err) ||
         !gn_mask_sources_survey(&m->sources, ctx, frames, err))
         return false;
-    gn_debug(ctx, "masks: %d of %u frames are to be searched", (int)m->due, frames->len);
-    if (!gn_each_frame(ctx, "masks", frames, 0, mask_frame, err))
+    unsigned due = 0;
+    for (unsigned i = 0; i < plans->len; i++) {
+        GArray *plan = g_steal_pointer(&plans->pdata[i]);
+        if (plan->len)
+            plans->pdata[due++] = plan;
+        else
+            g_array_unref(plan);
+    }
+    g_ptr_array_set_size(plans, (int)due);
+    m->frames = frames;
+    gn_debug(ctx, "masks: %u of %u frames are to be searched", due, frames->len);
+    if ((due && !gn_each(ctx, "search", "frames", due, search_frame, ctx, err)) ||
+        !gn_each_frame(ctx, "masks", frames, 0, mask_frame, err))
         return false;
     ctx->outcome->summary.frames = (int)frames->len;
-    gn_masks_sum_up(ctx, &m->params, frames, repainted);
+    gn_masks_sum_up(ctx, &m->params, frames, mended);
+    if (m->filled)
+        gn_say(ctx, "In %d frame%s, someone was filled in from the frames around.", (int)m->filled,
+               gn_plural(m->filled));
     if (!m->params.model)
         gn_say(ctx, "No model was found, so nobody was searched for; `gnomon model` gets one.");
     return true;

@@ -13,7 +13,7 @@ typedef struct gn_mask_params {
     enum { GN_CARRIED_AUTO, GN_CARRIED_OFF } carried;
     double nadir;
     const char *fixed, *shader;
-    bool blanks, previews;
+    bool checks, blanks, previews;
 } gn_mask_params;
 
 #define GN_DEFAULT_CLASS   "person"

@@ -5,6 +5,7 @@
 #include "capture/overview/overview.h"
 #include "capture/stages/masks/detections.h"
 #include "capture/stages/masks/face_masks.h"
+#include "capture/stages/masks/neighbours.h"
 
 enum { PREVIEW_SIDE = 2048, PREVIEW_QUALITY = 85, NEIGHBOURS = 3, MOST_NAMED = 20 };
 
@@ -72,17 +73,6 @@ static double detected_share(const gn_project *project, const gn_frame_record *f
     return share;
 }
 
-// Frames of the user's count as one sequence if their stems differ only in a final number.
-static bool in_sequence(const gn_frame_record *one, const gn_frame_record *other)
-{
-    const char *a = one->stem, *b = other->stem;
-    if (one->source.input || other->source.input)
-        return !g_strcmp0(one->source.input, other->source.input);
-    while (*a && *a == *b)
-        a++, b++;
-    return !a[strspn(a, "0123456789")] && !b[strspn(b, "0123456789")];
-}
-
 static int by_value(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -94,13 +84,13 @@ static bool dips(const GArray *frames, const double *shares, int index)
     int count = 0;
     for (int i = MAX(index - NEIGHBOURS, 0); i <= MIN(index + NEIGHBOURS, (int)frames->len - 1);
          i++)
-        if (i != index && in_sequence(gn_frame_at(frames, i), gn_frame_at(frames, index)))
+        if (i != index && gn_in_sequence(gn_frame_at(frames, i), gn_frame_at(frames, index)))
             around[count++] = shares[i];
     qsort(around, count, sizeof *around, by_value);
     return around[count / 2] > LEAST_USUAL && shares[index] < DIP_RATIO * around[count / 2];
 }
 
-static void name_dips(gn_context *ctx, const GArray *frames, const bool *repainted, bool previews)
+static void name_dips(gn_context *ctx, const GArray *frames, const bool *mended, bool previews)
 {
     g_autofree double *shares = g_new0(double, frames->len + 1);
     for (unsigned i = 0; i < frames->len; i++)
@@ -108,7 +98,7 @@ static void name_dips(gn_context *ctx, const GArray *frames, const bool *repaint
     g_autoptr(GString) names = g_string_new(NULL);
     int count = 0;
     for (int i = 0; i < (int)frames->len; i++)
-        if (!repainted[i] && dips(frames, shares, i) && count++ < MOST_NAMED)
+        if (!mended[i] && dips(frames, shares, i) && count++ < MOST_NAMED)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "",
                                    gn_frame_at(frames, i)->stem);
     if (count > MOST_NAMED)
@@ -119,7 +109,7 @@ static void name_dips(gn_context *ctx, const GArray *frames, const bool *repaint
 }
 
 void gn_masks_sum_up(gn_context *ctx, const gn_mask_params *params, const GArray *frames,
-                     const bool *repainted)
+                     const bool *mended)
 {
     double sum = 0, least = 1, most = 0;
     for (unsigned i = 0; i < frames->len; i++) {
@@ -134,7 +124,7 @@ void gn_masks_sum_up(gn_context *ctx, const gn_mask_params *params, const GArray
                frames->len, gn_plural(frames->len), 100 * least, 100 * most);
     if (params->previews)
         gn_say(ctx, "Overlays are in %s/" GN_PREVIEWS_FOLDER ".", ctx->project->folder);
-    name_dips(ctx, frames, repainted, params->previews);
+    name_dips(ctx, frames, mended, params->previews);
 }
 
 bool gn_note_own_face_masks(gn_context *ctx, gn_error *err)

@@ -11,9 +11,9 @@ bool gn_update_previews(gn_context *ctx, const gn_mask_params *params, const gn_
                         gn_layers *layers, gn_error *err);
 
 // Gives the masked share, and names the frames in which much less was found than in those around.
-// `repainted` says of each whether the user has already corrected it.
+// `mended` says of each whether that has already been corrected.
 void gn_masks_sum_up(gn_context *ctx, const gn_mask_params *params, const GArray *frames,
-                     const bool *repainted);
+                     const bool *mended);
 
 // Notes face masks that the user has added. Unlike one in 02_masks, they are united with nothing.
 bool gn_note_own_face_masks(gn_context *ctx, gn_error *err);

@@ -32,10 +32,11 @@ static bool plan_picture(gn_context *ctx, const gn_frame_record *frame, const gn
     const bool skipped = face && !(m->faces >> face->camera & 1);
     t.detection.picture = gn_identity(&picture);
     t.detection.recipe = gn_hash_pair(t.detection.picture, skipped ? 0 : m->search);
-    if (gn_is_current(&state, &t.detection))
+    const gn_output stored = {.recipe = gn_hash_pair(t.detection.picture, m->stored_search)};
+    if (gn_is_current(&state, &t.detection) || (m->stored_search && gn_is_current(&state, &stored)))
         return true;
     if (skipped)
-        return gn_detection_write(ctx->project, t.detection, &(gn_region){1, 1}, err);
+        return gn_detection_write(ctx->project, t.detection, &(gn_region){1, 1}, NULL, err);
     g_array_append_val(plan, t);
     gn_image size;
     return !m->sphere || (gn_project_image_size(ctx->project, t.path, &size, err) &&
@@ -76,7 +77,7 @@ static bool keep_mask(void *context, int index, const gn_image *mask, gn_error *
     if (t.is_face)
         t.detection.slope =
             llround(gn_face_slope(&s->ctx->project->cameras, found.width) * GN_BILLION);
-    return gn_detection_write(s->ctx->project, t.detection, &found, err);
+    return gn_detection_write(s->ctx->project, t.detection, &found, NULL, err);
 }
 
 bool gn_search_frames(gn_context *ctx, const GArray *plan, gn_error *err)
@@ -87,8 +88,9 @@ bool gn_search_frames(gn_context *ctx, const GArray *plan, gn_error *err)
         return gn_detect(m->detector, &(gn_pictures){(int)plan->len, read_picture, keep_mask, &s},
                          err);
     g_auto(gn_planes) panorama = {0};
-    g_auto(gn_region) found = {0};
+    g_auto(gn_region) found = {0}, doubtful = {0};
     return read_picture(&s, 0, &panorama, err) &&
-           gn_sphere_detect(m->sphere, m->detector, &ctx->machine, &panorama, &found, err) &&
-           gn_detection_write(ctx->project, s.targets->detection, &found, err);
+           gn_sphere_detect(m->sphere, m->detector, &ctx->machine, &panorama, &found,
+                            m->checks ? &doubtful : NULL, err) &&
+           gn_detection_write(ctx->project, s.targets->detection, &found, &doubtful, err);
 }

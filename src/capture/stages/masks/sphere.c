@@ -4,8 +4,9 @@
 
 #include "base/memory.h"
 #include "capture/media/pixels/rotation.h"
+#include "capture/stages/masks/agreement.h"
 
-enum { MAX_RINGS = 3, OUTSIDE_WIDTH = 2048 };
+enum { MAX_RINGS = 3, MAX_VIEWS = 20, OUTSIDE_WIDTH = 2048 };
 
 // A hand that holds the camera is often found in parts. This is a disc of about 11° in radius.
 #define HOLE_SHARE 0.01
@@ -124,8 +125,6 @@ typedef struct detection {
     const gn_sphere *sphere;
     const gn_machine *machine;
     const gn_planes *panorama;
-    gn_mutex lock;
-    gn_image united;
 } detection;
 
 // Returns the ring of a view, and makes `index` count within it.
@@ -137,27 +136,29 @@ static int ring_of(const gn_sphere *s, int *index)
     return r;
 }
 
+static gn_pinhole view_at(const gn_sphere *s, int index)
+{
+    const ring *r = &s->rings[ring_of(s, &index)];
+    return view_of(s, r, index);
+}
+
 static bool make_view(void *context, int index, gn_planes *picture, gn_error *err)
 {
     const detection *job = context;
-    const ring *r = &job->sphere->rings[ring_of(job->sphere, &index)];
-    const gn_pinhole view = view_of(job->sphere, r, index);
+    const gn_pinhole view = view_at(job->sphere, index);
     return gn_pinhole_view(job->machine, job->panorama, &view, picture, err);
 }
 
-static bool unite_view(void *context, int index, const gn_image *mask, G_GNUC_UNUSED gn_error *err)
+static void unite_view(const gn_sphere *s, int index, const gn_image *mask, const gn_image *united)
 {
-    detection *job = context;
-    const gn_sphere *s = job->sphere;
     if (gn_mask_is_blank(mask))
-        return true;
+        return;
     const int r = ring_of(s, &index), width = s->width, last = s->size - 1;
     const footprint *f = &s->footprints[r];
     const int middle = (width / 2 + width / s->rings[r].views * index) % width;
-    GN_LOCKED(&job->lock);
     for (int y = 0; y < s->height; y++) {
         const int32_t *pixels = f->pixels + (size_t)y * (width / 2);
-        uint8_t *row = gn_image_row(&job->united, y);
+        uint8_t *row = gn_image_row(united, y);
         for (int x = 0, reach = f->reach[y]; x < reach; x++) {
             if (pixels[x] < 0)
                 continue;
@@ -167,21 +168,48 @@ static bool unite_view(void *context, int index, const gn_image *mask, G_GNUC_UN
             row[left < 0 ? left + width : left] &= seen[last - u];
         }
     }
+}
+
+static bool unite(const gn_sphere *s, const gn_searched_view *views, unsigned role,
+                  gn_region *region, gn_error *err)
+{
+    g_auto(gn_image) united = {0};
+    if (!gn_mask_blank(&united, s->width, s->height, err))
+        return false;
+    for (int i = 0; i < views_in(s->rings); i++) {
+        g_auto(gn_image) mask = {0};
+        if (!gn_mask_blank(&mask, s->size, s->size, err))
+            return false;
+        for (unsigned k = 0; k < views[i].findings->len; k++) {
+            const gn_finding *f = &g_array_index(views[i].findings, gn_finding, k);
+            if (f->role == role)
+                gn_region_paint(&f->region, (gn_brush){GN_EXCLUDED}, &mask);
+        }
+        unite_view(s, i, &mask, &united);
+    }
+    if (role == GN_WANTED)
+        gn_mask_fill_holes(&united, HOLE_SHARE);
+    *region = gn_region_of(&united, true);
     return true;
 }
 
 bool gn_sphere_detect(const gn_sphere *sphere, gn_detector *detector, const gn_machine *machine,
-                      const gn_planes *panorama, gn_region *found, gn_error *err)
+                      const gn_planes *panorama, gn_region *found, gn_region *doubtful,
+                      gn_error *err)
 {
-    detection job = {sphere, machine, panorama, GN_MUTEX_INIT};
-    const gn_pictures views = {views_in(sphere->rings), make_view, unite_view, &job};
-    const bool ok = gn_mask_blank(&job.united, sphere->width, sphere->height, err) &&
-                    gn_detect(detector, &views, err);
-    if (ok) {
-        gn_mask_fill_holes(&job.united, HOLE_SHARE);
-        *found = gn_region_of(&job.united, true);
-    }
-    gn_image_free(&job.united);
+    const int count = views_in(sphere->rings);
+    GArray *findings[MAX_VIEWS] = {0};
+    gn_searched_view views[MAX_VIEWS];
+    detection job = {sphere, machine, panorama};
+    bool ok = gn_detect(detector, &(gn_pictures){count, make_view, NULL, &job, findings}, err);
+    for (int i = 0; i < count; i++)
+        views[i] = (gn_searched_view){view_at(sphere, i), findings[i]};
+    ok = ok &&
+         (!doubtful || (gn_check_views(views, count, err) &&
+                        unite(sphere, views, GN_DOUBTFUL, doubtful, err))) &&
+         unite(sphere, views, GN_WANTED, found, err);
+    for (int i = 0; i < count; i++)
+        g_clear_pointer(&findings[i], g_array_unref);
     return ok;
 }
 

@@ -143,13 +143,6 @@ bool gn_yolo_recognise(const gn_tensors *outputs, int images, int named, gn_yolo
     return true;
 }
 
-typedef struct object {
-    float left, top, right, bottom; // In the network's pixels.
-    float score;
-    int class;
-    const float *coefficients;
-} object;
-
 static void gather_end_to_end(const gn_yolo_head *head, const float *rows,
                               const gn_yolo_filter *filter, GArray *objects)
 {
@@ -157,7 +150,7 @@ static void gather_end_to_end(const gn_yolo_head *head, const float *rows,
     for (const float *r = rows; r < rows + shape[1] * shape[2]; r += shape[2]) {
         if (r[4] > filter->confidence && r[5] >= 0 && r[5] < head->classes &&
             filter->wanted[(int)r[5]] && objects->len < MAX_OBJECTS) {
-            const object found = {r[0], r[1], r[2], r[3], r[4], (int)r[5], r + 6};
+            const gn_yolo_object found = {r[0], r[1], r[2], r[3], r[4], (int)r[5], r + 6};
             g_array_append_val(objects, found);
         }
     }
@@ -182,7 +175,7 @@ static void gather_raw(const gn_yolo_head *head, const float *columns, const gn_
             if (!(score > filter->confidence) || best_class(a + 4 * n, head->classes, n) != c)
                 continue;
             const float x = a[0], y = a[n], dx = a[2 * n] / 2, dy = a[3 * n] / 2;
-            const object found = {
+            const gn_yolo_object found = {
                 x - dx, y - dy, x + dx, y + dy, score, c, a + (4 + head->classes) * n,
             };
             g_array_append_val(objects, found);
@@ -195,7 +188,7 @@ static float area_of(float left, float top, float right, float bottom)
     return fmaxf(right - left, 0) * fmaxf(bottom - top, 0);
 }
 
-static float overlap(const object *a, const object *b)
+static float overlap(const gn_yolo_object *a, const gn_yolo_object *b)
 {
     const float both = area_of(fmaxf(a->left, b->left), fmaxf(a->top, b->top),
                                fminf(a->right, b->right), fminf(a->bottom, b->bottom));
@@ -205,14 +198,15 @@ static float overlap(const object *a, const object *b)
 
 static int by_falling_score(const void *a, const void *b)
 {
-    const float first = ((const object *)a)->score, second = ((const object *)b)->score;
+    const float first = ((const gn_yolo_object *)a)->score,
+                second = ((const gn_yolo_object *)b)->score;
     return (first < second) - (first > second);
 }
 
 static void suppress(GArray *objects, float limit)
 {
     g_array_sort(objects, by_falling_score);
-    object *all = (object *)objects->data;
+    gn_yolo_object *all = (gn_yolo_object *)objects->data;
     unsigned kept = 0;
     for (unsigned i = 0; i < objects->len && kept < MAX_OBJECTS; i++) {
         bool overlaps = false;
@@ -251,7 +245,7 @@ static double grid_row(const painter *p, int y)
     return source_of(y, p->grid.height, p->mask->height);
 }
 
-static void weigh_prototypes(const painter *p, const object *o, bounds cells)
+static void weigh_prototypes(const painter *p, const gn_yolo_object *o, bounds cells)
 {
     for (int y = cells.top; y < cells.bottom; y++) {
         float *restrict sums = p->logits + (size_t)y * p->grid.width;
@@ -286,7 +280,7 @@ static void paint_row(const painter *p, int y, bounds box, bounds cells)
     }
 }
 
-static void paint_object(const painter *p, const object *o)
+static void paint_object(const painter *p, const gn_yolo_object *o)
 {
     const placement at = p->boxes;
     const bounds box = {
@@ -308,18 +302,22 @@ static void paint_object(const painter *p, const object *o)
         paint_row(p, y, box, cells);
 }
 
-bool gn_yolo_decode(const gn_yolo_head *head, int index, const gn_network_input *input,
-                    const gn_yolo_filter *filter, const gn_image *mask, gn_error *err)
+GArray *gn_yolo_objects(const gn_yolo_head *head, int index, const gn_yolo_filter *filter)
 {
-    const int64_t *rows = head->boxes->shape, *shape = head->prototypes->shape;
-    g_autoptr(GArray) objects = g_array_new(false, false, sizeof(object));
+    const int64_t *rows = head->boxes->shape;
+    GArray *objects = g_array_new(false, false, sizeof(gn_yolo_object));
     (head->end_to_end ? gather_end_to_end : gather_raw)(
         head, head->boxes->values + index * rows[1] * rows[2], filter, objects);
     if (!head->end_to_end)
         suppress(objects, filter->overlap);
-    if (!objects->len)
-        return true;
+    return objects;
+}
 
+bool gn_yolo_paint(const gn_yolo_head *head, int index, const gn_network_input *input,
+                   const gn_yolo_object *objects, unsigned count, const gn_image *mask,
+                   gn_error *err)
+{
+    const int64_t *rows = head->boxes->shape, *shape = head->prototypes->shape;
     const placement grid = place(mask, (int)shape[3], (int)shape[2]);
     g_autofree float *columns = g_new0(float, mask->width);
     g_autofree int *starts = g_new0(int, grid.width + 1);
@@ -343,8 +341,8 @@ bool gn_yolo_decode(const gn_yolo_head *head, int index, const gn_network_input 
     };
     if (!p.logits)
         return false;
-    for (unsigned i = 0; i < objects->len; i++)
-        paint_object(&p, &g_array_index(objects, object, i));
+    for (unsigned i = 0; i < count; i++)
+        paint_object(&p, &objects[i]);
     free(p.logits);
     return true;
 }

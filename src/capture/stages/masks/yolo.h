@@ -24,6 +24,17 @@ typedef struct gn_yolo_filter {
     const bool *wanted; // For each class, up to GN_MAX_CLASSES.
 } gn_yolo_filter;
 
-// Excludes what was found in image `index` from a mask of the picture's size.
-bool gn_yolo_decode(const gn_yolo_head *head, int index, const gn_network_input *input,
-                    const gn_yolo_filter *filter, const gn_image *mask, gn_error *err);
+typedef struct gn_yolo_object {
+    float left, top, right, bottom; // In the network's pixels.
+    float score;
+    int class;
+    const float *coefficients;
+} gn_yolo_object;
+
+// What was found in image `index`.
+GArray *gn_yolo_objects(const gn_yolo_head *head, int index, const gn_yolo_filter *filter);
+
+// Excludes some of those from a mask of the picture's size.
+bool gn_yolo_paint(const gn_yolo_head *head, int index, const gn_network_input *input,
+                   const gn_yolo_object *objects, unsigned count, const gn_image *mask,
+                   gn_error *err);
