@@ -13,8 +13,8 @@ enum {
 };
 
 // The tolerance, in median errors; and the error that halves a weight, as a share of the tolerance.
-#define TOLERATED_MEDIANS 5.5
-#define HALF_WEIGHT       0.35
+#define TOLERATED_MEDIANS 4.5
+#define HALF_WEIGHT       0.16
 
 void gn_excerpt_clear(gn_excerpt *excerpt)
 {
@@ -114,41 +114,48 @@ static bool adjust(const gn_map *map, gn_excerpt *e, int iterations, gn_error *e
                             iterations, err);
 }
 
-// The tolerance that fits the median errors of the finer and the coarser half of some observations.
+// The mean squared error of a point's observations, and of their noise as a key. A single
+// observation's would understate it, since the robust loss fits some closely and gives up others.
+static float error_of(const gn_map *map, const gn_excerpt *e, size_t index, float *noise)
+{
+    const gn_point *point = &e->scene.points[index];
+    double errors = 0, noises = 0;
+    for (uint32_t k = 0; k < point->count; k++) {
+        const gn_observation *o = &e->scene.observations[point->first + k];
+        const camera c = camera_of(&e->scene.poses[o->frame]);
+        errors += squared(sub(ray_to(&c, vec_of(point->position)), vec_of_floats(o->ray)));
+        noises += pow(gn_map_keypoint(map, map->points[e->points[index]].refs[k])->noise, 2);
+    }
+    *noise = (float)(noises / point->count);
+    // The point's three coordinates have taken up some, and what two views leave is skewed.
+    return (float)(errors / (point->count > 2 ? point->count - 1.5 : 0.15));
+}
+
+// The tolerance that fits the errors of the finer and of the coarser half of some points.
 static gn_tolerance fit_tolerance(const gn_map *map, const gn_excerpt *e)
 {
-    enum { SAMPLES = 1 << 14 };
+    enum { SAMPLES = 4096 };
     const gn_scene *scene = &e->scene;
     g_autofree gn_ranked *order = g_new(gn_ranked, 2 * SAMPLES);
     g_autofree float *errors = g_new(float, 2 * SAMPLES);
-    size_t count = 0;
-    for (size_t i = 0; i < scene->point_count && count < SAMPLES;
-         i += 1 + scene->point_count / SAMPLES) {
-        const gn_point *point = &scene->points[i];
-        if (point->count < MIN(3, scene->frame_count))
-            continue;
-        const uint32_t k = (uint32_t)(count % point->count);
-        const gn_observation *o = &scene->observations[point->first + k];
-        const camera c = camera_of(&scene->poses[o->frame]);
-        // The point's three coordinates have taken up some of the error.
-        errors[count] =
-            (float)(squared(sub(ray_to(&c, vec_of(point->position)), vec_of_floats(o->ray))) /
-                    (point->count > 2 ? 1 - 1.5 / point->count : 0.15));
-        order[count] =
-            (gn_ranked){gn_map_keypoint(map, map->points[e->points[i]].refs[k])->noise, (int)count};
-        count++;
-    }
-    if (count < 200)
+    int count = 0;
+    for (size_t i = 0; i < scene->point_count; i += 1 + scene->point_count / SAMPLES)
+        if (scene->points[i].count >= MIN(3, scene->frame_count)) {
+            errors[count] = error_of(map, e, i, &order[count].key);
+            order[count].index = count;
+            count++;
+        }
+    if (count < 100)
         return map->tolerance;
     gn_sort(order, count, order + count);
     float *sorted = errors + SAMPLES;
-    for (size_t i = 0; i < count; i++)
+    for (int i = 0; i < count; i++)
         sorted[i] = errors[order[i].index];
-    const double fine = pow(order[count / 4].key, 2), coarse = pow(order[3 * count / 4].key, 2);
-    // A low quantile, scaled to the median of Gaussian errors, is proof against many ghosts.
-    const double q = 0.25, to_median = log(0.5) / log(1 - q);
-    const double low = to_median * gn_quantile(sorted, count / 2, q);
-    const double high = to_median * gn_quantile(sorted + count / 2, count / 2, q);
+    // The lower quartile is proof against many ghosts. With Gaussian errors and short tracks, it is
+    // two thirds of an observation's median.
+    const double low = 1.5 * gn_quantile(sorted, count / 2, 0.25);
+    const double high = 1.5 * gn_quantile(sorted + count / 2, count / 2, 0.25);
+    const double fine = order[count / 4].key, coarse = order[3 * count / 4].key;
     const double slope =
         CLAMP((high - low) / (coarse - fine + 1e-20), 0.1 * low / fine, low / fine);
     return (gn_tolerance){TOLERATED_MEDIANS * sqrt(MAX(low - slope * fine, 1e-10)),

@@ -11,8 +11,8 @@
 enum { DRAWS = 12, SAMPLES = 1 << 14, MIN_OBSERVATIONS = 12 };
 
 // The uncertainty that a frame may have, as a share of the path and in radians. The observations'
-// noise is about twice their deviation, which allows for errors that they share.
-#define MAX_SHIFT 0.004
+// weights overstate their errors by half, which allows for errors that they share.
+#define MAX_SHIFT 0.003
 #define MAX_TURN  (1.5 * GN_DEGREE)
 
 static bool is_posed(const gn_scene *scene, size_t frame)
@@ -311,7 +311,7 @@ bool gn_scene_prune(gn_scene *scene, const gn_moment *moments, int workers,
         return false;
     gn_drop_lost(scene);
     // Short tracks fit more closely than they were measured.
-    const float unit = (float)MAX(2.5 * median_of(scene, relative_error), 1e-9);
+    const float unit = (float)MAX(1.2 * median_of(scene, relative_error), 1e-9);
     for (size_t i = 0; i < scene->observation_count; i++)
         scene->observations[i].noise *= unit;
     if (scene->point_count && !gn_mark_weak(scene, workers, monitor, err))
