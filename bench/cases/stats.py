@@ -74,10 +74,18 @@ def coloured(image: np.ndarray) -> object:
     return cv2.applyColorMap(cv2.convertScaleAbs(image, alpha=1 / 16), cv2.COLORMAP_VIRIDIS)
 
 
+def described(image: np.ndarray) -> object:
+    return cv2.calcHist([image], [0], None, [256], ends(image)), cv2.meanStdDev(image)
+
+
 def library(operation: str, dtype: str, kind: str, bench: Bench, size: Size) -> Race:
     """Ten times the input is one image of ten times the rows."""
     image = inputs.samples(bench, kind, dtype, size).reshape(-1, size.width)
-    others: dict[str, Peers] = {"limits": {"NumPy": script.limits}, "colors": {"OpenCV": coloured}}
+    others: dict[str, Peers] = {
+        "limits": {"NumPy": script.limits},
+        "moments": {"OpenCV": described},
+        "colors": {"OpenCV": coloured},
+    }
     peers = others.get(operation) or histogram_peers(dtype)
     calls = {name: Call(partial(peer, image)) for name, peer in peers.items()}
     return Race(native.call(bench, "stats", operation, image[None]), calls)
@@ -112,5 +120,6 @@ CASES = [
     *library_cases("linear", "bins", "Range and histogram", "u1", *KINDS),
     *library_cases("limits", "limits", "With exact limits too", "f4", *KINDS),
     *library_cases("limits", "limits", "With exact limits too", "u2", "photo", "noise"),
+    *library_cases("moments", "moments", "With mean and std too", "f4", "photo"),
     *library_cases("colors", "colors", "A colormap", "f4", "photo"),
 ]  # fmt: skip

@@ -1,10 +1,10 @@
 // The statistics of samples that are on the device, from recording until the outputs can be read:
-// "linear", "log" or "limits" for each image, and "colors" or "display" for all as one.
+// "linear", "log", "limits" or "moments" for each image, and "colors" or "display" for all as one.
 #include <gnomon/stats.h>
 
 #include "module.h"
 
-enum { RANGE_AT = 1024, LIMITS_AT = 1040, OUTPUT_SIZE = 8192 };
+enum { RANGE_AT = 1024, LIMITS_AT = 1040, MOMENTS_AT = 1056, OUTPUT_SIZE = 8192 };
 
 static gn_device *device;
 static gn_stats *stats;
@@ -36,6 +36,7 @@ static bool record_requests(void)
             .bins = {outputs, i * OUTPUT_SIZE},
             .range = {outputs, i * OUTPUT_SIZE + RANGE_AT},
             .limits = {job_is("limits") ? outputs : NULL, i * OUTPUT_SIZE + LIMITS_AT},
+            .moments = {job_is("moments") ? outputs : NULL, i * OUTPUT_SIZE + MOMENTS_AT},
         };
     return gn_stats_encode(stats, commands, requests, job->count, &err);
 }

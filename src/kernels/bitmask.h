@@ -46,7 +46,14 @@ GN_FN uint64_t gn_mask_equal(const void *words, uint16_t value)
 // Narrows 64 values that fit bytes, signed or not. Compilers take three times the instructions.
 GN_FN void gn_narrow_64(const int32_t *restrict values, uint8_t *restrict bytes, bool is_signed)
 {
-#if defined(__AVX2__) && !defined(__AVX512BW__)
+#if defined(__AVX512BW__)
+    const __m512i *at = (const __m512i *)values;
+    const __m512i low = _mm512_packs_epi32(_mm512_loadu_si512(at), _mm512_loadu_si512(at + 1));
+    const __m512i high = _mm512_packs_epi32(_mm512_loadu_si512(at + 2), _mm512_loadu_si512(at + 3));
+    const __m512i all = is_signed ? _mm512_packs_epi16(low, high) : _mm512_packus_epi16(low, high);
+    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    _mm512_storeu_si512(bytes, _mm512_permutexvar_epi32(order, all));
+#elif defined(__AVX2__)
     for (size_t i = 0; i < 2; i++) {
         const __m256i *at = (const __m256i *)values + 4 * i;
         const __m256i low = _mm256_packs_epi32(_mm256_loadu_si256(at), _mm256_loadu_si256(at + 1));

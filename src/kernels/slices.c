@@ -64,21 +64,23 @@ WITH_POPCOUNT static void count(gn_slice_counts *counts, const uint8_t bytes[GN_
     bits lows[16][GROUPS], highs[16][GROUPS], *restrict lanes = lanes_of(counts);
     for (size_t group = 0; group < GROUPS; group++) {
         bits planes[8];
-        gn_fetch_lines(&ahead, 8);
+        gn_fetch_lines(&ahead, 6);
         to_planes(bytes + 512 * group, planes);
         decode(planes, lows, group);
         decode(planes + 4, highs, group);
     }
     for (size_t high = 0; high < 16; high++) {
-        gn_fetch_lines(&ahead, 6);
         bits mine[GROUPS], any = {0};
         UNROLLED for (size_t group = 0; group < GROUPS; group++) any |= mine[group] =
             highs[high][group];
-        if (!_mm512_test_epi64_mask((__m512i)any, (__m512i)any))
+        if (!_mm512_test_epi64_mask((__m512i)any, (__m512i)any)) {
+            gn_fetch_lines(&ahead, 6);
             continue;
+        }
         counts->used |= 1u << high;
         UNROLLED for (size_t low = 0; low < 16; low++)
         {
+            gn_fetch_lines(&ahead, low % 2); // A burst of these would stall the work.
             bits sum = lanes[16 * high + low];
             UNROLLED for (size_t group = 0; group < GROUPS; group++) sum +=
                 (bits)_mm512_popcnt_epi64((__m512i)(mine[group] & lows[low][group]));

@@ -72,8 +72,9 @@ typedef struct gn_tail_counts {
 // return that of the samples that are not finite.
 typedef struct gn_scan_kernels {
     size_t (*extent)(gn_sample_type type, const void *samples, size_t n, gn_extent *extent);
-    // Samples that are not finite get bin 0.
-    size_t (*bins)(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins);
+    // Samples that are not finite get bin 0. May fetch some of what lies ahead.
+    size_t (*bins)(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins,
+                   gn_ahead *ahead);
     // Keys with another prefix get digit 0.
     void (*digits)(gn_sample_type type, const void *samples, size_t n, gn_digit at,
                    uint16_t *digits);

@@ -276,34 +276,61 @@ GN_FN size_t wide_bins(uint32_t scale, gn_wide_map map, const void *restrict sam
     return n - finite;
 }
 
-// The commonest cases, which need neither a test for samples that are not finite nor
-// gn_exact_step().
-GN_FN size_t plain_bins(gn_sample_type type, gn_map map, const void *restrict samples, size_t n,
-                        uint8_t *restrict bins)
+// The commonest case, which needs no test for samples that are not finite.
+static size_t plain_bins(gn_map map, const void *restrict samples, size_t n, uint8_t *restrict bins,
+                         gn_ahead *restrict ahead)
 {
-    const gn_map_kind kind = {type, 256};
+    const gn_map_kind kind = {GN_F32, 256};
     size_t done = 0;
     for (; done + 64 <= n; done += 64) {
         int32_t steps[64];
+        gn_fetch_lines(ahead, 2);
 #pragma GCC unroll 8
         for (size_t i = 0; i < 64; i++)
             steps[i] =
-                (int32_t)gn_float_step(kind, map, (uint32_t)gn_load(type, samples, done + i));
+                (int32_t)gn_float_step(kind, map, (uint32_t)gn_load(GN_F32, samples, done + i));
         gn_narrow_64(steps, bins + done, false);
     }
-    return narrow_bins(kind, map, (const char *)samples + done * gn_type_size(type), n - done,
-                       bins + done);
+    return narrow_bins(kind, map, (const char *)samples + 4 * done, n - done, bins + done);
 }
 
-static size_t find_bins(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins)
+// gn_exact_step() in 16-bit lanes, for a span from 1 to 2^15, which is first raised above 256. The
+// product with its rounded-down inverse is the bin or the one before, and the remainder says which.
+static size_t short_bins(gn_sample_type type, gn_map map, const void *restrict samples, size_t n,
+                         uint8_t *restrict bins, gn_ahead *restrict ahead)
+{
+    enum { STEP = 256 };
+    const uint16_t zero = (uint16_t)gn_zero_key(type), low = (uint16_t)map.low,
+                   high = (uint16_t)map.high;
+    const uint16_t gain = (uint16_t)(256 / (high - low) + 1),
+                   span = (uint16_t)((high - low) * gain);
+    uint16_t inverse = (uint16_t)((1 << 24) / span);
+    __asm__("" : "+r"(inverse)); // Or GCC forgets that it has 16 bits.
+    for (size_t done = 0; done < n; done += STEP) {
+        gn_fetch_lines(ahead, 3);
+        for (size_t i = done; i < MIN(done + STEP, n); i++) {
+            const uint16_t key = (uint16_t)gn_load(GN_U16, samples, i) ^ zero;
+            const uint16_t raised = MAX(key, low), clamped = MIN(raised, high);
+            const uint16_t above = (uint16_t)((clamped - low) * gain);
+            const uint16_t guess = (uint16_t)((uint32_t)above * inverse >> 16);
+            const uint16_t rest = (uint16_t)(above * 256 - guess * span);
+            const uint16_t bin = guess + (rest >= span);
+            bins[i] = (uint8_t)MIN(bin, 255);
+        }
+    }
+    return 0;
+}
+
+static size_t find_bins(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins,
+                        gn_ahead *ahead)
 {
     const gn_map_kind kind = map->kind;
-    if (kind.type == GN_F32 && kind.scale == GN_MAP_LINEAR && !kind.tiny && map->all_finite)
-        return plain_bins(GN_F32, map->narrow, samples, n, bins);
-    // Within 12 bits, an integer is on an edge or further below it than the guard and all rounding.
-    if (kind.type == GN_U16 && kind.scale == GN_MAP_LINEAR &&
-        map->ends.high - map->ends.low <= 4096)
-        return plain_bins(GN_U16, map->narrow, samples, n, bins);
+    const bool linear = kind.scale == GN_MAP_LINEAR;
+    const uint64_t span = map->ends.high - map->ends.low;
+    if (linear && kind.type == GN_F32 && !kind.tiny && map->all_finite)
+        return plain_bins(map->narrow, samples, n, bins, ahead);
+    if (linear && (kind.type == GN_U16 || kind.type == GN_I16) && span > 0 && span <= 1 << 15)
+        return short_bins(kind.type, map->narrow, samples, n, bins, ahead);
     switch (map->kind.type) {
 #define CASE(T) KIND_CASE(T, narrow_bins, 256, map->narrow, samples, n, bins)
         EACH_NARROW_TYPE(CASE)

@@ -133,7 +133,7 @@ static void sweep_block(const sweep *s, thread_counts *mine, const void *samples
         mine->nonfinite += tally->scan->extent(tally->type, samples, n, &mine->extent);
     if (tally->finds_bins) {
         _Alignas(64) uint8_t bins[GN_BLOCK];
-        mine->nonfinite += tally->scan->bins(&s->map, samples, n, bins);
+        mine->nonfinite += tally->scan->bins(&s->map, samples, n, bins, &ahead);
         if (tally->wants_sums)
             s->sweeper->sum->add(&s->fixed, samples, n, &mine->sums);
         count_bytes(s, mine, bins, n, ahead);

@@ -91,7 +91,8 @@ static void add_value_bins(gn_tally *tally, const uint64_t *counts, size_t first
         const size_t n = MIN(last + 1 - first, GN_BLOCK);
         for (size_t i = 0; i < n; i++)
             bytes[i] = (uint8_t)(words[i] = (uint16_t)gn_bits_of_key(tally->type, first + i));
-        tally->scan->bins(&map, key_bits(tally) == 8 ? (void *)bytes : words, n, bins);
+        tally->scan->bins(&map, key_bits(tally) == 8 ? (void *)bytes : words, n, bins,
+                          &(gn_ahead){0});
         // Four sums go side by side, since successive values mostly wait on the same bin.
         const size_t quarter = n / 4;
         for (size_t i = 0; i < quarter; i++)

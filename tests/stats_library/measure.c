@@ -107,10 +107,11 @@ STATS_TEST(ranks_round_as_doubles_do)
         }
 }
 
-// The spans around the one from which the CPU changes its arithmetic, and the widest.
+// The spans around those at which the CPU changes its arithmetic, and the widest.
 STATS_TEST(every_value_of_a_span_is_in_its_exact_bin)
 {
-    const size_t spans[] = {255, 257, 4091, 4093, 4095, 4096, 4097, 8191, 65521, 65535};
+    const size_t spans[] = {1,    3,     255,   256,   257,   4093, 4096,
+                            8191, 32749, 32768, 32769, 65521, 65535};
     g_autofree uint16_t *values = g_new(uint16_t, 65536);
     for (size_t i = 0; i < 65536; i++)
         values[i] = (uint16_t)(65535 - i);
