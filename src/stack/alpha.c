@@ -37,23 +37,42 @@ static bool looks_like_mask(const census *c, bool meant)
            (meant && (c->opaque || c->range.low == c->range.high));
 }
 
-bool gn_stack_judge_alpha(gn_stack *stack, bool *is_mask, gn_error *err)
+static bool is_in_doubt(const gn_series *series)
 {
-    GArray *alphas = g_array_new(false, false, sizeof(gn_part));
-    bool meant = false;
+    return series->alpha == GN_ALPHA_BY_DEFAULT || series->alpha == GN_ALPHA_LIKELY;
+}
+
+// Of the first or the last sample of the parts that are in doubt.
+static bool take_census(gn_stack *stack, bool last, census *c, gn_error *err)
+{
+    GArray *grey = g_array_new(false, false, sizeof(gn_part));
     for (size_t i = 0; i < stack->parts->len; i++) {
         const gn_part *part = gn_part_at(stack, i);
-        const gn_series *series = part->series;
-        if (series->alpha == GN_NO_ALPHA || series->alpha == GN_ALPHA_CERTAIN)
-            continue;
-        meant |= series->alpha == GN_ALPHA_LIKELY;
-        g_array_append_vals(alphas, (gn_part[]){gn_part_sample(*part, series->samples - 1)}, 1);
+        const gn_part sample = gn_part_sample(*part, last ? part->series->samples - 1 : 0);
+        if (is_in_doubt(part->series))
+            g_array_append_val(grey, sample);
     }
-    census c = {.stack = stack, .range = {INFINITY, -INFINITY}};
-    GArray *all = gn_stack_set_parts(stack, alphas, 1);
+    *c = (census){.stack = stack, .range = {INFINITY, -INFINITY}};
+    GArray *all = gn_stack_set_parts(stack, grey, 1);
     stack->info.type = GN_F64;
-    const bool ok = gn_stack_visit(stack, 0, stack->pages, count_piece, &c, err);
+    const bool ok = gn_stack_visit(stack, 0, stack->pages, count_piece, c, err);
     g_array_unref(gn_stack_set_parts(stack, all, 1));
-    *is_mask = looks_like_mask(&c, meant);
     return ok;
+}
+
+bool gn_stack_judge_alpha(gn_stack *stack, bool *is_mask, gn_error *err)
+{
+    bool meant = false;
+    for (size_t i = 0; i < stack->parts->len; i++)
+        meant |= gn_part_at(stack, i)->series->alpha == GN_ALPHA_LIKELY;
+    census c;
+    if (!take_census(stack, true, &c, err))
+        return false;
+    *is_mask = looks_like_mask(&c, meant);
+    if (!*is_mask || meant)
+        return true;
+    if (!take_census(stack, false, &c, err))
+        return false;
+    *is_mask = !looks_like_mask(&c, false); // Else it is one of a stack of four masks.
+    return true;
 }

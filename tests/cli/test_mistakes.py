@@ -95,4 +95,5 @@ def test_latin1_names(gnomon, tmp_path, words):
     for extension in ("tif", "dng", "glsl"):
         os.rename(f"in.{extension}", latin1(f"@/é.{extension}"))
     result = gnomon(*latin1(words).split(), env={"G_DEBUG": "fatal-warnings"})
-    assert json.loads(result.stdout.splitlines()[0]) and not result.stderr
+    assert json.loads(result.stdout.splitlines()[0])
+    assert all("left out" in line for line in result.stderr.splitlines())

@@ -154,7 +154,8 @@ def test_what_is_no_file_is_refused_without_waiting(gnomon, tmp_path, command, e
     (tmp_path / f"device.{extension}").symlink_to("/dev/zero")
     (tmp_path / f"loop.{extension}").symlink_to(f"loop.{extension}")
     (tmp_path / f"folder.{extension}").symlink_to(".")
-    assert causes_by_file(gnomon(command, ".", "--json", cwd=tmp_path, code=1, **gnomon.cap())) == {
+    flags = ["--json", "--recursive"]
+    assert causes_by_file(gnomon(command, ".", *flags, cwd=tmp_path, code=1, **gnomon.cap())) == {
         f"./pipe.{extension}": "not a regular file",
         f"./device.{extension}": "not a regular file",
         f"./loop.{extension}": "Too many levels of symbolic links",

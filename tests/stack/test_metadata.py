@@ -104,13 +104,15 @@ def test_the_axes_that_tifffile_notes(stats, tmp_path, axes, shape, options):
 
 
 @pytest.mark.parametrize("options", [{}, {"planarconfig": 2, "compression": "zlib"}])
-@pytest.mark.parametrize("kind", ["mask", "data", "data that saturates"])
+@pytest.mark.parametrize("kind", ["mask", "data", "data that saturates", "four masks"])
 def test_an_alpha_that_is_no_mask_is_data(stats, tmp_path, options, kind):
     array = noise("u2", (9, 10, 4)) // 2
     if kind != "data":
         array[0, 0, 3] = 65535
     if kind == "mask":
         array[1:5, :, 3], array[5:, :, 3] = 65535, 0
+    if kind == "four masks":
+        array = array % 2 * 65535
     stored = np.moveaxis(array, 2, 0) if options else array
     tifffile.imwrite(tmp_path / "a.tif", stored, photometric="rgb", **options)
     check(stats(tmp_path / "a.tif"), array[..., : 3 if kind == "mask" else 4])
