@@ -213,7 +213,10 @@ static void print_text(GString *text, const stats_result *r)
                         info->channels > 1 ? CHANNEL_CHART_ROWS : CHART_ROWS);
     }
     const gn_display_totals *display = r->summary->display;
-    const double percent = 100.0 / (double)MAX(r->summary->channels[0].count, 1);
+    uint64_t pixels = 0;
+    for (int i = 0; display && i < GN_BINS; i++)
+        pixels += display->luma[i];
+    const double percent = 100.0 / (double)MAX(pixels, 1);
     if (display && charted)
         cli_add_line(text, "  %.2f%% of the pixels have a channel at 255, and %.2f%% one at 0",
                      (double)display->clipped * percent, (double)display->black * percent);

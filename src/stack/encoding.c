@@ -170,6 +170,14 @@ static void to_values(gn_encoding e, const run *restrict from, size_t n, double 
         values[i] = scaled(&e, single, values[i]);
 }
 
+// The common scaled FITS image, without the way through doubles.
+static void scale_shorts(gn_encoding e, const run *restrict from, size_t n, run *restrict to)
+{
+    const float scale = (float)e.scale, zero = (float)e.zero;
+    for (size_t i = 0; i < n; i++)
+        to->f32[i] = (float)from->i16[i] * scale + zero;
+}
+
 void gn_recode(const gn_encoding *e, gn_sample_type type, uint8_t *to, size_t to_step,
                const uint8_t *from, size_t from_step, size_t count, bool swap)
 {
@@ -179,17 +187,21 @@ void gn_recode(const gn_encoding *e, gn_sample_type type, uint8_t *to, size_t to
         return;
     }
     const bool converts = needs_conversion(e, type);
+    const bool scales_shorts = e->scaled && !e->has_blank && in == 2 && type == GN_F32;
     for (size_t done = 0; done < count; done += RUN) {
         const size_t n = MIN(RUN, count - done);
         run samples, values;
         gn_copy_samples(&samples, 1, from + done * from_step * in, from_step, n, in, swap);
         if (e->flip_sign)
             flip_signs(&samples, n, in);
-        if (converts) {
+        if (scales_shorts) {
+            scale_shorts(*e, &samples, n, &values);
+        } else if (converts) {
             to_values(*e, &samples, n, values.f64);
             narrow(type, values.f64, n, &samples);
         }
-        gn_copy_samples(to + done * to_step * out, to_step, &samples, 1, n, out, false);
+        gn_copy_samples(to + done * to_step * out, to_step, scales_shorts ? &values : &samples, 1,
+                        n, out, false);
     }
 }
 

@@ -38,15 +38,35 @@ struct measuring {
     gn_scratch split, kept;
 };
 
-static bool add_display(measuring *m, const gn_piece *piece, gn_error *err)
+// Leaves the pixels that have all their samples.
+static bool drop_blank_pixels(measuring *m, gn_piece *piece, gn_error *err)
 {
+    const size_t samples = m->stack->samples;
+    if (!gn_scratch_reserve(&m->kept, piece->count * samples, err))
+        return false;
+    const uint8_t blank = (uint8_t)m->stack->info.nodata, *from = piece->pixels;
+    uint8_t *to = m->kept.data;
+    for (size_t i = 0; i < piece->count; i++, from += samples) {
+        bool whole = true;
+        for (size_t s = 0; s < samples; s++)
+            whole &= (to[s] = from[s]) != blank;
+        to += whole ? samples : 0;
+    }
+    *piece = (gn_piece){piece->page, m->kept.data, (size_t)(to - m->kept.data) / samples};
+    return true;
+}
+
+static bool add_display(measuring *m, gn_piece piece, gn_error *err)
+{
+    if (m->stack->info.has_nodata && !drop_blank_pixels(m, &piece, err))
+        return false;
     enum { ROW = 4096 }; // Rows are what the threads share.
     const int samples = m->stack->samples;
-    for (size_t done = 0; done < piece->count;) {
-        const size_t width = MIN(piece->count - done, ROW), height = (piece->count - done) / width;
+    for (size_t done = 0; done < piece.count;) {
+        const size_t width = MIN(piece.count - done, ROW), height = (piece.count - done) / width;
         const gn_image image = {(int)width,      (int)height,
                                 samples,         GN_U8,
-                                width * samples, (void *)(piece->pixels + done * samples)};
+                                width * samples, (void *)(piece.pixels + done * samples)};
         gn_display_histogram part;
         if (!gn_stats_display(m->stats, &image, &part, err))
             return false;
@@ -94,7 +114,7 @@ static bool feed_piece(void *context, const gn_piece *piece, gn_error *err)
     return gn_proceed(m->params->monitor, err) &&
            feed(m, m->populations, piece->pixels, count, err) &&
            (m->population_count == 1 || feed_channels(m, piece, err)) &&
-           (!m->display || add_display(m, piece, err));
+           (!m->display || add_display(m, *piece, err));
 }
 
 static bool run_pass(measuring *m, consumer *consume, gn_error *err)

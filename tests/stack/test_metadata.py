@@ -141,6 +141,14 @@ def test_no_data_is_no_sample(stats, render, tmp_path, dtype, text, value):
     assert ((np.ptp(render(path), axis=2) > 0) == blank).all()
 
 
+def test_blank_pixels_are_not_black(stats, tmp_path):
+    rgb = noise("u1", (20, 30, 3))
+    rgb[:5] = 0
+    tifffile.imwrite(tmp_path / "a.tif", rgb, extratags=[(42113, "s", 0, "0", True)])
+    display = stats(tmp_path / "a.tif")["display"]
+    assert (display["black"], sum(display["luma"])) == (0, rgb.all(2).sum())
+
+
 def test_white_is_zero(stats, render, tmp_path):
     array = np.arange(256, dtype="u1").reshape(16, 16)
     tifffile.imwrite(tmp_path / "a.tif", array, photometric="miniswhite")
