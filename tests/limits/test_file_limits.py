@@ -159,6 +159,7 @@ def test_what_is_no_file_is_refused_without_waiting(gnomon, tmp_path, command, e
         f"./pipe.{extension}": "not a regular file",
         f"./device.{extension}": "not a regular file",
         f"./loop.{extension}": "Too many levels of symbolic links",
+        f"left out ./folder.{extension}": "links to folders are not followed",
     }
 
 
