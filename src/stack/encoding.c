@@ -161,7 +161,7 @@ static void to_values(gn_encoding e, const run *restrict from, size_t n, double 
     for (size_t i = 0; wide && i < n; i++)
         values[i] = is_signed ? (double)from->i64[i] : (double)from->u64[i];
     for (size_t i = 0; e.has_blank && i < n; i++)
-        values[i] = (values[i] >= e.blank.low) & (values[i] <= e.blank.high) ? NAN : values[i];
+        values[i] = ((values[i] >= e.blank.low) & (values[i] <= e.blank.high)) ? NAN : values[i];
     for (size_t i = 0; wide && !e.scaled && i < n; i++)
         if ((from->u64[i] + ((uint64_t)is_signed << 53)) >> (53 + is_signed))
             values[i] += INFINITY;

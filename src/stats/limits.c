@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "stats/stats.h"
 
-static const double MIN_WINDOW = 0.01;
+static const double MIN_WINDOW = 0.01, ASINH_GAIN = GN_ASINH_GAIN;
 
 // NaN becomes the low end.
 static double clamp(double value, double low, double high)
@@ -68,14 +68,14 @@ static gn_wide_map map_of(const gn_axis *axis)
 static double bend(gn_scale scale, double t)
 {
     return scale == GN_SCALE_SQRT    ? sqrt(t)
-           : scale == GN_SCALE_ASINH ? asinh(GN_ASINH_GAIN * t) / asinh(GN_ASINH_GAIN)
+           : scale == GN_SCALE_ASINH ? asinh(ASINH_GAIN * t) / asinh(ASINH_GAIN)
                                      : t;
 }
 
 static double straighten(gn_scale scale, double position)
 {
     return scale == GN_SCALE_SQRT    ? position * position
-           : scale == GN_SCALE_ASINH ? sinh(position * asinh(GN_ASINH_GAIN)) / GN_ASINH_GAIN
+           : scale == GN_SCALE_ASINH ? sinh(position * asinh(ASINH_GAIN)) / ASINH_GAIN
                                      : position;
 }
 
