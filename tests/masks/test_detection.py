@@ -169,6 +169,12 @@ def test_the_loaders_error_is_shown(project, red):
     project.mask("--mask-nadir", 20, env=broken)
 
 
+def test_a_plugin_that_cannot_load_is_named(project, red):
+    broken = {"GNOMON_ONNXRUNTIME_PLUGINS": "/no/such/plugin.so"}
+    assert "GNOMON_ONNXRUNTIME_PLUGINS" in project.add(a=scene()).mask(*red, env=broken, code=1)
+    assert not (project / "03_cubemap").exists()
+
+
 def test_a_model_that_fails_only_when_run_stops_the_job_first(gnomon, runtime, tmp_path):
     model = make_failing_model(tmp_path / "failing.onnx")
     write(tmp_path / "in/a.png", np.zeros((32, 64, 3)))

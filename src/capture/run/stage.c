@@ -24,6 +24,14 @@ bool gn_offer_frame(gn_context *ctx, const gn_frame_record *frame, const gn_plan
     return true;
 }
 
+bool gn_offer_written(gn_context *ctx, const gn_frame_record *frame, gn_error *err)
+{
+    for (gn_slot *slot = ctx->run->slots; slot < ctx->run->slots_end; slot++)
+        if (slot->runs && slot->type->on_written && !slot->type->on_written(&slot->ctx, frame, err))
+            return false;
+    return true;
+}
+
 void gn_offer_face(gn_context *ctx, const gn_output *file, const gn_planes *planes)
 {
     for (gn_slot *slot = ctx->run->slots; slot < ctx->run->slots_end; slot++)

@@ -84,12 +84,16 @@ typedef struct gn_stage_type {
     bool (*on_frame)(gn_context *ctx, const gn_frame_record *frame, const gn_planes *panorama,
                      gn_error *err);
     void (*on_face)(gn_context *ctx, const gn_output *file, const gn_planes *planes);
+
+    // A video's frame whose file is whole, on any thread, while others are still being decoded.
+    bool (*on_written)(gn_context *ctx, const gn_frame_record *frame, gn_error *err);
 } gn_stage_type;
 
 // Calls those hooks, of the stages that run.
 GArray *gn_collect_hooks(gn_context *ctx, const struct gn_input *input);
 bool gn_offer_frame(gn_context *ctx, const gn_frame_record *frame, const gn_planes *panorama,
                     gn_error *err);
+bool gn_offer_written(gn_context *ctx, const gn_frame_record *frame, gn_error *err);
 void gn_offer_face(gn_context *ctx, const gn_output *file, const gn_planes *planes);
 
 // The state of an earlier stage, or NULL if it does not run.

@@ -27,7 +27,8 @@ static bool write_or_offer(void *context, size_t index, G_GNUC_UNUSED int worker
 {
     const delivery *d = context;
     gn_context *ctx = d->extraction->ctx;
-    return index == 0 ? gn_frame_write(ctx, d->extraction->input, d->file, d->planes, err)
+    return index == 0 ? gn_frame_write(ctx, d->extraction->input, d->file, d->planes, err) &&
+                            gn_offer_written(ctx, d->file, err)
                       : gn_offer_frame(ctx, d->file, d->planes, err);
 }
 

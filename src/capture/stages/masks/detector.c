@@ -56,7 +56,7 @@ static bool start(gn_detector *d, gn_network_params params, const char *provider
     const int asked = d->params->batch;
     const bool on_cpu = g_str_equal(provider, "cpu");
     d->provider = params.provider = gn_text(d->ctx->project, "%s", provider);
-    params.batch = asked ? MIN(asked, group) : on_cpu ? 1 : group;
+    params.batch = asked ? MIN(asked, group) : on_cpu || gn_network_is_plugin(provider) ? 1 : group;
     g_auto(gn_tensors) outputs = {0};
     g_clear_pointer(&d->network, gn_network_close);
     if ((d->network = gn_network_open(&params, err)))
@@ -82,6 +82,45 @@ static bool start(gn_detector *d, gn_network_params params, const char *provider
     return true;
 }
 
+// Seconds for each picture, with all workers busy, in a run that has been warmed up.
+static double time_network(gn_detector *d)
+{
+    const int count = d->input.batch;
+    void *images = gn_zalloc(count, gn_network_image_size(&d->input), NULL);
+    double seconds = 0;
+    bool ok = images;
+    for (int round = 0; ok && round < 2; round++) {
+        g_auto(gn_tensors) outputs = {0};
+        const int64_t begin = g_get_monotonic_time();
+        ok = gn_network_run(d->network, images, count, &outputs, NULL);
+        seconds = (double)(g_get_monotonic_time() - begin) / 1e6 / count;
+    }
+    free(images);
+    seconds /= g_str_equal(d->provider, "cpu") ? d->ctx->machine.workers : 1;
+    gn_debug(d->ctx, "masks: %s takes %.1f ms for a view", d->provider, 1e3 * seconds);
+    return ok ? seconds : INFINITY;
+}
+
+// A plugin may have found only a weak GPU, or one in software, so it has to beat the CPU.
+static bool start_fastest(gn_detector *d, gn_network_params params, char **providers, int group,
+                          gn_error *err)
+{
+    double to_beat = 0;
+    for (char **provider = providers; *provider; provider++) {
+        gn_error cause;
+        if (!gn_network_is_plugin(*provider))
+            continue;
+        if (to_beat == 0 && !start(d, params, "cpu", group, err))
+            return false;
+        to_beat = to_beat == 0 ? time_network(d) : to_beat;
+        if (!start(d, params, *provider, group, &cause))
+            gn_log(d->ctx->monitor, GN_LOG_WARNING, "Using the CPU, since %s", cause.message);
+        else if (time_network(d) < to_beat)
+            return true;
+    }
+    return start(d, params, "cpu", group, err);
+}
+
 // TensorRT is left to those who ask for it, since it first compiles for minutes.
 static bool start_on_provider(gn_detector *d, gn_network_params params, int group, gn_error *err)
 {
@@ -95,10 +134,12 @@ static bool start_on_provider(gn_detector *d, gn_network_params params, int grou
                gn_fail_in(err, GN_OPT_IS("mask-provider", "%s"), asked);
     g_autofree char *list = g_strjoinv(", ", providers);
     if (!g_str_equal(asked, "auto"))
-        return gn_fail(err, GN_ERROR_DEVICE,
-                       GN_OPT("mask-provider") ": this ONNX Runtime has %s, but not '%s'; set "
-                                               "GNOMON_ONNXRUNTIME to a library that does",
-                       list, asked);
+        return gn_fail(
+            err, GN_ERROR_DEVICE,
+            GN_OPT("mask-provider") ": this ONNX Runtime has %s, but not '%s'; set "
+                                    "GNOMON_ONNXRUNTIME to a library that does, or "
+                                    "GNOMON_ONNXRUNTIME_PLUGINS to a plugin that finds a device",
+            list, asked);
     for (size_t i = 0; i < G_N_ELEMENTS(gpus); i++) {
         gn_error cause;
         if (!g_strv_contains((const char *const *)providers, gpus[i]))
@@ -107,7 +148,7 @@ static bool start_on_provider(gn_detector *d, gn_network_params params, int grou
             return true;
         gn_log(d->ctx->monitor, GN_LOG_WARNING, "Using the CPU, since %s", cause.message);
     }
-    return start(d, params, "cpu", group, err);
+    return start_fastest(d, params, providers, group, err);
 }
 
 static void add_luggage(gn_detector *d)
@@ -138,6 +179,7 @@ static bool prepare(gn_detector *d, int group, gn_detector_info *info, gn_error 
     d->filter =
         (gn_yolo_filter){(float)d->params->confidence, (float)d->params->overlap, d->wanted};
     add_luggage(d);
+    info->on_gpu = !g_str_equal(d->provider, "cpu");
     info->size = MIN(d->input.width, d->input.height);
     info->description =
         gn_text(d->ctx->project, "%s at %d pixels on %s", name, info->size, d->provider);

@@ -11,6 +11,7 @@ typedef struct gn_detector_info {
     int size;                // The side of the largest square that the model sees unscaled.
     gn_hash recipe;          // Of all that decides what is found in a picture.
     const char *description; // Such as "yolo11n-seg.onnx at 640 pixels on cpu".
+    bool on_gpu;
 } gn_detector_info;
 
 // Tries the model on one image, so that it fails now if ever. `group` is the number of pictures

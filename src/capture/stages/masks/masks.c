@@ -241,6 +241,17 @@ static bool on_frame(gn_context *ctx, const gn_frame_record *frame, const gn_pla
     return gn_mask_sources_offer(&m->sources, ctx, frame, panorama, err);
 }
 
+// A GPU would idle until decoding ends. It searches the file, and not the picture in memory, so as
+// to find what a later run would.
+static bool on_written(gn_context *ctx, const gn_frame_record *frame, gn_error *err)
+{
+    const gn_masker *m = ctx->state;
+    if (!m->model.on_gpu || !m->sphere)
+        return true;
+    g_autoptr(GArray) plan = gn_search_plan(ctx, frame, err);
+    return plan && (!plan->len || gn_search_frames(ctx, plan, err));
+}
+
 const gn_stage_type gn_masks_stage = {
     .name = "masks",
     .stage = GN_STAGE_MASKS,
@@ -254,4 +265,5 @@ const gn_stage_type gn_masks_stage = {
     .finish = gn_note_own_face_masks,
     .clear = gn_masker_clear,
     .on_frame = on_frame,
+    .on_written = on_written,
 };

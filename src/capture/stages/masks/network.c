@@ -7,10 +7,11 @@
 #include "base/library.h"
 #include "base/parallel.h"
 
-#define LIBRARY         "libonnxruntime.so"
-#define PROVIDER_SUFFIX "ExecutionProvider"
+#define LIBRARY          "libonnxruntime.so"
+#define PROVIDER_SUFFIX  "ExecutionProvider"
+#define PLUGINS_VARIABLE "GNOMON_ONNXRUNTIME_PLUGINS"
 
-enum { API_VERSION = 17, MAX_SIDE = 8192, MAX_BATCH = 1024 };
+enum { API_VERSION = 17, MAX_SIDE = 8192, MAX_BATCH = 1024, MAX_PLUGINS = 16 };
 
 // Set once.
 static const OrtApi *ort;
@@ -54,12 +55,85 @@ static bool check(OrtStatus *status, gn_error *err)
 
 static const OrtApiBase *(*get_base)(void);
 
+static bool create_env(OrtEnv **env, gn_error *err)
+{
+    return check(ort->CreateEnvWithCustomLogger(keep_log, NULL, ORT_LOGGING_LEVEL_ERROR, "gnomon",
+                                                env),
+                 err) &&
+           check(ort->DisableTelemetryEvents(*env), err);
+}
+
+// The first device of each provider that a plugin has brought. Set once.
+static struct plugin {
+    const char *provider;
+    const void *device;
+} plugins[MAX_PLUGINS];
+static int plugin_count;
+
+#if ORT_API_VERSION >= 23
+static const OrtApi *plugin_api;
+
+// The runtime has one environment, which keeps the plugins as long as it has a user.
+static bool register_plugins(char **files, gn_error *err)
+{
+    static OrtEnv *env;
+    if (!(plugin_api = get_base()->GetApi(23)))
+        return gn_fail(err, GN_ERROR_UNSUPPORTED, "ONNX Runtime %s is too old for plugins",
+                       ort_version);
+    if (!env && !create_env(&env, err))
+        return false;
+    for (char **file = files; *file; file++) {
+        g_autofree char *path = g_canonicalize_filename(*file, NULL);
+        if (**file && !check(plugin_api->RegisterExecutionProviderLibrary(env, path, path), err))
+            return gn_fail_in(err, "%s", path);
+    }
+    const OrtEpDevice *const *devices;
+    size_t count;
+    if (!check(plugin_api->GetEpDevices(env, &devices, &count), err))
+        return false;
+    for (size_t i = 0; i < count && plugin_count < MAX_PLUGINS; i++) {
+        const char *provider = plugin_api->EpDevice_EpName(devices[i]);
+        bool known = g_str_equal(provider, "CPU" PROVIDER_SUFFIX);
+        for (int k = 0; k < plugin_count; k++)
+            known |= g_str_equal(provider, plugins[k].provider);
+        if (!known)
+            plugins[plugin_count++] = (struct plugin){provider, devices[i]};
+    }
+    return true;
+}
+
+static bool add_plugin(OrtEnv *env, OrtSessionOptions *options, const OrtEpDevice *device,
+                       gn_error *err)
+{
+    return check(plugin_api->SessionOptionsAppendExecutionProvider_V2(options, env, &device, 1,
+                                                                      NULL, NULL, 0),
+                 err);
+}
+#else
+static bool register_plugins(G_GNUC_UNUSED char **files, gn_error *err)
+{
+    return gn_fail(
+        err, GN_ERROR_UNSUPPORTED,
+        "Gnomon was built with a header of ONNX Runtime before 1.23, which has no plugins");
+}
+
+static bool add_plugin(G_GNUC_UNUSED OrtEnv *env, G_GNUC_UNUSED OrtSessionOptions *options,
+                       G_GNUC_UNUSED const void *device, gn_error *err)
+{
+    return register_plugins(NULL, err);
+}
+#endif
+
 static bool start_runtime(gn_error *err)
 {
     ort_version = get_base()->GetVersionString();
-    return (ort = get_base()->GetApi(API_VERSION)) ||
-           gn_fail(err, GN_ERROR_UNSUPPORTED, "ONNX Runtime %s is too old; install 1.%d or later",
-                   ort_version, API_VERSION);
+    if (!(ort = get_base()->GetApi(API_VERSION)))
+        return gn_fail(err, GN_ERROR_UNSUPPORTED,
+                       "ONNX Runtime %s is too old; install 1.%d or later", ort_version,
+                       API_VERSION);
+    const char *list = g_getenv(PLUGINS_VARIABLE);
+    g_auto(GStrv) files = g_strsplit(list ? list : "", ":", 0);
+    return !*files || register_plugins(files, err) || gn_fail_in(err, PLUGINS_VARIABLE);
 }
 
 static bool load_runtime(gn_error *err)
@@ -84,10 +158,13 @@ static char **full_provider_names(gn_error *err)
     int count;
     if (!load_runtime(err) || !check(ort->GetAvailableProviders(&names, &count), err))
         return NULL;
-    char **copies = g_new0(char *, count + 1);
+    char **copies = g_new0(char *, count + plugin_count + 1);
     for (int i = 0; i < count; i++)
         copies[i] = g_strdup(names[i]);
     check(ort->ReleaseAvailableProviders(names, count), NULL);
+    for (int i = 0; i < plugin_count; i++)
+        if (!g_strv_contains((const char *const *)copies, plugins[i].provider))
+            copies[count++] = g_strdup(plugins[i].provider);
     return copies;
 }
 
@@ -105,6 +182,21 @@ char **gn_network_providers(gn_error *err)
         *name = short_name(full);
     }
     return names;
+}
+
+static const void *plugin_device(const char *provider)
+{
+    for (int i = 0; i < plugin_count; i++) {
+        g_autofree char *brief = short_name(plugins[i].provider);
+        if (g_str_equal(brief, provider))
+            return plugins[i].device;
+    }
+    return NULL;
+}
+
+bool gn_network_is_plugin(const char *provider)
+{
+    return plugin_device(provider);
 }
 
 static bool add_cuda(OrtSessionOptions *options, gn_error *err)
@@ -137,12 +229,15 @@ static bool compiles(const char *provider)
     return g_str_equal(provider, "tensorrt") || g_str_equal(provider, "migraphx");
 }
 
-static bool add_provider(OrtSessionOptions *options, const gn_network_params *p, gn_error *err)
+static bool add_provider(OrtEnv *env, OrtSessionOptions *options, const gn_network_params *p,
+                         gn_error *err)
 {
     if (g_str_equal(p->provider, "cpu"))
         return true;
     if (g_str_equal(p->provider, "cuda"))
         return add_cuda(options, err);
+    if (!g_str_equal(p->provider, "tensorrt") && plugin_device(p->provider))
+        return add_plugin(env, options, plugin_device(p->provider), err);
     g_autofree char *cache =
         g_strdup_printf("%s/gnomon/%s-%s/" GN_HASH_FORMAT "-%dx%d", g_get_user_cache_dir(),
                         p->provider, ort_version, p->content, p->batch, p->size);
@@ -164,25 +259,22 @@ static bool add_provider(OrtSessionOptions *options, const gn_network_params *p,
 
 // With ultralytics's free dimensions fixed, the runtime folds their arithmetic away and plans
 // its memory once.
-static bool configure(OrtSessionOptions *options, const gn_network_params *p, gn_error *err)
+static bool configure(OrtEnv *env, OrtSessionOptions *options, const gn_network_params *p,
+                      gn_error *err)
 {
     return check(ort->SetIntraOpNumThreads(options, 1), err) &&
            check(ort->AddFreeDimensionOverrideByName(options, "height", p->size), err) &&
            check(ort->AddFreeDimensionOverrideByName(options, "width", p->size), err) &&
            ((p->batch > 1 && !compiles(p->provider)) ||
             check(ort->AddFreeDimensionOverrideByName(options, "batch", p->batch), err)) &&
-           add_provider(options, p, err);
+           add_provider(env, options, p, err);
 }
 
 static bool create_session(gn_network *n, const gn_network_params *params, gn_error *err)
 {
     OrtSessionOptions *options = NULL;
-    const bool ok = check(ort->CreateEnvWithCustomLogger(keep_log, NULL, ORT_LOGGING_LEVEL_ERROR,
-                                                         "gnomon", &n->env),
-                          err) &&
-                    check(ort->DisableTelemetryEvents(n->env), err) &&
-                    check(ort->CreateSessionOptions(&options), err) &&
-                    configure(options, params, err) &&
+    const bool ok = create_env(&n->env, err) && check(ort->CreateSessionOptions(&options), err) &&
+                    configure(n->env, options, params, err) &&
                     check(ort->CreateSession(n->env, params->path, options, &n->session), err);
     if (options)
         ort->ReleaseSessionOptions(options);

@@ -49,6 +49,8 @@ typedef struct gn_network gn_network;
 // The runtime's providers, in lower case and up to NULL, to g_strfreev(). Fails without a runtime.
 char **gn_network_providers(gn_error *err);
 
+bool gn_network_is_plugin(const char *provider); // Of one of those.
+
 gn_network *gn_network_open(const gn_network_params *params, gn_error *err);
 void gn_network_close(gn_network *network); // Accepts NULL.
 

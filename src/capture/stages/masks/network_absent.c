@@ -49,3 +49,8 @@ void gn_network_close(G_GNUC_UNUSED gn_network *network)
 void gn_tensors_clear(G_GNUC_UNUSED gn_tensors *tensors)
 {
 }
+
+bool gn_network_is_plugin(G_GNUC_UNUSED const char *provider)
+{
+    return false;
+}
