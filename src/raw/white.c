@@ -128,8 +128,14 @@ static bool hump_is_clipping(search *s, const color *c)
     if (!c->clipped.count && fabs(hump->centre - census->declared) <= leeway(census))
         return true;
 
+    // A frame that is blown from edge to edge has no other noise to go by, but no sensor holds the
+    // 160,000 electrons that would make light this quiet.
+    const bool is_at_top = share > 0.9 && share < 1.05;
+    if (is_at_top && hump->spread >= 1 && hump->spread < level / 400 && all_colors_agree(s, hump))
+        return true;
+
     const double noise = noise_at(s, census, level);
-    if (hump->spread < noise / 2 && hump->spread < level / (is_likely ? 100 : 200))
+    if (hump->spread < noise / 2 && hump->spread < level / (is_likely && is_reached ? 100 : 200))
         return true; // Light is never so quiet.
     const bool is_like_light = hump->spread > 0.8 * noise && hump->spread < 1.25 * noise;
     const double foot = (hump->foot - census->black) * census->kind->step;

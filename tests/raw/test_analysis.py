@@ -273,6 +273,8 @@ def test_a_frame_that_is_blown_from_edge_to_edge_just_under_white(measure):
     result = measure(np.full((60, 80), WHITE - 1))
     assert (result["verdict"], result["white"]) == ("overexposed", [WHITE - 1] * 3)
     assert result["clipped_share"] == [1, 1, 1]
+    noisy = np.random.default_rng(0).normal(15400, 20, (120, 160))
+    assert measure(noisy)["verdict"] == "overexposed"
 
 
 def test_a_smeared_pile_is_a_plateau_and_a_bright_surface_is_none(measure):
