@@ -203,13 +203,13 @@ static bool exceeds(const uint16_t *row, size_t length, int precision)
 // Stores samples that start at `position` in the stream.
 static void store(const gn_ljpeg_target *t, size_t position, const uint16_t *samples, size_t count)
 {
-    for (size_t done = 0, run; done < count && (position + done) / t->length < t->rows;
-         done += run) {
-        const size_t x = (position + done) % t->length;
-        run = MIN(count - done, t->length - x);
+    const size_t length = t->length, wanted = MIN(count, t->rows * length - position);
+    for (size_t done = 0, run; done < wanted; done += run) {
+        const size_t x = (position + done) % length;
+        run = MIN(wanted - done, length - x);
         if (x >= t->kept)
             continue;
-        uint16_t *to = t->samples + (position + done) / t->length * t->stride + x;
+        uint16_t *to = t->samples + (position + done) / length * t->stride + x;
         const size_t kept = MIN(run, t->kept - x);
         memcpy(to, samples + done, kept * sizeof *to);
         for (size_t i = 0; t->curve && i < kept; i++)
