@@ -51,7 +51,8 @@ static bool is_automatic(const field *f)
 static bool is_per_project(const field *f)
 {
     return is_automatic(f) ||
-           g_strv_contains((const char *[]){"mask-model", "distance", NULL}, f->option->name);
+           g_strv_contains((const char *[]){"mask-model", "mask-carried", "distance", NULL},
+                           f->option->name);
 }
 
 // What a new project starts from in such a field, or NULL.
@@ -72,6 +73,9 @@ static const char *default_of(const field *f)
     const gn_option *option = f->option;
     if (is_left_to_the_run(f))
         return "";
+    if (g_str_equal(option->name, "mask-carried") && !f->form->has_record &&
+        form_makes_dataset(f->form))
+        return "auto";
     return option->fallback ? option->fallback : option->type == GN_OPTION_FLAG ? "false" : "";
 }
 

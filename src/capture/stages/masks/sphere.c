@@ -170,13 +170,13 @@ static void unite_view(const gn_sphere *s, int index, const gn_image *mask, cons
     }
 }
 
-static bool unite(const gn_sphere *s, const gn_searched_view *views, unsigned role,
+static bool unite(const gn_sphere *s, const gn_searched_view *views, int count, unsigned role,
                   gn_region *region, gn_error *err)
 {
     g_auto(gn_image) united = {0};
     if (!gn_mask_blank(&united, s->width, s->height, err))
         return false;
-    for (int i = 0; i < views_in(s->rings); i++) {
+    for (int i = 0; i < count; i++) {
         g_auto(gn_image) mask = {0};
         if (!gn_mask_blank(&mask, s->size, s->size, err))
             return false;
@@ -206,8 +206,8 @@ bool gn_sphere_detect(const gn_sphere *sphere, gn_detector *detector, const gn_m
         views[i] = (gn_searched_view){view_at(sphere, i), findings[i]};
     ok = ok &&
          (!doubtful || (gn_check_views(views, count, err) &&
-                        unite(sphere, views, GN_DOUBTFUL, doubtful, err))) &&
-         unite(sphere, views, GN_WANTED, found, err);
+                        unite(sphere, views, count, GN_DOUBTFUL, doubtful, err))) &&
+         unite(sphere, views, count, GN_WANTED, found, err);
     for (int i = 0; i < count; i++)
         g_clear_pointer(&findings[i], g_array_unref);
     return ok;
