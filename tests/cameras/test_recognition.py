@@ -196,6 +196,16 @@ def test_circles_on_white_or_under_caps(project, tmp_path):
     assert "(first of 3): dual fisheye" in project.run("extract", "--images", tmp_path / "in")
 
 
+@pytest.mark.parametrize(
+    "join, margins", [(np.hstack, (0, 3)), (np.hstack, (4, 0)), (np.vstack, (0, 4))]
+)
+def test_lenses_on_sensors_that_are_not_square(project, tmp_path, join, margins):
+    padding = [*((m, m) for m in margins), (0, 0)]
+    write(tmp_path / "in/a.png", join([np.pad(lens, padding) for lens in lenses(side=128)]))
+    frame, said = extract(project, "--images", tmp_path / "in")
+    assert "dual fisheye" in said and likeness(frame) > 28
+
+
 def test_a_dark_still_takes_the_lenses_of_the_others(project, tmp_path):
     circles = np.hstack(lenses(side=128, fov=204))
     write(tmp_path / "in/a.png", circles // 40)

@@ -146,17 +146,19 @@ static void place_lenses(const recogniser *r, gn_cell cells[2])
 }
 
 // Plain circles outweigh a tag, which tools copy and guess. A calibration alone proves nothing,
-// since it stays in panoramas that the camera stitched.
+// since it stays in panoramas that the camera stitched. Sensors are often not quite square, as the
+// GoPro Fusion's 2704x2624; such a pair is known by plain circles alone.
 static bool shows_two_lenses(recogniser *r)
 {
     const bool wide = gn_is_panorama(r->width, r->height) || is_squeezed(r);
     const bool tall = gn_is_panorama(r->height, r->width);
-    if (!wide && !tall && !has_theta_shape(r))
+    const bool usual = wide || tall || has_theta_shape(r);
+    if (!usual && fabs(fmax(aspect_of(r), 1 / aspect_of(r)) - 2) > 0.3)
         return false;
     gn_cell cells[2];
     place_lenses(r, cells);
     const gn_circles circles = gn_find_circles(&r->view, cells);
-    if (circles == GN_CIRCLES || is_tagged_equirect(r))
+    if (circles == GN_CIRCLES || is_tagged_equirect(r) || !usual)
         return circles == GN_CIRCLES;
     r->findings->unsure = circles != GN_NO_CIRCLES;
     if (!wide && !tall)
