@@ -32,6 +32,7 @@ def dark_panoramas():
     yield day * (v > 0.5) + grain  # Lit ground.
     yield day * windows + grain  # A dark room.
     yield day * np.cos(2 * np.pi * (u - 0.25)) ** 4 * np.sin(np.pi * v) ** 6  # Two lamps.
+    yield (180 - 60 * (abs(u % 0.5 - 0.25) > 0.24)) * np.sin(np.pi * v) ** 2 + grain  # Mist.
     yield day / 12
     yield grain
 
@@ -188,12 +189,14 @@ def test_heading_alone_keeps_the_file(project, tmp_path):
     assert (project / "01_frames/a.jpg").read_bytes() == still.read_bytes()
 
 
-def test_circles_on_white_or_under_caps(project, tmp_path):
+def test_circles_on_white_glowing_or_under_caps(project, tmp_path):
     circles, v = np.hstack(lenses(side=128)), shares(256, 128)[1][..., None]
     write(tmp_path / "in/white.png", np.where(circles > 0, circles, 255))
     write(tmp_path / "in/caps.png", np.where(abs(v - 0.5) < 0.4, circles, 255))
     write(tmp_path / "in/tagged.jpg", circles, xmp=XMP.format("").encode())
-    assert "(first of 3): dual fisheye" in project.run("extract", "--images", tmp_path / "in")
+    radius = np.tile(np.hypot(*(s - 0.5 for s in shares(128, 128))), 2)[..., None]
+    write(tmp_path / "in/glow.png", np.where(circles > 0, circles, 90 - 350 * (radius - 0.52)))
+    assert "(first of 4): dual fisheye" in project.run("extract", "--images", tmp_path / "in")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from capture.projects import X264, ffmpeg, read, write
 from PIL import Image
 from scenes import (
+    LOSSLESS,
     MP4,
     add_trailer,
     extract,
@@ -114,6 +115,12 @@ def test_theta_s(project, tmp_path):
     circles = np.hstack([fisheye(turn(0, 0, 90), 210), fisheye(turn(180, 0, -90), 210)])
     clip = film(tmp_path / "R001.mkv", np.pad(circles, ((0, 24), (0, 0), (0, 0))))
     assert likeness(extract(project, "--video", clip)[0]) > FITTED
+
+
+@pytest.mark.parametrize("fill", ["pad=384:216:0:12", "scale=384:216,setsar=1"])
+def test_lenses_that_an_editor_made_16_9(project, tmp_path, fill):
+    clip = film(tmp_path / "a.mkv", np.hstack(lenses()), options=f"-vf {fill} {LOSSLESS}")
+    assert likeness(extract(project, "--video", clip)[0]) > 28
 
 
 def test_display_matrix_applies_to_lenses(project, tmp_path):

@@ -6,6 +6,7 @@
 enum {
     GRID = 64,
     MAX_BLACK = 40, // Of the corners, with the flare that reaches them.
+    MAX_FLARE = 64, // Of their tips, in a bright scene.
     MARGIN = 3,     // Above black, for noise.
     EVEN = 6,       // How far lifted corners stray from their level.
 };
@@ -77,23 +78,48 @@ static gn_circles compare_at(const histogram *corners, const histogram *arcs, in
                                                              : GN_DARK_CORNERS;
 }
 
-// Whether a row is of one level from this point out to its cell's side.
-static bool is_blank_beyond(const gn_view *view, const gn_cell *cell, double x, double y)
+// Whether a row is of one level from this point out to its cell's side. Flare fades on the way.
+static bool is_blank_beyond(const gn_view *view, const gn_cell *cell, double x, double y,
+                            bool flare)
 {
     enum { POINTS = 4 };
-    const int level = level_at(view, cell, x, y);
-    for (int i = 1; i <= POINTS; i++)
-        if (abs(level_at(view, cell, x + (copysign(0.99, x) - x) * i / POINTS, y) - level) > EVEN)
+    int level = level_at(view, cell, x, y);
+    for (int i = 1; i <= POINTS; i++) {
+        const int next = level_at(view, cell, x + (copysign(0.99, x) - x) * i / POINTS, y);
+        if (next > level + EVEN || (!flare && next < level - EVEN))
+            return false;
+        level = flare ? MIN(level, next) : level;
+    }
+    return true;
+}
+
+// Whether the very tips of all eight corners are dark, as they are however the rims glow.
+static bool has_dark_tips(const gn_view *view, const gn_cell cells[2])
+{
+    for (int i = 0; i < 8; i++)
+        if (level_at(view, &cells[i / 4], i & 1 ? -0.97 : 0.97, i & 2 ? -0.97 : 0.97) > MAX_FLARE)
             return false;
     return true;
 }
 
+// Whether a point differs from the circle that is `ratio` times as far out, both towards the centre
+// and along its row. A sky that darkens upwards does only the first.
+static bool is_rim(const gn_view *view, const gn_cell *cell, double x, double y, double ratio)
+{
+    enum { EDGE = 10 };
+    const int level = level_at(view, cell, x, y);
+    const double along = copysign(sqrt(fmax((x * x + y * y) * ratio * ratio - y * y, 0)), x);
+    return abs(level_at(view, cell, x * ratio, y * ratio) - level) > EDGE &&
+           abs(level_at(view, cell, along, y) - level) > EDGE;
+}
+
 // Whether all eight corners have a stretch of sharp rim at this radius, with nothing to see beyond
-// it. That finds circles on white, and those that a cap partly covers.
+// it. That finds circles on white, those that glow, and those that a cap partly covers.
 static bool has_rims(const gn_view *view, const gn_cell cells[2], double radius)
 {
-    enum { FIRST = 20, LAST = 66, COUNT = LAST - FIRST + 1, EDGE = 10 };
+    enum { FIRST = 20, LAST = 66, COUNT = LAST - FIRST + 1 };
     const double inner = radius - 0.04, outer = radius + 0.04;
+    const bool flare = has_dark_tips(view, cells);
     int busy = 0;
     for (int corner = 0; corner < 8; corner++) {
         const gn_cell *cell = &cells[corner / 4];
@@ -103,10 +129,9 @@ static bool has_rims(const gn_view *view, const gn_cell cells[2], double radius)
             const double y = sin(degrees * M_PI / 180) * (corner & 2 ? -1 : 1);
             if (fmax(fabs(x), fabs(y)) * outer >= 0.99)
                 continue;
-            if (!is_blank_beyond(view, cell, x * outer, y * outer))
+            if (!is_blank_beyond(view, cell, x * outer, y * outer, flare))
                 busy++;
-            else if (abs(level_at(view, cell, x * inner, y * inner) -
-                         level_at(view, cell, x * outer, y * outer)) > EDGE)
+            else if (is_rim(view, cell, x * outer, y * outer, inner / outer))
                 edges++;
         }
         if (4 * edges < COUNT)
@@ -132,6 +157,18 @@ gn_circles gn_find_circles(const gn_view *view, const gn_cell cells[2])
     for (int percent = 92; percent <= 108 && verdict != GN_CIRCLES; percent += 4)
         verdict = has_rims(view, cells, percent / 100.0) ? GN_CIRCLES : verdict;
     return verdict;
+}
+
+bool gn_circles_reach(const gn_view *view, const gn_cell cells[2], double y)
+{
+    enum { POINTS = 8, LIT = 16 };
+    int excess = 0;
+    for (int i = 0; i < 2 * POINTS; i++) {
+        const double x = 0.2 * step(i / 2, POINTS);
+        excess += level_at(view, &cells[i % 2], x, y) -
+                  level_at(view, &cells[i % 2], copysign(0.99, x) - x, y);
+    }
+    return excess > 2 * POINTS * LIT;
 }
 
 // The middle of a cell, which is inside any image circle, as its response to a small chequer. That

@@ -19,6 +19,9 @@ typedef enum gn_circles {
 // Whether each of two cells holds a fisheye's image circle.
 gn_circles gn_find_circles(const gn_view *view, const gn_cell cells[2]);
 
+// Whether their circles light this row, from -1 at the cells' top to 1 at their bottom.
+bool gn_circles_reach(const gn_view *view, const gn_cell cells[2], double y);
+
 // Whether two cells show the same view, as a stereo pair does. A pattern that repeats does not
 // count.
 bool gn_cells_are_alike(const gn_view *view, const gn_cell cells[2]);

@@ -70,10 +70,16 @@ static bool is_squeezed(const recogniser *r)
     return !gn_is_panorama(r->width, r->height) && fabs(aspect_of(r) * r->pixel_aspect - 2) <= 0.05;
 }
 
-// The Ricoh Theta S lays its lenses on their sides, above a blank band that fills a 16:9 frame.
-static bool has_theta_shape(const recogniser *r)
+static bool is_16_9(const recogniser *r)
 {
     return r->sample->count == 1 && fabs(aspect_of(r) - 16.0 / 9) < 0.02 && !is_squeezed(r);
+}
+
+// The Ricoh Theta S lays its lenses on their sides, above a blank band that fills a 16:9 frame.
+// Editors fill one with bars above and below, or by stretching the circles.
+static bool has_theta_shape(const recogniser *r)
+{
+    return is_16_9(r) && !gn_circles_reach(&r->view, beside, 0.82);
 }
 
 static bool is_stacked(const recogniser *r)
@@ -297,6 +303,8 @@ static bool lay_out_lenses(const gn_machine *machine, recogniser *r, gn_error *e
     gn_layout *layout = &r->footage->layout;
     if (r->sample->count == 1 && gn_is_lens_shaped(aspect_of(r)) && !is_squeezed(r))
         return refuse_half(r, err);
+    if (is_16_9(r) && !has_theta_shape(r) && gn_circles_reach(&r->view, beside, -0.94))
+        r->pixel_aspect = 2 / aspect_of(r);
     place_lenses(r, layout->cells);
     if (r->calibration.maker && !r->footage->orientation.transposed)
         r->footage->orientation = (gn_orientation){0}; // It describes the pictures as stored.
