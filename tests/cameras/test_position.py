@@ -61,7 +61,9 @@ def test_no_gps_on_a_rerun_and_back(project, tmp_path):
     photograph(tmp_path / "in/a.jpg")
     project.run("all", "--images", tmp_path / "in")
     before = project.contents()
+    assert "would keep" in project.run("all", "--no-gps", "--start-stage", "rig", code=1)
     project.run("cubemap", "--no-gps")
+    project.run("all", "--no-gps", "--start-stage", "rig")
     assert not any(place_of(face)[0] for face in faces(project))
     project.run("all")
     assert not place_of(project / "01_frames/a.jpg")[0]

@@ -116,6 +116,11 @@ static bool merge_options(gn_run *run, gn_error *err)
     if (!(shared->options = gn_options_merge(shared->given, recorded, err)))
         return false;
     run->faces = gn_face_params_from(shared->options);
+    if (run->faces.no_gps && run->params.start_stage > GN_STAGE_CUBEMAP &&
+        !json_object_get(old, "no-gps"))
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       "the faces would keep their positions despite " GN_OPT(
+                           "no-gps") "; leave out " GN_OPT("start-stage"));
     return gn_cameras_from(&shared->project->cameras, &run->faces.cameras, err);
 }
 
