@@ -167,7 +167,8 @@ gn_hit gn_index_find(const gn_index *index, const gn_descriptor *descriptor)
         const float distance = sqrtf((float)entries.items[i].distance) / GN_DESCRIPTOR_LENGTH;
         if (i == 0)
             hit = (gn_hit){o, distance, reach};
-        else if (gn_lie_apart(&index->landmarks->all[hit.observation], &index->landmarks->all[o]))
+        else if (gn_lie_apart(index->landmarks, &index->landmarks->all[hit.observation],
+                              &index->landmarks->all[o]))
             return (gn_hit){hit.observation, hit.distance, distance};
     }
     return hit;

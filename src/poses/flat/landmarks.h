@@ -18,8 +18,13 @@ bool gn_landmarks_init(gn_landmarks *landmarks, const gn_flat_params *params, gn
 void gn_landmarks_clear(gn_landmarks *landmarks); // Accepts a zeroed one.
 
 // Whether two are too far apart to be one thing, whose track may have broken in two.
-static inline bool gn_lie_apart(const gn_landmark *a, const gn_landmark *b)
+static inline bool gn_lie_apart(const gn_landmarks *landmarks, const gn_landmark *a,
+                                const gn_landmark *b)
 {
-    const double reach = 6 * MAX(a->radius, b->radius);
-    return a->point != b->point && squared(sub(a->position, b->position)) > reach * reach;
+    if (a->point == b->point)
+        return false;
+    const vec3 way = sub(a->position, b->position), u = unit(way);
+    const double variance = dot(u, add(times(&landmarks->covariances[a->point], u),
+                                       times(&landmarks->covariances[b->point], u)));
+    return length(way) > 6 * MAX(a->radius, b->radius) + 3 * sqrt(variance);
 }

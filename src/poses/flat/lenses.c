@@ -22,6 +22,13 @@ static double focal_variance(const mat3 *information)
     return solve3(information, (vec3){1, 0, 0}).x;
 }
 
+static mat3 discounted(const mat3 *information)
+{
+    mat3 less = {0};
+    add_scaled_matrix(&less, *information, 1 / (1 + focal_variance(information) / (SURE * SURE)));
+    return less;
+}
+
 static double disagreement(const opinion *a, const opinion *b)
 {
     return fabs(a->focal - b->focal) / sqrt(a->variance + b->variance);
@@ -58,7 +65,7 @@ static void fit_together(const gn_landmarks *l, gn_flat_picture *const *pictures
         for (int i = 0; i < count; i++) {
             gn_flat_view *view = &pictures[i]->placement.view;
             *view = (gn_flat_view){gn_fit_camera(&fits[i], &view->camera, step), lens};
-            pictures[i]->information = system.information;
+            pictures[i]->information = discounted(&system.information);
             pictures[i]->sharers = count;
         }
     }
@@ -67,8 +74,7 @@ static void fit_together(const gn_landmarks *l, gn_flat_picture *const *pictures
 static opinion opinion_of(const gn_landmarks *l, gn_flat_picture *picture)
 {
     fit_together(l, &picture, 1);
-    const double least = focal_variance(&picture->information);
-    const double variance = DOUBT * DOUBT * least * (1 + least / (SURE * SURE));
+    const double variance = DOUBT * DOUBT * focal_variance(&picture->information);
     return (opinion){picture, log(picture->placement.view.lens.focal),
                      variance + FOCAL_PLAY * FOCAL_PLAY, -1};
 }
@@ -106,6 +112,35 @@ static void form_groups(opinion *all, int count, opinion *centres, int *founders
     }
 }
 
+static bool is_sure(const opinion *o)
+{
+    return o->variance < 4 * SURE * SURE;
+}
+
+// Where the lens has changed, a vague opinion may be of any focal length. It stays only in a group
+// that several sure ones bear out, and if it suits no other or the pictures around it are in that.
+static void release_doubtful(opinion *all, int count, const opinion *centres, const int *founders,
+                             int groups)
+{
+    enum { SEVERAL = 3 };
+    g_autofree int *sure = g_new0(int, count);
+    for (const opinion *o = all; o < all + count; o++)
+        if (o->group >= 0)
+            sure[o->group] += is_sure(o);
+    for (int i = 0; i < count; i++) {
+        const int group = all[i].group;
+        if (group < 0 || group == i || is_sure(&all[i]))
+            continue;
+        int suited = 0;
+        for (int g = 0; g < groups; g++)
+            suited += disagreement(&all[i], &centres[founders[g]]) < AGREEMENT;
+        const bool amid =
+            all[i ? i - 1 : 1].group == group && all[i + 1 < count ? i + 1 : i - 1].group == group;
+        if (sure[group] < SEVERAL || (suited > 1 && !amid))
+            all[i].group = -1;
+    }
+}
+
 void gn_share_lenses(const gn_landmarks *l, gn_flat_picture *const *pictures, int count)
 {
     g_autofree opinion *all = g_new(opinion, 2 * count);
@@ -116,16 +151,8 @@ void gn_share_lenses(const gn_landmarks *l, gn_flat_picture *const *pictures, in
     for (int i = 0; i < count; i++)
         all[i] = opinion_of(l, pictures[i]);
     form_groups(all, count, centres, founders, &groups);
-    // One that would suit two groups joins neither, unless the pictures around it are in its own.
-    for (int i = 0; i < count; i++) {
-        int suited = 0;
-        for (int g = 0; g < groups; g++)
-            suited += disagreement(&all[i], &centres[founders[g]]) < AGREEMENT;
-        const int before = all[i ? i - 1 : MIN(1, count - 1)].group,
-                  after = all[i + 1 < count ? i + 1 : MAX(i - 1, 0)].group;
-        if (suited > 1 && all[i].group != i && (before != all[i].group || after != all[i].group))
-            all[i].group = -1;
-    }
+    if (groups > 1)
+        release_doubtful(all, count, centres, founders, groups);
     for (int g = 0; g < groups; g++) {
         int size = 0;
         members[size++] = pictures[founders[g]];
