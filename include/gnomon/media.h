@@ -12,6 +12,7 @@ typedef enum gn_projection {
     GN_PROJECTION_EQUIRECT,
     GN_PROJECTION_FISHEYE,
     GN_PROJECTION_EAC,
+    GN_PROJECTION_FLAT, // An ordinary camera's picture.
 } gn_projection;
 
 typedef enum gn_tone_map {

@@ -58,6 +58,7 @@ capture_sources = files(
   'stages/cubemap/cubemap.c',
   'stages/cubemap/faces.c',
   'stages/dataset/dataset.c',
+  'stages/dataset/flat.c',
   'stages/dataset/nerfstudio.c',
   'stages/dataset/sparse.c',
   'stages/dataset/table.c',

@@ -105,6 +105,20 @@ static void accept_position(gn_metadata *m, gn_position p, int status)
         m->position = p;
 }
 
+static void read_exif_camera(gn_metadata *m, ExifData *exif)
+{
+    static const ExifTag tags[] = {EXIF_TAG_MAKE, EXIF_TAG_MODEL, EXIF_TAG_FOCAL_LENGTH};
+    for (size_t i = 0; i < G_N_ELEMENTS(tags); i++) {
+        const ExifEntry *entry = exif_data_get_entry(exif, tags[i]);
+        if (entry && entry->size)
+            memcpy(m->camera[i], entry->data, MIN(entry->size, sizeof m->camera[i]));
+    }
+    const ExifEntry *focal =
+        exif_content_get_entry(exif->ifd[EXIF_IFD_EXIF], EXIF_TAG_FOCAL_LENGTH_IN_35MM_FILM);
+    if (focal && focal->format == EXIF_FORMAT_SHORT && focal->size >= 2)
+        m->focal = exif_get_short(focal->data, exif_data_get_byte_order(exif));
+}
+
 // libexif wants the prefix, which PNG and WebP may leave out, and reads no more than 64 KiB.
 static void read_exif(gn_metadata *m, gn_mapped block)
 {
@@ -128,6 +142,7 @@ static void read_exif(gn_metadata *m, gn_mapped block)
     p.known = read_exif_axis(&p, exif, 0) && read_exif_axis(&p, exif, 1);
     p.has_altitude = read_exif_axis(&p, exif, 2);
     accept_position(m, p, exif_letter(exif->ifd[EXIF_IFD_GPS], EXIF_TAG_GPS_STATUS));
+    read_exif_camera(m, exif);
     exif_data_unref(exif);
 }
 

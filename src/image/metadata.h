@@ -37,6 +37,8 @@ typedef struct gn_metadata {
     gn_sphere_tags sphere;   // Without the compass heading.
     double pixel_aspect;     // A stored pixel's width over its height, or 0.
     int primaries, transfer; // Code points of ITU-T H.273, or 0.
+    uint8_t camera[3][32];   // The first bytes of EXIF's make, model and focal length.
+    int focal;               // Its 35 mm equivalent, or 0.
 } gn_metadata;
 
 // Reads a JPEG, PNG, TIFF or WebP file's. What is missing or damaged stays zero.

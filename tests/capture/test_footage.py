@@ -202,10 +202,10 @@ def test_thumbnail_stream_comes_first(project, tmp_path, clip):
 @pytest.mark.parametrize("size", ["256x144", "128x256"])
 def test_flat_video_is_extracted_but_not_projected(project, tmp_path, size):
     clip = make_clip(tmp_path / "a.mp4", size=size, seconds=0.2)
-    assert f"a.mp4: {size} is no 2:1 panorama" in project.run("all", "--video", clip, code=1)
-    assert not project.path.exists()
-    project.run("extract", "--video", clip)
-    assert "no 2:1 panorama" in project.run("cubemap", code=1)
+    assert "a: flat, from an ordinary camera" in project.run("all", "--video", clip)
+    (image,) = (project / "04_colmap/images").glob("flat_*/a_*")
+    assert read(image).shape[1::-1] == tuple(map(int, size.split("x")))
+    assert not project.names("03_cubemap/images")
 
 
 def test_odd_names_are_local_files(project, tmp_path, clip):

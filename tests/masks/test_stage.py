@@ -173,3 +173,15 @@ def test_the_rig_alone_follows_a_deleted_mask_where_faces_were_searched(project,
     face = project.excluded("04_colmap/masks/F/a.png.png")
     assert face[38, 43] and not face[:, :28].any()
     assert "All was up to date" in project.run("rig")
+
+
+@pytest.mark.parametrize("projection", ["sphere", "cubemap"])
+def test_a_flat_frame_is_searched_as_it_is_and_gets_no_cap(project, red, tmp_path, projection):
+    photo = np.full((192, 256, 3), BLUE)
+    photo[40:120, 150:220] = 255, 0, 0
+    write(tmp_path / "in/photo.png", photo)
+    project.add(a=scene(PERSON)).run("extract", "--images", tmp_path / "in", "--projection", "flat")
+    project.mask(*red, "--mask-nadir", 60, "--mask-projection", projection)
+    (mask,) = (project / "04_colmap/masks").glob("flat_*/photo.png.png")
+    excluded = read(mask) == 0
+    assert excluded[44:116, 154:216].all() and iou(excluded, photo[..., 0] == 255) > 0.7

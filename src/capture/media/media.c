@@ -51,7 +51,7 @@ gn_video_info gn_video_get_info(const gn_video *video)
     return (gn_video_info){
         .width = r->footage.width,
         .height = r->footage.height,
-        .is_sphere = gn_is_panorama(r->footage.width, r->footage.height),
+        .is_sphere = !r->footage.flat && gn_is_panorama(r->footage.width, r->footage.height),
         .estimated_frames = video->estimated_frames,
         .rate = video->rate,
         .reading = r->findings.reading,

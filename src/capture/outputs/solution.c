@@ -1,10 +1,12 @@
 #include "capture/outputs/solution.h"
 
+#include <math.h>
+
 #include "capture/store/packing.h"
 
 #define MAGIC "Gnomon poses 1"
 
-enum { FRAME_BYTES = 108, POINT_BYTES = 31, OBSERVATION_BYTES = 20 }; // At least.
+enum { FRAME_BYTES = 108, POINT_BYTES = 31, OBSERVATION_BYTES = 20, LENS_BYTES = 24 }; // At least.
 
 static gn_solved_frame *frame_at(const gn_solution *solution, size_t index)
 {
@@ -17,17 +19,23 @@ static void clear_frame(void *frame)
     g_free(((gn_solved_frame *)frame)->input);
 }
 
+static void add_frames(gn_solution *solution, const gn_shot *shots, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const gn_shot *shot = &shots[i];
+        const gn_solved_frame frame = {g_strdup(shot->stem), g_strdup(shot->input), shot->view,
+                                       .flat = gn_is_flat(shot->frame)};
+        g_array_append_val(solution->frames, frame);
+    }
+}
+
 gn_solution *gn_solution_create(gn_engine engine, const gn_walks *walks)
 {
     gn_solution *solution = g_new(gn_solution, 1);
     *solution = (gn_solution){engine, g_array_new(false, false, sizeof(gn_solved_frame)),
                               .axes.world = {{{1}, {0, 1}, {0, 0, 1}}, .scale = 1}};
     g_array_set_clear_func(solution->frames, clear_frame);
-    for (size_t i = 0; i < walks->count; i++) {
-        const gn_shot *shot = &walks->shots[i];
-        const gn_solved_frame frame = {g_strdup(shot->stem), g_strdup(shot->input), shot->view};
-        g_array_append_val(solution->frames, frame);
-    }
+    add_frames(solution, walks->shots, walks->count);
     return solution;
 }
 
@@ -95,6 +103,10 @@ static void pack(gn_packer *p, const void *context)
     }
     for (size_t i = 0; i < scene->point_count; i++)
         pack_point(p, scene, &scene->points[i]);
+    for (size_t i = gn_solution_count_panoramas(solution); i < scene->frame_count; i++) {
+        const gn_flat_lens *lens = &frame_at(solution, i)->lens;
+        gn_pack_doubles(p, (double[]){lens->focal, lens->k1, lens->k2}, 3);
+    }
 }
 
 bool gn_solution_write(gn_project *project, const gn_solution *solution, gn_error *err)
@@ -132,13 +144,13 @@ static void unpack_axes(gn_unpacker *u, gn_axes *a)
 
 static void unpack_frame(gn_unpacker *u, gn_solution *solution, gn_pose *pose)
 {
-    gn_solved_frame frame;
+    gn_solved_frame frame = {0};
     frame.stem = g_strdup(gn_unpack_text(u));
     frame.input = g_strdup(gn_unpack_text(u));
     frame.view = gn_unpack_uint(u, 8);
     frame.fix = (uint8_t)gn_unpack_uint(u, 1);
     g_array_append_val(solution->frames, frame);
-    pose->loss = unpack_choice(u, GN_LOST_JUMP);
+    pose->loss = unpack_choice(u, GN_LOST_AMBIGUOUS);
     for (int row = 0; row < 3; row++)
         gn_unpack_doubles(u, pose->rotation[row], 3);
     gn_unpack_doubles(u, pose->position, 3);
@@ -161,6 +173,19 @@ static void unpack_point(gn_unpacker *u, gn_scene *scene, gn_point *point)
     }
 }
 
+// The rest of the file has the lenses of the last frames, which are flat.
+static void unpack_lenses(gn_unpacker *u, const gn_solution *solution)
+{
+    const size_t count = solution->frames->len;
+    for (size_t i = count - MIN(u->rest.size / LENS_BYTES, count); i < count; i++) {
+        double lens[3];
+        gn_unpack_doubles(u, lens, 3);
+        frame_at(solution, i)->flat = true;
+        frame_at(solution, i)->lens = (gn_flat_lens){lens[0], lens[1], lens[2]};
+        u->failed |= solution->scene.poses[i].loss == GN_POSED && !(lens[0] > 0);
+    }
+}
+
 gn_solution *gn_solution_parse(gn_mapped file, gn_error *err)
 {
     gn_unpacker u = {file};
@@ -179,6 +204,7 @@ gn_solution *gn_solution_parse(gn_mapped file, gn_error *err)
         unpack_frame(&u, solution, &scene->poses[i]);
     for (size_t i = 0; i < scene->point_count; i++)
         unpack_point(&u, scene, &scene->points[i]);
+    unpack_lenses(&u, solution);
     if (is_ours && gn_unpacked_all(&u))
         return g_steal_pointer(&solution);
     gn_error_set(err, GN_ERROR_FORMAT,
@@ -218,7 +244,8 @@ int *gn_solution_match(const gn_solution *solution, const gn_walks *walks)
         const gn_shot *shot = g_hash_table_lookup(by_stem, frame_at(solution, i)->stem);
         // A still of format 1 has its identity for a view until it is next extracted.
         const gn_hash view = frame_at(solution, i)->view;
-        const bool same = shot && (view == shot->view || view == shot->frame->identity);
+        const bool same = shot && frame_at(solution, i)->flat == gn_is_flat(shot->frame) &&
+                          (view == shot->view || view == shot->frame->identity);
         places[i] = same ? (int)(shot - walks->shots) : -1;
     }
     return places;
@@ -279,9 +306,13 @@ bool gn_place_frames(const gn_solution *solution, gn_placed *placed, gn_error *e
     const size_t count = placed->walks.count;
     g_autofree int *places = gn_solution_match(solution, &placed->walks);
     placed->solved = g_new0(bool, count + 1);
-    for (unsigned i = 0; i < solution->frames->len; i++)
-        if (places[i] >= 0)
-            placed->solved[places[i]] = true;
+    placed->lenses = g_new0(gn_flat_lens, count + 1);
+    for (unsigned i = 0; i < solution->frames->len; i++) {
+        if (places[i] < 0)
+            continue;
+        placed->solved[places[i]] = true;
+        placed->lenses[places[i]] = frame_at(solution, i)->lens;
+    }
     for (size_t i = 0; i < count; i++)
         placed->unsolved += !placed->solved[i];
     return gn_solution_place(solution, places, count, &placed->scene, err);
@@ -292,6 +323,82 @@ void gn_placed_clear(gn_placed *placed)
     gn_walks_clear(&placed->walks);
     gn_scene_clear(&placed->scene);
     g_free(placed->solved);
+    g_free(placed->lenses);
+}
+
+size_t gn_solution_count_panoramas(const gn_solution *solution)
+{
+    size_t count = solution->frames->len;
+    while (count && frame_at(solution, count - 1)->flat)
+        count--;
+    return count;
+}
+
+gn_solution *gn_solution_of_panoramas(const gn_solution *solution, gn_error *err)
+{
+    const size_t count = gn_solution_count_panoramas(solution);
+    g_autoptr(gn_solution) copy = gn_solution_create(solution->engine, &(gn_walks){0});
+    g_autofree int *places = g_new(int, solution->frames->len + 1);
+    copy->axes = solution->axes;
+    for (size_t i = 0; i < solution->frames->len; i++)
+        places[i] = i < count ? (int)i : -1;
+    for (size_t i = 0; i < count; i++) {
+        const gn_solved_frame *f = frame_at(solution, i);
+        g_array_append_val(copy->frames, ((gn_solved_frame){g_strdup(f->stem), g_strdup(f->input),
+                                                            f->view, f->fix}));
+    }
+    return rearrange(&solution->scene, places, count, &copy->scene, err) ? g_steal_pointer(&copy)
+                                                                         : NULL;
+}
+
+// Copies a scene's points and their tracks, and leaves room after each for the flat observations.
+static void spread_tracks(const gn_scene *from, const gn_flat_scene *flats, const gn_scene *to)
+{
+    for (size_t i = 0; i < flats->observation_count; i++)
+        to->points[flats->observations[i].point].count++;
+    for (uint32_t p = 0, first = 0; p < from->point_count; p++) {
+        const gn_point *old = &from->points[p];
+        const uint32_t room = old->count + to->points[p].count;
+        memcpy(to->observations + first, from->observations + old->first,
+               old->count * sizeof *to->observations);
+        to->points[p] = *old;
+        to->points[p].first = first;
+        first += room;
+    }
+}
+
+static void observe_flat(const gn_scene *scene, int frame, const gn_flat_lens *lens,
+                         gn_flat_observation seen)
+{
+    gn_point *point = &scene->points[seen.point];
+    const float z = (float)gn_flat_lens_depth(lens, seen.x, seen.y),
+                length = hypotf(hypotf(seen.x, seen.y), z);
+    gn_observation *track = scene->observations + point->first;
+    track[point->count++] =
+        (gn_observation){frame, {seen.x / length, seen.y / length, z / length}, track->noise};
+}
+
+bool gn_solution_add_flat(gn_solution *solution, const gn_walks *walks, const gn_flat_scene *flats,
+                          gn_error *err)
+{
+    const gn_scene *old = &solution->scene;
+    gn_scene scene = {old->frame_count + flats->frame_count, old->point_count,
+                      old->observation_count + flats->observation_count};
+    if (!gn_scene_alloc(&scene, err))
+        return false;
+    memcpy(scene.poses, old->poses, old->frame_count * sizeof *scene.poses);
+    spread_tracks(old, flats, &scene);
+    add_frames(solution, walks->shots + walks->panoramas, flats->frame_count);
+    for (size_t i = 0, frame = old->frame_count; i < flats->frame_count; i++, frame++) {
+        const gn_flat_pose *flat = &flats->poses[i];
+        scene.poses[frame] = flat->pose;
+        frame_at(solution, frame)->lens = flat->lens;
+        for (uint32_t k = 0; k < flat->count; k++)
+            observe_flat(&scene, (int)frame, &flat->lens, flats->observations[flat->first + k]);
+    }
+    gn_scene_clear(&solution->scene);
+    solution->scene = scene;
+    return true;
 }
 
 bool gn_solution_forget(gn_solution *solution, gn_record *record, gn_error *err)

@@ -28,7 +28,9 @@ typedef struct gn_axes {
 typedef struct gn_solved_frame {
     char *stem, *input;
     gn_hash view;
-    uint8_t fix; // A checksum of the position that the axes were fitted to. 0: none.
+    uint8_t fix;       // A checksum of the position that the axes were fitted to. 0: none.
+    bool flat;         // Those come last.
+    gn_flat_lens lens; // If it is posed too.
 } gn_solved_frame;
 
 typedef struct gn_solution {
@@ -61,6 +63,14 @@ int *gn_solution_match(const gn_solution *solution, const gn_walks *walks);
 bool gn_solution_place(const gn_solution *solution, const int *places, size_t count,
                        gn_scene *scene, gn_error *err);
 
+// How many of its frames are not flat, and a copy with only those.
+size_t gn_solution_count_panoramas(const gn_solution *solution);
+gn_solution *gn_solution_of_panoramas(const gn_solution *solution, gn_error *err);
+
+// Adds the walks' flat frames to a solution that has none, as they were placed in its scene.
+bool gn_solution_add_flat(gn_solution *solution, const gn_walks *walks, const gn_flat_scene *flats,
+                          gn_error *err);
+
 // Takes out the frames of inputs that are no longer on record.
 bool gn_solution_forget(gn_solution *solution, gn_record *record, gn_error *err);
 
@@ -70,6 +80,7 @@ typedef struct gn_placed {
     gn_scene scene; // In the dataset's axes, with a pose for each shot.
     bool *solved;   // For each shot. One that is not counts as lost in the scene.
     size_t unsolved;
+    gn_flat_lens *lenses; // For each shot.
 } gn_placed;
 
 // Fills in the rest from the walks.

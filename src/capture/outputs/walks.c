@@ -27,6 +27,8 @@ int gn_compare_recordings(const char *a, const char *b)
 static int by_time(const void *first, const void *second)
 {
     const gn_shot *a = first, *b = second;
+    if (gn_is_flat(a->frame) != gn_is_flat(b->frame))
+        return gn_is_flat(a->frame) ? 1 : -1;
     const int order = gn_compare_recordings(a->input, b->input);
     return order ? order : gn_compare_recordings(a->stem, b->stem);
 }
@@ -70,7 +72,8 @@ static bool differ_only_in_number(const char *a, const char *b)
 // Of the user's own frames only the names tell: a walk ends where a numbered series does.
 static bool starts_walk(const gn_shot *shots, size_t i)
 {
-    if (!g_str_equal(shots[i].input, shots[i - 1].input))
+    if (!g_str_equal(shots[i].input, shots[i - 1].input) ||
+        (gn_is_flat(shots[i].frame) && shots[i].number < 0))
         return true;
     return !*shots[i].input && i >= 2 &&
            differ_only_in_number(shots[i - 2].stem, shots[i - 1].stem) &&
@@ -85,8 +88,10 @@ static bool arrange(gn_context *ctx, GArray *frames, gn_walks *walks, gn_error *
         return false;
     walks->count = walks->frames->len;
     gn_shot *shots = walks->shots = g_new(gn_shot, walks->count + 1);
-    for (size_t i = 0; i < walks->count; i++)
+    for (size_t i = 0; i < walks->count; i++) {
         shots[i] = shot_of(ctx->project, gn_frame_at(walks->frames, i));
+        walks->panoramas += !gn_is_flat(shots[i].frame);
+    }
     qsort(shots, walks->count, sizeof *shots, by_time);
     for (size_t i = 1; i < walks->count; i++)
         shots[i].moment.walk = shots[i - 1].moment.walk + starts_walk(shots, i);

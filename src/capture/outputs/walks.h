@@ -18,7 +18,15 @@ typedef struct gn_walks {
     GArray *frames;
     gn_shot *shots; // Each walk's together, and a recording's chapters one after another.
     size_t count;
+    size_t panoramas; // They come first. Each flat still is a walk of its own.
 } gn_walks;
+
+// Borrows those that an engine solves: the panoramas or, if there are none, the flat frames.
+static inline gn_walks gn_walks_backbone(const gn_walks *walks)
+{
+    return (gn_walks){walks->frames, walks->shots,
+                      walks->panoramas ? walks->panoramas : walks->count, walks->panoramas};
+}
 
 // All the frames, or the run's share of them.
 bool gn_walks_list(gn_context *ctx, gn_walks *walks, gn_error *err);

@@ -43,6 +43,11 @@ typedef struct gn_source {
     int64_t number;    // In the video, or in the folder of stills.
     double time;       // In seconds from the video's start. NaN if unknown.
     gn_hash view;      // Changes with what the picture shows, not with its format or metadata.
+
+    // A flat picture's. Those of one camera and setting have the same `lens`, which is never 0.
+    gn_hash lens;
+    int focal; // The 35 mm equivalent, or 0.
+    bool portrait;
 } gn_source;
 
 enum { GN_BILLION = 1000000000 };

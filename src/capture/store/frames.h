@@ -36,6 +36,12 @@ static inline gn_frame_record *gn_frame_at(const GArray *frames, size_t index)
     return &g_array_index(frames, gn_frame_record, index);
 }
 
+// A flat frame is from an ordinary camera. It is not cut, so it has no faces.
+static inline bool gn_is_flat(const gn_frame_record *frame)
+{
+    return frame->source.lens;
+}
+
 // The stem of a frame's face or, if that is NULL, its own.
 static inline const char *gn_stem_of(const gn_frame_record *frame, const gn_face *face)
 {

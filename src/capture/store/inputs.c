@@ -9,6 +9,7 @@ static const gn_field fields[] = {
     FIELD(beside),
     FIELD(options),
     FIELD(lut),
+    FIELD(flat),
     FIELD(second_path),
     FIELD(fingerprint),
     FIELD(first_fingerprint),

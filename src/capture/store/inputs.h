@@ -9,6 +9,7 @@ typedef struct gn_input_record {
     const json_t *options; // Those that were set, by name.
     gn_hash lut;           // Of the LUT's content.
     bool stills;
+    bool flat; // A video is, or a folder has stills that are and that were taken.
 
     // A video's.
     const char *second_path;   // The other lens's file, or NULL.

@@ -49,7 +49,7 @@ const gn_option_group gn_input_options = {
 const gn_option_group gn_footage_options = {
     "Footage",
     (const gn_option[]){
-        {"projection", GN_OPTION_CHOICE, "auto|equirect|dual-fisheye|gopro-eac", "auto",
+        {"projection", GN_OPTION_CHOICE, "auto|equirect|dual-fisheye|gopro-eac|flat", "auto",
          "What the pictures show", .flags = KEPT, INPUT(footage.projection)},
         {"lens-fov", GN_OPTION_REAL, "DEGREES", NULL,
          "A fisheye's field across its picture's height; else from the file or the seam", 180, 250,

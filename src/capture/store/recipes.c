@@ -106,6 +106,11 @@ gn_hash gn_copy_recipe(gn_hash content)
     return gn_hash_of("copy " GN_HASH_FORMAT, content);
 }
 
+gn_hash gn_undistorted_recipe(gn_hash content, gn_hash lens)
+{
+    return gn_hash_of("undistorted " GN_HASH_FORMAT GN_HASH_FORMAT, content, lens);
+}
+
 gn_hash gn_whole_mask_recipe(gn_hash layers, const gn_image *size)
 {
     return gn_hash_of(GN_HASH_FORMAT " %d %d", layers, size->width, size->height);

@@ -42,4 +42,5 @@ gn_hash gn_blank_mask_recipe(int size);
 
 // The dataset's copy of a picture, and its mask of a whole frame.
 gn_hash gn_copy_recipe(gn_hash content);
+gn_hash gn_undistorted_recipe(gn_hash content, gn_hash lens);
 gn_hash gn_whole_mask_recipe(gn_hash layers, const gn_image *size);

@@ -15,7 +15,9 @@ bool gn_require_panorama(const char *path, int width, int height, gn_error *err)
     return gn_is_panorama(width, height) ||
            gn_fail(err, GN_ERROR_FORMAT,
                    "%s: %dx%d is no 2:1 panorama; if it shows the whole sphere, set " GN_OPT_IS(
-                       "projection", "equirect") ", or else export it as equirectangular",
+                       "projection",
+                       "equirect") ", and for an ordinary camera's picture " GN_OPT_IS("projection",
+                                                                                       "flat"),
                    path, width, height);
 }
 
@@ -50,6 +52,8 @@ gn_hash gn_footage_geometry(const gn_footage *footage)
     const gn_window w = footage->window;
     if (w.width || (footage->stretched && !footage->stereo))
         hash = hash_numbers(hash, (const double[]){w.left, w.top, w.width, w.height}, 4);
+    if (footage->flat && gn_is_panorama(footage->width, footage->height))
+        hash = gn_hash_pair(hash, GN_PROJECTION_FLAT);
     if (gn_footage_is_stitched(footage))
         return hash;
     hash = hash_numbers(hash, (const double[]){layout->projection, layout->aspect}, 2);

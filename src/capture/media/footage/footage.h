@@ -16,11 +16,18 @@ typedef struct gn_footage {
     int width, height;     // Of the frames that come out.
     bool stretched;        // To that size, from another.
     gn_window window;      // The part of the sphere that a panorama shows. Zeroed for the whole.
+    bool flat;             // It is an ordinary camera's, and its frames are no panoramas.
     const gn_grade *grade; // Borrowed. NULL leaves colours as they are.
 } gn_footage;
 
 // Whether frames of this size cover the sphere.
 bool gn_is_panorama(int width, int height);
+
+// Whether footage that is read so can be one half of a pair of files.
+static inline bool gn_may_be_half(gn_projection asked)
+{
+    return asked != GN_PROJECTION_EQUIRECT && asked != GN_PROJECTION_FLAT;
+}
 
 // Refuses a size that does not, naming `path`.
 bool gn_require_panorama(const char *path, int width, int height, gn_error *err);

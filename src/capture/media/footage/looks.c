@@ -256,3 +256,36 @@ bool gn_cells_join(const gn_view *view, const gn_cell cells[2])
     }
     return lit > GRID && across < 1.5 * beside + 4 * GRID;
 }
+
+static const gn_cell whole[2] = {{0, 0, 0, 1, 1}, {0, 0, 0, 1, 1}};
+
+// The mean step between places of a row that are an eighth of it apart.
+static double variation_along(const gn_view *view, double y)
+{
+    int sum = 0;
+    for (int i = 0; i < GRID; i++)
+        sum += abs(level_at(view, whole, step(i, GRID), y) -
+                   level_at(view, whole, step((i + GRID / 8) % GRID, GRID), y));
+    return (double)sum / GRID;
+}
+
+gn_closure gn_find_closure(const gn_view *view)
+{
+    enum { ROWS = 4 * GRID, SHIFT = ROWS / 32 };
+    const double edge = 1 - 1e-6;
+    int across = 0, askew = 0;
+    for (int row = 0; row < ROWS - SHIFT; row++) {
+        const int left = level_at(view, whole, -edge, step(row, ROWS));
+        across += abs(left - level_at(view, whole, edge, step(row, ROWS)));
+        askew += abs(left - level_at(view, whole, edge, step(row + SHIFT, ROWS)));
+    }
+    if (askew < MARGIN * ROWS)
+        return GN_PLAIN_EDGES;
+    if (!gn_cells_join(view, whole))
+        return GN_OPEN;
+    if (4 * askew < 5 * across)
+        return GN_PLAIN_EDGES;
+    const double poles = fmax(variation_along(view, -edge), variation_along(view, edge));
+    const double between = (variation_along(view, -0.3) + variation_along(view, 0.3)) / 2;
+    return 2 * poles < between ? GN_CLOSED_SPHERE : GN_EDGES_JOIN;
+}

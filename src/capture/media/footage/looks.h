@@ -28,3 +28,13 @@ bool gn_cells_are_alike(const gn_view *view, const gn_cell cells[2]);
 
 // Whether the picture runs on from the first cell's right edge into the second's left edge.
 bool gn_cells_join(const gn_view *view, const gn_cell cells[2]);
+
+typedef enum gn_closure {
+    GN_OPEN,          // Its left and right edges differ.
+    GN_PLAIN_EDGES,   // They are too dark or too plain to tell.
+    GN_EDGES_JOIN,    // As they may by chance, on a wall that is seen squarely.
+    GN_CLOSED_SPHERE, // And its top and bottom rows each show one spot.
+} gn_closure;
+
+// Whether the whole picture closes on itself as a sphere does.
+gn_closure gn_find_closure(const gn_view *view);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "capture/media/footage/footage.h"
+
 // The words that tell two lenses apart, with what must come before and after them.
 static const struct naming {
     const char *before, *words[2], *after;
@@ -92,8 +94,8 @@ static char *find_partner(const pairing *p, const char *path, int side)
 
 static gn_pair pair_by_name(const pairing *p, const char *path)
 {
-    char *second = p->asked == GN_PROJECTION_EQUIRECT ? NULL : find_partner(p, path, 0);
-    char *first = p->asked == GN_PROJECTION_EQUIRECT || second ? NULL : find_partner(p, path, 1);
+    char *second = !gn_may_be_half(p->asked) ? NULL : find_partner(p, path, 0);
+    char *first = !gn_may_be_half(p->asked) || second ? NULL : find_partner(p, path, 1);
     return first ? (gn_pair){first, g_strdup(path)} : (gn_pair){g_strdup(path), second};
 }
 

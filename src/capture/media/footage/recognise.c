@@ -9,8 +9,9 @@
 #include "capture/media/footage/tags.h"
 #include "image/bytes.h"
 
-#define USUAL_FOV  195.0
-#define GOOD_MATCH 0.7 // Lenses that agree so well do look in opposite directions.
+#define USUAL_FOV   195.0
+#define WIDEST_FLAT 12  // The shortest 35 mm equivalent that is not a 360° camera's.
+#define GOOD_MATCH  0.7 // Lenses that agree so well do look in opposite directions.
 
 #define AS_PANORAMA GN_OPT_IS("projection", "equirect")
 #define AS_LENSES   GN_OPT_IS("projection", "dual-fisheye")
@@ -382,6 +383,37 @@ static bool place_window(recogniser *r, gn_error *err)
     return true;
 }
 
+// Pixels that are not square are made so.
+static bool lay_out_flat(recogniser *r)
+{
+    gn_footage *footage = r->footage;
+    footage->layout.projection = GN_PROJECTION_EQUIRECT; // Its pixels stay where they are.
+    footage->pictures = 1;
+    footage->flat = true;
+    footage->stretched = fabs(log(r->pixel_aspect)) > 0.01 && fabs(log(r->pixel_aspect)) < 1 &&
+                         !r->settings->trusting;
+    footage->width = footage->stretched ? 2 * (int)ceil(r->width * r->pixel_aspect / 2) : r->width;
+    footage->height = r->height;
+    append(r->findings->reading, "flat, from an ordinary camera");
+    return true;
+}
+
+// For a picture that is not 2:1, and that no tag calls a sphere. What is very wide is a sweep or a
+// strip of a cube, and no one lens's.
+static bool looks_flat(recogniser *r)
+{
+    const gn_cell whole[2] = {{0, 0, 0, 1, 1}, {0, 0, 0, 1, 1}};
+    if (fabs(log(aspect_of(r))) > log(2.5) ||
+        (gn_is_lens_shaped(aspect_of(r)) && gn_find_circles(&r->view, whole) == GN_CIRCLES))
+        return false;
+    if (r->height > r->width || (r->sample->metadata && r->sample->metadata->focal >= WIDEST_FLAT))
+        return true;
+    const gn_closure closure = gn_find_closure(&r->view);
+    r->findings->unsure |=
+        r->sample->video && (closure == GN_PLAIN_EDGES || closure == GN_EDGES_JOIN);
+    return closure <= GN_PLAIN_EDGES;
+}
+
 // An eye is often squeezed into half of a frame. Squares side by side may as well be the two
 // hemispheres of VR180, so those need a tag or the user's word.
 static bool lay_out_panorama(recogniser *r, gn_error *err)
@@ -404,6 +436,9 @@ static bool lay_out_panorama(recogniser *r, gn_error *err)
     const bool evident =
         is_tagged_equirect(r) || is_squeezed(r) ||
         (footage->stereo == GN_TOP_BOTTOM && gn_is_panorama(r->width, 2 * r->height));
+    if (is_guessing(r) && !is_2_1 && !evident && !footage->stereo && r->sample->count == 1 &&
+        !*r->sphere.projection && looks_flat(r))
+        return lay_out_flat(r);
     footage->stretched = footage->window.width ||
                          (!gn_is_panorama(r->width, r->height) && (evident || !is_guessing(r)));
     footage->stretched &= footage->stereo || !r->settings->trusting;
@@ -421,6 +456,9 @@ static bool lay_out_panorama(recogniser *r, gn_error *err)
 static bool turn_upright(recogniser *r, gn_error *err)
 {
     gn_footage *footage = r->footage;
+    footage->rotation = (gn_rotation){1};
+    if (footage->flat)
+        return true;
     const gn_rotation pose = gn_is_panorama(footage->width, footage->height)
                                  ? gn_rotation_of(r->sphere.yaw, r->sphere.pitch, r->sphere.roll)
                                  : (gn_rotation){1};
@@ -473,6 +511,7 @@ bool gn_footage_recognise(const gn_machine *machine, const gn_sample *sample, gn
         return false;
     footage->layout.projection = projection;
     return (projection == GN_PROJECTION_FISHEYE ? lay_out_lenses(machine, &r, err)
+            : projection == GN_PROJECTION_FLAT  ? lay_out_flat(&r)
             : projection == GN_PROJECTION_EAC   ? lay_out_strips(&r, err)
                                                 : lay_out_panorama(&r, err)) &&
            turn_upright(&r, err) && choose_grade(&r, settings, err);

@@ -35,6 +35,8 @@ static bool check_frame(gn_context *ctx, gn_frame_record *frame, size_t index, g
     gn_project *project = ctx->project;
     unsigned due = 0;
     gn_image size = {0};
+    if (gn_is_flat(frame))
+        return true;
     for (int camera = 0; frame->path && camera < project->cameras.count; camera++)
         if (project->cameras.wanted >> camera & 1)
             gn_want(ctx, gn_face_path(project, frame, camera));
@@ -149,14 +151,15 @@ static bool run(gn_context *ctx, gn_error *err)
     int count = 0;
     for (unsigned i = 0; i < frames->len; i++) {
         most = MAX(most, pixels[i]);
-        count += gn_frame_at(frames, i)->path != NULL;
+        count += gn_frame_at(frames, i)->path && !gn_is_flat(gn_frame_at(frames, i));
     }
     const int faces = ctx->outcome->summary.faces = (int)g_hash_table_size(ctx->wanted);
     ctx->outcome->summary.frames = count;
     if (!gn_each_frame(ctx, "cubemap", frames, most, cut_from_file, err))
         return false;
-    gn_say(ctx, "%d face%s of %d pixels from %d frame%s.", faces, gn_plural(faces),
-           ctx->faces->size, count, gn_plural(count));
+    if (count || !frames->len || !gn_is_flat(gn_frame_at(frames, 0)))
+        gn_say(ctx, "%d face%s of %d pixels from %d frame%s.", faces, gn_plural(faces),
+               ctx->faces->size, count, gn_plural(count));
     return true;
 }
 

@@ -40,7 +40,7 @@ static bool is_due(gn_context *ctx, const gn_output *output, bool *due, gn_error
 bool gn_faces_due(gn_context *ctx, const gn_frame_record *frame, unsigned *due, gn_error *err)
 {
     *due = 0;
-    for (int camera = 0; camera < ctx->project->cameras.count; camera++) {
+    for (int camera = 0; !gn_is_flat(frame) && camera < ctx->project->cameras.count; camera++) {
         const gn_output output = face_output(ctx, frame, camera);
         bool this_due = false;
         if (ctx->project->cameras.wanted >> camera & 1 && !is_due(ctx, &output, &this_due, err))

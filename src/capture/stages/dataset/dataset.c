@@ -128,6 +128,13 @@ static bool find_recipe(const gn_dataset *const models[2], gn_hash *recipe, gn_e
     gn_context *ctx = models[0]->ctx;
     *recipe = gn_hash_of(GN_HASH_FORMAT " %s %zu", gn_poses_of(ctx)->solution->axes.id,
                          ctx->project->cameras.geometry, models[0]->scene->observation_count);
+    for (unsigned i = 0; i < models[0]->views->len; i++) { // The axes' id leaves flat frames out.
+        const gn_view *view = gn_view_at(models[0], i);
+        if (view->lens)
+            *recipe =
+                gn_hash_pair(*recipe, gn_hash_bytes(models[0]->scene->poses[view->frame].position,
+                                                    sizeof(double[3])));
+    }
     for (int m = 0; m < 2; m++)
         for (unsigned i = 0; i < models[m]->views->len; i++)
             if (!add_file(ctx->project, gn_view_at(models[m], i)->source, recipe, err) ||
@@ -184,14 +191,15 @@ static bool write_files(gn_dataset *faces, gn_dataset *panoramas, gn_hash recipe
                          err);
 }
 
-static bool write_dataset(gn_context *ctx, const gn_walks *walks, const gn_scene *scene,
-                          gn_error *err)
+static bool write_dataset(gn_context *ctx, const gn_placed *placed, gn_error *err)
 {
+    const gn_walks *walks = &placed->walks;
+    const gn_scene *scene = &placed->scene;
     g_autoptr(GHashTable) wanted = gn_string_set();
     g_auto(gn_dataset) faces = dataset_in(GN_DATASET_FOLDER, ctx, walks, scene, wanted);
     g_auto(gn_dataset) panoramas = dataset_in(PANORAMAS_FOLDER, ctx, walks, scene, wanted);
     gn_hash recipe;
-    return gn_add_faces(&faces, err) &&
+    return gn_add_faces(&faces, err) && gn_add_flat_views(&faces, placed->lenses, err) &&
            (gn_poses_of(ctx)->params.export != GN_EXPORT_PANORAMAS ||
             gn_add_panoramas(&panoramas, err)) &&
            find_recipe((const gn_dataset *[]){&faces, &panoramas}, &recipe, err) &&
@@ -218,7 +226,8 @@ static bool sum_up(gn_context *ctx, gn_error *err)
                        ctx->project->folder);
     gn_say(ctx, "A dataset of %d image%s is in %s/" GN_DATASET_FOLDER ".", summary->faces,
            gn_plural(summary->faces), ctx->project->folder);
-    if (!looks_up(&ctx->project->cameras) && !gn_options_given(ctx->options, "cubemap-skip-faces"))
+    if (gn_project_has(ctx->project, GN_RIG_CONFIG) && !looks_up(&ctx->project->cameras) &&
+        !gn_options_given(ctx->options, "cubemap-skip-faces"))
         gn_note(ctx, "The dataset has no upper face, so ceilings and upper storeys are cut "
                      "off; " GN_OPT_IS("cubemap-skip-faces", "D") " adds it, and moves no camera.");
     summary->commands = g_new0(char *, 2);
@@ -236,7 +245,7 @@ static bool write_all(gn_context *ctx, gn_error *err)
         return false;
     if (gn_poses_sum_up(ctx, &p) == GN_VERDICT_FAILED)
         return remove_dataset(ctx, err);
-    return write_dataset(ctx, &p.walks, &p.scene, err) && sum_up(ctx, err);
+    return write_dataset(ctx, &p, err) && sum_up(ctx, err);
 }
 
 static bool has_model(const gn_project *project)
@@ -273,7 +282,7 @@ static void note_stale(gn_context *ctx, size_t unsolved)
 
 static bool lacks_faces(const gn_placed *p)
 {
-    for (size_t i = 0; i < p->walks.count; i++)
+    for (size_t i = 0; i < p->walks.panoramas; i++)
         if (p->scene.poses[i].loss == GN_POSED && !p->walks.shots[i].frame->face_count)
             return true;
     return false;
@@ -281,11 +290,12 @@ static bool lacks_faces(const gn_placed *p)
 
 static bool follow_dataset(gn_context *ctx, const gn_placed *p, gn_error *err)
 {
-    const bool has_rig = gn_project_has(ctx->project, GN_RIG_CONFIG);
+    const gn_rig_contents rig = gn_rig_contents_of(ctx->project);
+    const bool has_rig = rig.faces || (rig.flat_frames && !p->walks.panoramas);
     const bool changed = ctx->project->written || ctx->project->removed;
     if (p->unsolved || (changed && (!has_rig || lacks_faces(p))))
         note_stale(ctx, p->unsolved);
-    return !has_rig || write_dataset(ctx, &p->walks, &p->scene, err);
+    return !has_rig || write_dataset(ctx, p, err);
 }
 
 // Keeps the results up to date after another command.

@@ -13,15 +13,16 @@ typedef struct gn_keypoint {
     uint32_t point; // Its index in the scene.
 } gn_keypoint;
 
-// One image of a model: a face, or a whole frame.
+// One image of a model: a face, a flat frame, or a whole panorama.
 typedef struct gn_view {
     int frame;
     char *name;          // In the model's folder of images.
     char *source, *mask; // Paths in the project. The mask may be NULL.
     gn_rotation turn;    // Takes directions from the view to its panorama.
     int width, height;
-    double focal;      // In pixels; 0 for an equirectangular view.
-    GArray *keypoints; // NULL if nearly all of the view is masked, so that it is left out.
+    double focal;             // In pixels; 0 for an equirectangular view.
+    const gn_flat_lens *lens; // Of a flat frame, which is undistorted to that.
+    GArray *keypoints;        // NULL if nearly all of the view is masked, so that it is left out.
 } gn_view;
 
 // A model, and the files that have been written for it.
@@ -50,6 +51,20 @@ bool gn_view_project(const gn_view *view, const double direction[3], double pixe
 // Add the views of the posed frames. Those of panoramas get their masks written.
 bool gn_add_faces(gn_dataset *dataset, gn_error *err);
 bool gn_add_panoramas(gn_dataset *dataset, gn_error *err);
+bool gn_add_flat_views(gn_dataset *dataset, const gn_flat_lens *lenses, gn_error *err); // Likewise.
+
+// Writes a flat frame's image, at a path in the project.
+bool gn_write_undistorted(const gn_dataset *dataset, const gn_view *view, const char *path,
+                          gn_error *err);
+
+// Whether a file of the dataset is to be written. An edited one stays until its source changes.
+bool gn_dataset_is_due(gn_project *project, const gn_output *output, bool *due, gn_error *err);
+
+// Whether two views have the same intrinsics.
+static inline bool gn_views_are_alike(const gn_view *a, const gn_view *b)
+{
+    return a->width == b->width && a->height == b->height && a->focal == b->focal;
+}
 
 // Finds the keypoints, leaves out views that are masked, and gives the points their ids.
 bool gn_find_tracks(gn_dataset *dataset, gn_error *err);

@@ -20,19 +20,37 @@ static json_t *frame_of(const gn_dataset *d, unsigned index)
                      mask, "colmap_im_id", index + 1, "transform_matrix", transform_of(d, view));
 }
 
-// Left to itself, nerfstudio would turn the scene by the mean of the faces' own up.
+static json_t *intrinsics_of(const gn_view *view)
+{
+    return json_pack("{s:i, s:i, s:f, s:f, s:f, s:f}", "w", view->width, "h", view->height, "fl_x",
+                     view->focal, "fl_y", view->focal, "cx", view->width / 2.0, "cy",
+                     view->height / 2.0);
+}
+
+static bool has_one_camera(const gn_dataset *d)
+{
+    for (unsigned i = 1; i < d->views->len; i++)
+        if (!gn_views_are_alike(gn_view_at(d, 0), gn_view_at(d, i)))
+            return false;
+    return true;
+}
+
+// Left to itself, nerfstudio would turn the scene by the mean of the faces' own up. It
+// reads a frame's own intrinsics only if there are none for all.
 static json_t *transforms_of(const gn_dataset *d)
 {
-    const gn_view *first = gn_view_at(d, 0);
-    json_t *frames = json_array();
-    for (unsigned i = 0; i < d->views->len; i++)
-        json_array_append_new(frames, frame_of(d, i));
-    return json_pack("{s:s, s:i, s:i, s:f, s:f, s:f, s:f, s:s, s:s, s:[[iiii][iiii][iiii]], s:o}",
-                     "camera_model", "OPENCV", "w", first->width, "h", first->height, "fl_x",
-                     first->focal, "fl_y", first->focal, "cx", first->width / 2.0, "cy",
-                     first->height / 2.0, "orientation_override", "none", "ply_file_path",
-                     "points.ply", "applied_transform", 1, 0, 0, 0, 0, 0, 1, 0, 0, -1, 0, 0,
-                     "frames", frames);
+    const bool shared = has_one_camera(d);
+    json_t *all = json_pack("{s:s}", "camera_model", "OPENCV"), *frames = json_array();
+    for (unsigned i = 0; i < d->views->len; i++) {
+        json_t *frame = frame_of(d, i);
+        json_object_update_new(shared ? all : frame, intrinsics_of(gn_view_at(d, i)));
+        json_array_append_new(frames, frame);
+    }
+    json_object_update_new(all, json_pack("{s:s, s:s, s:[[iiii][iiii][iiii]], s:o}",
+                                          "orientation_override", "none", "ply_file_path",
+                                          "points.ply", "applied_transform", 1, 0, 0, 0, 0, 0, 1, 0,
+                                          0, -1, 0, 0, "frames", frames));
+    return all;
 }
 
 static void pack_line(gn_packer *p, const void *text)

@@ -11,7 +11,7 @@ typedef struct element {
 
 typedef struct model {
     const gn_dataset *dataset;
-    GPtrArray *cameras;   // The first view of each size.
+    GPtrArray *cameras;   // The first view of each.
     uint32_t *camera_ids; // For each view.
     size_t *firsts;       // Where each point's track starts, by id.
     element *elements;
@@ -29,10 +29,9 @@ static void clear_model(model *m)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(model, clear_model)
 
-static gboolean has_same_size(const void *first, const void *second)
+static gboolean is_alike(const void *a, const void *b)
 {
-    const gn_view *a = first, *b = second;
-    return a->width == b->width && a->height == b->height;
+    return gn_views_are_alike(a, b);
 }
 
 static void find_cameras(model *m)
@@ -40,7 +39,7 @@ static void find_cameras(model *m)
     for (unsigned i = 0; i < m->dataset->views->len; i++) {
         gn_view *view = gn_view_at(m->dataset, i);
         unsigned index = m->cameras->len;
-        if (!g_ptr_array_find_with_equal_func(m->cameras, view, has_same_size, &index))
+        if (!g_ptr_array_find_with_equal_func(m->cameras, view, is_alike, &index))
             g_ptr_array_add(m->cameras, view);
         m->camera_ids[i] = index + 1;
     }

@@ -52,8 +52,7 @@ static const gn_frame_record *frame_of(const gn_dataset *d, const gn_view *view)
     return d->walks->shots[view->frame].frame;
 }
 
-// An edited file stays until its source changes.
-static bool is_due(gn_project *project, const gn_output *output, bool *due, gn_error *err)
+bool gn_dataset_is_due(gn_project *project, const gn_output *output, bool *due, gn_error *err)
 {
     gn_file_state state;
     if (!gn_project_inspect(project, output->path, &state, err))
@@ -81,7 +80,7 @@ static bool prepare_panorama(void *context, size_t index, G_GNUC_UNUSED int work
     const gn_output output = {view->mask, gn_whole_mask_recipe(layers.identity, &header),
                               frame_of(d, view)->stem};
     bool due;
-    return is_due(d->ctx->project, &output, &due, err) &&
+    return gn_dataset_is_due(d->ctx->project, &output, &due, err) &&
            (!due || (gn_mask_blank(&mask, view->width, view->height, err) &&
                      gn_layers_paint(&layers, &mask, err) &&
                      gn_project_write_image(d->ctx->project, &output, &mask, 0, err)));
@@ -91,7 +90,7 @@ bool gn_add_panoramas(gn_dataset *d, gn_error *err)
 {
     for (size_t i = 0; i < d->walks->count; i++) {
         const gn_frame_record *frame = d->walks->shots[i].frame;
-        if (!frame->path || d->scene->poses[i].loss != GN_POSED)
+        if (!frame->path || gn_is_flat(frame) || d->scene->poses[i].loss != GN_POSED)
             continue;
         const gn_view view = {(int)i, g_strconcat(frame->stem, ".", frame->extension, NULL),
                               g_strdup(frame->path), .turn = {1}};
@@ -112,7 +111,8 @@ static bool copy(const gn_dataset *d, const gn_view *view, const char *source, c
         return false;
     const gn_output output = {path, gn_copy_recipe(content), frame_of(d, view)->stem};
     bool due;
-    if (!is_due(project, &output, &due, err) || (due && !gn_image_strip(full, &clean, err)))
+    if (!gn_dataset_is_due(project, &output, &due, err) ||
+        (due && !gn_image_strip(full, &clean, err)))
         return false;
     if (!due)
         return true;
@@ -128,18 +128,23 @@ static bool copy_view(void *context, size_t index, G_GNUC_UNUSED int worker, gn_
     g_autofree char *image = g_build_filename("images", view->name, NULL);
     g_autofree char *mask = gn_view_mask_name(view);
     const bool has_its_mask = !view->mask || g_str_has_prefix(view->mask, d->folder);
+    if (view->lens)
+        return gn_write_undistorted(d, view, gn_text(d->ctx->project, "%s/%s", d->folder, image),
+                                    err);
     return copy(d, view, view->source, image, err) &&
            (has_its_mask || copy(d, view, view->mask, mask, err));
 }
 
 bool gn_copy_views(gn_dataset *d, gn_error *err)
 {
+    int64_t pixels = 0; // Of the largest that is decoded.
     for (unsigned i = 0; i < d->views->len; i++) {
         const gn_view *view = gn_view_at(d, i);
         g_autofree char *mask = gn_view_mask_name(view);
         g_hash_table_add(d->wanted, g_build_filename(d->folder, "images", view->name, NULL));
+        pixels = MAX(pixels, view->lens ? (int64_t)view->width * view->height : 0);
         if (view->mask)
             g_hash_table_add(d->wanted, g_build_filename(d->folder, mask, NULL));
     }
-    return gn_each(d->ctx, "dataset", "images", d->views->len, copy_view, d, err);
+    return gn_each_panorama(d->ctx, "dataset", "images", d->views->len, pixels, copy_view, d, err);
 }

@@ -76,7 +76,8 @@ static bool record_holds(const gn_input *input)
     gn_options_note(options, input->options, &gn_footage_options);
     return before->fingerprint == input->record.fingerprint && !input->altered &&
            before->lut == input->settings.lut_hash && json_equal(before->options, options) &&
-           before->height > 0 && (!input->every || before->rate > 0);
+           before->height > 0 && (before->flat || gn_is_panorama(before->width, before->height)) &&
+           (!input->every || before->rate > 0);
 }
 
 static bool examine(gn_context *ctx, gn_input *input, gn_error *err)
@@ -96,6 +97,8 @@ static bool examine(gn_context *ctx, gn_input *input, gn_error *err)
     if (!gn_input_open(ctx, input, err))
         return false;
     r->look = gn_input_look(input, &input->footage);
+    r->flat = input->footage.flat &&
+              (!input->findings.unsure || !input->before.look || input->before.flat);
     r->width = input->footage.width;
     r->height = input->footage.height;
     r->estimated_frames = input->video->estimated_frames;

@@ -146,21 +146,28 @@ static bool recognise(const gn_folder *f, const gn_still *s, gn_loaded_still *l,
 static char *shape_of(const gn_still *s)
 {
     const gn_sphere_tags *tags = &s->metadata.sphere;
-    return g_strdup_printf("%d %d %d %s %a %a %a", s->header.width, s->header.height, !s->second,
-                           tags->projection, tags->aspect, tags->window.width,
+    return g_strdup_printf("%d %d %d %d %s %a %a %a", s->header.width, s->header.height, !s->second,
+                           !s->metadata.focal, tags->projection, tags->aspect, tags->window.width,
                            s->metadata.pixel_aspect);
 }
 
-// Lets a few stills of a shape, from all over the folder, vote on whether they show lenses.
-static gn_footage *find_lenses(const gn_folder *f, const char *shape)
+enum { VOTERS = 5 };
+
+static GPtrArray *stills_of_shape(const gn_folder *f, const char *shape)
 {
-    enum { VOTERS = 5 };
-    g_autoptr(GPtrArray) alike = g_ptr_array_new();
+    GPtrArray *alike = g_ptr_array_new();
     for (unsigned i = 0; i < f->input->members->len; i++) {
         g_autofree char *own = shape_of(gn_still_at(f->input, i));
         if (g_str_equal(own, shape))
             g_ptr_array_add(alike, gn_still_at(f->input, i));
     }
+    return alike;
+}
+
+// Lets a few stills of a shape, from all over the folder, vote on whether they show lenses.
+static gn_footage *find_lenses(const gn_folder *f, const char *shape)
+{
+    g_autoptr(GPtrArray) alike = stills_of_shape(f, shape);
     g_autofree gn_footage *lenses = NULL;
     int lead = 0;
     for (size_t i = 0, count = MIN(alike->len, VOTERS); alike->len > 1 && i < count; i++) {
@@ -198,9 +205,23 @@ bool gn_still_load(gn_folder *f, const gn_still *s, gn_loaded_still *l, gn_error
     return true;
 }
 
+// Likewise on whether they are flat, after the first has said `first`.
+static bool are_flat(const gn_folder *f, const char *shape, bool first)
+{
+    g_autoptr(GPtrArray) alike = stills_of_shape(f, shape);
+    const size_t count = MIN(alike->len, VOTERS);
+    int lead = first ? 1 : -1;
+    for (size_t i = 1; i < count && abs(lead) < 2; i++) {
+        g_auto(gn_loaded_still) l = {0};
+        if (recognise(f, alike->pdata[i * alike->len / count], &l, NULL))
+            lead += l.footage.flat ? 1 : -1;
+    }
+    return lead >= 0;
+}
+
 // What becomes of the stills of one shape.
 typedef struct shape_class {
-    bool readable, panorama;
+    bool readable, panorama, flat;
     bool on_trust; // See gn_findings.
     gn_error why_not;
     size_t path_length; // Of the path at the start of that message.
@@ -213,6 +234,7 @@ static const shape_class *classify(gn_folder *f, const gn_still *s, GHashTable *
     const char *tagged = s->metadata.sphere.projection;
     if (!s->second && gn_is_panorama(s->header.width, s->header.height) &&
         f->input->settings.projection != GN_PROJECTION_EAC &&
+        f->input->settings.projection != GN_PROJECTION_FLAT &&
         (!*tagged || g_str_equal(tagged, GN_EQUIRECTANGULAR)))
         return &usual;
     g_autofree char *shape = shape_of(s);
@@ -222,33 +244,49 @@ static const shape_class *classify(gn_folder *f, const gn_still *s, GHashTable *
     g_auto(gn_loaded_still) l = {0};
     p = g_new0(shape_class, 1);
     p->readable = gn_still_load(f, s, &l, &p->why_not);
-    p->panorama = p->readable &&
+    p->panorama = p->readable && f->input->settings.projection != GN_PROJECTION_FLAT &&
                   gn_require_panorama(s->source, l.footage.width, l.footage.height, &p->why_not);
+    p->flat = p->readable && !p->panorama && are_flat(f, shape, l.footage.flat);
     p->on_trust = p->panorama && l.findings.on_trust;
     p->path_length = g_str_has_prefix(p->why_not.message, s->source) ? strlen(s->source) : 0;
     g_hash_table_insert(by_shape, g_steal_pointer(&shape), p);
     return p;
 }
 
-// Among panoramas, other pictures are strays.
+// What is neither a panorama nor flat is a stray among those. So are icons, and flat stills that an
+// earlier run has left out, until their folder is named again.
 static bool leave_out_strays(gn_context *ctx, gn_input *input, gn_error *err)
 {
     g_autoptr(GHashTable) by_shape = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_auto(gn_folder) f = {ctx, input, .lock = GN_MUTEX_INIT};
-    unsigned panoramas = 0, certain = 0;
+    enum { LEAST_SIDE = 160 };
+    unsigned panoramas = 0, certain = 0, flat = 0;
     for (unsigned i = 0; i < input->members->len; i++) {
         const shape_class *p = classify(&f, gn_still_at(input, i), by_shape);
         panoramas += p->panorama;
+        flat += p->flat;
         certain += p->panorama && !p->on_trust;
     }
     for (unsigned i = 0; i < input->members->len; i++) {
-        const gn_still *s = gn_still_at(input, i);
+        gn_still *s = gn_still_at(input, i);
         const shape_class *p = classify(&f, s, by_shape);
-        if (!panoramas && (!p->readable || ctx->feeds_faces))
-            return gn_fail(err, p->why_not.status, "%s", p->why_not.message);
-        if (!panoramas || (p->panorama && !(p->on_trust && certain)))
+        const bool fit =
+            p->flat && (!panoramas || MIN(s->header.width, s->header.height) >= LEAST_SIDE);
+        s->flat = fit && (!panoramas || input->named || input->before.flat);
+        input->record.flat |= s->flat;
+        if (s->flat)
             continue;
-        if (p->readable)
+        if (!panoramas && !flat && (!p->readable || ctx->feeds_faces))
+            return gn_fail(err, p->why_not.status, "%s", p->why_not.message);
+        if ((!panoramas && (!flat || (p->readable && !ctx->feeds_faces))) ||
+            (p->panorama && !(p->on_trust && certain)))
+            continue;
+        if (fit)
+            gn_note(ctx,
+                    "Left out %s, which is flat; it joins if " GN_OPT(
+                        "images") " names its folder again.",
+                    s->source);
+        else if (p->readable)
             gn_note(ctx, "Left out %s: %dx%d is no 2:1 panorama.", s->source, s->header.width,
                     s->header.height);
         else

@@ -10,7 +10,7 @@ typedef struct gn_still {
     gn_metadata metadata;
     gn_hash content;
     gn_frame_record frame;
-    bool due;
+    bool flat, due;
     gn_findings findings; // Once it is written.
     char *refusal;        // Why it was left out after all.
 } gn_still;

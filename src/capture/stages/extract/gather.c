@@ -68,7 +68,7 @@ static bool add_files(gn_context *ctx, gn_namer *namer, const gn_pair *files, bo
         gn_text(ctx->project, "%s", files->first), stills, ctx->given, err);
     if (input && !name) // It may have the name of one that is being forgotten.
         input->before = (gn_input_record){0};
-    if (input && files->second && input->params.footage.projection != GN_PROJECTION_EQUIRECT)
+    if (input && files->second && gn_may_be_half(input->params.footage.projection))
         input->record.second_path = gn_text(ctx->project, "%s", files->second);
     return input && add(ctx, namer, input, err);
 }
@@ -157,9 +157,9 @@ static bool examine_video(void *context, size_t index, G_GNUC_UNUSED int worker,
     gn_context *ctx = context;
     gn_input *input = ((gn_extraction *)ctx->state)->inputs->pdata[index];
     const gn_input_record *r = &input->record;
-    return r->stills ||
-           (gn_video_examine(ctx, input, err) &&
-            (!ctx->feeds_faces || gn_require_panorama(r->path, r->width, r->height, err)));
+    return r->stills || (gn_video_examine(ctx, input, err) &&
+                         (!ctx->feeds_faces || r->flat ||
+                          gn_require_panorama(r->path, r->width, r->height, err)));
 }
 
 bool gn_gather_inputs(gn_context *ctx, gn_error *err)

@@ -30,6 +30,7 @@ gn_input *gn_input_create(gn_context *ctx, const char *name, const char *path, b
         .name = name,
         .record = {path ? path : before.path, .stills = path ? stills : before.stills, .rate = NAN},
         .before = before,
+        .named = path,
         .picked = g_hash_table_new(g_str_hash, g_str_equal),
         .replaced = gn_string_set(),
     };
@@ -44,7 +45,7 @@ gn_input *gn_input_create(gn_context *ctx, const char *name, const char *path, b
     if (!read_every(input, err))
         return NULL;
     if (before.second_path && g_file_test(before.second_path, G_FILE_TEST_IS_REGULAR) &&
-        input->params.footage.projection != GN_PROJECTION_EQUIRECT)
+        gn_may_be_half(input->params.footage.projection))
         input->record.second_path = before.second_path;
     return g_steal_pointer(&input);
 }
@@ -89,7 +90,8 @@ gn_frame_record gn_input_frame(const gn_project *project, const gn_input *input,
         .stem = stem,
         .path = gn_text(project, GN_FRAMES_FOLDER "/%s.%s", stem, extension),
         .extension = extension,
-        .source = {input->name, number, time, gn_view_recipe(input->record.look, number)},
+        .source = {input->name, number, time, gn_view_recipe(input->record.look, number),
+                   .lens = input->record.flat ? gn_hash_of("lens %s", input->name) : 0},
         .position = gn_telemetry_at(&input->telemetry, time),
         .identity =
             gn_frame_recipe(input->record.look, input->record.track, number, &input->params),

@@ -11,6 +11,7 @@ typedef struct gn_input {
     const char *name;
     gn_input_record record; // As this run finds it.
     gn_input_record before; // As it was on record.
+    bool named;             // This run was given its path.
     gn_options *options;    // An input keeps its own; a new one starts from the project's.
     gn_input_params params;
     gn_settings settings;

@@ -51,11 +51,15 @@ bool gn_frame_is_due(gn_project *project, const gn_frame_record *frame, bool *du
             return false;
         *due = !gn_is_users(&state) && !gn_is_current(&state, &output);
     }
-    gn_output entry; // A still's number changes when others join or leave its folder.
+    // A still's number changes when others join or leave its folder, and format 1 had no lenses.
+    gn_output entry;
     if (*due || !gn_project_find(project, frame->path, &entry) ||
-        entry.source.number == frame->source.number)
+        (entry.source.number == frame->source.number && entry.source.lens == frame->source.lens))
         return true;
     entry.source.number = frame->source.number;
+    entry.source.lens = frame->source.lens;
+    entry.source.focal = frame->source.focal;
+    entry.source.portrait = frame->source.portrait;
     return gn_project_amend(project, &entry, err);
 }
 

@@ -71,6 +71,17 @@ static treatments treatments_of(const gn_options *options, gn_hash lut)
                          gn_treatment_recipe(options, lut, true, quality)}};
 }
 
+// A camera is the same whichever way up it is held.
+static void describe_lens(const gn_input *input, const gn_still *s, gn_source *source)
+{
+    const int width = s->header.width, height = s->header.height;
+    source->lens = gn_hash_of("lens %s %d %d %d " GN_HASH_FORMAT, input->name, MAX(width, height),
+                              MIN(width, height), s->metadata.focal,
+                              gn_hash_bytes(s->metadata.camera, sizeof s->metadata.camera));
+    source->focal = s->metadata.focal;
+    source->portrait = height > width;
+}
+
 static void name_frame(gn_context *ctx, gn_input *input, gn_namer *namer, unsigned index,
                        const treatments *t)
 {
@@ -88,6 +99,8 @@ static void name_frame(gn_context *ctx, gn_input *input, gn_namer *namer, unsign
     frame->path = gn_text(ctx->project, GN_FRAMES_FOLDER "/%s.%s", frame->stem, frame->extension);
     frame->source =
         (gn_source){input->name, index, NAN, gn_still_recipe(s->content, t->of_view, NULL)};
+    if (s->flat)
+        describe_lens(input, s, &frame->source);
     frame->identity = gn_still_recipe(s->content, t->of_file[ctx->faces->no_gps], frame->extension);
     gn_namer_claim(namer, frame->stem);
     json_object_set_new(input->stems, key, json_string(frame->stem));
@@ -146,7 +159,8 @@ bool gn_stills_examine(gn_context *ctx, gn_input *input, gn_namer *namer, gn_err
             return false;
         name_frame(ctx, input, namer, i, &now);
         const gn_still *s = gn_still_at(input, i);
-        input->widest_still = MAX(input->widest_still, s->header.width * (s->second ? 2 : 1));
+        if (!s->flat)
+            input->widest_still = MAX(input->widest_still, s->header.width * (s->second ? 2 : 1));
         input->record.fingerprint =
             gn_hash_pair(input->record.fingerprint, gn_still_at(input, i)->content);
     }
@@ -218,7 +232,7 @@ static bool copy_still(const gn_folder *f, const gn_still *s, const gn_planes *p
 static bool read_alpha(const gn_still *s, const gn_footage *footage, gn_image *alpha, gn_error *err)
 {
     g_auto(gn_image) pairs = {0};
-    if (s->header.channels % 2 || !gn_footage_is_stitched(footage) || footage->stereo ||
+    if (s->flat || s->header.channels % 2 || !gn_footage_is_stitched(footage) || footage->stereo ||
         !gn_is_panorama(footage->width, footage->height))
         return true;
     *alpha = (gn_image){s->header.width, s->header.height, 1, GN_U8};
@@ -259,7 +273,7 @@ static bool write_still(void *context, size_t index, G_GNUC_UNUSED int worker, g
         s->refusal = refused ? g_strdup(cause.message) : NULL;
         return refused || gn_fail(err, cause.status, "%s", cause.message);
     }
-    if ((f->ctx->feeds_faces &&
+    if ((f->ctx->feeds_faces && !s->flat &&
          !gn_require_panorama(s->source, l.footage.width, l.footage.height, err)) ||
         !read_alpha(s, &l.footage, &alpha, err) ||
         !gn_coverage_write(f->ctx, &s->frame, &l.footage, alpha.data ? &alpha : NULL, err))

@@ -160,8 +160,9 @@ static bool survey_input(gn_context *ctx, const GArray *frames, const char *inpu
     g_auto(samples) chosen = {0};
     for (unsigned i = 0; i < frames->len; i++) {
         const gn_frame_record *frame = gn_frame_at(frames, i);
-        sample *s =
-            frame->path && g_str_equal(input_of(frame), input) ? admit(&chosen, frame) : NULL;
+        sample *s = frame->path && !gn_is_flat(frame) && g_str_equal(input_of(frame), input)
+                        ? admit(&chosen, frame)
+                        : NULL;
         if (s)
             s->frame = frame;
     }

@@ -40,7 +40,7 @@ typedef struct design {
     bool searched;
     gn_output detection;
     const gn_region *filled; // From the neighbours.
-    double reach;            // The dilation, in radians.
+    double reach;            // The dilation, in radians, or in a flat frame's pixels.
 } design;
 
 // Pixels are largest in the middle of a face, so the dilation is at least as wide elsewhere.
@@ -48,6 +48,11 @@ static bool measure(gn_context *ctx, const gn_frame_record *frame, design *d, gn
 {
     const gn_masker *m = ctx->state;
     gn_image face = {ctx->faces->size};
+    if (gn_is_flat(frame)) {
+        const bool ok = gn_project_image_size(ctx->project, frame->path, &d->size, err);
+        d->reach = gn_dilation(&m->params, MIN(d->size.width, d->size.height));
+        return ok;
+    }
     if (frame->face_count && !gn_project_image_size(ctx->project, frame->faces->path, &face, err))
         return false;
     d->reach = atan(2 * gn_dilation(&m->params, face.width) / face.width *
@@ -81,6 +86,8 @@ static bool draw(gn_context *ctx, const gn_frame_record *frame, const design *d,
         return false;
     gn_region_paint(&found, (gn_brush){GN_EXCLUDED, d->reach}, mask);
     gn_region_paint(d->filled, (gn_brush){GN_EXCLUDED, d->reach}, mask);
+    if (gn_is_flat(frame))
+        return true;
     // A pixel wider, so that none of it shows along the edges of the other faces.
     const double pixel = m->outside.spans ? M_PI / MIN(m->outside.height, mask->height) : 0;
     gn_region_paint(&m->outside, (gn_brush){GN_KEPT, 1.5 * pixel}, mask);
@@ -199,7 +206,8 @@ static bool run(gn_context *ctx, gn_error *err)
         return false;
     bool any = !gn_has_whole_project(ctx);
     for (unsigned i = 0; i < frames->len; i++)
-        any |= !on_faces || gn_frame_at(frames, i)->face_count;
+        any |=
+            !on_faces || gn_frame_at(frames, i)->face_count || gn_is_flat(gn_frame_at(frames, i));
     if (!any)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: no %s first", ctx->project->folder,
                        on_faces ? "faces to mask; run `gnomon cubemap`"
@@ -238,7 +246,7 @@ static bool on_frame(gn_context *ctx, const gn_frame_record *frame, const gn_pla
                      gn_error *err)
 {
     const gn_masker *m = ctx->state;
-    return gn_mask_sources_offer(&m->sources, ctx, frame, panorama, err);
+    return gn_is_flat(frame) || gn_mask_sources_offer(&m->sources, ctx, frame, panorama, err);
 }
 
 // A GPU would idle until decoding ends. It searches the file, and not the picture in memory, so as

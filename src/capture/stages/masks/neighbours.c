@@ -42,7 +42,7 @@ static bool load(gn_context *ctx, const GArray *frames, size_t index, const gn_f
     gn_output entry;
     if (!frame || !gn_in_sequence(frame, own) ||
         fabs(frame->source.time - own->source.time) > MAX_GAP_SECONDS ||
-        !gn_detection_find(ctx->project, frame, NULL, &entry) ||
+        !gn_detection_find(ctx->project, frame, NULL, &entry) || gn_is_flat(frame) ||
         entry.recipe != gn_hash_pair(entry.picture, m->search))
         return true;
     if (!gn_detection_read(ctx->project, &entry, &s->found, &s->doubtful, err) ||

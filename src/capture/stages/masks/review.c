@@ -52,7 +52,8 @@ static bool update_preview(gn_context *ctx, const gn_frame_record *frame, const 
 bool gn_update_previews(gn_context *ctx, const gn_mask_params *params, const gn_frame_record *frame,
                         gn_layers *layers, gn_error *err)
 {
-    if (params->previews && frame->path && params->projection != GN_MASK_CUBEMAP)
+    if (params->previews && frame->path &&
+        (params->projection != GN_MASK_CUBEMAP || gn_is_flat(frame)))
         return update_preview(ctx, frame, NULL, layers, err);
     for (int i = 0; params->previews && i < frame->face_count; i++)
         if (!update_preview(ctx, frame, &frame->faces[i], layers, err))

@@ -8,7 +8,7 @@
 // A picture to search.
 typedef struct target {
     const char *path;
-    bool is_face;
+    bool is_face, is_flat; // A face is flat too.
     gn_output detection;
 } target;
 
@@ -19,10 +19,14 @@ static bool plan_picture(gn_context *ctx, const gn_frame_record *frame, const gn
     const gn_masker *m = ctx->state;
     gn_output old;
     gn_detection_find(ctx->project, frame, face, &old);
-    if (!m->detector || (m->params.projection == GN_MASK_CUBEMAP) != (face != NULL))
+    const bool by_faces = m->params.projection == GN_MASK_CUBEMAP && !gn_is_flat(frame);
+    if (!m->detector || by_faces != (face != NULL))
         return gn_project_withdraw(ctx->project, old.path, err);
     gn_want(ctx, old.path);
-    target t = {face ? face->path : frame->path, face, {old.path, .frame = frame->stem}};
+    target t = {face ? face->path : frame->path,
+                face,
+                face || gn_is_flat(frame),
+                {old.path, .frame = frame->stem}};
     gn_file_state picture, state;
     if (!t.path)
         return true;
@@ -39,9 +43,10 @@ static bool plan_picture(gn_context *ctx, const gn_frame_record *frame, const gn
         return gn_detection_write(ctx->project, t.detection, &(gn_region){1, 1}, NULL, err);
     g_array_append_val(plan, t);
     gn_image size;
-    return !m->sphere || (gn_project_image_size(ctx->project, t.path, &size, err) &&
-                          gn_require_panorama(gn_project_path(ctx->project, t.path), size.width,
-                                              size.height, err));
+    return !m->sphere || t.is_flat ||
+           (gn_project_image_size(ctx->project, t.path, &size, err) &&
+            gn_require_panorama(gn_project_path(ctx->project, t.path), size.width, size.height,
+                                err));
 }
 
 GArray *gn_search_plan(gn_context *ctx, const gn_frame_record *frame, gn_error *err)
@@ -73,7 +78,7 @@ static bool keep_mask(void *context, int index, const gn_image *mask, gn_error *
 {
     const search *s = context;
     target t = s->targets[index];
-    g_auto(gn_region) found = gn_region_of(mask, !t.is_face);
+    g_auto(gn_region) found = gn_region_of(mask, !t.is_flat);
     if (t.is_face)
         t.detection.slope =
             llround(gn_face_slope(&s->ctx->project->cameras, found.width) * GN_BILLION);
@@ -84,7 +89,7 @@ bool gn_search_frames(gn_context *ctx, const GArray *plan, gn_error *err)
 {
     const gn_masker *m = ctx->state;
     search s = {ctx, (const target *)plan->data};
-    if (!m->sphere)
+    if (!m->sphere || s.targets->is_flat)
         return gn_detect(m->detector, &(gn_pictures){(int)plan->len, read_picture, keep_mask, &s},
                          err);
     g_auto(gn_planes) panorama = {0};

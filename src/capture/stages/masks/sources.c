@@ -99,6 +99,8 @@ gn_hash gn_mask_sources_recipe(const gn_mask_sources *sources, const gn_frame_re
                                bool with_guesses)
 {
     gn_hash recipe = 0;
+    if (gn_is_flat(frame)) // They all describe a sphere.
+        return 0;
     for (const gn_mask_source *s = sources->used; s < sources->used + sources->count; s++)
         if ((with_guesses || !s->type->is_guess) && content_for(s, frame))
             recipe = gn_sources_recipe(recipe, s->type->name, content_for(s, frame));

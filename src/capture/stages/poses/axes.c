@@ -109,10 +109,14 @@ static bool find_up(gn_context *ctx, const gn_walks *walks, const int *places, g
     gn_solution *solution = gn_poses_of(ctx)->solution;
     g_autofree const char **paths = g_new0(const char *, solution->frames->len + 1);
     for (unsigned i = 0; i < solution->frames->len; i++)
-        if (places[i] >= 0 && walks->shots[places[i]].frame->path)
+        if (places[i] >= 0 && walks->panoramas && walks->shots[places[i]].frame->path)
             paths[i] = gn_project_path(ctx->project, walks->shots[places[i]].frame->path);
-    return gn_up_find(&solution->scene, &(gn_up_params){paths, ctx->machine.workers, ctx->monitor},
-                      &solution->axes.up, err);
+    if (!gn_up_find(&solution->scene, &(gn_up_params){paths, ctx->machine.workers, ctx->monitor},
+                    &solution->axes.up, err))
+        return false;
+    if (!walks->panoramas) // Nothing levels an ordinary camera.
+        solution->axes.up.source = GN_UP_GUESS;
+    return true;
 }
 
 static bool find_world(gn_context *ctx, const yardstick *y, const gn_fix *fixes, gn_error *err)

@@ -56,23 +56,61 @@ static bool load(const gn_project *project, const gn_feature_source *source, loa
     return true;
 }
 
+// With bridges, it is for a new solution, and all other features are deleted.
+static bool load_all(gn_context *ctx, const gn_walks *walks, bool bridges, loaded *l, gn_error *err)
+{
+    *l = (loaded){g_array_new(false, false, sizeof(gn_solver_frame)),
+                  g_array_new(false, false, sizeof(gn_mapped)),
+                  g_ptr_array_new_with_free_func(free)};
+    g_array_set_clear_func(l->mapped, (GDestroyNotify)gn_file_unmap);
+    g_autoptr(GArray) sources = gn_find_features(ctx, walks, bridges, err);
+    if (sources && bridges)
+        gn_sweep_features(ctx->project, sources);
+    for (unsigned i = 0; sources && i < sources->len; i++)
+        if (!gn_proceed(ctx->monitor, err) ||
+            !load(ctx->project, &g_array_index(sources, gn_feature_source, i), l, err))
+            return false;
+    return sources;
+}
+
 bool gn_solve_builtin(gn_context *ctx, const gn_walks *walks, gn_scene *scene, gn_error *err)
 {
-    g_autoptr(GArray) sources = gn_find_features(ctx, walks, err);
-    if (!sources)
+    g_auto(loaded) l = {0};
+    if (!load_all(ctx, walks, true, &l, err))
         return false;
-    gn_sweep_features(ctx->project, sources);
-    g_auto(loaded)
-        l = {g_array_new(false, false, sizeof(gn_solver_frame)),
-             g_array_new(false, false, sizeof(gn_mapped)), g_ptr_array_new_with_free_func(free)};
-    g_array_set_clear_func(l.mapped, (GDestroyNotify)gn_file_unmap);
-    for (unsigned i = 0; i < sources->len; i++)
-        if (!gn_proceed(ctx->monitor, err) ||
-            !load(ctx->project, &g_array_index(sources, gn_feature_source, i), &l, err))
-            return false;
     gn_debug(ctx, "solving %zu frames with %zu bridges", walks->count,
              l.frames->len - walks->count);
     const gn_solver_params params = {(const gn_solver_frame *)l.frames->data, l.frames->len,
                                      ctx->machine.workers, ctx->monitor};
     return gn_solve(&params, scene, err);
+}
+
+bool gn_place_flat_frames(gn_context *ctx, const gn_walks *walks, gn_error *err)
+{
+    const double half_diagonal = 21.63; // Of 35 mm film.
+    gn_solution *solution = gn_poses_of(ctx)->solution;
+    const size_t count = walks->count - walks->panoramas;
+    g_auto(loaded) l = {0};
+    if (!load_all(ctx, walks, false, &l, err))
+        return false;
+    const gn_solver_frame *found = (const gn_solver_frame *)l.frames->data;
+    g_autofree int *places = gn_solution_match(solution, walks);
+    g_autofree gn_solver_frame *panoramas = g_new0(gn_solver_frame, solution->frames->len + 1);
+    for (unsigned i = 0; i < solution->frames->len; i++)
+        if (places[i] >= 0)
+            panoramas[i] = found[places[i]];
+    g_autofree gn_flat_frame *frames = g_new(gn_flat_frame, count);
+    for (size_t i = 0, shot = walks->panoramas; i < count; i++, shot++) {
+        const gn_source *source = &walks->shots[shot].frame->source;
+        frames[i] = (gn_flat_frame){found[shot].features, found[shot].size,
+                                    (int)(source->lens % INT_MAX), source->focal / half_diagonal};
+    }
+    gn_debug(ctx, "placing %zu flat frames", count);
+    const gn_flat_params params = {&solution->scene,     panoramas,   frames, count,
+                                   ctx->machine.workers, ctx->monitor};
+    gn_flat_scene flats;
+    const bool ok =
+        gn_place_flat(&params, &flats, err) && gn_solution_add_flat(solution, walks, &flats, err);
+    gn_flat_scene_clear(&flats);
+    return ok;
 }

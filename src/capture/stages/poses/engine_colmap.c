@@ -45,6 +45,17 @@ static bool add_to_input(job *j, const char *path, gn_error *err)
     return true;
 }
 
+static bool survey_flat(job *j, gn_error *err)
+{
+    for (size_t i = 0; i < j->walks->count; i++) {
+        const gn_frame_record *frame = j->walks->shots[i].frame;
+        if (!add_to_input(j, gn_rig_flat_path(j->ctx->project, frame), err) ||
+            !add_to_input(j, gn_rig_flat_mask_path(j->ctx->project, frame), err))
+            return false;
+    }
+    return true;
+}
+
 static bool survey(job *j, gn_error *err)
 {
     const gn_project *project = j->ctx->project;
@@ -57,7 +68,7 @@ static bool survey(job *j, gn_error *err)
                 !add_to_input(j, gn_rig_mask_path(project, &frame->faces[k]), err))
                 return false;
     }
-    return add_to_input(j, GN_RIG_CONFIG, err);
+    return j->walks->panoramas ? add_to_input(j, GN_RIG_CONFIG, err) : survey_flat(j, err);
 }
 
 // Each finished step leaves a file named after it and the input.
@@ -110,9 +121,10 @@ static bool find_features(job *j, gn_error *err)
                                  "--ImageReader.single_camera_per_folder", "1", mask_flag, masks,
                                  NULL},
                 0, err) &&
-           step(j, "rig_configurator",
-                (const char *[]){"--database_path", j->database, "--rig_config_path", config, NULL},
-                0, err);
+           (!j->walks->panoramas || step(j, "rig_configurator",
+                                         (const char *[]){"--database_path", j->database,
+                                                          "--rig_config_path", config, NULL},
+                                         0, err));
 }
 
 static bool match(job *j, gn_error *err)
@@ -128,12 +140,13 @@ static bool match(job *j, gn_error *err)
 
 static bool map(job *j, gn_error *err)
 {
-    return is_done(j, "mapper") ||
-           (start_afresh(j->sparse, err) &&
-            step(j, "mapper",
-                 (const char *[]){"--database_path", j->database, "--image_path", j->images,
-                                  "--output_path", j->sparse, GN_MAPPER_FLAGS, NULL},
-                 (int)j->walks->count, err));
+    enum { COMMON = 6 };
+    const char *arguments[] = {"--database_path", j->database, "--image_path",  j->images,
+                               "--output_path",   j->sparse,   GN_MAPPER_FLAGS, NULL};
+    if (!j->walks->panoramas)
+        arguments[COMMON] = NULL;
+    return is_done(j, "mapper") || (start_afresh(j->sparse, err) &&
+                                    step(j, "mapper", arguments, (int)j->walks->count, err));
 }
 
 GHashTable *gn_model_faces(const gn_context *ctx, const gn_walks *walks,
@@ -176,6 +189,11 @@ static void keep_larger(gn_scene *scene, gn_scene *other)
 static bool read_largest(const job *j, gn_scene *scene, gn_error *err)
 {
     g_autoptr(GHashTable) faces = gn_model_faces(j->ctx, j->walks, gn_rig_name);
+    g_autofree gn_flat_lens *lenses = g_new0(gn_flat_lens, j->walks->count + 1);
+    for (size_t i = j->walks->panoramas; i < j->walks->count; i++)
+        g_hash_table_insert(
+            faces, g_strdup(gn_rig_flat_name(j->ctx->project, j->walks->shots[i].frame)),
+            g_memdup2(&(gn_model_face){(int)i, {1}, &lenses[i]}, sizeof(gn_model_face)));
     g_autoptr(GPtrArray) names = gn_folder_list(j->sparse, err);
     for (unsigned i = 0; names && i < names->len; i++) {
         g_autofree char *folder = g_build_filename(j->sparse, names->pdata[i], NULL);
@@ -186,6 +204,10 @@ static bool read_largest(const job *j, gn_scene *scene, gn_error *err)
             undo(j, "mapper"); // It does not notice a full disk either.
             return gn_fail_in(err, "the mapper's model is damaged; is that disk full?");
         }
+        const bool is_larger = count_posed(&other) > count_posed(scene);
+        for (size_t k = j->walks->panoramas; is_larger && k < j->walks->count; k++)
+            g_array_index(gn_poses_of(j->ctx)->solution->frames, gn_solved_frame, k).lens =
+                lenses[k];
         keep_larger(scene, &other);
     }
     return names;
@@ -230,7 +252,9 @@ bool gn_solve_with_colmap(gn_context *ctx, const gn_walks *walks, gn_scene *scen
         .sparse = gn_project_path(ctx->project, WORK "/sparse"),
         .pairs = gn_rig_pairs(ctx->project, walks),
     };
-    if (!find_colmap(ctx, &j.colmap, err) || !survey(&j, err))
+    if (!find_colmap(ctx, &j.colmap, err))
+        return !walks->panoramas && gn_fail_in(err, "a project without panoramas needs COLMAP");
+    if (!survey(&j, err))
         return false;
     j.colmap.log_path = j.log;
     gn_say(ctx, "COLMAP %s, on the %s.", j.colmap.version, j.colmap.gpu ? "GPU" : "CPU");

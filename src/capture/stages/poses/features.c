@@ -118,7 +118,8 @@ void gn_add_bridge_hook(gn_context *ctx, const gn_input *input, GArray *hooks)
     const int64_t step = bridge_step(input->record.rate);
     const int64_t widest =
         selection->mode == GN_SELECT_CHUNK ? 2 * selection->chunk_size - 1 : INT_MAX;
-    if (state->params.engine != GN_ENGINE_BUILTIN || !needs_bridges(widest, step))
+    if (state->params.engine != GN_ENGINE_BUILTIN || input->record.flat ||
+        !needs_bridges(widest, step))
         return;
     bridging *b = state->bridging = g_realloc(state->bridging, sizeof *b); // One pass at a time.
     *b = (bridging){ctx->project, input->record.look};
@@ -154,11 +155,11 @@ static void add_bridges(const gn_project *project, const gn_shot *shot, GArray *
     }
 }
 
-static GArray *list_sources(const gn_project *project, const gn_walks *walks)
+static GArray *list_sources(const gn_project *project, const gn_walks *walks, bool bridges)
 {
     GArray *sources = g_array_new(false, false, sizeof(gn_feature_source));
     for (const gn_shot *shot = walks->shots; shot < walks->shots + walks->count; shot++) {
-        if (shot > walks->shots && shot[-1].moment.walk == shot->moment.walk)
+        if (bridges && shot > walks->shots && shot[-1].moment.walk == shot->moment.walk)
             add_bridges(project, shot, sources);
         g_array_append_vals(sources, &(gn_feature_source){0, shot, -1}, 1);
     }
@@ -198,15 +199,16 @@ static bool find_in_frame(void *context, size_t index, G_GNUC_UNUSED int worker,
     g_auto(gn_bytes) features = {0};
     if (!gn_layers_for_poses(s->project, frame, &layers, err))
         return false;
-    source->recipe = gn_hash_of("frame %d " GN_HASH_FORMAT GN_HASH_FORMAT, GN_FEATURES_VERSION,
-                                frame->identity, layers.identity);
+    source->recipe =
+        gn_hash_of("%s %d " GN_HASH_FORMAT GN_HASH_FORMAT, gn_is_flat(frame) ? "flat" : "frame",
+                   GN_FEATURES_VERSION, frame->identity, layers.identity);
     if (is_stored(s->project, source->recipe))
         return true;
     if (layers.all->len && !(gn_mask_blank(&mask, MASK_WIDTH, MASK_WIDTH / 2, err) &&
                              gn_layers_paint(&layers, &mask, err)))
         return false;
     const gn_features_params params = {gn_project_path(s->project, frame->path),
-                                       .mask = mask.data ? &mask : NULL};
+                                       .mask = mask.data ? &mask : NULL, .flat = gn_is_flat(frame)};
     return gn_features_find(&params, &features, err) &&
            store(s->project, source->recipe, NAN, &features, err);
 }
@@ -244,9 +246,9 @@ static bool check(const gn_context *ctx, const gn_walks *walks, size_t count, gn
                    ctx->project->folder, GN_MAX_SOLVED_FRAMES, GN_BRIDGES_PER_SECOND);
 }
 
-GArray *gn_find_features(gn_context *ctx, const gn_walks *walks, gn_error *err)
+GArray *gn_find_features(gn_context *ctx, const gn_walks *walks, bool bridges, gn_error *err)
 {
-    g_autoptr(GArray) sources = list_sources(ctx->project, walks);
+    g_autoptr(GArray) sources = list_sources(ctx->project, walks, bridges);
     return check(ctx, walks, sources->len, err) && find_bridges(ctx, sources, err) &&
                    find_in_frames(ctx, sources, err)
                ? g_steal_pointer(&sources)

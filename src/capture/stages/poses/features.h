@@ -14,7 +14,7 @@ typedef struct gn_feature_source {
 
 // Finds what the shots and the bridges between them lack. Returns the gn_feature_source of each, in
 // their order. Bridges that a damaged or missing video cannot give have no file.
-GArray *gn_find_features(gn_context *ctx, const gn_walks *walks, gn_error *err);
+GArray *gn_find_features(gn_context *ctx, const gn_walks *walks, bool bridges, gn_error *err);
 
 // For gn_stage_type: takes the bridges while the video is scored.
 void gn_add_bridge_hook(gn_context *ctx, const struct gn_input *input, GArray *hooks);

@@ -7,12 +7,34 @@
 
 const char *const gn_model_files[] = {"cameras.bin", "images.bin", "points3D.bin"};
 
-enum { SIMPLE_PINHOLE, PINHOLE };
+enum { SIMPLE_PINHOLE, PINHOLE, SIMPLE_RADIAL };
 enum { CAMERA_BYTES = 48, IMAGE_BYTES = 73, KEYPOINT_BYTES = 24, POINT_BYTES = 51 }; // At least.
 
 typedef struct camera {
     double focal[2], centre[2];
+    double radial, half_diagonal;
 } camera;
+
+// By how much to stretch a place at this radius, in focal lengths, to undo the distortion.
+static double undistortion(const camera *c, double radius)
+{
+    double stretch = 1;
+    for (int i = 0; c->radial && i < 8; i++) {
+        const double term = c->radial * pow(stretch * radius, 2);
+        stretch -= (stretch * (1 + term) - 1) / fmax(1 + 3 * term, 0.3);
+    }
+    return stretch;
+}
+
+// The lens that agrees with the camera halfway out, and near the corners.
+static gn_flat_lens lens_of(const camera *c)
+{
+    const double focal = c->focal[0] / c->half_diagonal, near = 0.5, far = 0.9;
+    const double a = (1 / undistortion(c, near / focal) - 1) / (near * near);
+    const double b = (1 / undistortion(c, far / focal) - 1) / (far * far);
+    const double k2 = (b - a) / (far * far - near * near);
+    return (gn_flat_lens){focal, a - k2 * near * near, k2};
+}
 
 typedef struct image {
     const gn_model_face *face;
@@ -32,14 +54,16 @@ static void *read_id(gn_unpacker *u)
 
 static void read_camera(gn_unpacker *u, model *m)
 {
-    camera *c = g_new(camera, 1);
+    camera *c = g_new0(camera, 1);
     g_hash_table_insert(m->cameras, read_id(u), c);
     const uint64_t kind = gn_unpack_uint(u, 4);
-    gn_unpack_bytes(u, 16); // Its size.
+    const double width = (double)gn_unpack_uint(u, 8), height = (double)gn_unpack_uint(u, 8);
+    c->half_diagonal = fmax(hypot(width, height) / 2, 1);
     gn_unpack_doubles(u, c->focal, kind == PINHOLE ? 2 : 1);
     c->focal[1] = c->focal[kind == PINHOLE];
     gn_unpack_doubles(u, c->centre, 2);
-    u->failed |= kind > PINHOLE || !(c->focal[0] > 0 && c->focal[1] > 0);
+    gn_unpack_doubles(u, &c->radial, kind == SIMPLE_RADIAL);
+    u->failed |= kind > SIMPLE_RADIAL || !(c->focal[0] > 0 && c->focal[1] > 0);
 }
 
 static gn_pose pose_of(gn_rotation to_face, const double translation[3], gn_rotation turn)
@@ -66,6 +90,8 @@ static void read_image(gn_unpacker *u, model *m)
     image *found = g_new(image, 1);
     *found = (image){face, *c, {keypoints, size}};
     g_hash_table_insert(m->images, id, found);
+    if (face->lens)
+        *face->lens = lens_of(c);
     m->poses[face->frame] = pose_of((gn_rotation){q[0], q[1], q[2], q[3]}, q + 4, face->turn);
 }
 
@@ -82,6 +108,9 @@ static bool read_observation(gn_unpacker *u, const model *m, gn_observation *obs
     gn_unpack_doubles(&keypoint, ray, 2);
     for (int i = 0; i < 2; i++)
         ray[i] = (ray[i] - seen->camera.centre[i]) / seen->camera.focal[i];
+    const double stretch = undistortion(&seen->camera, hypot(ray[0], ray[1]));
+    for (int i = 0; i < 2; i++)
+        ray[i] *= stretch;
     const double length = hypot(hypot(ray[0], ray[1]), 1);
     gn_rotation_apply(seen->face->turn, ray, ray);
     *observation = (gn_observation){

@@ -1,4 +1,4 @@
-// COLMAP's binary models of pinhole faces, read as scenes of panoramas.
+// COLMAP's binary models of pinhole faces or of flat frames, read as scenes.
 #pragma once
 
 #include <gnomon/poses.h>
@@ -13,7 +13,8 @@ extern const char *const gn_model_files[GN_MODEL_FILES]; // Such as "cameras.bin
 // What an image of a model is.
 typedef struct gn_model_face {
     int frame;
-    gn_rotation turn; // Takes directions from the face to its panorama.
+    gn_rotation turn;   // Takes directions from the face to its panorama.
+    gn_flat_lens *lens; // For a flat frame: gets that of its camera.
 } gn_model_face;
 
 // `faces` has a gn_model_face for each image's name; any other image is left out. The scene has

@@ -67,12 +67,15 @@ static int footage_width(gn_context *ctx)
     int width = 0;
     for (unsigned i = 0; extraction && i < extraction->inputs->len; i++) {
         const gn_input *input = extraction->inputs->pdata[i];
-        width = MAX(width, input->record.stills ? input->widest_still : input->record.width);
+        width = MAX(width, input->record.stills ? input->widest_still
+                           : input->record.flat ? 0
+                                                : input->record.width);
     }
     g_autoptr(GArray) frames = width ? NULL : gn_list_frames(ctx->project, NULL);
     gn_image size = {width};
-    if (frames && frames->len && gn_frame_at(frames, 0)->path)
-        gn_project_image_size(ctx->project, gn_frame_at(frames, 0)->path, &size, NULL);
+    for (unsigned i = 0; frames && i < frames->len && !size.width; i++)
+        if (gn_frame_at(frames, i)->path && !gn_is_flat(gn_frame_at(frames, i)))
+            gn_project_image_size(ctx->project, gn_frame_at(frames, i)->path, &size, NULL);
     return size.width;
 }
 
@@ -116,11 +119,11 @@ static bool still_serves(const gn_scene *scene, bool has_shrunk)
     return assessment.verdict != GN_VERDICT_FAILED && !(has_shrunk && apart > assessment.posed);
 }
 
-static size_t count_covered(const gn_poses_state *state, const gn_walks *walks)
+static size_t count_covered(const gn_solution *solution, const gn_walks *walks)
 {
-    g_autofree int *places = gn_solution_match(state->solution, walks);
+    g_autofree int *places = gn_solution_match(solution, walks);
     size_t covered = 0;
-    for (unsigned i = 0; i < state->solution->frames->len; i++)
+    for (unsigned i = 0; i < solution->frames->len; i++)
         covered += places[i] >= 0;
     return covered;
 }
@@ -134,7 +137,7 @@ static bool can_be_kept(gn_context *ctx, const gn_walks *walks, bool *keeps, gn_
     const bool has_shrunk = walks->count < state->solution->frames->len;
     if (!gn_poses_refresh(ctx, walks, err))
         return false;
-    if (count_covered(state, walks) < walks->count)
+    if (count_covered(state->solution, walks) < walks->count)
         return true;
     g_autofree int *places = gn_solution_match(state->solution, walks);
     g_auto(gn_scene) scene = {0};
@@ -153,7 +156,6 @@ static bool solve(gn_context *ctx, const gn_walks *walks, gn_error *err)
         ctx, walks, &state->solution->scene, err);
 }
 
-// The poses are saved even if the scale is refused.
 static bool give_axes(gn_context *ctx, const gn_walks *walks, gn_error *err)
 {
     gn_solution *solution = gn_poses_of(ctx)->solution;
@@ -161,7 +163,49 @@ static bool give_axes(gn_context *ctx, const gn_walks *walks, gn_error *err)
     const bool ok = gn_axes_update(ctx, walks, err);
     if (!ok)
         solution->axes = before;
-    return gn_solution_write(ctx->project, solution, ok ? err : NULL) && ok;
+    return ok;
+}
+
+// Flat frames move no panorama and no axis, so those are settled without them. `*whole` gets the
+// solution that has them, or stays NULL.
+static bool set_flat_aside(gn_context *ctx, const gn_walks *walks, gn_solution **whole,
+                           gn_error *err)
+{
+    gn_poses_state *state = ctx->state;
+    if (!walks->panoramas || !state->solution ||
+        gn_solution_count_panoramas(state->solution) == state->solution->frames->len)
+        return true;
+    if (!gn_poses_refresh(ctx, walks, err))
+        return false;
+    *whole = state->solution;
+    return (state->solution = gn_solution_of_panoramas(*whole, err));
+}
+
+static void take_flat_back(gn_poses_state *state, gn_solution *whole)
+{
+    whole->axes = state->solution->axes;
+    for (unsigned i = 0; i < state->solution->frames->len; i++)
+        g_array_index(whole->frames, gn_solved_frame, i).fix =
+            g_array_index(state->solution->frames, gn_solved_frame, i).fix;
+    gn_solution_free(state->solution);
+    state->solution = whole;
+}
+
+// Takes `whole`, the solution that was kept with flat frames, or NULL. The panoramas' poses are
+// saved even if the scale is refused or the rest is cancelled.
+static bool complete(gn_context *ctx, const gn_walks *walks, gn_solution *whole, gn_error *err)
+{
+    gn_poses_state *state = ctx->state;
+    const gn_walks backbone = gn_walks_backbone(walks);
+    const bool is_due =
+        backbone.count < walks->count && !(whole && count_covered(whole, walks) == walks->count);
+    const bool ok =
+        give_axes(ctx, &backbone, err) && (!is_due || gn_place_flat_frames(ctx, walks, err));
+    if (whole && !(is_due && ok))
+        take_flat_back(state, whole);
+    else
+        gn_solution_free(whole);
+    return gn_solution_write(ctx->project, state->solution, ok ? err : NULL) && ok;
 }
 
 static bool find_share_of_features(gn_context *ctx, gn_error *err)
@@ -170,10 +214,11 @@ static bool find_share_of_features(gn_context *ctx, gn_error *err)
     g_auto(gn_walks) walks = {0};
     if (!gn_walks_of_share(ctx, &walks, err))
         return false;
+    walks.count = walks.panoramas;
     if (state->params.engine != GN_ENGINE_BUILTIN ||
-        (is_of_the_engine(state) && count_covered(state, &walks) == walks.count))
+        (is_of_the_engine(state) && count_covered(state->solution, &walks) == walks.count))
         return true;
-    g_autoptr(GArray) sources = gn_find_features(ctx, &walks, err);
+    g_autoptr(GArray) sources = gn_find_features(ctx, &walks, true, err);
     if (sources)
         gn_say(ctx,
                "Found the features of %zu frame%s; `gnomon reconstruct` solves once all shards are "
@@ -186,13 +231,23 @@ static bool find_share_of_features(gn_context *ctx, gn_error *err)
 static bool run(gn_context *ctx, gn_error *err)
 {
     g_auto(gn_walks) walks = {0};
+    g_autoptr(gn_solution) whole = NULL;
     bool keeps;
     if (!gn_has_whole_project(ctx))
         return find_share_of_features(ctx, err);
-    if (!gn_walks_list(ctx, &walks, err) || !can_be_kept(ctx, &walks, &keeps, err))
+    if (!gn_walks_list(ctx, &walks, err) || !set_flat_aside(ctx, &walks, &whole, err))
+        return false;
+    if (walks.count && !walks.panoramas) {
+        gn_poses_of(ctx)->params.engine = GN_ENGINE_COLMAP;
+        gn_say(ctx, "The project has no panoramas, so its poses are from " GN_OPT_IS("engine",
+                                                                                     "colmap") ".");
+    }
+    const gn_walks backbone = gn_walks_backbone(&walks);
+    if (!can_be_kept(ctx, &backbone, &keeps, err))
         return false;
     gn_debug(ctx, keeps ? "the kept poses cover every frame" : "no kept poses serve");
-    return (keeps || solve(ctx, &walks, err)) && give_axes(ctx, &walks, err);
+    return (keeps || solve(ctx, &backbone, err)) &&
+           complete(ctx, &walks, keeps ? g_steal_pointer(&whole) : NULL, err);
 }
 
 void gn_poses_state_clear(void *state)

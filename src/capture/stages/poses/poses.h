@@ -50,6 +50,9 @@ bool gn_solve_builtin(gn_context *ctx, const gn_walks *walks, gn_scene *scene, g
 bool gn_solve_with_colmap(gn_context *ctx, const gn_walks *walks, gn_scene *scene, gn_error *err);
 bool gn_colmap_check(gn_context *ctx, gn_error *err);
 
+// Adds the walks' flat frames to the solution of their panoramas, whichever engine made that.
+bool gn_place_flat_frames(gn_context *ctx, const gn_walks *walks, gn_error *err);
+
 // A gn_model_face for each face of the walks, by the name that `name_of` gives it.
 GHashTable *gn_model_faces(const gn_context *ctx, const gn_walks *walks,
                            const char *(*name_of)(const gn_project *, const gn_face *));

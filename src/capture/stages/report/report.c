@@ -286,9 +286,7 @@ static void add_commands(GString *page, const gn_context *ctx)
                           "<pre>" GN_TRAINER GN_DATASET_FOLDER "</pre>\n");
         return;
     }
-    g_auto(GStrv) commands =
-        gn_colmap_commands(".", gn_project_has(ctx->project, GN_RIG_FOLDER "/masks"),
-                           gn_project_has(ctx->project, GN_RIG_PAIRS));
+    g_auto(GStrv) commands = gn_colmap_commands(".", gn_rig_contents_of(ctx->project));
     g_autofree char *script = g_strjoinv("\n", commands);
     gn_page_add(page,
                 "<h2>Next</h2>\n<p class=note>In the project folder:</p>\n"

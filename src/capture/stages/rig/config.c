@@ -3,10 +3,33 @@
 #include "capture/stages/rig/rig.h"
 
 // COLMAP 4 reads no WebP.
+static const char *readable(const char *extension)
+{
+    return g_str_equal(extension, "webp") ? "png" : extension;
+}
+
+// The images of one of COLMAP's cameras must have one size.
+const char *gn_rig_flat_name(const gn_project *project, const gn_frame_record *frame)
+{
+    return gn_text(project, GN_FLAT_PREFIX "%08x%s/%s.%s", (unsigned)frame->source.lens,
+                   frame->source.portrait ? "_portrait" : "", frame->stem,
+                   readable(frame->extension));
+}
+
+const char *gn_rig_flat_path(const gn_project *project, const gn_frame_record *frame)
+{
+    return gn_text(project, GN_RIG_FOLDER "/images/%s", gn_rig_flat_name(project, frame));
+}
+
+const char *gn_rig_flat_mask_path(const gn_project *project, const gn_frame_record *frame)
+{
+    return gn_text(project, GN_RIG_FOLDER "/masks/%s.png", gn_rig_flat_name(project, frame));
+}
+
 const char *gn_rig_name(const gn_project *project, const gn_face *face)
 {
     return gn_text(project, "%s/%s.%s", project->cameras.all[face->camera].name, face->frame,
-                   g_str_equal(face->extension, "webp") ? "png" : face->extension);
+                   readable(face->extension));
 }
 
 const char *gn_rig_image_path(const gn_project *project, const gn_face *face)
@@ -59,7 +82,17 @@ char *gn_shell_path(const char *folder, const char *name)
                                                                         : g_shell_quote(path);
 }
 
-char **gn_colmap_commands(const char *folder, bool masked, bool lists_pairs)
+gn_rig_contents gn_rig_contents_of(const gn_project *project)
+{
+    g_autoptr(GPtrArray) flat = gn_project_files(project, GN_RIG_FOLDER "/images/" GN_FLAT_PREFIX);
+    return (gn_rig_contents){.faces = gn_project_has(project, GN_RIG_CONFIG),
+                             .flat_frames =
+                                 flat->len && gn_project_has(project, GN_RIG_FOLDER "/images"),
+                             .masks = gn_project_has(project, GN_RIG_FOLDER "/masks"),
+                             .pairs = gn_project_has(project, GN_RIG_PAIRS)};
+}
+
+char **gn_colmap_commands(const char *folder, gn_rig_contents has)
 {
     g_autofree char *database = gn_shell_path(folder, GN_RIG_FOLDER "/database.db"),
                     *images = gn_shell_path(folder, GN_RIG_FOLDER "/images");
@@ -67,20 +100,24 @@ char **gn_colmap_commands(const char *folder, bool masked, bool lists_pairs)
                     *sparse = gn_shell_path(folder, GN_RIG_FOLDER "/sparse");
     g_autofree char *config = gn_shell_path(folder, GN_RIG_CONFIG),
                     *pairs = gn_shell_path(folder, GN_RIG_PAIRS);
-    char **commands = g_new0(char *, 6);
-    commands[0] = g_strdup_printf("colmap feature_extractor --database_path %s --image_path %s "
-                                  "--ImageReader.single_camera_per_folder 1%s%s",
-                                  database, images, masked ? " --ImageReader.mask_path " : "",
-                                  masked ? masks : "");
-    commands[1] = g_strdup_printf("colmap rig_configurator --database_path %s --rig_config_path %s",
+    char **commands = g_new0(char *, 6), **next = commands;
+    *next++ = g_strdup_printf("colmap feature_extractor --database_path %s --image_path %s "
+                              "--ImageReader.single_camera_per_folder 1%s%s",
+                              database, images, has.masks ? " --ImageReader.mask_path " : "",
+                              has.masks ? masks : "");
+    if (has.faces)
+        *next++ = g_strdup_printf("colmap rig_configurator --database_path %s --rig_config_path %s",
                                   database, config);
-    commands[2] = lists_pairs
-                      ? g_strdup_printf("colmap matches_importer --database_path %s "
-                                        "--match_list_path %s --match_type pairs",
-                                        database, pairs)
-                      : g_strdup_printf("colmap sequential_matcher --database_path %s", database);
-    commands[3] = g_strdup_printf("mkdir -p %s", sparse);
-    commands[4] = g_strjoin(" ", "colmap mapper --database_path", database, "--image_path", images,
-                            "--output_path", sparse, GN_MAPPER_FLAGS, NULL);
+    *next++ = has.pairs ? g_strdup_printf("colmap matches_importer --database_path %s "
+                                          "--match_list_path %s --match_type pairs",
+                                          database, pairs)
+                        : g_strdup_printf("colmap sequential_matcher --database_path %s", database);
+    *next++ = g_strdup_printf("mkdir -p %s", sparse);
+    // The lenses of flat frames have to be refined, and COLMAP cannot tell them from the faces'.
+    g_autofree char *flags =
+        !has.flat_frames ? g_strjoin(" ", "", GN_MAPPER_FLAGS, NULL)
+                         : g_strdup(has.faces ? " --Mapper.ba_refine_sensor_from_rig 0" : "");
+    *next = g_strdup_printf("colmap mapper --database_path %s --image_path %s --output_path %s%s",
+                            database, images, sparse, flags);
     return commands;
 }

@@ -8,13 +8,24 @@
 enum { FARTHEST = 512 };                             // As in the sequential matcher.
 enum { LEAST_BUDGET = 2000, BUDGET_PER_FRAME = 20 }; // Pairs of frames of different walks.
 
+static const char *image_name(const gn_project *project, const gn_frame_record *frame, int index)
+{
+    return gn_is_flat(frame) ? gn_rig_flat_name(project, frame)
+                             : gn_rig_name(project, &frame->faces[index]);
+}
+
+static int image_count(const gn_frame_record *frame)
+{
+    return gn_is_flat(frame) ? 1 : frame->face_count;
+}
+
 static void add_pairs(GString *list, const gn_project *project, const gn_frame_record *a,
                       const gn_frame_record *b)
 {
-    for (int i = 0; i < a->face_count; i++)
-        for (int k = 0; k < b->face_count; k++)
-            g_string_append_printf(list, "%s %s\n", gn_rig_name(project, &a->faces[i]),
-                                   gn_rig_name(project, &b->faces[k]));
+    for (int i = 0; i < image_count(a); i++)
+        for (int k = 0; k < image_count(b); k++)
+            g_string_append_printf(list, "%s %s\n", image_name(project, a, i),
+                                   image_name(project, b, k));
 }
 
 static bool are_in_sequence(size_t earlier, size_t later)
@@ -42,7 +53,8 @@ GString *gn_rig_pairs(const gn_project *project, const gn_walks *walks)
     for (size_t i = 0; i < walks->count; i++) {
         for (size_t gap = 1; gap <= MIN(i, FARTHEST); gap *= 2)
             add_pairs(list, project, shots[i - gap].frame, shots[i].frame);
-        for (size_t k = 0; i % step == 0 && k < i && shots[k].moment.walk < shots[i].moment.walk;
+        const bool is_tried = i % step == 0 || i >= walks->panoramas;
+        for (size_t k = 0; is_tried && k < i && shots[k].moment.walk < shots[i].moment.walk;
              k += step)
             if (!are_in_sequence(k, i))
                 add_pairs(list, project, shots[k].frame, shots[i].frame);
@@ -58,9 +70,12 @@ static int as_recorded(const void *a, const void *b)
 static bool is_in_order_as_text(const GArray *frames)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (unsigned i = 0; i < frames->len; i++)
+    for (unsigned i = 0; i < frames->len; i++) {
+        if (gn_is_flat(gn_frame_at(frames, i)))
+            return false;
         if (gn_frame_at(frames, i)->face_count)
             g_ptr_array_add(names, g_strconcat(gn_frame_at(frames, i)->stem, ".", NULL));
+    }
     g_ptr_array_sort(names, as_recorded);
     for (unsigned i = 1; i < names->len; i++)
         if (strcmp(names->pdata[i - 1], names->pdata[i]) > 0)

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "capture/outputs/region.h"
+#include "capture/outputs/layers.h"
 #include "capture/run/stages.h"
 
 // One face, and its two places in the tree.
@@ -19,6 +19,7 @@ typedef struct rig {
     gn_project *project;
     gn_link link;
     GArray *placements;
+    GPtrArray *flat_frames;
     int size;
     bool masked;
     gn_bytes blank_mask;
@@ -37,6 +38,14 @@ static unsigned cameras_present(const GArray *frames)
         for (int k = 0; k < gn_frame_at(frames, i)->face_count; k++)
             present |= 1U << gn_frame_at(frames, i)->faces[k].camera;
     return present;
+}
+
+static bool has_only_flat(const GArray *frames)
+{
+    for (unsigned i = 0; i < frames->len; i++)
+        if (!gn_is_flat(gn_frame_at(frames, i)))
+            return false;
+    return frames->len;
 }
 
 static bool check_cameras(const gn_project *project, unsigned present, gn_error *err)
@@ -58,22 +67,23 @@ static bool prepare(gn_context *ctx, gn_error *err)
     if (ctx->after_needs)
         return check_cameras(ctx->project, ctx->project->cameras.wanted, err);
     g_autoptr(GArray) frames = gn_list_frames(ctx->project, err);
-    return frames && check_cameras(ctx->project, cameras_present(frames), err);
+    return frames &&
+           (has_only_flat(frames) || check_cameras(ctx->project, cameras_present(frames), err));
 }
 
-static bool has_size(const gn_project *project, const char *path, int size, bool *fits,
+static bool has_size(const gn_project *project, const char *path, gn_image size, bool *fits,
                      gn_error *err)
 {
     gn_image image = {0};
     const bool ok = gn_project_image_size(project, path, &image, err);
-    *fits = image.width == size && image.height == size;
+    *fits = image.width == size.width && image.height == size.height;
     return ok;
 }
 
 // Whether a mask has that size. One of another size is discarded.
 static bool mask_fits(gn_project *project, const char *path, int size, bool *fits, gn_error *err)
 {
-    return has_size(project, path, size, fits, err) &&
+    return has_size(project, path, (gn_image){size, size}, fits, err) &&
            (*fits || gn_project_discard(project, path, err));
 }
 
@@ -112,9 +122,13 @@ static bool masks_were_made(const gn_project *project)
 // COLMAP skips an image that has no mask, so once any has one, the others get a blank one.
 static bool agree_on_size(rig *r, gn_error *err)
 {
+    r->masked = masks_were_made(r->project); // Though no face may show any of them.
+    for (unsigned i = 0; i < r->flat_frames->len; i++)
+        r->masked |= ((const gn_frame_record *)r->flat_frames->pdata[i])->masks != NULL;
+    if (!r->placements->len)
+        return true;
     const placement *first = placement_at(r, 0);
     r->size = first->size;
-    r->masked = masks_were_made(r->project); // Though no face may show any of them.
     for (const placement *p = first; p < first + r->placements->len; p++) {
         if (p->size != r->size)
             return gn_fail(
@@ -143,12 +157,12 @@ static bool convert(gn_project *project, const gn_output *output, const char *so
 
 // What the user has made in the tree stays, unless they have since changed its source as well.
 static bool place(const rig *r, const char *source, const char *path, const char *stem,
-                  bool painted, gn_error *err)
+                  gn_image size, bool painted, gn_error *err)
 {
     gn_file_state from, to;
     if (!gn_project_inspect(r->project, source, &from, err) ||
         !gn_project_inspect(r->project, path, &to, err) ||
-        (to.owner == GN_EDITED && !has_size(r->project, path, r->size, &painted, err)))
+        (to.owner == GN_EDITED && !has_size(r->project, path, size, &painted, err)))
         return false;
     const gn_output output = {path, gn_link_recipe(from.content, r->link), stem};
     if (gn_is_current(&to, &output) || (painted && to.content != from.content &&
@@ -163,10 +177,11 @@ static bool place_face(void *context, size_t index, G_GNUC_UNUSED int worker, gn
 {
     const rig *r = context;
     const placement *p = placement_at(r, index);
-    if (!place(r, p->face->path, p->image, p->face->frame, false, err))
+    const gn_image size = {r->size, r->size};
+    if (!place(r, p->face->path, p->image, p->face->frame, size, false, err))
         return false;
     if (p->source_mask)
-        return place(r, p->source_mask, p->mask, p->face->frame, p->painted, err);
+        return place(r, p->source_mask, p->mask, p->face->frame, size, p->painted, err);
     const gn_output blank = {p->mask, gn_blank_mask_recipe(r->size), p->face->frame};
     gn_file_state state;
     return !r->masked || p->painted ||
@@ -175,8 +190,35 @@ static bool place_face(void *context, size_t index, G_GNUC_UNUSED int worker, gn
              gn_project_write(r->project, &blank, r->blank_mask.data, r->blank_mask.size, err)));
 }
 
+// Its mask unites the frame's own. One that the user has painted in the tree stays while it fits.
+static bool place_flat(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const rig *r = context;
+    const gn_frame_record *frame = r->flat_frames->pdata[index];
+    gn_output output = {gn_rig_flat_mask_path(r->project, frame), .frame = frame->stem};
+    g_auto(gn_layers) layers = {0};
+    g_auto(gn_image) mask = {0};
+    gn_file_state state;
+    gn_image size;
+    bool painted = false;
+    if (!gn_project_image_size(r->project, frame->path, &size, err) ||
+        !place(r, frame->path, gn_rig_flat_path(r->project, frame), frame->stem, size, false,
+               err) ||
+        !gn_layers_gather(r->project, frame, &layers, err) ||
+        !gn_project_inspect(r->project, output.path, &state, err) ||
+        (gn_is_users(&state) && !has_size(r->project, output.path, size, &painted, err)))
+        return false;
+    output.recipe = gn_whole_mask_recipe(layers.identity, &size);
+    return !r->masked || painted || gn_is_current(&state, &output) ||
+           (gn_mask_blank(&mask, size.width, size.height, err) &&
+            gn_layers_paint(&layers, &mask, err) &&
+            gn_project_write_image(r->project, &output, &mask, 0, err));
+}
+
 static bool write_config(const rig *r, unsigned present, gn_error *err)
 {
+    if (!present)
+        return gn_project_withdraw(r->project, GN_RIG_CONFIG, err);
     g_autoptr(json_t) config = gn_rig_config(&r->project->cameras, present, r->size);
     g_autofree char *json = json_dumps(config, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     const char *text = gn_text(r->project, "%s\n", json);
@@ -193,13 +235,21 @@ static void sum_up(gn_context *ctx, const rig *r, const GArray *frames)
         count += frame->face_count > 0;
         unmasked += frame->face_count && isnan(gn_masked_share(r->project, frame->stem, NULL));
     }
-    summary->frames = count;
+    const int flat = (int)r->flat_frames->len;
+    summary->frames = count + flat;
     summary->faces = (int)r->placements->len;
-    summary->commands =
-        gn_colmap_commands(r->project->folder, r->masked, gn_project_has(r->project, GN_RIG_PAIRS));
-    gn_say(ctx, "A rig of %d camera%s and %d frame%s, %s masks, is in %s/" GN_RIG_FOLDER ".",
-           cameras, gn_plural(cameras), count, gn_plural(count), r->masked ? "with" : "without",
-           r->project->folder);
+    summary->commands = gn_colmap_commands(
+        r->project->folder,
+        (gn_rig_contents){count, flat, r->masked, gn_project_has(r->project, GN_RIG_PAIRS)});
+    if (count)
+        gn_say(ctx, "A rig of %d camera%s and %d frame%s, %s masks, is in %s/" GN_RIG_FOLDER ".",
+               cameras, gn_plural(cameras), count, gn_plural(count), r->masked ? "with" : "without",
+               r->project->folder);
+    if (flat)
+        gn_say(ctx,
+               "%d flat frame%s in %s/" GN_RIG_FOLDER "/images/" GN_FLAT_PREFIX
+               "*, outside any rig.",
+               flat, flat == 1 ? " is" : "s are", r->project->folder);
     if (unmasked && masks_were_made(r->project))
         gn_note(ctx, "%d frame%s no panorama mask yet or any more; run `gnomon masks`.", unmasked,
                 unmasked == 1 ? " has" : "s have");
@@ -212,10 +262,13 @@ static bool run(gn_context *ctx, gn_error *err)
 {
     gn_project *project = ctx->project;
     g_autoptr(GArray) frames = gn_list_frames(project, err);
-    if (!frames || !check_cameras(project, cameras_present(frames), err))
+    if (!frames || !(has_only_flat(frames) || check_cameras(project, cameras_present(frames), err)))
         return false;
     g_autoptr(GArray) placements = g_array_new(false, false, sizeof(placement));
+    g_autoptr(GPtrArray) flat = g_ptr_array_new();
     for (unsigned i = 0; i < frames->len; i++) {
+        if (gn_is_flat(gn_frame_at(frames, i)))
+            g_ptr_array_add(flat, gn_frame_at(frames, i));
         for (int k = 0; k < gn_frame_at(frames, i)->face_count; k++) {
             const gn_face *face = &gn_frame_at(frames, i)->faces[k];
             g_array_append_vals(placements,
@@ -224,10 +277,11 @@ static bool run(gn_context *ctx, gn_error *err)
                                 1);
         }
     }
-    rig r = {project, ctx->faces->link, placements};
+    rig r = {project, ctx->faces->link, placements, flat};
     const bool ok = gn_each(ctx, NULL, NULL, placements->len, examine_face, &r, err) &&
                     agree_on_size(&r, err) &&
                     gn_each(ctx, "rig", "faces", placements->len, place_face, &r, err) &&
+                    gn_each(ctx, NULL, NULL, flat->len, place_flat, &r, err) &&
                     gn_rig_write_pairs(ctx, frames, err) &&
                     write_config(&r, cameras_present(frames), err);
     gn_bytes_free(&r.blank_mask);
@@ -236,6 +290,11 @@ static bool run(gn_context *ctx, gn_error *err)
         if (r.masked)
             gn_want(ctx, placement_at(&r, i)->mask);
     }
+    for (unsigned i = 0; i < flat->len; i++) {
+        gn_want(ctx, gn_rig_flat_path(project, flat->pdata[i]));
+        if (r.masked)
+            gn_want(ctx, gn_rig_flat_mask_path(project, flat->pdata[i]));
+    }
     if (ok)
         sum_up(ctx, &r, frames);
     return ok;
@@ -243,8 +302,8 @@ static bool run(gn_context *ctx, gn_error *err)
 
 static bool exists(const gn_context *ctx)
 {
-    return gn_project_find(ctx->project, GN_RIG_CONFIG, NULL) &&
-           gn_project_has(ctx->project, GN_RIG_CONFIG);
+    const gn_rig_contents has = gn_rig_contents_of(ctx->project);
+    return (has.faces && gn_project_find(ctx->project, GN_RIG_CONFIG, NULL)) || has.flat_frames;
 }
 
 static void note_stale_databases(gn_context *ctx, const char *folder)
