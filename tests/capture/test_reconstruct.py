@@ -15,6 +15,9 @@ WALK = "--place room --surfaces natural --route line --length 4 --operator no --
 CAMERA = "--height 1.5 --tilt 25 --blur 0"
 OPTIONS = "--extract-every", "0.5s", "--camera-height", 1.5, "--cubemap-skip-faces", "B,L,U,D"
 
+# The first test runs every thread of these stages.
+not_for_races = pytest.mark.skipif(os.environ.get("GNOMON_SANITIZER") == "thread", reason="slow")
+
 
 @pytest.fixture(scope="module")
 def video(gnomon, tmp_path_factory):
@@ -57,6 +60,7 @@ def test_one_command_makes_an_upright_dataset_in_metres(whole, video):
     assert all(f"{r['name']}: {r['points']} points" in report for r in rows)
 
 
+@not_for_races
 def test_a_pass_of_its_own_and_a_kill_give_the_same_bytes(whole, video, project):
     project.run("extract", "--video", video, "--extract-chunk-size", 15)
     with project.start("reconstruct", *OPTIONS[2:], "--workers", 3) as process:
@@ -66,6 +70,7 @@ def test_a_pass_of_its_own_and_a_kill_give_the_same_bytes(whole, video, project)
     assert results(project) == results(whole[0])
 
 
+@not_for_races
 def test_shards_find_the_features(whole, video, project):
     for shard in ("2/2", "1/2"):
         project.run("reconstruct", "--video", video, *OPTIONS, "--shard", shard)
@@ -77,6 +82,7 @@ def test_shards_find_the_features(whole, video, project):
     assert results(project) == results(whole[0])
 
 
+@not_for_races
 def test_a_dark_stretch_is_named_by_its_time(video, project, tmp_path):
     dark = tmp_path / "dark.mp4"
     ffmpeg("-i", video, "-vf lutyuv=y=16:u=128:v=128:enable=gte(n\\,60)", X264, dark)
@@ -93,6 +99,7 @@ def test_a_dark_stretch_is_named_by_its_time(video, project, tmp_path):
 
 
 @pytest.mark.parametrize(("source", "seconds"), [("color", 3), ("testsrc2", 1)])
+@not_for_races
 def test_footage_that_goes_nowhere_fails(project, tmp_path, source, seconds):
     clip = make_clip(tmp_path / "clip.mp4", seconds=seconds, source=source)
     printed = project.run("reconstruct", "--video", clip, "--json", "--quiet", code=1)
@@ -103,6 +110,7 @@ def test_footage_that_goes_nowhere_fails(project, tmp_path, source, seconds):
     assert "verdict bad" in (project / "report.html").read_text()
 
 
+@not_for_races
 def test_a_chunk_may_be_a_time(project, tmp_path):
     clip = tmp_path / "clip.mp4"
     ffmpeg("-f lavfi -i testsrc2=s=64x32:r=50:d=2", X264, clip)
