@@ -87,7 +87,7 @@ static inline rays flat_rays(const tile *t, floats x, floats y)
 
 static inline lanes lane_numbers(int first)
 {
-    lanes index;
+    lanes index = {0};
     for (int i = 0; i < LANES; i++)
         index[i] = first + i;
     return index;
