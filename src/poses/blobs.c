@@ -211,7 +211,8 @@ static void make_rows(octave *o, int level, int last)
             make_rows(o, level - 1, y + radius);
             for (int i = -radius; i <= radius; i++)
                 taps[MAX_TAPS / 2 + i] = level_row(o, level - 1, y + i);
-            convolve(spare, level_row(o, level - 1, y), taps + MAX_TAPS / 2, &o->down[level], o->width);
+            convolve(spare, level_row(o, level - 1, y), taps + MAX_TAPS / 2, &o->down[level],
+                     o->width);
             blur_along(o->pyramid, out, spare,
                        o->added[level] * stretch_of(o->pyramid, y, o->height), o->width);
         }

@@ -103,7 +103,7 @@ static bool eliminate_pose(double normal[UNKNOWNS][UNKNOWNS + 1], gn_fit *fit)
 bool gn_fit_linearise(const gn_landmarks *landmarks, const GArray *ties, const gn_flat_view *view,
                       double slack, gn_fit *fit)
 {
-    double normal[UNKNOWNS][UNKNOWNS + 1] = {0}, rows[2][UNKNOWNS + 1];
+    double normal[UNKNOWNS][UNKNOWNS + 1] = {0}, rows[2][UNKNOWNS + 1] = {0};
     for (unsigned t = 0; t < ties->len; t++) {
         const double misfit = rows_of(landmarks, GN_TIE(ties, t), view, slack, rows);
         const double weight = 1 / (1 + misfit / 5.0); // Cauchy's.

@@ -147,7 +147,7 @@ static bool make_result(const job *j, gn_flat_scene *flats, gn_error *err)
             continue;
         camera_store(&out->pose, &p->view.camera);
         out->lens = p->view.lens;
-        for (; out->count < p->ties->len; out->count++) {
+        for (; p->ties && out->count < p->ties->len; out->count++) {
             const gn_tie *tie = GN_TIE(p->ties, out->count);
             const vec3 place = gn_flat_place(tie->keypoint);
             flats->observations[flats->observation_count++] =
