@@ -44,7 +44,7 @@ WALK = "all --video walk.y4m"
 # The file; its bytes, its size or its kind; the command; and the cause.
 FILES = [
     ("a.ivf", ivf(23172, 11586), "all --video a.ivf", "268435456 pixels"),
-    ("a.y4m", y4m(128, 60), "all --video a.y4m", "2:1"),
+    ("a.y4m", y4m(128, 48), "all --video a.y4m", "2:1"),
     ("a.mp4", PIPE, "all --video a.mp4", "not a regular file"),
     ("stills/a.png", png(46342, 23171), "all --images stills", "1073741824 pixels"),
     ("stills/a.png", PIPE, "all --images stills", "not a regular file"),
