@@ -5,8 +5,8 @@
 
 enum { GN_MOUNT_WIDTH = 256, GN_MOUNT_HEIGHT = GN_MOUNT_WIDTH / 2 };
 
-// Allocates the small RGB picture that the search takes, or leaves it zeroed if this is no sphere, or
-// is smaller still.
+// Allocates the small RGB picture that the search takes, or leaves it zeroed if this is no sphere,
+// or is smaller still.
 bool gn_mount_picture(const gn_machine *machine, const gn_planes *panorama, gn_image *picture,
                       gn_error *err);
 
