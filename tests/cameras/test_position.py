@@ -57,6 +57,17 @@ def test_reencoded_frames_carry_it_on(project, tmp_path, options):
         assert place_of(path) == (PLACE, False)
 
 
+def test_a_later_start_refuses_to_change_the_footage(project, tmp_path):
+    photograph(tmp_path / "in/a.jpg")
+    project.run("all", "--images", tmp_path / "in", "--rotate=90,0,0")
+    before = project.contents()
+    for option in "--rotate=0,0,0", "--projection=flat", "--tone-map=pq", "--gps-offset=2":
+        said = project.run("all", option, "--start-stage", "cubemap", code=1)
+        assert option.split("=")[0] in said and "leave out --start-stage" in said
+    project.run("all", "--rotate=90,0,0", "--tone-map=auto", "--start-stage", "cubemap")
+    assert project.contents() == before
+
+
 def test_no_gps_on_a_rerun_and_back(project, tmp_path):
     photograph(tmp_path / "in/a.jpg")
     project.run("all", "--images", tmp_path / "in")
