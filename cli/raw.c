@@ -281,10 +281,13 @@ static bool check_sheet_path(const cli_files *files, const char *path)
         return true;
     g_autofree char *lower = g_ascii_strdown(path, -1);
     g_autofree char *folder = g_path_get_dirname(path);
+    gn_error err;
     if (!g_str_has_suffix(lower, ".html") && !g_str_has_suffix(lower, ".htm"))
         cli_error("--report %s: name a .html file", path);
     else if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
         cli_error("--report %s: there is no folder %s", path, folder);
+    else if (!gn_raw_sheet_may_replace(path, &err))
+        cli_report(&err);
     else
         return cli_files_spare(files, path);
     return false;

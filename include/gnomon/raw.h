@@ -157,8 +157,10 @@ GN_API void gn_raw_sheet_add_failure(gn_raw_sheet *sheet, size_t slot, const cha
 GN_API void gn_raw_sheet_mark_burst(gn_raw_sheet *sheet, size_t slot, const gn_raw_report *report);
 
 // `order` lists all the slots; NULL keeps their own. Cards link to their files, relative to `path`.
+// Fails rather than replace a file that is not a contact sheet.
 GN_API bool gn_raw_sheet_write(const gn_raw_sheet *sheet, const size_t *order, const char *path,
                                gn_error *err);
+GN_API bool gn_raw_sheet_may_replace(const char *path, gn_error *err); // That check alone.
 
 // ---- XMP sidecars. An edit changes only its own bytes, and the file is replaced whole or not at
 // all. One that cannot be parsed, or is write-protected, is an error and stays as it is.

@@ -6,8 +6,11 @@
 
 enum { THUMBNAIL_QUALITY = 82, CHART_WIDTH = 1024, CHART_HEIGHT = 200 };
 
+static const char opening[] =
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width\">\n<style>html{color-scheme:dark}";
+
 static const char style[] =
-    "html{color-scheme:dark}"
     "body{margin:24px;background:#17191d;color:#e8eaed;font:14px/1.45 system-ui,sans-serif}"
     "h1{font-size:22px;margin:0}h2{font-size:17px;margin:28px 0 8px}"
     ".note{color:#9aa0aa;margin:4px 0}"
@@ -46,15 +49,24 @@ void gn_page_add(GString *page, const char *format, ...)
     g_string_append(page, valid);
 }
 
+static void add_title(GString *page, const char *title)
+{
+    gn_page_add(page, "</style>\n<title>%s</title>\n</head>\n<body>\n<h1>%s</h1>\n", title, title);
+}
+
 GString *gn_page_begin(const char *title)
 {
-    GString *page = g_string_new(NULL);
-    g_string_printf(page,
-                    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-                    "<meta name=\"viewport\" content=\"width=device-width\">\n<style>%s</style>\n",
-                    style);
-    gn_page_add(page, "<title>%s</title>\n</head>\n<body>\n<h1>%s</h1>\n", title, title);
+    GString *page = g_string_append(g_string_new(opening), style);
+    add_title(page, title);
     return page;
+}
+
+bool gn_page_has_title(const void *data, size_t size, const char *title)
+{
+    g_autoptr(GString) heading = g_string_new(NULL);
+    add_title(heading, title);
+    return size > strlen(opening) && memcmp(data, opening, strlen(opening)) == 0 &&
+           memmem(data, size, heading->str, heading->len);
 }
 
 bool gn_page_add_image(GString *page, const gn_image *image, int max_side, const char *alt,

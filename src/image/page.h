@@ -13,6 +13,9 @@
 // The page up to its heading. Release with g_string_free().
 GN_SHARED GString *gn_page_begin(const char *title);
 
+// Whether gn_page_begin() of this or an earlier release began these bytes with this title.
+GN_SHARED bool gn_page_has_title(const void *data, size_t size, const char *title);
+
 // These add to a page, or to any GString that is appended to one later.
 
 // `format` is markup. What it formats stays text, in an element or in a quoted attribute.

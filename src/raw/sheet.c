@@ -1,7 +1,10 @@
 // The contact sheet.
 #include <gnomon/plot.h>
 #include <math.h>
+#include <sys/stat.h>
 
+#include "base/error.h"
+#include "base/file.h"
 #include "base/locale.h"
 #include "image/page.h"
 #include "raw/raw.h"
@@ -9,6 +12,7 @@
 enum { CARD_SIDE = 560 };
 enum { FAILED = GN_VERDICT_UNDEREXPOSED + 1, OUTCOMES };
 
+static const char title[] = "Raw exposure";
 static const char *const tones[OUTCOMES] = {"good", "bad", "cold", "warn"};
 
 typedef struct card {
@@ -168,10 +172,24 @@ static void add_filters(GString *page, const gn_raw_sheet *sheet)
         gn_page_add_filter(page, "best", bursts, "sharpest of a burst");
 }
 
+bool gn_raw_sheet_may_replace(const char *path, gn_error *err)
+{
+    struct stat info;
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size == 0)
+        return true;
+    g_auto(gn_mapped) file = {0};
+    return gn_file_map(path, &file, err) &&
+           (gn_page_has_title(file.data, file.size, title) ||
+            gn_fail(err, GN_ERROR_ARGUMENT,
+                    "%s exists and is not a contact sheet of Gnomon's, so it is not written over; "
+                    "name another file, or delete it first",
+                    path));
+}
+
 bool gn_raw_sheet_write(const gn_raw_sheet *sheet, const size_t *order, const char *path,
                         gn_error *err)
 {
-    g_autoptr(GString) page = gn_page_begin("Raw exposure");
+    g_autoptr(GString) page = gn_page_begin(title);
     add_filters(page, sheet);
     gn_page_add(page,
                 "<p class=\"note\">Each histogram has a line for every stop, and saturation at "
@@ -184,5 +202,5 @@ bool gn_raw_sheet_write(const gn_raw_sheet *sheet, const size_t *order, const ch
             add_card(page, c, path);
     }
     g_string_append(page, "</div>\n");
-    return gn_page_write(page, path, err);
+    return gn_raw_sheet_may_replace(path, err) && gn_page_write(page, path, err);
 }

@@ -126,6 +126,22 @@ def test_the_sheet_is_in_colour_and_links_to_its_files(gnomon, tmp_path):
     assert (blue - red)[:, :30].min() > 50 and np.ptp(blue[:, 50:]) > 150
 
 
+def test_the_sheet_replaces_only_a_sheet(gnomon, shoot):
+    page, mine = shoot / "my.html", "<!DOCTYPE html>\n<title>Raw exposure</title>\n"
+    page.write_text(mine)
+    run = gnomon("raw", shoot, "--report", page, "--xmp", code=1)
+    assert "my.html exists and is not a contact sheet" in run.stderr
+    assert page.read_text() == mine and not list(shoot.glob("*.xmp"))
+    page.write_text(  # As 0.1.0 began one.
+        '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width">\n<style>html{color-scheme:dark}'
+        "</style>\n<title>Raw exposure</title>\n</head>\n<body>\n<h1>Raw exposure</h1>\n"
+    )
+    for name in "IMG_9.DNG", "IMG_10.DNG":
+        gnomon("raw", shoot / name, "--report", page)
+        assert name in page.read_text()
+
+
 def test_bad_files_are_reported_and_the_rest_is_done(gnomon, shoot):
     (shoot / "cut.dng").write_bytes((shoot / "IMG_9.DNG").read_bytes()[:-1])
     shutil.copy(shoot / "IMG_9.JPG", shoot / "jpeg.dng")
