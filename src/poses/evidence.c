@@ -54,7 +54,7 @@ typedef struct tally {
     int expected, found;
 } tally;
 
-static gn_doubt doubt_of(const gn_candidates *c, const gn_location *location)
+static void check_recall(const gn_candidates *c, gn_location *location)
 {
     const gn_map_frame *reference = &c->map->frames[c->reference];
     g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
@@ -76,10 +76,12 @@ static gn_doubt doubt_of(const gn_candidates *c, const gn_location *location)
             distinct = (tally){distinct.expected + 1, distinct.found + found};
     }
     const double due = distinct.expected * all.found / (all.expected + 1.0);
+    location->recall = (distinct.found + 1) / (due + 1);
     if ((all.found + 5 < 0.18 * all.expected && distinct.found < 5) ||
         (due >= 10 && distinct.found < 0.25 * due))
-        return GN_REFUTED;
-    return due >= 2 && distinct.found < 0.4 * due ? GN_DOUBTED : GN_UNDOUBTED;
+        location->doubt = GN_REFUTED;
+    else if (due >= 2 && distinct.found < 0.4 * due)
+        location->doubt = GN_DOUBTED;
 }
 
 gn_location *gn_candidates_add(gn_candidates *c, camera pose, GArray *inliers)
@@ -88,7 +90,8 @@ gn_location *gn_candidates_add(gn_candidates *c, camera pose, GArray *inliers)
     gn_location *added = &c->all[c->count++];
     *added = (gn_location){pose, inliers, gn_coverage_of_matches(c->map, c->frame, inliers),
                            distinct->len};
-    added->doubt = c->has_points ? doubt_of(c, added) : GN_UNDOUBTED;
+    if (c->has_points)
+        check_recall(c, added);
     return added;
 }
 
@@ -156,7 +159,8 @@ bool gn_is_proven(const gn_location *location)
 double gn_strength_of(const gn_map *map, int frame, int reference, const gn_location *location)
 {
     // A search for the frames that look most alike also finds those with the most false proof.
-    if (!location->doubt && location->proof >= 8 + location->matches->len / 50)
+    if (!location->doubt && location->recall > 0.7 &&
+        location->proof >= 8 + location->matches->len / 50)
         return GN_CONVINCING + location->proof / 100.0;
     if (location->repetition > 0.2 || map->frames[frame].repetition > 0.2 ||
         map->frames[reference].repetition > 0.2)

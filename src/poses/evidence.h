@@ -13,6 +13,7 @@ typedef struct gn_location {
     GArray *matches; // The inliers, from the frame's features. NULL if no pose was found.
     double coverage; // The share of the sphere that they cover.
     unsigned proof;  // How many are of distinct features, in a frame that has repeats.
+    double recall; // How many of the reference's distinct points it finds, over how many it should.
     gn_doubt doubt;
 
     // Once it is chosen from several:

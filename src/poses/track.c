@@ -30,15 +30,18 @@ static bool has_features(const gn_map *map, int frame)
     return map->frames[frame].view.features->count >= MIN_FEATURES;
 }
 
-// Parallax must be seen all round, or it is that of something which moves.
-static bool can_found(const gn_map *map, int first, int second, const gn_location *location)
+// Parallax must be seen all round, or in much of the sphere that `matches` cover. Otherwise it is
+// that of something which moves.
+static bool can_found(const gn_map *map, int first, int second, const GArray *matches,
+                      const gn_location *location)
 {
     if (!gn_is_firm(location) || location->matches->len < 40 ||
         (location->repetition > 0.4 && !gn_is_proven(location) &&
          !gn_is_short_step(map, first, second)))
         return false;
     const double moving = gn_coverage_of_matches(map, second, location->matches);
-    return moving > 0.2 || (moving > 0.4 * location->coverage && moving > 0.06);
+    const double all = MAX(location->coverage, gn_coverage_of_matches(map, second, matches));
+    return moving > 0.2 || (moving > 0.4 * all && moving > 0.06);
 }
 
 // Looks for the first frame that is far enough from `first` to found a model with. Sets `*next` to
@@ -56,7 +59,7 @@ static bool start_model(const tracker *t, int first, int end, int *next, bool *p
             continue;
         g_autoptr(GArray) matches = quick_matches(t, i, first);
         g_auto(gn_location) location = gn_locate_relative(map, i, first, matches);
-        if (can_found(map, first, i, &location)) {
+        if (can_found(map, first, i, matches, &location)) {
             gn_log(map->monitor, GN_LOG_DEBUG, "Frames %d and %d found a model.", first, i);
             *next = i;
             *proven = gn_is_proven(&location);
