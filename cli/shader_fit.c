@@ -33,6 +33,34 @@ static const gn_option_group fit_options = {
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_bytes, gn_bytes_free)
 
+// A file's lines, with only the letters that no number has. NULL if it cannot be read.
+static char **read_words(const char *path)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(path, &text, NULL, NULL))
+        return NULL;
+    char *to = text;
+    for (const char *from = text; *from; from++)
+        if (*from == '\n' || (g_ascii_isalpha(*from) && !strchr("eEfF", *from)))
+            *to++ = *from;
+    *to = '\0';
+    return g_strsplit(text, "\n", -1);
+}
+
+// `-o *.glsl` makes another shader the output. An earlier fit has most of its text in the source,
+// also after an edit.
+static bool is_another_shader(const char *path, const char *source)
+{
+    g_auto(GStrv) old = read_words(path), own = read_words(source);
+    g_autoptr(GHashTable) lines = g_hash_table_new(g_str_hash, g_str_equal);
+    for (char **line = own; line && *line; line++)
+        g_hash_table_add(lines, *line);
+    size_t letters[2] = {0};
+    for (char **line = old; own && line && *line; line++)
+        letters[g_hash_table_contains(lines, *line)] += strlen(*line);
+    return letters[0] > letters[1];
+}
+
 // A long fit should not end in a file that cannot be written.
 static bool check_output(const cli_call *call, const request *r, gn_error *err)
 {
@@ -42,7 +70,10 @@ static bool check_output(const cli_call *call, const request *r, gn_error *err)
         return cli_fail(err, "%s: -o names the fitted source, not a picture", path);
     if (access(folder, W_OK) != 0)
         return cli_fail(err, "%s: cannot write to the folder %s", path, folder);
-    return cli_shader_check_not_input(call, path, r->target, err);
+    return cli_shader_check_not_input(call, path, r->target, err) &&
+           (!is_another_shader(path, call->operands[0]) ||
+            cli_fail(err, "%s: is no earlier fit of %s, so it is not replaced", path,
+                     call->operands[0]));
 }
 
 static bool check_picked(const cli_call *call, const gn_shader_parameters *picked, gn_error *err)

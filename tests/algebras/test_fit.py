@@ -145,6 +145,17 @@ def test_refusals(job):
     assert not job.fitted.exists()
 
 
+def test_an_earlier_fit_is_replaced_but_not_another_shader(job):
+    job.pose(shadertoy("o = vec4(uv, .5, 1);"), {})
+    job.fitted.write_text(job.start.read_text().replace(".5", "-1.25e-3"))
+    job.gnomon(*job.args)
+    assert "e-3" not in job.fitted.read_text()
+    other = "void mainImage(out vec4 c, vec2 p)\n{\n    c = vec4(length(p / iResolution.xy));\n}\n"
+    job.fitted.write_text(other)
+    assert "no earlier fit" in job.gnomon(*job.args, code=1).stderr
+    assert job.fitted.read_text() == other
+
+
 def test_only_uniforms_to_fit(gnomon, tmp_path):
     source = "#version 330\nuniform float k = .5; out vec4 o; void main() { o = vec4(k); }"
     job = Job(gnomon, tmp_path).pose(source, {".5": ".3"})
