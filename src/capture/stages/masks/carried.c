@@ -10,11 +10,11 @@ enum { SAMPLES = 12 };
 
 #define MARGIN (1.1 * M_PI / GN_MOUNT_HEIGHT)
 
-// The frames of an input whose stems have the lowest hashes. They can so be chosen as they are
-// extracted, follow no rhythm of the scene's, and mostly stay when others come or go.
+// The frames of an input whose stems have the lowest hashes. They so
+// follow no rhythm of the scene's, and mostly stay when others come or go.
 typedef struct sample {
     gn_hash rank, identity;
-    gn_image picture;             // RGB. Without data until it is offered or read.
+    gn_image picture;             // RGB. Without data until it is read.
     const gn_frame_record *frame; // During the survey.
 } sample;
 
@@ -24,7 +24,7 @@ typedef struct samples {
 } samples;
 
 typedef struct mount {
-    samples offered;
+
     bool surveyed;
     gn_region region;
     gn_hash content; // 0 if the region is empty.
@@ -46,7 +46,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(samples, clear_samples)
 static void free_mount(void *data)
 {
     mount *m = data;
-    clear_samples(&m->offered);
+
     gn_region_clear(&m->region);
     g_free(m);
 }
@@ -94,52 +94,32 @@ static sample *admit(samples *s, const gn_frame_record *frame)
         last = &s->all[s->count++];
     else if (rank > last->rank)
         return NULL;
-    gn_image_free(&last->picture);
+
     *last = (sample){rank, frame->identity};
     return last;
 }
 
-// It takes a few milliseconds, and reading the file again would take twenty times as long.
-static bool take_frame(const gn_mask_source *source, gn_context *ctx, const gn_frame_record *frame,
-                       const gn_planes *panorama, gn_error *err)
-{
-    mount *m = mount_of(source, frame);
-    gn_machine alone = ctx->machine;
-    alone.workers = 1;
-    GN_LOCKED(&((mounts *)source->data)->lock);
-    sample *s = admit(&m->offered, frame);
-    return !s || gn_mount_picture(&alone, panorama, &s->picture, err);
-}
-
 typedef struct reading {
     gn_context *ctx;
-    samples *chosen, *offered;
+    samples *chosen;
 } reading;
 
 static bool read_sample(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const reading *r = context;
     sample *s = &r->chosen->all[index];
-    for (sample *other = r->offered->all; other < r->offered->all + r->offered->count; other++) {
-        if (other->rank == s->rank && other->identity == s->identity) {
-            s->picture = other->picture;
-            other->picture = (gn_image){0};
-            return true;
-        }
-    }
     g_auto(gn_planes) panorama = {0};
     return gn_planes_read(&r->ctx->machine, gn_project_path(r->ctx->project, s->frame->path),
                           &panorama, err) &&
            gn_mount_picture(&r->ctx->machine, &panorama, &s->picture, err);
 }
 
-static bool search(gn_context *ctx, samples *chosen, mount *m, const gn_output *output,
-                   gn_error *err)
+static bool search(gn_context *ctx, samples *chosen, const gn_output *output, gn_error *err)
 {
     gn_image size, pictures[SAMPLES];
     if (!gn_project_image_size(ctx->project, chosen->all->frame->path, &size, err) ||
         !gn_each_panorama(ctx, NULL, NULL, chosen->count, (int64_t)size.width * size.height,
-                          read_sample, &(reading){ctx, chosen, &m->offered}, err))
+                          read_sample, &(reading){ctx, chosen}, err))
         return false;
     for (int i = 0; i < chosen->count; i++)
         pictures[i] = chosen->all[i].picture;
@@ -179,7 +159,7 @@ static bool survey_input(gn_context *ctx, const GArray *frames, const char *inpu
     const bool searches = chosen.count && gn_has_whole_project(ctx);
     if (!searches && state.owner != GN_OURS)
         return true;
-    if ((searches && !gn_is_current(&state, &output) && !search(ctx, &chosen, m, &output, err)) ||
+    if ((searches && !gn_is_current(&state, &output) && !search(ctx, &chosen, &output, err)) ||
         !gn_detection_read(ctx->project, &output, &m->region, NULL, err))
         return false;
     const double share = gn_region_share(&m->region);
@@ -217,7 +197,7 @@ const gn_mask_source_type gn_carried_source = {
     .open = open_carried,
     .paint = paint,
     .free = free_mounts,
-    .take_frame = take_frame,
+
     .survey = survey,
     .content_for = content_for,
     .is_guess = true,

@@ -243,13 +243,6 @@ static bool run(gn_context *ctx, gn_error *err)
     return true;
 }
 
-static bool on_frame(gn_context *ctx, const gn_frame_record *frame, const gn_planes *panorama,
-                     gn_error *err)
-{
-    const gn_masker *m = ctx->state;
-    return gn_is_flat(frame) || gn_mask_sources_offer(&m->sources, ctx, frame, panorama, err);
-}
-
 // A GPU would idle until decoding ends. It searches the file, and not the picture in memory, so as
 // to find what a later run would.
 static bool on_written(gn_context *ctx, const gn_frame_record *frame, gn_error *err)
@@ -273,6 +266,5 @@ const gn_stage_type gn_masks_stage = {
     .folders = {GN_MASKS_FOLDER, GN_DETECTIONS_FOLDER, GN_PREVIEWS_FOLDER},
     .finish = gn_note_own_face_masks,
     .clear = gn_masker_clear,
-    .on_frame = on_frame,
     .on_written = on_written,
 };

@@ -72,15 +72,6 @@ bool gn_mask_sources_open(gn_mask_sources *sources, const gn_mask_params *params
     return true;
 }
 
-bool gn_mask_sources_offer(const gn_mask_sources *sources, gn_context *ctx,
-                           const gn_frame_record *frame, const gn_planes *panorama, gn_error *err)
-{
-    for (const gn_mask_source *s = sources->used; s < sources->used + sources->count; s++)
-        if (s->type->take_frame && !s->type->take_frame(s, ctx, frame, panorama, err))
-            return false;
-    return true;
-}
-
 bool gn_mask_sources_survey(const gn_mask_sources *sources, gn_context *ctx, const GArray *frames,
                             gn_error *err)
 {

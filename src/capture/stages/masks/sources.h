@@ -28,11 +28,8 @@ typedef struct gn_mask_source_type {
     bool (*paint)(const gn_mask_source *source, const gn_mask_canvas *canvas, gn_error *err);
     void (*free)(void *data); // Optional.
 
-    // Optional, for a source that learns from the frames before any is painted. The first gets
-    // those that are being extracted, on any thread. The last takes the place of `content`, and is
-    // 0 for a frame in which it excludes nothing.
-    bool (*take_frame)(const gn_mask_source *source, gn_context *ctx, const gn_frame_record *frame,
-                       const gn_planes *panorama, gn_error *err);
+    // Optional, for a source that learns from the frames before any is painted. The second takes
+    // the place of `content`, and is 0 for a frame in which it excludes nothing.
     bool (*survey)(const gn_mask_source *source, gn_context *ctx, const GArray *frames,
                    gn_error *err);
     gn_hash (*content_for)(const gn_mask_source *source, const gn_frame_record *frame);
@@ -50,8 +47,6 @@ typedef struct gn_mask_sources {
 // Opens those that the options ask for. `sources` starts zeroed, and is cleared after a failure
 // too.
 bool gn_mask_sources_open(gn_mask_sources *sources, const gn_mask_params *params, gn_error *err);
-bool gn_mask_sources_offer(const gn_mask_sources *sources, gn_context *ctx,
-                           const gn_frame_record *frame, const gn_planes *panorama, gn_error *err);
 bool gn_mask_sources_survey(const gn_mask_sources *sources, gn_context *ctx, const GArray *frames,
                             gn_error *err);
 
