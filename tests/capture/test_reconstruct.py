@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -68,6 +69,25 @@ def test_a_pass_of_its_own_and_a_kill_give_the_same_bytes(whole, video, project)
         process.send_signal(signal.SIGKILL)
     project.run("reconstruct", "--workers", 1)
     assert results(project) == results(whole[0])
+
+
+@not_for_races
+def test_one_frame_that_is_left_of_a_model_is_no_dataset(whole, project):
+    shutil.copytree(whole[0].path, project.path, symlinks=True, dirs_exist_ok=True)
+    drops = [word for name in list(table(project))[1:] for word in ("--drop", name)]
+    assert "Verdict: good" not in project.run("reconstruct", *drops, code=1)
+    assert not (project / "05_dataset/sparse/0/images.bin").exists()
+
+
+@not_for_races
+def test_poses_without_axes_reach_no_dataset(whole, project):
+    shutil.copytree(whole[0].path, project.path, symlinks=True, dirs_exist_ok=True)
+    names = list(table(project))
+    project.run("reconstruct", "--distance", f"{names[0]},{names[3]},2")
+    project.run("reconstruct", "--drop", names[0], "--solve-again", code=1)
+    model = (project / "05_dataset/sparse/0/points3D.bin").read_bytes()
+    assert "stale" in project.run("all", "--drop", names[5])
+    assert (project / "05_dataset/sparse/0/points3D.bin").read_bytes() == model
 
 
 @not_for_races

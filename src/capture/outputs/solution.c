@@ -315,7 +315,13 @@ bool gn_place_frames(const gn_solution *solution, gn_placed *placed, gn_error *e
     }
     for (size_t i = 0; i < count; i++)
         placed->unsolved += !placed->solved[i];
-    return gn_solution_place(solution, places, count, &placed->scene, err);
+    if (!gn_solution_place(solution, places, count, &placed->scene, err))
+        return false;
+    // Dropping frames can leave none that see a point together.
+    for (size_t i = 0; solution->scene.point_count && !placed->scene.point_count && i < count; i++)
+        if (placed->scene.poses[i].loss == GN_POSED)
+            placed->scene.poses[i].loss = GN_LOST_UNMATCHED;
+    return true;
 }
 
 void gn_placed_clear(gn_placed *placed)

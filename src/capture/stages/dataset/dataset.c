@@ -308,9 +308,14 @@ static bool follow(gn_context *ctx, gn_error *err)
     g_auto(gn_placed) p = {0};
     if (!gn_walks_list(ctx, &p.walks, err))
         return false;
-    if (!gn_poses_of(ctx)->solution && changed && has_model(project))
+    // A run may have ended between solving and finding the axes.
+    const gn_solution *solution = gn_poses_of(ctx)->solution;
+    const bool is_usable =
+        solution && (solution->engine == GN_ENGINE_ADOPTED || solution->axes.recipe ||
+                     gn_scene_assess(&solution->scene).verdict == GN_VERDICT_FAILED);
+    if (!is_usable && changed && has_model(project))
         note_stale(ctx, 0);
-    if (!gn_poses_of(ctx)->solution)
+    if (!is_usable)
         return !changed || gn_project_withdraw(ctx->project, GN_POSE_TABLE, err);
     if (is_adopted && !changed && !ctx->faces->no_gps)
         return true;

@@ -155,7 +155,8 @@ bool gn_axes_update(gn_context *ctx, const gn_walks *walks, gn_error *err)
         !find_world(ctx, &y, fixes, err))
         return false;
     for (unsigned i = 0; i < solution->frames->len; i++)
-        frame_at(solution, i)->fix = checksum_of(fixes[i]);
+        if (places[i] >= 0)
+            frame_at(solution, i)->fix = checksum_of(fixes[i]);
     solution->axes.recipe = recipe;
     gn_solution_identify(solution);
     return true;
