@@ -24,6 +24,9 @@ def add_footage(desk):
     film(desk / "VID_20250816_103807_10_001.insv", back, options=MP4)
     film(desk / "CAM_0007.OSV", front, back, options=MP4)
     (desk / "dlogm_to_709.cube").write_text("LUT_1D_SIZE 2\n0 0 0\n1 1 1\n")
+    fix = '<trkpt lat="51.5{0:04}" lon="0.1"><time>2025-08-16T10:38:{0:02}Z</time></trkpt>'
+    track = "".join(map(fix.format, range(12)))
+    (desk / "watch.gpx").write_text(f"<gpx><trk><trkseg>{track}</trkseg></trk></gpx>")
     write(desk / "photos/gate.jpg", panorama(128))
     write(desk / "drive/01_frames/road.jpg", panorama(128))
     (desk / "home/gnomon").mkdir(parents=True)

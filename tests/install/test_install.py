@@ -41,7 +41,7 @@ def test_nothing_names_the_checkout(gnomon, prefix):
 
 def test_libraries_are_versioned_and_export_only_our_names(prefix):
     libraries = list(prefix.glob("lib/*.so"))
-    assert len(libraries) == 7
+    assert len(libraries) == 8
     for library in libraries:
         soname = re.search(r"SONAME +(\S+)", run("objdump", "-p", library))[1]
         assert re.fullmatch(rf"{library.name}\.[0-9.]+", soname)
