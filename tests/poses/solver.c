@@ -127,6 +127,15 @@ TEST(two_walks_are_one_model_only_in_one_place)
     }
 }
 
+TEST(a_cut_is_bridged_where_its_sides_overlap)
+{
+    g_auto(film) f = film_start(10);
+    for (int i = 0; i < 20; i++)
+        film_shoot(&f, &plain, 0.3 * sin(i / 4.0), 0.3 * i + (i < 10 ? 0 : 3), i / 4.0, false);
+    g_auto(gn_scene) scene = solve(&f);
+    assert_right(&f, &scene, 20);
+}
+
 // From pick to pick, a point's twin looks more like it than it does itself.
 TEST(repeats_do_not_fold_the_path)
 {
@@ -253,6 +262,7 @@ int main(void)
         cmocka_unit_test(pauses_and_dark_frames_cost_no_other_frame),
         cmocka_unit_test(a_camera_that_only_turns_fails),
         cmocka_unit_test(two_walks_are_one_model_only_in_one_place),
+        cmocka_unit_test(a_cut_is_bridged_where_its_sides_overlap),
         cmocka_unit_test(repeats_do_not_fold_the_path),
         cmocka_unit_test(a_cancel_at_any_step_leaves_nothing),
         cmocka_unit_test(bad_input_is_refused),
