@@ -26,6 +26,8 @@ static bool is_due(const char *kinds)
 
 static bool lacks_memory(void)
 {
+    if (failing.kind == 's' && failing.calls++ >= failing.at)
+        errno = ENOMEM;
     const bool due = is_due("ae");
     if (due && failing.kind == 'a')
         errno = ENOMEM;

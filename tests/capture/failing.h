@@ -5,6 +5,7 @@
 
 typedef struct failure_plan {
     // 'a': an allocation of libav's or for a picture fails. 'e': the same, leaving errno alone.
+    // 's': from `at` on, each succeeds and sets errno, as glibc's do in a second arena.
     // 'r': a read fails. 'c': it finds the file cut. 'z': each read that covers byte `at` gives
     // 100 zeros there, as a bad card reader may.
     char kind;

@@ -88,6 +88,7 @@ def test_a_failure_is_an_error_or_changes_nothing(gnomon, media, tmp_path, name,
         counts = media("fail", clip, kind, 1 if SWEEP else step)
         print(name, kind, counts)
         assert " 0 refused" not in counts
+    assert " 0 refused, 0 crashed" in media("fail", clip, "s", 499)
 
 
 def test_recorded_damage_is_looked_at_again(gnomon, project, other, clip):

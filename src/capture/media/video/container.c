@@ -2,17 +2,25 @@
 
 #include <fcntl.h>
 #include <gnomon/image.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 
-enum { BUFFER_BYTES = 32 << 10 };
+enum { BUFFER_BYTES = 32 << 10, AMPLE_BYTES = 256 << 20 };
 
 bool gn_fail_libav(gn_error *err, int code, const char *path, const char *doing)
 {
     const gn_status status = code == AVERROR(ENOMEM) ? GN_ERROR_MEMORY : GN_ERROR_FORMAT;
     return gn_fail(err, status, "%s: %s: %s", path, doing, av_err2str(code));
+}
+
+bool gn_memory_is_short(void)
+{
+    void *room =
+        mmap(NULL, AMPLE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return room == MAP_FAILED || munmap(room, AMPLE_BYTES) != 0;
 }
 
 bool gn_check_frame_size(const char *path, int width, int height, gn_error *err)
@@ -122,31 +130,37 @@ static bool explain_refusal(gn_container *c, int code, gn_error *err)
                : gn_fail_libav(err, code, c->path, "cannot open the video");
 }
 
-// libav hides some failed allocations, but errno, which is cleared before the call, shows them.
-static bool check_machine(const gn_container *c, int code, gn_error *err)
+static bool check_machine(gn_container *c, int code, gn_error *err)
 {
+    c->suspect |= errno == ENOMEM;
+    const bool starved = code == AVERROR(ENOMEM) || (errno == ENOMEM && gn_memory_is_short());
     if (c->failure.status && err)
         *err = c->failure;
-    return !c->failure.status && ((code != AVERROR(ENOMEM) && errno != ENOMEM) ||
-                                  gn_fail_libav(err, AVERROR(ENOMEM), c->path, "cannot read"));
+    return !c->failure.status &&
+           (!starved || gn_fail_libav(err, AVERROR(ENOMEM), c->path, "cannot read"));
 }
 
 gn_container *gn_container_open(const char *path, gn_error *err)
 {
-    g_autoptr(gn_container) c = g_new(gn_container, 1);
-    *c = (gn_container){.path = path, .file = -1};
-    if (!open_file(c, err))
-        return NULL;
-    errno = 0;
-    const int code = read_header(c);
-    const bool ok = check_machine(c, code, err) && (code >= 0 || explain_refusal(c, code, err));
-    return ok ? g_steal_pointer(&c) : NULL;
+    for (bool is_retry = false;; is_retry = true) {
+        g_autoptr(gn_container) c = g_new(gn_container, 1);
+        *c = (gn_container){.path = path, .file = -1};
+        if (!open_file(c, err))
+            return NULL;
+        errno = 0;
+        const int code = read_header(c);
+        if (!check_machine(c, code, err))
+            return NULL;
+        if (is_retry || !c->suspect)
+            return code >= 0 || explain_refusal(c, code, err) ? g_steal_pointer(&c) : NULL;
+    }
 }
 
 void gn_container_close(gn_container *container)
 {
     if (!container)
         return;
+    gn_container_close(container->witness);
     avformat_close_input(&container->format);
     if (container->io)
         av_free(container->io->buffer);
@@ -156,11 +170,48 @@ void gn_container_close(gn_container *container)
     g_free(container);
 }
 
+static bool read_packet(gn_container *c, AVPacket *packet, int *code, gn_error *err)
+{
+    c->reads++;
+    errno = 0;
+    *code = packet ? av_read_frame(c->format, packet) : AVERROR(ENOMEM);
+    return check_machine(c, *code, err);
+}
+
+static bool are_alike(const AVPacket *a, const AVPacket *b)
+{
+    return a->stream_index == b->stream_index && a->pts == b->pts && a->dts == b->dts &&
+           a->flags == b->flags && a->side_data_elems == b->side_data_elems && a->size == b->size &&
+           (!a->size || memcmp(a->data, b->data, a->size) == 0);
+}
+
+// A failure would not strike a second reading in the same way.
+static bool confirm(gn_container *c, const AVPacket *packet, int code, gn_error *err)
+{
+    if (!c->witness && !(c->witness = gn_container_open(c->path, err)))
+        return false;
+    const AVFormatContext *format = c->witness->format;
+    for (unsigned i = 0; !c->witness->reads && i < MIN(format->nb_streams, c->format->nb_streams);
+         i++)
+        format->streams[i]->discard = c->format->streams[i]->discard;
+    AVPacket *again = av_packet_alloc();
+    int code_again = 0;
+    bool ok = true;
+    while (ok && c->witness->reads < c->reads) {
+        if (again)
+            av_packet_unref(again);
+        ok = read_packet(c->witness, again, &code_again, err);
+    }
+    ok = ok && ((code == code_again && (code < 0 || are_alike(packet, again))) ||
+                gn_fail_libav(err, AVERROR(ENOMEM), c->path, "cannot read"));
+    av_packet_free(&again);
+    return ok;
+}
+
 bool gn_container_read(gn_container *container, AVPacket *packet, int *code, gn_error *err)
 {
-    errno = 0;
-    *code = packet ? av_read_frame(container->format, packet) : AVERROR(ENOMEM);
-    return check_machine(container, *code, err);
+    return read_packet(container, packet, code, err) &&
+           (!container->suspect || confirm(container, packet, *code, err));
 }
 
 // Nothing is learnt from libav's log, and the library never prints.

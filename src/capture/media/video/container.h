@@ -17,6 +17,12 @@ typedef struct gn_container {
     int64_t at;
     AVIOContext *io;
     gn_error failure; // Of the first read that failed.
+
+    // libav hides some failed allocations. errno shows them, but glibc also leaves ENOMEM there
+    // after one that took a second arena. From then on, a second reader must agree on each packet.
+    bool suspect;
+    struct gn_container *witness;
+    int64_t reads;
 } gn_container;
 
 // Opens a local file, and nothing else.
@@ -32,6 +38,9 @@ void gn_container_peek(gn_container *container, int64_t at, uint8_t *bytes, int 
 
 // Fails if frames of that size are over the limit.
 bool gn_check_frame_size(const char *path, int width, int height, gn_error *err);
+
+// Whether an allocation of a few frames would fail now.
+bool gn_memory_is_short(void);
 
 // Fills in the error for one of libav's codes. Returns false.
 bool gn_fail_libav(gn_error *err, int code, const char *path, const char *doing);

@@ -26,6 +26,7 @@ struct gn_decoder {
     int64_t first_tag;   // Packets are told apart by their time stamps, which count from this.
     bool marks;          // Its buffers.
     atomic_bool starved; // An allocation has failed, which libav may take for a bad slice.
+    bool suspect;        // errno says so, which proves nothing: see gn_container.
 
     // Judging follows the packets in decoding order.
     unsigned judged, latest_shown;
@@ -66,10 +67,12 @@ static int get_marked_buffer(AVCodecContext *codec, AVFrame *frame, G_GNUC_UNUSE
     const int size = av_image_get_buffer_size(frame->format, width, height, ROW_ALIGNMENT);
     if (size < 0)
         return size;
+    const int before = errno;
     if (!(frame->buf[0] = gn_picture_pool_take(decoder->params.pool, size))) {
         decoder->starved = true;
         return AVERROR(ENOMEM);
     }
+    errno = before;
     av_image_fill_arrays(frame->data, frame->linesize, frame->buf[0]->data, frame->format, width,
                          height, ROW_ALIGNMENT);
     for (int y = MIN(codec->height, height) - 1; y >= 0; y -= MARK_ROWS)
@@ -179,7 +182,9 @@ gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_decoder *used, g
 // last packet sent has to take the blame.
 static bool survive(gn_decoder *decoder, int code, gn_error *err)
 {
-    const bool starved = !decoder->session && (errno == ENOMEM || decoder->starved);
+    const bool hinted = !decoder->session && errno == ENOMEM;
+    const bool starved = decoder->starved || (hinted && (code < 0 || gn_memory_is_short()));
+    decoder->suspect |= hinted;
     const bool refused = decoder->session && gn_session_has_refused(decoder->session);
     if (refused || (decoder->session && code == AVERROR_EXTERNAL)) {
         gn_error_set(&decoder->failure, GN_ERROR_DEVICE, "the hardware decoder %s",
@@ -313,6 +318,10 @@ bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err)
     if (decoder->params.tentative && code == AVERROR_EOF && !decoder->trouble &&
         lacks_frames(decoder))
         decoder->trouble = GN_IN_DOUBT;
+    // Frames that a failed allocation may have cost are not the file's damage.
+    if (ok && !decoder->params.tentative && decoder->suspect && code == AVERROR_EOF &&
+        lacks_frames(decoder))
+        ok = gn_fail_libav(err, AVERROR(ENOMEM), decoder->params.path, "cannot decode");
     decoded->hungry = code == AVERROR(EAGAIN) && !decoder->trouble;
     return ok;
 }
