@@ -9,4 +9,5 @@ core_sources += files(
   'options.c',
   'parallel.c',
   'process.c',
+  'sort.c',
 )

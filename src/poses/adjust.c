@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "poses/bundle.h"
-#include "poses/sort.h"
 
 enum {
     WINDOW = 5,          // Key frames that move as one is added.

@@ -4,8 +4,8 @@
 // In a flat picture that plane is the picture's own.
 #include <glib.h>
 
+#include "base/sort.h"
 #include "poses/blobs.h"
-#include "poses/sort.h"
 #include "poses/vector.h"
 
 enum { SIDE = 16, AREA = SIDE * SIDE, REGIONS = 4, DIRECTIONS = 32 };

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/sort.h"
 #include "poses/blobs.h"
-#include "poses/sort.h"
 
 enum {
     FEATURES = 4096,

@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "poses/locate.h"
-#include "poses/sort.h"
 
 enum { TRIES = GN_SHORTLIST + 1 };
 

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "poses/sort.h"
+#include "base/sort.h"
 
 // A point with less could lie anywhere, or move with the camera.
 #define MIN_PARALLAX (1.0 * GN_DEGREE)

@@ -1,7 +1,7 @@
 #include "poses/match.h"
 
+#include "base/sort.h"
 #include "poses/products.h"
-#include "poses/sort.h"
 
 #define LENGTH_SQUARED (GN_DESCRIPTOR_LENGTH * GN_DESCRIPTOR_LENGTH)
 #define MAX_DISTANCE   (0.30 * GN_DESCRIPTOR_LENGTH)

@@ -18,7 +18,6 @@ poses_sources = files(
   'result.c',
   'scene.c',
   'solve.c',
-  'sort.c',
   'sparse.c',
   'stragglers.c',
   'track.c',

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/sort.h"
 #include "poses/bundle.h"
-#include "poses/sort.h"
 #include "poses/sparse.h"
 
 enum { DRAWS = 12, SAMPLES = 1 << 14, MIN_OBSERVATIONS = 12 };

@@ -4,9 +4,9 @@
 
 #include <glib.h>
 
+#include "base/sort.h"
 #include "poses/random.h"
 #include "poses/schur.h"
-#include "poses/sort.h"
 
 enum { PER_CELL = 3, MAX_SAMPLE = 5, MIN_SUPPORT = 8 };
 

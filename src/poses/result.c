@@ -1,9 +1,9 @@
 #include "poses/result.h"
 
 #include "base/memory.h"
+#include "base/sort.h"
 #include "poses/adjust.h"
 #include "poses/prune.h"
-#include "poses/sort.h"
 
 // Where repeats keep stopping the tracking, what it made in between cannot be trusted either.
 static bool is_guesswork(const gn_map *map)

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/sort.h"
+
 enum { MOST_ACROSS = 32, SIDE = 16, FEWEST = 4 };
 
 static double sample_at(const gn_mosaic *m, size_t x, size_t y)
@@ -58,32 +60,32 @@ GArray *gn_patches_take(const gn_raw *raw)
 
 double gn_patches_noise_at(const GArray *patches, double level)
 {
-    g_autofree double *gains = g_new(double, (size_t)patches->len *GN_RAW_MAX_CHANNELS);
+    g_autofree float *gains = g_new(float, (size_t)patches->len *GN_RAW_MAX_CHANNELS);
     size_t count = 0;
     for (unsigned i = 0; i < patches->len; i++) {
         const gn_patch *patch = &g_array_index(patches, gn_patch, i);
         for (int c = 0; c < GN_RAW_MAX_CHANNELS; c++)
             if (patch->mean[c] > level / 32 && patch->peak[c] < 0.8 * level)
-                gains[count++] = patch->noise[c] / patch->mean[c];
+                gains[count++] = (float)(patch->noise[c] / patch->mean[c]);
     }
     // Of patches with nothing but noise, a tenth measure under 0.7 of its variance.
-    return count < FEWEST ? 0 : sqrt(gn_raw_quantile(gains, count, 0.1) / 0.7 * level);
+    return count < FEWEST ? 0 : sqrt(gn_quantile(gains, count, 0.1) / 0.7 * level);
 }
 
 double gn_patches_variation_beside(const GArray *patches, int color, double level)
 {
-    g_autofree double *means = g_new(double, patches->len);
+    g_autofree float *means = g_new(float, patches->len);
     double most = 0;
     for (int other = 0; other < GN_RAW_MAX_CHANNELS; other++) {
         size_t count = 0;
         for (unsigned i = 0; i < patches->len; i++) {
             const gn_patch *patch = &g_array_index(patches, gn_patch, i);
             if (patch->mean[color] >= level && patch->mean[other] > 0)
-                means[count++] = patch->mean[other];
+                means[count++] = (float)patch->mean[other];
         }
         if (count >= FEWEST)
-            most = fmax(most, 1 - gn_raw_quantile(means, count, 0.15) /
-                                      gn_raw_quantile(means, count, 0.85));
+            most =
+                fmax(most, 1 - gn_quantile(means, count, 0.15) / gn_quantile(means, count, 0.85));
     }
     return most;
 }

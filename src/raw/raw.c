@@ -39,18 +39,6 @@ const char *gn_verdict_name(gn_verdict verdict)
     return (const char *[]){"ok", "overexposed", "underexposed"}[verdict];
 }
 
-static int compare_doubles(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-double gn_raw_quantile(double *values, size_t count, double share)
-{
-    qsort(values, count, sizeof *values, compare_doubles);
-    return values[lround((double)(count - 1) * share)];
-}
-
 bool gn_raw_is_named(const char *path)
 {
     static const char *const extensions[] = {

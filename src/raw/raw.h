@@ -127,9 +127,6 @@ GN_SHARED bool gn_mosaic_encode(gn_commands *commands, const gn_mosaic_params *p
 GN_SHARED bool gn_mosaic_count(gn_device *device, const gn_mosaic_params *params, const void *data,
                                const gn_site *sites, gn_raw_histogram *histogram, gn_error *err);
 
-// The value that `share` of at least one are below. Sorts them.
-double gn_raw_quantile(double *values, size_t count, double share);
-
 // Work on rows is handed out in bands of so many.
 enum { GN_BAND_ROWS = 64 };
 

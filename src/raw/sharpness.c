@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "raw/raw.h"
 
 enum {
@@ -82,7 +83,7 @@ static int compare_levels(const void *left, const void *right)
 }
 
 // Texture adds to the grain of some blocks, so a group's noise is read from its smoother ones.
-static double detail_above_noise(block *blocks, size_t count, double *grains)
+static double detail_above_noise(block *blocks, size_t count, float *grains)
 {
     qsort(blocks, count, sizeof *blocks, compare_levels);
     const size_t groups = CLAMP(count / FEWEST_IN_GROUP, 1, GROUPS);
@@ -91,10 +92,10 @@ static double detail_above_noise(block *blocks, size_t count, double *grains)
         const size_t first = group * count / groups, size = (group + 1) * count / groups - first;
         for (size_t i = 0; i < size; i++) {
             sum += blocks[first + i].detail;
-            grains[i] = blocks[first + i].grain;
+            grains[i] = (float)blocks[first + i].grain;
         }
         // Of blocks with nothing but noise, a quarter measure under 0.88 of its variance.
-        sum -= (double)size * gn_raw_quantile(grains, size, 0.25) / 0.88;
+        sum -= (double)size * gn_quantile(grains, size, 0.25) / 0.88;
     }
     return fmax(sum / (double)count, 0);
 }
@@ -115,7 +116,7 @@ bool gn_raw_sharpness(const gn_raw *raw, double *sharpness, gn_error *err)
     s.rows = MAX(s.height / BLOCK, 1);
     const size_t count = (size_t)s.columns * s.rows;
     s.blocks = gn_alloc(count, sizeof *s.blocks, err);
-    double *grains = s.blocks ? gn_alloc(count, sizeof *grains, err) : NULL;
+    float *grains = s.blocks ? gn_alloc(count, sizeof *grains, err) : NULL;
     const bool ok =
         grains && gn_parallel_for(raw->workers, (s.rows + BAND_BLOCKS - 1) / BAND_BLOCKS,
                                   score_band, &s, err);

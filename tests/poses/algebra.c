@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/isa.h"
-#include "poses/sort.h"
+#include "base/sort.h"
 #include "poses/sparse.h"
 
 enum { NODES = 110, MOST = NODES * 7 };

@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "poses/flat/lenses.h"
-#include "poses/sort.h"
 
 // The largest deviation of a position, over the distance of what the picture shows.
 #define MAX_UNCERTAINTY 0.012

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
-#include "poses/sort.h"
+#include "base/sort.h"
 
 typedef struct job {
     gn_landmarks *landmarks;

@@ -1,6 +1,6 @@
 #include "poses/flat/lenses.h"
 
-#include "poses/sort.h"
+#include "base/sort.h"
 
 // What a picture says of the logarithm of its focal length.
 typedef struct opinion {

@@ -1,7 +1,7 @@
 #include "poses/flat/search.h"
 
+#include "base/sort.h"
 #include "poses/flat/resect.h"
-#include "poses/sort.h"
 
 enum {
     ATTEMPTS = 6,   // Panoramas whose landmarks a pose is sought among.

@@ -1,7 +1,7 @@
 // The floor below a camera is the lowest plane that holds many of the points that it sees. It is
 // level, or slopes as the path does.
 #include "base/memory.h"
-#include "poses/sort.h"
+#include "base/sort.h"
 #include "poses/world/world.h"
 
 enum { MAX_FRAMES = 64, MAX_POINTS = 1024, MIN_POINTS = 6 }; // Points of one frame.

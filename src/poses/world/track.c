@@ -3,7 +3,7 @@
 #include <complex.h>
 
 #include "base/memory.h"
-#include "poses/sort.h"
+#include "base/sort.h"
 #include "poses/world/world.h"
 
 enum { MIN_FIXES = 5, PROPOSALS = 200, MAX_VOTERS = 500, REFINEMENTS = 5 };

@@ -1,4 +1,4 @@
-#include "poses/sort.h"
+#include "base/sort.h"
 
 #include <string.h>
 
