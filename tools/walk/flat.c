@@ -31,9 +31,40 @@ static lens lens_of(const plan *p, int number)
                   .barrel = barrel / (edge * edge)};
 }
 
+static axes facing_nearest_wall(const GArray *panels, vec from)
+{
+    axes best = upright(from, 0);
+    for (int i = 1; i < 72; i++) {
+        const axes f = upright(from, i * 5 * DEGREE);
+        if (free_way(panels, from, f.z, 50) < free_way(panels, from, best.z, 50))
+            best = f;
+    }
+    return best;
+}
+
+// Each frame is a fifth nearer to the wall, until it shows half a metre of it, which is too little
+// for the panoramas to know. Then each is a fifth of that farther along.
+static snap video_frame(const walk *w, const GArray *panels, int number, double time)
+{
+    const plan *p = w->plan;
+    dice d = dice_for(p->seed, "video", number);
+    axes f = facing_nearest_wall(panels, walk_camera(w, time).origin);
+    const double way = free_way(panels, f.origin, f.z, 50), width = 0.5;
+    const double nearest = width / 2 / tan(p->fov * DEGREE / 2);
+    const double steps = MAX(log(nearest / way) / log(0.8), 0);
+    f.origin = add(f.origin, times(f.z, way * (1 - pow(0.8, MIN(number, steps)))));
+    f.origin = add(f.origin, times(f.x, MAX(number - steps, 0) * width / 5));
+    f.origin = add(f.origin, times(f.y, between(&d, -0.03, 0.03)));
+    f = turned(f, (vec){0, 1, 0}, between(&d, 10, 16) * DEGREE);
+    f = turned(f, (vec){1, 0, 0}, between(&d, -8, -2) * DEGREE);
+    return (snap){"video", f, lens_of(p, number), p->flat_width, p->flat_width * 3 / 8 * 2};
+}
+
 snap snap_at(const walk *w, const GArray *panels, int number, double time)
 {
     const plan *p = w->plan;
+    if (p->flat_video)
+        return video_frame(w, panels, number, time);
     dice d = dice_for(p->seed, "snap", number);
     const bool close = number % 4 == 1, above = number % 4 == 3, portrait = chance(&d, 0.25);
     const vec start = walk_camera(w, time).origin;

@@ -5,7 +5,7 @@
 #include "render.h"
 
 typedef struct snap {
-    const char *kind; // "level", "close" or "above".
+    const char *kind; // "level", "close", "above" or "video".
     axes camera;
     lens lens;
     int width, height;

@@ -47,7 +47,7 @@ static void list_flats(film *f)
 {
     const plan *p = &f->plan;
     for (int n = 0; p->out && n < p->flats; n++) {
-        const double frame = (n + 0.5) * p->frames / p->flats;
+        const double frame = p->frames * (p->flat_video ? 0.5 : (n + 0.5) / p->flats);
         shot s = {.walk = frame >= plan_frames(p, 0), .number = n};
         s.time = MAX(frame - s.walk * plan_frames(p, 0) - 1, 0) / p->rate;
         s.snap = snap_at(&f->walks[s.walk], f->panels, n, s.time);

@@ -162,6 +162,7 @@ bool plan_parse(plan *p, int argc, char **argv)
         {"masks", 0, 0, G_OPTION_ARG_NONE, &p->masks, "Also masks/, black where people are"},
         {"flats", 0, 0, G_OPTION_ARG_INT, &p->flats, "Also flat/ and flat.csv, with so many", "N"},
         {"flat-width", 0, 0, G_OPTION_ARG_INT, &p->flat_width, "Their longer side (1024)", "N"},
+        {"flat-video", 0, 0, G_OPTION_ARG_NONE, &p->flat_video, "They approach a wall, and pan"},
         {"raw", 0, 0, G_OPTION_ARG_NONE, &p->raw, "Frames to stdout instead, as yuvj420p"},
         {"truth", 0, 0, G_OPTION_ARG_FILENAME, &p->truth, "Another place for truth.csv", "FILE"},
         {"walk", 0, 0, G_OPTION_ARG_INT, &p->walk, "Only this one of two walks", "0|1"},

@@ -15,7 +15,7 @@ typedef struct plan {
     int seed, place, surfaces, route, pace, story;
     int frames, width, quality, carrier, walk, flats, flat_width;
     double rate, length, height, tilt, sway, passers, exposure, noise, blur, fov, barrel, zoom;
-    int bridges, masks, raw, jerks;
+    int bridges, masks, raw, jerks, flat_video;
     char *out, *truth;
 } plan;
 
