@@ -50,31 +50,31 @@ void *gn_buffer_data(const gn_buffer *buffer)
     return buffer->data;
 }
 
-bool gn_region_check(const gn_device *device, gn_region region, size_t alignment, const char *name,
+bool gn_range_check(const gn_device *device, gn_range range, size_t alignment, const char *name,
                      gn_error *err)
 {
-    const gn_buffer *buffer = region.at.buffer;
+    const gn_buffer *buffer = range.at.buffer;
     if (!buffer)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: no buffer is given", name);
     if (buffer->device != device)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: the buffer is another device's", name);
-    if (region.at.offset > buffer->size || region.size > buffer->size - region.at.offset)
+    if (range.at.offset > buffer->size || range.size > buffer->size - range.at.offset)
         return gn_fail(err, GN_ERROR_ARGUMENT,
                        "%s: a buffer of %zu bytes is too short for %zu at offset %zu", name,
-                       buffer->size, region.size, region.at.offset);
-    if ((buffer->origin + region.at.offset) % alignment)
+                       buffer->size, range.size, range.at.offset);
+    if ((buffer->origin + range.at.offset) % alignment)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: not aligned to %zu bytes", name, alignment);
     return true;
 }
 
 static uint64_t start_of(const gn_access *access)
 {
-    return access->region.at.buffer->origin + access->region.at.offset;
+    return access->range.at.buffer->origin + access->range.at.offset;
 }
 
 static uint64_t space_of(const gn_access *access)
 {
-    return access->region.at.buffer->space;
+    return access->range.at.buffer->space;
 }
 
 static int compare_accesses(const void *a, const void *b)
@@ -91,13 +91,13 @@ bool gn_accesses_check(gn_access *accesses, size_t count, gn_error *err)
     for (const gn_access *access = accesses; access < accesses + count; access++) {
         if (access > accesses && space_of(access) != space_of(access - 1))
             ends[false] = ends[true] = 0;
-        if (access->region.size == 0)
+        if (access->range.size == 0)
             continue;
         const uint64_t start = start_of(access);
         if (start < ends[true] || (access->writes && start < ends[false]))
             return gn_fail(err, GN_ERROR_ARGUMENT, "an output overlaps %s",
                            access->writes && start < ends[true] ? "another output" : "an input");
-        ends[access->writes] = MAX(ends[access->writes], start + access->region.size);
+        ends[access->writes] = MAX(ends[access->writes], start + access->range.size);
     }
     return true;
 }
@@ -137,7 +137,7 @@ static bool transfer_staged(gn_address address, char *host, size_t size, bool up
 static bool transfer(gn_address address, void *host, size_t size, bool upload, gn_error *err)
 {
     const gn_device *device = address.buffer ? address.buffer->device : NULL;
-    if (!gn_region_check(device, (gn_region){address, size}, 1, upload ? "write" : "read", err))
+    if (!gn_range_check(device, (gn_range){address, size}, 1, upload ? "write" : "read", err))
         return false;
     if (size == 0)
         return true;

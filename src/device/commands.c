@@ -84,8 +84,8 @@ bool gn_commands_copy(gn_commands *commands, gn_address to, gn_address from, siz
 {
     const gn_device *device = commands->device;
     gn_access accesses[] = {{{to, size}, true}, {{from, size}, false}};
-    return gn_region_check(device, accesses[0].region, 1, "the copy's target", err) &&
-           gn_region_check(device, accesses[1].region, 1, "the copy's source", err) &&
+    return gn_range_check(device, accesses[0].range, 1, "the copy's target", err) &&
+           gn_range_check(device, accesses[1].range, 1, "the copy's source", err) &&
            gn_accesses_check(accesses, 2, err) && gn_commands_flush(commands, err) &&
            (size == 0 || device->backend->copy(commands, to, from, size, err));
 }
@@ -94,7 +94,7 @@ bool gn_commands_zero(gn_commands *commands, gn_address to, size_t size, gn_erro
 {
     if (size % 4)
         return gn_fail(err, GN_ERROR_ARGUMENT, "cannot zero %zu bytes: not a multiple of 4", size);
-    return gn_region_check(commands->device, (gn_region){to, size}, 4, "zeroing", err) &&
+    return gn_range_check(commands->device, (gn_range){to, size}, 4, "zeroing", err) &&
            gn_commands_flush(commands, err) &&
            (size == 0 || commands->device->backend->zero(commands, to, size, err));
 }

@@ -18,10 +18,10 @@ enum {
     GN_SCRATCH_SIZE = 512 << 10, // Bytes of working memory in each command list.
 };
 
-typedef struct gn_region {
+typedef struct gn_range {
     gn_address at;
     size_t size;
-} gn_region;
+} gn_range;
 
 // A launch is split into groups: workgroups on a GPU, tasks of the pool on the CPU.
 typedef struct gn_group {
@@ -49,7 +49,7 @@ typedef struct gn_launch {
     uint32_t variant; // A constant in the shader, which is compiled once for each value used.
     uint32_t groups;
     // Each at most the device's max_binding, at any offset. The first without a buffer ends them.
-    gn_region bindings[GN_MAX_BINDINGS];
+    gn_range bindings[GN_MAX_BINDINGS];
     uint32_t params[GN_MAX_PARAMS / 4]; // Set by gn_commands_launch().
     uint32_t params_size;
     // Does not depend on the launches of the same kernel just before it, and may run beside them.
@@ -75,13 +75,13 @@ typedef bool gn_host_function(const void *data, gn_error *err);
 GN_SHARED bool gn_commands_call(gn_commands *commands, gn_host_function *function, const void *data,
                                 size_t size, gn_error *err);
 
-// Checks that a region lies in a buffer of `device`, at a multiple of `alignment`.
-GN_SHARED bool gn_region_check(const gn_device *device, gn_region region, size_t alignment,
+// Checks that a range lies in a buffer of `device`, at a multiple of `alignment`.
+GN_SHARED bool gn_range_check(const gn_device *device, gn_range range, size_t alignment,
                                const char *name, gn_error *err);
 
-// A checked region that a command reads or writes.
+// A checked range that a command reads or writes.
 typedef struct gn_access {
-    gn_region region;
+    gn_range range;
     bool writes;
 } gn_access;
 

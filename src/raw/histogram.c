@@ -124,15 +124,15 @@ static bool launch_bands(gn_commands *commands, gn_mosaic_params p, gn_address d
     for (; p.end_row < p.height; p.first_row = p.end_row) {
         p.end_row = MIN(p.first_row + most - 2 * reach, p.height);
         p.base_row = p.first_row - MIN(p.first_row, reach);
-        const gn_region counts = {histogram, sizeof(gn_raw_histogram)};
-        const gn_region rows = {gn_address_plus(data, (size_t)p.base_row * p.stride),
+        const gn_range counts = {histogram, sizeof(gn_raw_histogram)};
+        const gn_range rows = {gn_address_plus(data, (size_t)p.base_row * p.stride),
                                 bytes_of_rows(&p, MIN(p.end_row + reach, p.height) - p.base_row)};
         const gn_launch launch = {
             &kernel,
             p.method | (p.is_float ? FLOAT_VARIANT : 0) |
                 (p.period_x == 2 && p.period_y == 2 ? PERIOD_2_VARIANT : 0),
             gn_device_groups(device, (size_t)p.width * (p.end_row - p.first_row), PIXELS_PER_GROUP),
-            {rows, counts, p.period_x ? (gn_region){sites, bytes_of_sites(&p)} : rows},
+            {rows, counts, p.period_x ? (gn_range){sites, bytes_of_sites(&p)} : rows},
             .independent = p.first_row > 0,
         };
         gn_commands_launch(commands, &launch, &p, sizeof p);
@@ -146,8 +146,8 @@ bool gn_mosaic_encode(gn_commands *commands, const gn_mosaic_params *params, gn_
     const gn_device *device = commands->device;
     gn_access accesses[] = {{{data, bytes_of_rows(params, params->height)}},
                             {{histogram, sizeof(gn_raw_histogram)}, true}};
-    if (!gn_region_check(device, accesses[0].region, params->is_float ? 4 : 2, "the pixels", err) ||
-        !gn_region_check(device, accesses[1].region, 4, "the histogram", err) ||
+    if (!gn_range_check(device, accesses[0].range, params->is_float ? 4 : 2, "the pixels", err) ||
+        !gn_range_check(device, accesses[1].range, 4, "the histogram", err) ||
         !gn_accesses_check(accesses, 2, err) ||
         !gn_commands_zero(commands, histogram, sizeof(gn_raw_histogram), err))
         return false;

@@ -16,7 +16,7 @@ static bool check_request(const gn_device *device, const gn_stats_request *reque
     if (request->moments.buffer && (!request->bins.buffer || request->reuse_range))
         return gn_fail(err, GN_ERROR_ARGUMENT,
                        "the moments need the bins, and a range of their own");
-    *(*next)++ = (gn_access){gn_grid_region(gn_samples_grid(&request->samples))};
+    *(*next)++ = (gn_access){gn_grid_range(gn_samples_grid(&request->samples))};
 
     const size_t size = gn_sample_size(request->samples.type);
     const struct {
@@ -31,10 +31,10 @@ static bool check_request(const gn_device *device, const gn_stats_request *reque
         {"the moments", {{request->moments, GN_MOMENTS_SIZE}, true}, sizeof(uint32_t), true},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(outputs); i++) {
-        const gn_region region = outputs[i].access.region;
-        if (outputs[i].optional && !region.at.buffer)
+        const gn_range range = outputs[i].access.range;
+        if (outputs[i].optional && !range.at.buffer)
             continue;
-        if (!gn_region_check(device, region, outputs[i].alignment, outputs[i].name, err))
+        if (!gn_range_check(device, range, outputs[i].alignment, outputs[i].name, err))
             return false;
         *(*next)++ = outputs[i].access;
     }

@@ -18,9 +18,9 @@ static const gn_kernel scan_kernel = {.shader = &gn_stats_scan_shader};
 static const gn_kernel narrow_kernel = {.shader = &gn_stats_narrow_shader};
 static const gn_kernel publish_kernel = {.shader = &gn_stats_publish_shader};
 
-static gn_region state_at(const gn_commands *commands, size_t index)
+static gn_range state_at(const gn_commands *commands, size_t index)
 {
-    return (gn_region){gn_commands_scratch(commands, index * STATE_STRIDE), STATE_SIZE};
+    return (gn_range){gn_commands_scratch(commands, index * STATE_STRIDE), STATE_SIZE};
 }
 
 static uint32_t scan_variant(uint32_t step, gn_sample_type type, gn_scale scale, bool sums)
@@ -29,7 +29,7 @@ static uint32_t scan_variant(uint32_t step, gn_sample_type type, gn_scale scale,
     return step | type | (step == GN_SCAN_BINS ? of_bins : 0);
 }
 
-static void scan(gn_commands *commands, uint32_t variant, gn_grid grid, gn_region state, int shift)
+static void scan(gn_commands *commands, uint32_t variant, gn_grid grid, gn_range state, int shift)
 {
     gn_cutter cutter = gn_cutter_start(commands->device, grid, grid);
     for (gn_grid piece; gn_cutter_next(&cutter, &piece, NULL);) {
@@ -38,7 +38,7 @@ static void scan(gn_commands *commands, uint32_t variant, gn_grid grid, gn_regio
         const gn_launch launch = {&scan_kernel,
                                   variant,
                                   gn_device_groups(commands->device, bytes, GROUP_BYTES),
-                                  {gn_grid_region(piece), state},
+                                  {gn_grid_range(piece), state},
                                   .independent = true};
         gn_commands_launch(commands, &launch, &params, sizeof params);
     }
@@ -121,14 +121,14 @@ static void visit_states(const round_of_requests *r, const gn_kernel *kernel)
         const gn_state_params params = {
             request->samples.type, request->reuse_range, request->bins.buffer != NULL,
             request->limits.buffer != NULL, request->moments.buffer != NULL};
-        const gn_region state = state_at(r->commands, i);
+        const gn_range state = state_at(r->commands, i);
         const size_t pair = 2 * gn_type_size(request->samples.type);
         gn_launch launch = {kernel, 0, 1, {state, {request->range, pair}}, .independent = true};
         if (kernel == &publish_kernel) {
-            launch.bindings[2] = params.has_bins ? (gn_region){request->bins, GN_BINS * 4} : state;
-            launch.bindings[3] = params.has_limits ? (gn_region){request->limits, pair} : state;
+            launch.bindings[2] = params.has_bins ? (gn_range){request->bins, GN_BINS * 4} : state;
+            launch.bindings[3] = params.has_limits ? (gn_range){request->limits, pair} : state;
             launch.bindings[4] =
-                params.has_sums ? (gn_region){request->moments, GN_MOMENTS_SIZE} : state;
+                params.has_sums ? (gn_range){request->moments, GN_MOMENTS_SIZE} : state;
         }
         gn_commands_launch(r->commands, &launch, &params, sizeof params);
     }
@@ -225,7 +225,7 @@ static void read_state(const uint32_t *state, size_t samples, gn_tally *tally)
         tally->nonfinite += samples - counted;
 }
 
-static void scan_pass(gn_commands *commands, const gn_tally *tally, gn_grid grid, gn_region state)
+static void scan_pass(gn_commands *commands, const gn_tally *tally, gn_grid grid, gn_range state)
 {
     const uint32_t steps = (tally->finds_extent ? GN_SCAN_RANGE : 0) |
                            (tally->finds_bins ? GN_SCAN_BINS : 0) |
@@ -240,7 +240,7 @@ bool gn_uploader_collect(gn_uploader *uploader, gn_tally *tally, gn_error *err)
 {
     gn_commands *commands = uploader->workspace->commands;
     const gn_address host = {uploader->workspace->outputs};
-    const gn_region state = state_at(commands, 0);
+    const gn_range state = state_at(commands, 0);
     const size_t size = gn_type_size(tally->type), bytes = uploader->waiting;
     const gn_grid grid = {{uploader->samples}, 1, bytes / size, size, bytes};
     uploader->waiting = 0;

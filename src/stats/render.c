@@ -49,7 +49,7 @@ static bool set_coloring(gn_launch *launch, gn_colors_params *params, const gn_s
         params->has_nodata = gn_key_value(type, key) == *coloring->nodata;
         params->nodata = gn_bits_of_key(type, key);
     }
-    launch->bindings[2] = launch->bindings[3] = (gn_region){
+    launch->bindings[2] = launch->bindings[3] = (gn_range){
         {stats->palettes, coloring->colormap * sizeof palette->colors}, sizeof palette->colors};
     memcpy(&params->nonfinite, coloring->nonfinite ? coloring->nonfinite : &palette->nonfinite,
            sizeof params->nonfinite);
@@ -57,8 +57,8 @@ static bool set_coloring(gn_launch *launch, gn_colors_params *params, const gn_s
         return set_limits(params, type, coloring->limits, err);
     const size_t size = gn_type_size(type);
     params->limits_bound = true;
-    launch->bindings[3] = (gn_region){coloring->limits_at, 2 * size};
-    return gn_region_check(stats->device, launch->bindings[3], size, "the limits", err);
+    launch->bindings[3] = (gn_range){coloring->limits_at, 2 * size};
+    return gn_range_check(stats->device, launch->bindings[3], size, "the limits", err);
 }
 
 bool gn_stats_encode_colors(gn_stats *stats, gn_commands *commands, const gn_samples *samples,
@@ -75,7 +75,7 @@ bool gn_stats_encode_colors(gn_stats *stats, gn_commands *commands, const gn_sam
         return false;
     gn_grid from = gn_samples_grid(samples);
     gn_access accesses[] = {
-        {gn_grid_region(from)}, {launch.bindings[3]}, {gn_grid_region(to), true}};
+        {gn_grid_range(from)}, {launch.bindings[3]}, {gn_grid_range(to), true}};
     if (!gn_accesses_check(accesses, G_N_ELEMENTS(accesses), err))
         return false;
 
@@ -86,8 +86,8 @@ bool gn_stats_encode_colors(gn_stats *stats, gn_commands *commands, const gn_sam
         params.stride = from.stride;
         params.pixel_stride = to.stride;
         launch.groups = groups_for(device, from);
-        launch.bindings[0] = gn_grid_region(from);
-        launch.bindings[1] = gn_grid_region(to);
+        launch.bindings[0] = gn_grid_range(from);
+        launch.bindings[1] = gn_grid_range(to);
         gn_commands_launch(commands, &launch, &params, sizeof params);
     }
     return gn_commands_flush(commands, err);
@@ -97,17 +97,17 @@ bool gn_stats_encode_display(gn_stats *stats, gn_commands *commands, const gn_sa
                              int channels, gn_address histogram, gn_error *err)
 {
     const gn_device *device = stats->device;
-    const gn_region output = {histogram, sizeof(gn_display_histogram)};
+    const gn_range output = {histogram, sizeof(gn_display_histogram)};
     if (pixels->type != GN_U8 || (channels != 3 && channels != 4) || pixels->columns % channels)
         return gn_fail(err, GN_ERROR_ARGUMENT,
                        "a display histogram needs whole 8-bit pixels of 3 or 4 channels");
     if (!gn_stats_check_commands(stats, commands, err) || !gn_samples_check(device, pixels, err) ||
-        !gn_region_check(device, output, sizeof(uint32_t), "the histogram", err))
+        !gn_range_check(device, output, sizeof(uint32_t), "the histogram", err))
         return false;
     gn_grid grid = gn_samples_grid(pixels);
     grid.columns /= channels;
     grid.cell = channels;
-    if (!gn_accesses_check((gn_access[]){{gn_grid_region(grid)}, {output, true}}, 2, err) ||
+    if (!gn_accesses_check((gn_access[]){{gn_grid_range(grid)}, {output, true}}, 2, err) ||
         !gn_commands_zero(commands, histogram, output.size, err))
         return false;
 
@@ -117,7 +117,7 @@ bool gn_stats_encode_display(gn_stats *stats, gn_commands *commands, const gn_sa
         const gn_launch launch = {GN_ISA_PICK(gn_display_kernel, device->isa),
                                   channels,
                                   groups_for(device, piece),
-                                  {gn_grid_region(piece), output},
+                                  {gn_grid_range(piece), output},
                                   .independent = true};
         gn_commands_launch(commands, &launch, &params, sizeof params);
     }
@@ -137,7 +137,7 @@ static gn_buffer *import_band(gn_device *device, const gn_image *image, int top,
                             .rows = MIN(band_rows(image), image->height - top),
                             .columns = (size_t)image->width * image->channels,
                             .stride = image->stride};
-    const size_t size = gn_grid_region(gn_samples_grid(samples)).size;
+    const size_t size = gn_grid_range(gn_samples_grid(samples)).size;
     return samples->at.buffer = gn_buffer_import(device, gn_image_row(image, top), size, err);
 }
 

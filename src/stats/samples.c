@@ -19,7 +19,7 @@ bool gn_grid_check(const gn_device *device, gn_grid *grid, const char *name, gn_
                        grid->stride, grid->columns, grid->cell);
     if (__builtin_mul_overflow(grid->rows, grid->stride, &reach))
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: the buffer is too short for the stride", name);
-    return gn_region_check(device, gn_grid_region(*grid), grid->cell, name, err);
+    return gn_range_check(device, gn_grid_range(*grid), grid->cell, name, err);
 }
 
 bool gn_samples_check(const gn_device *device, const gn_samples *samples, gn_error *err)
@@ -39,10 +39,10 @@ gn_grid gn_samples_grid(const gn_samples *samples)
                      samples->stride ? samples->stride : samples->columns * size};
 }
 
-gn_region gn_grid_region(gn_grid grid)
+gn_range gn_grid_range(gn_grid grid)
 {
     const bool empty = !grid.rows || !grid.columns;
-    return (gn_region){grid.at,
+    return (gn_range){grid.at,
                        empty ? 0 : (grid.rows - 1) * grid.stride + grid.columns * grid.cell};
 }
 

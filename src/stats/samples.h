@@ -18,7 +18,7 @@ bool gn_samples_check(const gn_device *device, const gn_samples *samples, gn_err
 gn_grid gn_samples_grid(const gn_samples *samples);
 
 // From the first byte to the last.
-gn_region gn_grid_region(gn_grid grid);
+gn_range gn_grid_range(gn_grid grid);
 
 // Cuts one or two grids of the same rows and columns alike. Packed ones become a single row.
 typedef struct gn_cutter {

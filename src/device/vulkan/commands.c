@@ -140,13 +140,13 @@ static page *page_with_room(vk_commands *list, gn_error *err)
     return *link ? *link : (*link = create_page(device_of(list), err));
 }
 
-static VkDescriptorBufferInfo descriptor_for(const gn_vk_device *vk, gn_region region)
+static VkDescriptorBufferInfo descriptor_for(const gn_vk_device *vk, gn_range range)
 {
-    const gn_vk_buffer *buffer = (gn_vk_buffer *)region.at.buffer;
-    // An empty region may lie at the very end, and a descriptor may not.
-    const VkDeviceSize first = MIN(region.at.offset, buffer->capacity - 1);
+    const gn_vk_buffer *buffer = (gn_vk_buffer *)range.at.buffer;
+    // An empty range may lie at the very end, and a descriptor may not.
+    const VkDeviceSize first = MIN(range.at.offset, buffer->capacity - 1);
     const VkDeviceSize start = first & ~(vk->alignment - 1);
-    const VkDeviceSize end = (first + MAX(region.size, 1) + 15) / 16 * 16;
+    const VkDeviceSize end = (first + MAX(range.size, 1) + 15) / 16 * 16;
     return (VkDescriptorBufferInfo){buffer->handle, start, MIN(end, buffer->capacity) - start};
 }
 

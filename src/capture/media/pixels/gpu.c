@@ -125,7 +125,7 @@ gn_job *gn_job_begin(gn_gpu *gpu)
     return job;
 }
 
-// Slabs that were too small for a region go, so a job keeps little more than its largest run used.
+// Slabs that were too small for a range go, so a job keeps little more than its largest run used.
 static slab *slab_for(gn_job *job, gn_memory memory, size_t size)
 {
     for (unsigned i = 0; i < job->slabs->len; i++) {
@@ -146,24 +146,24 @@ static slab *slab_for(gn_job *job, gn_memory memory, size_t size)
     return &g_array_index(job->slabs, slab, job->slabs->len - 1);
 }
 
-static gn_region reserve(gn_job *job, gn_memory memory, size_t size)
+static gn_range reserve(gn_job *job, gn_memory memory, size_t size)
 {
     const size_t padded = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     slab *s = job->ok ? slab_for(job, memory, padded) : NULL;
     if (!s)
-        return (gn_region){0};
+        return (gn_range){0};
     s->used += padded;
-    return (gn_region){{s->buffer, s->used - padded}, size};
+    return (gn_range){{s->buffer, s->used - padded}, size};
 }
 
-gn_region gn_job_room(gn_job *job, const gn_image *image)
+gn_range gn_job_room(gn_job *job, const gn_image *image)
 {
     return reserve(job, GN_MEMORY_DEVICE, (size_t)gn_job_stride(image) * image->height);
 }
 
-gn_region gn_job_zeros(gn_job *job, size_t size)
+gn_range gn_job_zeros(gn_job *job, size_t size)
 {
-    const gn_region room = reserve(job, GN_MEMORY_DEVICE, size);
+    const gn_range room = reserve(job, GN_MEMORY_DEVICE, size);
     job->ok = job->ok && gn_commands_zero(job->commands, room.at, size, &job->failure);
     return room;
 }
@@ -183,10 +183,10 @@ static void copy_rows(const gn_image *to, const gn_image *from)
         memcpy(gn_image_row(to, y), gn_image_row(from, y), bytes);
 }
 
-gn_region gn_job_send(gn_job *job, const gn_image *image)
+gn_range gn_job_send(gn_job *job, const gn_image *image)
 {
-    const gn_region room = gn_job_room(job, image);
-    const gn_region staging = reserve(job, GN_MEMORY_HOST, room.size);
+    const gn_range room = gn_job_room(job, image);
+    const gn_range staging = reserve(job, GN_MEMORY_HOST, room.size);
     if (job->ok) {
         const gn_image staged = staged_like(image, staging.at);
         copy_rows(&staged, image);
@@ -195,12 +195,12 @@ gn_region gn_job_send(gn_job *job, const gn_image *image)
     return room;
 }
 
-gn_region gn_job_send_words(gn_job *job, const void *words, size_t count)
+gn_range gn_job_send_words(gn_job *job, const void *words, size_t count)
 {
     return gn_job_send(job, &(gn_image){(int)count, 1, 1, GN_U32, .data = (void *)words});
 }
 
-void gn_job_fetch(gn_job *job, gn_region from, const gn_image *image)
+void gn_job_fetch(gn_job *job, gn_range from, const gn_image *image)
 {
     const fetch f = {reserve(job, GN_MEMORY_HOST, from.size).at, *image};
     job->ok = job->ok && gn_commands_copy(job->commands, f.from, from.at, from.size, &job->failure);

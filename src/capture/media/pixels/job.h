@@ -28,15 +28,15 @@ static inline uint32_t gn_job_stride(const gn_image *image)
 }
 
 // Room on the device for a plane of that size and type, with that stride.
-gn_region gn_job_room(gn_job *job, const gn_image *image);
-gn_region gn_job_zeros(gn_job *job, size_t size);
+gn_range gn_job_room(gn_job *job, const gn_image *image);
+gn_range gn_job_zeros(gn_job *job, size_t size);
 
 // Uploads into such room. The host's memory is free again at once.
-gn_region gn_job_send(gn_job *job, const gn_image *image);
-gn_region gn_job_send_words(gn_job *job, const void *words, size_t count);
+gn_range gn_job_send(gn_job *job, const gn_image *image);
+gn_range gn_job_send_words(gn_job *job, const void *words, size_t count);
 
 // Has the finish copy a plane from such room into `image`.
-void gn_job_fetch(gn_job *job, gn_region from, const gn_image *image);
+void gn_job_fetch(gn_job *job, gn_range from, const gn_image *image);
 
 // Records a launch, with a group for each `per_group` of `work`.
 void gn_job_launch(gn_job *job, gn_launch launch, size_t work, size_t per_group, const void *params,

@@ -123,7 +123,7 @@ static void convert_on_cpu(const gn_machine *machine, const gn_picture *picture,
     }
 }
 
-static gn_region record_conversion(gn_job *job, const conversion *c, const gn_region *in)
+static gn_range record_conversion(gn_job *job, const conversion *c, const gn_range *in)
 {
     static const gn_kernel kernel = {.shader = &gn_mix_shader};
     const gn_image *planes = c->picture->planes;
@@ -138,7 +138,7 @@ static gn_region record_conversion(gn_job *job, const conversion *c, const gn_re
         .shift_x = c->chroma_only ? 0 : c->picture->shift_x,
         .shift_y = c->chroma_only ? 0 : c->picture->shift_y,
     };
-    const gn_region room = gn_job_room(job, c->out);
+    const gn_range room = gn_job_room(job, c->out);
     const gn_launch launch = {&kernel, (uint32_t)gn_sample_size(planes->type),
                               .bindings = {in[c->chroma_only], in[1], in[2], room},
                               .independent = true};
@@ -151,7 +151,7 @@ static bool convert_on_gpu(const gn_machine *machine, const gn_picture *picture,
 {
     gn_job *job = gn_job_begin(machine->gpu);
     const int count = gn_plane_count(planes);
-    gn_region in[3], out[3];
+    gn_range in[3], out[3];
     for (int i = 0; i < 3; i++)
         in[i] = gn_job_send(job, &picture->planes[i]);
     for (int i = 0; i < count; i++) {

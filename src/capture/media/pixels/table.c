@@ -186,7 +186,7 @@ static void resample_on_cpu(const gn_machine *machine, const gn_resampling *r)
 }
 
 // In bands, since a device may bind less than a large table.
-static void record_resampling(gn_job *job, const gn_resampling *r, gn_region from, gn_region to)
+static void record_resampling(gn_job *job, const gn_resampling *r, gn_range from, gn_range to)
 {
     static const gn_kernel kernel = {.shader = &gn_remap_shader};
     const gn_image *plane = &r->source.plane;
@@ -198,9 +198,9 @@ static void record_resampling(gn_job *job, const gn_resampling *r, gn_region fro
             plane->width,      plane->height, gn_job_stride(plane), r->source.shift,
             r->source.nearest, band.width,    band.height,
         };
-        const gn_region xs = {{table->resident, y * row_bytes}, band.height * row_bytes};
-        const gn_region ys = {gn_address_plus(xs.at, table->height * row_bytes), xs.size};
-        const gn_region out = {gn_address_plus(to.at, y * stride), band.height * stride};
+        const gn_range xs = {{table->resident, y * row_bytes}, band.height * row_bytes};
+        const gn_range ys = {gn_address_plus(xs.at, table->height * row_bytes), xs.size};
+        const gn_range out = {gn_address_plus(to.at, y * stride), band.height * stride};
         const gn_launch launch = {&kernel, .bindings = {from, xs, ys, out}, .independent = true};
         gn_job_draw(job, launch, &band, &params, sizeof params);
     }
@@ -229,7 +229,7 @@ static bool upload_tables(const gn_machine *machine, const gn_resampling *all, s
 
 static bool resample_on_gpu(gn_gpu *gpu, const gn_resampling *all, size_t count, gn_error *err)
 {
-    g_autofree gn_region *from = g_new(gn_region, count), *to = g_new(gn_region, count);
+    g_autofree gn_range *from = g_new(gn_range, count), *to = g_new(gn_range, count);
     gn_job *job = gn_job_begin(gpu);
     for (size_t i = 0; i < count; i++) {
         size_t first = 0;

@@ -9,11 +9,11 @@
 typedef struct part {
     gn_image luma;
     gn_levels levels;
-    gn_region resident; // The luma, if it is on the GPU already.
+    gn_range resident; // The luma, if it is on the GPU already.
     gn_planes grey;     // The luma of an RGB picture.
     gn_luma_sums sums;
     uint8_t *miniature;
-    gn_region source, scaled, small, totals; // In a job.
+    gn_range source, scaled, small, totals; // In a job.
 } part;
 
 void gn_scorer_clear(gn_scorer *scorer)
@@ -61,7 +61,7 @@ static bool find_luma(const gn_machine *machine, const gn_picture *picture, part
     p->levels = gn_levels_of(picture->depth, picture->full_range);
     p->levels.scale >>= picture->padding;
     if (picture->buffer)
-        p->resident = (gn_region){{picture->buffer, (uintptr_t)luma->data - picture->origin},
+        p->resident = (gn_range){{picture->buffer, (uintptr_t)luma->data - picture->origin},
                                   luma->stride * (luma->height - 1) +
                                       luma->width * gn_sample_size(luma->type)};
     return true;
@@ -99,7 +99,7 @@ static void measure_on_cpu(gn_scorer *scorer, part *p)
 typedef struct shrinking {
     gn_job *job;
     const gn_shrinker *shrinker;
-    gn_region across, down;
+    gn_range across, down;
 } shrinking;
 
 static shrinking send_shrinker(gn_job *job, const gn_shrinker *shrinker)
@@ -111,7 +111,7 @@ static shrinking send_shrinker(gn_job *job, const gn_shrinker *shrinker)
     return s;
 }
 
-static gn_region record_shrink(const shrinking *s, gn_region from, uint32_t stride,
+static gn_range record_shrink(const shrinking *s, gn_range from, uint32_t stride,
                                gn_sample_type type, gn_levels levels)
 {
     static const gn_kernel kernel = {.shader = &gn_shrink_shader};
@@ -130,7 +130,7 @@ static gn_region record_shrink(const shrinking *s, gn_region from, uint32_t stri
     };
     while (params.team < 64 && params.team * 8 <= params.taps_down)
         params.team *= 2;
-    const gn_region room = gn_job_room(s->job, result);
+    const gn_range room = gn_job_room(s->job, result);
     const gn_launch launch = {&kernel, (uint32_t)gn_sample_size(type),
                               .bindings = {from, s->across, s->down, room}, .independent = true};
     gn_job_launch(s->job, launch, room.size, 256 / params.team, &params, sizeof params);
