@@ -153,51 +153,37 @@ static int run_reconstruct(const cli_call *call)
     return run_stages(call, 1 << GN_STAGE_RECONSTRUCT);
 }
 
-static const cli_command commands[] = {
-    {"all",
-     NULL,
-     "Run extract, cubemap, masks and rig",
-     {&gn_project_options, &gn_input_options, &gn_stage_options, &gn_footage_options,
-      &gn_extract_options, &gn_cubemap_options, &gn_position_options, &gn_camera_options,
-      &gn_mask_options, &gn_rig_options, &gn_decoder_options, &gn_machine_options,
-      &cli_json_options},
-     run_all},
-    {"extract",
-     NULL,
-     "Score every frame, and write the sharpest to 01_frames",
-     {&gn_project_options, &gn_input_options, &gn_footage_options, &gn_extract_options,
-      &gn_position_options, &gn_decoder_options, &gn_machine_options, &cli_json_options},
-     run_extract},
-    {"cubemap",
-     NULL,
-     "Cut the frames, and their masks, into pinhole faces in 03_cubemap",
-     {&gn_project_options, &gn_cubemap_options, &gn_position_options, &gn_camera_options,
-      &frame_options, &gn_decoder_options, &gn_machine_options, &cli_json_options},
-     run_cubemap},
-    {"masks",
-     NULL,
-     "Mask people and equipment",
-     {&gn_project_options, &gn_mask_options, &gn_machine_options, &cli_json_options},
-     run_masks},
-    {"rig",
-     NULL,
-     "Lay the faces out as a COLMAP rig in 04_colmap",
-     {&gn_project_options, &gn_camera_options, &gn_rig_options, &test_options, &gn_machine_options,
-      &cli_json_options},
-     run_rig},
-    {"reconstruct",
-     NULL,
-     "Run the stages of `all`, find the camera's poses, and write a dataset for splat trainers to "
-     "05_dataset",
-     {&gn_project_options, &gn_input_options, &gn_reconstruct_options, &gn_stage_options,
-      &gn_footage_options, &gn_extract_options, &gn_cubemap_options, &gn_position_options,
-      &gn_camera_options, &gn_mask_options, &gn_rig_options, &gn_decoder_options,
-      &gn_machine_options, &cli_json_options},
-     run_reconstruct},
-    {0},
-};
+// The library knows which options a run's stages take. `own` may be NULL.
+static cli_command command(const char *name, const char *summary, unsigned stages,
+                           const gn_option_group *own, int (*run)(const cli_call *))
+{
+    cli_command made = {name, NULL, summary, .run = run};
+    g_autofree const gn_option_group **groups = gn_capture_options_for(stages);
+    size_t count = 0;
+    for (; groups[count]; count++)
+        made.groups[count] = groups[count];
+    g_assert(count + 2 <= G_N_ELEMENTS(made.groups));
+    made.groups[count] = own;
+    made.groups[count + (own != NULL)] = &cli_json_options;
+    return made;
+}
 
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
+    const cli_command commands[] = {
+        command("all", "Run extract, cubemap, masks and rig", 0, NULL, run_all),
+        command("extract", "Score every frame, and write the sharpest to 01_frames",
+                1 << GN_STAGE_EXTRACT, NULL, run_extract),
+        command("cubemap", "Cut the frames, and their masks, into pinhole faces in 03_cubemap",
+                1 << GN_STAGE_CUBEMAP, &frame_options, run_cubemap),
+        command("masks", "Mask people and equipment", 1 << GN_STAGE_MASKS, NULL, run_masks),
+        command("rig", "Lay the faces out as a COLMAP rig in 04_colmap", 1 << GN_STAGE_RIG,
+                &test_options, run_rig),
+        command("reconstruct",
+                "Run the stages of `all`, find the camera's poses, and write a dataset for splat "
+                "trainers to 05_dataset",
+                1 << GN_STAGE_RECONSTRUCT, NULL, run_reconstruct),
+        {0},
+    };
     return cli_main(argv, commands);
 }

@@ -17,7 +17,7 @@ typedef struct cli_command {
     const char *operands; // As help shows them; NULL for none. "FILE" is exactly one,
                           // "FILE..." one or more, and brackets make them optional.
     const char *summary;
-    const gn_option_group *groups[20];
+    const gn_option_group *groups[32];
     int (*run)(const cli_call *call); // Returns the exit code.
 } cli_command;
 

@@ -34,6 +34,9 @@ GN_API const gn_option_group gn_stage_options; // Which stages the whole job run
 // All of those groups, up to NULL, for gn_options_create().
 GN_API const gn_option_group *const gn_capture_options[];
 
+// Those that a run of `stages` heeds, up to NULL. See gn_capture_params. The list is to free().
+GN_API const gn_option_group **gn_capture_options_for(unsigned stages);
+
 typedef struct gn_capture_params {
     // Required, with "project-dir" set. One that is not set keeps the project's recorded value.
     const gn_options *options;

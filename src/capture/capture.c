@@ -3,6 +3,44 @@
 #include "capture/run/run.h"
 #include "capture/run/stages.h"
 
+#define TYPE(name)     &gn_##name##_stage,
+#define ADDRESS(group) &(group),
+
+static const gn_stage_type *const types[] = {GN_STAGES(TYPE)};
+
+const gn_option_group *const gn_capture_options[] = {
+    &gn_project_options, &gn_input_options,
+    &gn_stage_options,   GN_STAGE_OPTIONS(ADDRESS) & gn_decoder_options,
+    &gn_machine_options, NULL,
+};
+
+static bool is_taken_by(unsigned stages, const gn_option_group *group)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+        for (const gn_option_group *const *taken = types[i]->options; *taken; taken++)
+            if (*taken == group && stages >> types[i]->stage & 1)
+                return true;
+    return false;
+}
+
+// Those of the stages that are asked for come first.
+const gn_option_group **gn_capture_options_for(unsigned stages)
+{
+    bool whole_job = !stages;
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+        whole_job |= types[i]->takes_whole_job && stages >> types[i]->stage & 1;
+    const gn_option_group **groups = g_malloc0(sizeof gn_capture_options), **next = groups;
+    const gn_option_group *const *g;
+    for (g = gn_capture_options; *g; g++)
+        if (*g == &gn_project_options || is_taken_by(stages, *g))
+            *next++ = *g;
+    for (g = gn_capture_options; whole_job && *g; g++)
+        if (*g == &gn_stage_options || (is_taken_by(GN_WHOLE_JOB, *g) && !is_taken_by(stages, *g)))
+            *next++ = *g;
+    *next = &gn_machine_options;
+    return groups;
+}
+
 static bool open_project(gn_run *run, gn_error *err)
 {
     gn_options_fill(run->shared.given, &gn_project_options, &run->params);
@@ -55,8 +93,9 @@ static char **to_list(GPtrArray *lines)
 
 bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary, gn_error *err)
 {
-#define SLOT(name) {&gn_##name##_stage},
-    gn_slot slots[] = {GN_STAGES(SLOT)};
+    gn_slot slots[G_N_ELEMENTS(types)];
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+        slots[i] = (gn_slot){types[i]};
     gn_run run = {
         .slots = slots,
         .slots_end = slots + G_N_ELEMENTS(slots),
@@ -79,7 +118,6 @@ bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary
     if (!result->commands)
         result->commands = g_new0(char *, 1);
 
-    g_clear_pointer(&run.claimed, g_hash_table_unref);
     gn_machine_close(&ctx->machine);
     gn_options_free(ctx->options);
     gn_project_close(ctx->project);

@@ -51,7 +51,7 @@ void *gn_buffer_data(const gn_buffer *buffer)
 }
 
 bool gn_range_check(const gn_device *device, gn_range range, size_t alignment, const char *name,
-                     gn_error *err)
+                    gn_error *err)
 {
     const gn_buffer *buffer = range.at.buffer;
     if (!buffer)

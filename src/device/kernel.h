@@ -77,7 +77,7 @@ GN_SHARED bool gn_commands_call(gn_commands *commands, gn_host_function *functio
 
 // Checks that a range lies in a buffer of `device`, at a multiple of `alignment`.
 GN_SHARED bool gn_range_check(const gn_device *device, gn_range range, size_t alignment,
-                               const char *name, gn_error *err);
+                              const char *name, gn_error *err);
 
 // A checked range that a command reads or writes.
 typedef struct gn_access {

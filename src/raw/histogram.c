@@ -126,7 +126,7 @@ static bool launch_bands(gn_commands *commands, gn_mosaic_params p, gn_address d
         p.base_row = p.first_row - MIN(p.first_row, reach);
         const gn_range counts = {histogram, sizeof(gn_raw_histogram)};
         const gn_range rows = {gn_address_plus(data, (size_t)p.base_row * p.stride),
-                                bytes_of_rows(&p, MIN(p.end_row + reach, p.height) - p.base_row)};
+                               bytes_of_rows(&p, MIN(p.end_row + reach, p.height) - p.base_row)};
         const gn_launch launch = {
             &kernel,
             p.method | (p.is_float ? FLOAT_VARIANT : 0) |

@@ -74,8 +74,7 @@ bool gn_stats_encode_colors(gn_stats *stats, gn_commands *commands, const gn_sam
         !set_coloring(&launch, &params, stats, samples->type, coloring, err))
         return false;
     gn_grid from = gn_samples_grid(samples);
-    gn_access accesses[] = {
-        {gn_grid_range(from)}, {launch.bindings[3]}, {gn_grid_range(to), true}};
+    gn_access accesses[] = {{gn_grid_range(from)}, {launch.bindings[3]}, {gn_grid_range(to), true}};
     if (!gn_accesses_check(accesses, G_N_ELEMENTS(accesses), err))
         return false;
 

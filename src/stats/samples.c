@@ -43,7 +43,7 @@ gn_range gn_grid_range(gn_grid grid)
 {
     const bool empty = !grid.rows || !grid.columns;
     return (gn_range){grid.at,
-                       empty ? 0 : (grid.rows - 1) * grid.stride + grid.columns * grid.cell};
+                      empty ? 0 : (grid.rows - 1) * grid.stride + grid.columns * grid.cell};
 }
 
 static bool is_packed(gn_grid grid)

@@ -80,8 +80,7 @@ static bool starts_walk(const gn_shot *shots, size_t i)
            !differ_only_in_number(shots[i - 1].stem, shots[i].stem);
 }
 
-// Takes the frames, which may be NULL after a failure.
-static bool arrange(gn_context *ctx, GArray *frames, gn_walks *walks, gn_error *err)
+bool gn_walks_arrange(gn_context *ctx, GArray *frames, gn_walks *walks, gn_error *err)
 {
     *walks = (gn_walks){frames};
     if (!frames || !gn_each_frame(ctx, NULL, frames, 0, identify, err))
@@ -100,12 +99,7 @@ static bool arrange(gn_context *ctx, GArray *frames, gn_walks *walks, gn_error *
 
 bool gn_walks_list(gn_context *ctx, gn_walks *walks, gn_error *err)
 {
-    return arrange(ctx, gn_list_frames(ctx->project, err), walks, err);
-}
-
-bool gn_walks_of_share(gn_context *ctx, gn_walks *walks, gn_error *err)
-{
-    return arrange(ctx, gn_share_frames(ctx, false, err), walks, err);
+    return gn_walks_arrange(ctx, gn_list_frames(ctx->project, err), walks, err);
 }
 
 void gn_walks_clear(gn_walks *walks)

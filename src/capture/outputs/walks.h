@@ -28,9 +28,9 @@ static inline gn_walks gn_walks_backbone(const gn_walks *walks)
                       walks->panoramas ? walks->panoramas : walks->count, walks->panoramas};
 }
 
-// All the frames, or the run's share of them.
+// Of all the frames, or of a list that it takes and that may be NULL after a failure.
 bool gn_walks_list(gn_context *ctx, gn_walks *walks, gn_error *err);
-bool gn_walks_of_share(gn_context *ctx, gn_walks *walks, gn_error *err);
+bool gn_walks_arrange(gn_context *ctx, GArray *frames, gn_walks *walks, gn_error *err);
 void gn_walks_clear(gn_walks *walks); // Accepts zeroed ones.
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_walks, gn_walks_clear)
 

@@ -15,7 +15,7 @@ static bool needs(const gn_slot *slot, const gn_slot *other)
 
 static void select_stage(gn_run *run, gn_slot *slot, const char *reason)
 {
-    slot->runs = !run->shard.count || slot->type->sharding != GN_NEEDS_ALL;
+    slot->runs = !run->shard.count || slot->type->sharding != GN_NEEDS_ALL || slot->type->prefetch;
     if (slot->runs)
         gn_debug(&run->shared, "%s runs, since %s", slot->type->name, reason);
 }
@@ -64,7 +64,7 @@ static bool select_gatherers(gn_run *run, gn_error *err)
         return false;
     run->shared.whole_job |= pending;
     FOR_EACH_SLOT (slot, run)
-        if (pending && slot->type->sharding == GN_SPLITS_AND_GATHERS)
+        if (pending && slot->type->gathers)
             select_stage(run, slot, "shards have left work to gather");
     return true;
 }
@@ -107,7 +107,7 @@ static bool merge_options(gn_run *run, gn_error *err)
         const gn_stage_type *type = slot->type;
         const bool resets =
             run->params.reset && (slot->runs || (shared->whole_job && type->stage <= GN_STAGE_RIG));
-        for (const gn_option_group *const *group = type->remembers; resets && *group; group++)
+        for (const gn_option_group *const *group = type->options; resets && *group; group++)
             gn_options_note(recorded, NULL, *group);
         for (const char *const *pair = type->defaults;
              slot->runs && (!old || resets) && pair && *pair; pair += 2)
@@ -165,8 +165,9 @@ static bool record_options(gn_run *run, gn_error *err)
 {
     json_t *recorded = json_object();
     FOR_EACH_SLOT (slot, run)
-        for (const gn_option_group *const *group = slot->type->remembers; *group; group++)
-            gn_options_note(recorded, run->shared.options, *group);
+        for (const gn_option_group *const *group = slot->type->options; *group; group++)
+            if (*group != &gn_footage_options) // Each input has its own.
+                gn_options_note(recorded, run->shared.options, *group);
     return gn_record_set(run->shared.project->record, "options", "capture", recorded, err);
 }
 
@@ -181,10 +182,39 @@ static void make_context(gn_run *run, gn_slot *slot)
         ctx->feeds_faces |= other->runs && other->type->stage == GN_STAGE_CUBEMAP;
     }
     ctx->wanted = gn_string_set();
+    ctx->works = g_ptr_array_new();
     ctx->state = g_malloc0(MAX(slot->type->state_size, 1));
     if (slot->type->params)
         gn_options_fill(ctx->options, slot->type->params, ctx->state);
     run->outcome.stages |= (unsigned)!slot->type->implied << slot->type->stage;
+}
+
+static bool fail_without_frames(const gn_project *project, gn_error *err)
+{
+    g_autoptr(GPtrArray) inputs = gn_input_names(project);
+    return gn_fail(err, GN_ERROR_ARGUMENT, "%s/" GN_FRAMES_FOLDER ": no frames; %s",
+                   project->folder,
+                   inputs->len ? "none passed the filters, or all were dropped"
+                               : "add footage with " GN_OPT("video") " or " GN_OPT("images"));
+}
+
+// Runs a step that needs the whole project, unless the stage has none or the run is a shard.
+static bool run_whole(gn_step *step, gn_context *ctx, gn_error *err)
+{
+    return !step || ctx->run->shard.count || step(ctx, err);
+}
+
+static bool prepare_stage(gn_run *run, gn_slot *slot, gn_error *err)
+{
+    gn_context *ctx = &slot->ctx;
+    if (slot->type->prepare && !slot->type->prepare(ctx, err))
+        return false;
+    run->faces = gn_face_params_from(ctx->options); // It may have set some.
+    if (!(slot->runs = !ctx->idle))
+        return true;
+    if (ctx->reads_frames && !ctx->after_needs && !gn_project_has(ctx->project, GN_FRAMES_FOLDER))
+        return fail_without_frames(ctx->project, err);
+    return gn_shard_divide(run, ctx->works, err) && run_whole(slot->type->check, ctx, err);
 }
 
 static bool prepare(gn_run *run, unsigned asked, gn_error *err)
@@ -195,33 +225,63 @@ static bool prepare(gn_run *run, unsigned asked, gn_error *err)
     select_dependent(run);
     FOR_EACH_SLOT (slot, run)
         make_context(run, slot);
-    if (run->shard.count && run->outcome.stages >> GN_STAGE_EXTRACT & 1)
-        run->claimed = gn_string_set();
-    FOR_EACH_SLOT (slot, run) {
-        if (slot->runs && slot->type->prepare && !slot->type->prepare(&slot->ctx, err))
+    FOR_EACH_SLOT (slot, run)
+        if (slot->runs && !prepare_stage(run, slot, err))
             return false;
-        slot->runs &= !slot->ctx.idle;
-        if (slot->runs && !run->shard.count && slot->type->check &&
-            !slot->type->check(&slot->ctx, err))
+    return true;
+}
+
+// Discards the recorded files in these folders that the stage has not wanted.
+static bool sweep(gn_context *ctx, const char *const *folders, gn_error *err)
+{
+    for (; !ctx->run->shard.count && !ctx->idle && *folders; folders++) {
+        g_autoptr(GPtrArray) paths = gn_project_files(ctx->project, *folders);
+        for (unsigned i = paths->len; i-- > 0;)
+            if (g_hash_table_contains(ctx->wanted, paths->pdata[i]))
+                g_ptr_array_remove_index_fast(paths, i);
+        if (!gn_project_discard_all(ctx->project, paths, err))
             return false;
-        run->faces = gn_face_params_from(run->shared.options); // It may have set some.
     }
     return true;
+}
+
+static bool begin_stage(gn_slot *slot, gn_error *err)
+{
+    const gn_stage_type *type = slot->type;
+    return run_whole(type->begin, &slot->ctx, err) &&
+           (!*type->outdates || !type->is_stale(&slot->ctx) ||
+            sweep(&slot->ctx, type->outdates, err));
+}
+
+static bool list_frames(gn_context *ctx, gn_error *err)
+{
+    if (!(ctx->frames = gn_list_frames(ctx->project, err)))
+        return false;
+    bool has_files = false;
+    for (unsigned i = 0; i < ctx->frames->len; i++)
+        has_files |= gn_frame_at(ctx->frames, i)->path != NULL;
+    return gn_shard_keep_frames(ctx->run, ctx->frames) || has_files || !ctx->reads_frames ||
+           fail_without_frames(ctx->project, err);
 }
 
 static bool run_stage(gn_run *run, gn_slot *slot, gn_error *err)
 {
     const gn_stage_type *type = slot->type;
+    gn_context *ctx = &slot->ctx;
+    const bool prefetches = run->shard.count && type->prefetch;
     const int64_t start = g_get_monotonic_time();
-    bool ok = !type->run || type->run(&slot->ctx, err);
-    for (size_t i = 0;
-         ok && !run->shard.count && i < G_N_ELEMENTS(type->folders) && type->folders[i]; i++)
-        ok = gn_project_sweep(slot->ctx.project, type->folders[i], slot->ctx.wanted, err);
-    ok = ok && (run->shard.count || !type->finish || type->finish(&slot->ctx, err));
+    const bool ok = (!(prefetches || type->sharding == GN_BY_FRAMES) || list_frames(ctx, err)) &&
+                    run_whole(type->survey, ctx, err) &&
+                    (prefetches ? type->prefetch : type->run)(ctx, err) &&
+                    sweep(ctx, type->folders, err) && run_whole(type->finish, ctx, err);
+    g_clear_pointer(&ctx->frames, g_array_unref);
+    if (ok && prefetches)
+        gn_say(ctx, "Once all shards are done, run this without " GN_OPT("shard") " to get the %s.",
+               type->name);
     const double seconds = (double)(g_get_monotonic_time() - start) / 1e6;
     if (type->stage < GN_STAGE_COUNT)
         run->outcome.summary.seconds[type->stage] += seconds;
-    gn_debug(&slot->ctx, "%s took %.0f ms", type->name, seconds * 1000);
+    gn_debug(ctx, "%s took %.0f ms", type->name, seconds * 1000);
     return ok;
 }
 
@@ -229,8 +289,7 @@ static bool work(gn_run *run, gn_error *err)
 {
     bool ok = true;
     FOR_EACH_SLOT (slot, run)
-        ok = ok && (!slot->runs || run->shard.count || !slot->type->begin ||
-                    slot->type->begin(&slot->ctx, err));
+        ok = ok && (!slot->runs || begin_stage(slot, err));
     ok = ok && record_options(run, err) && gn_shard_mark(run, false, err);
     FOR_EACH_SLOT (slot, run)
         ok = ok && (!slot->runs || run->outcome.emptied || run_stage(run, slot, err));
@@ -238,8 +297,7 @@ static bool work(gn_run *run, gn_error *err)
     ok = ok &&
          (gathered ? gn_shards_clear(run->shared.project, err) : gn_shard_mark(run, true, err));
     FOR_EACH_SLOT (slot, run)
-        if (slot->type->tidy && !run->shard.count)
-            ok = slot->type->tidy(&run->shared, ok ? err : NULL) && ok;
+        ok = run_whole(slot->type->tidy, &run->shared, ok ? err : NULL) && ok;
     return gn_project_save(run->shared.project, ok ? err : NULL) && ok;
 }
 
@@ -250,6 +308,7 @@ bool gn_drive(gn_run *run, unsigned asked, gn_error *err)
         if (slot->ctx.state && slot->type->clear)
             slot->type->clear(slot->ctx.state);
         g_clear_pointer(&slot->ctx.state, g_free);
+        g_clear_pointer(&slot->ctx.works, g_ptr_array_unref);
         g_clear_pointer(&slot->ctx.wanted, g_hash_table_unref);
     }
     return ok;

@@ -16,8 +16,7 @@ typedef struct gn_run {
     gn_face_params faces;
     gn_outcome outcome;
     gn_shard shard;
-    GHashTable *claimed; // The stems of the frames that a shard has extracted, or NULL.
-    gn_mutex lock;       // For the outcome's lists, and the sets.
+    gn_mutex lock; // For the outcome's lists, and the sets.
 } gn_run;
 
 // Chooses, prepares and runs the stages. `asked` is as in gn_capture_params.
@@ -25,6 +24,12 @@ bool gn_drive(gn_run *run, unsigned asked, gn_error *err);
 
 // Sets `run->shard` from the options.
 bool gn_shard_choose(gn_run *run, gn_error *err);
+
+// Gives each gn_work the parts that are this run's.
+bool gn_shard_divide(const gn_run *run, GPtrArray *works, gn_error *err);
+
+// Leaves those of a list of frames that are this run's. Returns whether it has made them itself.
+bool gn_shard_keep_frames(const gn_run *run, GArray *frames);
 
 // Records that a shard has begun or has finished.
 bool gn_shard_mark(gn_run *run, bool finished, gn_error *err);

@@ -1,6 +1,5 @@
 // Runs that share a project, and the run that finishes it.
 #include "capture/run/run.h"
-#include "capture/store/inputs.h"
 
 enum { MAX_SHARDS = 100000, MAX_NAMED = 20 };
 
@@ -79,52 +78,40 @@ bool gn_shards_check(const gn_project *project, bool *pending, gn_error *err)
     return !g_hash_table_size(counts);
 }
 
-bool gn_has_whole_project(const gn_context *ctx)
+// Works of one part go round, and the others are cut into runs of parts.
+bool gn_shard_divide(const gn_run *run, GPtrArray *works, gn_error *err)
 {
-    return !ctx->run->shard.count;
+    const int index = run->shard.index, count = MAX(run->shard.count, 1);
+    for (unsigned i = 0; i < works->len; i++) {
+        gn_work *work = works->pdata[i];
+        if (run->shard.count && work->has_changed)
+            return gn_fail(err, GN_ERROR_ARGUMENT,
+                           "%s has changed; run `gnomon extract --forget %s` before the shards",
+                           work->path, work->name);
+        work->first = work->parts * index / count;
+        work->end =
+            work->parts == 1 ? (int)(i % count) == index : work->parts * (index + 1) / count;
+    }
+    return true;
 }
 
-bool gn_share_has(const gn_context *ctx, size_t index)
+// A shard goes on with the frames that it has made or, if it makes none, takes every Nth.
+bool gn_shard_keep_frames(const gn_run *run, GArray *frames)
 {
-    return gn_has_whole_project(ctx) ||
-           (int)(index % ctx->run->shard.count) == ctx->run->shard.index;
-}
-
-bool gn_share_range(const gn_context *ctx, int64_t count, int64_t *first, int64_t *end)
-{
-    const gn_shard shard = ctx->run->shard;
-    *first = count * shard.index / MAX(shard.count, 1);
-    *end = count * (shard.index + 1) / MAX(shard.count, 1);
-    return shard.count;
-}
-
-void gn_share_claim(gn_context *ctx, const char *stem)
-{
-    GN_LOCKED(&ctx->run->lock);
-    if (ctx->run->claimed)
-        gn_set_add(ctx->run->claimed, stem);
-}
-
-GArray *gn_share_frames(gn_context *ctx, bool needed, gn_error *err)
-{
-    GHashTable *claimed = ctx->run->claimed;
-    g_autoptr(GArray) frames = gn_list_frames(ctx->project, err);
-    unsigned count = 0, files = 0;
-    for (unsigned i = 0; frames && i < frames->len; i++) {
+    if (!run->shard.count)
+        return false;
+    GHashTable *made = NULL;
+    for (const gn_slot *slot = run->slots; slot < run->slots_end; slot++)
+        made = slot->runs && slot->type->sharding == GN_BY_WORKS ? slot->ctx.wanted : made;
+    unsigned count = 0;
+    for (unsigned i = 0; i < frames->len; i++) {
         const gn_frame_record frame = *gn_frame_at(frames, i);
-        files += frame.path != NULL;
-        if (claimed ? g_hash_table_contains(claimed, frame.stem) : gn_share_has(ctx, i)) {
+        if (made ? g_hash_table_contains(made, frame.stem)
+                 : (int)(i % run->shard.count) == run->shard.index) {
             *gn_frame_at(frames, i) = *gn_frame_at(frames, count); // The others end up last.
             *gn_frame_at(frames, count++) = frame;
         }
     }
-    if (frames && (files || claimed || !needed))
-        return g_array_set_size(g_steal_pointer(&frames), count);
-    g_autoptr(GPtrArray) inputs = gn_input_names(ctx->project);
-    if (frames)
-        gn_error_set(err, GN_ERROR_ARGUMENT, "%s/" GN_FRAMES_FOLDER ": no frames; %s",
-                     ctx->project->folder,
-                     inputs->len ? "none passed the filters, or all were dropped"
-                                 : "add footage with " GN_OPT("video") " or " GN_OPT("images"));
-    return NULL;
+    g_array_set_size(frames, count);
+    return made;
 }

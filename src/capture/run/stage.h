@@ -1,4 +1,4 @@
-// What a stage is, and what it gets to work with. The stages are listed in stages.h.
+// What a stage is, and what it gets to work with. The stages are listed in stages/meson.build.
 #pragma once
 
 #include "base/error.h"
@@ -17,6 +17,21 @@ typedef struct gn_outcome {
     bool emptied;           // Nothing is left to work on, so the later stages do not run.
 } gn_outcome;
 
+enum { GN_WHOLE_JOB = (2 << GN_STAGE_RIG) - 1 }; // A bit for each of its stages.
+
+// Something to make frames from, in parts that do not depend on each other.
+typedef struct gn_work {
+    const char *name, *path;
+    bool has_changed; // `begin` has files of it to remove.
+    int64_t parts;
+    int64_t first, end; // The driver sets these to the parts that this run is to do.
+} gn_work;
+
+static inline bool gn_work_is_whole(const gn_work *work)
+{
+    return work->end - work->first == work->parts;
+}
+
 // One stage's view of a run.
 typedef struct gn_context {
     gn_project *project;
@@ -32,15 +47,19 @@ typedef struct gn_context {
     bool after_needs; // A stage that this one needs, and that is not implied, runs first.
     bool feeds_faces; // Frames are going to be cut into faces, so they must be panoramas.
 
-    bool idle; // `prepare` sets this if the stage has nothing to do after all.
+    // The stage sets these.
+    bool idle;         // It has nothing to do after all, and so nothing is swept.
+    bool reads_frames; // By `prepare`: a project without files in 01_frames is an error.
+    GPtrArray *works;  // By `prepare`: it adds each gn_work, which stays its own.
 
+    GArray *frames;     // To work on, from `survey` to `finish`. As from gn_list_frames().
     GHashTable *wanted; // What gn_want() has been told.
     struct gn_run *run; // The driver's.
 } gn_context;
 
 typedef bool gn_step(gn_context *ctx, gn_error *err);
 
-// All but `name` and `stage` may be left out.
+// All but `name`, `stage` and `run` may be left out. Lists end with NULL.
 typedef struct gn_stage_type {
     const char *name;
     gn_stage stage; // By which callers ask for it, and under which it is timed.
@@ -50,30 +69,35 @@ typedef struct gn_stage_type {
     bool implied;         // It cannot be asked for, and runs with every stage that needs it.
     bool takes_whole_job; // Asking for it asks for the whole job too.
     bool (*is_stale)(const gn_context *ctx); // If so, it runs with every stage that needs it.
-    bool (*follows)(const gn_context *
-                        ctx); // If so, it runs after any of its needs, or any stage if it has none.
-    enum {
-        GN_SPLITS,             // Each shard does its share.
-        GN_SPLITS_AND_GATHERS, // And the run that finishes the project does it again, for all.
-        GN_NEEDS_ALL,          // Shards leave it out.
-    } sharding;
+    // If so, it runs after any of its needs, or after any stage if it has none.
+    bool (*follows)(const gn_context *ctx);
 
-    size_t state_size;                   // It starts zeroed, but for
-    const gn_option_group *params;       // the struct at its start, which this group fills.
-    const gn_option_group *remembers[4]; // The groups that its runs record and may reset.
-    const char *const
-        *defaults; // Options' names and values, to NULL, for a project that it starts.
+    // How the driver may divide `run` among shards.
+    enum {
+        GN_NEEDS_ALL, // Not at all: they leave it out.
+        GN_BY_WORKS,  // Later stages then get the frames whose stems it wants.
+        GN_BY_FRAMES, // Only such a stage gets `frames`.
+        GN_IN_EACH,   // Each does all of it.
+    } sharding;
+    bool gathers; // The run that finishes the project does it again, for all.
+
+    size_t state_size;                 // It starts zeroed, but for
+    const gn_option_group *params;     // the struct at its start, which this group fills.
+    const gn_option_group *options[8]; // The groups that its command takes, records and may reset.
+    const char *const *defaults;       // Names and values, to NULL, for a project that it starts.
 
     // The driver prepares and checks every stage, then begins each, runs each, and tidies after
     // each. Steps that are marked "whole" need the whole project, so a shard leaves them out.
-    gn_step *prepare; // Fails early if it can, and changes no file.
-    gn_step *check;   // Whole. Likewise.
-    gn_step *begin;   // Whole. Removes what no longer fits, before any stage writes.
+    gn_step *prepare;        // Fails early if it can, and changes no file.
+    gn_step *check;          // Whole. Likewise.
+    gn_step *begin;          // Whole. Removes what no longer fits, before any stage writes.
+    const char *outdates[4]; // Whole. Recorded files here go then too, if the stage `is_stale`.
+    gn_step *survey;         // Whole. Learns from all frames together, just before `run`.
     gn_step *run;
     const char *folders[4]; // Whole. Recorded files here are discarded, unless `run` wants them.
     gn_step *finish;        // Whole. Straight after that.
-    gn_step
-        *tidy; // Whole. Last of all, even after a failure or if the stage did not run. No state.
+    gn_step *tidy; // Whole. Last, even after a failure or if the stage did not run. Has no state.
+    gn_step *prefetch; // Spares a `run` that needs all some work, on `frames`. Shards do this.
     void (*clear)(void *state);
 
     // Adds gn_frame_hooks to the pass that scores a video. They see only what is decoded anyway.
@@ -119,19 +143,6 @@ bool gn_each_panorama(gn_context *ctx, const char *task_name, const char *unit, 
 typedef bool gn_frame_task(gn_context *ctx, gn_frame_record *frame, size_t index, gn_error *err);
 bool gn_each_frame(gn_context *ctx, const char *task_name, GArray *frames, int64_t pixels,
                    gn_frame_task *task, gn_error *err);
-
-// This run's share of the work, which is all of it unless the run is a shard.
-
-bool gn_has_whole_project(const gn_context *ctx);
-bool gn_share_has(const gn_context *ctx, size_t index);
-
-// The share of `count` things in a row. False, with all of them, if the run is no shard.
-bool gn_share_range(const gn_context *ctx, int64_t count, int64_t *first, int64_t *end);
-
-// gn_list_frames() of the share: those that the run has claimed if it extracts, and else every Nth.
-// If `needed`, a project without any file in 01_frames is an error.
-GArray *gn_share_frames(gn_context *ctx, bool needed, gn_error *err);
-void gn_share_claim(gn_context *ctx, const char *stem);
 
 // "" or "s".
 static inline const char *gn_plural(int64_t count)

@@ -1,18 +1,10 @@
-// The stages, in the order in which they run. Each is a gn_stage_type called gn_NAME_stage.
+// The stages that stages/meson.build lists, and their groups of options.
 #pragma once
 
 #include "capture/run/stage.h"
+#include "capture/stages/list.h"
 
-#define GN_STAGES(X)                                                                               \
-    X(drops)                                                                                       \
-    X(extract)                                                                                     \
-    X(cubemap)                                                                                     \
-    X(masks)                                                                                       \
-    X(face_masks)                                                                                  \
-    X(rig)                                                                                         \
-    X(poses)                                                                                       \
-    X(dataset)                                                                                     \
-    X(report)
-
-#define GN_DECLARE_STAGE(name) extern const gn_stage_type gn_##name##_stage;
+#define GN_DECLARE_STAGE(name)   extern const gn_stage_type gn_##name##_stage;
+#define GN_DECLARE_OPTIONS(name) extern const gn_option_group name;
 GN_STAGES(GN_DECLARE_STAGE)
+GN_STAGE_OPTIONS(GN_DECLARE_OPTIONS)

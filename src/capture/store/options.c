@@ -204,16 +204,6 @@ const gn_option_group gn_stage_options = {
     },
 };
 
-const gn_option_group *const gn_capture_options[] = {
-    &gn_project_options,     &gn_input_options,
-    &gn_stage_options,       &gn_footage_options,
-    &gn_extract_options,     &gn_cubemap_options,
-    &gn_position_options,    &gn_camera_options,
-    &gn_mask_options,        &gn_rig_options,
-    &gn_reconstruct_options, &gn_decoder_options,
-    &gn_machine_options,     NULL,
-};
-
 gn_input_params gn_input_params_from(const gn_options *options)
 {
     gn_input_params params = {0};

@@ -479,11 +479,8 @@ bool gn_project_discard_all(gn_project *project, GPtrArray *paths, gn_error *err
     return true;
 }
 
-bool gn_project_sweep(gn_project *project, const char *prefix, GHashTable *wanted, gn_error *err)
+bool gn_project_discard_folder(gn_project *project, const char *prefix, gn_error *err)
 {
     g_autoptr(GPtrArray) paths = gn_project_files(project, prefix);
-    for (unsigned i = paths->len; wanted && i-- > 0;)
-        if (g_hash_table_contains(wanted, paths->pdata[i]))
-            g_ptr_array_remove_index_fast(paths, i);
     return gn_project_discard_all(project, paths, err);
 }

@@ -126,8 +126,8 @@ void gn_project_remove_empty_folders(const gn_project *project, const char *path
 // Discards these, the last stages' first, and removes the folders that are left empty.
 bool gn_project_discard_all(gn_project *project, GPtrArray *paths, gn_error *err);
 
-// The same for each recorded file under `prefix` whose path is not in the set `wanted`, or NULL.
-bool gn_project_sweep(gn_project *project, const char *prefix, GHashTable *wanted, gn_error *err);
+// The same for each recorded file under `prefix`.
+bool gn_project_discard_folder(gn_project *project, const char *prefix, gn_error *err);
 
 // The place in kept/ to which a file would move now.
 const char *gn_project_kept_path(gn_project *project, const char *path);

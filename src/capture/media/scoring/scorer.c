@@ -10,7 +10,7 @@ typedef struct part {
     gn_image luma;
     gn_levels levels;
     gn_range resident; // The luma, if it is on the GPU already.
-    gn_planes grey;     // The luma of an RGB picture.
+    gn_planes grey;    // The luma of an RGB picture.
     gn_luma_sums sums;
     uint8_t *miniature;
     gn_range source, scaled, small, totals; // In a job.
@@ -62,8 +62,8 @@ static bool find_luma(const gn_machine *machine, const gn_picture *picture, part
     p->levels.scale >>= picture->padding;
     if (picture->buffer)
         p->resident = (gn_range){{picture->buffer, (uintptr_t)luma->data - picture->origin},
-                                  luma->stride * (luma->height - 1) +
-                                      luma->width * gn_sample_size(luma->type)};
+                                 luma->stride * (luma->height - 1) +
+                                     luma->width * gn_sample_size(luma->type)};
     return true;
 }
 
@@ -112,7 +112,7 @@ static shrinking send_shrinker(gn_job *job, const gn_shrinker *shrinker)
 }
 
 static gn_range record_shrink(const shrinking *s, gn_range from, uint32_t stride,
-                               gn_sample_type type, gn_levels levels)
+                              gn_sample_type type, gn_levels levels)
 {
     static const gn_kernel kernel = {.shader = &gn_shrink_shader};
     const gn_image *result = &s->shrinker->result;

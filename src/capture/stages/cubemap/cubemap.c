@@ -15,19 +15,9 @@ static bool is_stale(const gn_context *ctx)
     return gn_faces_are_outdated(ctx->project);
 }
 
-static bool prepare(gn_context *ctx, gn_error *err)
+static bool prepare(gn_context *ctx, G_GNUC_UNUSED gn_error *err)
 {
-    const bool has_frames = ctx->after_needs || gn_project_has(ctx->project, GN_FRAMES_FOLDER);
-    g_autoptr(GArray) frames = has_frames ? NULL : gn_share_frames(ctx, true, err);
-    return has_frames || frames;
-}
-
-// What was painted for other cameras no longer fits, though it has the size.
-static bool begin(gn_context *ctx, gn_error *err)
-{
-    return !is_stale(ctx) || (gn_project_sweep(ctx->project, GN_RIG_FOLDER "/masks", NULL, err) &&
-                              gn_project_sweep(ctx->project, GN_RIG_FOLDER "/images", NULL, err) &&
-                              gn_project_sweep(ctx->project, GN_FACE_MASKS_FOLDER, NULL, err));
+    return ctx->reads_frames = true;
 }
 
 static bool check_frame(gn_context *ctx, gn_frame_record *frame, size_t index, gn_error *err)
@@ -140,9 +130,7 @@ static bool cut_from_file(gn_context *ctx, gn_frame_record *frame, size_t index,
 
 static bool run(gn_context *ctx, gn_error *err)
 {
-    g_autoptr(GArray) frames = gn_share_frames(ctx, true, err);
-    if (!frames)
-        return false;
+    GArray *frames = ctx->frames;
     g_autofree int64_t *pixels = ((cubemap *)ctx->state)->pixels = g_new0(int64_t, frames->len + 1);
     if (!gn_each_frame(ctx, NULL, frames, 0, check_frame, err) ||
         !cut_from_videos(ctx, frames, pixels, err))
@@ -168,11 +156,13 @@ const gn_stage_type gn_cubemap_stage = {
     .stage = GN_STAGE_CUBEMAP,
     .needs = {&gn_drops_stage, &gn_extract_stage},
     .is_stale = is_stale,
-    .sharding = GN_SPLITS_AND_GATHERS,
+    .sharding = GN_BY_FRAMES,
+    .gathers = true,
     .state_size = sizeof(cubemap),
-    .remembers = {&gn_cubemap_options, &gn_position_options, &gn_camera_options},
+    .options = {&gn_cubemap_options, &gn_position_options, &gn_camera_options, &gn_decoder_options},
     .prepare = prepare,
-    .begin = begin,
+    // What was painted for other cameras no longer fits, though it has the size.
+    .outdates = {GN_RIG_FOLDER "/masks", GN_RIG_FOLDER "/images", GN_FACE_MASKS_FOLDER},
     .on_frame = gn_faces_write,
     .run = run,
     .folders = {GN_FACES_FOLDER},

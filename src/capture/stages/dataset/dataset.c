@@ -26,18 +26,18 @@ static void clear_dataset(gn_dataset *d)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_dataset, clear_dataset)
 
 static gn_dataset dataset_in(const char *folder, gn_context *ctx, const gn_walks *walks,
-                             const gn_scene *scene, GHashTable *wanted)
+                             const gn_scene *scene)
 {
     GArray *views = g_array_new(false, false, sizeof(gn_view));
     g_array_set_clear_func(views, clear_view);
-    return (gn_dataset){ctx, walks, scene, folder, views, .wanted = wanted};
+    return (gn_dataset){ctx, walks, scene, folder, views};
 }
 
 bool gn_dataset_put(gn_dataset *d, const char *name, void (*pack)(gn_packer *, const void *),
                     const void *context, gn_error *err)
 {
-    char *path = g_build_filename(d->folder, name, NULL);
-    g_hash_table_add(d->wanted, path);
+    g_autofree char *path = g_build_filename(d->folder, name, NULL);
+    gn_want(d->ctx, path);
     g_auto(gn_bytes) file = {0};
     return gn_proceed(d->ctx->monitor, err) && gn_pack(pack, context, &file, err) &&
            gn_project_update(d->ctx->project,
@@ -110,7 +110,7 @@ static bool remove_dataset(gn_context *ctx, gn_error *err)
 {
     return gn_record_set(ctx->project->record, "dataset", "written", NULL, err) &&
            keep_old_model(ctx, 0, err) &&
-           gn_project_sweep(ctx->project, GN_DATASET_FOLDER "/", NULL, err);
+           gn_project_discard_folder(ctx->project, GN_DATASET_FOLDER "/", err);
 }
 
 static bool add_file(gn_project *project, const char *path, gn_hash *recipe, gn_error *err)
@@ -143,13 +143,15 @@ static bool find_recipe(const gn_dataset *const models[2], gn_hash *recipe, gn_e
     return true;
 }
 
-static json_int_t count_files(gn_project *project)
+// Those that are there, of all or of a set.
+static json_int_t count_files(gn_project *project, GHashTable *among)
 {
     g_autoptr(GPtrArray) paths = gn_project_files(project, GN_DATASET_FOLDER "/");
     json_int_t count = 0;
     for (unsigned i = 0; i < paths->len; i++) {
         gn_file_state state;
-        count += gn_project_inspect(project, paths->pdata[i], &state, NULL) &&
+        count += (!among || g_hash_table_contains(among, paths->pdata[i])) &&
+                 gn_project_inspect(project, paths->pdata[i], &state, NULL) &&
                  state.owner != GN_MISSING && state.recipe;
     }
     return count;
@@ -165,7 +167,7 @@ static bool is_current(gn_project *project, gn_hash recipe)
 {
     const json_t *written = gn_record_get(project->record, "dataset", "written");
     return gn_json_hash(written, "recipe") == recipe &&
-           written_count(project, "files") == count_files(project);
+           written_count(project, "files") == count_files(project, NULL);
 }
 
 static bool write_files(gn_dataset *faces, gn_dataset *panoramas, gn_hash recipe, gn_error *err)
@@ -183,11 +185,11 @@ static bool write_files(gn_dataset *faces, gn_dataset *panoramas, gn_hash recipe
          !(gn_find_tracks(panoramas, err) && gn_copy_views(panoramas, err) &&
            gn_write_model(panoramas, err))))
         return false;
-    return gn_project_sweep(project, GN_DATASET_FOLDER "/", faces->wanted, err) &&
-           gn_record_set(project->record, "dataset", "written",
+    faces->ctx->idle = false;
+    return gn_record_set(project->record, "dataset", "written",
                          json_pack("{s:o, s:I, s:i, s:I}", "recipe", gn_hash_json(recipe), "files",
-                                   count_files(project), "images", faces->views->len, "points",
-                                   (json_int_t)faces->point_count),
+                                   count_files(project, faces->ctx->wanted), "images",
+                                   faces->views->len, "points", (json_int_t)faces->point_count),
                          err);
 }
 
@@ -195,9 +197,8 @@ static bool write_dataset(gn_context *ctx, const gn_placed *placed, gn_error *er
 {
     const gn_walks *walks = &placed->walks;
     const gn_scene *scene = &placed->scene;
-    g_autoptr(GHashTable) wanted = gn_string_set();
-    g_auto(gn_dataset) faces = dataset_in(GN_DATASET_FOLDER, ctx, walks, scene, wanted);
-    g_auto(gn_dataset) panoramas = dataset_in(PANORAMAS_FOLDER, ctx, walks, scene, wanted);
+    g_auto(gn_dataset) faces = dataset_in(GN_DATASET_FOLDER, ctx, walks, scene);
+    g_auto(gn_dataset) panoramas = dataset_in(PANORAMAS_FOLDER, ctx, walks, scene);
     gn_hash recipe;
     return gn_add_faces(&faces, err) && gn_add_flat_views(&faces, placed->lenses, err) &&
            (gn_poses_of(ctx)->params.export != GN_EXPORT_PANORAMAS ||
@@ -342,6 +343,7 @@ static bool begin(gn_context *ctx, gn_error *err)
 static bool run(gn_context *ctx, gn_error *err)
 {
     gn_poses_state *solved = gn_state_of(ctx, &gn_poses_stage);
+    ctx->idle = true; // Unless the dataset is written.
     if (!solved)
         return follow(ctx, err);
     gn_poses_of(ctx)->solution = g_steal_pointer(&solved->solution);
@@ -364,6 +366,7 @@ const gn_stage_type gn_dataset_stage = {
     .prepare = prepare,
     .begin = begin,
     .run = run,
+    .folders = {GN_DATASET_FOLDER "/"},
     .tidy = tidy,
     .clear = gn_poses_state_clear,
 };

@@ -34,7 +34,6 @@ typedef struct gn_dataset {
     GArray *views; // A frame's stand together.
     uint32_t *ids; // For each point of the scene: its id from 1 up, or 0 if it is left out.
     size_t point_count;
-    GHashTable *wanted; // The paths of its files.
 } gn_dataset;
 
 static inline gn_view *gn_view_at(const gn_dataset *dataset, size_t index)

@@ -141,10 +141,10 @@ bool gn_copy_views(gn_dataset *d, gn_error *err)
     for (unsigned i = 0; i < d->views->len; i++) {
         const gn_view *view = gn_view_at(d, i);
         g_autofree char *mask = gn_view_mask_name(view);
-        g_hash_table_add(d->wanted, g_build_filename(d->folder, "images", view->name, NULL));
+        gn_want(d->ctx, gn_text(d->ctx->project, "%s/images/%s", d->folder, view->name));
         pixels = MAX(pixels, view->lens ? (int64_t)view->width * view->height : 0);
         if (view->mask)
-            g_hash_table_add(d->wanted, g_build_filename(d->folder, mask, NULL));
+            gn_want(d->ctx, gn_text(d->ctx->project, "%s/%s", d->folder, mask));
     }
     return gn_each_panorama(d->ctx, "dataset", "images", d->views->len, pixels, copy_view, d, err);
 }

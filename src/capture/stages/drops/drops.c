@@ -142,7 +142,7 @@ static bool record_drops(gn_context *ctx, const char *const *words, gn_error *er
 {
     gn_project *project = ctx->project;
     if (!gn_project_has(project, GN_FRAMES_FOLDER)) // Nothing was chosen to go: all is made again.
-        return gn_project_sweep(project, GN_FRAMES_FOLDER, NULL, err);
+        return gn_project_discard_folder(project, GN_FRAMES_FOLDER, err);
     g_autoptr(GHashTable) named = named_by(project, words), videos = gn_string_set(),
                           stills = gn_string_set();
     g_autoptr(GArray) frames = list_extracted(project);
@@ -194,7 +194,7 @@ static bool begin(gn_context *ctx, gn_error *err)
            (!*lists->restore || restore(ctx, lists->restore, err));
 }
 
-// A shard has not begun, but it must not extract a deleted frame again either.
+// A deleted frame is never extracted again, whether or not the run has a `begin`.
 static bool run(gn_context *ctx, gn_error *err)
 {
     return record_drops(ctx, (const char *[]){NULL}, err);
@@ -204,6 +204,7 @@ const gn_stage_type gn_drops_stage = {
     .name = "drops",
     .stage = GN_STAGE_EXTRACT,
     .implied = true,
+    .sharding = GN_IN_EACH,
     .state_size = sizeof(gn_input_lists),
     .params = &gn_input_options,
     .check = check,

@@ -111,18 +111,10 @@ bool gn_check_own_frames(gn_context *ctx, gn_error *err)
     return true;
 }
 
-bool gn_require_unchanged(gn_context *ctx, gn_error *err)
+bool gn_has_changed(const gn_project *project, const gn_input *input)
 {
-    const gn_extraction *e = ctx->state;
-    for (unsigned i = 0; i < e->inputs->len; i++) {
-        const gn_input *input = e->inputs->pdata[i];
-        if (looks_different(input) || g_hash_table_size(input->replaced) ||
-            (is_turned(input) && gn_project_has(ctx->project, GN_MASKS_FOLDER)))
-            return gn_fail(err, GN_ERROR_ARGUMENT,
-                           "%s has changed; run `gnomon extract --forget %s` before the shards",
-                           input->record.path, input->name);
-    }
-    return true;
+    return looks_different(input) || g_hash_table_size(input->replaced) ||
+           (is_turned(input) && gn_project_has(project, GN_MASKS_FOLDER));
 }
 
 static bool discard_scores(gn_project *project, const char *name, gn_error *err)

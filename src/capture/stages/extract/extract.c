@@ -2,12 +2,20 @@
 
 #include "capture/run/stages.h"
 #include "capture/stages/extract/positions.h"
-#include "capture/stages/extract/video.h"
 
 static bool prepare(gn_context *ctx, gn_error *err)
 {
-    return gn_gather_inputs(ctx, err) &&
-           (gn_has_whole_project(ctx) || gn_require_unchanged(ctx, err));
+    const gn_extraction *e = ctx->state;
+    if (!gn_gather_inputs(ctx, err))
+        return false;
+    for (unsigned i = 0; i < e->inputs->len; i++) {
+        gn_input *input = e->inputs->pdata[i];
+        input->work =
+            (gn_work){input->name, input->record.path, gn_has_changed(ctx->project, input),
+                      (input->record.stills ? gn_stills_parts : gn_video_parts)(input)};
+        g_ptr_array_add(ctx->works, &input->work);
+    }
+    return true;
 }
 
 static bool run(gn_context *ctx, gn_error *err)
@@ -16,12 +24,12 @@ static bool run(gn_context *ctx, gn_error *err)
     for (unsigned i = 0; i < e->inputs->len; i++) {
         gn_input *input = e->inputs->pdata[i];
         if (!gn_input_commit(ctx->project, input, err) ||
-            !(input->record.stills ? gn_extract_stills
-                                   : gn_extract_video)(ctx, input, gn_share_has(ctx, i), err))
+            (input->work.first < input->work.end &&
+             !(input->record.stills ? gn_extract_stills : gn_extract_video)(ctx, input, err)))
             return false;
         g_autoptr(GList) stems = g_hash_table_get_values(input->picked);
         for (const GList *stem = stems; stem; stem = stem->next)
-            gn_share_claim(ctx, stem->data);
+            gn_want(ctx, stem->data);
     }
     return true;
 }
@@ -75,10 +83,12 @@ const gn_stage_type gn_extract_stage = {
     .name = "extract",
     .stage = GN_STAGE_EXTRACT,
     .needs = {&gn_drops_stage},
-    .sharding = GN_SPLITS_AND_GATHERS,
+    .sharding = GN_BY_WORKS,
+    .gathers = true,
     .state_size = sizeof(gn_extraction),
     .params = &gn_input_options,
-    .remembers = {&gn_extract_options, &gn_position_options},
+    .options = {&gn_input_options, &gn_footage_options, &gn_extract_options, &gn_position_options,
+                &gn_decoder_options},
     .prepare = prepare,
     .check = gn_check_own_frames,
     .begin = gn_apply_changes,

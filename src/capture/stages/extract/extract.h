@@ -16,8 +16,8 @@ bool gn_gather_inputs(gn_context *ctx, gn_error *err);
 // Refuses new options that frames of the user's cannot follow.
 bool gn_check_own_frames(gn_context *ctx, gn_error *err);
 
-// Refuses inputs whose old files would have to go first.
-bool gn_require_unchanged(gn_context *ctx, gn_error *err);
+// Whether some of an input's files have to go before any is made.
+bool gn_has_changed(const gn_project *project, const gn_input *input);
 
 // Removes what is forgotten or no longer fits, and records the inputs.
 bool gn_apply_changes(gn_context *ctx, gn_error *err);
@@ -27,6 +27,10 @@ char *gn_stills_home(const char *path, gn_projection asked);
 
 bool gn_stills_examine(gn_context *ctx, gn_input *input, gn_namer *namer, gn_error *err);
 
-// Writes the picked stills and lists them in the input. Work that cannot be split is done only
-// if `whole_share`.
-bool gn_extract_stills(gn_context *ctx, gn_input *input, bool whole_share, gn_error *err);
+// Into how many parts an input's work falls: stills or chunks, unless one's pick depends on others.
+int64_t gn_stills_parts(const gn_input *input);
+int64_t gn_video_parts(const gn_input *input);
+
+// Write the frames that are picked in the parts of the input's `work`, and list them in the input.
+bool gn_extract_stills(gn_context *ctx, gn_input *input, gn_error *err);
+bool gn_extract_video(gn_context *ctx, gn_input *input, gn_error *err);

@@ -127,8 +127,7 @@ static bool add_given(gn_context *ctx, gn_namer *namer, const char *const *words
 static bool lags_behind_no_gps(gn_context *ctx, const char *name)
 {
     const gn_input_record record = gn_input_find(ctx->project, name);
-    if (!gn_has_whole_project(ctx) ||
-        !(record.stills || record.track || (record.reads_track && !ctx->faces->no_gps)))
+    if (!(record.stills || record.track || (record.reads_track && !ctx->faces->no_gps)))
         return false;
     g_autoptr(gn_options) old =
         gn_options_merge(NULL, gn_record_get(ctx->project->record, "options", "capture"), NULL);

@@ -15,6 +15,7 @@ typedef struct gn_input {
     gn_options *options;    // An input keeps its own; a new one starts from the project's.
     gn_input_params params;
     gn_settings settings;
+    gn_work work;
     GHashTable *picked; // The stem of each frame that this run has picked, by its path.
 
     // A video's.

@@ -197,22 +197,25 @@ static GArray *obtain_scores(gn_context *ctx, gn_input *input, gn_error *err)
                                                                           : NULL;
 }
 
-static GArray *pick_stills(gn_context *ctx, gn_input *input, bool whole_share, gn_error *err)
+int64_t gn_stills_parts(const gn_input *input)
+{
+    return gn_selection_filters(&input->params.selection) ? 1 : input->members->len;
+}
+
+static GArray *pick_stills(gn_context *ctx, gn_input *input, gn_error *err)
 {
     gn_selection selection = input->params.selection;
-    g_autoptr(GArray) picks = g_array_new(false, false, sizeof(gn_pick));
-    if (!gn_selection_filters(&selection)) {
-        for (unsigned i = 0; i < input->members->len; i++)
-            if (gn_share_has(ctx, i))
-                g_array_append_vals(picks, &(gn_pick){i}, 1);
-    } else if (whole_share) {
+    if (gn_selection_filters(&selection)) {
         g_autoptr(GArray) scores = obtain_scores(ctx, input, err);
         selection.mode = GN_SELECT_CHUNK;
         selection.chunk_size = 1;
         selection.min_gap = 0;
         return scores ? gn_select(&selection, (const gn_score *)scores->data, scores->len) : NULL;
     }
-    return g_steal_pointer(&picks);
+    GArray *picks = g_array_new(false, false, sizeof(gn_pick));
+    for (int64_t i = input->work.first; i < input->work.end; i++)
+        g_array_append_vals(picks, &(gn_pick){i}, 1);
+    return picks;
 }
 
 static bool copy_still(const gn_folder *f, const gn_still *s, const gn_planes *planes,
@@ -296,7 +299,7 @@ static bool leave_out_refused(gn_context *ctx, const gn_input *input, gn_error *
         if (!s->refusal)
             continue;
         g_hash_table_remove(input->picked, s->frame.path);
-        if (!g_hash_table_size(input->picked) && gn_has_whole_project(ctx))
+        if (!g_hash_table_size(input->picked) && gn_work_is_whole(&input->work))
             return gn_fail(err, GN_ERROR_UNSUPPORTED, "%s", s->refusal);
         gn_note(ctx, "Left out %s.", s->refusal);
     }
@@ -334,9 +337,9 @@ static bool mark_due(gn_context *ctx, gn_still *s, gn_error *err)
             gn_retire_frame(ctx->project, s->frame.stem, false, err));
 }
 
-bool gn_extract_stills(gn_context *ctx, gn_input *input, bool whole_share, gn_error *err)
+bool gn_extract_stills(gn_context *ctx, gn_input *input, gn_error *err)
 {
-    g_autoptr(GArray) picks = pick_stills(ctx, input, whole_share, err);
+    g_autoptr(GArray) picks = pick_stills(ctx, input, err);
     for (unsigned i = 0; picks && i < picks->len; i++) {
         const int64_t index = g_array_index(picks, gn_pick, i).frame;
         if (index >= input->members->len)

@@ -1,10 +1,11 @@
-#include "capture/stages/extract/video.h"
-
+// Extracting from a video. One pass scores the frames and writes the likely picks; a second fetches
+// whatever the selection wants and the first did not write.
 #include <math.h>
 
 #include "capture/media/pass.h"
 #include "capture/media/sphere.h"
 #include "capture/stages/extract/content.h"
+#include "capture/stages/extract/extract.h"
 #include "capture/stages/extract/opening.h"
 #include "capture/stages/extract/output.h"
 #include "capture/store/partial.h"
@@ -13,7 +14,7 @@ typedef struct extraction {
     gn_context *ctx;
     gn_input *input;
     gn_selection selection;
-    int64_t first, end; // This run's share.
+    int64_t first, end; // The frames of the work's parts.
     gn_guesser *guesser;
 } extraction;
 
@@ -47,20 +48,22 @@ static bool deliver(void *context, const gn_frame *frame, gn_error *err)
             gn_each(e->ctx, NULL, NULL, 2, write_or_offer, &(delivery){e, &file, &planes}, err));
 }
 
-// Narrows the range to this run's share of the chunks, if no chunk's pick depends on another's. The
-// last share takes whatever the estimate left out.
-static bool split_by_chunks(extraction *e)
+int64_t gn_video_parts(const gn_input *input)
 {
-    const int64_t size = e->selection.chunk_size, start = e->first;
-    const int64_t chunks =
-        (MIN(e->input->record.estimated_frames, e->end) - start + size - 1) / size;
-    int64_t first, end;
-    if (e->selection.mode != GN_SELECT_CHUNK || e->selection.min_gap > 1 || chunks <= 0 ||
-        !gn_share_range(e->ctx, chunks, &first, &end))
-        return false;
-    e->first = start + first * size;
-    e->end = end < chunks ? start + end * size : e->end;
-    return true;
+    const gn_selection *s = &input->params.selection;
+    const int64_t frames =
+        MIN(input->record.estimated_frames, input->record.end) - input->record.first;
+    return s->mode == GN_SELECT_CHUNK && s->min_gap <= 1 && frames > 0
+               ? (frames - 1) / s->chunk_size + 1
+               : 1;
+}
+
+// The last part takes whatever the estimate left out.
+static int64_t first_frame_of(const gn_input *input, int64_t part)
+{
+    return part == input->work.parts
+               ? input->record.end
+               : input->record.first + part * input->params.selection.chunk_size;
 }
 
 // Most picks of spread and motion mode are also the sharpest of a chunk as long as their mean
@@ -75,7 +78,7 @@ static gn_guesser *plan_guesses(const extraction *e)
         if (s.target_count)
             s.chunk_size = (frames + s.target_count - 1) / s.target_count;
         s.bad_frame_action = GN_BAD_SKIP;
-        if (!gn_has_whole_project(e->ctx) || (s.chunk_size != 1 && s.chunk_size < LEAST_SPACING))
+        if (s.chunk_size != 1 && s.chunk_size < LEAST_SPACING)
             return NULL;
     }
     return s.min_gap <= s.chunk_size / 2 + 1 ? gn_guesser_create(&s) : NULL;
@@ -221,13 +224,12 @@ static bool record_times(gn_context *ctx, gn_input *input, gn_error *err)
     return true;
 }
 
-bool gn_extract_video(gn_context *ctx, gn_input *input, bool whole_share, gn_error *err)
+bool gn_extract_video(gn_context *ctx, gn_input *input, gn_error *err)
 {
-    extraction e = {ctx, input, input->params.selection, input->record.first, input->record.end};
+    extraction e = {ctx, input, input->params.selection, first_frame_of(input, input->work.first),
+                    first_frame_of(input, input->work.end)};
     e.selection.first = input->record.first;
-    const bool partial = split_by_chunks(&e);
-    if (partial ? e.first >= e.end : !whole_share)
-        return true;
+    const bool partial = !gn_work_is_whole(&input->work);
     g_autoptr(gn_guesser) guesser = plan_guesses(&e);
     e.guesser = guesser;
     g_autoptr(GArray) scores = obtain_scores(&e, partial, err);

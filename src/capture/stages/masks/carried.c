@@ -13,9 +13,9 @@ enum { SAMPLES = 12 };
 // The frames of an input whose stems have the lowest hashes. They so
 // follow no rhythm of the scene's, and mostly stay when others come or go.
 typedef struct sample {
-    gn_hash rank, identity;
-    gn_image picture;             // RGB. Without data until it is read.
-    const gn_frame_record *frame; // During the survey.
+    gn_hash rank;
+    gn_image picture; // RGB. Without data until it is read.
+    gn_frame_record *frame;
 } sample;
 
 typedef struct samples {
@@ -24,8 +24,7 @@ typedef struct samples {
 } samples;
 
 typedef struct mount {
-
-    bool surveyed;
+    bool loaded;
     gn_region region;
     gn_hash content; // 0 if the region is empty.
 } mount;
@@ -95,7 +94,7 @@ static sample *admit(samples *s, const gn_frame_record *frame)
     else if (rank > last->rank)
         return NULL;
 
-    *last = (sample){rank, frame->identity};
+    *last = (sample){rank};
     return last;
 }
 
@@ -133,48 +132,70 @@ static int by_time(const void *a, const void *b)
     return (one > other) - (one < other);
 }
 
-// A shard sees too few frames, and goes by the file if there is one.
-static bool survey_input(gn_context *ctx, const GArray *frames, const char *input, mount *m,
-                         gn_error *err)
+static gn_output file_of(const gn_project *project, const char *input)
+{
+    return (gn_output){
+        gn_text(project, GN_CARRIED_FOLDER "/%s%s.json", *input ? "of-" : "own", input)};
+}
+
+static bool survey_input(gn_context *ctx, const char *input, gn_error *err)
 {
     g_auto(samples) chosen = {0};
-    for (unsigned i = 0; i < frames->len; i++) {
-        const gn_frame_record *frame = gn_frame_at(frames, i);
+    for (unsigned i = 0; i < ctx->frames->len; i++) {
+        gn_frame_record *frame = gn_frame_at(ctx->frames, i);
         sample *s = frame->path && !gn_is_flat(frame) && g_str_equal(input_of(frame), input)
                         ? admit(&chosen, frame)
                         : NULL;
         if (s)
             s->frame = frame;
     }
-    qsort(chosen.all, chosen.count, sizeof *chosen.all, by_time);
-    gn_output output = {
-        gn_text(ctx->project, GN_CARRIED_FOLDER "/%s%s.json", *input ? "of-" : "own", input),
-        .frame = chosen.count ? chosen.all->frame->stem : NULL}; // To go with it.
-    for (int i = 0; i < chosen.count; i++)
-        output.recipe = gn_hash_pair(output.recipe, chosen.all[i].identity);
-    gn_file_state state;
-    gn_want(ctx, output.path);
-    if (!gn_project_inspect(ctx->project, output.path, &state, err))
-        return false;
-    const bool searches = chosen.count && gn_has_whole_project(ctx);
-    if (!searches && state.owner != GN_OURS)
+    if (!chosen.count)
         return true;
-    if ((searches && !gn_is_current(&state, &output) && !search(ctx, &chosen, &output, err)) ||
-        !gn_detection_read(ctx->project, &output, &m->region, NULL, err))
+    qsort(chosen.all, chosen.count, sizeof *chosen.all, by_time);
+    gn_output output = file_of(ctx->project, input);
+    output.frame = chosen.all->frame->stem; // To go with it.
+    for (int i = 0; i < chosen.count; i++) {
+        if (!gn_frame_identify(ctx->project, chosen.all[i].frame, err))
+            return false;
+        output.recipe = gn_hash_pair(output.recipe, chosen.all[i].frame->identity);
+    }
+    gn_file_state state;
+    return gn_project_inspect(ctx->project, output.path, &state, err) &&
+           (gn_is_current(&state, &output) || search(ctx, &chosen, &output, err));
+}
+
+static bool survey(gn_context *ctx, gn_error *err)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; i < ctx->frames->len; i++) {
+        const char *input = input_of(gn_frame_at(ctx->frames, i));
+        if (g_hash_table_add(seen, (char *)input) && !survey_input(ctx, input, err))
+            return false;
+    }
+    return true;
+}
+
+static bool load_input(gn_context *ctx, const char *input, mount *m, gn_error *err)
+{
+    const gn_output file = file_of(ctx->project, input);
+    gn_file_state state;
+    m->loaded = true;
+    gn_want(ctx, file.path);
+    if (!gn_project_inspect(ctx->project, file.path, &state, err) ||
+        (state.owner == GN_OURS && !gn_detection_read(ctx->project, &file, &m->region, NULL, err)))
         return false;
     const double share = gn_region_share(&m->region);
     gn_debug(ctx, "masks: %.1f%% of '%s' travels with the camera", 100 * share, input);
-    return share == 0 || gn_project_content(ctx->project, output.path, &m->content, err);
+    m->content = share > 0 ? state.content : 0;
+    return true;
 }
 
-static bool survey(const gn_mask_source *source, gn_context *ctx, const GArray *frames,
-                   gn_error *err)
+static bool load(const gn_mask_source *source, gn_context *ctx, gn_error *err)
 {
-    for (unsigned i = 0; i < frames->len; i++) {
-        mount *m = mount_of(source, gn_frame_at(frames, i));
-        if (!m->surveyed && !survey_input(ctx, frames, input_of(gn_frame_at(frames, i)), m, err))
+    for (unsigned i = 0; i < ctx->frames->len; i++) {
+        mount *m = mount_of(source, gn_frame_at(ctx->frames, i));
+        if (!m->loaded && !load_input(ctx, input_of(gn_frame_at(ctx->frames, i)), m, err))
             return false;
-        m->surveyed = true;
     }
     return true;
 }
@@ -197,8 +218,8 @@ const gn_mask_source_type gn_carried_source = {
     .open = open_carried,
     .paint = paint,
     .free = free_mounts,
-
     .survey = survey,
+    .load = load,
     .content_for = content_for,
     .is_guess = true,
 };

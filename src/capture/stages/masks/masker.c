@@ -85,7 +85,10 @@ bool gn_masker_prepare(gn_context *ctx, gn_error *err)
     if (!m->params.model && (m->params.model = gn_own(ctx->project, gn_find_model())) &&
         !gn_options_set(ctx->options, "mask-model", m->params.model, err))
         return false;
-    if (m->params.model && *m->params.model)
+    const bool has_model = m->params.model && *m->params.model;
+    ctx->reads_frames =
+        m->sources.reads_color || (has_model && m->params.projection != GN_MASK_CUBEMAP);
+    if (has_model)
         return load_model(ctx, m, err) || suggest_no_model(err);
     if ((ctx->idle = !m->sources.count && ctx->outcome->asked >> GN_STAGE_RECONSTRUCT & 1))
         gn_note(ctx, "No model was found, so nobody was searched for; `gnomon model` gets one.");

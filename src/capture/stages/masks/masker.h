@@ -19,7 +19,7 @@ typedef struct gn_masker {
     gn_region outside;     // The rest of the sphere.
 
     // While the stage runs.
-    const GArray *frames;
+    const GArray *frames; // All that the project has, once they are surveyed. Otherwise NULL.
     GPtrArray *plans;  // For each frame, and then for those to be searched: see gn_search_plan().
     bool *mended;      // For each frame: whether the user or its neighbours have.
     atomic_int filled; // How many the latter have.

@@ -196,27 +196,28 @@ static void free_plan(void *plan)
         g_array_unref(plan);
 }
 
-static bool run(gn_context *ctx, gn_error *err)
+static bool survey(gn_context *ctx, gn_error *err)
 {
     gn_masker *m = ctx->state;
     const bool on_faces = m->params.projection == GN_MASK_CUBEMAP;
-    g_autoptr(GArray) frames =
-        gn_share_frames(ctx, (!on_faces && m->detector) || m->sources.reads_color, err);
-    if (!frames)
-        return false;
-    bool any = !gn_has_whole_project(ctx);
+    const GArray *frames = m->frames = ctx->frames;
     for (unsigned i = 0; i < frames->len; i++)
-        any |=
-            !on_faces || gn_frame_at(frames, i)->face_count || gn_is_flat(gn_frame_at(frames, i));
-    if (!any)
-        return gn_fail(err, GN_ERROR_ARGUMENT, "%s: no %s first", ctx->project->folder,
-                       on_faces ? "faces to mask; run `gnomon cubemap`"
-                                : "frames to mask; run `gnomon extract`");
+        if (!on_faces || gn_frame_at(frames, i)->face_count || gn_is_flat(gn_frame_at(frames, i)))
+            return gn_mask_sources_survey(&m->sources, ctx, err);
+    return gn_fail(err, GN_ERROR_ARGUMENT, "%s: no %s first", ctx->project->folder,
+                   on_faces ? "faces to mask; run `gnomon cubemap`"
+                            : "frames to mask; run `gnomon extract`");
+}
+
+static bool run(gn_context *ctx, gn_error *err)
+{
+    gn_masker *m = ctx->state;
+    GArray *frames = ctx->frames;
     g_autoptr(GPtrArray) plans = m->plans = g_ptr_array_new_with_free_func(free_plan);
     g_autofree bool *mended = m->mended = g_new0(bool, frames->len + 1);
     g_ptr_array_set_size(plans, (int)frames->len);
     if (!gn_each_frame(ctx, NULL, frames, 0, plan_frame, err) ||
-        !gn_mask_sources_survey(&m->sources, ctx, frames, err))
+        !gn_mask_sources_load(&m->sources, ctx, err))
         return false;
     unsigned due = 0;
     for (unsigned i = 0; i < plans->len; i++) {
@@ -227,7 +228,6 @@ static bool run(gn_context *ctx, gn_error *err)
             g_array_unref(plan);
     }
     g_ptr_array_set_size(plans, (int)due);
-    m->frames = frames;
     gn_debug(ctx, "masks: %u of %u frames are to be searched", due, frames->len);
     if ((due && !gn_each(ctx, "search", "frames", due, search_frame, ctx, err)) ||
         !gn_each_frame(ctx, "masks", frames, 0, mask_frame, err))
@@ -258,10 +258,12 @@ const gn_stage_type gn_masks_stage = {
     .name = "masks",
     .stage = GN_STAGE_MASKS,
     .needs = {&gn_drops_stage, &gn_cubemap_stage},
+    .sharding = GN_BY_FRAMES,
     .state_size = sizeof(gn_masker),
     .params = &gn_mask_options,
-    .remembers = {&gn_mask_options},
+    .options = {&gn_mask_options},
     .prepare = gn_masker_prepare,
+    .survey = survey,
     .run = run,
     .folders = {GN_MASKS_FOLDER, GN_DETECTIONS_FOLDER, GN_PREVIEWS_FOLDER},
     .finish = gn_note_own_face_masks,

@@ -1,3 +1,29 @@
+stages += ['masks', 'face_masks']
+stage_options += ['gn_mask_options']
+capture_sources += files(
+  'agreement.c',
+  'carried.c',
+  'classes.c',
+  'detections.c',
+  'detector.c',
+  'download.c',
+  'face_masks.c',
+  'masker.c',
+  'masks.c',
+  'models.c',
+  'mount.c',
+  'neighbours.c',
+  'params.c',
+  'projection.c',
+  'review.c',
+  'search.c',
+  'shader.c',
+  'sources.c',
+  'sphere.c',
+  'twins.c',
+  'yolo.c',
+)
+
 # ONNX Runtime is loaded at run time, so the build needs only its header: that which
 # tools/setup-onnxruntime fetched, or the system's. A fetched library is found by our run path.
 fetched = meson.project_source_root() / '.deps' / 'onnxruntime'

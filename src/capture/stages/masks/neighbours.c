@@ -69,11 +69,11 @@ bool gn_fill_in(gn_context *ctx, const GArray *frames, size_t index, gn_region *
                 gn_error *err)
 {
     const gn_masker *m = ctx->state;
-    const gn_frame_record *frame = gn_frame_at(frames, index);
     g_auto(searched) own = {0}, before = {0}, after = {0};
     g_auto(gn_image) mask = {0}, near = {0};
-    if (!m->checks || !gn_has_whole_project(ctx))
+    if (!m->checks || !frames)
         return true;
+    const gn_frame_record *frame = gn_frame_at(frames, index);
     if (!load(ctx, frames, index, frame, &own, err))
         return false;
     if (!own.marks.data)

@@ -7,6 +7,6 @@
 bool gn_in_sequence(const gn_frame_record *one, const gn_frame_record *other);
 
 // All frames must have been searched. `filled` stays zeroed unless someone was missed, and always
-// for a shard or a detection that was made without the checks.
+// without `frames` or for a detection that was made without the checks.
 bool gn_fill_in(gn_context *ctx, const GArray *frames, size_t index, gn_region *filled,
                 gn_error *err);

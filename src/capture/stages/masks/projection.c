@@ -98,9 +98,7 @@ static bool run(gn_context *ctx, gn_error *err)
     const projector *p = ctx->state;
     const bool shown =
         gn_project_has(ctx->project, GN_MASKS_FOLDER) && !gn_state_of(ctx, &gn_masks_stage);
-    g_autoptr(GArray) frames = gn_share_frames(ctx, false, err);
-    if (!frames ||
-        !gn_each_frame(ctx, shown ? "project masks" : NULL, frames, 0, project_frame, err))
+    if (!gn_each_frame(ctx, shown ? "project masks" : NULL, ctx->frames, 0, project_frame, err))
         return false;
     if (p->outdated)
         gn_note(ctx,
@@ -147,6 +145,7 @@ const gn_stage_type gn_face_masks_stage = {
     .needs = {&gn_cubemap_stage, &gn_masks_stage},
     .implied = true,
     .follows = always,
+    .sharding = GN_BY_FRAMES,
     .state_size = sizeof(projector),
     .params = &gn_mask_options,
     .check = check,

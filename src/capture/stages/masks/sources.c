@@ -72,11 +72,18 @@ bool gn_mask_sources_open(gn_mask_sources *sources, const gn_mask_params *params
     return true;
 }
 
-bool gn_mask_sources_survey(const gn_mask_sources *sources, gn_context *ctx, const GArray *frames,
-                            gn_error *err)
+bool gn_mask_sources_survey(const gn_mask_sources *sources, gn_context *ctx, gn_error *err)
 {
     for (const gn_mask_source *s = sources->used; s < sources->used + sources->count; s++)
-        if (s->type->survey && !s->type->survey(s, ctx, frames, err))
+        if (s->type->survey && !s->type->survey(ctx, err))
+            return false;
+    return true;
+}
+
+bool gn_mask_sources_load(const gn_mask_sources *sources, gn_context *ctx, gn_error *err)
+{
+    for (const gn_mask_source *s = sources->used; s < sources->used + sources->count; s++)
+        if (s->type->load && !s->type->load(s, ctx, err))
             return false;
     return true;
 }

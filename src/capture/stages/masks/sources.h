@@ -28,10 +28,11 @@ typedef struct gn_mask_source_type {
     bool (*paint)(const gn_mask_source *source, const gn_mask_canvas *canvas, gn_error *err);
     void (*free)(void *data); // Optional.
 
-    // Optional, for a source that learns from the frames before any is painted. The second takes
-    // the place of `content`, and is 0 for a frame in which it excludes nothing.
-    bool (*survey)(const gn_mask_source *source, gn_context *ctx, const GArray *frames,
-                   gn_error *err);
+    // Optional, for a source that learns from all frames together, keeps that in files, and loads
+    // those before any frame is painted. The last takes the place of `content`, and is 0 for a
+    // frame in which it excludes nothing.
+    gn_step *survey;
+    bool (*load)(const gn_mask_source *source, gn_context *ctx, gn_error *err);
     gn_hash (*content_for)(const gn_mask_source *source, const gn_frame_record *frame);
     bool is_guess; // Poses do not go by it. Such sources are listed last.
 } gn_mask_source_type;
@@ -47,8 +48,8 @@ typedef struct gn_mask_sources {
 // Opens those that the options ask for. `sources` starts zeroed, and is cleared after a failure
 // too.
 bool gn_mask_sources_open(gn_mask_sources *sources, const gn_mask_params *params, gn_error *err);
-bool gn_mask_sources_survey(const gn_mask_sources *sources, gn_context *ctx, const GArray *frames,
-                            gn_error *err);
+bool gn_mask_sources_survey(const gn_mask_sources *sources, gn_context *ctx, gn_error *err);
+bool gn_mask_sources_load(const gn_mask_sources *sources, gn_context *ctx, gn_error *err);
 
 // Of what they exclude in a frame, with or without the guesses. 0 if that is nothing.
 gn_hash gn_mask_sources_recipe(const gn_mask_sources *sources, const gn_frame_record *frame,

@@ -43,9 +43,8 @@ static bool is_of_the_engine(const gn_poses_state *state)
 bool gn_poses_load(gn_context *ctx, gn_error *err)
 {
     gn_poses_state *state = ctx->state;
-    return state->params.solve_again ||
-           (gn_solution_read(ctx->project, &state->solution, err) &&
-            (state->solution || !gn_has_whole_project(ctx) || gn_adopt_dataset(ctx, err)));
+    return state->params.solve_again || (gn_solution_read(ctx->project, &state->solution, err) &&
+                                         (state->solution || gn_adopt_dataset(ctx, err)));
 }
 
 bool gn_poses_refresh(gn_context *ctx, const gn_walks *walks, gn_error *err)
@@ -94,7 +93,6 @@ static bool fit_faces(gn_context *ctx, gn_error *err)
                                       gn_text(ctx->project, "%d", size), err);
 }
 
-// Checks the options, and that the engine can run.
 static bool prepare(gn_context *ctx, gn_error *err)
 {
     gn_poses_state *state = ctx->state;
@@ -103,10 +101,15 @@ static bool prepare(gn_context *ctx, gn_error *err)
         !gn_options_set(ctx->options, "engine", "colmap", err))
         return false;
     gn_options_fill(ctx->options, &gn_reconstruct_options, &state->params);
-    if (!gn_axes_check(ctx, err) || !fit_faces(ctx, err) || !gn_poses_load(ctx, err))
-        return false;
-    return state->params.engine != GN_ENGINE_COLMAP || is_of_the_engine(state) ||
-           !gn_has_whole_project(ctx) || gn_colmap_check(ctx, err);
+    return gn_axes_check(ctx, err) && fit_faces(ctx, err);
+}
+
+// Loads the kept poses, and sees that the engine can run if they are not its own.
+static bool check(gn_context *ctx, gn_error *err)
+{
+    const gn_poses_state *state = ctx->state;
+    return gn_poses_load(ctx, err) && (state->params.engine != GN_ENGINE_COLMAP ||
+                                       is_of_the_engine(state) || gn_colmap_check(ctx, err));
 }
 
 // Without some frames, what is left may be useless, or a smaller part than one that lies apart.
@@ -208,11 +211,12 @@ static bool complete(gn_context *ctx, const gn_walks *walks, gn_solution *whole,
     return gn_solution_write(ctx->project, state->solution, ok ? err : NULL) && ok;
 }
 
-static bool find_share_of_features(gn_context *ctx, gn_error *err)
+static bool prefetch(gn_context *ctx, gn_error *err)
 {
-    const gn_poses_state *state = ctx->state;
+    gn_poses_state *state = ctx->state;
     g_auto(gn_walks) walks = {0};
-    if (!gn_walks_of_share(ctx, &walks, err))
+    if (!gn_walks_arrange(ctx, g_array_ref(ctx->frames), &walks, err) ||
+        (!state->params.solve_again && !gn_solution_read(ctx->project, &state->solution, err)))
         return false;
     walks.count = walks.panoramas;
     if (state->params.engine != GN_ENGINE_BUILTIN ||
@@ -220,10 +224,8 @@ static bool find_share_of_features(gn_context *ctx, gn_error *err)
         return true;
     g_autoptr(GArray) sources = gn_find_features(ctx, &walks, true, err);
     if (sources)
-        gn_say(ctx,
-               "Found the features of %zu frame%s; `gnomon reconstruct` solves once all shards are "
-               "done.",
-               walks.count, gn_plural((int64_t)walks.count));
+        gn_say(ctx, "Found the features of %zu frame%s.", walks.count,
+               gn_plural((int64_t)walks.count));
     return sources;
 }
 
@@ -233,8 +235,6 @@ static bool run(gn_context *ctx, gn_error *err)
     g_auto(gn_walks) walks = {0};
     g_autoptr(gn_solution) whole = NULL;
     bool keeps;
-    if (!gn_has_whole_project(ctx))
-        return find_share_of_features(ctx, err);
     if (!gn_walks_list(ctx, &walks, err) || !set_flat_aside(ctx, &walks, &whole, err))
         return false;
     if (walks.count && !walks.panoramas) {
@@ -261,13 +261,15 @@ const gn_stage_type gn_poses_stage = {
     .stage = GN_STAGE_RECONSTRUCT,
     .needs = {&gn_rig_stage},
     .takes_whole_job = true,
-    .sharding = GN_SPLITS,
+    .sharding = GN_NEEDS_ALL,
     .state_size = sizeof(gn_poses_state),
-    .remembers = {&gn_reconstruct_options},
+    .options = {&gn_input_options, &gn_reconstruct_options},
     .defaults = (const char *const[]){"cubemap-skip-faces", "none", "extract-every", "1s",
                                       "mask-carried", "auto", NULL},
     .prepare = prepare,
+    .check = check,
     .run = run,
+    .prefetch = prefetch,
     .clear = gn_poses_state_clear,
     .add_hooks = gn_add_bridge_hook,
 };

@@ -1,0 +1,2 @@
+stages += 'drops'
+capture_sources += files('drops.c', 'shelf.c')
