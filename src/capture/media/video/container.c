@@ -160,7 +160,7 @@ void gn_container_close(gn_container *container)
 {
     if (!container)
         return;
-    gn_container_close(container->witness);
+    gn_container_close(container->second);
     avformat_close_input(&container->format);
     if (container->io)
         av_free(container->io->buffer);
@@ -170,48 +170,50 @@ void gn_container_close(gn_container *container)
     g_free(container);
 }
 
+static gn_hash digest_of(const AVPacket *p)
+{
+    const int64_t facts[] = {p->stream_index, p->pts, p->dts, p->pos, p->flags, p->side_data_elems};
+    return gn_hash_bytes(facts, sizeof facts) ^ gn_hash_bytes(p->data, p->size);
+}
+
 static bool read_packet(gn_container *c, AVPacket *packet, int *code, gn_error *err)
 {
-    c->reads++;
     errno = 0;
     *code = packet ? av_read_frame(c->format, packet) : AVERROR(ENOMEM);
-    return check_machine(c, *code, err);
-}
-
-static bool are_alike(const AVPacket *a, const AVPacket *b)
-{
-    return a->stream_index == b->stream_index && a->pts == b->pts && a->dts == b->dts &&
-           a->flags == b->flags && a->side_data_elems == b->side_data_elems && a->size == b->size &&
-           (!a->size || memcmp(a->data, b->data, a->size) == 0);
-}
-
-// A failure would not strike a second reading in the same way.
-static bool confirm(gn_container *c, const AVPacket *packet, int code, gn_error *err)
-{
-    if (!c->witness && !(c->witness = gn_container_open(c->path, err)))
+    if (!check_machine(c, *code, err))
         return false;
-    const AVFormatContext *format = c->witness->format;
-    for (unsigned i = 0; !c->witness->reads && i < MIN(format->nb_streams, c->format->nb_streams);
+    const gn_hash chain[] = {c->digest, *code < 0 ? (gn_hash)*code : digest_of(packet)};
+    c->digest = gn_hash_bytes(chain, sizeof chain);
+    c->reads++;
+    return true;
+}
+
+bool gn_container_confirm(gn_container *c, gn_error *err)
+{
+    if (!c->second && !(c->second = gn_container_open(c->path, err)))
+        return false;
+    const AVFormatContext *format = c->second->format;
+    for (unsigned i = 0; !c->second->reads && i < MIN(format->nb_streams, c->format->nb_streams);
          i++)
         format->streams[i]->discard = c->format->streams[i]->discard;
-    AVPacket *again = av_packet_alloc();
-    int code_again = 0;
-    bool ok = true;
-    while (ok && c->witness->reads < c->reads) {
-        if (again)
-            av_packet_unref(again);
-        ok = read_packet(c->witness, again, &code_again, err);
+    while (c->second->reads < c->reads) {
+        AVPacket *packet = av_packet_alloc();
+        const bool ok = read_packet(c->second, packet, &(int){0}, err);
+        av_packet_free(&packet);
+        if (!ok)
+            return false;
     }
-    ok = ok && ((code == code_again && (code < 0 || are_alike(packet, again))) ||
-                gn_fail_libav(err, AVERROR(ENOMEM), c->path, "cannot read"));
-    av_packet_free(&again);
-    return ok;
+    if (c->digest == c->second->digest)
+        return true;
+    return c->suspect ? gn_fail_libav(err, AVERROR(ENOMEM), c->path, "cannot read")
+                      : gn_fail(err, GN_ERROR_IO, "%s: two readings of the file differ; try again",
+                                c->path);
 }
 
 bool gn_container_read(gn_container *container, AVPacket *packet, int *code, gn_error *err)
 {
     return read_packet(container, packet, code, err) &&
-           (!container->suspect || confirm(container, packet, *code, err));
+           (!container->suspect || gn_container_confirm(container, err));
 }
 
 // Nothing is learnt from libav's log, and the library never prints.

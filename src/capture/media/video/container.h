@@ -6,6 +6,8 @@
 #include <gnomon/base.h>
 #include <libavformat/avformat.h>
 
+#include "capture/media/hash.h"
+
 enum { GN_MAX_VIDEO_PIXELS = 1 << 28 };
 
 typedef struct gn_container {
@@ -19,10 +21,11 @@ typedef struct gn_container {
     gn_error failure; // Of the first read that failed.
 
     // libav hides some failed allocations. errno shows them, but glibc also leaves ENOMEM there
-    // after one that took a second arena. From then on, a second reader must agree on each packet.
+    // after one that took a second arena. From then on, each packet is confirmed.
     bool suspect;
-    struct gn_container *witness;
     int64_t reads;
+    gn_hash digest;              // Of all that they gave.
+    struct gn_container *second; // Once something has been confirmed.
 } gn_container;
 
 // Opens a local file, and nothing else.
@@ -32,6 +35,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_container, gn_container_close)
 
 // av_read_frame(). `*code` gets its result, unless that is not the file's doing, which fails.
 bool gn_container_read(gn_container *container, AVPacket *packet, int *code, gn_error *err);
+
+// Fails unless a second reading of the file gives the same packets so far. Damage shows again, and
+// a passing failure does not. That reading goes on from where it was, so the file is read twice at
+// most.
+bool gn_container_confirm(gn_container *container, gn_error *err);
 
 // Copies bytes of the file, and zeros for those past its end. A failure shows at the next read.
 void gn_container_peek(gn_container *container, int64_t at, uint8_t *bytes, int count);

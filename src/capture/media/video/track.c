@@ -30,11 +30,10 @@ struct gn_track {
     unsigned window; // How many packets later one may come that is shown sooner.
     int reorder;
     bool ended;
-    int64_t packets, keys, latest_pts, last_dts, joint_position;
+    int64_t keys, latest_pts, last_dts, joint_position;
     int64_t start_pts;  // Of the recording's first frame, until that has been numbered.
     int64_t broken_pts; // A packet that is shown before this is predicted from across a hole.
     char complaint[AV_ERROR_MAX_STRING_SIZE];
-    bool is_second_reading;
 
     gn_mutex lock;
     GArray *times;      // Of the frames that have been numbered.
@@ -318,27 +317,12 @@ static bool is_cut_short(const gn_track *track)
     return MAX(track->matroska.end, last ? last->pos + last->size : 0) > track->container->size;
 }
 
-// Damage shows again when the file is read a second time, and a passing failure does not.
 static void complain(gn_track *track, const char *complaint)
 {
-    if (*track->complaint)
-        return;
-    g_strlcpy(track->complaint, complaint, sizeof track->complaint);
-    if (track->is_second_reading || (track->ended && is_cut_short(track)))
-        return;
-    g_autoptr(gn_track) again = gn_track_open(track->video, track->index, &track->failure);
-    if (!again)
-        return;
-    again->is_second_reading = true;
-    const gn_packet *packet;
-    do {
-        if (!gn_track_peek(again, 0, &packet, &track->failure))
-            return;
-        gn_packet_free(gn_track_take(again));
-    } while (packet && again->packets <= track->packets);
-    if (!*again->complaint)
-        gn_error_set(&track->failure, GN_ERROR_IO, "%s: two readings of the file differ; try again",
-                     track->container->path);
+    if (!*track->complaint)
+        g_strlcpy(track->complaint, complaint, sizeof track->complaint);
+    if (!track->ended || !is_cut_short(track))
+        gn_container_confirm(track->container, &track->failure);
 }
 
 static void reach_end(gn_track *track, int code)
@@ -365,7 +349,6 @@ static void read_packet(gn_track *track)
         (data->pos < 0 || data->pos >= track->joint_position)) {
         const bool follows_hole =
             track->is_matroska && !gn_matroska_advance(&track->matroska, container, data->pos);
-        track->packets++;
         add_packet(track, g_steal_pointer(&data), follows_hole);
         if (follows_hole)
             complain(track, "the file has a hole");
