@@ -119,3 +119,37 @@ def test_partial_positions(project):
     assert place_of(project / "03_cubemap/images/void_F.jpg")[0] == {}
     assert place_of(project / "03_cubemap/images/level_F.jpg")[0] == level
     assert place_of(project / "03_cubemap/images/unfixed_F.jpg")[0] == {}
+
+
+def test_a_later_start_refuses_a_new_input(project, tmp_path):
+    a, b = (photograph(tmp_path / f"{name}/{name}.jpg").parent for name in "ab")
+    project.run("all", "--images", a)
+    said = project.run("all", "--images", a, b, "--start-stage", "cubemap", code=1)
+    assert f"{b} joins the project" in said and "leave out --start-stage" in said
+    assert "up to date" in project.run("all", "--images", a, "--start-stage", "cubemap")
+
+
+def test_no_gps_reaches_our_frames_in_kept(project, tmp_path):
+    removed, dropped, edited, _ = (photograph(tmp_path / f"in/{name}.jpg") for name in "abcd")
+    project.run("all", "--images", tmp_path / "in")
+    pixels = read(removed)
+    theirs = photograph(project / "01_frames/c.jpg", 255 - panorama(64)).read_bytes()
+    removed.unlink()
+    project.run("all", "--drop", "c")
+    (tmp_path / "in").rename(tmp_path / "away")
+    project.run("all", "--drop", "b")
+    assert all(place_of(project / f"kept/01_frames/{name}.jpg")[0] for name in "abc")
+
+    said = project.run("all", "--no-gps")
+    assert f"still in 1, such as {project / 'kept/01_frames' / edited.name}" in said
+    tagged = [path for path in project.path.rglob("*.jpg") if b"Exif" in path.read_bytes()]
+    assert tagged == [project / "kept/01_frames/c.jpg"]
+    assert (project / "kept/01_frames/c.jpg").read_bytes() == theirs
+    assert (read(project / "kept/01_frames/a.jpg") == pixels).all()
+    assert "up to date" in project.run("all")
+
+    project.run("all", "--restore", "b")  # It is still ours, so it follows its source again.
+    assert place_of(project / "01_frames" / dropped.name) == ({}, False)
+    (tmp_path / "away").rename(tmp_path / "in")
+    project.run("all", "--no-gps=false")
+    assert place_of(project / "01_frames" / dropped.name) == place_of(dropped)

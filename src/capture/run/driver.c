@@ -124,43 +124,6 @@ static bool merge_options(gn_run *run, gn_error *err)
     return gn_cameras_from(&shared->project->cameras, &run->faces.cameras, err);
 }
 
-// Whether an input's recorded options, which may be NULL, have this one as the run does.
-static bool agrees(const gn_context *ctx, const json_t *recorded, const char *name)
-{
-    g_autoptr(gn_options) options = gn_options_merge(NULL, recorded, NULL);
-    const char *before = options ? gn_options_text(options, name) : NULL;
-    return g_str_equal(before ? before : "", gn_options_text(ctx->options, name));
-}
-
-// Inputs differ, so a run that names some needs only one to agree.
-static bool is_in_force(const gn_context *ctx, const char *name)
-{
-    gn_input_lists named;
-    gn_options_fill(ctx->given, &gn_input_options, &named);
-    g_autoptr(GPtrArray) inputs = gn_input_names(ctx->project);
-    if (!inputs->len)
-        return agrees(ctx, NULL, name);
-    unsigned count = 0;
-    for (unsigned i = 0; i < inputs->len; i++)
-        count += agrees(ctx, gn_input_find(ctx->project, inputs->pdata[i]).options, name);
-    return *named.videos || *named.images ? count > 0 : count == inputs->len;
-}
-
-// Only extract reads footage, so a run that starts later cannot change how.
-static bool check_footage(const gn_run *run, gn_error *err)
-{
-    const gn_context *ctx = &run->shared;
-    for (const gn_option *option = gn_footage_options.options; option->name; option++)
-        if (run->params.start_stage > GN_STAGE_EXTRACT &&
-            gn_options_given(ctx->given, option->name) && !is_in_force(ctx, option->name))
-            return gn_fail(
-                err, GN_ERROR_ARGUMENT,
-                GN_OPT("%s") " takes effect when frames are extracted; leave out " GN_OPT(
-                    "start-stage"),
-                option->name);
-    return true;
-}
-
 static bool record_options(gn_run *run, gn_error *err)
 {
     json_t *recorded = json_object();
@@ -219,15 +182,17 @@ static bool prepare_stage(gn_run *run, gn_slot *slot, gn_error *err)
 
 static bool prepare(gn_run *run, unsigned asked, gn_error *err)
 {
-    if (!select_asked(run, asked, err) || !merge_options(run, err) || !check_footage(run, err) ||
-        !select_gatherers(run, err))
+    if (!select_asked(run, asked, err) || !merge_options(run, err) || !select_gatherers(run, err))
         return false;
     select_dependent(run);
     FOR_EACH_SLOT (slot, run)
         make_context(run, slot);
-    FOR_EACH_SLOT (slot, run)
-        if (slot->runs && !prepare_stage(run, slot, err))
+    FOR_EACH_SLOT (slot, run) {
+        const gn_stage_type *type = slot->type;
+        if ((type->stage < run->params.start_stage && type->skip && !type->skip(&slot->ctx, err)) ||
+            (slot->runs && !prepare_stage(run, slot, err)))
             return false;
+    }
     return true;
 }
 

@@ -97,6 +97,7 @@ typedef struct gn_stage_type {
     const char *folders[4]; // Whole. Recorded files here are discarded, unless `run` wants them.
     gn_step *finish;        // Whole. Straight after that.
     gn_step *tidy; // Whole. Last, even after a failure or if the stage did not run. Has no state.
+    gn_step *skip; // For a run that starts later: fails if it asks for this stage's work. No state.
     gn_step *prefetch; // Spares a `run` that needs all some work, on `frames`. Shards do this.
     void (*clear)(void *state);
 

@@ -140,7 +140,7 @@ bool gn_retire_frame(gn_project *project, const char *stem, bool last_copy, gn_e
     gn_output file;
     for (unsigned i = 0; last_copy && i < paths->len; i++)
         if (gn_project_find(project, paths->pdata[i], &file) && gn_is_of_source(file.path) &&
-            !gn_project_adopt(project, &file, err))
+            !gn_project_keep(project, &file, err))
             return false;
     return gn_project_discard_all(project, paths, err);
 }

@@ -50,8 +50,13 @@ void gn_migrate(json_t *root)
     void *next;
     json_object_foreach (json_object_get(root, "files"), key, value)
         migrate_file(inputs, key, value);
-    json_object_foreach (json_object_get(root, "shelved"), key, value)
-        migrate_file(inputs, key, json_object_get(value, "entry"));
+    json_object_foreach (json_object_get(root, "shelved"), key, value) {
+        json_t *entry = json_object_get(value, "entry");
+        migrate_file(inputs, key, entry);
+        if (gn_is_of_source(key) && gn_json_hash(entry, "hash"))
+            json_object_set_new(json_object_get(root, "kept"), gn_json_text(entry, "hash"),
+                                json_true());
+    }
     json_object_foreach (dropped, key, value)
         if (json_is_string(value))
             json_object_set_new(dropped, key, source_of(inputs, json_string_value(value), key));

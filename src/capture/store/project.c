@@ -115,6 +115,17 @@ GPtrArray *gn_project_list(const gn_project *project, const char *folder, gn_err
                                            : g_ptr_array_new();
 }
 
+bool gn_project_add_pictures(const gn_project *project, const char *folder, GPtrArray *paths,
+                             gn_error *err)
+{
+    g_autoptr(GPtrArray) names = gn_project_list(project, folder, err);
+    for (unsigned i = 0; names && i < names->len; i++)
+        if (gn_frame_extension(names->pdata[i]))
+            g_ptr_array_add(paths,
+                            (char *)gn_text(project, "%s/%s", folder, (char *)names->pdata[i]));
+    return names;
+}
+
 bool gn_project_image_size(const gn_project *project, const char *path, gn_image *size,
                            gn_error *err)
 {
@@ -460,10 +471,48 @@ void gn_project_remove_empty_folders(const gn_project *project, const char *path
     }
 }
 
+static bool note_kept(gn_project *project, gn_hash content, gn_error *err)
+{
+    return gn_record_set(project->record, "kept", gn_text(project, GN_HASH_FORMAT, content),
+                         json_true(), err);
+}
+
+bool gn_project_keep(gn_project *project, const gn_output *entry, gn_error *err)
+{
+    return (!entry->hash || note_kept(project, entry->hash, err)) &&
+           gn_project_adopt(project, entry, err);
+}
+
+bool gn_project_is_kept(const gn_project *project, gn_hash content)
+{
+    return gn_record_get(project->record, "kept", gn_text(project, GN_HASH_FORMAT, content));
+}
+
+bool gn_project_replace_kept(gn_project *project, const char *place, const gn_bytes *file,
+                             gn_error *err)
+{
+    const char *staged = gn_record_stage(project->record);
+    if (!gn_write_new_file(gn_project_path(project, staged), file->data, file->size, GN_DURABLE,
+                           err))
+        return gn_fail_in(err, "%s/%s", project->folder, place);
+    project->written++;
+    return note_kept(project, gn_hash_bytes(file->data, file->size), err) &&
+           gn_record_publish(project->record, staged, place, NULL, err);
+}
+
+// A file of ours that was replaced in kept/ is still ours, but no longer what its recipe makes.
 bool gn_project_bring_back(gn_project *project, const char *place, const char *path,
                            const json_t *entry, gn_error *err)
 {
-    const bool ok = publish(project, place, path, json_deep_copy(entry), err);
+    gn_file_state state;
+    if (!gn_project_inspect(project, place, &state, err))
+        return false;
+    json_t *now = json_deep_copy(entry);
+    if (state.content != gn_json_hash(entry, "hash") && gn_project_is_kept(project, state.content))
+        gn_fields_pack(now, gn_output_fields,
+                       &(gn_output){.recipe = gn_hash_pair(gn_json_hash(entry, "recipe"), 0),
+                                    .hash = state.content});
+    const bool ok = publish(project, place, path, now, err);
     gn_project_remove_empty_folders(project, place);
     return ok;
 }

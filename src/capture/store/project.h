@@ -39,6 +39,10 @@ bool gn_project_has(const gn_project *project, const char *path);
 // The names of the files in one of the project's folders, which need not exist.
 GPtrArray *gn_project_list(const gn_project *project, const char *folder, gn_error *err);
 
+// Adds the paths of the pictures among them to a list.
+bool gn_project_add_pictures(const gn_project *project, const char *folder, GPtrArray *paths,
+                             gn_error *err);
+
 // gn_fingerprint_file() of a file anywhere, by way of the memo.
 bool gn_project_fingerprint(const gn_project *project, const char *file, gn_hash *hash,
                             gn_error *err);
@@ -131,6 +135,13 @@ bool gn_project_discard_folder(gn_project *project, const char *prefix, gn_error
 
 // The place in kept/ to which a file would move now.
 const char *gn_project_kept_path(gn_project *project, const char *path);
+
+// Makes a recorded file move there when it is discarded. The record keeps the hash that we gave it,
+// by which it is told from the user's files, and may be replaced.
+bool gn_project_keep(gn_project *project, const gn_output *entry, gn_error *err);
+bool gn_project_is_kept(const gn_project *project, gn_hash content);
+bool gn_project_replace_kept(gn_project *project, const char *place, const gn_bytes *file,
+                             gn_error *err);
 
 // Moves a file from there to `path`, and gives it back the entry that it had.
 bool gn_project_bring_back(gn_project *project, const char *place, const char *path,

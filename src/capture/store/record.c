@@ -16,8 +16,9 @@
 
 enum { LOCK_RANGE = 1 << 30 };
 
-static const char *const sections[] = {"options", "inputs",    "dropped", "shelved", "shards",
-                                       "masked",  "forgotten", "dataset", "files",   NULL};
+static const char *const sections[] = {"options", "inputs", "dropped",   "shelved",
+                                       "shards",  "masked", "forgotten", "dataset",
+                                       "kept",    "files",  NULL};
 
 struct gn_record {
     gn_mutex strings_lock;

@@ -94,5 +94,6 @@ const gn_stage_type gn_extract_stage = {
     .begin = gn_apply_changes,
     .run = run,
     .finish = finish,
+    .skip = gn_require_no_extraction,
     .clear = clear,
 };

@@ -13,6 +13,9 @@ typedef struct gn_extraction {
 // examines each.
 bool gn_gather_inputs(gn_context *ctx, gn_error *err);
 
+// Refuses new inputs, and new options of the footage.
+bool gn_require_no_extraction(gn_context *ctx, gn_error *err);
+
 // Refuses new options that frames of the user's cannot follow.
 bool gn_check_own_frames(gn_context *ctx, gn_error *err);
 

@@ -87,8 +87,8 @@ static bool check_kind(const char *word, bool stills, gn_error *err)
                    word);
 }
 
-static bool add_given(gn_context *ctx, gn_namer *namer, const char *const *words, bool stills,
-                      gn_error *err)
+// The gn_pair of each input that the words name.
+static GArray *list_given(gn_context *ctx, const char *const *words, bool stills, gn_error *err)
 {
     const gn_projection wish = gn_input_params_from(ctx->options).footage.projection;
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
@@ -97,10 +97,10 @@ static bool add_given(gn_context *ctx, gn_namer *namer, const char *const *words
         any_original |= !gn_is_proxy(*word);
     for (; *words; words++) {
         g_autofree char *path = g_canonicalize_filename(*words, NULL);
-        const bool is_proxy =
-            !stills && gn_is_proxy(path); // It would join the rig as a blurry twin.
+        // A proxy would join the rig as a blurry twin.
+        const bool is_proxy = !stills && gn_is_proxy(path);
         if (!check_kind(*words, stills, err))
-            return false;
+            return NULL;
         if (is_proxy)
             gn_note(ctx,
                     any_original ? "Left out %s: it is the camera's small proxy."
@@ -110,8 +110,16 @@ static bool add_given(gn_context *ctx, gn_namer *namer, const char *const *words
             g_ptr_array_add(paths, stills ? gn_stills_home(path, wish) : g_steal_pointer(&path));
     }
     g_ptr_array_add(paths, NULL);
-    g_autoptr(GArray) pairs = gn_pair_up((const char *const *)paths->pdata,
-                                         stills ? GN_PROJECTION_EQUIRECT : wish, gn_video_aspect);
+    return gn_pair_up((const char *const *)paths->pdata, stills ? GN_PROJECTION_EQUIRECT : wish,
+                      gn_video_aspect);
+}
+
+static bool add_given(gn_context *ctx, gn_namer *namer, const char *const *words, bool stills,
+                      gn_error *err)
+{
+    g_autoptr(GArray) pairs = list_given(ctx, words, stills, err);
+    if (!pairs)
+        return false;
     g_autofree const char **firsts = g_new0(const char *, pairs->len + 1);
     for (unsigned i = 0; i < pairs->len; i++)
         firsts[i] = g_array_index(pairs, gn_pair, i).first;
@@ -194,4 +202,55 @@ bool gn_gather_inputs(gn_context *ctx, gn_error *err)
                    "no input; name videos with " GN_OPT(
                        "video") " "
                                 "or a folder of stills with " GN_OPT("images"));
+}
+
+// Whether an input's recorded options, which may be NULL, have this one as the run does.
+static bool agrees(const gn_context *ctx, const json_t *recorded, const char *name)
+{
+    g_autoptr(gn_options) options = gn_options_merge(NULL, recorded, NULL);
+    const char *before = options ? gn_options_text(options, name) : NULL;
+    return g_str_equal(before ? before : "", gn_options_text(ctx->options, name));
+}
+
+// Inputs differ, so a run that names some needs only one to agree.
+static bool is_in_force(const gn_context *ctx, const gn_input_lists *named, const char *name)
+{
+    g_autoptr(GPtrArray) inputs = gn_input_names(ctx->project);
+    if (!inputs->len)
+        return agrees(ctx, NULL, name);
+    unsigned count = 0;
+    for (unsigned i = 0; i < inputs->len; i++)
+        count += agrees(ctx, gn_input_find(ctx->project, inputs->pdata[i]).options, name);
+    return *named->videos || *named->images ? count > 0 : count == inputs->len;
+}
+
+static bool require_recorded(gn_context *ctx, const char *const *words, bool stills, gn_error *err)
+{
+    g_autoptr(GHashTable) none = gn_string_set();
+    g_autoptr(gn_namer) namer = gn_namer_create(ctx->project, none);
+    g_autoptr(GArray) pairs = list_given(ctx, words, stills, err);
+    for (unsigned i = 0; pairs && i < pairs->len; i++) {
+        const char *path = g_array_index(pairs, gn_pair, i).first;
+        if (!gn_namer_find(namer, path, stills))
+            return gn_fail(
+                err, GN_ERROR_ARGUMENT,
+                "%s joins the project when frames are extracted; leave out " GN_OPT("start-stage"),
+                path);
+    }
+    return pairs;
+}
+
+bool gn_require_no_extraction(gn_context *ctx, gn_error *err)
+{
+    gn_input_lists named;
+    gn_options_fill(ctx->given, &gn_input_options, &named);
+    for (const gn_option *option = gn_footage_options.options; option->name; option++)
+        if (gn_options_given(ctx->given, option->name) && !is_in_force(ctx, &named, option->name))
+            return gn_fail(
+                err, GN_ERROR_ARGUMENT,
+                GN_OPT("%s") " takes effect when frames are extracted; leave out " GN_OPT(
+                    "start-stage"),
+                option->name);
+    return require_recorded(ctx, named.videos, false, err) &&
+           require_recorded(ctx, named.images, true, err);
 }

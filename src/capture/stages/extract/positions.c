@@ -56,7 +56,8 @@ void gn_tracks_tell(gn_context *ctx, const GPtrArray *inputs)
 
 typedef struct removal {
     gn_context *ctx;
-    const GPtrArray *paths;
+    GPtrArray *paths;
+    bool *left; // For each: it is the user's, and holds a position.
 } removal;
 
 // A stripped frame gets a recipe of its own, so that it is made again if its source comes back.
@@ -66,30 +67,53 @@ static bool remove_position(void *context, size_t index, G_GNUC_UNUSED int worke
     gn_project *project = r->ctx->project;
     const char *path = r->paths->pdata[index], *full = gn_project_path(project, path);
     gn_file_state state;
-    gn_metadata metadata;
-    if (!gn_project_inspect(project, path, &state, err) ||
-        (state.owner == GN_OURS && !gn_metadata_read(full, &metadata, err)))
+    gn_metadata metadata = {0};
+    if (!gn_project_inspect(project, path, &state, err))
         return false;
-    if (state.owner != GN_OURS || !metadata.has_tags)
+    const bool is_kept =
+        g_str_has_prefix(path, GN_KEPT_FOLDER) && gn_project_is_kept(project, state.content);
+    if (!is_kept && state.owner != GN_OURS) {
+        r->left[index] = gn_metadata_read(full, &metadata, NULL) && metadata.position.known;
         return true;
-    if (!g_str_has_prefix(path, GN_FRAMES_FOLDER))
-        return gn_project_discard(project, path, err);
+    }
+    if (!gn_metadata_read(full, &metadata, err))
+        return false;
+    if (!metadata.has_tags)
+        return true;
+    if (gn_is_of_face(path))
+        return r->ctx->feeds_faces || gn_project_discard(project, path, err);
     gn_output entry;
     g_auto(gn_bytes) bare = {0};
     gn_project_find(project, path, &entry);
     entry.recipe = gn_hash_pair(entry.recipe, 0);
     return gn_image_strip(full, &bare, err) &&
-           gn_project_write(project, &entry, bare.data, bare.size, err);
+           (is_kept ? gn_project_replace_kept(project, path, &bare, err)
+                    : gn_project_write(project, &entry, bare.data, bare.size, err));
 }
 
 bool gn_remove_positions(gn_context *ctx, gn_error *err)
 {
-    static const char *const folders[] = {GN_RIG_FOLDER "/images", GN_FACES_FOLDER,
-                                          GN_FRAMES_FOLDER};
-    for (size_t i = ctx->feeds_faces ? 2 : 0; i < G_N_ELEMENTS(folders); i++) {
-        g_autoptr(GPtrArray) paths = gn_project_files(ctx->project, folders[i]);
-        if (!gn_each(ctx, NULL, NULL, paths->len, remove_position, &(removal){ctx, paths}, err))
+    static const char *const folders[] = {GN_FACES_FOLDER, GN_FRAMES_FOLDER,
+                                          GN_KEPT_FOLDER "/" GN_FACES_FOLDER,
+                                          GN_KEPT_FOLDER "/" GN_FRAMES_FOLDER};
+    gn_project *project = ctx->project;
+    g_autoptr(GPtrArray) paths =
+        ctx->feeds_faces ? g_ptr_array_new() : gn_project_files(project, GN_RIG_FOLDER "/images");
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+        if (!gn_project_add_pictures(project, folders[i], paths, err))
             return false;
-    }
+    g_autofree bool *left = g_new0(bool, paths->len + 1);
+    if (!gn_each(ctx, NULL, NULL, paths->len, remove_position, &(removal){ctx, paths, left}, err))
+        return false;
+    int count = 0;
+    const char *example = NULL;
+    for (unsigned i = 0; i < paths->len; i++)
+        if (left[i] && !count++)
+            example = paths->pdata[i];
+    if (count)
+        gn_note(ctx,
+                GN_OPT("no-gps") " changes no file that you added or edited, so the position is "
+                                 "still in %d, such as %s.",
+                count, gn_project_path(project, example));
     return true;
 }
