@@ -55,6 +55,7 @@ capture_sources = files(
   'run/driver.c',
   'run/shards.c',
   'run/stage.c',
+  'store/cache.c',
   'store/cameras.c',
   'store/disk.c',
   'store/fields.c',

@@ -3,43 +3,37 @@
 // modification.
 #include "capture/store/memo.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/parallel.h"
-#include "capture/store/disk.h"
+
+#define PIECE "digests" // Holds the notes as they are in memory.
 
 typedef struct note {
     gn_hash subject; // Of the digest's name and the path.
     gn_hash state, value;
 } note;
 
-// The file holds the notes as they are in memory, and then their hash.
 struct gn_memo {
     gn_mutex lock;
     GHashTable *notes; // By their subjects.
     bool changed;
 };
 
-static void keep(gn_memo *memo, const void *bytes)
+static void keep(gn_memo *memo, const note *n)
 {
-    g_hash_table_add(memo->notes, memcpy(g_new(note, 1), bytes, sizeof(note)));
+    g_hash_table_add(memo->notes, g_memdup2(n, sizeof *n));
 }
 
-gn_memo *gn_memo_load(const char *path)
+gn_memo *gn_memo_load(gn_record *record)
 {
     gn_memo *memo = g_new(gn_memo, 1);
     *memo =
         (gn_memo){GN_MUTEX_INIT, g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
-    g_auto(gn_mapped) file = {0};
-    if (!gn_file_map(path, &file, NULL) || file.size % sizeof(note) != sizeof(gn_hash))
-        return memo;
-    const size_t size = file.size - sizeof(gn_hash);
-    const gn_hash hash = gn_hash_bytes(file.data, size);
-    for (size_t at = 0; at < size && memcmp(file.data + size, &hash, sizeof hash) == 0;
-         at += sizeof(note))
-        keep(memo, file.data + at);
+    g_auto(gn_cached) piece = {0};
+    gn_cache_get(record, PIECE, &piece, NULL);
+    for (size_t i = 0; i < piece.size / sizeof(note); i++)
+        keep(memo, (const note *)piece.data + i);
     return memo;
 }
 
@@ -50,7 +44,7 @@ void gn_memo_free(gn_memo *memo)
     g_free(memo);
 }
 
-void gn_memo_save(const gn_memo *memo, const char *staged, const char *path)
+void gn_memo_save(const gn_memo *memo, gn_record *record)
 {
     if (!memo->changed)
         return;
@@ -59,10 +53,7 @@ void gn_memo_save(const gn_memo *memo, const char *staged, const char *path)
     g_hash_table_iter_init(&each, memo->notes);
     for (void *n; g_hash_table_iter_next(&each, &n, NULL);)
         g_byte_array_append(bytes, n, sizeof(note));
-    const gn_hash hash = gn_hash_bytes(bytes->data, bytes->len);
-    g_byte_array_append(bytes, (const uint8_t *)&hash, sizeof hash);
-    if (gn_write_new_file(staged, bytes->data, bytes->len, 0, NULL))
-        rename(staged, path);
+    gn_cache_put(record, PIECE, bytes->data, bytes->len, NULL);
 }
 
 // A file that changed within the last tick of its file system's clock could change again unseen.

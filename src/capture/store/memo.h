@@ -1,16 +1,13 @@
-// What has been worked out from files, kept from run to run for as long as a file is untouched. It
-// only saves time: its file may be lost, and no result depends on it.
+// What has been worked out from files, kept in the cache for as long as a file is untouched.
 #pragma once
 
-#include "capture/media/hash.h"
+#include "capture/store/cache.h"
 
 typedef struct gn_memo gn_memo;
 
-gn_memo *gn_memo_load(const char *path); // Empty if the file is missing or damaged.
-void gn_memo_free(gn_memo *memo);        // Accepts NULL.
-
-// Replaces the file, by way of a new one at `staged`, if anything was learnt.
-void gn_memo_save(const gn_memo *memo, const char *staged, const char *path);
+gn_memo *gn_memo_load(gn_record *record);
+void gn_memo_save(const gn_memo *memo, gn_record *record); // If anything was learnt.
+void gn_memo_free(gn_memo *memo);                          // Accepts NULL.
 
 typedef struct gn_digest {
     const char *name; // Tells it from others of the same file.

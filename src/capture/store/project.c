@@ -10,8 +10,7 @@
 #include "base/file.h"
 #include "capture/store/disk.h"
 
-#define MEMO_FILE GN_WORK_FOLDER "/digests"
-#define SEAL      "<!-- seal "
+#define SEAL "<!-- seal "
 
 enum { SEAL_DIGITS = 16, WORTH_REMEMBERING = 64 << 10 };
 
@@ -58,7 +57,7 @@ gn_project *gn_project_open(const char *folder, gn_shard shard, gn_error *err)
     g_autoptr(gn_project) project = create(folder, gn_record_open(folder, shard, err));
     if (!project || !check_links(project, err))
         return NULL;
-    project->memo = gn_memo_load(gn_project_path(project, MEMO_FILE));
+    project->memo = gn_memo_load(project->record);
     return g_steal_pointer(&project);
 }
 
@@ -69,8 +68,7 @@ gn_project *gn_project_peek(const char *folder, gn_error *err)
 
 bool gn_project_save(gn_project *project, gn_error *err)
 {
-    gn_memo_save(project->memo, gn_project_path(project, gn_record_stage(project->record)),
-                 gn_project_path(project, MEMO_FILE));
+    gn_memo_save(project->memo, project->record);
     return gn_record_save(project->record, err);
 }
 
@@ -100,7 +98,7 @@ const char *gn_text(const gn_project *project, const char *format, ...)
 
 const char *gn_project_path(const gn_project *project, const char *path)
 {
-    return gn_own(project, g_build_filename(project->folder, path, NULL));
+    return gn_record_path(project->record, path);
 }
 
 bool gn_project_has(const gn_project *project, const char *path)

@@ -43,7 +43,7 @@ const char *gn_record_intern(gn_record *record, const char *text)
     return g_string_chunk_insert_const(record->strings, text);
 }
 
-static const char *full_path(gn_record *record, const char *name)
+const char *gn_record_path(gn_record *record, const char *name)
 {
     g_autofree char *path = g_build_filename(record->folder, name, NULL);
     return gn_record_intern(record, path);
@@ -85,7 +85,7 @@ static bool stays_inside(const char *path)
 
 static bool load(gn_record *record, gn_error *err)
 {
-    const char *path = full_path(record, GN_RECORD_FILE);
+    const char *path = gn_record_path(record, GN_RECORD_FILE);
     g_autofree char *text = exists(record->folder, GN_RECORD_FILE)
                                 ? gn_file_read_text(path, INT_MAX, err)
                                 : g_strdup_printf("{\"format\": %d}", GN_RECORD_FORMAT);
@@ -203,7 +203,7 @@ static gn_record *create(const char *folder, gn_shard shard)
         .replaced = g_ptr_array_new_with_free_func(release),
     };
     record->folder = gn_record_intern(record, folder);
-    record->work = full_path(record, GN_WORK_FOLDER);
+    record->work = gn_record_path(record, GN_WORK_FOLDER);
     g_snprintf(record->run_name, sizeof record->run_name, "%" PRId64 "-%08x", g_get_real_time(),
                g_random_int());
     return record;
@@ -250,8 +250,8 @@ static void remove_work_files(const gn_record *record, const char *suffix)
 
 static bool write_root(gn_record *record, gn_error *err)
 {
-    const char *path = full_path(record, GN_RECORD_FILE);
-    const char *staged = full_path(record, gn_record_stage(record));
+    const char *path = gn_record_path(record, GN_RECORD_FILE);
+    const char *staged = gn_record_path(record, gn_record_stage(record));
     g_autofree char *text =
         json_dumps(record->root, JSON_INDENT(1) | JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
     if (!text)
@@ -394,7 +394,8 @@ static outcome commit(gn_record *record, const char *key, json_t *value, const c
                       const char *to, gn_error *err)
 {
     g_autoptr(json_t) change = make_change("files", key, json_incref(value), from);
-    const char *source = full_path(record, from), *place = to ? full_path(record, to) : NULL;
+    const char *source = gn_record_path(record, from),
+               *place = to ? gn_record_path(record, to) : NULL;
     g_autofree char *folder = to ? g_path_get_dirname(place) : NULL;
     GN_LOCKED(&record->lock);
     // A name that is not UTF-8 is a file of the user's, which has no entry to change.
@@ -419,7 +420,7 @@ static char *copy_beside(gn_record *record, const char *from, const char *to, gn
     g_autofree char *folder = g_path_get_dirname(to);
     g_autofree char *copy =
         g_strdup_printf("%s/." GN_HASH_FORMAT ".part", folder, gn_hash_of("%s", to));
-    const char *source = full_path(record, from), *place = full_path(record, copy);
+    const char *source = gn_record_path(record, from), *place = gn_record_path(record, copy);
     if (gn_copy_file(source, place, !g_str_has_prefix(from, GN_WORK_FOLDER), err))
         return g_steal_pointer(&copy);
     gn_error_prefix(err, "%s/%s", record->folder, to);
@@ -433,7 +434,7 @@ bool gn_record_publish(gn_record *record, const char *from, const char *key, jso
     if (first != OTHER_DISK)
         return first == DONE;
     g_autofree char *copy = copy_beside(record, from, key, err);
-    const char *source = full_path(record, from);
+    const char *source = gn_record_path(record, from);
     return copy && commit(record, key, value, copy, key, err) == DONE &&
            (unlink(source) == 0 || gn_fail_errno(err, "%s: cannot remove", source));
 }

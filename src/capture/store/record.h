@@ -27,6 +27,9 @@ void gn_record_close(gn_record *record); // Accepts NULL.
 // A copy of `text`, shared with all others that are equal.
 const char *gn_record_intern(gn_record *record, const char *text);
 
+// A path in the project as the system takes it.
+const char *gn_record_path(gn_record *record, const char *name);
+
 // A value, or NULL.
 const json_t *gn_record_get(gn_record *record, const char *section, const char *key);
 

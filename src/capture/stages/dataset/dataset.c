@@ -264,7 +264,7 @@ static bool exists(const gn_context *ctx)
 
 static bool withdraw_all(gn_context *ctx, gn_error *err)
 {
-    gn_sweep_features(ctx->project, NULL);
+    gn_cache_remove(ctx->project->record, GN_FEATURES_TOPIC);
     return remove_dataset(ctx, err) && gn_colmap_forget(ctx->project, err) &&
            gn_project_withdraw(ctx->project, GN_POSE_TABLE, err) &&
            gn_project_withdraw(ctx->project, GN_SOLUTION_FILE, err);

@@ -8,7 +8,7 @@ enum { MAX_MAPPED = 40000 };
 
 typedef struct loaded {
     GArray *frames;    // gn_solver_frame.
-    GArray *mapped;    // gn_mapped.
+    GArray *mapped;    // gn_cached.
     GPtrArray *copies; // From gn_alloc().
 } loaded;
 
@@ -22,12 +22,12 @@ static void clear_loaded(loaded *l)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(loaded, clear_loaded)
 
 // Takes the mapping, or copies it.
-static const gn_feature_file *hold(loaded *l, gn_mapped *file, gn_error *err)
+static const gn_feature_file *hold(loaded *l, gn_cached *file, gn_error *err)
 {
     const void *data = file->data;
     if (l->mapped->len < MAX_MAPPED) {
         g_array_append_val(l->mapped, *file);
-        *file = (gn_mapped){0};
+        *file = (gn_cached){0};
         return data;
     }
     void *copy = gn_alloc(file->size, 1, err);
@@ -39,10 +39,12 @@ static const gn_feature_file *hold(loaded *l, gn_mapped *file, gn_error *err)
 static bool load(const gn_project *project, const gn_feature_source *source, loaded *l,
                  gn_error *err)
 {
-    g_auto(gn_mapped) file = {0};
+    g_auto(gn_cached) file = {0};
     gn_solver_frame frame = {.moment = source->shot->moment, .bridge = source->bridge >= 0};
-    if (!gn_map_features(project, source->recipe, &file))
-        return (frame.bridge && !gn_has_features(project, source->recipe)) ||
+    if (!gn_cache_get(project->record, source->name, &file, err))
+        return false;
+    if (file.size <= sizeof(gn_feature_file))
+        return frame.bridge ||
                gn_fail(err, GN_ERROR_IO, "%s/" GN_WORK_FOLDER ": cannot read the features of %s",
                        project->folder, source->shot->stem);
     frame.size = file.size - sizeof(gn_feature_file);
@@ -60,12 +62,15 @@ static bool load(const gn_project *project, const gn_feature_source *source, loa
 static bool load_all(gn_context *ctx, const gn_walks *walks, bool bridges, loaded *l, gn_error *err)
 {
     *l = (loaded){g_array_new(false, false, sizeof(gn_solver_frame)),
-                  g_array_new(false, false, sizeof(gn_mapped)),
+                  g_array_new(false, false, sizeof(gn_cached)),
                   g_ptr_array_new_with_free_func(free)};
-    g_array_set_clear_func(l->mapped, (GDestroyNotify)gn_file_unmap);
+    g_array_set_clear_func(l->mapped, (GDestroyNotify)gn_cached_clear);
     g_autoptr(GArray) sources = gn_find_features(ctx, walks, bridges, err);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; sources && i < sources->len; i++)
+        g_hash_table_add(names, (char *)g_array_index(sources, gn_feature_source, i).name);
     if (sources && bridges)
-        gn_sweep_features(ctx->project, sources);
+        gn_cache_trim(ctx->project->record, GN_FEATURES_TOPIC, names);
     for (unsigned i = 0; sources && i < sources->len; i++)
         if (!gn_proceed(ctx->monitor, err) ||
             !load(ctx->project, &g_array_index(sources, gn_feature_source, i), l, err))

@@ -5,7 +5,8 @@
 #include "capture/stages/poses/poses.h"
 #include "capture/stages/rig/rig.h"
 
-#define WORK     GN_WORK_FOLDER "/colmap"
+#define TOPIC    "colmap"
+#define WORK     GN_WORK_FOLDER "/" TOPIC
 #define DATABASE GN_RIG_FOLDER "/database.db"
 
 typedef struct job {
@@ -71,29 +72,27 @@ static bool survey(job *j, gn_error *err)
     return j->walks->panoramas ? add_to_input(j, GN_RIG_CONFIG, err) : survey_flat(j, err);
 }
 
-// Each finished step leaves a file named after it and the input.
-static char *stamp_path(const job *j, const char *step)
+// Each finished step leaves an empty piece in the cache, beside what COLMAP has written.
+static const char *piece_of(const job *j, const char *step)
 {
-    return g_strdup_printf("%s/%s-" GN_HASH_FORMAT, j->folder, step, j->input);
+    return gn_cache_name(j->ctx->project->record, TOPIC,
+                         gn_hash_of("%s " GN_HASH_FORMAT, step, j->input));
 }
 
 static bool is_done(const job *j, const char *step)
 {
-    g_autofree char *stamp = stamp_path(j, step);
-    return g_file_test(stamp, G_FILE_TEST_EXISTS);
+    return gn_cache_has(j->ctx->project->record, piece_of(j, step));
 }
 
 static void undo(const job *j, const char *step)
 {
-    g_autofree char *stamp = stamp_path(j, step);
-    remove(stamp);
+    gn_cache_remove(j->ctx->project->record, piece_of(j, step));
 }
 
 static bool step(job *j, const char *name, const char *const *arguments, int frames, gn_error *err)
 {
-    g_autofree char *stamp = stamp_path(j, name);
     if (is_done(j, name) || (gn_colmap_step(&j->colmap, name, arguments, frames, err) &&
-                             gn_file_write(stamp, "", 0, err)))
+                             gn_cache_put(j->ctx->project->record, piece_of(j, name), "", 0, err)))
         return true;
     if (j->colmap.spoilt)
         undo(j, "feature_extractor");
@@ -265,6 +264,6 @@ bool gn_solve_with_colmap(gn_context *ctx, const gn_walks *walks, gn_scene *scen
 
 bool gn_colmap_forget(gn_project *project, gn_error *err)
 {
-    gn_folder_remove(gn_project_path(project, WORK));
+    gn_cache_remove(project->record, TOPIC);
     return gn_project_withdraw(project, DATABASE, err);
 }

@@ -1,78 +1,25 @@
 #include "capture/stages/poses/features.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "base/memory.h"
 #include "capture/outputs/layers.h"
 #include "capture/stages/extract/examine.h"
 #include "capture/stages/extract/opening.h"
 #include "capture/stages/poses/poses.h"
-#include "capture/store/disk.h"
-
-#define FOLDER GN_WORK_FOLDER "/features"
 
 enum { MASK_WIDTH = 1024 };
 
-static char *path_of(const gn_project *project, gn_hash recipe)
-{
-    return g_strdup_printf("%s/" FOLDER "/" GN_HASH_FORMAT, project->folder, recipe);
-}
-
-bool gn_map_features(const gn_project *project, gn_hash recipe, gn_mapped *file)
-{
-    g_autofree char *path = path_of(project, recipe);
-    const size_t head = sizeof(gn_feature_file);
-    return gn_file_map(path, file, NULL) && file->size > head &&
-           gn_features_valid(file->data + head, file->size - head);
-}
-
-bool gn_has_features(const gn_project *project, gn_hash recipe)
-{
-    g_autofree char *path = path_of(project, recipe);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
-// Deletes a file that is damaged.
-static bool is_stored(const gn_project *project, gn_hash recipe)
-{
-    g_auto(gn_mapped) file = {0};
-    if (gn_map_features(project, recipe, &file))
-        return true;
-    g_autofree char *path = path_of(project, recipe);
-    remove(path);
-    return false;
-}
-
-static bool store(gn_project *project, gn_hash recipe, double time, const gn_bytes *features,
+static bool store(gn_project *project, const char *name, double time, const gn_bytes *features,
                   gn_error *err)
 {
     const size_t size = sizeof(gn_feature_file) + features->size;
-    g_auto(gn_bytes) file = {gn_alloc(size, 1, err), size};
-    if (!file.data)
+    g_autofree gn_feature_file *file = gn_alloc(size, 1, err);
+    if (!file)
         return false;
-    gn_feature_file *head = (gn_feature_file *)file.data;
-    head->time = time;
-    memcpy(head->features, features->data, features->size);
-    const char *staged = gn_project_path(project, gn_record_stage(project->record));
-    g_autofree char *path = path_of(project, recipe);
-    return gn_folder_make(gn_project_path(project, FOLDER), err) &&
-           (gn_write_new_file(staged, file.data, size, 0, err) || gn_fail_in(err, "%s", path)) &&
-           (rename(staged, path) == 0 || gn_fail_errno(err, "%s: cannot write", path));
-}
-
-void gn_sweep_features(const gn_project *project, const GArray *sources)
-{
-    g_autoptr(GHashTable) wanted = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (unsigned i = 0; sources && i < sources->len; i++)
-        g_hash_table_add(wanted, &g_array_index(sources, gn_feature_source, i).recipe);
-    g_autoptr(GPtrArray) names = gn_project_list(project, FOLDER, NULL);
-    for (unsigned i = 0; names && i < names->len; i++) {
-        const gn_hash recipe = g_ascii_strtoull(names->pdata[i], NULL, 16);
-        g_autofree char *path = path_of(project, recipe);
-        if (!g_hash_table_contains(wanted, &recipe))
-            remove(path);
-    }
+    file->time = time;
+    memcpy(file->features, features->data, features->size);
+    return gn_cache_put(project->record, name, file, size, err);
 }
 
 // Bridges are the frames whose numbers divide by this.
@@ -86,10 +33,11 @@ static bool needs_bridges(int64_t gap, int64_t step)
     return step && 2 * gap > 3 * step;
 }
 
-static gn_hash bridge_recipe(gn_hash look, int64_t number)
+static const char *bridge_name(const gn_project *project, gn_hash look, int64_t number)
 {
-    return gn_hash_of("bridge %d %d " GN_HASH_FORMAT, GN_FEATURES_VERSION, GN_BRIDGE_WIDTH,
-                      gn_view_recipe(look, number));
+    return gn_cache_name(project->record, GN_FEATURES_TOPIC,
+                         gn_hash_of("bridge %d %d " GN_HASH_FORMAT, GN_FEATURES_VERSION,
+                                    GN_BRIDGE_WIDTH, gn_view_recipe(look, number)));
 }
 
 typedef struct bridging {
@@ -100,15 +48,15 @@ typedef struct bridging {
 static bool take_bridge(void *context, const gn_frame *frame, gn_error *err)
 {
     const bridging *b = context;
-    const gn_hash recipe = bridge_recipe(b->look, gn_frame_number(frame));
+    const char *name = bridge_name(b->project, b->look, gn_frame_number(frame));
     g_auto(gn_image) luma = {0};
     g_auto(gn_bytes) features = {0};
-    if (is_stored(b->project, recipe))
+    if (gn_cache_has(b->project->record, name))
         return true;
     return gn_frame_luma(frame, GN_BRIDGE_WIDTH, &luma, err) &&
            gn_features_find(&(gn_features_params){.picture = &(gn_ycbcr){{luma}}, .bridge = true},
                             &features, err) &&
-           store(b->project, recipe, gn_frame_time(frame), &features, err);
+           store(b->project, name, gn_frame_time(frame), &features, err);
 }
 
 void gn_add_bridge_hook(gn_context *ctx, const gn_input *input, GArray *hooks)
@@ -150,7 +98,7 @@ static void add_bridges(const gn_project *project, const gn_shot *shot, GArray *
         return;
     for (int64_t number = (before + margin + step - 1) / step * step;
          number <= shot->number - margin && sources->len <= GN_MAX_SOLVED_FRAMES; number += step) {
-        const gn_feature_source source = {bridge_recipe(input.look, number), shot, number};
+        const gn_feature_source source = {bridge_name(project, input.look, number), shot, number};
         g_array_append_val(sources, source);
     }
 }
@@ -161,7 +109,7 @@ static GArray *list_sources(const gn_project *project, const gn_walks *walks, bo
     for (const gn_shot *shot = walks->shots; shot < walks->shots + walks->count; shot++) {
         if (bridges && shot > walks->shots && shot[-1].moment.walk == shot->moment.walk)
             add_bridges(project, shot, sources);
-        g_array_append_vals(sources, &(gn_feature_source){0, shot, -1}, 1);
+        g_array_append_vals(sources, &(gn_feature_source){NULL, shot, -1}, 1);
     }
     return sources;
 }
@@ -172,7 +120,7 @@ static bool find_bridges(gn_context *ctx, const GArray *sources, gn_error *err)
     g_autoptr(GArray) lacking = g_array_new(false, false, sizeof(int64_t));
     for (unsigned i = 0; i < sources->len; i++) {
         const gn_feature_source *s = &g_array_index(sources, gn_feature_source, i);
-        if (s->bridge >= 0 && !is_stored(ctx->project, s->recipe))
+        if (s->bridge >= 0 && !gn_cache_has(ctx->project->record, s->name))
             g_array_append_val(lacking, s->bridge);
         const bool ends = i + 1 == sources->len || s[1].shot->moment.walk != s->shot->moment.walk;
         if (ends && lacking->len && !fetch_bridges(ctx, s->shot->input, lacking, err))
@@ -199,10 +147,11 @@ static bool find_in_frame(void *context, size_t index, G_GNUC_UNUSED int worker,
     g_auto(gn_bytes) features = {0};
     if (!gn_layers_for_poses(s->project, frame, &layers, err))
         return false;
-    source->recipe =
+    const gn_hash key =
         gn_hash_of("%s %d " GN_HASH_FORMAT GN_HASH_FORMAT, gn_is_flat(frame) ? "flat" : "frame",
                    GN_FEATURES_VERSION, frame->identity, layers.identity);
-    if (is_stored(s->project, source->recipe))
+    source->name = gn_cache_name(s->project->record, GN_FEATURES_TOPIC, key);
+    if (gn_cache_has(s->project->record, source->name))
         return true;
     if (layers.all->len && !(gn_mask_blank(&mask, MASK_WIDTH, MASK_WIDTH / 2, err) &&
                              gn_layers_paint(&layers, &mask, err)))
@@ -210,7 +159,7 @@ static bool find_in_frame(void *context, size_t index, G_GNUC_UNUSED int worker,
     const gn_features_params params = {gn_project_path(s->project, frame->path),
                                        .mask = mask.data ? &mask : NULL, .flat = gn_is_flat(frame)};
     return gn_features_find(&params, &features, err) &&
-           store(s->project, source->recipe, NAN, &features, err);
+           store(s->project, source->name, NAN, &features, err);
 }
 
 static bool find_in_frames(gn_context *ctx, const GArray *sources, gn_error *err)
