@@ -8,6 +8,7 @@ typedef struct cli_call {
     const gn_options *options;
     const char *const *operands; // Ends with NULL.
     size_t operand_count;
+    const char *const *words;  // Options and operands as they were typed. Ends with NULL.
     bool quiet, json;          // The latter if the command takes --json.
     const gn_monitor *monitor; // Logs and draws progress; cancelled by Ctrl-C.
 } cli_call;

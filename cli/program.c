@@ -11,7 +11,7 @@ typedef struct parser {
     const cli_command *command, *all_commands;
     gn_options *options;
     GPtrArray *operands;
-    char **next; // The words not yet read.
+    char **words, **next; // All of them, and those not yet read.
 } parser;
 
 static bool set(parser *p, const gn_option *option, const char *value)
@@ -111,6 +111,7 @@ static int run_parsed(const cli_command *command, const parser *p)
         .options = p->options,
         .operands = (const char *const *)p->operands->pdata,
         .operand_count = p->operands->len - 1,
+        .words = (const char *const *)p->words,
         .quiet = output.quiet,
         .json = gn_options_given(p->options, "json") && gn_options_flag(p->options, "json"),
         .monitor = cli_watch(output.quiet, output.verbose),
@@ -121,7 +122,8 @@ static int run_parsed(const cli_command *command, const parser *p)
 static int run(const cli_command *command, const cli_command *all_commands, char **words)
 {
     const cli_groups groups = cli_groups_of(command);
-    parser p = {command, all_commands, gn_options_create(groups.all), g_ptr_array_new(), words};
+    parser p = {command,           all_commands, gn_options_create(groups.all),
+                g_ptr_array_new(), words,        words};
     const int code = parse(&p) ? run_parsed(command, &p) : CLI_ERROR;
     gn_options_free(p.options);
     g_ptr_array_unref(p.operands);

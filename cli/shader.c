@@ -26,6 +26,8 @@ const gn_option_group cli_shader_options = {
          TO(common)},
         {"include", GN_OPTION_FOLDER, "FOLDER", NULL, "Another folder for #include",
          .flags = GN_OPTION_REPEATS, .letter = 'I', TO(include_folders)},
+        {"define", GN_OPTION_TEXT, "NAME[=TEXT]", NULL, "Define a macro",
+         .flags = GN_OPTION_REPEATS, .letter = 'D', TO(defines)},
         {"dialect", GN_OPTION_CHOICE, "auto|shadertoy|opengl|vulkan", "auto",
          "Where the source leaves it open", TO(dialect)},
         {"workers", GN_OPTION_INT, "N", "0", "Threads; 0 for every core that the process may use",
@@ -136,6 +138,7 @@ bool cli_shader_open(cli_shader *s, const cli_call *call, const cli_shader_param
             .include_folders = v->include_folders,
             .expression = params ? params->expression : NULL,
             .dialect = v->dialect,
+            .defines = v->defines,
         },
         err);
     if (!s->shader)

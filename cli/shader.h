@@ -16,7 +16,7 @@ extern const cli_command cli_shader_bounds;
 
 typedef struct cli_shader_values {
     const char *size, *common;
-    const char *const *settings, *const *textures, *const *include_folders;
+    const char *const *settings, *const *textures, *const *include_folders, *const *defines;
     double time;
     gn_shader_filter filter;
     gn_shader_wrap wrap;

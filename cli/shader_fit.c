@@ -33,32 +33,47 @@ static const gn_option_group fit_options = {
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_bytes, gn_bytes_free)
 
-// A file's lines, with only the letters that no number has. NULL if it cannot be read.
-static char **read_words(const char *path)
+// A text without its numbers and their signs, to g_free().
+static char *without_numbers(const char *text)
 {
-    g_autofree char *text = NULL;
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(path, &text, NULL, NULL))
-        return NULL;
-    char *to = text;
-    for (const char *from = text; *from; from++)
-        if (*from == '\n' || (g_ascii_isalpha(*from) && !strchr("eEfF", *from)))
-            *to++ = *from;
-    *to = '\0';
-    return g_strsplit(text, "\n", -1);
+#define NUMBER "(\\d+\\.?\\d*|\\.\\d+)([eE][-+]?\\d+)?"
+    g_autoptr(GRegex) number =
+        g_regex_new("\\A" BYTE_ORDER_MARK "|-\\(-" NUMBER "[fF]?\\)|-*(?<![\\w.])" NUMBER "[fF]?",
+                    G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(number, text, -1, 0, "", 0, NULL);
 }
 
-// `-o *.glsl` makes another shader the output. An earlier fit has most of its text in the source,
-// also after an edit.
-static bool is_another_shader(const char *path, const char *source)
+// `-o *.glsl` makes one shader the output, and puts the next straight after it.
+static bool may_come_from_pattern(const cli_call *call, const char *path)
 {
-    g_auto(GStrv) old = read_words(path), own = read_words(source);
-    g_autoptr(GHashTable) lines = g_hash_table_new(g_str_hash, g_str_equal);
-    for (char **line = own; line && *line; line++)
-        g_hash_table_add(lines, *line);
-    size_t letters[2] = {0};
-    for (char **line = old; own && line && *line; line++)
-        letters[g_hash_table_contains(lines, *line)] += strlen(*line);
-    return letters[0] > letters[1];
+    for (const char *const *word = call->words; word[0] && word[1]; word++)
+        if (g_str_equal(word[0], path) && g_str_equal(word[1], call->operands[0]))
+            return true;
+    return false;
+}
+
+// Only an earlier fit is replaced, and that differs from the source in nothing but numbers.
+static bool check_replaceable(const cli_shader *s, const cli_call *call, const char *path,
+                              gn_error *err)
+{
+    g_autofree char *old = NULL;
+    g_auto(gn_bytes) source = {0};
+    gsize size = 0;
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+        (g_file_get_contents(path, &old, &size, NULL) && !size))
+        return true;
+    if (!gn_shader_rewrite(s->shader, &(gn_shader_parameters){0}, &source, err))
+        return false;
+    g_autofree char *theirs = without_numbers(old ? old : ""),
+                    *ours = without_numbers((char *)source.data);
+    if (!g_str_equal(theirs, ours))
+        return cli_fail(err, "%s: is no earlier fit of %s, so it is not replaced", path,
+                        call->operands[0]);
+    return !may_come_from_pattern(call, path) ||
+           cli_fail(err,
+                    "%s: is not replaced, as -o may have taken it from a pattern such as "
+                    "*.glsl; if you mean it, name %s before -o",
+                    path, call->operands[0]);
 }
 
 // A long fit should not end in a file that cannot be written.
@@ -70,10 +85,7 @@ static bool check_output(const cli_call *call, const request *r, gn_error *err)
         return cli_fail(err, "%s: -o names the fitted source, not a picture", path);
     if (access(folder, W_OK) != 0)
         return cli_fail(err, "%s: cannot write to the folder %s", path, folder);
-    return cli_shader_check_not_input(call, path, r->target, err) &&
-           (!is_another_shader(path, call->operands[0]) ||
-            cli_fail(err, "%s: is no earlier fit of %s, so it is not replaced", path,
-                     call->operands[0]));
+    return cli_shader_check_not_input(call, path, r->target, err);
 }
 
 static bool check_picked(const cli_call *call, const gn_shader_parameters *picked, gn_error *err)
@@ -154,6 +166,7 @@ static int run_fit(const cli_call *call)
     gn_error err;
     if (!check_output(call, &r, &err) || !gn_image_read(r.target, NULL, &target, &err) ||
         !cli_shader_open(&s, call, &(cli_shader_params){.size_from = &target}, &err) ||
+        !check_replaceable(&s, call, r.output, &err) ||
         !cli_shader_pick(&s, r.params, kinds, GN_SHADER_OWN_LITERALS, &before, &err) ||
         !cli_shader_pick(&s, r.params, kinds, GN_SHADER_OWN_LITERALS, &after, &err) ||
         !check_picked(call, &after, &err))

@@ -24,6 +24,7 @@ typedef struct gn_shader_params {
     const char *const *include_folders; // For #include, after the shader's own. Ends with NULL.
     const char *expression;             // A call such as "f(1.0, vec2(2))"; see gn_shader_call().
     gn_shader_dialect dialect;
+    const char *const *defines; // Macros as "NAME", which is 1, or "NAME=TEXT". Ends with NULL.
 } gn_shader_params;
 
 // A source needs no main() to compile; its functions can still be called.

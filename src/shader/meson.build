@@ -23,6 +23,7 @@ shader_sources = files(
   'derive/parameters.c',
   'derive/tape.c',
   'front/condition.c',
+  'front/foreign.c',
   'front/front.c',
   'front/macro.c',
   'front/outline.c',

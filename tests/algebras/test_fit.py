@@ -156,6 +156,15 @@ def test_an_earlier_fit_is_replaced_but_not_another_shader(job):
     assert job.fitted.read_text() == other
 
 
+@pytest.mark.parametrize("change", [(".5", ".25"), ("uv, .5", "uv.yx, .5")])
+def test_a_pattern_after_o_loses_no_shader(job, change):
+    job.pose(shadertoy("o = vec4(uv, .5, 1);"), {})
+    sibling = job.start.read_text().replace(*change)
+    job.fitted.write_text(sibling)
+    job.gnomon("shader", "fit", "--target", job.target, "-o", job.fitted, job.start, code=1)
+    assert job.fitted.read_text() == sibling
+
+
 def test_only_uniforms_to_fit(gnomon, tmp_path):
     source = "#version 330\nuniform float k = .5; out vec4 o; void main() { o = vec4(k); }"
     job = Job(gnomon, tmp_path).pose(source, {".5": ".3"})

@@ -243,3 +243,37 @@ def test_the_vulkan_macro_follows_the_dialect(shaders, dialect, expected):
         void main() { o = vec4(2); }
         #endif"""
     assert shaders.render(source, "--dialect", dialect)[0, 0, 0] == expected
+
+
+def test_macros_from_the_command_line(shaders):
+    before = "#ifndef N\n#define N 9.\n#endif"
+    defines = "-D", "N=2.5", "-DON", "--define", "TWICE(x)=2. * x"
+    assert value(shaders, before, "o = vec4(N, ON, TWICE(3.), 0);", *defines) == [2.5, 1, 6, 0]
+    assert "NAME=TEXT" in shaders.error("void main() {}", "-D", "1=2")
+
+
+def test_main_image_wrapped_by_a_macro(shaders):
+    source = """#define mainImage inner(out vec4 o, vec2 p); \\
+            void mainImage(out vec4 o, vec2 p) { inner(o, p); o *= 2.; } void inner
+        void mainImage(out vec4 o, vec2 p) { o = vec4(1); }"""
+    assert (shaders.render(source) == 2).all()
+
+
+def test_main_image_made_by_a_macro_in_common(shaders):
+    common = shaders.write("#define MAIN void mainImage(out vec4 o, vec2 p)", "common.glsl")
+    assert (shaders.render("MAIN { o = vec4(HW_PERFORMANCE); }", "--common", common) == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("#version 430\nlayout(local_size_x = 8) in; void main() {}", "a compute shader"),
+        ('/*{ "INPUTS": [] }*/ void main() { gl_FragColor = vec4(TIME); }', "an ISF shader"),
+        ("#pragma stage vertex\nvoid main() {}\n#pragma stage fragment\nvoid main() {}", "slang"),
+        ('[shader("fragment")] float4 f() : SV_Target { return 1; }', "Slang"),
+        ("shader_type canvas_item; void fragment() { COLOR = vec4(1); }", "a Godot shader"),
+        ("// gl_Position = shader_type spatial\nvoid main() { x; }", "undeclared"),
+    ],
+)
+def test_other_kinds_of_shader_are_named(shaders, source, name):
+    assert name in shaders.error(source)

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "shader/front/foreign.h"
 #include "shader/front/rewrite.h"
 
 static bool add_file(gn_translation *t, const char *path, gn_error *err)
@@ -27,17 +28,42 @@ static bool add_folders(gn_preprocessor *pp, const gn_shader_params *params)
     return true;
 }
 
-static void predefine(gn_preprocessor *pp, const char *text, gn_shader_dialect dialect)
+// Whether the shader's own file or its common source holds a text, even in a comment.
+static bool mentions(const gn_sources *sources, const char *text)
 {
-    bool shadertoy = strstr(text, "mainImage");
+    for (uint32_t file = 0; file < sources->files->len; file++)
+        if (strstr(gn_sources_file(sources, file)->text, text))
+            return true;
+    return false;
+}
+
+static void predefine(gn_preprocessor *pp, gn_shader_dialect dialect)
+{
+    bool shadertoy = dialect == GN_SHADER_SHADERTOY || mentions(pp->sources, "mainImage");
     gn_preprocessor_define(pp, "GL_ES", 1);
     gn_preprocessor_define(pp, "GL_FRAGMENT_PRECISION_HIGH", 1);
     gn_preprocessor_define(pp, "GL_OES_standard_derivatives", 1);
     gn_preprocessor_define(pp, "__VERSION__", shadertoy ? 300 : 100);
     if (shadertoy)
         gn_preprocessor_define(pp, "HW_PERFORMANCE", 1);
-    if (dialect ? dialect == GN_SHADER_VULKAN : strstr(text, "push_constant") != NULL)
+    if (dialect ? dialect == GN_SHADER_VULKAN : mentions(pp->sources, "push_constant"))
         gn_preprocessor_define(pp, "VULKAN", 100);
+}
+
+static bool define_all(gn_preprocessor *pp, const char *const *defines)
+{
+    for (; defines && *defines; defines++) {
+        g_auto(GStrv) sides = g_strsplit(*defines, "=", 2);
+        if (!g_regex_match_simple("\\A[A-Za-z_]\\w*(\\([\\w, ]*\\))?(=[^\\r\\n]*)?\\z", *defines,
+                                  G_REGEX_RAW, 0))
+            return gn_fail(pp->err, GN_ERROR_ARGUMENT,
+                           GN_OPT("define") " takes NAME or NAME=TEXT, not '%s'", *defines);
+        g_autofree char *text =
+            g_strdup_printf("#define %s %s", sides[0], sides[1] ? sides[1] : "1");
+        if (!gn_preprocess(pp, gn_sources_add(pp->sources, *defines, text)))
+            return false;
+    }
+    return true;
 }
 
 // The name in the last `void NAME(`, or NULL.
@@ -52,15 +78,20 @@ static const gn_token *find_function(const GArray *tokens, const char *name)
     return NULL;
 }
 
-// Appends code of ours, which sees the user's macros and is blamed on `place`.
-static bool append_code(gn_preprocessor *pp, const char *text, gn_place place)
+// Appends code of ours that calls `callee`, and is blamed on its line. The user's macros are left
+// out of it, as Shadertoy leaves them out, unless there is no callee but a macro.
+static bool append_code(gn_preprocessor *pp, const char *text, const gn_token *callee)
 {
-    guint start = pp->output->len;
-    if (!gn_preprocess(pp, gn_sources_add(pp->sources, "the entry point", text)))
-        return false;
+    const gn_place place = callee ? callee->place : (gn_place){0, 1};
+    const guint start = pp->output->len;
+    g_autoptr(GHashTable) none = g_hash_table_new(NULL, NULL);
+    GHashTable *macros = pp->macros;
+    pp->macros = callee ? none : macros;
+    const bool ok = gn_preprocess(pp, gn_sources_add(pp->sources, "the entry point", text));
+    pp->macros = macros;
     for (guint at = start; at < pp->output->len; at++)
         gn_token_at(pp->output, at)->place = place;
-    return true;
+    return ok;
 }
 
 static bool append_entry(gn_translation *t, gn_preprocessor *pp)
@@ -69,7 +100,7 @@ static bool append_entry(gn_translation *t, gn_preprocessor *pp)
     const gn_token *image = find_function(pp->output, "mainImage");
     bool image_macro = g_hash_table_contains(pp->macros, gn_intern(&t->sources, "mainImage"));
     if (main)
-        return append_code(pp, "void " GN_PIXEL "() { main(); }", main->place);
+        return append_code(pp, "void " GN_PIXEL "() { main(); }", main);
     if (!t->dialect && !pp->version)
         t->dialect = GN_SHADER_SHADERTOY; // A file of functions may use iTime too.
     if (!image && !image_macro)
@@ -78,7 +109,7 @@ static bool append_entry(gn_translation *t, gn_preprocessor *pp)
     return append_code(pp,
                        "out vec4 " GN_RENAMED "fragColor; void " GN_PIXEL "() {"
                        "mainImage(" GN_RENAMED "fragColor, gl_FragCoord.xy); }",
-                       image ? image->place : (gn_place){0, 1});
+                       image);
 }
 
 static bool append_expression(gn_preprocessor *pp, const char *expression)
@@ -96,13 +127,13 @@ static bool preprocess_all(gn_translation *t, gn_preprocessor *pp, const gn_shad
         gn_sources_add(&t->sources, params->path ? params->path : "shader", params->source);
     else if (!add_file(t, params->path, err))
         return false;
-    predefine(pp, gn_sources_file(&t->sources, 0)->text, params->dialect);
-    if (!add_folders(pp, params) ||
-        (params->common && !(add_file(t, params->common, err) && gn_preprocess(pp, 1))) ||
-        !gn_preprocess(pp, 0) || !append_entry(t, pp) ||
-        (params->expression && !append_expression(pp, params->expression)))
+    if (params->common && !add_file(t, params->common, err))
         return false;
-    return true;
+    predefine(pp, params->dialect);
+    return define_all(pp, params->defines) && add_folders(pp, params) &&
+           (!params->common || gn_preprocess(pp, 1)) && gn_preprocess(pp, 0) &&
+           append_entry(t, pp) &&
+           (!params->expression || append_expression(pp, params->expression));
 }
 
 static gn_shader_dialect detect_dialect(const gn_preprocessor *pp, const gn_outline *o)
@@ -253,9 +284,8 @@ void gn_translation_init(gn_translation *t)
     gn_sources_init(&t->sources);
 }
 
-bool gn_translate(gn_translation *t, const gn_shader_params *params, gn_error *err)
+static bool translate(gn_translation *t, const gn_shader_params *params, gn_error *err)
 {
-    gn_translation_init(t);
     t->dialect = params->dialect;
     g_auto(gn_preprocessor) pp;
     gn_preprocessor_init(&pp, &t->sources, err);
@@ -283,6 +313,16 @@ bool gn_translate(gn_translation *t, const gn_shader_params *params, gn_error *e
         return true;
     }
     return false;
+}
+
+bool gn_translate(gn_translation *t, const gn_shader_params *params, gn_error *err)
+{
+    gn_translation_init(t);
+    if (translate(t, params, err))
+        return true;
+    const char *kind = gn_foreign_kind(&t->sources);
+    return kind && gn_fail_at(err, GN_ERROR_UNSUPPORTED, &t->sources, (gn_place){0},
+                              "this is %s; only GLSL fragment shaders can be run", kind);
 }
 
 void gn_translation_clear(gn_translation *t)
