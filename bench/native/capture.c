@@ -43,9 +43,10 @@ double bench_run(void)
 {
     const gn_picture picture = gn_planes_picture(&panorama);
     gn_miniature thumbnail;
-    check(job_is("score") ? gn_scorer_measure(&scorer, &(gn_footage){0}, &picture, 1,
-                                              &(gn_score){0}, &thumbnail, &err)
-                          : gn_parallel_for(machine.workers, 6, project_face, NULL, &err));
+    check(job_is("score")
+              ? gn_scorer_measure(&scorer, &(gn_footage){0},
+                                  &(gn_scoring){&picture, &(gn_score){0}, &thumbnail}, 1, 1, &err)
+              : gn_parallel_for(machine.workers, 6, project_face, NULL, &err));
     return 0;
 }
 

@@ -44,6 +44,7 @@ const gn_option_group **gn_capture_options_for(unsigned stages)
 static bool open_project(gn_run *run, gn_error *err)
 {
     gn_options_fill(run->shared.given, &gn_project_options, &run->params);
+    gn_options_fill(run->shared.given, &gn_input_options, &run->params);
     gn_options_fill(run->shared.given, &gn_stage_options, &run->params);
     gn_options_fill(run->shared.given, &gn_decoder_options, &run->params);
     if (!run->params.folder || !*run->params.folder)
@@ -101,6 +102,7 @@ bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary
         .slots_end = slots + G_N_ELEMENTS(slots),
         .shared = {.monitor = params->monitor,
                    .given = params->options,
+                   .params = &run.params,
                    .faces = &run.faces,
                    .outcome = &run.outcome,
                    .run = &run},

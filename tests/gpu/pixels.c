@@ -67,7 +67,7 @@ static void compare_scores(const gn_picture *pictures, int tracks, int scale, bo
         gn_scoring frames[FRAMES];
         for (int i = 0; i < FRAMES; i++)
             frames[i] = (gn_scoring){pictures + i * tracks, &scores[m][i], &thumbnails[m][i]};
-        assert_ok(gn_scorer_measure_all(&scorer, &footage, frames, FRAMES, tracks, &err));
+        assert_ok(gn_scorer_measure(&scorer, &footage, frames, FRAMES, tracks, &err));
     }
     assert_memory_equal(scores[1], scores[0], sizeof scores[0]);
     assert_memory_equal(thumbnails[1], thumbnails[0], sizeof thumbnails[0]);

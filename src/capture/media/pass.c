@@ -133,13 +133,13 @@ static bool score_held(worker *w, gn_error *err)
     for (unsigned i = 0; i < count; i++)
         frames[i] = (gn_scoring){held[i].frame->pictures, &held[i].score, &held[i].miniature};
     w->scored += count;
-    if (gn_scorer_measure_all(&w->scorer, video->footage, frames, count, video->tracks, err))
+    if (gn_scorer_measure(&w->scorer, video->footage, frames, count, video->tracks, err))
         return true;
     // If "auto" has just given the GPU up, the frames that are on it come to the host.
     for (unsigned i = 0; i < count; i++)
         if (gn_gpu_is_on(video->machine->gpu) || !gn_frame_download(held[i].frame, true, err))
             return false;
-    return gn_scorer_measure_all(&w->scorer, video->footage, frames, count, video->tracks, err);
+    return gn_scorer_measure(&w->scorer, video->footage, frames, count, video->tracks, err);
 }
 
 static void add_score(worker *w, held_frame *held)

@@ -21,11 +21,10 @@ static bool add(gn_project *project, gn_layers *layers, const char *path, const 
                 gn_error *err)
 {
     gn_file_state state;
-    gn_output entry;
     if (!gn_project_inspect(project, path, &state, err))
         return false;
-    if (for_poses && state.owner == GN_OURS && gn_project_find(project, path, &entry) &&
-        entry.has_guess && !gn_project_inspect(project, path = for_poses, &state, err))
+    if (for_poses && state.owner == GN_OURS && state.entry.has_guess &&
+        !gn_project_inspect(project, path = for_poses, &state, err))
         return false;
     if (state.owner == GN_MISSING || layers->repainted)
         return true;

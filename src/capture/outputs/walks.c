@@ -35,7 +35,7 @@ static int by_time(const void *first, const void *second)
 
 static gn_shot shot_of(const gn_project *project, const gn_frame_record *frame)
 {
-    const gn_source *source = &frame->source;
+    const gn_frame_source *source = &frame->source;
     const bool filmed = source->input && !gn_input_find(project, source->input).stills;
     return (gn_shot){frame->stem,
                      frame,

@@ -90,9 +90,6 @@ gn_overview *gn_overview_of(gn_project *project, gn_error *err)
     overview->recorded = options;
     if (!(overview->options = gn_options_merge(NULL, options, err)))
         return NULL;
-    const gn_face_params params = gn_face_params_from(overview->options);
-    if (!gn_cameras_from(&project->cameras, &params.cameras, err))
-        return NULL;
     g_autoptr(GPtrArray) names = gn_input_names(project);
     overview->inputs = g_new(gn_overview_input, names->len);
     for (unsigned i = 0; i < names->len; i++)

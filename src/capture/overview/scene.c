@@ -43,14 +43,7 @@ gn_overview_scene *gn_overview_scene_of(gn_project *project, gn_error *err)
 gn_overview_scene *gn_overview_read_scene(const char *folder, gn_error *err)
 {
     g_autoptr(gn_project) project = gn_project_peek(folder, err);
-    const json_t *recorded = project ? gn_record_get(project->record, "options", "capture") : NULL;
-    g_autoptr(gn_options) options = project ? gn_options_merge(NULL, recorded, err) : NULL;
-    if (!options)
-        return NULL;
-    const gn_face_params params = gn_face_params_from(options);
-    return gn_cameras_from(&project->cameras, &params.cameras, err)
-               ? gn_overview_scene_of(project, err)
-               : NULL;
+    return project ? gn_overview_scene_of(project, err) : NULL;
 }
 
 void gn_overview_scene_free(gn_overview_scene *scene)

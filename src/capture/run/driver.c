@@ -23,10 +23,8 @@ static void select_stage(gn_run *run, gn_slot *slot, const char *reason)
 // The user may have brought faces and no frames.
 static bool has_only_faces(const gn_context *ctx)
 {
-    gn_input_lists lists;
-    gn_options_fill(ctx->given, &gn_input_options, &lists);
     g_autoptr(GPtrArray) inputs = gn_input_names(ctx->project);
-    return !inputs->len && !*lists.videos && !*lists.images &&
+    return !inputs->len && !gn_names_inputs(ctx->params) &&
            !gn_project_has(ctx->project, GN_FRAMES_FOLDER) &&
            gn_project_has(ctx->project, GN_FACES_FOLDER);
 }
@@ -116,8 +114,9 @@ static bool merge_options(gn_run *run, gn_error *err)
     if (!(shared->options = gn_options_merge(shared->given, recorded, err)))
         return false;
     run->faces = gn_face_params_from(shared->options);
-    if (run->faces.no_gps && run->params.start_stage > GN_STAGE_CUBEMAP &&
-        !json_object_get(old, "no-gps"))
+    g_autoptr(gn_options) before = gn_options_merge(NULL, old, NULL);
+    shared->toggles_gps = run->faces.no_gps != gn_face_params_from(before).no_gps;
+    if (run->faces.no_gps && shared->toggles_gps && run->params.start_stage > GN_STAGE_CUBEMAP)
         return gn_fail(err, GN_ERROR_ARGUMENT,
                        "the faces would keep their positions despite " GN_OPT(
                            "no-gps") "; leave out " GN_OPT("start-stage"));

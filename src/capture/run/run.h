@@ -14,7 +14,7 @@ typedef struct gn_run {
     gn_context shared;          // What their contexts start from.
     gn_run_params params;
     gn_face_params faces;
-    gn_outcome outcome;
+    gn_run_outcome outcome;
     gn_shard shard;
     gn_mutex lock; // For the outcome's lists, and the sets.
 } gn_run;

@@ -18,12 +18,8 @@ static bool parse(const char *text, gn_shard *shard, gn_error *err)
 
 bool gn_shard_choose(gn_run *run, gn_error *err)
 {
-    gn_input_lists lists;
-    gn_options_fill(run->shared.given, &gn_input_options, &lists);
-    const char *edit = *lists.forget    ? "forget"
-                       : *lists.drop    ? "drop"
-                       : *lists.restore ? "restore"
-                                        : NULL;
+    const gn_run_params *p = &run->params;
+    const char *edit = *p->forget ? "forget" : *p->drop ? "drop" : *p->restore ? "restore" : NULL;
     if (run->params.shard && edit)
         return gn_fail(err, GN_ERROR_ARGUMENT,
                        GN_OPT("%s") " needs the whole project, so not " GN_OPT("shard"), edit);

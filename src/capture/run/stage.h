@@ -10,12 +10,12 @@
 struct gn_input;
 
 // What a run has done so far.
-typedef struct gn_outcome {
+typedef struct gn_run_outcome {
     gn_capture_summary summary; // Without its lines and notes, which are these:
     GPtrArray *lines, *notes;
     unsigned asked, stages; // A bit for each gn_stage that the caller asked for, and that runs.
     bool emptied;           // Nothing is left to work on, so the later stages do not run.
-} gn_outcome;
+} gn_run_outcome;
 
 enum { GN_WHOLE_JOB = (2 << GN_STAGE_RIG) - 1 }; // A bit for each of its stages.
 
@@ -38,13 +38,15 @@ typedef struct gn_context {
     gn_machine machine;
     const gn_monitor *monitor;
     const gn_options *given;     // The caller's options.
+    const gn_run_params *params; // Parsed from those.
     gn_options *options;         // Those, over the recorded ones. `prepare` may add to them.
     const gn_face_params *faces; // Parsed from those.
-    gn_outcome *outcome;
+    gn_run_outcome *outcome;
 
     void *state;      // The stage's own.
     bool whole_job;   // The run is the whole job, or finishes one that shards began.
     bool after_needs; // A stage that this one needs, and that is not implied, runs first.
+    bool toggles_gps; // "no-gps" is not as it was on record.
     bool feeds_faces; // Frames are going to be cut into faces, so they must be panoramas.
 
     // The stage sets these.

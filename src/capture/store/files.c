@@ -1,10 +1,10 @@
 #include "capture/store/files.h"
 
 const gn_field gn_source_fields[] = {
-    GN_FIELD(gn_source, input),    GN_FIELD(gn_source, number),
-    GN_FIELD(gn_source, time),     GN_FIELD(gn_source, view),
-    GN_FIELD(gn_source, lens),     GN_FIELD(gn_source, focal),
-    GN_FIELD(gn_source, portrait), {0},
+    GN_FIELD(gn_frame_source, input),    GN_FIELD(gn_frame_source, number),
+    GN_FIELD(gn_frame_source, time),     GN_FIELD(gn_frame_source, view),
+    GN_FIELD(gn_frame_source, lens),     GN_FIELD(gn_frame_source, focal),
+    GN_FIELD(gn_frame_source, portrait), {0},
 };
 
 const gn_field gn_output_fields[] = {

@@ -35,10 +35,10 @@ static inline bool gn_is_of_face(const char *path)
            g_str_has_prefix(path, GN_DATASET_FOLDER);
 }
 
-typedef enum gn_link { GN_LINK_HARD, GN_LINK_SYMBOLIC, GN_LINK_COPY } gn_link;
+typedef enum gn_link_kind { GN_LINK_HARD, GN_LINK_SYMBOLIC, GN_LINK_COPY } gn_link_kind;
 
 // Where a frame comes from.
-typedef struct gn_source {
+typedef struct gn_frame_source {
     const char *input; // Its name. NULL for a frame that the user put there.
     int64_t number;    // In the video, or in the folder of stills.
     double time;       // In seconds from the video's start. NaN if unknown.
@@ -48,7 +48,7 @@ typedef struct gn_source {
     gn_hash lens;
     int focal; // The 35 mm equivalent, or 0.
     bool portrait;
-} gn_source;
+} gn_frame_source;
 
 enum { GN_BILLION = 1000000000 };
 
@@ -58,7 +58,7 @@ typedef struct gn_output {
     gn_hash recipe;    // The hash of all that decides its content; see recipes.h.
     const char *frame; // The stem of the frame that it goes with, or NULL.
 
-    gn_source source;              // For a frame.
+    gn_frame_source source;        // For a frame.
     const char *camera, *geometry; // For a face: see gn_cameras.
     int64_t share;      // For a face's mask or a detection: how much it covers, in billionths.
     gn_hash picture;    // For a detection: the identity of the picture that was searched,

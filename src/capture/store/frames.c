@@ -35,6 +35,20 @@ static void add_frame(listing *l, const char *name)
         (gn_frame_record){stem, file.path, gn_frame_extension(name), file.source};
 }
 
+// The masks in one of the project's folders: a GPtrArray of paths for each image's stem.
+static GHashTable *list_masks(const gn_project *project, const char *folder, gn_error *err)
+{
+    g_autoptr(GPtrArray) names = gn_project_list(project, folder, err);
+    GHashTable *masks = names ? gn_string_lists() : NULL;
+    for (unsigned i = 0; names && i < names->len; i++) {
+        g_autofree char *stem = gn_mask_stem(names->pdata[i]);
+        if (stem)
+            gn_string_lists_add(masks, stem,
+                                gn_text(project, "%s/%s", folder, (char *)names->pdata[i]));
+    }
+    return masks;
+}
+
 static GPtrArray *masks_of(GHashTable *masks, const char *stem)
 {
     GPtrArray *paths = g_hash_table_lookup(masks, stem);
@@ -83,8 +97,8 @@ GArray *gn_list_frames(const gn_project *project, gn_error *err)
 {
     g_autoptr(GPtrArray) frames = gn_project_list(project, GN_FRAMES_FOLDER, err);
     g_autoptr(GPtrArray) faces = gn_project_list(project, GN_FACES_FOLDER, err);
-    g_autoptr(GHashTable) masks = gn_list_masks(project, GN_MASKS_FOLDER, err);
-    g_autoptr(GHashTable) face_masks = gn_list_masks(project, GN_FACE_MASKS_FOLDER, err);
+    g_autoptr(GHashTable) masks = list_masks(project, GN_MASKS_FOLDER, err);
+    g_autoptr(GHashTable) face_masks = list_masks(project, GN_FACE_MASKS_FOLDER, err);
     if (!frames || !faces || !masks || !face_masks)
         return NULL;
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
@@ -102,19 +116,6 @@ GArray *gn_list_frames(const gn_project *project, gn_error *err)
     return l.frames;
 }
 
-GHashTable *gn_list_masks(const gn_project *project, const char *folder, gn_error *err)
-{
-    g_autoptr(GPtrArray) names = gn_project_list(project, folder, err);
-    GHashTable *masks = names ? gn_string_lists() : NULL;
-    for (unsigned i = 0; names && i < names->len; i++) {
-        g_autofree char *stem = gn_mask_stem(names->pdata[i]);
-        if (stem)
-            gn_string_lists_add(masks, stem,
-                                gn_text(project, "%s/%s", folder, (char *)names->pdata[i]));
-    }
-    return masks;
-}
-
 bool gn_frame_identify(gn_project *project, gn_frame_record *frame, gn_error *err)
 {
     gn_file_state state = {0};
@@ -126,7 +127,7 @@ bool gn_frame_identify(gn_project *project, gn_frame_record *frame, gn_error *er
     return true;
 }
 
-bool gn_is_dropped(const gn_project *project, const char *stem, gn_source *source)
+bool gn_is_dropped(const gn_project *project, const char *stem, gn_frame_source *source)
 {
     const json_t *json = gn_record_get(project->record, "dropped", stem);
     if (source)
@@ -143,15 +144,6 @@ bool gn_retire_frame(gn_project *project, const char *stem, bool last_copy, gn_e
             !gn_project_keep(project, &file, err))
             return false;
     return gn_project_discard_all(project, paths, err);
-}
-
-bool gn_retire_frames(gn_project *project, GHashTable *stems, bool last_copies, gn_error *err)
-{
-    g_autofree void **all = g_hash_table_get_keys_as_array(stems, NULL);
-    for (void **stem = all; *stem; stem++)
-        if (!gn_retire_frame(project, *stem, last_copies, err))
-            return false;
-    return true;
 }
 
 bool gn_faces_are_outdated(const gn_project *project)

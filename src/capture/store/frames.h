@@ -15,7 +15,7 @@ typedef struct gn_face {
 typedef struct gn_frame_record {
     const char *stem;
     const char *path, *extension; // NULL if there are only its faces.
-    gn_source source;
+    gn_frame_source source;
     gn_position position; // Known only while its file or its source is being read.
 
     // From gn_frame_identify().
@@ -58,15 +58,11 @@ static inline gn_output gn_frame_output(const gn_frame_record *frame)
 }
 
 // Whether the user has dropped a frame. If so, fills in `source`, unless that is NULL.
-bool gn_is_dropped(const gn_project *project, const char *stem, gn_source *source);
+bool gn_is_dropped(const gn_project *project, const char *stem, gn_frame_source *source);
 
 // Removes a frame and all that was made from it. Edited files move to kept/, and so does the frame
 // itself if it may be the `last_copy`.
 bool gn_retire_frame(gn_project *project, const char *stem, bool last_copy, gn_error *err);
-bool gn_retire_frames(gn_project *project, GHashTable *stems, bool last_copies, gn_error *err);
-
-// The masks in one of the project's folders: a GPtrArray of paths for each image's stem.
-GHashTable *gn_list_masks(const gn_project *project, const char *folder, gn_error *err);
 
 // Whether faces of ours were cut with another geometry than the project's cameras have.
 bool gn_faces_are_outdated(const gn_project *project);

@@ -129,13 +129,15 @@ GArray *gn_input_stills(const gn_project *project, const gn_input_record *input)
     return stills;
 }
 
-void gn_input_stems(const gn_project *project, const char *name, GHashTable *stems)
+GArray *gn_input_frames(const gn_project *project, const char *name)
 {
     g_autoptr(GPtrArray) paths = gn_record_find(project->record, "input", name);
+    GArray *files = g_array_new(false, false, sizeof(gn_output));
     gn_output file;
     for (unsigned i = 0; i < paths->len; i++)
         if (gn_project_find(project, paths->pdata[i], &file) && file.frame)
-            gn_set_add(stems, file.frame);
+            g_array_append_val(files, file);
+    return files;
 }
 
 const char *gn_scores_path(const gn_project *project, const char *name)

@@ -49,7 +49,7 @@ typedef struct gn_still_record {
 // The gn_still_record of each of an input's stills.
 GArray *gn_input_stills(const gn_project *project, const gn_input_record *input);
 
-// Adds the stems of the input's recorded frames to a set.
-void gn_input_stems(const gn_project *project, const char *name, GHashTable *stems);
+// The gn_output of each of its recorded frames.
+GArray *gn_input_frames(const gn_project *project, const char *name);
 
 const char *gn_scores_path(const gn_project *project, const char *name);

@@ -12,7 +12,7 @@ static json_t *source_of(const json_t *inputs, const char *input, const char *st
     const gn_hash look = gn_json_hash(json_object_get(inputs, input), "look"); // A video has one.
     const char *bar = strrchr(stem, '_');
     const int64_t number = look && bar ? g_ascii_strtoll(bar + 1, NULL, 10) : 0;
-    const gn_source source = {input, number, NAN, look ? gn_view_recipe(look, number) : 0};
+    const gn_frame_source source = {input, number, NAN, look ? gn_view_recipe(look, number) : 0};
     return gn_fields_pack(json_object(), gn_source_fields, &source);
 }
 

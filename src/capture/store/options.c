@@ -11,7 +11,6 @@ enum {
 };
 
 #define RUN(member)   .to = GN_MEMBER(gn_run_params, member)
-#define LISTS(member) .to = GN_MEMBER(gn_input_lists, member)
 #define INPUT(member) .to = GN_MEMBER(gn_input_params, member)
 #define FACES(member) .to = GN_MEMBER(gn_face_params, member)
 
@@ -32,16 +31,16 @@ const gn_option_group gn_input_options = {
     "Inputs",
     (const gn_option[]){
         {"video", GN_OPTION_FILE, "FILE", NULL, "Videos to add or bring up to date",
-         .flags = LIST | COMMON, LISTS(videos)},
+         .flags = LIST | COMMON, RUN(videos)},
         {"images", GN_OPTION_FOLDER, "DIR", NULL, "Folders of panoramas, in place of video",
-         .flags = LIST, LISTS(images)},
+         .flags = LIST, RUN(images)},
         {"forget", GN_OPTION_TEXT, "NAME", NULL, "Remove an input and all that was made from it",
-         .flags = LIST, LISTS(forget)},
+         .flags = LIST, RUN(forget)},
         {"drop", GN_OPTION_TEXT, "FRAME", NULL, "Drop frames, as deleting them does", .flags = LIST,
-         LISTS(drop)},
+         RUN(drop)},
         {"restore", GN_OPTION_TEXT, "FRAME", NULL,
          "Bring back dropped frames: these, those of these inputs, or all", .flags = LIST,
-         .implicit = "", LISTS(restore)},
+         .implicit = "", RUN(restore)},
         {0},
     },
 };

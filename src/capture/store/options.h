@@ -10,17 +10,18 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_options, gn_options_free)
 
-// From gn_project_options, gn_stage_options and gn_decoder_options.
+// From gn_project_options, gn_input_options, gn_stage_options and gn_decoder_options.
 typedef struct gn_run_params {
     const char *folder, *shard, *decoder;
+    const char *const *videos, *const *images, *const *forget, *const *drop, *const *restore;
     bool reset, skip_masks;
     gn_stage start_stage;
 } gn_run_params;
 
-// From gn_input_options.
-typedef struct gn_input_lists {
-    const char *const *videos, *const *images, *const *forget, *const *drop, *const *restore;
-} gn_input_lists;
+static inline bool gn_names_inputs(const gn_run_params *params)
+{
+    return *params->videos || *params->images;
+}
 
 // From gn_footage_options and gn_extract_options. Each input has its own.
 typedef struct gn_input_params {
@@ -48,7 +49,7 @@ typedef struct gn_face_params {
     gn_camera_params cameras;
     int size, quality, batch;
     bool resume, no_gps;
-    gn_link link;
+    gn_link_kind link;
 } gn_face_params;
 
 gn_face_params gn_face_params_from(const gn_options *options);

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "capture/store/disk.h"
+#include "capture/store/options.h"
 
 #define SEAL "<!-- seal "
 
@@ -63,7 +64,14 @@ gn_project *gn_project_open(const char *folder, gn_shard shard, gn_error *err)
 
 gn_project *gn_project_peek(const char *folder, gn_error *err)
 {
-    return create(folder, gn_record_peek(folder, err));
+    g_autoptr(gn_project) project = create(folder, gn_record_peek(folder, err));
+    g_autoptr(gn_options) options =
+        project ? gn_options_merge(NULL, gn_record_get(project->record, "options", "capture"), err)
+                : NULL;
+    const gn_face_params params = gn_face_params_from(options);
+    return options && gn_cameras_from(&project->cameras, &params.cameras, err)
+               ? g_steal_pointer(&project)
+               : NULL;
 }
 
 bool gn_project_save(gn_project *project, gn_error *err)
@@ -220,22 +228,23 @@ static bool inspect(gn_project *project, const char *path, bool trust_stamp, gn_
                     gn_error *err)
 {
     const char *full = gn_project_path(project, path);
-    gn_output entry;
-    const bool recorded = gn_project_find(project, path, &entry);
-    *state = (gn_file_state){GN_MISSING, .recipe = entry.recipe};
+    *state = (gn_file_state){GN_MISSING};
+    const bool recorded = gn_project_find(project, path, &state->entry);
+    const gn_output *entry = &state->entry;
+    state->recipe = entry->recipe;
     struct stat info;
     if (lstat(full, &info) != 0)
         return errno == ENOENT || gn_fail_errno(err, "%s", full);
     if (recorded && info.st_size == 0) { // What a power cut leaves of a new file.
-        *state = (gn_file_state){GN_OURS};
+        *state = (gn_file_state){GN_OURS, .entry = *entry};
         return true;
     }
-    if (trust_stamp && info.st_mtim.tv_nsec == stamp_of(entry.hash) && info.st_size == entry.size)
-        state->content = entry.hash;
-    else if (!hash_content(trust_stamp ? project->memo : NULL, full, &info, entry.symlink,
+    if (trust_stamp && info.st_mtim.tv_nsec == stamp_of(entry->hash) && info.st_size == entry->size)
+        state->content = entry->hash;
+    else if (!hash_content(trust_stamp ? project->memo : NULL, full, &info, entry->symlink,
                            &state->content, err))
         return false;
-    const bool unchanged = entry.sealed ? has_unbroken_seal(full) : state->content == entry.hash;
+    const bool unchanged = entry->sealed ? has_unbroken_seal(full) : state->content == entry->hash;
     state->owner = !recorded ? GN_FOREIGN : unchanged ? GN_OURS : GN_EDITED;
     return true;
 }
@@ -278,13 +287,11 @@ const char *gn_project_kept_path(gn_project *project, const char *path)
 
 // An edit made through a hard link may have been meant for either name. The link is ours to remove
 // only while its twin keeps the content.
-static bool is_last_copy(gn_project *project, const char *path, gn_hash content)
+static bool is_last_copy(gn_project *project, const gn_file_state *link)
 {
-    gn_output entry;
-    gn_file_state state;
-    return gn_project_find(project, path, &entry) && entry.twin &&
-           !(inspect(project, entry.twin, false, &state, NULL) && gn_is_users(&state) &&
-             state.content == content);
+    gn_file_state twin;
+    return link->entry.twin && !(inspect(project, link->entry.twin, false, &twin, NULL) &&
+                                 gn_is_users(&twin) && twin.content == link->content);
 }
 
 // Moves the file to kept/ if it is the user's. This reads its content, whatever its time says.
@@ -292,7 +299,7 @@ static bool set_aside(gn_project *project, const char *path, gn_file_state *stat
 {
     if (!inspect(project, path, false, state, err))
         return false;
-    if (state->owner == GN_OURS && is_last_copy(project, path, state->content))
+    if (state->owner == GN_OURS && is_last_copy(project, state))
         state->owner = GN_EDITED;
     if (!gn_is_users(state))
         return true;
@@ -407,7 +414,7 @@ static bool link_symbolically(gn_project *project, const gn_output *output, cons
 }
 
 bool gn_project_link(gn_project *project, const gn_output *output, const char *source,
-                     gn_hash content, gn_link kind, gn_error *err)
+                     gn_hash content, gn_link_kind kind, gn_error *err)
 {
     if (kind == GN_LINK_SYMBOLIC)
         return link_symbolically(project, output, source, err);

@@ -66,7 +66,8 @@ typedef enum gn_owner {
 typedef struct gn_file_state {
     gn_owner owner;
     gn_hash content;
-    gn_hash recipe; // Of the file that we wrote.
+    gn_hash recipe;  // Of the file that we wrote, unless a power cut has emptied it.
+    gn_output entry; // As from gn_project_find().
 } gn_file_state;
 
 bool gn_project_inspect(gn_project *project, const char *path, gn_file_state *state, gn_error *err);
@@ -113,7 +114,7 @@ bool gn_project_write_page(gn_project *project, const gn_output *output, GString
 
 // Makes the output another name for `source`, whose content is `content`, or else a copy of it.
 bool gn_project_link(gn_project *project, const gn_output *output, const char *source,
-                     gn_hash content, gn_link link, gn_error *err);
+                     gn_hash content, gn_link_kind link, gn_error *err);
 
 // Records a foreign file as an output that the user has edited.
 bool gn_project_adopt(gn_project *project, const gn_output *output, gn_error *err);

@@ -91,7 +91,7 @@ gn_hash gn_face_mask_recipe(gn_hash layers, gn_hash detection, double dilation,
                       size->height, detection ? lround(dilation * 1000) : 0, blanks);
 }
 
-gn_hash gn_link_recipe(gn_hash content, gn_link link)
+gn_hash gn_link_recipe(gn_hash content, gn_link_kind link)
 {
     return gn_hash_of(HASH " %d", content, link);
 }

@@ -37,7 +37,7 @@ gn_hash gn_panorama_mask_recipe(gn_hash grown, gn_hash sources, const gn_image *
 gn_hash gn_face_mask_recipe(gn_hash layers, gn_hash detection, double dilation,
                             const char *geometry, const gn_image *size, bool blanks);
 
-gn_hash gn_link_recipe(gn_hash content, gn_link link);
+gn_hash gn_link_recipe(gn_hash content, gn_link_kind link);
 gn_hash gn_blank_mask_recipe(int size);
 
 // The dataset's copy of a picture, and its mask of a whole frame.

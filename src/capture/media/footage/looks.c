@@ -12,7 +12,7 @@ enum {
 };
 
 // Luma at a point of a cell, which reaches from -1 to 1 each way. For RGB, the brightest channel.
-static int level_at(const gn_view *view, const gn_cell *cell, double x, double y)
+static int level_at(const gn_displayed *view, const gn_cell *cell, double x, double y)
 {
     const gn_picture *picture = &view->pictures[cell->picture];
     const gn_orientation o = view->orientation;
@@ -79,7 +79,7 @@ static gn_circles compare_at(const histogram *corners, const histogram *arcs, in
 }
 
 // Whether a row is of one level from this point out to its cell's side. Flare fades on the way.
-static bool is_blank_beyond(const gn_view *view, const gn_cell *cell, double x, double y,
+static bool is_blank_beyond(const gn_displayed *view, const gn_cell *cell, double x, double y,
                             bool flare)
 {
     enum { POINTS = 4 };
@@ -94,7 +94,7 @@ static bool is_blank_beyond(const gn_view *view, const gn_cell *cell, double x, 
 }
 
 // Whether the very tips of all eight corners are dark, as they are however the rims glow.
-static bool has_dark_tips(const gn_view *view, const gn_cell cells[2])
+static bool has_dark_tips(const gn_displayed *view, const gn_cell cells[2])
 {
     for (int i = 0; i < 8; i++)
         if (level_at(view, &cells[i / 4], i & 1 ? -0.97 : 0.97, i & 2 ? -0.97 : 0.97) > MAX_FLARE)
@@ -104,7 +104,7 @@ static bool has_dark_tips(const gn_view *view, const gn_cell cells[2])
 
 // Whether a point differs from the circle that is `ratio` times as far out, both towards the centre
 // and along its row. A sky that darkens upwards does only the first.
-static bool is_rim(const gn_view *view, const gn_cell *cell, double x, double y, double ratio)
+static bool is_rim(const gn_displayed *view, const gn_cell *cell, double x, double y, double ratio)
 {
     enum { EDGE = 10 };
     const int level = level_at(view, cell, x, y);
@@ -115,7 +115,7 @@ static bool is_rim(const gn_view *view, const gn_cell *cell, double x, double y,
 
 // Whether all eight corners have a stretch of sharp rim at this radius, with nothing to see beyond
 // it. That finds circles on white, those that glow, and those that a cap partly covers.
-static bool has_rims(const gn_view *view, const gn_cell cells[2], double radius)
+static bool has_rims(const gn_displayed *view, const gn_cell cells[2], double radius)
 {
     enum { FIRST = 20, LAST = 66, COUNT = LAST - FIRST + 1 };
     const double inner = radius - 0.04, outer = radius + 0.04;
@@ -140,7 +140,7 @@ static bool has_rims(const gn_view *view, const gn_cell cells[2], double radius)
     return busy < COUNT;
 }
 
-gn_circles gn_find_circles(const gn_view *view, const gn_cell cells[2])
+gn_circles gn_find_circles(const gn_displayed *view, const gn_cell cells[2])
 {
     histogram corners = {0}, arcs = {0};
     for (int n = 0; n < 2 * GRID * GRID; n++) {
@@ -159,7 +159,7 @@ gn_circles gn_find_circles(const gn_view *view, const gn_cell cells[2])
     return verdict;
 }
 
-bool gn_circles_reach(const gn_view *view, const gn_cell cells[2], double y)
+bool gn_circles_reach(const gn_displayed *view, const gn_cell cells[2], double y)
 {
     enum { POINTS = 8, LIT = 16 };
     int excess = 0;
@@ -183,7 +183,7 @@ enum {
 };
 typedef int detail[SPOTS][SPOTS];
 
-static void find_detail(const gn_view *view, const gn_cell *cell, detail found)
+static void find_detail(const gn_displayed *view, const gn_cell *cell, detail found)
 {
     int sums[SIDE + 1][SIDE + 1] = {0}; // Of all above and to the left.
     for (int y = 0; y < SIDE * FINE; y++)
@@ -219,7 +219,7 @@ static double correlate(detail a, detail b, int first_row, int rows, int shift)
 }
 
 // Parallax shifts near things sideways, so each band of rows finds its own shift.
-bool gn_cells_are_alike(const gn_view *view, const gn_cell cells[2])
+bool gn_cells_are_alike(const gn_displayed *view, const gn_cell cells[2])
 {
     enum { BANDS = 3, ROWS = SPOTS / BANDS, PARALLAX = 4 };
     detail a, b;
@@ -239,7 +239,7 @@ bool gn_cells_are_alike(const gn_view *view, const gn_cell cells[2])
 
 // The step across the edge is compared with steps as wide on either side of it. Black edges, as
 // VR180 has, join nothing.
-bool gn_cells_join(const gn_view *view, const gn_cell cells[2])
+bool gn_cells_join(const gn_displayed *view, const gn_cell cells[2])
 {
     const gn_image *plane = view->pictures->planes;
     const int pixels = view->orientation.transposed ? plane->height : plane->width;
@@ -260,7 +260,7 @@ bool gn_cells_join(const gn_view *view, const gn_cell cells[2])
 static const gn_cell whole[2] = {{0, 0, 0, 1, 1}, {0, 0, 0, 1, 1}};
 
 // The mean step between places of a row that are an eighth of it apart.
-static double variation_along(const gn_view *view, double y)
+static double variation_along(const gn_displayed *view, double y)
 {
     int sum = 0;
     for (int i = 0; i < GRID; i++)
@@ -269,7 +269,7 @@ static double variation_along(const gn_view *view, double y)
     return (double)sum / GRID;
 }
 
-gn_closure gn_find_closure(const gn_view *view)
+gn_closure gn_find_closure(const gn_displayed *view)
 {
     enum { ROWS = 4 * GRID, SHIFT = ROWS / 32 };
     const double edge = 1 - 1e-6;

@@ -4,10 +4,10 @@
 #include "capture/media/footage/layout.h"
 
 // The pictures of one moment, as they are displayed.
-typedef struct gn_view {
+typedef struct gn_displayed {
     const gn_picture *pictures;
     gn_orientation orientation;
-} gn_view;
+} gn_displayed;
 
 typedef enum gn_circles {
     GN_NO_CIRCLES,   // Light falls where no lens would cast any.
@@ -17,17 +17,17 @@ typedef enum gn_circles {
 } gn_circles;
 
 // Whether each of two cells holds a fisheye's image circle.
-gn_circles gn_find_circles(const gn_view *view, const gn_cell cells[2]);
+gn_circles gn_find_circles(const gn_displayed *view, const gn_cell cells[2]);
 
 // Whether their circles light this row, from -1 at the cells' top to 1 at their bottom.
-bool gn_circles_reach(const gn_view *view, const gn_cell cells[2], double y);
+bool gn_circles_reach(const gn_displayed *view, const gn_cell cells[2], double y);
 
 // Whether two cells show the same view, as a stereo pair does. A pattern that repeats does not
 // count.
-bool gn_cells_are_alike(const gn_view *view, const gn_cell cells[2]);
+bool gn_cells_are_alike(const gn_displayed *view, const gn_cell cells[2]);
 
 // Whether the picture runs on from the first cell's right edge into the second's left edge.
-bool gn_cells_join(const gn_view *view, const gn_cell cells[2]);
+bool gn_cells_join(const gn_displayed *view, const gn_cell cells[2]);
 
 typedef enum gn_closure {
     GN_OPEN,          // Its left and right edges differ.
@@ -37,4 +37,4 @@ typedef enum gn_closure {
 } gn_closure;
 
 // Whether the whole picture closes on itself as a sphere does.
-gn_closure gn_find_closure(const gn_view *view);
+gn_closure gn_find_closure(const gn_displayed *view);

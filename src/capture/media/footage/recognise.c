@@ -25,7 +25,7 @@ typedef struct recogniser {
     gn_footage *footage;
     gn_findings *findings;
     gn_picture pictures[2]; // The parts that are used,
-    gn_view view;
+    gn_displayed view;
     int width, height;   // and their size once they are upright.
     double pixel_aspect; // As tagged, or else 1.
     gn_sphere_tags sphere;
@@ -94,7 +94,7 @@ static void use_eye(recogniser *r, gn_stereo stereo)
     r->footage->stereo = stereo;
     for (int i = 0; i < r->sample->count; i++)
         r->pictures[i] = gn_footage_crop(r->footage, &r->sample->pictures[i]);
-    r->view = (gn_view){r->pictures, r->footage->orientation};
+    r->view = (gn_displayed){r->pictures, r->footage->orientation};
     r->width = transposed ? r->pictures->planes->height : r->pictures->planes->width;
     r->height = transposed ? r->pictures->planes->width : r->pictures->planes->height;
 }

@@ -226,8 +226,8 @@ static void conclude(const gn_scoring *frame, const part *parts, int tracks)
     frame->score->contrast = rounded(sqrt(gn_variance(sums.count, sums.luma, sums.luma_squared)));
 }
 
-bool gn_scorer_measure_all(gn_scorer *scorer, const gn_footage *footage, const gn_scoring *frames,
-                           size_t count, int tracks, gn_error *err)
+bool gn_scorer_measure(gn_scorer *scorer, const gn_footage *footage, const gn_scoring *frames,
+                       size_t count, int tracks, gn_error *err)
 {
     const size_t total = count * tracks;
     g_autofree part *parts = g_new0(part, total);
@@ -244,13 +244,6 @@ bool gn_scorer_measure_all(gn_scorer *scorer, const gn_footage *footage, const g
     for (size_t i = 0; i < total; i++)
         gn_planes_clear(&parts[i].grey);
     return ok;
-}
-
-bool gn_scorer_measure(gn_scorer *scorer, const gn_footage *footage, const gn_picture *pictures,
-                       int tracks, gn_score *score, gn_miniature *miniature, gn_error *err)
-{
-    return gn_scorer_measure_all(scorer, footage, &(gn_scoring){pictures, score, miniature}, 1,
-                                 tracks, err);
 }
 
 double gn_motion(const gn_miniature *before, const gn_miniature *after)

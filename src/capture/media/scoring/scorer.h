@@ -29,19 +29,16 @@ typedef struct gn_scorer {
 void gn_scorer_clear(gn_scorer *scorer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_scorer, gn_scorer_clear)
 
-// Fills in all of the score but `frame` and `motion`. Two tracks count as lying side by side.
-bool gn_scorer_measure(gn_scorer *scorer, const gn_footage *footage, const gn_picture *pictures,
-                       int tracks, gn_score *score, gn_miniature *miniature, gn_error *err);
-
 typedef struct gn_scoring {
     const gn_picture *pictures;
     gn_score *score;
     gn_miniature *miniature;
 } gn_scoring;
 
-// The same for several frames, which on a GPU share a submission.
-bool gn_scorer_measure_all(gn_scorer *scorer, const gn_footage *footage, const gn_scoring *frames,
-                           size_t count, int tracks, gn_error *err);
+// Fills in all of each score but `frame` and `motion`. Two tracks count as lying side by side. On a
+// GPU the frames share a submission.
+bool gn_scorer_measure(gn_scorer *scorer, const gn_footage *footage, const gn_scoring *frames,
+                       size_t count, int tracks, gn_error *err);
 
 static inline int gn_scaled(int size, double factor)
 {

@@ -29,7 +29,7 @@ struct gn_reader {
 struct gn_segment {
     gn_reader *reader;
     const gn_video *video;
-    gn_span span;
+    gn_packet_span span;
     int64_t in_hand;
     bool whole;     // All its packets are at hand, and are kept.
     bool tentative; // So another decoder can start over.
@@ -99,7 +99,7 @@ int64_t gn_reader_unpaired(const gn_reader *reader)
 
 static bool read_segment(gn_reader *reader, gn_segment **segment, gn_error *err)
 {
-    gn_span span;
+    gn_packet_span span;
     const bool ok = gn_splitter_next(&reader->splitter, &span, err);
     *segment = NULL;
     if (!span.splitter)
@@ -226,7 +226,7 @@ static bool start_decoders(gn_segment *segment, gn_error *err)
 static bool acquire_decoders(gn_segment *segment, gn_error *err)
 {
     gn_reader *reader = segment->reader;
-    const gn_span *span = &segment->span;
+    const gn_packet_span *span = &segment->span;
     const bool suits_hardware = segment->tentative && !segment->starting;
     gn_decoders *spare = NULL;
     if (segment->decoders) {
@@ -246,7 +246,7 @@ static bool acquire_decoders(gn_segment *segment, gn_error *err)
 
 static bool feed(gn_segment *segment, int track, gn_error *err)
 {
-    gn_span *span = &segment->span;
+    gn_packet_span *span = &segment->span;
     while (span->reading && !span->packets[track].length)
         if (!gn_span_read_step(span, err))
             return false;

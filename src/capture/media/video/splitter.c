@@ -43,7 +43,7 @@ bool gn_splitter_is_ready(gn_splitter *splitter)
     return !splitter->busy && splitter->held_bytes <= MAX_HELD_BYTES;
 }
 
-static void end_reading(gn_span *span, int64_t next_first)
+static void end_reading(gn_packet_span *span, int64_t next_first)
 {
     gn_splitter *splitter = span->splitter;
     GN_LOCKED(&splitter->lock);
@@ -52,7 +52,7 @@ static void end_reading(gn_span *span, int64_t next_first)
     gn_wake_all(&splitter->freed);
 }
 
-static void add_packet(gn_span *span, int track, gn_packet *packet)
+static void add_packet(gn_packet_span *span, int track, gn_packet *packet)
 {
     span->bytes += packet->data->size + sizeof(AVPacket);
     span->damaged |= packet->damaged;
@@ -63,7 +63,7 @@ static void add_packet(gn_span *span, int track, gn_packet *packet)
 
 // In an open GOP, frames of this span follow the next key frame in the stream and are predicted
 // from it. Both spans then get those packets.
-static bool share_leading_frames(gn_span *span, int track, gn_error *err)
+static bool share_leading_frames(gn_packet_span *span, int track, gn_error *err)
 {
     gn_track *source = span->splitter->tracks[track];
     const gn_packet *packet;
@@ -83,7 +83,7 @@ static bool share_leading_frames(gn_span *span, int track, gn_error *err)
     return true;
 }
 
-static bool cut_at(gn_span *span, int64_t number, gn_error *err)
+static bool cut_at(gn_packet_span *span, int64_t number, gn_error *err)
 {
     span->end = number;
     for (int i = 0; i < span->splitter->video->tracks; i++)
@@ -93,7 +93,7 @@ static bool cut_at(gn_span *span, int64_t number, gn_error *err)
     return true;
 }
 
-bool gn_span_read_step(gn_span *span, gn_error *err)
+bool gn_span_read_step(gn_packet_span *span, gn_error *err)
 {
     gn_splitter *splitter = span->splitter;
     const int tracks = splitter->video->tracks;
@@ -126,13 +126,14 @@ bool gn_span_read_step(gn_span *span, gn_error *err)
     return gn_splitter_may_go_on(splitter, err);
 }
 
-bool gn_splitter_next(gn_splitter *splitter, gn_span *span, gn_error *err)
+bool gn_splitter_next(gn_splitter *splitter, gn_packet_span *span, gn_error *err)
 {
     gn_lock(&splitter->lock);
     while (!gn_splitter_is_ready(splitter))
         gn_wait(&splitter->freed, &splitter->lock);
     const bool more = splitter->busy = !splitter->stopped && splitter->next_first < splitter->end;
-    *span = (gn_span){more ? splitter : NULL, splitter->next_first, GN_NO_END, .reading = more};
+    *span =
+        (gn_packet_span){more ? splitter : NULL, splitter->next_first, GN_NO_END, .reading = more};
     gn_unlock(&splitter->lock);
     while (span->reading && span->bytes < (splitter->counting ? 1 : MAX_BYTES))
         if (!gn_span_read_step(span, err))
@@ -142,13 +143,13 @@ bool gn_splitter_next(gn_splitter *splitter, gn_span *span, gn_error *err)
     return true;
 }
 
-static void drop_packets(gn_span *span)
+static void drop_packets(gn_packet_span *span)
 {
     for (int i = 0; i < GN_MAX_TRACKS; i++)
         g_queue_clear_full(&span->packets[i], (GDestroyNotify)gn_packet_free);
 }
 
-bool gn_span_skip(gn_span *span, gn_error *err)
+bool gn_span_skip(gn_packet_span *span, gn_error *err)
 {
     for (drop_packets(span); span->reading; drop_packets(span))
         if (!gn_span_read_step(span, err))
@@ -156,7 +157,7 @@ bool gn_span_skip(gn_span *span, gn_error *err)
     return true;
 }
 
-void gn_span_clear(gn_span *span)
+void gn_span_clear(gn_packet_span *span)
 {
     gn_splitter *splitter = span->splitter;
     if (span->reading)

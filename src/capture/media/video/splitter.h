@@ -22,7 +22,7 @@ typedef struct gn_splitter {
 } gn_splitter;
 
 // The packets that make the frames from `first` up to `end`.
-typedef struct gn_span {
+typedef struct gn_packet_span {
     gn_splitter *splitter;
     int64_t first, end;
     int64_t position; // Of its first packet in the file.
@@ -35,7 +35,7 @@ typedef struct gn_span {
     bool reading;
     int64_t steps;
     size_t bytes, held_bytes;
-} gn_span;
+} gn_packet_span;
 
 // For a splitter whose first three members are set, and the rest zeroed.
 bool gn_splitter_open(gn_splitter *splitter, gn_error *err);
@@ -49,11 +49,11 @@ bool gn_splitter_is_ready(gn_splitter *splitter); // The next would not have to 
 
 // Waits for its turn, and reads a span. If there is none, `span->splitter` is NULL. Otherwise the
 // caller clears it, also after a failure.
-bool gn_splitter_next(gn_splitter *splitter, gn_span *span, gn_error *err);
+bool gn_splitter_next(gn_splitter *splitter, gn_packet_span *span, gn_error *err);
 
 // Moves one more packet of each track into a span that is being read, or ends it.
-bool gn_span_read_step(gn_span *span, gn_error *err);
+bool gn_span_read_step(gn_packet_span *span, gn_error *err);
 
 // Drops the packets, and reads past those that are still to come.
-bool gn_span_skip(gn_span *span, gn_error *err);
-void gn_span_clear(gn_span *span);
+bool gn_span_skip(gn_packet_span *span, gn_error *err);
+void gn_span_clear(gn_packet_span *span);

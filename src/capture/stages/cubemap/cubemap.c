@@ -1,10 +1,119 @@
 // The cubemap stage: from 01_frames to 03_cubemap/images. Frames that are being extracted come to
 // it while they are in memory, so its own run cuts only what is still missing.
+#include "capture/media/pixels/gpu.h"
 #include "capture/media/sphere.h"
 #include "capture/run/stages.h"
-#include "capture/stages/cubemap/faces.h"
 #include "capture/stages/extract/examine.h"
-#include "capture/stages/extract/opening.h"
+
+static const char *face_path(const gn_project *project, const gn_frame_record *frame, int camera)
+{
+    return gn_text(project, GN_FACES_FOLDER "/%s_%s.%s", frame->stem,
+                   project->cameras.all[camera].name, frame->extension);
+}
+
+static gn_output face_output(const gn_context *ctx, const gn_frame_record *frame, int camera)
+{
+    const gn_cameras *cameras = &ctx->project->cameras;
+    const char *path = face_path(ctx->project, frame, camera);
+    const bool jpeg = gn_image_format_of(path) == GN_FORMAT_JPEG;
+    return (gn_output){path, gn_face_recipe(frame->identity, cameras->geometry, ctx->faces, jpeg),
+                       frame->stem, .camera = cameras->all[camera].name,
+                       .geometry = cameras->geometry};
+}
+
+// A face that the user has edited, or that is being resumed, stays while it has the right size.
+static bool is_due(gn_context *ctx, const gn_output *output, bool *due, gn_error *err)
+{
+    gn_file_state state;
+    gn_image size;
+    if (!gn_project_inspect(ctx->project, output->path, &state, err))
+        return false;
+    const bool resumed = state.owner == GN_FOREIGN && ctx->faces->resume;
+    const bool edited =
+        state.owner == GN_EDITED && !g_strcmp0(state.entry.geometry, output->geometry);
+    const bool stays = (resumed || edited) &&
+                       gn_project_image_size(ctx->project, output->path, &size, NULL) &&
+                       size.width == ctx->faces->size && size.height == size.width;
+    *due = !stays && !gn_is_current(&state, output);
+    return !(stays && resumed) || gn_project_adopt(ctx->project, output, err);
+}
+
+// A bit for each camera whose face of the frame has yet to be written.
+static bool find_due(gn_context *ctx, const gn_frame_record *frame, unsigned *due, gn_error *err)
+{
+    *due = 0;
+    for (int camera = 0; !gn_is_flat(frame) && camera < ctx->project->cameras.count; camera++) {
+        const gn_output output = face_output(ctx, frame, camera);
+        bool this_due = false;
+        if (ctx->project->cameras.wanted >> camera & 1 && !is_due(ctx, &output, &this_due, err))
+            return false;
+        *due |= (unsigned)this_due << camera;
+    }
+    return true;
+}
+
+// The faces of a frame that are due. They are projected in batches, and encoded one by one.
+typedef struct projection {
+    gn_context *ctx;
+    const gn_frame_record *frame;
+    const gn_planes *panorama;
+    size_t count, batch;
+    gn_output outputs[GN_MAX_CAMERAS];
+    gn_pinhole views[GN_MAX_CAMERAS];
+} projection;
+
+typedef struct batch {
+    const projection *projection;
+    const gn_output *outputs;
+    gn_planes faces[GN_MAX_CAMERAS];
+} batch;
+
+static bool write_face(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const batch *b = context;
+    gn_context *ctx = b->projection->ctx;
+    const gn_face_params *params = ctx->faces;
+    const gn_output *output = &b->outputs[index];
+    g_auto(gn_bytes) file = {0};
+    if (!gn_planes_encode(&ctx->machine, &b->faces[index], gn_image_format_of(output->path),
+                          params->quality, &file, err) ||
+        (!params->no_gps && !gn_position_embed(&b->projection->frame->position, params->size,
+                                               params->size, &file, err)))
+        return gn_fail_in(err, "%s/%s", ctx->project->folder, output->path);
+    gn_offer_face(ctx, output, &b->faces[index]);
+    return gn_project_write(ctx->project, output, file.data, file.size, err);
+}
+
+static bool write_batch(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const projection *p = context;
+    const size_t first = index * p->batch, count = MIN(p->batch, p->count - first);
+    batch b = {p, p->outputs + first};
+    if (!gn_pinhole_views(&p->ctx->machine, p->panorama, p->views + first, count, b.faces, err))
+        return gn_fail_in(err, "%s/%s", p->ctx->project->folder, p->frame->path);
+    const bool ok = gn_each(p->ctx, NULL, NULL, count, write_face, &b, err);
+    for (size_t i = 0; i < count; i++)
+        gn_planes_clear(&b.faces[i]);
+    return ok;
+}
+
+static bool write_faces(gn_context *ctx, const gn_frame_record *frame, const gn_planes *panorama,
+                        gn_error *err)
+{
+    const int64_t size = ctx->faces->size, fitting = 1 + GN_BATCH_BYTES / (3 * size * size);
+    projection p = {ctx, frame, panorama,
+                    .batch = gn_gpu_is_on(ctx->machine.gpu) ? MIN(ctx->faces->batch, fitting) : 1};
+    unsigned due;
+    if (!find_due(ctx, frame, &due, err))
+        return false;
+    for (int camera = 0; camera < ctx->project->cameras.count; camera++) {
+        if (due >> camera & 1) {
+            p.outputs[p.count] = face_output(ctx, frame, camera);
+            p.views[p.count++] = gn_cameras_view(&ctx->project->cameras, camera, (int)size);
+        }
+    }
+    return gn_each(ctx, NULL, NULL, (p.count + p.batch - 1) / p.batch, write_batch, &p, err);
+}
 
 typedef struct cubemap {
     int64_t *pixels; // Of each frame that lacks faces, and 0 for the others.
@@ -29,9 +138,9 @@ static bool check_frame(gn_context *ctx, gn_frame_record *frame, size_t index, g
         return true;
     for (int camera = 0; frame->path && camera < project->cameras.count; camera++)
         if (project->cameras.wanted >> camera & 1)
-            gn_want(ctx, gn_face_path(project, frame, camera));
+            gn_want(ctx, face_path(project, frame, camera));
     if ((frame->path &&
-         !(gn_frame_identify(project, frame, err) && gn_faces_due(ctx, frame, &due, err))) ||
+         !(gn_frame_identify(project, frame, err) && find_due(ctx, frame, &due, err))) ||
         (due && !gn_project_image_size(project, frame->path, &size, err)))
         return false;
     ((cubemap *)ctx->state)->pixels[index] = (int64_t)size.width * size.height;
@@ -51,7 +160,7 @@ static bool cut_decoded(void *context, const gn_frame *decoded, gn_error *err)
         gn_input_frame(source->ctx->project, source->input, decoded->number, decoded->time);
     g_auto(gn_planes) planes = {0};
     return gn_frame_develop(decoded, gn_space_for(gn_image_format_of(frame.path)), &planes, err) &&
-           gn_faces_write(source->ctx, &frame, &planes, err);
+           write_faces(source->ctx, &frame, &planes, err);
 }
 
 // Decoding again spares the faces a generation of JPEG. It serves the frames whose files show just
@@ -109,7 +218,7 @@ static bool cut_from_videos(gn_context *ctx, const GArray *frames, const int64_t
 static bool cut_from_file(gn_context *ctx, gn_frame_record *frame, size_t index, gn_error *err)
 {
     unsigned due = 0;
-    if (((cubemap *)ctx->state)->pixels[index] && !gn_faces_due(ctx, frame, &due, err))
+    if (((cubemap *)ctx->state)->pixels[index] && !find_due(ctx, frame, &due, err))
         return false;
     if (!due)
         return true;
@@ -125,7 +234,7 @@ static bool cut_from_file(gn_context *ctx, gn_frame_record *frame, size_t index,
             gn_input_params_from(ctx->options).footage.projection == GN_PROJECTION_EQUIRECT ||
             gn_require_whole_sphere(&ctx->machine, &(gn_sample){path, NULL, &metadata, &picture, 1},
                                     err)) &&
-           gn_faces_write(ctx, frame, &planes, err);
+           write_faces(ctx, frame, &planes, err);
 }
 
 static bool run(gn_context *ctx, gn_error *err)
@@ -163,7 +272,7 @@ const gn_stage_type gn_cubemap_stage = {
     .prepare = prepare,
     // What was painted for other cameras no longer fits, though it has the size.
     .outdates = {GN_RIG_FOLDER "/masks", GN_RIG_FOLDER "/images", GN_FACE_MASKS_FOLDER},
-    .on_frame = gn_faces_write,
+    .on_frame = write_faces,
     .run = run,
     .folders = {GN_FACES_FOLDER},
 };

@@ -1,3 +1,3 @@
 stages += 'cubemap'
 stage_options += ['gn_cubemap_options', 'gn_position_options', 'gn_camera_options']
-capture_sources += files('cubemap.c', 'faces.c')
+capture_sources += files('cubemap.c')

@@ -334,10 +334,7 @@ static bool prepare(gn_context *ctx, gn_error *err)
 
 static bool begin(gn_context *ctx, gn_error *err)
 {
-    const json_t *recorded = gn_record_get(ctx->project->record, "options", "capture");
-    g_autoptr(gn_options) old = gn_options_merge(NULL, recorded, err);
-    return old && (!ctx->faces->no_gps || gn_face_params_from(old).no_gps ||
-                   gn_colmap_forget(ctx->project, err));
+    return !(ctx->faces->no_gps && ctx->toggles_gps) || gn_colmap_forget(ctx->project, err);
 }
 
 static bool run(gn_context *ctx, gn_error *err)

@@ -69,12 +69,11 @@ void gn_restored_inputs(const gn_project *project, const char *const *words, GHa
 
 static bool check(gn_context *ctx, gn_error *err)
 {
-    const gn_input_lists *lists = ctx->state;
     g_autoptr(GHashTable) known = gn_string_set();
-    g_autoptr(GArray) frames = *lists->drop ? list_extracted(ctx->project) : NULL;
+    g_autoptr(GArray) frames = *ctx->params->drop ? list_extracted(ctx->project) : NULL;
     for (unsigned i = 0; frames && i < frames->len; i++)
         gn_set_add(known, g_array_index(frames, gn_output, i).frame);
-    const char *unknown = first_unknown(ctx->project, lists->drop, known);
+    const char *unknown = first_unknown(ctx->project, ctx->params->drop, known);
     return !unknown ||
            gn_fail(err, GN_ERROR_ARGUMENT, GN_OPT("drop") ": no extracted frame '%s'", unknown);
 }
@@ -189,9 +188,8 @@ static bool restore(gn_context *ctx, const char *const *words, gn_error *err)
 
 static bool begin(gn_context *ctx, gn_error *err)
 {
-    const gn_input_lists *lists = ctx->state;
-    return readmit(ctx->project, err) && record_drops(ctx, lists->drop, err) &&
-           (!*lists->restore || restore(ctx, lists->restore, err));
+    return readmit(ctx->project, err) && record_drops(ctx, ctx->params->drop, err) &&
+           (!*ctx->params->restore || restore(ctx, ctx->params->restore, err));
 }
 
 // A deleted frame is never extracted again, whether or not the run has a `begin`.
@@ -205,8 +203,6 @@ const gn_stage_type gn_drops_stage = {
     .stage = GN_STAGE_EXTRACT,
     .implied = true,
     .sharding = GN_IN_EACH,
-    .state_size = sizeof(gn_input_lists),
-    .params = &gn_input_options,
     .check = check,
     .begin = begin,
     .run = run,

@@ -1,4 +1,4 @@
-#include "capture/stages/drops/shelf.h"
+#include "capture/stages/drops/drops.h"
 
 #include "capture/outputs/region.h"
 #include "capture/store/inputs.h"

@@ -1,5 +1,5 @@
 // What happens to an input's files when the input is forgotten, replaced, turned or graded anew.
-#include "capture/stages/drops/shelf.h"
+#include "capture/stages/drops/drops.h"
 #include "capture/stages/extract/extract.h"
 #include "capture/stages/extract/output.h"
 #include "capture/store/partial.h"
@@ -96,13 +96,12 @@ bool gn_check_own_frames(gn_context *ctx, gn_error *err)
     const bool any = e->inputs->len ? g_hash_table_size(treated)
                                     : has_new_treatment(&given, &(gn_input_record){0},
                                                         given.footage.lut && *given.footage.lut);
-    const bool for_all = !*e->lists.videos && !*e->lists.images;
     g_autoptr(GArray) frames = any ? gn_list_frames(ctx->project, NULL) : NULL;
     for (unsigned i = 0; frames && i < frames->len; i++) {
         const gn_frame_record *frame = gn_frame_at(frames, i);
         if (frame->path && !frame->source.input &&
             !gn_is_dropped(ctx->project, frame->stem, NULL) &&
-            (for_all || input_for(ctx->project, treated, frame->stem)))
+            (!gn_names_inputs(ctx->params) || input_for(ctx->project, treated, frame->stem)))
             return gn_fail(err, GN_ERROR_ARGUMENT,
                            "%s/%s is not on record, so it cannot be turned or graded. Move such "
                            "frames out of the project, and add their folder with " GN_OPT("images"),
@@ -131,7 +130,7 @@ static bool clear_drops(gn_context *ctx, GHashTable *changed, gn_error *err)
     g_autoptr(GHashTable) cleared = gn_string_set();
     for (unsigned i = 0; i < dropped->len; i++) {
         const gn_input *input = input_for(ctx->project, changed, dropped->pdata[i]);
-        gn_source source;
+        gn_frame_source source;
         gn_is_dropped(ctx->project, dropped->pdata[i], &source);
         if ((source.input && g_hash_table_contains(e->forgotten, source.input)) ||
             (input && is_replaced(input, dropped->pdata[i])))
@@ -144,22 +143,14 @@ static bool clear_drops(gn_context *ctx, GHashTable *changed, gn_error *err)
     return ok;
 }
 
-static bool forget_inputs(gn_context *ctx, gn_error *err)
+static bool forget_input(gn_context *ctx, const char *name, gn_error *err)
 {
-    g_autoptr(GPtrArray) names = gn_input_names(ctx->project);
-    for (unsigned i = 0; i < names->len; i++) {
-        const char *name = names->pdata[i];
-        if (!g_hash_table_contains(((gn_extraction *)ctx->state)->forgotten, name))
-            continue;
-        g_autoptr(GHashTable) stems = gn_string_set();
-        gn_input_stems(ctx->project, name, stems);
-        gn_say(ctx, "Forgot %s.", name);
-        if (!gn_retire_frames(ctx->project, stems, false, err) ||
-            !discard_scores(ctx->project, name, err) ||
-            !gn_input_save(ctx->project, name, NULL, err))
+    g_autoptr(GArray) files = gn_input_frames(ctx->project, name);
+    gn_say(ctx, "Forgot %s.", name);
+    for (unsigned i = 0; i < files->len; i++)
+        if (!gn_retire_frame(ctx->project, g_array_index(files, gn_output, i).frame, false, err))
             return false;
-    }
-    return true;
+    return discard_scores(ctx->project, name, err) && gn_input_save(ctx->project, name, NULL, err);
 }
 
 // Discards the masks in a folder whose frames, picked or not, are turned or replaced. The user's
@@ -203,19 +194,17 @@ static bool retire_masks(gn_project *project, GHashTable *changed, gn_error *err
 // The frame of a source that is replaced or gone may be the last copy, so it moves to kept/.
 static bool retire_frames(gn_context *ctx, const gn_input *input, gn_error *err)
 {
-    g_autoptr(GHashTable) stems = gn_string_set(),
-                          present = g_hash_table_new(g_str_hash, g_str_equal);
-    gn_input_stems(ctx->project, input->name, stems);
+    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GArray) files = gn_input_frames(ctx->project, input->name);
     add_stills(present, ctx->project, input, input->stems);
     const bool all = looks_different(input) || is_turned(input);
     if (all)
         gn_debug(ctx, "extract: the frames of %s no longer fit its files or options", input->name);
-    g_autoptr(GList) list = g_hash_table_get_keys(stems);
-    for (const GList *stem = list; stem; stem = stem->next) {
-        const bool last_copy =
-            is_replaced(input, stem->data) ||
-            (input->record.stills && !g_hash_table_contains(present, stem->data));
-        if ((all || last_copy) && !gn_retire_frame(ctx->project, stem->data, last_copy, err))
+    for (unsigned i = 0; i < files->len; i++) {
+        const char *stem = g_array_index(files, gn_output, i).frame;
+        const bool last_copy = is_replaced(input, stem) ||
+                               (input->record.stills && !g_hash_table_contains(present, stem));
+        if ((all || last_copy) && !gn_retire_frame(ctx->project, stem, last_copy, err))
             return false;
     }
     return !input->altered || discard_scores(ctx->project, input->name, err);
@@ -226,8 +215,12 @@ bool gn_apply_changes(gn_context *ctx, gn_error *err)
 {
     const gn_extraction *e = ctx->state;
     g_autoptr(GHashTable) changed = index_inputs(ctx, is_turned_or_replaced);
-    bool ok = clear_drops(ctx, changed, err) && forget_inputs(ctx, err) &&
-              (!g_hash_table_size(changed) || retire_masks(ctx->project, changed, err));
+    g_autoptr(GPtrArray) names = gn_input_names(ctx->project);
+    bool ok = clear_drops(ctx, changed, err);
+    for (unsigned i = 0; ok && i < names->len; i++)
+        ok = !g_hash_table_contains(e->forgotten, names->pdata[i]) ||
+             forget_input(ctx, names->pdata[i], err);
+    ok = ok && (!g_hash_table_size(changed) || retire_masks(ctx->project, changed, err));
     for (unsigned i = 0; ok && i < e->inputs->len; i++)
         ok = retire_frames(ctx, e->inputs->pdata[i], err) &&
              gn_input_commit(ctx->project, e->inputs->pdata[i], err);

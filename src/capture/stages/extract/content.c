@@ -1,8 +1,9 @@
-#include "capture/stages/extract/content.h"
-
+// Hashing an input's files, which may be far larger than memory.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "capture/stages/extract/input.h"
 
 enum { PIECE = 1 << 20 };
 

@@ -27,32 +27,27 @@ static bool run(gn_context *ctx, gn_error *err)
             (input->work.first < input->work.end &&
              !(input->record.stills ? gn_extract_stills : gn_extract_video)(ctx, input, err)))
             return false;
-        g_autoptr(GList) stems = g_hash_table_get_values(input->picked);
+        g_autoptr(GList) stems = g_hash_table_get_keys(input->picked);
         for (const GList *stem = stems; stem; stem = stem->next)
             gn_want(ctx, stem->data);
     }
     return true;
 }
 
-// Removes the input's frames that are no longer picked, unless they were edited.
+// Removes the input's frames that are no longer picked, or are in another format now, unless they
+// were edited.
 static bool remove_unpicked(gn_project *project, const gn_input *input, gn_error *err)
 {
-    g_autoptr(GHashTable) stems = gn_string_set();
-    g_autoptr(GList) picked = g_hash_table_get_values(input->picked);
-    for (const GList *stem = picked; stem; stem = stem->next)
-        gn_set_add(stems, stem->data);
-    g_autoptr(GPtrArray) paths = gn_record_find(project->record, "input", input->name);
-    for (unsigned i = 0; i < paths->len; i++) {
-        gn_output file;
+    g_autoptr(GArray) files = gn_input_frames(project, input->name);
+    for (unsigned i = 0; i < files->len; i++) {
+        const gn_output *file = &g_array_index(files, gn_output, i);
+        const char *picked = g_hash_table_lookup(input->picked, file->frame);
         gn_file_state state;
-        if (g_hash_table_contains(input->picked, paths->pdata[i]) ||
-            !gn_project_find(project, paths->pdata[i], &file) || !file.frame)
+        if (picked && g_str_equal(picked, file->path))
             continue;
-        const bool has_other_format = g_hash_table_contains(stems, file.frame);
-        if (!gn_project_inspect(project, file.path, &state, err) ||
-            !(gn_is_users(&state) ||
-              (has_other_format ? gn_project_discard(project, file.path, err)
-                                : gn_retire_frame(project, file.frame, false, err))))
+        if (!gn_project_inspect(project, file->path, &state, err) ||
+            !(gn_is_users(&state) || (picked ? gn_project_discard(project, file->path, err)
+                                             : gn_retire_frame(project, file->frame, false, err))))
             return false;
     }
     return true;
@@ -65,7 +60,7 @@ static bool finish(gn_context *ctx, gn_error *err)
         if (!remove_unpicked(ctx->project, e->inputs->pdata[i], err))
             return false;
     g_autoptr(GArray) frames =
-        *e->lists.forget && !e->inputs->len ? gn_list_frames(ctx->project, NULL) : NULL;
+        *ctx->params->forget && !e->inputs->len ? gn_list_frames(ctx->project, NULL) : NULL;
     ctx->outcome->emptied = frames;
     for (unsigned i = 0; frames && i < frames->len; i++)
         ctx->outcome->emptied &= !gn_frame_at(frames, i)->path;
@@ -86,7 +81,6 @@ const gn_stage_type gn_extract_stage = {
     .sharding = GN_BY_WORKS,
     .gathers = true,
     .state_size = sizeof(gn_extraction),
-    .params = &gn_input_options,
     .options = {&gn_input_options, &gn_footage_options, &gn_extract_options, &gn_position_options,
                 &gn_decoder_options},
     .prepare = prepare,

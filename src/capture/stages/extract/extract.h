@@ -4,7 +4,6 @@
 #include "capture/stages/extract/naming.h"
 
 typedef struct gn_extraction {
-    gn_input_lists lists;
     GPtrArray *inputs;     // The gn_input to extract from.
     GHashTable *forgotten; // The names of the recorded inputs that are to be forgotten.
 } gn_extraction;

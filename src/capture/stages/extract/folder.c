@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "capture/media/footage/pairs.h"
-#include "capture/stages/extract/content.h"
 #include "capture/stages/extract/extract.h"
 
 static void clear_still(void *s)

@@ -12,16 +12,17 @@ static bool is_forgotten(const gn_context *ctx, const char *name)
 }
 
 // An input may be named by its name or its path.
-static bool find_forgotten(const gn_project *project, gn_extraction *e, gn_error *err)
+static bool find_forgotten(const gn_context *ctx, gn_extraction *e, gn_error *err)
 {
+    const gn_project *project = ctx->project;
     g_autoptr(GPtrArray) names = gn_input_names(project);
     g_autoptr(GHashTable) by_word = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned i = 0; *e->lists.forget && i < names->len; i++) {
+    for (unsigned i = 0; *ctx->params->forget && i < names->len; i++) {
         g_hash_table_insert(by_word, names->pdata[i], names->pdata[i]);
         g_hash_table_insert(by_word, (char *)gn_input_find(project, names->pdata[i]).path,
                             names->pdata[i]);
     }
-    for (const char *const *word = e->lists.forget; *word; word++) {
+    for (const char *const *word = ctx->params->forget; *word; word++) {
         g_autofree char *path = g_canonicalize_filename(*word, NULL);
         const char *name =
             g_hash_table_lookup(by_word, g_hash_table_contains(by_word, *word) ? *word : path);
@@ -131,25 +132,17 @@ static bool add_given(gn_context *ctx, gn_namer *namer, const char *const *words
     return true;
 }
 
-// "no-gps" holds for the whole project, so a change reaches inputs that the run does not name.
-static bool lags_behind_no_gps(gn_context *ctx, const char *name)
-{
-    const gn_input_record record = gn_input_find(ctx->project, name);
-    if (!(record.stills || record.track || (record.reads_track && !ctx->faces->no_gps)))
-        return false;
-    g_autoptr(gn_options) old =
-        gn_options_merge(NULL, gn_record_get(ctx->project->record, "options", "capture"), NULL);
-    return gn_face_params_from(old).no_gps != ctx->faces->no_gps;
-}
-
 // If the run names no inputs, it is for all of them, and so are its options.
 static bool add_recorded(gn_context *ctx, gn_namer *namer, const char *name, bool for_all,
                          bool restored, gn_error *err)
 {
-    if (gn_namer_has_added(namer, name) || is_forgotten(ctx, name) ||
-        !(for_all || restored || lags_behind_no_gps(ctx, name)))
-        return true;
     const gn_input_record record = gn_input_find(ctx->project, name);
+    // "no-gps" holds for the whole project, so a change reaches inputs that the run does not name.
+    const bool lags = ctx->toggles_gps && (record.stills || record.track ||
+                                           (record.reads_track && !ctx->faces->no_gps));
+    if (gn_namer_has_added(namer, name) || is_forgotten(ctx, name) ||
+        !(for_all || restored || lags))
+        return true;
     g_autoptr(GPtrArray) files = record.stills ? gn_folder_list(record.path, NULL) : NULL;
     if (g_file_test(record.path, G_FILE_TEST_EXISTS) && !(files && !files->len)) {
         gn_input *input = gn_input_create(ctx, name, NULL, false, for_all ? ctx->given : NULL, err);
@@ -175,15 +168,15 @@ bool gn_gather_inputs(gn_context *ctx, gn_error *err)
     gn_extraction *e = ctx->state;
     e->inputs = g_ptr_array_new_with_free_func((GDestroyNotify)gn_input_free);
     e->forgotten = gn_string_set();
-    if (!find_forgotten(ctx->project, e, err))
+    if (!find_forgotten(ctx, e, err))
         return false;
     g_autoptr(gn_namer) namer = gn_namer_create(ctx->project, e->forgotten);
-    if (!add_given(ctx, namer, e->lists.videos, false, err) ||
-        !add_given(ctx, namer, e->lists.images, true, err))
+    if (!add_given(ctx, namer, ctx->params->videos, false, err) ||
+        !add_given(ctx, namer, ctx->params->images, true, err))
         return false;
     g_autoptr(GPtrArray) names = gn_input_names(ctx->project);
     g_autoptr(GHashTable) restored = gn_string_set();
-    gn_restored_inputs(ctx->project, e->lists.restore, restored);
+    gn_restored_inputs(ctx->project, ctx->params->restore, restored);
     const bool for_all = !e->inputs->len;
     for (unsigned i = 0; i < names->len; i++)
         if (!add_recorded(ctx, namer, names->pdata[i], for_all,
@@ -196,7 +189,7 @@ bool gn_gather_inputs(gn_context *ctx, gn_error *err)
         gn_findings_tell(ctx, input->name, &input->findings);
     }
     gn_tracks_tell(ctx, e->inputs);
-    return !for_all || names->len || *e->lists.forget ||
+    return !for_all || names->len || *ctx->params->forget ||
            (ctx->feeds_faces && gn_project_has(ctx->project, GN_FRAMES_FOLDER)) ||
            gn_fail(err, GN_ERROR_ARGUMENT,
                    "no input; name videos with " GN_OPT(
@@ -213,7 +206,7 @@ static bool agrees(const gn_context *ctx, const json_t *recorded, const char *na
 }
 
 // Inputs differ, so a run that names some needs only one to agree.
-static bool is_in_force(const gn_context *ctx, const gn_input_lists *named, const char *name)
+static bool is_in_force(const gn_context *ctx, const char *name)
 {
     g_autoptr(GPtrArray) inputs = gn_input_names(ctx->project);
     if (!inputs->len)
@@ -221,7 +214,7 @@ static bool is_in_force(const gn_context *ctx, const gn_input_lists *named, cons
     unsigned count = 0;
     for (unsigned i = 0; i < inputs->len; i++)
         count += agrees(ctx, gn_input_find(ctx->project, inputs->pdata[i]).options, name);
-    return *named->videos || *named->images ? count > 0 : count == inputs->len;
+    return gn_names_inputs(ctx->params) ? count > 0 : count == inputs->len;
 }
 
 static bool require_recorded(gn_context *ctx, const char *const *words, bool stills, gn_error *err)
@@ -242,15 +235,13 @@ static bool require_recorded(gn_context *ctx, const char *const *words, bool sti
 
 bool gn_require_no_extraction(gn_context *ctx, gn_error *err)
 {
-    gn_input_lists named;
-    gn_options_fill(ctx->given, &gn_input_options, &named);
     for (const gn_option *option = gn_footage_options.options; option->name; option++)
-        if (gn_options_given(ctx->given, option->name) && !is_in_force(ctx, &named, option->name))
+        if (gn_options_given(ctx->given, option->name) && !is_in_force(ctx, option->name))
             return gn_fail(
                 err, GN_ERROR_ARGUMENT,
                 GN_OPT("%s") " takes effect when frames are extracted; leave out " GN_OPT(
                     "start-stage"),
                 option->name);
-    return require_recorded(ctx, named.videos, false, err) &&
-           require_recorded(ctx, named.images, true, err);
+    return require_recorded(ctx, ctx->params->videos, false, err) &&
+           require_recorded(ctx, ctx->params->images, true, err);
 }

@@ -34,12 +34,10 @@ gn_input *gn_input_create(gn_context *ctx, const char *name, const char *path, b
         .picked = g_hash_table_new(g_str_hash, g_str_equal),
         .replaced = gn_string_set(),
     };
-    gn_run_params run;
-    gn_options_fill(given, &gn_project_options, &run);
+    const bool keeps_own = before.path && !(given && ctx->params->reset);
     g_autoptr(json_t) inherited = json_object();
     gn_options_note(inherited, ctx->options, &gn_extract_options);
-    if (!(input->options =
-              gn_options_merge(given, before.path && !run.reset ? before.options : inherited, err)))
+    if (!(input->options = gn_options_merge(given, keeps_own ? before.options : inherited, err)))
         return NULL;
     input->params = gn_input_params_from(input->options);
     if (!read_every(input, err))

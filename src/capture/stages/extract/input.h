@@ -16,7 +16,7 @@ typedef struct gn_input {
     gn_input_params params;
     gn_settings settings;
     gn_work work;
-    GHashTable *picked; // The stem of each frame that this run has picked, by its path.
+    GHashTable *picked; // The path of each frame that this run has picked, by its stem.
 
     // A video's.
     double every;    // The seconds of a chunk, or 0 if it is given in frames.
@@ -53,3 +53,12 @@ double gn_parse_seconds(const char *text);
 
 // Puts findings in the summary.
 void gn_findings_tell(gn_context *ctx, const char *subject, const gn_findings *findings);
+
+// The fingerprint of a file or, unless `second` is NULL, of two.
+bool gn_fingerprint_files(const gn_project *project, const char *first, const char *second,
+                          gn_hash *fingerprint, gn_error *err);
+
+// Hashes every byte of those of two files that a fingerprint only samples, on all workers and by
+// way of the memo. Gives 0 if neither is so large. `second` may be NULL.
+bool gn_hash_large_files(gn_context *ctx, const char *first, const char *second, gn_hash *content,
+                         gn_error *err);

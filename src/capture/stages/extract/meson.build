@@ -10,7 +10,6 @@ capture_sources += files(
   'gather.c',
   'input.c',
   'naming.c',
-  'opening.c',
   'output.c',
   'positions.c',
   'stills.c',

@@ -82,13 +82,11 @@ static bool remove_position(void *context, size_t index, G_GNUC_UNUSED int worke
         return true;
     if (gn_is_of_face(path))
         return r->ctx->feeds_faces || gn_project_discard(project, path, err);
-    gn_output entry;
     g_auto(gn_bytes) bare = {0};
-    gn_project_find(project, path, &entry);
-    entry.recipe = gn_hash_pair(entry.recipe, 0);
+    state.entry.recipe = gn_hash_pair(state.recipe, 0);
     return gn_image_strip(full, &bare, err) &&
            (is_kept ? gn_project_replace_kept(project, path, &bare, err)
-                    : gn_project_write(project, &entry, bare.data, bare.size, err));
+                    : gn_project_write(project, &state.entry, bare.data, bare.size, err));
 }
 
 bool gn_remove_positions(gn_context *ctx, gn_error *err)

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "base/file.h"
-#include "capture/stages/extract/content.h"
 #include "capture/stages/extract/extract.h"
 #include "capture/stages/extract/folder.h"
 #include "capture/stages/extract/output.h"
@@ -72,7 +71,7 @@ static treatments treatments_of(const gn_options *options, gn_hash lut)
 }
 
 // A camera is the same whichever way up it is held.
-static void describe_lens(const gn_input *input, const gn_still *s, gn_source *source)
+static void describe_lens(const gn_input *input, const gn_still *s, gn_frame_source *source)
 {
     const int width = s->header.width, height = s->header.height;
     source->lens = gn_hash_of("lens %s %d %d %d " GN_HASH_FORMAT, input->name, MAX(width, height),
@@ -98,7 +97,7 @@ static void name_frame(gn_context *ctx, gn_input *input, gn_namer *namer, unsign
                                 : gn_free_name(plain, "", is_taken, &(name_query){ctx, namer, s}));
     frame->path = gn_text(ctx->project, GN_FRAMES_FOLDER "/%s.%s", frame->stem, frame->extension);
     frame->source =
-        (gn_source){input->name, index, NAN, gn_still_recipe(s->content, t->of_view, NULL)};
+        (gn_frame_source){input->name, index, NAN, gn_still_recipe(s->content, t->of_view, NULL)};
     if (s->flat)
         describe_lens(input, s, &frame->source);
     frame->identity = gn_still_recipe(s->content, t->of_file[ctx->faces->no_gps], frame->extension);
@@ -174,8 +173,9 @@ static bool score_still(void *context, size_t index, G_GNUC_UNUSED int worker, g
     g_auto(gn_loaded_still) l = {0};
     f->scores[index].frame = (int64_t)index;
     return gn_still_load(f, gn_still_at(f->input, index), &l, err) &&
-           gn_scorer_measure(&scorer, &l.footage, l.pictures, l.footage.pictures, &f->scores[index],
-                             &f->miniatures[index], err);
+           gn_scorer_measure(&scorer, &l.footage,
+                             &(gn_scoring){l.pictures, &f->scores[index], &f->miniatures[index]}, 1,
+                             l.footage.pictures, err);
 }
 
 static GArray *obtain_scores(gn_context *ctx, gn_input *input, gn_error *err)
@@ -298,7 +298,7 @@ static bool leave_out_refused(gn_context *ctx, const gn_input *input, gn_error *
         const gn_still *s = gn_still_at(input, i);
         if (!s->refusal)
             continue;
-        g_hash_table_remove(input->picked, s->frame.path);
+        g_hash_table_remove(input->picked, s->frame.stem);
         if (!g_hash_table_size(input->picked) && gn_work_is_whole(&input->work))
             return gn_fail(err, GN_ERROR_UNSUPPORTED, "%s", s->refusal);
         gn_note(ctx, "Left out %s.", s->refusal);
@@ -345,7 +345,7 @@ bool gn_extract_stills(gn_context *ctx, gn_input *input, gn_error *err)
         if (index >= input->members->len)
             continue; // A row that the user added to the CSV.
         gn_still *s = gn_still_at(input, index);
-        g_hash_table_insert(input->picked, (char *)s->frame.path, (char *)s->frame.stem);
+        g_hash_table_insert(input->picked, (char *)s->frame.stem, (char *)s->frame.path);
         if (!mark_due(ctx, s, err))
             return false;
     }

@@ -4,9 +4,8 @@
 
 #include "capture/media/pass.h"
 #include "capture/media/sphere.h"
-#include "capture/stages/extract/content.h"
+#include "capture/stages/extract/examine.h"
 #include "capture/stages/extract/extract.h"
-#include "capture/stages/extract/opening.h"
 #include "capture/stages/extract/output.h"
 #include "capture/store/partial.h"
 
@@ -140,14 +139,13 @@ static GArray *obtain_scores(extraction *e, bool partial, gn_error *err)
     const gn_input_record *r = &input->record;
     const gn_hash recipe =
         gn_video_scores_recipe(r->fingerprint, input->params.scale, r->first, r->end);
-    gn_output csv;
-    gn_project_find(e->ctx->project, gn_scores_path(e->ctx->project, input->name), &csv);
-    const char *recorded = csv.damage ? csv.damage : "";
     g_autoptr(GArray) old = NULL;
     gn_file_state state;
     if (!gn_scores_load(e->ctx->project, input, recipe, &old, err) ||
-        !gn_project_inspect(e->ctx->project, csv.path, &state, err))
+        !gn_project_inspect(e->ctx->project, gn_scores_path(e->ctx->project, input->name), &state,
+                            err))
         return NULL;
+    const char *recorded = state.entry.damage ? state.entry.damage : "";
     const bool trusted = old && (!*recorded || gn_is_users(&state));
     g_autoptr(GString) damage = g_string_new(trusted ? recorded : NULL);
     g_autoptr(GArray) scores = trusted ? g_array_ref(old) : scan(e, recipe, damage, err);
@@ -175,7 +173,7 @@ static bool write_or_defer(extraction *e, const gn_pick *pick, GArray *later, gn
     const gn_frame_record file = gn_input_frame(e->ctx->project, e->input, pick->frame, NAN);
     g_autoptr(gn_frame) frame = e->guesser ? gn_guesser_take(e->guesser, pick->frame) : NULL;
     bool due;
-    g_hash_table_insert(e->input->picked, (char *)file.path, (char *)file.stem);
+    g_hash_table_insert(e->input->picked, (char *)file.stem, (char *)file.path);
     if (pick->rejected && e->selection.bad_frame_action == GN_BAD_WARN)
         gn_log(e->ctx->monitor, GN_LOG_WARNING,
                "%s: no frame of its chunk passed the filters; kept the sharpest", file.stem);
@@ -205,11 +203,10 @@ static bool check_fetched(const extraction *e, const GArray *numbers, gn_error *
 // Format 1 kept no times. They are listed once, without decoding, if the video can still be read.
 static bool record_times(gn_context *ctx, gn_input *input, gn_error *err)
 {
-    g_autoptr(GPtrArray) paths = gn_record_find(ctx->project->record, "input", input->name);
-    g_autoptr(GArray) times = NULL;
-    for (unsigned i = 0; i < paths->len; i++) {
-        gn_output file;
-        if (!gn_project_find(ctx->project, paths->pdata[i], &file) || !isnan(file.source.time))
+    g_autoptr(GArray) files = gn_input_frames(ctx->project, input->name), times = NULL;
+    for (unsigned i = 0; i < files->len; i++) {
+        gn_output file = g_array_index(files, gn_output, i);
+        if (!isnan(file.source.time))
             continue;
         input->head_start = false;
         if (!times && !(gn_input_open(ctx, input, NULL) &&

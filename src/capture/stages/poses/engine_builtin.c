@@ -106,7 +106,7 @@ bool gn_place_flat_frames(gn_context *ctx, const gn_walks *walks, gn_error *err)
             panoramas[i] = found[places[i]];
     g_autofree gn_flat_frame *frames = g_new(gn_flat_frame, count);
     for (size_t i = 0, shot = walks->panoramas; i < count; i++, shot++) {
-        const gn_source *source = &walks->shots[shot].frame->source;
+        const gn_frame_source *source = &walks->shots[shot].frame->source;
         frames[i] = (gn_flat_frame){found[shot].features, found[shot].size,
                                     (int)(source->lens % INT_MAX), source->focal / half_diagonal};
     }

@@ -82,11 +82,9 @@ static int footage_width(gn_context *ctx)
 // been cut stay as they are.
 static bool fit_faces(gn_context *ctx, gn_error *err)
 {
-    gn_run_params run;
-    gn_options_fill(ctx->given, &gn_project_options, &run);
     g_autoptr(GPtrArray) faces = gn_project_files(ctx->project, GN_FACES_FOLDER);
     const bool has_faces = faces->len || gn_project_has(ctx->project, GN_FACES_FOLDER);
-    if (gn_options_given(ctx->options, "cubemap-face-size") || (has_faces && !run.reset))
+    if (gn_options_given(ctx->options, "cubemap-face-size") || (has_faces && !ctx->params->reset))
         return true;
     const int size = (int)fmin(footage_width(ctx) / M_PI, ctx->faces->size);
     return size < 2 || gn_options_set(ctx->options, "cubemap-face-size",

@@ -17,7 +17,7 @@ typedef struct placement {
 
 typedef struct rig {
     gn_project *project;
-    gn_link link;
+    gn_link_kind link;
     GArray *placements;
     GPtrArray *flat_frames;
     int size;
