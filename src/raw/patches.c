@@ -58,18 +58,26 @@ GArray *gn_patches_take(const gn_raw *raw)
     return patches;
 }
 
-double gn_patches_noise_at(const GArray *patches, double level)
+// Variance over level, well below `level`, in the patches where `color` has at least `least`.
+static double gain_in(const GArray *patches, double level, int color, double least)
 {
     g_autofree float *gains = g_new(float, (size_t)patches->len *GN_RAW_MAX_CHANNELS);
     size_t count = 0;
     for (unsigned i = 0; i < patches->len; i++) {
         const gn_patch *patch = &g_array_index(patches, gn_patch, i);
-        for (int c = 0; c < GN_RAW_MAX_CHANNELS; c++)
+        for (int c = 0; c < GN_RAW_MAX_CHANNELS && patch->mean[color] >= least; c++)
             if (patch->mean[c] > level / 32 && patch->peak[c] < 0.8 * level)
                 gains[count++] = (float)(patch->noise[c] / patch->mean[c]);
     }
     // Of patches with nothing but noise, a tenth measure under 0.7 of its variance.
-    return count < FEWEST ? 0 : sqrt(gn_quantile(gains, count, 0.1) / 0.7 * level);
+    return count < FEWEST ? INFINITY : gn_quantile(gains, count, 0.1) / 0.7;
+}
+
+double gn_patches_noise_at(const GArray *patches, int color, double level)
+{
+    const double gain = fmin(gain_in(patches, level, color, -INFINITY),
+                             gain_in(patches, level, color, 0.97 * level));
+    return isfinite(gain) ? sqrt(gain * level) : 0;
 }
 
 double gn_patches_variation_beside(const GArray *patches, int color, double level)

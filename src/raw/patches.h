@@ -13,8 +13,8 @@ typedef struct gn_patch {
 GArray *gn_patches_take(const gn_raw *raw);
 
 // The standard deviation that light would have at `level`, judging by the smoothest patches well
-// below it. 0 if there are none.
-double gn_patches_noise_at(const GArray *patches, double level);
+// below it, and by the other colours where `color` is at `level`. 0 if there are none.
+double gn_patches_noise_at(const GArray *patches, int color, double level);
 
 // Where `color` is at `level` or above: the most that another colour varies, as a share of itself.
 double gn_patches_variation_beside(const GArray *patches, int color, double level);

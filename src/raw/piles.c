@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/sort.h"
 
 // Hot pixels may lie above a pile. A search passes over few of them at first, and then over many.
 static const double hot_shares[] = {1e-5, 1e-3};
@@ -58,6 +59,7 @@ bool gn_census_take(gn_census *c, const gn_raw *raw, int color, gn_error *err)
     c->black = gn_code_of(c->kind, channel->black);
     c->declared = round(gn_code_of(c->kind, channel->declared_white));
     c->enough = fmax(32, c->under[c->end] / 1e4);
+    c->highest = code_below(c, c->end - 1, 0);
     c->top = top_of(c, c->end - 1, hot_shares[0]);
     return true;
 }
@@ -87,21 +89,30 @@ static gn_pile spike_at(const gn_census *c, int code, double enough)
 gn_pile gn_find_spike(const gn_census *c)
 {
     // A few photosites are enough where all bits are set.
-    const int highest = code_below(c, c->end - 1, 0);
-    gn_pile spike =
-        spike_at(c, c->top, c->top == highest && !(highest & (highest + 1)) ? 4 : c->enough);
+    const bool is_full = c->top == c->highest && !(c->top & (c->top + 1));
+    gn_pile spike = spike_at(c, c->top, is_full ? 4 : c->enough);
     if (!spike.count)
         spike = spike_at(c, top_of(c, c->end - 1, hot_shares[1]), c->enough);
     return spike;
 }
 
-// The least distance between the codes that occur near `top`.
+// The distance between the codes that occur near `top`. A repaired photosite may lie off the curve,
+// and the highest codes are sparse.
 static int step_near(const gn_census *c, int top)
 {
-    int step = GN_CODES;
-    for (int i = 0, next; i < 32 && (next = next_below(c, top)) >= 0; i++, top = next)
-        step = MIN(step, top - next);
-    return step;
+    float steps[32];
+    size_t count = 0;
+    for (int next; count < G_N_ELEMENTS(steps) && (next = next_below(c, top)) >= 0; top = next)
+        steps[count++] = (float)(top - next);
+    return count ? (int)gn_quantile(steps, count, 0.1) : GN_CODES;
+}
+
+// Like code_below(), with the photosites of a code spread evenly over its step.
+static double level_below(const gn_census *c, int last, double dropped, int step)
+{
+    const int code = code_below(c, last, dropped);
+    const double within = dropped - gn_census_count(c, code + 1, last);
+    return code + step * (0.5 - within / fmax(gn_census_count(c, code, code), 1));
 }
 
 // Follows a hump down from its fullest window, which starts at `first`, to an eighth of its height.
@@ -118,8 +129,9 @@ static gn_pile measure_hump(const gn_census *c, int first, int width, int step, 
     while (foot < top && gn_census_count(c, foot, foot + step - 1) < edge * step / 2)
         foot++;
     const double count = gn_census_count(c, foot, top);
-    const int centre = code_below(c, top, count / 2);
-    return (gn_pile){count, foot, centre, top, code_below(c, top, 0.16 * count) - centre};
+    const double spread =
+        level_below(c, top, 0.16 * count, step) - level_below(c, top, count / 2, step);
+    return (gn_pile){count, foot, code_below(c, top, count / 2), top, spread};
 }
 
 // Tries ever wider windows near the top, for one that holds much more than those below it.

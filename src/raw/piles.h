@@ -10,7 +10,7 @@ typedef struct gn_census {
     int end;
     double black, declared; // In codes.
     double enough;          // The fewest photosites that are significant.
-    int top;                // The highest code but for hot pixels.
+    int highest, top;       // The highest code, and that but for hot pixels.
 } gn_census;
 
 // `under` is then to be freed.

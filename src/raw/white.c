@@ -19,6 +19,7 @@ typedef struct search {
     gn_raw *raw;
     color colors[GN_RAW_MAX_CHANNELS];
     int count;
+    int ceiling;     // See find_ceiling().
     GArray *patches; // Taken when first needed.
 } search;
 
@@ -59,14 +60,24 @@ static bool is_outshone(const search *s, const gn_census *census, int code)
     return false;
 }
 
-// Whether a sensor may well clip at a code: near the declared white, or else near the end of 10, 12
-// or 14 bits if what is declared is only the end of the 16 that hold them.
-static bool is_likely_white(const gn_census *c, int code)
+// Whether what is declared may be only the end of the 16 bits that hold the sensor's 10, 12 or 14.
+static bool may_be_narrower(const gn_census *c, int code)
 {
     const int end = full_scale(code);
-    return share_of_range(c, code) >= NEAR_WHITE ||
-           (c->declared == UINT16_MAX && c->kind->step == 1 && code >= 0.78 * end &&
-            (end == 1023 || end == 4095 || end == 16383));
+    return c->declared == UINT16_MAX && c->kind->step == 1 &&
+           (end == 1023 || end == 4095 || end == 16383);
+}
+
+// How far a code is on the way to where the sensor is expected to clip.
+static double nearness(const gn_census *c, int code)
+{
+    return may_be_narrower(c, code) ? (code - c->black) / (full_scale(code) - c->black)
+                                    : share_of_range(c, code);
+}
+
+static bool is_likely_white(const gn_census *c, int code)
+{
+    return nearness(c, code) >= NEAR_WHITE && code - c->black >= FEWEST_CODES;
 }
 
 static bool spike_is_clipping(const search *s, const color *c)
@@ -86,8 +97,8 @@ static bool spike_is_clipping(const search *s, const color *c)
 
 static bool is_level_with(const color *c, const gn_pile *pile)
 {
-    return c->hump.count &&
-           abs(c->hump.centre - pile->centre) <= (pile->centre - c->census.black) / 100;
+    const int own = c->hump.count ? c->hump.centre : c->census.top;
+    return abs(own - pile->centre) <= (pile->centre - c->census.black) / 100;
 }
 
 // Before white balance, no light is equally strong in every colour.
@@ -105,7 +116,8 @@ static double noise_at(search *s, const gn_census *census, double level)
 {
     if (!s->patches)
         s->patches = gn_patches_take(s->raw);
-    double noise = gn_patches_noise_at(s->patches, level * census->kind->step) / census->kind->step;
+    const gn_site_kind *kind = census->kind;
+    double noise = gn_patches_noise_at(s->patches, kind->color, level * kind->step) / kind->step;
     for (const color *c = s->colors; c < s->colors + s->count; c++) {
         const double own = c->hump.centre - c->census.black;
         if (c->hump.count && own > 0 && own < 0.8 * level)
@@ -119,7 +131,7 @@ static bool hump_is_clipping(search *s, const color *c)
 {
     const gn_census *census = &c->census;
     const gn_pile *hump = &c->hump;
-    const double level = hump->centre - census->black, share = share_of_range(census, hump->centre);
+    const double level = hump->centre - census->black, share = nearness(census, hump->centre);
     const bool is_likely = is_likely_white(census, hump->centre),
                is_reached = gn_census_leads_up_to(census, hump->foot);
     if (hump->count < 2 * c->clipped.count || level < FEWEST_CODES || hump->spread > level / 50 ||
@@ -130,18 +142,37 @@ static bool hump_is_clipping(search *s, const color *c)
 
     // A frame that is blown from edge to edge has no other noise to go by, but no sensor holds the
     // 160,000 electrons that would make light this quiet.
-    const bool is_at_top = share > 0.9 && share < 1.05;
-    if (is_at_top && hump->spread >= 1 && hump->spread < level / 400 && all_colors_agree(s, hump))
+    const bool is_at_top = share > 0.9 && share < 1.05, is_quiet = hump->spread < level / 400,
+               is_dithered = hump->spread >= 1;
+    if (is_at_top && is_quiet && is_dithered && !may_be_narrower(census, hump->centre) &&
+        all_colors_agree(s, hump))
+        return true;
+    const double noise = noise_at(s, census, level);
+    if (noise == 0 && is_quiet &&
+        (is_reached ? is_likely : is_dithered && hump->foot > census->declared))
         return true;
 
-    const double noise = noise_at(s, census, level);
-    if (hump->spread < noise / 2 && hump->spread < level / (is_likely && is_reached ? 100 : 200))
+    if (hump->spread < noise / 2 && hump->spread < level / (!is_likely   ? 200
+                                                            : is_reached ? 100
+                                                                         : 150))
         return true; // Light is never so quiet.
     const bool is_like_light = hump->spread > 0.8 * noise && hump->spread < 1.25 * noise;
     const double foot = (hump->foot - census->black) * census->kind->step;
     return is_likely &&
            ((is_reached && all_colors_agree(s, hump) && (share > 0.9 || !is_like_light)) ||
             gn_patches_variation_beside(s->patches, census->kind->color, foot) > 0.25);
+}
+
+// A colour that ends where another clips is clipped there too. So is one whose own pile is the
+// narrower of two at one level.
+static bool shares_pile(const color *c, const gn_pile *pile)
+{
+    const gn_pile *own = &c->clipped;
+    if (!pile->count)
+        return false;
+    return own->count
+               ? own->foot > pile->foot && abs(own->centre - pile->centre) <= pile->spread
+               : c->census.top >= pile->foot && c->census.top <= pile->centre + 5 * pile->spread;
 }
 
 static void find_clipping(search *s)
@@ -157,14 +188,48 @@ static void find_clipping(search *s)
     for (color *c = s->colors; c < end; c++)
         if (c->hump.count && hump_is_clipping(s, c))
             c->clipped = c->hump;
-    // A colour that ends where another clips is clipped there too.
     for (color *c = s->colors; c < end; c++)
-        for (const color *other = s->colors; other < end && !c->clipped.count; other++) {
-            const gn_pile *pile = &other->clipped;
-            if (pile->count && c->census.top >= pile->foot &&
-                c->census.top <= pile->centre + 5 * pile->spread)
-                c->clipped = *pile;
-        }
+        for (const color *other = s->colors; other < end; other++)
+            if (shares_pile(c, &other->clipped))
+                c->clipped = other->clipped;
+}
+
+static double count_in_all(const search *s, double first, double last)
+{
+    double count = 0;
+    for (const color *c = s->colors; c < s->colors + s->count; c++)
+        count += gn_census_count(&c->census, first, last);
+    return count;
+}
+
+// Whether the highest photosites meet at `code` as they would not by chance.
+static bool meet_at(const search *s, const gn_census *c, int code)
+{
+    const double level = code - c->black, at = count_in_all(s, code, code),
+                 near = count_in_all(s, code - level / 50, code),
+                 further = count_in_all(s, code - level / 16, code) - near;
+    const double witnesses = at + (code == full_scale(code));
+    return (witnesses >= 2 && near - at <= (witnesses - 2) * level / 100) ||
+           (near >= 10 && near < 4 * c->enough && further <= near / 4);
+}
+
+// Stuck photosites and glints are too few for a pile, but they too read the level at which the
+// sensor clips. That counts only against a tag that is suspect: 16 bits of which the top ones are
+// unused, or one that ends no bit depth and lies far below them. Returns the code, or 0.
+static int find_ceiling(const search *s)
+{
+    const gn_census *c = &s->colors[0].census;
+    for (const color *other = s->colors; other < s->colors + s->count; other++)
+        c = other->census.highest > c->highest ? &other->census : c;
+    const int code = c->highest;
+    if (c->kind->step != 1 || code == UINT16_MAX || code - c->black < FEWEST_CODES ||
+        code - c->black < NEAR_WHITE * (full_scale(code) - c->black))
+        return 0;
+    const bool is_too_high = may_be_narrower(c, code) && meet_at(s, c, code),
+               is_too_low = share_of_range(c, code) > 1 / NEAR_WHITE &&
+                            count_in_all(s, c->declared, code) < c->enough &&
+                            c->declared < 0.95 * full_scale((int)c->declared);
+    return is_too_high || is_too_low ? code : 0;
 }
 
 static bool runs_past(const gn_census *c, double code)
@@ -180,7 +245,7 @@ static bool refutes_declared(const search *s)
                                    c->clipped.foot > c->census.declared + leeway(&c->census)
                              : runs_past(&c->census, c->census.declared))
             return true;
-    return false;
+    return s->ceiling;
 }
 
 typedef struct white {
@@ -189,7 +254,7 @@ typedef struct white {
 } white;
 
 // For a colour that does not clip, in a file whose white is wrong: the level at which another does,
-// or else the end of the bits in use.
+// or else the ceiling or the end of the bits in use.
 static white borrow_white(const search *s, const gn_census *census)
 {
     int top = 0, foot = 0;
@@ -199,7 +264,8 @@ static white borrow_white(const search *s, const gn_census *census)
     }
     if (foot > census->black && !runs_past(census, foot))
         return (white){foot, GN_WHITE_PLATEAU};
-    return (white){fmax(full_scale(top), census->black + 1), GN_WHITE_GUESS};
+    return (white){fmax(s->ceiling ? s->ceiling : full_scale(top), census->black + 1),
+                   GN_WHITE_GUESS};
 }
 
 static white white_of(const search *s, const color *c)
@@ -244,6 +310,7 @@ bool gn_raw_find_white(gn_raw *raw, gn_error *err)
     }
     if (ok) {
         find_clipping(&s);
+        s.ceiling = find_ceiling(&s);
         set_whites(&s);
     }
     for (int i = 0; i < s.count; i++)

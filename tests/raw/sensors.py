@@ -22,6 +22,7 @@ class Frame:
     path: Path
     verdict: str
     defensible: set[str]  # With those that the file gives no means to rule out.
+    decidable: bool  # See is_decidable().
     clipped: float  # The share of the worst channel.
     traits: tuple[str, ...]
 
@@ -104,6 +105,19 @@ def deserved(light, clipped, colours, scale):
     return verdict(share, 1), near, share
 
 
+def is_decidable(light, colours, codes, reaches_white, declared, scale):
+    """False if a sensor with a true tag would write the same file, and deserve another verdict.
+
+    Where no photosite reaches either white, `scale` times the light on a sensor that clips at the
+    declared level and collects as many electrons for each code gives the same codes.
+    """
+    if reaches_white or codes.max() >= declared:
+        return True
+    unclipped = np.zeros(SHAPE, bool)
+    own, twin = (deserved(light * gain, unclipped, colours, 1)[0] for gain in (1, scale))
+    return own == twin
+
+
 def simulate(seed, folder):
     rng = np.random.default_rng(seed)
     pattern = rng.choice(["RG GB", "GR BG", "BG GR", XTRANS, ""], p=[0.3, 0.25, 0.25, 0.15, 0.05])
@@ -124,8 +138,11 @@ def simulate(seed, folder):
     low = round(black + (white - black) * rng.uniform(0.25, 0.95))
     declared = {"right": white, "full scale": full, "16 bits": 65535, "too low": low}[tag]
     path = write_dng(folder / f"{seed}.dng", codes, pattern, black, declared)
-    truth = deserved(light, clipped, colours, (white - black) / (declared - black))
-    return Frame(path, *truth, (str(scene), f"clips {clipping}", f"tag {tag}"))
+    scale = (white - black) / (declared - black)
+    verdict, near, share = deserved(light, clipped, colours, scale)
+    decidable = is_decidable(light, colours, codes, hot or clipped.any(), declared, scale)
+    traits = (str(scene), f"clips {clipping}", f"tag {tag}")
+    return Frame(path, verdict, near, decidable, share, traits)
 
 
 def judge(program, frames):
@@ -139,16 +156,17 @@ def main(program, first, count):
     with tempfile.TemporaryDirectory() as folder:
         results = judge(program, [simulate(first + i, Path(folder)) for i in range(count)])
     wrong = [(frame, said) for frame, said in results if said["verdict"] != frame.verdict]
-    faults = [(frame, said) for frame, said in wrong if said["verdict"] not in frame.defensible]
+    faults = [(frame, said) for frame, said in wrong if frame.decidable]
     for frame, said in faults:
         print(
             f"{frame.path.stem}: {frame.verdict} ({frame.clipped:.1%}) called {said['verdict']}",
             f"({max(said['clipped_share']):.1%}, {said['white_source']});",
             ", ".join(frame.traits),
         )
-    for name, rows in ("all", results), ("wrong", wrong), ("indefensible", faults):
-        print(name, dict(Counter(frame.verdict for frame, _ in rows)))
-    print(f"{count - len(wrong)} of {count} verdicts are right, {count - len(faults)} defensible")
+    decidable = sum(frame.decidable for frame, _ in results)
+    print("deserved:", dict(Counter(frame.verdict for frame, _ in results)))
+    print(f"{count - len(wrong)} of {count} verdicts are right")
+    print(f"{decidable - len(faults)} of the {decidable} that the file decides")
 
 
 if __name__ == "__main__":

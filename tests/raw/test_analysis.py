@@ -289,6 +289,21 @@ def test_a_smeared_pile_is_a_plateau_and_a_bright_surface_is_none(measure):
         assert measure(samples)["white_source"] == "declared"
 
 
+def test_stuck_photosites_show_the_white_under_a_suspect_tag(measure_each):
+    def stuck(samples, *codes):
+        samples = samples.copy()
+        samples[10, 20 : 20 + 30 * len(codes) : 30] = codes
+        return samples
+
+    bright, dark = scene((100, 200), 0.4), scene((100, 200), 0.08)
+    frames = [stuck(bright, 15000, 15000), stuck(bright, 15000, 14000), bright]
+    met, apart, none = measure_each(frames, white=65535)
+    assert (met["verdict"], met["white_source"], met["white"]) == ("ok", "guess", [15000] * 3)
+    assert apart["white"] == none["white"] == [65535] * 3
+    for tag, white in (6000, 15000), (8191, 8191), (14000, 14000), (WHITE, WHITE):
+        assert measure_each([stuck(dark, 15000, 15000)], white=tag)[0]["white"] == [white] * 3
+
+
 def test_simulated_sensors(gnomon, tmp_path):
     frames = [sensors.simulate(seed, tmp_path) for seed in range(60)]
     assert len({frame.verdict for frame in frames}) == 3
