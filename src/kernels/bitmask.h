@@ -43,7 +43,8 @@ GN_FN uint64_t gn_mask_equal(const void *words, uint16_t value)
     return mask;
 }
 
-// Narrows 64 values that fit bytes, signed or not. Compilers take three times the instructions.
+// Narrows 64 values to bytes, signed or not; those above 255 become 255. Compilers take three times
+// the instructions.
 GN_FN void gn_narrow_64(const int32_t *restrict values, uint8_t *restrict bytes, bool is_signed)
 {
 #if defined(__AVX512BW__)
@@ -68,7 +69,7 @@ GN_FN void gn_narrow_64(const int32_t *restrict values, uint8_t *restrict bytes,
 #else
     (void)is_signed;
     for (size_t i = 0; i < 64; i++)
-        bytes[i] = (uint8_t)values[i];
+        bytes[i] = (uint8_t)MIN(values[i], 255);
 #endif
 }
 

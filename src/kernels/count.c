@@ -32,26 +32,13 @@ static bool is_noise(const uint8_t *bytes, size_t n)
     return repeats < 6;
 }
 
-GN_FN void count_bytes_in_ways(gn_byte_counts *restrict counts, const uint8_t *restrict bytes,
-                               size_t n, int ways, gn_ahead ahead)
-{
-    for (; n >= 16; n -= 16, bytes += 16) {
-        gn_fetch_lines(&ahead, 1);
-#pragma GCC unroll 16
-        for (int i = 0; i < 16; i++)
-            counts->ways[i % ways][bytes[i]]++;
-    }
-    while (n--)
-        counts->ways[n % ways][bytes[n]]++;
-}
-
 // One table is a quarter faster than eight, unless increments wait for each other.
 static void count_bytes(gn_byte_counts *counts, const uint8_t *bytes, size_t n, gn_ahead ahead)
 {
     if (is_noise(bytes, n))
-        count_bytes_in_ways(counts, bytes, n, 1, ahead);
+        gn_count_bytes(counts, bytes, n, 1, ahead);
     else
-        count_bytes_in_ways(counts, bytes, n, 8, ahead);
+        gn_count_bytes(counts, bytes, n, 8, ahead);
 }
 
 // Counts 2 * STREAMS * `length` words.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/isa.h"
+#include "kernels/wide.h"
 
 // Samples that the CPU takes at once: they and what is made of them stay in the first-level cache.
 enum { GN_BLOCK = 2048 };
@@ -37,6 +38,23 @@ static inline void gn_fetch_lines(gn_ahead *ahead, int lines)
         return;
     for (int i = 0; i < lines; i++, ahead->next += 64)
         __builtin_prefetch((const void *)ahead->next);
+}
+
+GN_FN void gn_count_bytes(gn_byte_counts *restrict counts, const uint8_t *restrict bytes, size_t n,
+                          int ways, gn_ahead ahead)
+{
+    for (; n >= 16; n -= 16, bytes += 16) {
+        gn_fetch_lines(&ahead, 1);
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++) {
+            uint32_t pair = (uint32_t)gn_load(GN_U16, bytes, i);
+            __asm__("" : "+r"(pair)); // Loads are the bottleneck.
+            counts->ways[2 * i % ways][pair & 255]++;
+            counts->ways[(2 * i + 1) % ways][pair >> 8]++;
+        }
+    }
+    while (n--)
+        counts->ways[n % ways][bytes[n]]++;
 }
 
 // Inputs may have any alignment.

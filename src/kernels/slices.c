@@ -64,7 +64,7 @@ WITH_POPCOUNT static void count(gn_slice_counts *counts, const uint8_t bytes[GN_
     bits lows[16][GROUPS], highs[16][GROUPS], *restrict lanes = lanes_of(counts);
     for (size_t group = 0; group < GROUPS; group++) {
         bits planes[8];
-        gn_fetch_lines(&ahead, 6);
+        gn_fetch_lines(&ahead, 12);
         to_planes(bytes + 512 * group, planes);
         decode(planes, lows, group);
         decode(planes + 4, highs, group);
@@ -74,13 +74,13 @@ WITH_POPCOUNT static void count(gn_slice_counts *counts, const uint8_t bytes[GN_
         UNROLLED for (size_t group = 0; group < GROUPS; group++) any |= mine[group] =
             highs[high][group];
         if (!_mm512_test_epi64_mask((__m512i)any, (__m512i)any)) {
-            gn_fetch_lines(&ahead, 6);
+            gn_fetch_lines(&ahead, 4);
             continue;
         }
         counts->used |= 1u << high;
         UNROLLED for (size_t low = 0; low < 16; low++)
         {
-            gn_fetch_lines(&ahead, low % 2); // A burst of these would stall the work.
+            gn_fetch_lines(&ahead, low % 4 == 3); // A burst of these would stall the work.
             bits sum = lanes[16 * high + low];
             UNROLLED for (size_t group = 0; group < GROUPS; group++) sum +=
                 (bits)_mm512_popcnt_epi64((__m512i)(mine[group] & lows[low][group]));

@@ -40,7 +40,7 @@ typedef struct gn_any_map {
     gn_extent ends;
     gn_map narrow;
     gn_wide_map wide; // For GN_F64.
-    bool all_finite;  // Set if the samples are known to be.
+    bool holds_all;   // Set if all samples are known to be finite and between the ends.
 } gn_any_map;
 
 static inline gn_any_map gn_any_map_between(gn_sample_type type, uint32_t scale, uint32_t steps,
@@ -75,6 +75,9 @@ typedef struct gn_scan_kernels {
     // Samples that are not finite get bin 0. May fetch some of what lies ahead.
     size_t (*bins)(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins,
                    gn_ahead *ahead);
+    // Finds and counts them in one go, or returns false if it has no faster way for these.
+    bool (*count_bins)(const gn_any_map *map, const void *samples, size_t n,
+                       gn_byte_counts *counts);
     // Keys with another prefix get digit 0.
     void (*digits)(gn_sample_type type, const void *samples, size_t n, gn_digit at,
                    uint16_t *digits);

@@ -8,12 +8,15 @@
     {                                                                                              \
         const word skip = gn_type_is_float(type);                                                  \
         word low = (word)-1, high = 0, nonfinite = 0;                                              \
-        for (size_t i = 0; i < n; i++) {                                                           \
-            const word key = (word)gn_wide_key_of(type, gn_load(type, samples, i));                \
-            low = MIN(low, (word)(key - skip));                                                    \
-            high = MAX(high, key);                                                                 \
-            nonfinite += skip && key == 0;                                                         \
+        for (size_t i = 0; i < (n + 1) / 2; i++) { /* Two halves, to wait half as often. */        \
+            const word a = (word)gn_wide_key_of(type, gn_load(type, samples, i));                  \
+            const word b = (word)gn_wide_key_of(type, gn_load(type, samples, n / 2 + i));          \
+            low = MIN(low, MIN((word)(a - skip), (word)(b - skip)));                               \
+            high = MAX(high, MAX(a, b));                                                           \
+            nonfinite += skip * ((a == 0) + (b == 0));                                             \
         }                                                                                          \
+        if (skip && n % 2) /* The middle one was in both halves. */                                \
+            nonfinite -= !gn_wide_key_of(type, gn_load(type, samples, n / 2));                     \
         if (nonfinite < n)                                                                         \
             gn_extent_include(extent, (gn_extent){(word)(low + skip), high});                      \
         return nonfinite;                                                                          \
@@ -27,6 +30,12 @@ typedef struct bit_extremes {
     uint32_t least, most;
     int32_t most_signed;
 } bit_extremes;
+#define NO_BITS ((bit_extremes){UINT32_MAX, 0, INT32_MIN})
+
+GN_FN uint32_t top_bits(gn_sample_type type, const void *samples, size_t i)
+{
+    return (uint32_t)gn_load(type, samples, i) << (32 - gn_type_bits(type));
+}
 
 GN_FN bit_extremes with_bits(bit_extremes e, uint32_t bits)
 {
@@ -34,20 +43,43 @@ GN_FN bit_extremes with_bits(bit_extremes e, uint32_t bits)
                           gn_imax(e.most_signed, (int32_t)bits)};
 }
 
+// Of the first 2 * `half` samples, a multiple of 32. A core gets the most memory bandwidth from
+// two distant streams that are fetched a page ahead.
+GN_FN bit_extremes extremes_of_halves(gn_sample_type type, const char *samples, size_t half)
+{
+    enum { STEP = 16 };
+    const size_t size = gn_type_size(type);
+    uint32_t least[STEP], most[STEP];
+    int32_t most_signed[STEP];
+    for (size_t i = 0; i < STEP; i++)
+        least[i] = UINT32_MAX, most[i] = 0, most_signed[i] = INT32_MIN;
+    for (size_t done = 0; done < half; done += STEP)
+        for (size_t part = 0; part < 2; part++) {
+            const char *at = samples + (part * half + done) * size;
+            __builtin_prefetch((const void *)((uintptr_t)at + 4096));
+#pragma GCC unroll 1 // Or GCC unrolls it into scalars.
+            for (size_t i = 0; i < STEP; i++) {
+                const uint32_t bits = top_bits(type, at, i);
+                least[i] = gn_umin(least[i], bits);
+                most[i] = gn_umax(most[i], bits);
+                most_signed[i] = gn_imax(most_signed[i], (int32_t)bits);
+            }
+        }
+    bit_extremes found = NO_BITS;
+    for (size_t i = 0; i < STEP; i++)
+        found = with_bits(with_bits(with_bits(found, least[i]), most[i]), (uint32_t)most_signed[i]);
+    return found;
+}
+
 // Whatever the signs, the ends of the range and any value that is not finite are among the extremes
 // of the bits as signed and as unsigned integers. Those take far less to find than keys do.
 GN_FN size_t extent_of_floats(gn_sample_type type, const void *samples, size_t n, gn_extent *extent)
 {
     const uint32_t unused = 32 - gn_type_bits(type);
-    bit_extremes found = {UINT32_MAX, 0, INT32_MIN};
-    // A core gets more memory bandwidth when it reads several distant streams.
-    const size_t quarter = n > GN_BLOCK ? n / 4 : 0;
-    for (size_t i = 0; i < quarter; i++)
-        for (size_t part = 0; part < 4; part++)
-            found =
-                with_bits(found, (uint32_t)gn_load(type, samples, part * quarter + i) << unused);
-    for (size_t i = 4 * quarter; i < n; i++)
-        found = with_bits(found, (uint32_t)gn_load(type, samples, i) << unused);
+    const size_t half = n > GN_BLOCK ? n / 32 * 16 : 0;
+    bit_extremes found = half ? extremes_of_halves(type, samples, half) : NO_BITS;
+    for (size_t i = 2 * half; i < n; i++)
+        found = with_bits(found, top_bits(type, samples, i));
 
     const uint32_t extremes[] = {found.least, found.most, (uint32_t)found.most_signed};
     for (size_t i = 0; n && i < G_N_ELEMENTS(extremes); i++) {
@@ -276,7 +308,7 @@ GN_FN size_t wide_bins(uint32_t scale, gn_wide_map map, const void *restrict sam
     return n - finite;
 }
 
-// The commonest case, which needs no test for samples that are not finite.
+// The commonest case: gn_float_step() for samples that are all finite and in the range.
 static size_t plain_bins(gn_map map, const void *restrict samples, size_t n, uint8_t *restrict bins,
                          gn_ahead *restrict ahead)
 {
@@ -284,41 +316,87 @@ static size_t plain_bins(gn_map map, const void *restrict samples, size_t n, uin
     size_t done = 0;
     for (; done + 64 <= n; done += 64) {
         int32_t steps[64];
-        gn_fetch_lines(ahead, 2);
+        gn_fetch_lines(ahead, 1);
 #pragma GCC unroll 8
-        for (size_t i = 0; i < 64; i++)
-            steps[i] =
-                (int32_t)gn_float_step(kind, map, (uint32_t)gn_load(GN_F32, samples, done + i));
+        for (size_t i = 0; i < 64; i++) {
+            const float height = gn_height(kind, map, (uint32_t)gn_load(GN_F32, samples, done + i));
+            steps[i] = (int32_t)(height * map.factor + map.bias);
+        }
         gn_narrow_64(steps, bins + done, false);
     }
     return narrow_bins(kind, map, (const char *)samples + 4 * done, n - done, bins + done);
 }
 
-// gn_exact_step() in 16-bit lanes, for a span from 1 to 2^15, which is first raised above 256. The
-// product with its rounded-down inverse is the bin or the one before, and the remainder says which.
-static size_t short_bins(gn_sample_type type, gn_map map, const void *restrict samples, size_t n,
-                         uint8_t *restrict bins, gn_ahead *restrict ahead)
+GN_FN uint16_t high_product(uint16_t a, uint16_t b)
+{
+    return (uint16_t)((uint32_t)a * b >> 16);
+}
+
+// A linear map of 16-bit integers, whose span is raised above 256 by a gain.
+typedef struct short_map {
+    uint16_t zero, low, high, gain, span, inverse;
+} short_map;
+
+static bool is_short(const gn_any_map *map)
+{
+    return map->kind.scale == GN_MAP_LINEAR && map->ends.low < map->ends.high &&
+           (map->kind.type == GN_U16 || map->kind.type == GN_I16);
+}
+
+GN_FN short_map short_map_of(const gn_any_map *map)
+{
+    const uint16_t low = (uint16_t)map->ends.low, high = (uint16_t)map->ends.high;
+    const uint16_t gain = (uint16_t)(256 / (high - low) + 1);
+    uint16_t span = (uint16_t)((high - low) * gain), inverse = (uint16_t)(0xffffff / span);
+    __asm__("" : "+r"(span), "+r"(inverse)); // Or GCC forgets that they have 16 bits.
+    return (short_map){(uint16_t)gn_zero_key(map->kind.type), low, high, gain, span, inverse};
+}
+
+// gn_exact_step() in 16-bit lanes. The product with the span's rounded-down inverse is the bin or
+// the one before. The distance from the high end says which: the next bin starts
+// (255 - guess) / 256 of the span below it, rounded down.
+GN_FN void short_bins(short_map map, const char *restrict samples, size_t n, uint8_t *restrict bins)
+{
+    for (size_t i = 0; i < n; i++) {
+        const uint16_t key = (uint16_t)gn_load(GN_U16, samples, i) ^ map.zero;
+        const uint16_t raised = MAX(key, map.low), clamped = MIN(raised, map.high);
+        const uint16_t above = (uint16_t)((clamped - map.low) * map.gain), below = map.span - above;
+        const uint16_t guess = high_product(above, map.inverse);
+        const uint16_t next = high_product((uint16_t)(0xff00 - guess * 256), map.span);
+        const uint16_t bin = guess + (below <= next);
+        bins[i] = (uint8_t)MIN(bin, 255);
+    }
+}
+
+static size_t fetch_short_bins(short_map map, const char *restrict samples, size_t n,
+                               uint8_t *restrict bins, gn_ahead *restrict ahead)
 {
     enum { STEP = 256 };
-    const uint16_t zero = (uint16_t)gn_zero_key(type), low = (uint16_t)map.low,
-                   high = (uint16_t)map.high;
-    const uint16_t gain = (uint16_t)(256 / (high - low) + 1),
-                   span = (uint16_t)((high - low) * gain);
-    uint16_t inverse = (uint16_t)((1 << 24) / span);
-    __asm__("" : "+r"(inverse)); // Or GCC forgets that it has 16 bits.
     for (size_t done = 0; done < n; done += STEP) {
         gn_fetch_lines(ahead, 3);
-        for (size_t i = done; i < MIN(done + STEP, n); i++) {
-            const uint16_t key = (uint16_t)gn_load(GN_U16, samples, i) ^ zero;
-            const uint16_t raised = MAX(key, low), clamped = MIN(raised, high);
-            const uint16_t above = (uint16_t)((clamped - low) * gain);
-            const uint16_t guess = (uint16_t)((uint32_t)above * inverse >> 16);
-            const uint16_t rest = (uint16_t)(above * 256 - guess * span);
-            const uint16_t bin = guess + (rest >= span);
-            bins[i] = (uint8_t)MIN(bin, 255);
-        }
+        short_bins(map, samples + 2 * done, MIN(STEP, n - done), bins + done);
     }
     return 0;
+}
+
+// Increments leave the vector units idle, so those find the next bins meanwhile.
+static bool count_bins(const gn_any_map *any, const void *restrict samples, size_t n,
+                       gn_byte_counts *restrict counts)
+{
+    enum { STEP = 32, LEAD = 4 * STEP };
+    if (!is_short(any) || n < LEAD)
+        return false;
+    const short_map map = short_map_of(any);
+    _Alignas(64) uint8_t bins[GN_BLOCK];
+    size_t done = LEAD;
+    short_bins(map, samples, LEAD, bins);
+    for (; done + STEP <= n; done += STEP) {
+        short_bins(map, (const char *)samples + 2 * done, STEP, bins + done);
+        gn_count_bytes(counts, bins + done - LEAD, STEP, 8, (gn_ahead){0});
+    }
+    short_bins(map, (const char *)samples + 2 * done, n - done, bins + done);
+    gn_count_bytes(counts, bins + done - LEAD, n - done + LEAD, 8, (gn_ahead){0});
+    return true;
 }
 
 static size_t find_bins(const gn_any_map *map, const void *samples, size_t n, uint8_t *bins,
@@ -326,11 +404,10 @@ static size_t find_bins(const gn_any_map *map, const void *samples, size_t n, ui
 {
     const gn_map_kind kind = map->kind;
     const bool linear = kind.scale == GN_MAP_LINEAR;
-    const uint64_t span = map->ends.high - map->ends.low;
-    if (linear && kind.type == GN_F32 && !kind.tiny && map->all_finite)
+    if (linear && kind.type == GN_F32 && !kind.tiny && map->holds_all)
         return plain_bins(map->narrow, samples, n, bins, ahead);
-    if (linear && (kind.type == GN_U16 || kind.type == GN_I16) && span > 0 && span <= 1 << 15)
-        return short_bins(kind.type, map->narrow, samples, n, bins, ahead);
+    if (is_short(map))
+        return fetch_short_bins(short_map_of(map), samples, n, bins, ahead);
     switch (map->kind.type) {
 #define CASE(T) KIND_CASE(T, narrow_bins, 256, map->narrow, samples, n, bins)
         EACH_NARROW_TYPE(CASE)
@@ -374,6 +451,7 @@ static void find_indices(const gn_any_map *map, const void *samples, size_t n, u
 const gn_scan_kernels GN_ISA_NAME(gn_scan) = {
     .extent = find_extent,
     .bins = find_bins,
+    .count_bins = count_bins,
     .digits = find_digits,
     .sift = sift,
     .tails = find_tails,

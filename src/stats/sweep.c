@@ -124,19 +124,30 @@ static void count_digits(const sweep *s, thread_counts *mine, int probe, const v
     }
 }
 
-static void sweep_block(const sweep *s, thread_counts *mine, const void *samples, size_t n)
+static void count_bins(const sweep *s, thread_counts *mine, const void *samples, size_t n,
+                       gn_ahead ahead)
+{
+    const gn_scan_kernels *scan = s->tally->scan;
+    if (!(s->sweeper->slice && n == GN_BLOCK) &&
+        scan->count_bins(&s->map, samples, n, &mine->bytes))
+        return;
+    _Alignas(64) uint8_t bins[GN_BLOCK];
+    mine->nonfinite += scan->bins(&s->map, samples, n, bins, &ahead);
+    count_bytes(s, mine, bins, n, ahead);
+}
+
+// Fetches as many samples from `next` meanwhile.
+static void sweep_block(const sweep *s, thread_counts *mine, const void *samples, size_t n,
+                        const void *next)
 {
     const gn_tally *tally = s->tally;
-    const size_t size = n * gn_type_size(tally->type);
-    gn_ahead ahead = {(uintptr_t)samples + size, (uintptr_t)samples + 2 * size};
+    gn_ahead ahead = {(uintptr_t)next, (uintptr_t)next + n * gn_type_size(tally->type)};
     if (tally->finds_extent)
         mine->nonfinite += tally->scan->extent(tally->type, samples, n, &mine->extent);
     if (tally->finds_bins) {
-        _Alignas(64) uint8_t bins[GN_BLOCK];
-        mine->nonfinite += tally->scan->bins(&s->map, samples, n, bins, &ahead);
+        count_bins(s, mine, samples, n, ahead);
         if (tally->wants_sums)
             s->sweeper->sum->add(&s->fixed, samples, n, &mine->sums);
-        count_bytes(s, mine, bins, n, ahead);
         ahead.next = ahead.end;
     }
     uint64_t kept[GN_BLOCK];
@@ -146,6 +157,24 @@ static void sweep_block(const sweep *s, thread_counts *mine, const void *samples
     }
     for (int probe = 0; probe < tally->probe_count; probe++, ahead.next = ahead.end)
         count_digits(s, mine, probe, samples, n, ahead);
+}
+
+// A pass starts where the last one ended, in what the cache still holds.
+static gn_walk walk_of(const sweep *s, size_t index)
+{
+    gn_walk walk = gn_walk_tile(&s->samples, s->tally->pass % 2 ? s->tiles - 1 - index : index);
+    if (!s->tally->finds_bins && !s->tally->probe_count)
+        walk.block = GN_TASK_SAMPLES;
+    return walk;
+}
+
+// The block after next, which may be in the following tile.
+static gn_walk look_ahead(const sweep *s, size_t index, gn_walk walk)
+{
+    for (int i = 0; i < 2; i++)
+        while (!gn_walk_next(&walk))
+            walk = walk_of(s, ++index % s->tiles);
+    return walk;
 }
 
 static bool sweep_tile(void *context, size_t index, int worker, gn_error *err)
@@ -158,13 +187,12 @@ static bool sweep_tile(void *context, size_t index, int worker, gn_error *err)
         (*mine)->extent = GN_NO_EXTENT;
     (*mine)->used = true;
 
-    // A pass starts where the last one ended, in what the cache still holds.
-    gn_walk walk = gn_walk_tile(&s->samples, s->tally->pass % 2 ? s->tiles - 1 - index : index);
     const size_t size = gn_type_size(s->tally->type);
-    if (!s->tally->finds_bins && !s->tally->probe_count)
-        walk.block = GN_TASK_SAMPLES;
-    while (gn_walk_next(&walk))
-        sweep_block(s, *mine, gn_walk_place(&walk, &s->samples, size), walk.count);
+    for (gn_walk walk = walk_of(s, index); gn_walk_next(&walk);) {
+        const gn_walk next = look_ahead(s, index, walk);
+        sweep_block(s, *mine, gn_walk_place(&walk, &s->samples, size), walk.count,
+                    gn_walk_place(&next, &s->samples, size));
+    }
     return true;
 }
 
@@ -195,7 +223,7 @@ bool gn_sweep(gn_sweeper *sweeper, gn_tally *tally, gn_host_rows samples, int wo
     if (tally->finds_bins) {
         s.map = gn_tally_map(tally);
         s.fixed = gn_fixed_map_between(tally->type, s.map.ends);
-        s.map.all_finite = tally->pass > 0 && tally->nonfinite == 0;
+        s.map.holds_all = tally->pass > 0 && tally->nonfinite == 0;
     }
     plan_sifting(&s);
     return gn_parallel_for(workers, s.tiles, sweep_tile, &s, err);

@@ -107,7 +107,7 @@ STATS_TEST(ranks_round_as_doubles_do)
         }
 }
 
-// The spans around those at which the CPU changes its arithmetic, and the widest.
+// The spans around those at which 16-bit arithmetic is likeliest to fail.
 STATS_TEST(every_value_of_a_span_is_in_its_exact_bin)
 {
     const size_t spans[] = {1,    3,     255,   256,   257,   4093, 4096,
