@@ -22,6 +22,7 @@ programs += {'shader': {
     'shader_numbers.c',
     'shader_probe.c',
     'shader_render.c',
+    'shader_textures.c',
   ),
   'dependencies': [shader],
 }}

@@ -16,12 +16,18 @@ const gn_option_group cli_shader_options = {
         {"set", GN_OPTION_TEXT, "NAME=V,...", NULL,
          "Set a uniform, another global, or a part of one", .flags = GN_OPTION_REPEATS,
          TO(settings)},
-        {"texture", GN_OPTION_TEXT, "NAME=FILE", NULL, "Bind a picture to a sampler",
+        {"texture", GN_OPTION_TEXT, "NAME=FILE", NULL,
+         "Bind a picture to a sampler. Repeat it for faces, slices or layers",
          .flags = GN_OPTION_REPEATS, TO(textures)},
-        {"filter", GN_OPTION_CHOICE, "linear|nearest|mipmap", "linear", "How textures are filtered",
-         TO(filter)},
-        {"wrap", GN_OPTION_CHOICE, "repeat|clamp|mirror", "repeat", "What lies outside a texture",
-         TO(wrap)},
+        {"filter", GN_OPTION_TEXT, "[NAME=]linear|nearest|mipmap", NULL,
+         "How one texture is filtered, or all", .flags = GN_OPTION_REPEATS, TO(filters)},
+        {"wrap", GN_OPTION_TEXT, "[NAME=]repeat|clamp|mirror", NULL,
+         "What lies outside one texture, or all", .flags = GN_OPTION_REPEATS, TO(wraps)},
+        {"channel", GN_OPTION_TEXT, "NAME=2d|cube|3d|array", NULL,
+         "The kind of an iChannel that the source does not declare", .flags = GN_OPTION_REPEATS,
+         TO(channels)},
+        {"attachment", GN_OPTION_TEXT, "NAME|LOCATION", NULL,
+         "The output that is the colour, if not the first", TO(attachment)},
         {"common", GN_OPTION_FILE, "FILE", NULL, "Source that comes first, as in a Common tab",
          TO(common)},
         {"include", GN_OPTION_FOLDER, "FOLDER", NULL, "Another folder for #include",
@@ -69,8 +75,9 @@ bool cli_shader_check_not_input(const cli_call *call, const char *path, const ch
 {
     cli_shader_values v;
     gn_options_fill(call->options, &cli_shader_options, &v);
-    bool is_input = is_same_file(path, call->operands[0]) || is_same_file(path, v.common) ||
-                    is_same_file(path, other);
+    bool is_input = is_same_file(path, v.common) || is_same_file(path, other);
+    for (const char *const *operand = call->operands; *operand; operand++)
+        is_input |= is_same_file(path, *operand);
     for (const char *const *t = v.textures; *t; t++)
         is_input |= strchr(*t, '=') && is_same_file(path, strchr(*t, '=') + 1);
     return !is_input || cli_fail(err, "%s is also an input; write to another file", path);
@@ -82,6 +89,49 @@ bool cli_shader_check_output(const cli_call *call, const char *path, const char 
     if (!gn_image_format_of(path))
         return cli_fail(err, "%s: the name must end in .png, .jpg, .tif or .npy", path);
     return cli_shader_check_not_input(call, path, other, err) && gn_image_may_replace(path, err);
+}
+
+char *cli_shader_fill(const char *pattern, const char *field, const char *value)
+{
+    g_auto(GStrv) parts = pattern ? g_strsplit(pattern, field, 0) : NULL;
+    return parts ? g_strjoinv(value, parts) : NULL;
+}
+
+char *cli_shader_path(const char *pattern, const char *shader)
+{
+    g_autofree char *name = g_path_get_basename(shader);
+    char *extension = strrchr(name + 1, '.');
+    if (extension)
+        *extension = '\0';
+    return cli_shader_fill(pattern, "{name}", name);
+}
+
+bool cli_shader_check_pattern(const cli_call *call, const char *option, const char *pattern,
+                              gn_error *err)
+{
+    g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (const char *const *operand = call->operands; pattern && *operand; operand++)
+        if (!g_hash_table_add(paths, cli_shader_path(pattern, *operand)))
+            return strstr(pattern, "{name}")
+                       ? cli_fail(err,
+                                  "%s: another shader has the same name, so --%s would be one file "
+                                  "for both",
+                                  *operand, option)
+                       : cli_fail(err,
+                                  "with several shaders, --%s needs {name} in it, as in {name}.png",
+                                  option);
+    return true;
+}
+
+int cli_shader_each(const cli_call *call, int (*task)(const cli_call *call, const char *path))
+{
+    int gravest = CLI_DONE;
+    for (const char *const *path = call->operands; *path && gravest != CLI_CANCELLED; path++) {
+        const int code = task(call, *path);
+        if (code != CLI_DONE && (gravest != CLI_ERROR || code == CLI_CANCELLED))
+            gravest = code;
+    }
+    return gravest;
 }
 
 static bool parse_number(const char *text, double *value)
@@ -108,15 +158,11 @@ static bool set_global(cli_shader *s, const char *setting, gn_error *err)
     return gn_shader_set(s->state, g_strstrip(sides[0]), values, count, err);
 }
 
-static bool bind_texture(cli_shader *s, const char *binding, gn_error *err)
+bool cli_shader_resize(cli_shader *s, int width, int height, gn_error *err)
 {
-    g_auto(GStrv) sides = g_strsplit(binding, "=", 2);
-    if (g_strv_length(sides) != 2)
-        return cli_fail(err, "--texture takes NAME=FILE, not '%s'", binding);
-    g_auto(gn_image) image = {0};
-    gn_shader_texture texture = {&image, s->values.filter, s->values.wrap};
-    return gn_image_read(sides[1], NULL, &image, err) &&
-           gn_shader_bind(s->state, sides[0], &texture, err);
+    s->width = width;
+    s->height = height;
+    return gn_shader_set_size(s->state, width, height, err);
 }
 
 bool cli_shader_open(cli_shader *s, const cli_call *call, const cli_shader_params *params,
@@ -129,30 +175,28 @@ bool cli_shader_open(cli_shader *s, const cli_call *call, const cli_shader_param
     if (!cli_shader_integers("size", v->size, "WxH", size, 2, err))
         return false;
     const gn_image *model = params && !v->has_size ? params->size_from : NULL;
-    s->width = model ? model->width : size[0];
-    s->height = model ? model->height : size[1];
-    s->shader = gn_shader_compile(
-        &(gn_shader_params){
-            .path = call->operands[0],
-            .common = v->common,
-            .include_folders = v->include_folders,
-            .expression = params ? params->expression : NULL,
-            .dialect = v->dialect,
-            .defines = v->defines,
-        },
-        err);
-    if (!s->shader)
+    s->path = params && params->path ? params->path : call->operands[0];
+    gn_shader_params source = {
+        .path = s->path,
+        .common = v->common,
+        .include_folders = v->include_folders,
+        .expression = params ? params->expression : NULL,
+        .dialect = v->dialect,
+        .defines = v->defines,
+    };
+    if (!cli_shader_read_channels(v, source.channels, err) ||
+        !(s->shader = gn_shader_compile(&source, err)))
         return false;
     if (gn_shader_warning(s->shader))
         call->monitor->log(call->monitor->user, GN_LOG_WARNING, gn_shader_warning(s->shader));
     s->state = gn_shader_state_create(s->shader);
     gn_shader_set_time(s->state, v->time, 0, 0);
-    bool ok = gn_shader_set_size(s->state, s->width, s->height, err);
+    bool ok =
+        cli_shader_resize(s, model ? model->width : size[0], model ? model->height : size[1], err);
     for (const char *const *text = v->settings; ok && *text; text++)
         ok = set_global(s, *text, err);
-    for (const char *const *text = v->textures; ok && *text; text++)
-        ok = bind_texture(s, *text, err);
-    return ok;
+    return ok && cli_shader_bind_textures(s, err) &&
+           (!v->attachment || gn_shader_set_output(s->state, v->attachment, err));
 }
 
 void cli_shader_close(cli_shader *s)

@@ -15,11 +15,10 @@ extern const cli_command cli_shader_fit;
 extern const cli_command cli_shader_bounds;
 
 typedef struct cli_shader_values {
-    const char *size, *common;
+    const char *size, *common, *attachment;
     const char *const *settings, *const *textures, *const *include_folders, *const *defines;
+    const char *const *filters, *const *wraps, *const *channels;
     double time;
-    gn_shader_filter filter;
-    gn_shader_wrap wrap;
     gn_shader_dialect dialect;
     int workers;
     bool has_size;
@@ -28,15 +27,17 @@ typedef struct cli_shader_values {
 // Fills those values.
 extern const gn_option_group cli_shader_options;
 
-// The command's operand, compiled, with the options above applied.
+// An operand, compiled, with the options above applied.
 typedef struct cli_shader {
     cli_shader_values values;
+    const char *path;
     gn_shader *shader;
     gn_shader_state *state;
     int width, height;
 } cli_shader;
 
 typedef struct cli_shader_params {
+    const char *path;          // NULL: the first operand.
     const char *expression;    // See gn_shader_params.
     const gn_image *size_from; // Gives the size, unless --size does.
 } cli_shader_params;
@@ -44,9 +45,28 @@ typedef struct cli_shader_params {
 // `params` may be NULL.
 bool cli_shader_open(cli_shader *s, const cli_call *call, const cli_shader_params *params,
                      gn_error *err);
+bool cli_shader_resize(cli_shader *s, int width, int height, gn_error *err);
 void cli_shader_close(cli_shader *s); // Also after a failure, or if it is zeroed.
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_shader, cli_shader_close)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_image, gn_image_free)
+
+// What --channel says, and then what --texture, --filter and --wrap say.
+bool cli_shader_read_channels(const cli_shader_values *values, gn_shader_sampler_kind kinds[4],
+                              gn_error *err);
+bool cli_shader_bind_textures(const cli_shader *s, gn_error *err);
+
+// Runs a task for each operand, also after one has failed. Returns the gravest exit code.
+int cli_shader_each(const cli_call *call, int (*task)(const cli_call *call, const char *path));
+
+// `pattern` with `value` in place of each `field`, to g_free(). NULL for NULL.
+char *cli_shader_fill(const char *pattern, const char *field, const char *value);
+
+// That with the name of the shader's file, less its extension, in place of {name}.
+char *cli_shader_path(const char *pattern, const char *shader);
+
+// Refuses an option's file if two operands would write it. It may be NULL.
+bool cli_shader_check_pattern(const cli_call *call, const char *option, const char *pattern,
+                              gn_error *err);
 
 // Reads an option's `text` as exactly `count` whole numbers; `form` shows how, such as "X,Y".
 bool cli_shader_integers(const char *option, const char *text, const char *form, int *values,

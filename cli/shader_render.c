@@ -4,7 +4,7 @@
 #include "shader.h"
 
 typedef struct request {
-    const char *output, *expect;
+    const char *output, *expect, *diff;
     int frames;
     bool is_sequence;
     double fps, tolerance;
@@ -17,7 +17,9 @@ typedef struct request {
 static const gn_option_group render_options = {
     "Render",
     (const gn_option[]){
-        {"output", GN_OPTION_FILE, "OUT", NULL, "A PNG, JPEG, float TIFF or .npy file",
+        {"output", GN_OPTION_FILE, "OUT", NULL,
+         "A PNG, JPEG, float TIFF or .npy file. {name} is the shader's, and {output} each of its "
+         "outputs",
          .letter = 'o', TO(output)},
         {"frames", GN_OPTION_INT, "N", "1",
          "Render a sequence. Its numbers replace a %04d in OUT, or end the name", 1, 1000000,
@@ -27,6 +29,8 @@ static const gn_option_group render_options = {
          TO(expect)},
         {"tolerance", GN_OPTION_REAL, "T", "0", "By how much a channel may differ; white is 1", 0,
          1e38, TO(tolerance)},
+        {"diff", GN_OPTION_FILE, "OUT", NULL,
+         "Draw where the picture differs from --expect, if it does", TO(diff)},
         {"executor", GN_OPTION_CHOICE, "auto|interpreter|native", "auto",
          "What runs the shader. All give the same bits", TO(executor)},
         {0},
@@ -38,6 +42,7 @@ typedef struct render {
     cli_shader shader;
     gn_image image, reference;
     request asked;
+    const char *path, *attachment; // For {name} and {output}.
 } render;
 
 static void clear_render(render *r)
@@ -48,8 +53,7 @@ static void clear_render(render *r)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(render, clear_render)
 
-// The file that `path` stands for in one frame, or NULL.
-static char *frame_path(const render *r, const char *path, int frame)
+static char *number_frame(const render *r, const char *path, int frame)
 {
     if (!path || !r->asked.is_sequence)
         return g_strdup(path);
@@ -64,6 +68,15 @@ static char *frame_path(const render *r, const char *path, int frame)
     if (r->asked.frames == 1 || !extension)
         return g_strdup(path);
     return g_strdup_printf("%.*s_%04d%s", (int)(extension - path), path, frame, extension);
+}
+
+// The file that a pattern stands for in one frame, or NULL.
+static char *frame_path(const render *r, const char *pattern, int frame)
+{
+    g_autofree char *numbered = number_frame(r, pattern, frame);
+    g_autofree char *chosen =
+        cli_shader_fill(numbered, "{output}", r->attachment ? r->attachment : "0");
+    return cli_shader_path(chosen, r->path);
 }
 
 static bool is_shadertoy(const render *r)
@@ -91,16 +104,33 @@ static double difference(float a, float b)
     return a == b || (isnan(a) && isnan(b)) ? 0 : isnan(a - b) ? INFINITY : fabs((double)a - b);
 }
 
+// Red where a pixel is off, and brighter the more; elsewhere the reference in dark grey.
+static bool write_difference(const render *r, const float *errors, double worst, const char *path,
+                             gn_error *err)
+{
+    g_auto(gn_image) picture = {.channels = 3, .type = GN_U8};
+    if (!gn_image_convert(&r->reference, &picture, err))
+        return false;
+    uint8_t *pixel = picture.data;
+    for (size_t i = 0; i < (size_t)picture.width * picture.height; i++, pixel += 3) {
+        memset(pixel, errors[i] ? 0 : (pixel[0] + 2 * pixel[1] + pixel[2]) / 12, 3);
+        if (errors[i])
+            pixel[0] = (uint8_t)(128 + 127 * fmin(errors[i] / fmin(worst, 1), 1));
+    }
+    return gn_image_write_signed(path, &picture, err);
+}
+
 // The render is first rounded and clamped as the reference's samples are.
-static int compare(render *r, const char *path, gn_error *err)
+static int compare(render *r, const char *path, const char *diff, gn_error *err)
 {
     gn_image *want = &r->reference;
     int channels = is_shadertoy(r) || want->channels % 2 ? 3 : 4;
     double tolerance = r->asked.tolerance;
     double slack = want->type < GN_F16 ? 1e-7 : 0; // One step of 1/255 is not exact as floats.
     g_auto(gn_image) got = {.channels = channels, .type = want->type};
+    g_auto(gn_image) errors = {want->width, want->height, 1, GN_F32}; // Those past the tolerance.
     if (!gn_image_convert(&r->image, &got, err) || !convert_in_place(&got, channels, GN_F32, err) ||
-        !convert_in_place(want, channels, GN_F32, err))
+        !convert_in_place(want, channels, GN_F32, err) || !gn_image_alloc(&errors, err))
         return cli_report(err);
     long long wrong = 0;
     double worst = 0;
@@ -112,16 +142,19 @@ static int compare(render *r, const char *path, gn_error *err)
             for (int c = 0; c < channels; c++)
                 error = fmax(error, difference(*a++, *b++));
             wrong += error > tolerance + slack;
+            ((float *)gn_image_row(&errors, row))[x] = error > tolerance + slack ? (float)error : 0;
             if (error > worst)
                 worst = error, worst_x = x, worst_row = row;
         }
     }
-    if (wrong)
-        cli_print("%s: %lld pixels differ by more than %g; the most, %g, at pixel %d,%d", path,
-                  wrong, tolerance, worst, worst_x, gn_shader_row(r->shader.state, worst_row));
-    else
+    if (!wrong) {
         cli_print("%s: matches; the largest difference is %g", path, worst);
-    return wrong ? CLI_FAULT_FOUND : CLI_DONE;
+        return CLI_DONE;
+    }
+    cli_print("%s: %lld pixels differ by more than %g; the most, %g, at pixel %d,%d", path, wrong,
+              tolerance, worst, worst_x, gn_shader_row(r->shader.state, worst_row));
+    return !diff || write_difference(r, errors.data, worst, diff, err) ? CLI_FAULT_FOUND
+                                                                       : cli_report(err);
 }
 
 static bool read_reference(render *r, int frame, gn_error *err)
@@ -142,6 +175,7 @@ static int render_frame(render *r, int frame)
 {
     g_autofree char *output = frame_path(r, r->asked.output, frame);
     g_autofree char *expected = frame_path(r, r->asked.expect, frame);
+    g_autofree char *diff = frame_path(r, r->asked.diff, frame);
     gn_image_format format = output ? gn_image_format_of(output) : GN_FORMAT_NPY;
     bool floats = format == GN_FORMAT_NPY || format == GN_FORMAT_TIFF;
     gn_shader_render_params params = {
@@ -157,29 +191,26 @@ static int render_frame(render *r, int frame)
         gn_shader_set_time(r->shader.state, r->shader.values.time + frame / fps, frame, fps);
     gn_error err;
     if ((output && !cli_shader_check_output(r->call, output, expected, &err)) ||
+        (diff && !cli_shader_check_output(r->call, diff, expected, &err)) ||
         (frame && !read_reference(r, frame, &err)) ||
         (expected && !check_size(r, expected, &err)) ||
         !gn_shader_render(r->shader.state, &params, &r->image, &err) ||
         (output && !write_frame(r, output, floats, &err)))
         return cli_report(&err);
-    return expected ? compare(r, expected, &err) : CLI_DONE;
+    return expected ? compare(r, expected, diff, &err) : CLI_DONE;
 }
 
-static int run_render(const cli_call *call)
+static int render_frames(render *r)
 {
-    g_auto(render) r = {call};
-    gn_options_fill(call->options, &render_options, &r.asked);
-    if (!r.asked.output && !r.asked.expect)
-        return cli_error("give -o OUT, or --expect REF");
     gn_error err;
-    if (!read_reference(&r, 0, &err) ||
-        !cli_shader_open(&r.shader, call,
-                         &(cli_shader_params){.size_from = r.reference.data ? &r.reference : NULL},
-                         &err))
+    if (!read_reference(r, 0, &err))
+        return cli_report(&err);
+    if (r->reference.data && !r->shader.values.has_size &&
+        !cli_shader_resize(&r->shader, r->reference.width, r->reference.height, &err))
         return cli_report(&err);
     int result = CLI_DONE;
-    for (int frame = 0; frame < r.asked.frames; frame++) {
-        int code = render_frame(&r, frame);
+    for (int frame = 0; frame < r->asked.frames; frame++) {
+        int code = render_frame(r, frame);
         if (code != CLI_DONE && code != CLI_FAULT_FOUND)
             return code;
         result = MAX(result, code);
@@ -187,9 +218,51 @@ static int run_render(const cli_call *call)
     return result;
 }
 
+static bool names_outputs(const char *pattern)
+{
+    return pattern && strstr(pattern, "{output}");
+}
+
+static int render_file(const cli_call *call, const char *path)
+{
+    g_auto(render) r = {call, .path = path};
+    gn_options_fill(call->options, &render_options, &r.asked);
+    gn_error err;
+    if (!cli_shader_open(&r.shader, call, &(cli_shader_params){path}, &err))
+        return cli_report(&err);
+    r.attachment = r.shader.values.attachment;
+    if (r.attachment || !names_outputs(r.asked.output ? r.asked.output : r.asked.expect) ||
+        !gn_shader_output(r.shader.shader, 0))
+        return render_frames(&r);
+    int result = CLI_DONE;
+    for (size_t i = 0; (r.attachment = gn_shader_output(r.shader.shader, i)); i++) {
+        int code = gn_shader_set_output(r.shader.state, r.attachment, &err) ? render_frames(&r)
+                                                                            : cli_report(&err);
+        if (code != CLI_DONE && code != CLI_FAULT_FOUND)
+            return code;
+        result = MAX(result, code);
+    }
+    return result;
+}
+
+static int run_render(const cli_call *call)
+{
+    request asked;
+    gn_options_fill(call->options, &render_options, &asked);
+    if (!asked.output && !asked.expect)
+        return cli_error("give -o OUT, or --expect REF");
+    if (asked.diff && !asked.expect)
+        return cli_error("--diff needs --expect REF");
+    gn_error err;
+    if (!cli_shader_check_pattern(call, "output", asked.output, &err) ||
+        !cli_shader_check_pattern(call, "diff", asked.diff, &err))
+        return cli_report(&err);
+    return cli_shader_each(call, render_file);
+}
+
 const cli_command cli_shader_render = {
     "shader render",
-    "FILE",
+    "FILE...",
     "Draw a picture or a sequence, or compare with a reference",
     {&render_options, &cli_shader_options},
     run_render,

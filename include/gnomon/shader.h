@@ -17,6 +17,13 @@ typedef enum gn_shader_dialect {
     GN_SHADER_VULKAN,    // Pixels are counted from the top.
 } gn_shader_dialect;
 
+typedef enum gn_shader_sampler_kind {
+    GN_SHADER_2D,
+    GN_SHADER_CUBE,
+    GN_SHADER_3D,
+    GN_SHADER_2D_ARRAY,
+} gn_shader_sampler_kind;
+
 typedef struct gn_shader_params {
     const char *path;   // The file to read. With `source`, only its name and folder; may be NULL.
     const char *source; // The text, if it is not to be read from `path`.
@@ -25,6 +32,7 @@ typedef struct gn_shader_params {
     const char *expression;             // A call such as "f(1.0, vec2(2))"; see gn_shader_call().
     gn_shader_dialect dialect;
     const char *const *defines; // Macros as "NAME", which is 1, or "NAME=TEXT". Ends with NULL.
+    gn_shader_sampler_kind channels[4]; // What iChannel0 to 3 are, unless the source declares them.
 } gn_shader_params;
 
 // A source needs no main() to compile; its functions can still be called.
@@ -66,6 +74,7 @@ typedef struct gn_shader_lookup {
     bool fetch;  // texelFetch(): `u` and `v` count texels. Otherwise they span 0 to 1.
     float u, v;
     float level; // Of detail.
+    int layer;   // Of an array; a cube's face; or a volume's slice at that level.
 } gn_shader_lookup;
 
 typedef enum gn_shader_filter {
@@ -86,14 +95,33 @@ typedef struct gn_shader_texture {
     void (*sample)(void *user, const gn_shader_lookup *lookup, float rgba[4]);
     void *user;
     int width, height; // What textureSize() gives for the callback. 0: 1.
+
+    // The picture holds so many, one below the other: an array's layers, a volume's slices from
+    // w = 0, or a cube's faces in the order +x, -x, +y, -y, +z, -z. 0: 1, or for a cube 6.
+    int layers;
+    bool flip; // Each is turned upside down.
+    bool srgb; // Red, green and blue are decoded to linear light before they are filtered.
 } gn_shader_texture;
 
 // The index of a sampler such as "iChannel0" or "layers[1]", or -1.
 GN_API int gn_shader_sampler(const gn_shader *shader, const char *name);
 
+// Writes a sampler's kind, and into `usual` the filter, wrap, flip and srgb that the shader asks
+// for.
+GN_API bool gn_shader_describe(const gn_shader *shader, const char *name,
+                               gn_shader_sampler_kind *kind, gn_shader_texture *usual,
+                               gn_error *err);
+
 // A sampler that is left unbound is an error only once a pixel uses it.
 GN_API bool gn_shader_bind(gn_shader_state *state, const char *name,
                            const gn_shader_texture *texture, gn_error *err);
+
+// The name of each output by rising location, such as "normal" or "gl_FragData[1]", and NULL after
+// the last. It lasts as long as the shader.
+GN_API const char *gn_shader_output(const gn_shader *shader, size_t index);
+
+// Makes an output the colour, in place of the first. `name` may also be its location.
+GN_API bool gn_shader_set_output(gn_shader_state *state, const char *name, gn_error *err);
 
 // Rasters
 

@@ -266,7 +266,7 @@ static bool check_tile(void *context, gn_tile tile, int index, gn_error *err)
         memset(c->reached, 0, sizeof c->reached);
         if (!gn_vm_run(m, lanes, err))
             return false;
-        for (int channel = 0; channel < 4; channel++) {
+        for (uint32_t channel = 0; channel < j->program->output_count; channel++) {
             c->kernels->collect(m, c->faults, j->program->outputs[channel], c->reached);
             blame_output(w, j->program->outputs[channel]);
         }

@@ -73,6 +73,7 @@ shader_kernel_sources = files(
   'run/angle_kernels.c',
   'run/fault_kernels.c',
   'run/pixel_kernels.c',
+  'run/texture_kernels.c',
   'run/value_kernels.c',
 )
 

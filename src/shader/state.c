@@ -59,7 +59,7 @@ gn_shader_state *gn_shader_state_create(const gn_shader *shader)
         state->inputs[gn_literal_input(m, i)] =
             gn_bits(g_array_index(m->source.literals, gn_literal, i).value);
     for (guint i = 0; i < m->samplers->len; i++)
-        state->samplers[i].name = m->samplers->pdata[i];
+        state->samplers[i] = (gn_sampler){m->samplers->pdata[i], m->sampler_kinds->data[i]};
     gn_shader_set_size(state, 640, 360, NULL);
     return state;
 }
@@ -227,6 +227,19 @@ int gn_shader_sampler(const gn_shader *shader, const char *name)
     return find_sampler(&shader->module, name);
 }
 
+bool gn_shader_describe(const gn_shader *shader, const char *name, gn_shader_sampler_kind *kind,
+                        gn_shader_texture *usual, gn_error *err)
+{
+    const gn_module *m = &shader->module;
+    int index = find_sampler(m, name);
+    if (index < 0)
+        return gn_fail_at(err, GN_ERROR_ARGUMENT, &m->source.sources, (gn_place){0},
+                          "there is no sampler named '%s'", name);
+    *kind = m->sampler_kinds->data[index];
+    *usual = (gn_shader_texture){0};
+    return true;
+}
+
 bool gn_shader_bind(gn_shader_state *state, const char *name, const gn_shader_texture *texture,
                     gn_error *err)
 {
@@ -238,34 +251,60 @@ bool gn_shader_bind(gn_shader_state *state, const char *name, const gn_shader_te
     gn_sampler *s = &state->samplers[index];
     if (!gn_sampler_bind(s, texture, m->top_down, err))
         return false;
-    memcpy(state->inputs + gn_sampler_input(m, index), (uint32_t[]){s->width, s->height, s->levels},
-           3 * sizeof(uint32_t));
+    const uint32_t properties[GN_SAMPLER_PROPERTIES] = {s->width,  s->height, s->layers,
+                                                        s->levels, s->filter, s->wrap};
+    memcpy(state->inputs + gn_sampler_input(m, index), properties, sizeof properties);
     g_autofree char *size_name = g_str_has_prefix(name, "iChannel")
                                      ? g_strdup_printf("iChannelResolution[%s]", name + 8)
                                      : g_strconcat(name, "Resolution", NULL);
-    offer(state, NAMES(size_name), (double[]){s->width, s->height, 1}, 3);
+    offer(state, NAMES(size_name),
+          (double[]){s->width, s->height, s->kind == GN_SHADER_CUBE ? 1 : s->layers}, 3);
     return true;
+}
+
+const char *gn_shader_output(const gn_shader *shader, size_t index)
+{
+    const GArray *outputs = shader->module.outputs;
+    return index < outputs->len ? g_array_index(outputs, gn_output, index).name : NULL;
+}
+
+bool gn_shader_set_output(gn_shader_state *state, const char *name, gn_error *err)
+{
+    const gn_module *m = state->module;
+    g_autoptr(GString) all = g_string_new(NULL);
+    for (guint i = 0; i < m->outputs->len; i++) {
+        const gn_output *output = &g_array_index(m->outputs, gn_output, i);
+        g_autofree char *location = g_strdup_printf("%u", output->location);
+        if (g_str_equal(name, output->name) || g_str_equal(name, location)) {
+            state->output = i;
+            return true;
+        }
+        g_string_append_printf(all, "%s%s at %s", i ? ", " : "; it has ", output->name, location);
+    }
+    return gn_fail_at(err, GN_ERROR_ARGUMENT, &m->source.sources, (gn_place){0},
+                      "there is no output '%s'%s", name, all->str);
 }
 
 static bool same_lowering(const gn_lowering *a, const gn_lowering *b)
 {
-    return a->function == b->function && a->flatten_cost == b->flatten_cost &&
-           a->output_globals == b->output_globals && a->literals_vary == b->literals_vary &&
-           a->all_wide == b->all_wide && a->checking == b->checking && a->tracing == b->tracing &&
-           a->levels == b->levels && a->pictures == b->pictures;
+    return a->function == b->function && a->output == b->output &&
+           a->flatten_cost == b->flatten_cost && a->output_globals == b->output_globals &&
+           a->literals_vary == b->literals_vary && a->all_wide == b->all_wide &&
+           a->checking == b->checking && a->tracing == b->tracing && a->levels == b->levels &&
+           a->pictures == b->pictures;
 }
 
-static bool has_levels(const gn_shader_state *state)
+static uint32_t find_levels(const gn_shader_state *state)
 {
-    bool levels = false;
+    uint32_t levels = 0;
     for (guint i = 0; i < state->module->samplers->len; i++)
-        levels |= state->samplers[i].levels > 1;
+        levels |= (uint32_t)(state->samplers[i].levels > 1) << MIN(i, 31);
     return levels;
 }
 
 gn_variant *gn_state_variant(gn_shader_state *state, gn_lowering how, gn_error *err)
 {
-    how.levels = has_levels(state);
+    how.levels = find_levels(state);
     for (guint i = 0; i < state->variants->len; i++)
         if (same_lowering(&((gn_variant *)state->variants->pdata[i])->how, &how))
             return state->variants->pdata[i];
@@ -278,8 +317,10 @@ gn_variant *gn_state_variant(gn_shader_state *state, gn_lowering how, gn_error *
     return variant;
 }
 
-static bool choose_pixel(const gn_module *m, gn_lowering *how, gn_error *err)
+static bool choose_pixel(const gn_shader_state *state, gn_lowering *how, gn_error *err)
 {
+    const gn_module *m = state->module;
+    how->output = state->output;
     how->function = m->pixel;
     return m->pixel || gn_fail_at(err, GN_ERROR_FORMAT, &m->source.sources, (gn_place){0},
                                   "there is neither a main() nor a mainImage()");
@@ -287,15 +328,14 @@ static bool choose_pixel(const gn_module *m, gn_lowering *how, gn_error *err)
 
 gn_variant *gn_state_pixel_variant(gn_shader_state *state, gn_lowering how, gn_error *err)
 {
-    return choose_pixel(state->module, &how, err) ? gn_state_variant(state, how, err) : NULL;
+    return choose_pixel(state, &how, err) ? gn_state_variant(state, how, err) : NULL;
 }
 
 gn_program *gn_state_lower_pixel(const gn_shader_state *state, gn_lowering how, const bool *given,
                                  gn_error *err)
 {
-    how.levels = has_levels(state);
-    return choose_pixel(state->module, &how, err) ? gn_lower(state->module, &how, given, err)
-                                                  : NULL;
+    how.levels = find_levels(state);
+    return choose_pixel(state, &how, err) ? gn_lower(state->module, &how, given, err) : NULL;
 }
 
 bool gn_variant_compile(gn_variant *variant, gn_isa isa, gn_error *err)

@@ -27,6 +27,7 @@ struct gn_shader_state {
     uint32_t *inputs; // See gn_input_count(). The literals start at their values in the source.
     bool *given;      // For each cell of the globals, whether the caller has set it.
     gn_sampler *samplers;
+    uint32_t output; // The one that is the colour.
     gn_isa isa;
     GPtrArray *variants;
 

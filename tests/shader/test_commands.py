@@ -149,3 +149,39 @@ def test_probe_as_json(gnomon, tmp_path):
     assert lines("--call", "f(9.)")[-1] == {"call": "f(9.)", "value": [3], "text": "3.0"}
     path.write_text("struct S { int i; uint u; bool b; }; S g() { return S(-1, ~0u, true); }")
     assert json.dumps(lines("--call", "g()")[-1]["value"]) == "[-1, 4294967295, true]"
+
+
+OUTPUTS = """#version 330
+    layout(location = 1) out vec2 second; layout(location = 0) out vec4 first;
+    void main() { first = vec4(1); second = vec2(2, sqrt(gl_FragCoord.x - 2.)); }"""
+
+
+def test_several_outputs(shaders):
+    assert shaders.render(OUTPUTS, "--attachment", "1")[0, 0, 0] == 2
+    shaders.run("render", OUTPUTS, "-o", shaders.folder / "{output}.npy", "--size", "4x2")
+    assert [np.load(shaders.folder / f"{n}.npy")[0, 0, 0] for n in ("first", "second")] == [1, 2]
+    assert "first at 0, second at 1" in shaders.error(OUTPUTS, "--attachment", "third")
+    assert [f["operation"] for f in shaders.check(OUTPUTS)["findings"]] == ["sqrt"]
+    assert not shaders.check("void main() { gl_FragData[0] = gl_FragData[1] = vec4(1); }")[
+        "findings"
+    ]
+
+
+def test_several_files(shaders):
+    files = [
+        shaders.write(f"void main() {{ gl_FragColor = vec4({n}); }}", f"{n}.frag") for n in "1x2"
+    ]
+    render = "shader", "render", *files, "--size", "2x2", "-o"
+    assert "{name}" in shaders.gnomon(*render, shaders.folder / "all.npy", code=1).stderr
+    assert "x.frag:1" in shaders.gnomon(*render, shaders.folder / "{name}.npy", code=1).stderr
+    assert [np.load(shaders.folder / f"{n}.npy").mean() for n in "12"] == [1, 2]
+
+
+def test_a_picture_of_the_difference(shaders):
+    source = "void mainImage(out vec4 o, vec2 p) { o = vec4(p.x > 3. ? iTime : 1.); }"
+    reference, diff = shaders.folder / "reference.png", shaders.folder / "diff.png"
+    shaders.run("render", source, "-o", reference, "--size", "4x1")
+    shaders.run("render", source, "--expect", reference, "--diff", diff)
+    assert not diff.exists()
+    shaders.run("render", source, "--expect", reference, "--diff", diff, "--time", "0.5", code=3)
+    assert np.array(Image.open(diff)).tolist() == [[[85, 85, 85]] * 3 + [[255, 0, 0]]]

@@ -116,3 +116,74 @@ def test_samplers_are_needed_only_where_they_are_used(shaders):
         assert ":3: no texture is bound to t[0]" in shaders.error(
             source, *texture, "--executor", executor
         )
+
+
+def lookups(shaders, sampler, formula, *args, size="16x16"):
+    """The picture by y, in which p runs from 0 to 1."""
+    source = f"""#version 450
+        uniform {sampler} t; in vec2 p; out vec4 o; uniform int unused;
+        void main() {{ o = vec4({formula}); }}"""
+    return shaders.render_everywhere(source, *args, size=size)[::-1]
+
+
+def centres(count):
+    return (np.arange(count) + 0.5) / count
+
+
+def test_a_cube_of_directions_gives_directions_without_seams(shaders):
+    t, s = np.meshgrid(2 * centres(16) - 1, 2 * centres(16) - 1, indexing="ij")
+    one = np.ones_like(s)
+    faces = [(one, -t, -s), (-one, -t, s), (s, one, t), (s, -one, -t), (s, -t, one), (-s, -t, -one)]
+    strip = np.concatenate([np.stack(face, axis=2) for face in faces], axis=1)
+    strip /= np.linalg.norm(strip, axis=2, keepdims=True)
+    way = "vec3(sin(3.1416 * p.y) * vec2(cos(6.283 * p.x), sin(6.283 * p.x)), cos(3.1416 * p.y))"
+    texture = shaders.texture("t", strip.astype(np.float32))
+    error = lookups(
+        shaders, "samplerCube", f"texture(t, {way}).xyz - {way}, 0", *texture, size="96x96"
+    )
+    assert abs(error).max() < 0.012  # Clamping at an edge would be off by 0.03.
+
+
+@pytest.mark.parametrize(
+    ("wrap", "mode"), [("repeat", "wrap"), ("clamp", "edge"), ("mirror", "symmetric")]
+)
+def test_a_volume_is_trilinear(shaders, wrap, mode):
+    volume = np.random.default_rng(1).random((3, 4, 4), np.float32)
+    texture = shaders.texture("t", volume[:, ::-1].reshape(12, 4))
+    got = lookups(
+        shaders, "sampler3D", "texture(t, vec3(.375, 2. * p - .5))", *texture, f"--wrap=t={wrap}"
+    )
+    want = np.pad(volume[:, :, 1].astype(float), ((3, 3), (4, 4)), mode)
+    for axis, size in enumerate((3, 4)):
+        at = (2 * centres(16) + 0.5) * size - 0.5
+        want = np.apply_along_axis(lambda r, at=at: np.interp(at, range(len(r)), r), axis, want)
+    np.testing.assert_allclose(got[..., 0], want, atol=1e-5)
+
+
+def test_levels_of_volumes_and_arrays(shaders):
+    layers = np.random.default_rng(2).random((4, 4, 4), np.float32)
+    files = [
+        shaders.texture(f"t{i}", layer)[1].replace(f"t{i}=", "--texture=t=")
+        for i, layer in enumerate(layers)
+    ]
+    formula = """textureLod(t, vec3(p, 2.2), 9.).r, texelFetch(t, ivec3(1, 0, 3), 0).r,
+        textureSize(t, 1).yz"""
+    for sampler, want in {
+        "sampler3D": [layers.mean(), layers[3, 3, 1], 2, 2],
+        "sampler2DArray": [layers[2].mean(), layers[3, 3, 1], 2, 4],
+    }.items():
+        got = lookups(shaders, sampler, formula, *files, "--filter=mipmap", size="2x2")
+        np.testing.assert_allclose(got[0, 0], want, atol=1e-6)
+
+
+def test_each_texture_has_its_own_filter_and_wrap(shaders):
+    source = """void mainImage(out vec4 o, vec2 p) {
+        o = vec4(texture(iChannel0, vec2(1.125)).r, texture(iChannel1, vec2(1.125)).r,
+                 texture(iChannel2, vec2(1.125)).r, texture(iChannel3, vec3(0, 0, -1)).r); }"""
+    ramp = np.float32([[0, 1]])
+    bound = [word for i in range(3) for word in shaders.texture(f"iChannel{i}", ramp)]
+    bound += [*shaders.texture("iChannel3", np.float32([range(6)])), "--channel=iChannel3=cube"]
+    options = "--wrap=iChannel1=clamp", "--filter=iChannel0=linear", "--filter=nearest"
+    assert shaders.render(source, *bound, *options)[0, 0].tolist() == [0.25, 1, 0, 5]
+    assert "has no --texture" in shaders.error(source, *bound, "--wrap=iChanel1=clamp")
+    assert "6 square faces" in shaders.error(source, *bound, bound[-3], bound[-2])

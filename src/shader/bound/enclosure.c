@@ -31,7 +31,7 @@ void gn_input_space_study(gn_input_space *d)
     }
     d->texels = g_malloc_n(d->samplers, sizeof *d->texels);
     for (size_t i = 0; i < d->samplers; i++)
-        gn_enclose_texels(&d->environment.samplers[i], d->environment.isa, d->texels[i]);
+        gn_enclose_texels(&d->environment.samplers[i], d->texels[i]);
 }
 
 void gn_input_space_clear(gn_input_space *d)
@@ -257,7 +257,7 @@ bool gn_enclosure_init(gn_enclosure *e, const gn_input_space *domain, gn_error *
     *e = (gn_enclosure){
         .interpreter = {.environment = domain->environment,
                         .kernels = GN_ISA_PICK(gn_shader_values, domain->environment.isa),
-                        .pixels = GN_ISA_PICK(gn_shader_pixels, domain->environment.isa),
+                        .textures = GN_ISA_PICK(gn_shader_textures, domain->environment.isa),
                         .values = gn_zalloc(3 * size, sizeof(uint32_t), err)},
         .domain = domain,
         .kernels = GN_ISA_PICK(gn_shader_intervals, domain->environment.isa),

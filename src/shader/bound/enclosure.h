@@ -89,5 +89,5 @@ static inline void gn_enclosure_set(gn_enclosure *e, gn_slot slot, unsigned lane
 }
 
 // In textures.c: all the texels of a sampler, and a SAMPLE or FETCH.
-void gn_enclose_texels(const gn_sampler *sampler, gn_isa isa, gn_value_range texels[4]);
+void gn_enclose_texels(const gn_sampler *sampler, gn_value_range texels[4]);
 void gn_enclose_sample(gn_enclosure *e, const gn_instr *instr);

@@ -335,7 +335,7 @@ bool gn_shader_prove(gn_shader_state *state, const gn_shader_bounds_params *para
         .raster = state->raster,
         .low = low,
         .high = high,
-        .channels = state->module->source.dialect == GN_SHADER_SHADERTOY ? 3 : 4,
+        .channels = state->module->source.opaque ? 3 : 4,
         .settled = GN_NO_OUTCOME,
         .random = g_rand_new_with_seed(1),
         .progress = {"prove", "boxes"},

@@ -15,22 +15,15 @@ static int32_t wrapped(const gn_sampler *s, int32_t at, int32_t size)
 }
 
 // Joins a rectangle of the finest level into `texels`.
-static void join_texels(const gn_sampler *s, const gn_pixel_kernels *pixels, gn_key_range x,
-                        gn_key_range y, gn_value_range texels[4])
+static void join_texels(const gn_sampler *s, uint32_t layer, gn_key_range x, gn_key_range y,
+                        gn_value_range texels[4])
 {
-    _Alignas(64) uint32_t at[3][GN_GROUP] = {0}, rgba[4][GN_GROUP];
-    size_t count = 0;
     for (int32_t row = y.low; row <= y.high; row++) {
+        const gn_texel *all = gn_sampler_row(s, 0, layer, wrapped(s, row, (int32_t)s->height));
         for (int32_t column = x.low; column <= x.high; column++) {
-            at[0][count] = wrapped(s, column, (int32_t)s->width);
-            at[1][count++] = wrapped(s, row, (int32_t)s->height);
-            if (count < GN_GROUP && (row < y.high || column < x.high))
-                continue;
-            pixels->sample(s, true, (const uint32_t *[]){at[0], at[1], at[2]},
-                           (uint32_t *[]){rgba[0], rgba[1], rgba[2], rgba[3]});
-            for (size_t i = 0; i < 4 * count; i++)
-                texels[i % 4] = gn_join(texels[i % 4], gn_singleton(rgba[i % 4][i / 4], GN_FLOAT));
-            count = 0;
+            const gn_texel texel = all[wrapped(s, column, (int32_t)s->width)];
+            for (int c = 0; c < 4; c++)
+                texels[c] = gn_join(texels[c], gn_singleton(gn_bits(texel[c]), GN_FLOAT));
         }
     }
 }
@@ -46,12 +39,12 @@ static gn_value_range blended(gn_value_range texels)
                             gn_key_of(high <= 1 ? fminf(high + slack, 1) : high + slack)};
 }
 
-void gn_enclose_texels(const gn_sampler *s, gn_isa isa, gn_value_range texels[4])
+void gn_enclose_texels(const gn_sampler *s, gn_value_range texels[4])
 {
     for (int c = 0; c < 4; c++)
         texels[c] = s->texels ? GN_NO_NUMBER : GN_ANY_FLOAT; // A callback may answer anything.
-    if (s->texels)
-        join_texels(s, GN_ISA_PICK(gn_shader_pixels, isa), (gn_key_range){0, (int32_t)s->width - 1},
+    for (uint32_t layer = 0; s->texels && layer < s->layers; layer++)
+        join_texels(s, layer, (gn_key_range){0, (int32_t)s->width - 1},
                     (gn_key_range){0, (int32_t)s->height - 1}, texels);
 }
 
@@ -78,7 +71,8 @@ static void enclose_lookup(gn_enclosure *e, const gn_instr *instr, const gn_valu
 {
     const gn_sampler *s = &e->domain->environment.samplers[instr->imm];
     const bool fetch = instr->op == GN_OP_FETCH;
-    bool finest = fetch ? is_within(at[2], 1) : s->levels == 1 || at[2].high <= 0;
+    bool finest = s->kind == GN_SHADER_2D &&
+                  (fetch ? is_within(at[2], 1) : s->levels == 1 || at[2].high <= 0);
     gn_key_range x, y;
     bool near = s->texels && finest && find_reach(s, at[0], s->width, fetch, &x) &&
                 find_reach(s, at[1], s->height, fetch, &y) &&
@@ -86,7 +80,7 @@ static void enclose_lookup(gn_enclosure *e, const gn_instr *instr, const gn_valu
     for (int c = 0; c < 4; c++)
         rgba[c] = near ? GN_NO_NUMBER : e->domain->texels[instr->imm][c];
     if (near) {
-        join_texels(s, e->interpreter.pixels, x, y, rgba);
+        join_texels(s, 0, x, y, rgba);
         e->work += (x.high - x.low + 1) * (y.high - y.low + 1) * 2;
     }
     bool may_miss = fetch && !(finest && is_within(at[0], s->width) && is_within(at[1], s->height));
@@ -115,7 +109,7 @@ static void sample_group(gn_enclosure *e, const gn_instr *instr, unsigned group)
         }
     }
     gn_sample_group(&e->interpreter, instr, points, (const uint32_t *[]){from[0], from[1], from[2]},
-                    (uint32_t *[]){exact[0], exact[1], exact[2], exact[3]});
+                    (uint32_t *)exact, GN_GROUP);
     GN_EACH_BIT (member, m->failed ? 0 : m->active.group[group]) {
         gn_value_range rgba[4];
         for (int c = 0; c < 4 && points >> member & 1; c++)

@@ -94,7 +94,7 @@ gn_shader_loss *gn_shader_loss_create(gn_shader_state *state,
                      target->width, target->height, raster.width, raster.height);
         return NULL;
     }
-    bool alpha = target->channels % 2 == 0 && state->module->source.dialect != GN_SHADER_SHADERTOY;
+    bool alpha = target->channels % 2 == 0 && !state->module->source.opaque;
     gn_shader_loss *loss = g_new(gn_shader_loss, 1);
     *loss = (gn_shader_loss){
         .inputs = g_new(uint32_t, parameters->count + 1),

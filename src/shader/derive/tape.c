@@ -228,8 +228,8 @@ static void weigh_sample(gn_tape *t, const gn_instr *instr, int axis, unsigned g
     for (int end = 0; end < 2; end++) {
         for (size_t i = 0; i < GN_GROUP; i++)
             moved[i] = gn_bits((floorf(gn_float(centre[i]) * cells) + (float)end) / cells);
-        gn_sample_group(in, instr, in->machine.active.group[group], from,
-                        (uint32_t *[]){ends[end][0], ends[end][1], ends[end][2], ends[end][3]});
+        gn_sample_group(in, instr, in->machine.active.group[group], from, (uint32_t *)ends[end],
+                        GN_GROUP);
     }
     for (int c = 0; c < 4; c++) {
         for (size_t i = 0; i < GN_GROUP; i++) {

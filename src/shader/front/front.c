@@ -287,6 +287,7 @@ void gn_translation_init(gn_translation *t)
 static bool translate(gn_translation *t, const gn_shader_params *params, gn_error *err)
 {
     t->dialect = params->dialect;
+    memcpy(t->channels, params->channels, sizeof t->channels);
     g_auto(gn_preprocessor) pp;
     gn_preprocessor_init(&pp, &t->sources, err);
     g_auto(gn_outline) outline = {0};
@@ -295,6 +296,7 @@ static bool translate(gn_translation *t, const gn_shader_params *params, gn_erro
         return false;
     t->declarations = g_hash_table_ref(outline.globals);
     t->dialect = t->dialect ? t->dialect : detect_dialect(&pp, &outline);
+    t->opaque = t->dialect == GN_SHADER_SHADERTOY;
 
     // glslang starts three times as fast at version 330, which most shaders fit. The last form is
     // the user's own, so that an error speaks of what they wrote.

@@ -33,6 +33,8 @@ typedef struct gn_literal {
 typedef struct gn_translation {
     gn_sources sources;
     gn_shader_dialect dialect;
+    bool opaque; // Alpha means nothing.
+    gn_shader_sampler_kind channels[4];
     GArray *literals;         // gn_literal, in the order of GN_LITERALS.
     GArray *places;           // gn_place, by the line that OpLine gives.
     GHashTable *declarations; // The gn_place of each global, function and block, by interned name.

@@ -86,6 +86,15 @@ static void write_extension(writer *w, const char *name)
     start_line(w, (gn_place){0});
 }
 
+static void write_channel(writer *w, int channel)
+{
+    static const char *const kinds[] = {"2D", "Cube", "3D", "2DArray"};
+    g_autofree char *name = g_strdup_printf("iChannel%d", channel);
+    if (!declares(w, name))
+        g_string_append_printf(w->text, "uniform sampler%s %s;",
+                               kinds[w->t->channels[channel] % G_N_ELEMENTS(kinds)], name);
+}
+
 static void write_shadertoy_inputs(writer *w)
 {
     static const char *const inputs[][3] = {
@@ -99,15 +108,13 @@ static void write_shadertoy_inputs(writer *w)
         {"float", "iSampleRate", ""},
         {"float", "iChannelTime", "[4]"},
         {"vec3", "iChannelResolution", "[4]"},
-        {"sampler2D", "iChannel0", ""},
-        {"sampler2D", "iChannel1", ""},
-        {"sampler2D", "iChannel2", ""},
-        {"sampler2D", "iChannel3", ""},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++)
         if (!declares(w, inputs[i][1]))
             g_string_append_printf(w->text, "uniform %s %s%s;", inputs[i][0], inputs[i][1],
                                    inputs[i][2]);
+    for (int i = 0; i < 4; i++)
+        write_channel(w, i);
     if (mentions(w, "iGlobalTime") && !declares(w, "iGlobalTime"))
         g_string_append(w->text, "uniform float iGlobalTime;");
 }
@@ -148,6 +155,12 @@ static const char *modern_name(const writer *w, const gn_token *token)
         {"texture2DProjLodEXT", "textureProjLod"},
         {"texture2DGradEXT", "textureGrad"},
         {"texture2DProjGradEXT", "textureProjGrad"},
+        {"textureCube", "texture"},
+        {"textureCubeLod", "textureLod"},
+        {"textureCubeLodEXT", "textureLod"},
+        {"textureCubeGradEXT", "textureGrad"},
+        {"texture3D", "texture"},
+        {"texture3DLod", "textureLod"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (gn_token_is(token, names[i][0]))

@@ -102,7 +102,7 @@ typedef enum gn_type { GN_FLOAT, GN_INT, GN_BOOL } gn_type; // A true GN_BOOL ha
     X(LOAD, 1, FLOAT, 8)     /* Element a of array `imm`. The index is in range. */                \
     X(STORE, 2, FLOAT, 12)   /* Sets element a of array `imm` to b, in the active lanes only. */   \
     X(CLEAR, 0, FLOAT, 8)    /* Makes array `imm` unset, likewise: it reads as zero. */            \
-    X(SAMPLE, 3, FLOAT, 120) /* Sampler `imm` at (a, b) and level c, into array GN_TEXEL. */       \
+    X(SAMPLE, 3, FLOAT, 120) /* Sampler `imm` at (a, b) in picture c, into array GN_TEXEL. */      \
     X(FETCH, 3, FLOAT, 60)   /* The same for a texel: a, b and c are integers. */                  \
     X(REQUIRE, 0, FLOAT, 1)  /* Fails unless sampler `imm` is bound. */                            \
     X(TRACE, 1, FLOAT, 16)   /* Only for probing: a is the next scalar of assignment `imm`. */     \

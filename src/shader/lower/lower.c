@@ -81,24 +81,38 @@ static gn_ref *extend(GArray *outputs, uint32_t count)
     return &g_array_index(outputs, gn_ref, outputs->len - count);
 }
 
-static void output_color(gn_lowerer *c, GArray *outputs)
+static void read_output(gn_lowerer *c, const gn_output *output, gn_ref color[4])
 {
     gn_builder *b = c->b;
     const gn_module *m = c->module;
-    gn_ref *color = extend(outputs, 4);
-    color[3] = REAL(1);
-    if (!m->color)
-        return;
-    g_autofree gn_ref *values = g_new(gn_ref, gn_cells_of(c, m->color));
+    g_autofree gn_ref *values = g_new(gn_ref, gn_cells_of(c, output->variable));
     b->origin.place = m->ids[m->pixel].place;
-    gn_load_from(c, m->color, values);
+    gn_load_from(c, output->variable, values);
     // Shadertoy shows no alpha, so neither it nor what only it depends on is checked.
-    uint32_t channels = c->how->checking && m->source.dialect == GN_SHADER_SHADERTOY ? 3 : 4;
-    for (uint32_t i = 0; i < MIN(gn_cells_of(c, m->color), channels); i++) {
-        char kind = gn_type_of(m, m->color)->kind;
-        color[i] = kind == 'i'   ? OP1(FROM_INT, values[i])
-                   : kind == 'u' ? OP1(FROM_UINT, values[i])
-                                 : values[i];
+    uint32_t channels = c->how->checking && m->source.opaque ? 3 : 4;
+    for (uint32_t i = 0; i < MIN(output->cells, channels) && !b->failed; i++) {
+        const gn_ref value = values[output->cell + i];
+        const char kind = gn_type_of(m, output->variable)->kind;
+        const gn_node *node = gn_node_at(b, value);
+        // Of gl_FragData, a shader has only the elements that it writes.
+        if (!output->cell || node->op != GN_OP_READ ||
+            gn_node_at(b, node->from[0])->op != GN_OP_UNSET)
+            color[i] = kind == 'i'   ? OP1(FROM_INT, value)
+                       : kind == 'u' ? OP1(FROM_UINT, value)
+                                     : value;
+    }
+}
+
+static void output_colors(gn_lowerer *c, GArray *outputs)
+{
+    const GArray *all = c->module->outputs;
+    const uint32_t first = c->how->checking ? 0 : c->how->output;
+    const uint32_t end = c->how->checking ? MAX(all->len, 1) : first + 1;
+    for (uint32_t i = first; i < end && !c->b->failed; i++) {
+        gn_ref *color = extend(outputs, 4);
+        color[3] = gn_real(c->b, 1);
+        if (i < all->len)
+            read_output(c, &g_array_index(all, gn_output, i), color);
     }
 }
 
@@ -138,7 +152,7 @@ static void run_entry(gn_lowerer *c, GArray *outputs)
     uint32_t function = c->how->function;
     if (function && function == m->pixel) {
         gn_inline(c, function, NULL);
-        output_color(c, outputs);
+        output_colors(c, outputs);
     } else if (function) {
         call_function(c, function, outputs);
     }

@@ -80,6 +80,20 @@ static void make_struct(gn_module *m, gn_spv_id *type)
     }
 }
 
+static void make_sampler(gn_spv_id *type, gn_words image)
+{
+    static const char *const names[] = {"sampler2D", "samplerCube", "sampler3D", "sampler2DArray"};
+    const uint32_t dimension = image[3];
+    const bool shadow = image[4] == 1, arrayed = image[5], multisampled = image[6];
+    type->sampler_kind = dimension == SpvDimCube ? GN_SHADER_CUBE
+                         : dimension == SpvDim3D ? GN_SHADER_3D
+                         : arrayed               ? GN_SHADER_2D_ARRAY
+                                                 : GN_SHADER_2D;
+    type->can_sample = !shadow && !multisampled && image[7] == 1 &&
+                       (dimension == SpvDim2D || (!arrayed && type->sampler_kind != GN_SHADER_2D));
+    make_scalar(type, 's', names[type->sampler_kind], 32);
+}
+
 static void read_type(gn_module *m, gn_words w)
 {
     gn_spv_id *type = &m->ids[w[1]];
@@ -89,8 +103,8 @@ static void read_type(gn_module *m, gn_words w)
     case SpvOpTypeInt: make_scalar(type, w[3] ? 'i' : 'u', w[3] ? "int" : "uint", w[2]); break;
     case SpvOpTypeFloat: make_scalar(type, 'f', "float", w[2]); break;
     case SpvOpTypeSampler: make_scalar(type, 'u', "sampler", 32); break;
-    case SpvOpTypeImage:
-    case SpvOpTypeSampledImage: make_scalar(type, 's', "sampler2D", 32); break;
+    case SpvOpTypeImage: make_sampler(type, w); break;
+    case SpvOpTypeSampledImage: make_sampler(type, m->ids[w[2]].def); break;
     case SpvOpTypeVector:
         make_row(m, type, w[2], w[3]);
         type->name = spell(m, "%.*svec%u", type->kind != 'f', &type->kind, w[3]);
@@ -220,6 +234,7 @@ static void number_samplers(gn_module *m, uint32_t type, uint32_t cell, GString 
     if (whole->kind == 's' && !whole->elements) {
         m->global_values[cell] = m->samplers->len;
         g_ptr_array_add(m->samplers, g_strdup(name->str));
+        g_byte_array_append(m->sampler_kinds, &(uint8_t){whole->sampler_kind}, 1);
     }
     if (whole->kind && whole->kind != 's')
         return;
@@ -245,6 +260,22 @@ static bool refuse_global(const gn_module *m, const gn_spv_id *global, gn_error 
                       "'%s': %s is not supported", name->str, type->unsupported);
 }
 
+static void add_outputs(gn_module *m, uint32_t variable)
+{
+    const gn_spv_id *id = &m->ids[variable], *type = gn_type_of(m, variable);
+    const uint32_t count = gn_opcode(type->def) == SpvOpTypeArray ? type->elements : 0;
+    for (uint32_t i = 0, cells = type->cells / MAX(count, 1); i < MAX(count, 1); i++) {
+        gn_output output = {count ? spell(m, "%s[%u]", id->name, i) : id->name,
+                            MAX(id->location, 1) - 1 + i, variable, i * cells, MIN(cells, 4)};
+        g_array_append_val(m->outputs, output);
+    }
+}
+
+static int by_location(const void *a, const void *b)
+{
+    return (int)((const gn_output *)a)->location - (int)((const gn_output *)b)->location;
+}
+
 static bool lay_out_globals(gn_module *m, gn_error *err)
 {
     for (guint i = 0; i < m->globals->len; i++) {
@@ -262,10 +293,10 @@ static bool lay_out_globals(gn_module *m, gn_error *err)
                               "'%s' is too large: a variable holds at most %d numbers, and all "
                               "globals %d",
                               global->name, GN_MAX_CELLS, MAX_GLOBAL_CELLS);
-        if (global->def[3] == SpvStorageClassOutput && !global->builtin &&
-            (!m->color || global->location < m->ids[m->color].location))
-            m->color = number;
+        if (global->def[3] == SpvStorageClassOutput && !global->builtin)
+            add_outputs(m, number);
     }
+    g_array_sort(m->outputs, by_location);
     return true;
 }
 
@@ -288,7 +319,9 @@ bool gn_module_read(gn_module *m, const gn_shader_params *params, gn_error *err)
     *m = (gn_module){
         .globals = g_array_new(false, false, sizeof(uint32_t)),
         .functions = g_array_new(false, false, sizeof(uint32_t)),
+        .outputs = g_array_new(false, false, sizeof(gn_output)),
         .samplers = g_ptr_array_new_with_free_func(g_free),
+        .sampler_kinds = g_byte_array_new(),
     };
     if (!gn_translate(&m->source, params, err))
         return false;
@@ -312,6 +345,8 @@ void gn_module_clear(gn_module *m)
     g_array_unref(m->functions);
     g_free(m->global_kinds);
     g_free(m->global_values);
+    g_array_unref(m->outputs);
     g_ptr_array_unref(m->samplers);
+    g_byte_array_unref(m->sampler_kinds);
     gn_translation_clear(&m->source);
 }

@@ -34,6 +34,8 @@ typedef struct gn_spv_id {
     uint32_t elements; // Of a vector, matrix, array or struct.
     uint32_t element;  // Their type, except in a struct.
     char kind;         // Of its scalars, except in a struct: f, i, u, b, or s for a sampler.
+    bool can_sample;   // A sampler of one of these kinds:
+    gn_shader_sampler_kind sampler_kind;
     const char *unsupported;
     uint32_t *offsets; // Of a struct's members.
     GPtrArray *member_names;
@@ -47,13 +49,21 @@ typedef struct gn_spv_id {
     gn_place place;
 } gn_spv_id;
 
+// An output of the shader, or an element of one that is an array.
+typedef struct gn_output {
+    const char *name;
+    uint32_t location;
+    uint32_t variable, cell, cells; // `cell` counts within the variable.
+} gn_output;
+
 typedef struct gn_module {
     gn_translation source;
     gn_spv_id *ids;
     uint32_t id_count;
     GArray *globals, *functions;              // Their ids.
     uint32_t initialisers, pixel, expression; // Functions. The last two may be 0.
-    uint32_t literals, color;                 // Variables. The last may be 0.
+    GArray *outputs;                          // gn_output, by location.
+    uint32_t literals;                        // A variable.
     uint32_t expression_value;                // The last value that `expression` computes, or 0.
     bool whole_centres;                       // gl_FragCoord lacks its half.
     bool top_down;                            // Pixels are counted from the top.
@@ -62,13 +72,24 @@ typedef struct gn_module {
     char *global_kinds;
     uint32_t *global_values; // Before any initialiser runs. A sampler's value is its index.
     GPtrArray *samplers;     // Their names.
+    GByteArray *sampler_kinds;
 } gn_module;
 
 bool gn_module_read(gn_module *module, const gn_shader_params *params, gn_error *err);
 void gn_module_clear(gn_module *module); // Also after a failure.
 
+typedef enum gn_sampler_property {
+    GN_SAMPLER_WIDTH,
+    GN_SAMPLER_HEIGHT,
+    GN_SAMPLER_LAYERS,
+    GN_SAMPLER_LEVELS,
+    GN_SAMPLER_FILTER,
+    GN_SAMPLER_WRAP,
+    GN_SAMPLER_PROPERTIES,
+} gn_sampler_property;
+
 // A program's inputs: the cells of the globals, the literals, the raster's width and height as
-// floats, and each sampler's width, height and levels as integers.
+// floats, and each sampler's properties as integers.
 static inline uint32_t gn_literal_input(const gn_module *module, uint32_t literal)
 {
     return module->global_cells + literal;
@@ -81,7 +102,7 @@ static inline uint32_t gn_size_input(const gn_module *module)
 
 static inline uint32_t gn_sampler_input(const gn_module *module, uint32_t sampler)
 {
-    return gn_size_input(module) + 2 + 3 * sampler;
+    return gn_size_input(module) + 2 + GN_SAMPLER_PROPERTIES * sampler;
 }
 
 static inline uint32_t gn_input_count(const gn_module *module)

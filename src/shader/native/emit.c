@@ -257,8 +257,7 @@ static void sample(gn_interpreter *in, const gn_instr *instr, const uint32_t *at
 {
     for (; active; active >>= GN_GROUP, at += GN_GROUP, texel += GN_GROUP)
         gn_sample_group(in, instr, active & 0xffff,
-                        (const uint32_t *[]){at, at + lanes, at + 2 * lanes},
-                        (uint32_t *[]){texel, texel + lanes, texel + 2 * lanes, texel + 3 * lanes});
+                        (const uint32_t *[]){at, at + lanes, at + 2 * lanes}, texel, lanes);
 }
 
 static void require(gn_interpreter *in, const gn_instr *instr)

@@ -1,5 +1,7 @@
 #include "shader/run/interpreter.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 
 const gn_algebra gn_binary32 = {gn_binary32_compute, gn_binary32_decide, gn_binary32_move};
@@ -10,6 +12,7 @@ bool gn_interpreter_init(gn_interpreter *in, const gn_algebra *algebra, const gn
     *in = (gn_interpreter){
         .environment = environment,
         .kernels = GN_ISA_PICK(gn_shader_values, environment.isa),
+        .textures = GN_ISA_PICK(gn_shader_textures, environment.isa),
         .pixels = GN_ISA_PICK(gn_shader_pixels, environment.isa),
         .values = gn_zalloc(program->plane_size, sizeof(uint32_t), err),
         .varyings = gn_zalloc(varyings * GN_LANES, sizeof(uint32_t), err),
@@ -34,23 +37,31 @@ const gn_sampler *gn_require_sampler(gn_vm *m, const gn_sampler *samplers, const
     return sampler->levels ? sampler : NULL;
 }
 
+static void call_back(const gn_sampler *sampler, const gn_instr *instr, const uint32_t *from[3],
+                      unsigned lane, float texel[4])
+{
+    const bool fetch = instr->op == GN_OP_FETCH;
+    float at[3];
+    for (int i = 0; i < 3; i++)
+        at[i] = fetch ? (float)(int32_t)from[i][lane] : gn_float(from[i][lane]);
+    const int layer = sampler->kind == GN_SHADER_2D ? 0 : (int)fmaxf(at[2] / GN_MAX_LEVELS, 0);
+    sampler->sample(sampler->user,
+                    &(gn_shader_lookup){(int)instr->imm, fetch, at[0], at[1],
+                                        at[2] - (float)(layer * GN_MAX_LEVELS), layer},
+                    texel);
+}
+
 void gn_sample_group(gn_interpreter *in, const gn_instr *instr, uint32_t active,
-                     const uint32_t *const from[3], uint32_t *const rgba[4])
+                     const uint32_t *from[3], uint32_t *to, size_t step)
 {
     const gn_sampler *sampler = gn_require_sampler(&in->machine, in->environment.samplers, instr);
-    bool fetch = instr->op == GN_OP_FETCH;
     if (sampler && sampler->texels)
-        (instr->once ? in->pixels->sample_once : in->pixels->sample)(sampler, fetch, from, rgba);
-    if (!sampler || sampler->texels)
-        return;
-    GN_EACH_BIT (lane, active) {
-        float at[3], texel[4] = {0};
-        for (int i = 0; i < 3; i++)
-            at[i] = fetch ? (float)(int32_t)from[i][lane] : gn_float(from[i][lane]);
-        sampler->sample(sampler->user,
-                        &(gn_shader_lookup){(int)instr->imm, fetch, at[0], at[1], at[2]}, texel);
+        gn_lookup_for(in->textures, instr)(sampler, active, from, to, step);
+    GN_EACH_BIT (lane, sampler && !sampler->texels ? active : 0) {
+        float texel[4] = {0};
+        call_back(sampler, instr, from, lane, texel);
         for (int c = 0; c < 4; c++)
-            rgba[c][lane] = gn_bits(texel[c]);
+            to[c * step + lane] = gn_bits(texel[c]);
     }
 }
 
@@ -59,13 +70,11 @@ static void sample(gn_interpreter *in, const gn_instr *instr)
     const gn_vm *m = &in->machine;
     GN_EACH_BIT (group, instr->once ? 1 : m->groups) {
         const uint32_t *from[3];
-        uint32_t *rgba[4];
         for (int i = 0; i < 3; i++)
             from[i] = in->values + gn_slot_group(instr->from[i], group);
-        for (int c = 0; c < 4; c++)
-            rgba[c] =
-                in->values + gn_slot_group(gn_array_slot(m->program->arrays[GN_TEXEL], c), group);
-        gn_sample_group(in, instr, m->active.group[group], from, rgba);
+        gn_sample_group(in, instr, m->active.group[group], from,
+                        in->values + gn_slot_group(m->program->arrays[GN_TEXEL].first, group),
+                        GN_LANES);
     }
 }
 

@@ -15,6 +15,7 @@ typedef struct gn_interpreter {
     gn_vm machine;
     gn_environment environment;
     const gn_value_kernels *kernels;
+    const gn_texture_kernels *textures;
     const gn_pixel_kernels *pixels;
     uint32_t *values;   // A plane.
     uint32_t *varyings; // GN_LANES of each, for the caller to fill before a run.
@@ -38,6 +39,6 @@ void gn_binary32_move(gn_vm *m, const gn_instr *instr, const gn_lanes *arrived);
 // The sampler that an instruction names. If that is unbound, the machine fails and this is NULL.
 const gn_sampler *gn_require_sampler(gn_vm *m, const gn_sampler *samplers, const gn_instr *instr);
 
-// A SAMPLE or FETCH for one group, of which `active` has the lanes that matter.
+// A SAMPLE or FETCH from any sampler, as a gn_lookup_kernel makes it.
 void gn_sample_group(gn_interpreter *in, const gn_instr *instr, uint32_t active,
-                     const uint32_t *const from[3], uint32_t *const rgba[4]);
+                     const uint32_t *from[3], uint32_t *to, size_t step);

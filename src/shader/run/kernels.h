@@ -26,13 +26,23 @@ typedef struct gn_value_kernels {
     void (*fill)(const gn_vm *m, uint32_t *plane, gn_array array, uint32_t bits);
 } gn_value_kernels;
 
-typedef void gn_lookup_kernel(const gn_sampler *sampler, bool fetch, const uint32_t *const from[3],
-                              uint32_t *const rgba[4]);
+// A SAMPLE or FETCH from a picture, for the `active` lanes of one group. Red goes to `to`, and each
+// further channel `step` items after the last.
+typedef void gn_lookup_kernel(const gn_sampler *sampler, uint32_t active, const uint32_t *from[3],
+                              uint32_t *to, size_t step);
+
+typedef struct gn_texture_kernels {
+    gn_lookup_kernel *sample[2], *fetch[2]; // By gn_instr.once.
+    gn_lookup_kernel *sample_sets;          // See gn_sampler.sets.
+} gn_texture_kernels;
+
+static inline gn_lookup_kernel *gn_lookup_for(const gn_texture_kernels *kernels,
+                                              const gn_instr *instr)
+{
+    return (instr->op == GN_OP_FETCH ? kernels->fetch : kernels->sample)[instr->once];
+}
 
 typedef struct gn_pixel_kernels {
-    // A SAMPLE or FETCH from a picture, for one group. The second takes all lanes to ask the same.
-    gn_lookup_kernel *sample, *sample_once;
-
     // Writes a block's colours as 16 rows of 16 pixels, `stride` bytes apart. Lanes that are not
     // active give zeros.
     void (*to_floats)(const gn_vm *m, const uint32_t *plane, const gn_slot *rgba, char *rows,
@@ -69,6 +79,7 @@ typedef struct gn_angle_kernels {
 
 GN_ISA_DECLARE(gn_angle_kernels, gn_shader_angles);
 GN_ISA_DECLARE(gn_value_kernels, gn_shader_values);
+GN_ISA_DECLARE(gn_texture_kernels, gn_shader_textures);
 GN_ISA_DECLARE(gn_pixel_kernels, gn_shader_pixels);
 GN_ISA_DECLARE(gn_fault_kernels, gn_shader_faults);
 

@@ -14,6 +14,7 @@ enum { WIDTH = GN_VECTOR_BYTES / 4 };
 typedef uint32_t V __attribute__((vector_size(GN_VECTOR_BYTES), may_alias));
 typedef uint32_t S;
 typedef int32_t vint __attribute__((vector_size(GN_VECTOR_BYTES)));
+typedef long long vlong __attribute__((vector_size(GN_VECTOR_BYTES)));
 typedef float vfloat __attribute__((vector_size(GN_VECTOR_BYTES)));
 
 #define INLINE     static inline __attribute__((always_inline))
@@ -91,9 +92,6 @@ INLINE V pick(V mask, V a, V b)
 #endif
 }
 
-BINARY(ilesser, pick(ibelow(a, b), a, b))
-BINARY(igreater, pick(ibelow(b, a), a, b))
-
 #ifdef X86
 #if GN_VECTOR_BYTES == 64
 #define ROUNDED(a, mode) X86(roundscale_ps, F(a), (mode) | _MM_FROUND_NO_EXC)
@@ -107,6 +105,8 @@ UNARY(round_in, ROUNDED(a, _MM_FROUND_TO_ZERO))
 UNARY(round_even, ROUNDED(a, _MM_FROUND_TO_NEAREST_INT))
 BINARY(lesser, X86(min_ps, F(a), F(b)))
 BINARY(greater, X86(max_ps, F(a), F(b)))
+BINARY(ilesser, X86(min_epi32, (vlong)a, (vlong)b))
+BINARY(igreater, X86(max_epi32, (vlong)a, (vlong)b))
 #else
 UNARY(root, EACH_LANE(sqrtf(F(a)[i])))
 UNARY(round_down, EACH_LANE(floorf(F(a)[i])))
@@ -115,6 +115,8 @@ UNARY(round_in, EACH_LANE(truncf(F(a)[i])))
 UNARY(round_even, EACH_LANE(rintf(F(a)[i])))
 BINARY(lesser, pick(below(a, b), a, b))
 BINARY(greater, pick(below(b, a), a, b))
+BINARY(ilesser, pick(ibelow(a, b), a, b))
+BINARY(igreater, pick(ibelow(b, a), a, b))
 #endif
 
 #ifdef X86
@@ -128,6 +130,41 @@ static inline V fused(V a, V b, V c)
     return (V)EACH_LANE(fmaf(F(a)[i], F(b)[i], F(c)[i]));
 }
 #endif
+
+// Rearranges each four lanes alike: 0 to 3 name those of `a`, and 4 to 7 those of `b`.
+#define QUAD_LANE(i, first) ((i) % 4 + (i) / 4 * WIDTH + (first))
+#define QUAD_AT(first, i, j, k, l)                                                                 \
+    QUAD_LANE(i, first), QUAD_LANE(j, first), QUAD_LANE(k, first), QUAD_LANE(l, first)
+#if GN_VECTOR_BYTES == 64
+#define ALL_QUADS(...)                                                                             \
+    QUAD_AT(0, __VA_ARGS__), QUAD_AT(4, __VA_ARGS__), QUAD_AT(8, __VA_ARGS__),                     \
+        QUAD_AT(12, __VA_ARGS__)
+#elif GN_VECTOR_BYTES == 32
+#define ALL_QUADS(...) QUAD_AT(0, __VA_ARGS__), QUAD_AT(4, __VA_ARGS__)
+#else
+#define ALL_QUADS(...) QUAD_AT(0, __VA_ARGS__)
+#endif
+#define IN_QUADS(a, b, ...) __builtin_shufflevector(a, b, ALL_QUADS(__VA_ARGS__))
+
+INLINE void transpose_quads(V v[4])
+{
+    const V pairs[4] = {IN_QUADS(v[0], v[1], 0, 4, 1, 5), IN_QUADS(v[2], v[3], 0, 4, 1, 5),
+                        IN_QUADS(v[0], v[1], 2, 6, 3, 7), IN_QUADS(v[2], v[3], 2, 6, 3, 7)};
+    v[0] = IN_QUADS(pairs[0], pairs[1], 0, 1, 4, 5);
+    v[1] = IN_QUADS(pairs[0], pairs[1], 2, 3, 6, 7);
+    v[2] = IN_QUADS(pairs[2], pairs[3], 0, 1, 4, 5);
+    v[3] = IN_QUADS(pairs[2], pairs[3], 2, 3, 6, 7);
+}
+
+// `test ? a : b`, by all the bits of each lane.
+INLINE V unless_zero(V test, V a, V b)
+{
+#if GN_VECTOR_BYTES == 64
+    return (V)_mm512_mask_mov_ps(F(b), _mm512_test_epi32_mask((__m512i)test, (__m512i)test), F(a));
+#else
+    return pick(iequal(test, bits(0)), b, a);
+#endif
+}
 
 INLINE V across(V a, int axis, int side)
 {
