@@ -51,6 +51,7 @@ typedef enum gn_loss {
     GN_LOST_JUMP,      // Its place does not fit its neighbours' and their times.
     GN_LOST_ELSEWHERE, // A flat picture shows nothing that the panoramas do.
     GN_LOST_AMBIGUOUS, // It shows only what is there more than once.
+    GN_LOST_SHALLOW,   // What it shows leaves its place or its focal length uncertain.
 } gn_loss;
 
 // The likely cause, such as "the camera stood still or only turned", and what to do about it.
@@ -152,13 +153,15 @@ typedef struct gn_flat_frame {
     size_t size;
     // Any number. Pictures with the same one share a lens, unless they show that it changed.
     int camera;
-    double focal; // A guess, which is the 35 mm equivalent over 21.63. 0: there is none.
+    double focal;     // A guess, which is the 35 mm equivalent over 21.63. 0: there is none.
+    const char *path; // The file that the features are of. NULL costs precision.
 } gn_flat_frame;
 
 typedef struct gn_flat_params {
     const gn_scene *scene;
     // One for each of the scene's frames. Only the features count, which may be NULL.
     const gn_solver_frame *panoramas;
+    const char *const *paths;    // Their files, likewise. A NULL among or for them costs precision.
     const gn_flat_frame *frames; // Each camera's in the order in which they were taken.
     size_t count;
     int workers; // 0: every core.
@@ -166,7 +169,7 @@ typedef struct gn_flat_params {
 } gn_flat_params;
 
 typedef struct gn_flat_observation {
-    uint32_t point; // Of the scene.
+    uint32_t point; // Of the scene, or counting on from its last, of the flat scene.
     float x, y;     // As for gn_flat_lens.
 } gn_flat_observation;
 
@@ -177,8 +180,9 @@ typedef struct gn_flat_pose {
 } gn_flat_pose;
 
 typedef struct gn_flat_scene {
-    size_t frame_count, observation_count;
+    size_t frame_count, point_count, observation_count;
     gn_flat_pose *poses;
+    gn_point *points; // That only flat pictures see. Their `first` and `count` are 0.
     gn_flat_observation *observations;
 } gn_flat_scene;
 

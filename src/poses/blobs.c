@@ -343,12 +343,12 @@ static bool detect(gn_pyramid *pyramid, int index, float min_contrast, gn_blobs 
     o.rows = gn_zalloc(rows * o.stride, sizeof *o.rows, err);
     bool ok = o.rows;
     for (int y = 0; ok && y < o.height; y++) {
-        make_rows(&o, LEVELS - 1, y + 1);
-        for (int level = 0; level < LEVELS; level++)
+        make_rows(&o, blobs ? LEVELS - 1 : STEPS, y + 1);
+        for (int level = 0; blobs && level < LEVELS; level++)
             respond(&o, level, y);
         if (y % 2 && index + 1 < pyramid->octaves)
             halve(&o, y, plane + 1);
-        if (y < 2 || stretch_of(pyramid, y - 1, o.height) >= MAX_STRETCH)
+        if (!blobs || y < 2 || stretch_of(pyramid, y - 1, o.height) >= MAX_STRETCH)
             continue;
         for (int level = 1; ok && level <= STEPS; level++)
             ok = find_maxima(&o, level, y - 1, min_contrast * min_contrast, blobs, err);

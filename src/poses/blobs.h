@@ -19,6 +19,10 @@ typedef struct gn_pyramid {
     double span[2]; // The width and height in radians, or a flat picture's in half diagonals.
 } gn_pyramid;
 
+// That of a file, in which gn_features_find() looks. The caller clears it, even after a failure.
+bool gn_pyramid_read(const char *path, bool flat, gn_pyramid *pyramid, gn_error *err);
+void gn_pyramid_clear(gn_pyramid *pyramid);
+
 typedef struct gn_blob {
     float u, v;     // Shares of the width and the height.
     float size;     // In the unit of the pyramid's span.
@@ -35,7 +39,7 @@ typedef struct gn_blob_kernels {
     // width of a sphere is a multiple of 64.
     bool (*resample)(const gn_image *luma, gn_pyramid *pyramid, gn_error *err);
     // Adds an octave's blobs, which are maxima of the Hessian's determinant, and fills the plane of
-    // the next.
+    // the next. With `blobs` NULL, it only does the latter.
     bool (*detect)(gn_pyramid *pyramid, int octave, float min_contrast, gn_blobs *blobs,
                    gn_error *err);
 } gn_blob_kernels;

@@ -5,8 +5,7 @@
 #include <glib.h>
 
 #include "base/sort.h"
-#include "poses/blobs.h"
-#include "poses/vector.h"
+#include "poses/sampling.h"
 
 enum { SIDE = 16, AREA = SIDE * SIDE, REGIONS = 4, DIRECTIONS = 32 };
 
@@ -39,37 +38,6 @@ static void fill_tables(tables *t)
         t->cosines[i] = (float)cos(2 * M_PI * i / DIRECTIONS);
         t->sines[i] = (float)sin(2 * M_PI * i / DIRECTIONS);
     }
-}
-
-static floats between(lanes pairs, floats t)
-{
-    const floats left = __builtin_convertvector(pairs & 0xFFFF, floats);
-    const floats right = __builtin_convertvector(pairs >> 16 & 0xFFFF, floats);
-    return left + (right - left) * t;
-}
-
-static floats sample(const gn_pyramid *pyramid, const gn_image *plane, floats x, floats y, floats z)
-{
-    const float scale = (float)(plane->height / pyramid->span[1]), width = (float)plane->width;
-    const floats zero = {0};
-    floats u, v;
-    if (pyramid->flat) {
-        u = x * (width / (float)pyramid->span[0]) + (width - 1) / 2;
-        u = smaller(larger(u, zero), zero + (width - 1.01f));
-        v = y;
-    } else {
-        u = arc_tangent(x, z) * scale + (width - 1) / 2;
-        u = smaller(choose(u < 0, u + width, u), zero + (width - 0.01f));
-        v = arc_tangent(y, square_root(x * x + z * z));
-    }
-    v = v * scale + (float)(plane->height - 1) / 2;
-    v = smaller(larger(v, zero), zero + ((float)plane->height - 1.01f));
-    const lanes column = __builtin_convertvector(u, lanes), row = __builtin_convertvector(v, lanes);
-    const lanes offsets = row * (int)plane->stride + column * 2;
-    const floats s = u - __builtin_convertvector(column, floats);
-    const floats above = between(gather(plane->data, offsets), s);
-    const floats below = between(gather(gn_image_row(plane, 1), offsets), s);
-    return above + (below - above) * (v - __builtin_convertvector(row, floats));
 }
 
 // Each lies between four samples, so the last row and column mean nothing.
@@ -168,15 +136,6 @@ static void quantise(const float *bins, gn_descriptor *descriptor)
         const int value = (int)(sqrtf(bins[i] * scale) + 0.5f);
         descriptor->bins[i] = (uint8_t)MIN(value, 127);
     }
-}
-
-// The most blurred plane that is still sharper than the blob.
-static const gn_image *plane_for(const gn_pyramid *pyramid, double size)
-{
-    const gn_image *plane = &pyramid->planes[pyramid->octaves - 1];
-    while (plane > pyramid->planes && GN_BASE_BLUR * pyramid->span[1] / plane->height > size)
-        plane--;
-    return plane;
 }
 
 static void describe(const gn_pyramid *pyramid, const gn_keypoint *keypoints, int count,

@@ -91,6 +91,12 @@ static bool alloc_flat_pyramid(gn_pyramid *pyramid, const gn_image *luma, gn_err
     return true;
 }
 
+void gn_pyramid_clear(gn_pyramid *pyramid)
+{
+    for (int i = 0; i < GN_MAX_OCTAVES; i++)
+        gn_image_free(&pyramid->planes[i]);
+}
+
 static vec3 ray_of(const gn_pyramid *pyramid, const gn_blob *blob)
 {
     if (pyramid->flat)
@@ -257,8 +263,7 @@ static bool find_in_planes(const gn_features_params *params, gn_bytes *bytes, gn
                        (gn_descriptor *)gn_descriptors(features));
         *bytes = (gn_bytes){(uint8_t *)features, size_for(features->count)};
     }
-    for (int i = 0; i < GN_MAX_OCTAVES; i++)
-        gn_image_free(&pyramid.planes[i]);
+    gn_pyramid_clear(&pyramid);
     free(blobs.all);
     return features;
 }
@@ -296,6 +301,23 @@ static bool read_planes(const char *path, gn_ycbcr *picture, gn_error *err)
     if (cause.status == GN_ERROR_UNSUPPORTED)
         return read_converted(path, picture, err);
     return gn_fail(err, cause.status, "%s", cause.message);
+}
+
+bool gn_pyramid_read(const char *path, bool flat, gn_pyramid *pyramid, gn_error *err)
+{
+    const gn_blob_kernels *kernels = GN_ISA_PICK(gn_blob_finder, gn_isa_best());
+    gn_ycbcr picture = {0};
+    const gn_image *luma = &picture.planes[0];
+    *pyramid = (gn_pyramid){0};
+    bool ok = read_planes(path, &picture, err) &&
+              (flat ? alloc_flat_pyramid(pyramid, luma, err)
+                    : alloc_pyramid(pyramid, luma->width, false, err)) &&
+              kernels->resample(luma, pyramid, err);
+    for (int i = 0; i < 3; i++)
+        gn_image_free(&picture.planes[i]);
+    for (int octave = 0; ok && octave + 1 < pyramid->octaves; octave++)
+        ok = kernels->detect(pyramid, octave, 0, NULL, err);
+    return ok;
 }
 
 static bool is_grey(const gn_image *image)

@@ -27,7 +27,7 @@ poses_sources = files(
 poses_kernels = []
 foreach isa, flags : isas
   poses_kernels += static_library('poses-' + isa,
-    files('blobs.c', 'descriptor.c', 'products.c', 'schur.c'),
+    files('blobs.c', 'descriptor.c', 'flat/patches.c', 'products.c', 'schur.c'),
     c_args: flags + ['-fno-trapping-math'],
     dependencies: [glib, libm],
     include_directories: private_headers,
@@ -35,13 +35,22 @@ foreach isa, flags : isas
 endforeach
 
 poses_sources += files(
+  'flat/align.c',
+  'flat/chain.c',
   'flat/fit.c',
   'flat/flat.c',
   'flat/index.c',
   'flat/landmarks.c',
   'flat/lenses.c',
+  'flat/network.c',
+  'flat/outcome.c',
+  'flat/overlaps.c',
+  'flat/probes.c',
+  'flat/proof.c',
   'flat/resect.c',
   'flat/search.c',
+  'flat/surface.c',
+  'flat/tracks.c',
   'world/floor.c',
   'world/segments.c',
   'world/track.c',

@@ -40,9 +40,11 @@ static const struct {
     [GN_LOST_JUMP] = {"its place jumps against its neighbours'",
                       "take frames closer together where the scene repeats itself"},
     [GN_LOST_ELSEWHERE] = {"it shows nothing that the panoramas do",
-                           "take it from farther back, or walk there with the 360° camera"},
+                           "add pictures that lead up to it, or walk there with the 360° camera"},
     [GN_LOST_AMBIGUOUS] = {"it shows only a pattern that repeats",
                            "keep something in view that is there only once"},
+    [GN_LOST_SHALLOW] = {"it shows too little depth to fix its place",
+                         "take it at a slant or from farther back, and leave the zoom alone"},
 };
 
 const char *gn_loss_cause(gn_loss loss)

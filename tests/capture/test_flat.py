@@ -109,7 +109,8 @@ def test_their_poses_are_kept(copy):
     mask[:, :20] = 0
     write(copy / f"02_masks/{FLAT[0]}.png", mask)
     copy.run("all", "--drop", FLAT[1])
-    assert table(copy) == {name: row for name, row in before.items() if name != FLAT[1]}
+    left = [name for name in before if name != FLAT[1]]
+    assert list(table(copy)) == left and places(table(copy), left) == places(before, left)
     assert f"{FLAT[1]}.jpg" not in centres(load(copy / "05_dataset"))
     written = read(copy / f"05_dataset/masks/{FLAT[0]}.png")
     assert written.shape == read(copy / f"05_dataset/images/{FLAT[0]}.jpg").shape[:2]
@@ -120,6 +121,27 @@ def test_their_poses_are_kept(copy):
     copy.run("reconstruct", "--skip-masks", "--camera-height", 1.5)
     rows, names = table(copy), [name for name in before if name != "elsewhere"]
     assert rows != before and misfit(places(rows, names), places(before, names)) < 1e-4
+
+
+def test_close_ups_are_placed_from_the_pictures_that_lead_up_to_them(gnomon, copy, tmp_path):
+    close = draw(gnomon, tmp_path / "close", f"--seed 31 {SIZES} --flat-video --flats 12 --fov 50")
+    rows = {f"near{name[4:]}": row for name, row in truth(close).items() if name[:4] == "flat"}
+    for path in list((close / "flat").iterdir()):
+        path.rename(path.with_name(f"near{path.name[4:]}"))
+    last = [*rows][-4:]
+    (tmp_path / "alone").mkdir()
+    for name in last:
+        shutil.copy(close / f"flat/{name}.jpg", tmp_path / f"alone/only{name[4:]}.jpg")
+    output = copy.run("reconstruct", "--skip-masks", "--images", tmp_path / "alone", code=3)
+    assert "Lost 4 frames of alone" in output and "frames closer together" not in output
+    copy.run("reconstruct", "--skip-masks", "--images", close / "flat")
+    found, rows = table(copy), rows | truth(close)
+    assert [name for name in found if found[name]["lost"]] == ["elsewhere"]
+    names = [name for name in rows if name[:4] != "flat"]
+    assert misfit(places(found, names), places(rows, names)) < 0.02
+    model = load(copy / "05_dataset")
+    assert all(model.find_image_with_name(f"{name}.jpg").num_points3D > 50 for name in last)
+    assert model.compute_mean_reprojection_error() < 0.5
 
 
 def test_a_portrait_video_joins(copy, site, tmp_path):

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MAX_STRETCHES = 12, LOSSES = GN_LOST_AMBIGUOUS + 1 };
+enum { MAX_STRETCHES = 12, LOSSES = GN_LOST_SHALLOW + 1 };
 
 // Frames of one walk that are lost one after another.
 typedef struct stretch {

@@ -150,7 +150,7 @@ static void unpack_frame(gn_unpacker *u, gn_solution *solution, gn_pose *pose)
     frame.view = gn_unpack_uint(u, 8);
     frame.fix = (uint8_t)gn_unpack_uint(u, 1);
     g_array_append_val(solution->frames, frame);
-    pose->loss = unpack_choice(u, GN_LOST_AMBIGUOUS);
+    pose->loss = unpack_choice(u, GN_LOST_SHALLOW);
     for (int row = 0; row < 3; row++)
         gn_unpack_doubles(u, pose->rotation[row], 3);
     gn_unpack_doubles(u, pose->position, 3);
@@ -357,13 +357,15 @@ gn_solution *gn_solution_of_panoramas(const gn_solution *solution, gn_error *err
                                                                          : NULL;
 }
 
-// Copies a scene's points and their tracks, and leaves room after each for the flat observations.
+// Copies both's points and the scene's tracks, and leaves room after each for the flat
+// observations.
 static void spread_tracks(const gn_scene *from, const gn_flat_scene *flats, const gn_scene *to)
 {
     for (size_t i = 0; i < flats->observation_count; i++)
         to->points[flats->observations[i].point].count++;
-    for (uint32_t p = 0, first = 0; p < from->point_count; p++) {
-        const gn_point *old = &from->points[p];
+    for (uint32_t p = 0, first = 0; p < to->point_count; p++) {
+        const gn_point *old =
+            p < from->point_count ? &from->points[p] : &flats->points[p - from->point_count];
         const uint32_t room = old->count + to->points[p].count;
         memcpy(to->observations + first, from->observations + old->first,
                old->count * sizeof *to->observations);
@@ -380,15 +382,16 @@ static void observe_flat(const gn_scene *scene, int frame, const gn_flat_lens *l
     const float z = (float)gn_flat_lens_depth(lens, seen.x, seen.y),
                 length = hypotf(hypotf(seen.x, seen.y), z);
     gn_observation *track = scene->observations + point->first;
+    const float noise = (point->count ? track : scene->observations)->noise;
     track[point->count++] =
-        (gn_observation){frame, {seen.x / length, seen.y / length, z / length}, track->noise};
+        (gn_observation){frame, {seen.x / length, seen.y / length, z / length}, noise};
 }
 
 bool gn_solution_add_flat(gn_solution *solution, const gn_walks *walks, const gn_flat_scene *flats,
                           gn_error *err)
 {
     const gn_scene *old = &solution->scene;
-    gn_scene scene = {old->frame_count + flats->frame_count, old->point_count,
+    gn_scene scene = {old->frame_count + flats->frame_count, old->point_count + flats->point_count,
                       old->observation_count + flats->observation_count};
     if (!gn_scene_alloc(&scene, err))
         return false;

@@ -1,9 +1,8 @@
 #include "poses/flat/fit.h"
 
-enum { POSE = 6, UNKNOWNS = POSE + 3, RIGHT = UNKNOWNS };
+enum { POSE = GN_POSE_UNKNOWNS, UNKNOWNS = GN_VIEW_UNKNOWNS, RIGHT = UNKNOWNS };
 
-#define MAX_MISFIT 14 // The squared error of an inlier, in deviations.
-#define MAX_FOCAL  12 // A fit that runs off towards a longer one is held there.
+#define MAX_FOCAL 12 // A fit that runs off towards a longer one is held there.
 
 gn_lens_system gn_lens_prior(const gn_flat_lens *lens, double guess)
 {
@@ -26,19 +25,17 @@ gn_flat_lens gn_lens_moved(const gn_flat_lens *lens, vec3 step)
     return (gn_flat_lens){lens->focal * exp(step.x), lens->k1 + step.y, lens->k2 + step.z};
 }
 
-// A tie's error along two axes, each over its deviation, with the derivatives. It is measured in
-// the picture, since an angle would shrink with a longer focal length. Returns the squared error.
-static double rows_of(const gn_landmarks *landmarks, const gn_tie *tie, const gn_flat_view *view,
-                      double slack, double rows[2][UNKNOWNS + 1])
+// It is measured in the picture, since an angle would shrink with a longer focal length.
+double gn_fit_rows(const gn_tie *tie, const gn_flat_view *view, double slack, gn_fit_row rows[2])
 {
     const vec3 ray = gn_lens_ray(&view->lens, tie->keypoint);
-    const vec3 offset = sub(tie->landmark->position, view->camera.position);
+    const vec3 offset = sub(tie->position, view->camera.position);
     const vec3 u = unit(offset), seen = to_world(&view->camera, unit(ray));
     if (!(dot(u, seen) > 0.5))
         return INFINITY;
     const double nearness = 1 / length(offset), r2 = ray.x * ray.x + ray.y * ray.y;
-    const mat3 *covariance = &landmarks->covariances[tie->landmark->point];
-    const double noise = landmarks->noise * tie->keypoint->noise * gn_lens_scale(ray);
+    const mat3 *covariance = &tie->covariance;
+    const double noise = tie->noise * gn_lens_scale(ray);
     const double own = (noise * noise + slack * slack) / (nearness * nearness);
     // Two axes across the ray, along which the errors are independent and of one unit.
     vec3 axes[2] = {perpendicular(u)};
@@ -49,8 +46,7 @@ static double rows_of(const gn_landmarks *landmarks, const gn_tie *tie, const gn
     for (int i = 0; i < 2; i++) {
         const double variance = dot(axes[i], times(covariance, axes[i])) + own * squared(axes[i]);
         const vec3 a = scaled(axes[i], 1 / (sqrt(variance) * nearness));
-        const vec3 forward = view->camera.rotation.row[2];
-        const double by_z = (dot(a, forward) - dot(a, seen) * dot(seen, forward)) / length(ray);
+        const double by_z = dot(a, view->camera.rotation.row[2]) / length(ray);
         vec_store(rows[i], cross(seen, a));
         vec_store(rows[i] + 3, scaled(a, nearness));
         vec_store(rows[i] + POSE,
@@ -62,7 +58,7 @@ static double rows_of(const gn_landmarks *landmarks, const gn_tie *tie, const gn
 }
 
 // Solves the pose's part of the normal equations for one right-hand side.
-static bool solve_pose(double normal[UNKNOWNS][UNKNOWNS + 1], const double *right, double *solution)
+static bool solve_pose(gn_fit_row normal[UNKNOWNS], const double *right, double *solution)
 {
     gn_row block[POSE] = {0};
     for (int i = 0; i < POSE; i++) {
@@ -72,7 +68,7 @@ static bool solve_pose(double normal[UNKNOWNS][UNKNOWNS + 1], const double *righ
     return gn_block_solve(block, POSE, solution);
 }
 
-static bool eliminate_pose(double normal[UNKNOWNS][UNKNOWNS + 1], gn_fit *fit)
+static bool eliminate_pose(gn_fit_row normal[UNKNOWNS], gn_fit *fit)
 {
     double right[POSE], solved[POSE], reduced[3][4];
     for (int k = 0; k < 4; k++) {
@@ -90,27 +86,29 @@ static bool eliminate_pose(double normal[UNKNOWNS][UNKNOWNS + 1], gn_fit *fit)
     }
     fit->system = (gn_lens_system){{{vec_of(reduced[0]), vec_of(reduced[1]), vec_of(reduced[2])}},
                                    {reduced[0][3], reduced[1][3], reduced[2][3]}};
-    fit->variance = 0;
-    for (int i = 3; i < POSE; i++) {
-        double axis[POSE] = {0};
-        axis[i] = 1;
-        solve_pose(normal, axis, solved);
-        fit->variance += solved[i];
-    }
     return true;
 }
 
-bool gn_fit_linearise(const gn_landmarks *landmarks, const GArray *ties, const gn_flat_view *view,
-                      double slack, gn_fit *fit)
+void gn_fit_add_rows(gn_fit_row normal[UNKNOWNS], gn_fit_row rows[2], double weight)
 {
-    double normal[UNKNOWNS][UNKNOWNS + 1] = {0}, rows[2][UNKNOWNS + 1] = {0};
-    for (unsigned t = 0; t < ties->len; t++) {
-        const double misfit = rows_of(landmarks, GN_TIE(ties, t), view, slack, rows);
-        const double weight = 1 / (1 + misfit / 5.0); // Cauchy's.
-        for (int i = 0; misfit < 20 * MAX_MISFIT && i < UNKNOWNS; i++)
-            for (int k = 0; k <= UNKNOWNS; k++)
-                normal[i][k] += weight * (rows[0][i] * rows[0][k] + rows[1][i] * rows[1][k]);
-    }
+    for (int i = 0; weight > 0 && i < UNKNOWNS; i++)
+        for (int k = 0; k <= UNKNOWNS; k++)
+            normal[i][k] += weight * (rows[0][i] * rows[0][k] + rows[1][i] * rows[1][k]);
+}
+
+void gn_fit_accumulate(const GArray *ties, const gn_flat_view *view, double slack,
+                       gn_fit_row normal[UNKNOWNS])
+{
+    gn_fit_row rows[2] = {0};
+    for (unsigned t = 0; t < ties->len; t++)
+        gn_fit_add_rows(normal, rows,
+                        gn_fit_weight(gn_fit_rows(GN_TIE(ties, t), view, slack, rows)));
+}
+
+bool gn_fit_linearise(const GArray *ties, const gn_flat_view *view, double slack, gn_fit *fit)
+{
+    gn_fit_row normal[UNKNOWNS] = {0};
+    gn_fit_accumulate(ties, view, slack, normal);
     return eliminate_pose(normal, fit);
 }
 
@@ -122,20 +120,11 @@ camera gn_fit_camera(const gn_fit *fit, const camera *from, vec3 lens_step)
     return camera_moved(from, vec_of(step), vec_of(step + 3));
 }
 
-double gn_fit_uncertainty(const gn_fit *fit, const mat3 *information)
-{
-    double variance = fit->variance;
-    for (int i = 3; i < POSE; i++)
-        variance += dot(fit->by_lens[i], solve3(information, fit->by_lens[i]));
-    return sqrt(variance);
-}
-
-bool gn_fit_view(const gn_landmarks *landmarks, const GArray *ties, gn_flat_view *view, bool fixed,
-                 double slack)
+bool gn_fit_view(const GArray *ties, gn_flat_view *view, bool fixed, double slack)
 {
     for (int round = 0; round < 8; round++) {
         gn_fit fit;
-        if (!gn_fit_linearise(landmarks, ties, view, slack, &fit))
+        if (!gn_fit_linearise(ties, view, slack, &fit))
             return false;
         gn_lens_system system = gn_lens_prior(&view->lens, 0);
         gn_lens_system_add(&system, &fit.system);
@@ -152,13 +141,12 @@ bool gn_fit_view(const gn_landmarks *landmarks, const GArray *ties, gn_flat_view
     return view->lens.focal > 0.2 && fabs(view->lens.k1) < 1;
 }
 
-void gn_fit_sift(const gn_landmarks *landmarks, GArray *ties, const gn_flat_view *view,
-                 double slack)
+void gn_fit_sift(GArray *ties, const gn_flat_view *view, double slack)
 {
     unsigned kept = 0;
-    double rows[2][UNKNOWNS + 1];
+    gn_fit_row rows[2];
     for (unsigned t = 0; t < ties->len; t++)
-        if (rows_of(landmarks, GN_TIE(ties, t), view, slack, rows) < MAX_MISFIT)
+        if (gn_fit_rows(GN_TIE(ties, t), view, slack, rows) < GN_MAX_MISFIT)
             *GN_TIE(ties, kept++) = *GN_TIE(ties, t);
     g_array_set_size(ties, kept);
 }

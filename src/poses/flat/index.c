@@ -1,16 +1,18 @@
 #include "poses/flat/index.h"
 
+#include <glib.h>
+
 #include "base/memory.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
 #include "poses/products.h"
 #include "poses/random.h"
 
-enum { MAX_WORDS = 4096, SAMPLES_PER_WORD = 32, ROUNDS = 3, PROBES = 6, CHUNK = 4096, KEPT = 48 };
+enum { MAX_WORDS = 4096, SAMPLES_PER_WORD = 32, ROUNDS = 3, PROBES = 6, CHUNK = 4096 };
 
 typedef struct filing {
     const gn_index *index;
-    const gn_descriptor *descriptors;
+    const gn_entry *entries;
     size_t count;
     gn_nearest *nearest;
     const gn_monitor *monitor;
@@ -22,7 +24,7 @@ static bool file_chunk(void *context, size_t chunk, G_GNUC_UNUSED int worker, gn
     const size_t first = chunk * CHUNK;
     uint16_t unused[MAX_WORDS];
     GN_ISA_PICK(gn_products, gn_isa_best())
-        ->nearest(f->descriptors + first, (int)MIN(f->count - first, CHUNK), f->index->words,
+        ->nearest(f->index->descriptors + first, (int)MIN(f->count - first, CHUNK), f->index->words,
                   f->index->word_count, f->nearest + first, unused);
     return gn_proceed(f->monitor, err);
 }
@@ -37,7 +39,7 @@ static void move_words(const filing *f)
     float(*sums)[GN_DESCRIPTOR_SIZE] = g_malloc0_n(f->index->word_count, sizeof *sums);
     for (size_t i = 0; i < f->count; i++)
         for (int k = 0; k < GN_DESCRIPTOR_SIZE; k++)
-            sums[f->nearest[i].index][k] += (float)f->descriptors[i].bins[k];
+            sums[f->nearest[i].index][k] += (float)f->index->descriptors[i].bins[k];
     for (int w = 0; w < f->index->word_count; w++) {
         float square = 1e-6f;
         for (int k = 0; k < GN_DESCRIPTOR_SIZE; k++)
@@ -49,12 +51,7 @@ static void move_words(const filing *f)
     g_free(sums);
 }
 
-static const gn_descriptor *descriptor_of(const gn_landmarks *landmarks, size_t entry)
-{
-    return landmarks->all[landmarks->by_frame[entry]].descriptor;
-}
-
-// Lloyd's k-means on a sample. The entries serve as room for it.
+// Lloyd's k-means on a sample. The index's descriptors serve as room for it.
 static bool learn_words(filing f, int workers, gn_error *err)
 {
     const gn_index *index = f.index;
@@ -62,7 +59,7 @@ static bool learn_words(filing f, int workers, gn_error *err)
     gn_random random = {0};
     f.count = MIN(f.count, (size_t)index->word_count * SAMPLES_PER_WORD);
     for (size_t i = 0; i < f.count; i++)
-        index->descriptors[i] = *descriptor_of(index->landmarks, gn_random_below(&random, all));
+        index->descriptors[i] = *f.entries[gn_random_below(&random, all)].descriptor;
     memcpy(index->words, index->descriptors, index->word_count * sizeof *index->words);
     for (int round = 0; round < ROUNDS; round++) {
         if (!find_words(&f, workers, err))
@@ -76,7 +73,7 @@ static bool file_entries(filing *f, int workers, gn_error *err)
 {
     const gn_index *index = f->index;
     for (size_t i = 0; i < f->count; i++)
-        index->descriptors[i] = *descriptor_of(index->landmarks, i);
+        index->descriptors[i] = *f->entries[i].descriptor;
     if (!find_words(f, workers, err))
         return false;
     for (size_t i = 0; i < f->count; i++)
@@ -85,25 +82,25 @@ static bool file_entries(filing *f, int workers, gn_error *err)
         index->starts[w] += index->starts[w - 1];
     for (size_t i = 0; i < f->count; i++) {
         const size_t at = index->starts[f->nearest[i].index + 1]++;
-        index->descriptors[at] = *descriptor_of(index->landmarks, i);
-        index->observations[at] = index->landmarks->by_frame[i];
+        index->descriptors[at] = *f->entries[i].descriptor;
+        index->labels[at] = f->entries[i].label;
     }
     return true;
 }
 
-bool gn_index_init(gn_index *index, const gn_landmarks *landmarks, int workers,
-                   const gn_monitor *monitor, gn_error *err)
+bool gn_index_init(gn_index *index, const gn_entry *entries, size_t count,
+                   const gn_flat_params *params, gn_error *err)
 {
-    const size_t count = landmarks->starts[landmarks->scene->frame_count];
-    *index = (gn_index){landmarks, (int)MIN(sqrt((double)count), MAX_WORDS)};
+    const int workers = params->workers;
+    *index = (gn_index){(int)MIN(sqrt((double)count), MAX_WORDS)};
     if (!count)
         return true;
-    filing f = {.index = index, .count = count, .monitor = monitor};
+    filing f = {index, entries, count, .monitor = params->monitor};
     const bool ok =
         (index->words = gn_alloc(index->word_count, sizeof *index->words, err)) &&
         (index->starts = gn_zalloc(index->word_count + 2, sizeof *index->starts, err)) &&
-        (f.descriptors = index->descriptors = gn_alloc(count, sizeof *index->descriptors, err)) &&
-        (index->observations = gn_alloc(count, sizeof *index->observations, err)) &&
+        (index->descriptors = gn_alloc(count, sizeof *index->descriptors, err)) &&
+        (index->labels = gn_alloc(count, sizeof *index->labels, err)) &&
         (f.nearest = gn_alloc(count, sizeof *f.nearest, err)) && learn_words(f, workers, err) &&
         file_entries(&f, workers, err);
     free(f.nearest);
@@ -115,7 +112,7 @@ void gn_index_clear(gn_index *index)
     free(index->words);
     free(index->starts);
     free(index->descriptors);
-    free(index->observations);
+    free(index->labels);
     *index = (gn_index){0};
 }
 
@@ -125,7 +122,7 @@ typedef struct shortlist {
     struct {
         int distance;
         size_t index;
-    } items[KEPT];
+    } items[GN_MAX_FOUND];
 } shortlist;
 
 // Those beyond `reach`, a squared distance, are of no interest.
@@ -152,24 +149,17 @@ static void offer_all(shortlist *list, const gn_descriptor *query, const gn_desc
     }
 }
 
-gn_hit gn_index_find(const gn_index *index, const gn_descriptor *descriptor)
+int gn_index_search(const gn_index *index, const gn_descriptor *descriptor, float reach,
+                    gn_found found[GN_MAX_FOUND])
 {
-    const float reach = 0.3f;
-    shortlist words = {.most = PROBES}, entries = {.most = KEPT};
+    shortlist words = {.most = PROBES}, entries = {.most = GN_MAX_FOUND};
     offer_all(&words, descriptor, index->words, 0, index->word_count, INT32_MAX);
     for (int i = 0; i < words.count; i++)
         offer_all(&entries, descriptor, index->descriptors, index->starts[words.items[i].index],
                   index->starts[words.items[i].index + 1],
                   (int)powf(reach * GN_DESCRIPTOR_LENGTH, 2));
-    gn_hit hit = {-1, 1, reach};
-    for (int i = 0; i < entries.count; i++) {
-        const uint32_t o = index->observations[entries.items[i].index];
-        const float distance = sqrtf((float)entries.items[i].distance) / GN_DESCRIPTOR_LENGTH;
-        if (i == 0)
-            hit = (gn_hit){o, distance, reach};
-        else if (gn_lie_apart(index->landmarks, &index->landmarks->all[hit.observation],
-                              &index->landmarks->all[o]))
-            return (gn_hit){hit.observation, hit.distance, distance};
-    }
-    return hit;
+    for (int i = 0; i < entries.count; i++)
+        found[i] = (gn_found){index->labels[entries.items[i].index],
+                              sqrtf((float)entries.items[i].distance) / GN_DESCRIPTOR_LENGTH};
+    return entries.count;
 }

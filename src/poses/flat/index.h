@@ -1,27 +1,32 @@
-// The landmarks' descriptors, filed under the nearest of some words, so that a search of the whole
-// scene reads only a few lists.
+// Descriptors, filed under the nearest of some words, so that a search reads only a few lists.
 #pragma once
 
-#include "poses/flat/landmarks.h"
+#include "poses/keypoints.h"
 
 typedef struct gn_index {
-    const gn_landmarks *landmarks;
     int word_count;
     gn_descriptor *words;
     size_t *starts; // Of each word's entries, and the end.
     gn_descriptor *descriptors;
-    uint32_t *observations;
+    uint32_t *labels;
 } gn_index;
 
-bool gn_index_init(gn_index *index, const gn_landmarks *landmarks, int workers,
-                   const gn_monitor *monitor, gn_error *err);
+typedef struct gn_entry {
+    const gn_descriptor *descriptor;
+    uint32_t label;
+} gn_entry;
+
+bool gn_index_init(gn_index *index, const gn_entry *entries, size_t count,
+                   const gn_flat_params *params, gn_error *err);
 void gn_index_clear(gn_index *index); // Accepts a zeroed one.
 
-// Distances are in lengths of a descriptor. Nothing is looked for beyond 0.3.
-typedef struct gn_hit {
-    int64_t observation; // The nearest, or -1.
-    float distance;
-    float elsewhere; // That of the nearest which lies apart from it.
-} gn_hit;
+enum { GN_MAX_FOUND = 48 };
 
-gn_hit gn_index_find(const gn_index *index, const gn_descriptor *descriptor);
+typedef struct gn_found {
+    uint32_t label;
+    float distance; // In lengths of a descriptor.
+} gn_found;
+
+// The nearest within `reach`, by rising distance. Returns how many.
+int gn_index_search(const gn_index *index, const gn_descriptor *descriptor, float reach,
+                    gn_found found[GN_MAX_FOUND]);

@@ -66,12 +66,6 @@ static void list_by_frame(const gn_landmarks *l, bool described)
             l->by_frame[l->starts[scene->observations[o].frame + 1]++] = (uint32_t)o;
 }
 
-static mat3 inverse(const mat3 *m)
-{
-    return (mat3){
-        {solve3(m, (vec3){1, 0, 0}), solve3(m, (vec3){0, 1, 0}), solve3(m, (vec3){0, 0, 1})}};
-}
-
 // Gives each point the covariance that its keypoints' noise leaves, and then scales all to the
 // errors that the scene really has. `errors` is room for one of each observation.
 static void measure_points(gn_landmarks *l, const float *noises, float *errors)
@@ -104,6 +98,17 @@ static void measure_points(gn_landmarks *l, const float *noises, float *errors)
             l->covariances[p].row[i] = scaled(l->covariances[p].row[i], l->noise * l->noise);
 }
 
+static bool make_index(gn_landmarks *l, const gn_flat_params *params, gn_error *err)
+{
+    const size_t count = l->starts[l->scene->frame_count];
+    gn_entry *entries = gn_alloc(count, sizeof *entries, err);
+    for (size_t i = 0; entries && i < count; i++)
+        entries[i] = (gn_entry){l->all[l->by_frame[i]].descriptor, l->by_frame[i]};
+    const bool ok = entries && gn_index_init(&l->index, entries, count, params, err);
+    free(entries);
+    return ok;
+}
+
 bool gn_landmarks_init(gn_landmarks *l, const gn_flat_params *params, gn_error *err)
 {
     const gn_scene *scene = params->scene;
@@ -126,7 +131,7 @@ bool gn_landmarks_init(gn_landmarks *l, const gn_flat_params *params, gn_error *
         measure_points(l, j.noises, j.noises + count);
     }
     free(j.noises);
-    return ok;
+    return ok && make_index(l, params, err);
 }
 
 void gn_landmarks_clear(gn_landmarks *l)
@@ -135,5 +140,20 @@ void gn_landmarks_clear(gn_landmarks *l)
     free(l->covariances);
     free(l->by_frame);
     free(l->starts);
+    gn_index_clear(&l->index);
     *l = (gn_landmarks){0};
+}
+
+gn_hit gn_find_landmark(const gn_landmarks *l, const gn_descriptor *descriptor)
+{
+    const float reach = 0.3f;
+    gn_found found[GN_MAX_FOUND];
+    const int count = gn_index_search(&l->index, descriptor, reach, found);
+    if (!count)
+        return (gn_hit){NULL, 1, reach};
+    const gn_landmark *nearest = &l->all[found[0].label];
+    for (int i = 1; i < count; i++)
+        if (gn_lie_apart(l, nearest, &l->all[found[i].label]))
+            return (gn_hit){nearest, found[0].distance, found[i].distance};
+    return (gn_hit){nearest, found[0].distance, reach};
 }

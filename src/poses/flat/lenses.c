@@ -35,7 +35,7 @@ static double disagreement(const opinion *a, const opinion *b)
 }
 
 // Gives some pictures one lens, and fits it with all their poses.
-static void fit_together(const gn_landmarks *l, gn_flat_picture *const *pictures, int count)
+static void fit_together(gn_flat_picture *const *pictures, int count)
 {
     gn_flat_lens lens = pictures[0]->placement.view.lens;
     g_autofree gn_fit *fits = g_new0(gn_fit, count);
@@ -45,7 +45,7 @@ static void fit_together(const gn_landmarks *l, gn_flat_picture *const *pictures
         const vec3 way = {log(lens.focal / p->view.lens.focal), lens.k1 - p->view.lens.k1,
                           lens.k2 - p->view.lens.k2};
         const int steps = 1 + (int)(length(way) / 0.03);
-        for (int n = 0; n < steps && gn_fit_linearise(l, p->ties, &p->view, 1e-3, &fits[i]); n++)
+        for (int n = 0; n < steps && gn_fit_linearise(p->ties, &p->view, 1e-3, &fits[i]); n++)
             p->view =
                 (gn_flat_view){gn_fit_camera(&fits[i], &p->view.camera, scaled(way, 1.0 / steps)),
                                gn_lens_moved(&p->view.lens, scaled(way, 1.0 / steps))};
@@ -55,7 +55,7 @@ static void fit_together(const gn_landmarks *l, gn_flat_picture *const *pictures
         gn_lens_system system = gn_lens_prior(&lens, pictures[0]->frame->focal);
         for (int i = 0; i < count; i++) {
             const gn_placement *p = &pictures[i]->placement;
-            if (!gn_fit_linearise(l, p->ties, &p->view, 0, &fits[i]))
+            if (!gn_fit_linearise(p->ties, &p->view, 0, &fits[i]))
                 fits[i] = (gn_fit){0};
             gn_lens_system_add(&system, &fits[i].system);
         }
@@ -66,14 +66,15 @@ static void fit_together(const gn_landmarks *l, gn_flat_picture *const *pictures
             gn_flat_view *view = &pictures[i]->placement.view;
             *view = (gn_flat_view){gn_fit_camera(&fits[i], &view->camera, step), lens};
             pictures[i]->information = discounted(&system.information);
+            pictures[i]->founder = pictures[0];
             pictures[i]->sharers = count;
         }
     }
 }
 
-static opinion opinion_of(const gn_landmarks *l, gn_flat_picture *picture)
+static opinion opinion_of(gn_flat_picture *picture)
 {
-    fit_together(l, &picture, 1);
+    fit_together(&picture, 1);
     const double variance = DOUBT * DOUBT * focal_variance(&picture->information);
     return (opinion){picture, log(picture->placement.view.lens.focal),
                      variance + FOCAL_PLAY * FOCAL_PLAY, -1};
@@ -141,7 +142,7 @@ static void release_doubtful(opinion *all, int count, const opinion *centres, co
     }
 }
 
-void gn_share_lenses(const gn_landmarks *l, gn_flat_picture *const *pictures, int count)
+static void share_among(gn_flat_picture *const *pictures, int count)
 {
     g_autofree opinion *all = g_new(opinion, 2 * count);
     g_autofree int *founders = g_new(int, count);
@@ -149,7 +150,7 @@ void gn_share_lenses(const gn_landmarks *l, gn_flat_picture *const *pictures, in
     opinion *centres = all + count;
     int groups = 0;
     for (int i = 0; i < count; i++)
-        all[i] = opinion_of(l, pictures[i]);
+        all[i] = opinion_of(pictures[i]);
     form_groups(all, count, centres, founders, &groups);
     if (groups > 1)
         release_doubtful(all, count, centres, founders, groups);
@@ -159,6 +160,24 @@ void gn_share_lenses(const gn_landmarks *l, gn_flat_picture *const *pictures, in
         for (int i = 0; i < count; i++)
             if (all[i].group == founders[g] && i != founders[g])
                 members[size++] = pictures[i];
-        fit_together(l, members, size);
+        fit_together(members, size);
     }
+}
+
+void gn_share_lenses(gn_flat_camera *c)
+{
+    g_autofree gn_flat_picture **placed = g_new(gn_flat_picture *, c->count);
+    int count = 0;
+    for (int i = 0; i < c->count; i++)
+        if (c->pictures[i]->placement.ties)
+            placed[count++] = c->pictures[i];
+    c->usual = NULL;
+    if (!count)
+        return;
+    share_among(placed, count);
+    c->usual = placed[0]->founder;
+    for (int i = 1; i < count; i++)
+        c->usual = placed[i]->sharers > c->usual->sharers ? placed[i]->founder : c->usual;
+    c->lens = c->usual->placement.view.lens;
+    c->zooms = 3 * c->usual->sharers < 2 * count;
 }

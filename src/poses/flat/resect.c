@@ -116,8 +116,8 @@ GArray *gn_resect(const GArray *ties, const gn_flat_lens *lens, gn_flat_view *vi
     pair pairs[MAX_TIES];
     for (int i = 0; i < count; i++) {
         const gn_tie *tie = GN_TIE(ties, i);
-        pairs[i] = (pair){gn_lens_ray(&shape, tie->keypoint), tie->landmark->position,
-                          tie->landmark->radius / tie->keypoint->size};
+        pairs[i] = (pair){gn_lens_ray(&shape, tie->keypoint), tie->position,
+                          tie->radius / tie->keypoint->size};
     }
     gn_random random = {0};
     int most = MIN_SUPPORT - 1;
@@ -140,7 +140,7 @@ GArray *gn_resect(const GArray *ties, const gn_flat_lens *lens, gn_flat_view *vi
     }
     if (most < MIN_SUPPORT)
         return NULL;
-    GArray *agreeing = g_array_new(false, false, sizeof(gn_tie));
+    GArray *agreeing = gn_ties_new();
     for (int i = 0; i < count; i++)
         if (agrees(&pairs[i], view))
             g_array_append_vals(agreeing, GN_TIE(ties, i), 1);

@@ -8,17 +8,7 @@ enum {
     WITNESSES = 10, // Those whose landmarks are then looked for.
     MIN_TIES = 15,
     MIN_PROOF = 12,
-    NEIGHBOURS = 6, // Ties around one, that must not be of a pattern if it is to prove anything.
-    MAX_JUDGED = 400,
 };
-
-#define TWIN_DISTANCE     0.15
-#define STRANGER_DISTANCE 0.19
-
-static GArray *new_ties(void)
-{
-    return g_array_new(false, false, sizeof(gn_tie));
-}
 
 static const gn_point *point_of(const gn_landmarks *l, const gn_tie *tie)
 {
@@ -29,24 +19,12 @@ static const gn_point *point_of(const gn_landmarks *l, const gn_tie *tie)
 static float *votes_for_frames(const gn_landmarks *l, const GArray *ties, float half_life)
 {
     float *votes = g_new0(float, l->scene->frame_count);
-    for (unsigned i = 0; i < ties->len; i++) {
+    for (unsigned i = 0; i < ties->len && GN_TIE(ties, i)->landmark; i++) {
         const gn_point *point = point_of(l, GN_TIE(ties, i));
         for (uint32_t o = point->first; o < point->first + point->count; o++)
             votes[l->scene->observations[o].frame] += 1 / (1 + (float)i / half_life);
     }
     return votes;
-}
-
-// Takes the frame with the most votes out of the running, and returns it, or -1.
-static int elect(float *votes, size_t count)
-{
-    int best = 0;
-    for (size_t i = 1; i < count; i++)
-        best = votes[i] > votes[best] ? (int)i : best;
-    if (!(votes[best] > 0))
-        return -1;
-    votes[best] = 0;
-    return best;
 }
 
 // Of a point's landmarks, the one that was seen most as it is from `position`.
@@ -65,15 +43,16 @@ static const gn_landmark *likest_landmark(const gn_landmarks *l, const gn_point 
     return best;
 }
 
-// The landmarks that a view may see, of the frames that see most of the ties.
-static GPtrArray *landmarks_in_view(const gn_landmarks *l, const GArray *ties,
-                                    const gn_flat_view *view)
+GPtrArray *gn_landmarks_in_view(const gn_landmarks *l, const GArray *ties, const gn_flat_view *view)
 {
     g_autofree float *votes = votes_for_frames(l, ties, INFINITY);
+    for (size_t f = 0; f < l->scene->frame_count; f++) // Among equals, the nearest.
+        votes[f] +=
+            (float)(1 / (1 + distance(vec_of(l->scene->poses[f].position), view->camera.position)));
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
     const double widest = unit((vec3){1.1, 0, gn_flat_lens_depth(&view->lens, 1, 0)}).z;
     GPtrArray *found = g_ptr_array_new();
-    for (int n = 0, frame; n < WITNESSES && (frame = elect(votes, l->scene->frame_count)) >= 0;
+    for (int n = 0, frame; n < WITNESSES && (frame = gn_elect(votes, l->scene->frame_count)) >= 0;
          n++) {
         for (size_t i = l->starts[frame]; i < l->starts[frame + 1]; i++) {
             const gn_landmark *landmark = &l->all[l->by_frame[i]];
@@ -87,8 +66,7 @@ static GPtrArray *landmarks_in_view(const gn_landmarks *l, const GArray *ties,
     return found;
 }
 
-// The features as a panorama in the camera's place would have them.
-static gn_features *through_lens(const gn_features *features, const gn_flat_lens *lens)
+gn_features *gn_through_lens(const gn_features *features, const gn_flat_lens *lens)
 {
     gn_features *seen =
         g_memdup2(features, sizeof *features +
@@ -96,6 +74,7 @@ static gn_features *through_lens(const gn_features *features, const gn_flat_lens
     for (gn_keypoint *k = seen->keypoints; k < seen->keypoints + seen->count; k++) {
         const vec3 ray = gn_lens_ray(lens, k), u = unit(ray);
         k->size *= (float)gn_lens_scale(ray);
+        k->noise *= (float)gn_lens_scale(ray);
         memcpy(k->ray, (float[3]){(float)u.x, (float)u.y, (float)u.z}, sizeof k->ray);
     }
     return seen;
@@ -105,25 +84,25 @@ static gn_features *through_lens(const gn_features *features, const gn_flat_lens
 static void match_guided(const gn_landmarks *l, const gn_features *features, gn_placement *p,
                          double slack)
 {
-    g_autoptr(GPtrArray) near = landmarks_in_view(l, p->ties, &p->view);
+    g_autoptr(GPtrArray) near = gn_landmarks_in_view(l, p->ties, &p->view);
     g_autofree gn_landmark *copies = g_new(gn_landmark, near->len + 1);
     for (unsigned i = 0; i < near->len; i++)
         copies[i] = *(const gn_landmark *)near->pdata[i];
-    g_autofree gn_features *seen = through_lens(features, &p->view.lens);
+    g_autofree gn_features *seen = gn_through_lens(features, &p->view.lens);
     g_autoptr(GArray) matches =
         gn_match_projected(&(gn_view){seen, p->view.camera}, copies, (int)near->len,
                            (gn_tolerance){0.3 * GN_DEGREE + slack, 5});
     g_array_set_size(p->ties, matches->len);
     for (unsigned i = 0; i < matches->len; i++)
-        *GN_TIE(p->ties, i) = (gn_tie){&features->keypoints[GN_MATCH(matches, i)->a],
-                                       near->pdata[GN_MATCH(matches, i)->b]};
+        *GN_TIE(p->ties, i) = gn_tie_to(l, &features->keypoints[GN_MATCH(matches, i)->a],
+                                        near->pdata[GN_MATCH(matches, i)->b]);
 }
 
-static bool refit(const gn_landmarks *l, gn_placement *p, bool fixed, double slack)
+static bool refit(gn_placement *p, bool fixed, double slack)
 {
-    if (!gn_fit_view(l, p->ties, &p->view, fixed, slack))
+    if (!gn_fit_view(p->ties, &p->view, fixed, slack))
         return false;
-    gn_fit_sift(l, p->ties, &p->view, slack);
+    gn_fit_sift(p->ties, &p->view, slack);
     return true;
 }
 
@@ -136,21 +115,27 @@ static void lose(gn_placement *p, gn_loss loss)
 void gn_flat_search_again(const gn_landmarks *l, const gn_features *features, gn_placement *p)
 {
     match_guided(l, features, p, 0);
-    if (!refit(l, p, true, 0) || p->ties->len < MIN_TIES)
-        lose(p, GN_LOST_WEAK);
+    if (!refit(p, true, 0) || p->ties->len < MIN_TIES)
+        lose(p, GN_LOST_SHALLOW);
+}
+
+void gn_flat_glean(const gn_landmarks *l, const gn_features *features, gn_placement *p)
+{
+    match_guided(l, features, p, 0);
+    gn_fit_sift(p->ties, &p->view, 0.002 / p->view.lens.focal);
 }
 
 // From a rough view to all its inliers. The lens is freed only when there are ties enough.
 static bool grow(const gn_landmarks *l, const gn_features *features, gn_placement *p, bool known)
 {
     const double rough = GN_ROUGH / hypot(p->view.lens.focal, 0.5);
-    if (!refit(l, p, known, rough / 3) || !refit(l, p, known, rough / 10))
+    if (!refit(p, known, rough / 3) || !refit(p, known, rough / 10))
         return false;
     for (int round = 0; round < 4; round++) {
         const unsigned before = p->ties->len;
         match_guided(l, features, p, rough / (1 + round));
-        if (!refit(l, p, known, rough / 6) || !refit(l, p, known, rough / 20) ||
-            !refit(l, p, known, 0) || p->ties->len < MIN_TIES / 2)
+        if (!refit(p, known, rough / 6) || !refit(p, known, rough / 20) || !refit(p, known, 0) ||
+            p->ties->len < MIN_TIES / 2)
             return false;
         if (round && p->ties->len < before + before / 8)
             break;
@@ -158,58 +143,28 @@ static bool grow(const gn_landmarks *l, const gn_features *features, gn_placemen
     return p->ties->len >= MIN_TIES;
 }
 
-// How many ties are of landmarks without a twin. A lone one among twins is more likely one whose
-// twins were missed, so those around it in the picture are asked too.
-static int proof_of(const gn_index *index, const GArray *ties)
-{
-    const int count = MIN((int)ties->len, MAX_JUDGED);
-    float elsewhere[MAX_JUDGED];
-    vec3 places[MAX_JUDGED];
-    for (int i = 0; i < count; i++) {
-        const gn_tie *tie = GN_TIE(ties, (size_t)i * ties->len / count);
-        elsewhere[i] = gn_index_find(index, tie->landmark->descriptor).elsewhere;
-        places[i] = gn_flat_place(tie->keypoint);
-    }
-    int proof = 0;
-    for (int i = 0; i < count; i++) {
-        if (elsewhere[i] < STRANGER_DISTANCE)
-            continue;
-        gn_ranked order[2 * MAX_JUDGED];
-        for (int j = 0; j < count; j++)
-            order[j] = (gn_ranked){(float)squared(sub(places[i], places[j])), j};
-        gn_sort(order, count, order + count);
-        int twins = 0;
-        for (int j = 1; j <= NEIGHBOURS; j++)
-            twins += elsewhere[order[j].index] < TWIN_DISTANCE
-                         ? 2
-                         : elsewhere[order[j].index] < STRANGER_DISTANCE;
-        proof += twins <= 2;
-    }
-    return proof * (int)ties->len / count;
-}
-
 // Each feature's nearest landmark in the whole scene, those that stand out most first.
-static GArray *match_all(const gn_index *index, const gn_features *features)
+static GArray *match_all(const gn_landmarks *l, const gn_lookup *lookup)
 {
+    const gn_features *features = lookup->features;
     g_autofree gn_ranked *order = g_new(gn_ranked, 2 * features->count + 1);
-    g_autofree int64_t *found = g_new(int64_t, features->count + 1);
     int count = 0;
     for (int i = 0; i < features->count; i++) {
-        const gn_hit hit = gn_index_find(index, &gn_descriptors(features)[i]);
-        if ((found[i] = hit.observation) >= 0)
+        const gn_hit hit = lookup->hits[i];
+        if (hit.landmark)
             order[count++] = (gn_ranked){hit.distance / hit.elsewhere, i};
     }
     gn_sort(order, count, order + count);
-    GArray *ties = new_ties();
+    GArray *ties = g_array_set_size(gn_ties_new(), count);
     for (int i = 0; i < count; i++)
-        g_array_append_val(ties, ((gn_tie){&features->keypoints[order[i].index],
-                                           &index->landmarks->all[found[order[i].index]]}));
+        *GN_TIE(ties, i) = gn_tie_to(l, &features->keypoints[order[i].index],
+                                     lookup->hits[order[i].index].landmark);
     return ties;
 }
 
 static GArray *ties_seen_by(const gn_landmarks *l, const GArray *ties, int frame)
 {
-    GArray *seen = new_ties();
+    GArray *seen = gn_ties_new();
     for (unsigned i = 0; i < ties->len; i++) {
         const gn_point *point = point_of(l, GN_TIE(ties, i));
         bool near = false;
@@ -227,8 +182,7 @@ static void remove_explained(GArray *ties, const gn_flat_view *view)
     for (unsigned i = 0; i < ties->len; i++) {
         const gn_tie *tie = GN_TIE(ties, i);
         const vec3 ray = gn_lens_ray(&view->lens, tie->keypoint);
-        if (distance(unit(ray), ray_to(&view->camera, tie->landmark->position)) >
-            GN_ROUGH / length(ray))
+        if (distance(unit(ray), ray_to(&view->camera, tie->position)) > GN_ROUGH / length(ray))
             *GN_TIE(ties, kept++) = *tie;
     }
     g_array_set_size(ties, kept);
@@ -238,8 +192,7 @@ double gn_placement_depth(const gn_placement *p)
 {
     g_autofree float *depths = g_new(float, p->ties->len + 1);
     for (unsigned i = 0; i < p->ties->len; i++)
-        depths[i] =
-            (float)distance(GN_TIE(p->ties, i)->landmark->position, p->view.camera.position);
+        depths[i] = (float)distance(GN_TIE(p->ties, i)->position, p->view.camera.position);
     return gn_median(depths, p->ties->len);
 }
 
@@ -266,11 +219,11 @@ static void enter(contest *c, gn_placement p, int proof)
         c->best = p, c->proof = proof;
 }
 
-gn_placement gn_flat_search(const gn_index *index, const gn_features *features,
+gn_placement gn_flat_search(const gn_landmarks *l, const gn_lookup *lookup,
                             const gn_flat_lens *lens)
 {
-    const gn_landmarks *l = index->landmarks;
-    g_autoptr(GArray) open = match_all(index, features);
+    const gn_features *features = lookup->features;
+    g_autoptr(GArray) open = match_all(l, lookup);
     int tried[ATTEMPTS];
     contest c = {.best.loss = GN_LOST_ELSEWHERE};
     for (int attempt = 0; attempt < ATTEMPTS && open->len; attempt++) {
@@ -279,7 +232,7 @@ gn_placement gn_flat_search(const gn_index *index, const gn_features *features,
             for (int f = MAX(tried[i] - 1, 0);
                  tried[i] >= 0 && f <= MIN(tried[i] + 1, (int)l->scene->frame_count - 1); f++)
                 votes[f] /= 2;
-        tried[attempt] = elect(votes, l->scene->frame_count);
+        tried[attempt] = gn_elect(votes, l->scene->frame_count);
         g_autoptr(GArray) near = ties_seen_by(l, open, tried[attempt]);
         gn_placement p = {0};
         if (!(p.ties = gn_resect(near, lens, &p.view)))
@@ -290,14 +243,13 @@ gn_placement gn_flat_search(const gn_index *index, const gn_features *features,
             continue;
         }
         remove_explained(open, &p.view);
-        const int proof = proof_of(index, p.ties), count = (int)p.ties->len;
+        const int proof = gn_count_unique(l, p.ties), count = (int)p.ties->len;
         enter(&c, p, proof);
         if (proof >= 40 && 2 * proof > count) // Nothing much repeats here.
             break;
     }
-    // Among many twins, a few more pass for proof by chance.
-    if (c.best.ties && (c.proof < MIN_PROOF + MIN((int)c.best.ties->len - c.proof, 100) / 10 ||
-                        3 * c.rival_proof > c.proof))
+    if (c.best.ties &&
+        (!gn_is_proof(c.proof, (int)c.best.ties->len) || 3 * c.rival_proof > c.proof))
         lose(&c.best, GN_LOST_AMBIGUOUS);
     return c.best;
 }

@@ -1,10 +1,7 @@
-// Finding one flat picture in the scene. Where the scene repeats itself, a false pose can have any
-// number of inliers. So several are tried, and one is believed only if landmarks that have no twin
-// anywhere prove it.
+// Finding one flat picture in the scene. Several places are tried, and the best proven one wins.
 #pragma once
 
-#include "poses/flat/fit.h"
-#include "poses/flat/index.h"
+#include "poses/flat/proof.h"
 
 typedef struct gn_placement {
     gn_loss loss;
@@ -13,12 +10,24 @@ typedef struct gn_placement {
 } gn_placement;
 
 // With a `lens` that is not NULL, the search starts from that.
-gn_placement gn_flat_search(const gn_index *index, const gn_features *features,
+gn_placement gn_flat_search(const gn_landmarks *landmarks, const gn_lookup *lookup,
                             const gn_flat_lens *lens);
 
 // Looks again for the landmarks that a placement should see, and refits it with the lens it has.
 void gn_flat_search_again(const gn_landmarks *landmarks, const gn_features *features,
                           gn_placement *placement);
 
-// The median distance of its landmarks.
+// Adds the ties that fit, and moves nothing: for a placement that other flat pictures hold.
+void gn_flat_glean(const gn_landmarks *landmarks, const gn_features *features,
+                   gn_placement *placement);
+
+// The features as a panorama in the camera's place would have them. To g_free().
+gn_features *gn_through_lens(const gn_features *features, const gn_flat_lens *lens);
+
+// The landmarks that a view may see, of the panoramas that see most of the ties or else are
+// nearest.
+GPtrArray *gn_landmarks_in_view(const gn_landmarks *landmarks, const GArray *ties,
+                                const gn_flat_view *view);
+
+// The median distance of its ties.
 double gn_placement_depth(const gn_placement *placement);

@@ -101,17 +101,22 @@ bool gn_place_flat_frames(gn_context *ctx, const gn_walks *walks, gn_error *err)
     const gn_solver_frame *found = (const gn_solver_frame *)l.frames->data;
     g_autofree int *places = gn_solution_match(solution, walks);
     g_autofree gn_solver_frame *panoramas = g_new0(gn_solver_frame, solution->frames->len + 1);
-    for (unsigned i = 0; i < solution->frames->len; i++)
-        if (places[i] >= 0)
-            panoramas[i] = found[places[i]];
+    g_autofree const char **paths = g_new0(const char *, solution->frames->len + 1);
+    for (unsigned i = 0; i < solution->frames->len; i++) {
+        if (places[i] < 0)
+            continue;
+        panoramas[i] = found[places[i]];
+        paths[i] = gn_project_path(ctx->project, walks->shots[places[i]].frame->path);
+    }
     g_autofree gn_flat_frame *frames = g_new(gn_flat_frame, count);
     for (size_t i = 0, shot = walks->panoramas; i < count; i++, shot++) {
-        const gn_frame_source *source = &walks->shots[shot].frame->source;
-        frames[i] = (gn_flat_frame){found[shot].features, found[shot].size,
-                                    (int)(source->lens % INT_MAX), source->focal / half_diagonal};
+        const gn_frame_record *frame = walks->shots[shot].frame;
+        frames[i] = (gn_flat_frame){
+            found[shot].features, found[shot].size, (int)(frame->source.lens % INT_MAX),
+            frame->source.focal / half_diagonal, gn_project_path(ctx->project, frame->path)};
     }
     gn_debug(ctx, "placing %zu flat frames", count);
-    const gn_flat_params params = {&solution->scene,     panoramas,   frames, count,
+    const gn_flat_params params = {&solution->scene,     panoramas,   paths, frames, count,
                                    ctx->machine.workers, ctx->monitor};
     gn_flat_scene flats;
     const bool ok =
