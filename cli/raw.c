@@ -190,7 +190,7 @@ static void sort_frames(const job *j)
 static void print_frames(const job *j)
 {
     g_autoptr(GString) text = g_string_new(j->files->form == CLI_CSV ? raw_csv_header : "");
-    const bool is_table = j->files->form == CLI_TEXT && j->files->several;
+    const bool is_table = j->files->form == CLI_TEXT && j->files->several && j->files->count;
     if (is_table)
         raw_print_row(text, NULL, NULL);
     cli_write(text);

@@ -58,15 +58,15 @@ GArray *gn_patches_take(const gn_raw *raw)
     return patches;
 }
 
-// Variance over level, well below `level`, in the patches where `color` has at least `least`.
-static double gain_in(const GArray *patches, double level, int color, double least)
+// Variance over level, of colours that stay under `most`, in the patches where `color` has `least`.
+static double gain_in(const GArray *patches, double most, int color, double least)
 {
     g_autofree float *gains = g_new(float, (size_t)patches->len *GN_RAW_MAX_CHANNELS);
     size_t count = 0;
     for (unsigned i = 0; i < patches->len; i++) {
         const gn_patch *patch = &g_array_index(patches, gn_patch, i);
         for (int c = 0; c < GN_RAW_MAX_CHANNELS && patch->mean[color] >= least; c++)
-            if (patch->mean[c] > level / 32 && patch->peak[c] < 0.8 * level)
+            if (patch->mean[c] > most / 25 && patch->peak[c] < most)
                 gains[count++] = (float)(patch->noise[c] / patch->mean[c]);
     }
     // Of patches with nothing but noise, a tenth measure under 0.7 of its variance.
@@ -75,8 +75,8 @@ static double gain_in(const GArray *patches, double level, int color, double lea
 
 double gn_patches_noise_at(const GArray *patches, int color, double level)
 {
-    const double gain = fmin(gain_in(patches, level, color, -INFINITY),
-                             gain_in(patches, level, color, 0.97 * level));
+    const double gain = fmin(gain_in(patches, 0.8 * level, color, -INFINITY),
+                             gain_in(patches, 0.95 * level, color, 0.97 * level));
     return isfinite(gain) ? sqrt(gain * level) : 0;
 }
 

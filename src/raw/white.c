@@ -28,10 +28,15 @@ static double share_of_range(const gn_census *c, double code)
     return (code - c->black) / (c->declared - c->black);
 }
 
-// Codes this close count as the same level.
-static double leeway(const gn_census *c)
+// Codes this close to `code` count as the same level.
+static double leeway(const gn_census *c, double code)
 {
-    return fmax(2, (c->declared - c->black) / 256);
+    return fmax(2, (code - c->black) / 256);
+}
+
+static bool is_declared(const gn_census *c, double code)
+{
+    return fabs(code - c->declared) <= leeway(c, c->declared);
 }
 
 // The lowest code with all its bits set that is not below `code`.
@@ -43,10 +48,11 @@ static int full_scale(int code)
 // A frame with no codes well below its top ones gives no evidence of clipping.
 static bool is_flat(const search *s)
 {
-    for (const color *c = s->colors; c < s->colors + s->count; c++)
-        if (gn_census_count(&c->census, 0, c->census.top - 4 * leeway(&c->census)) >=
-            c->census.enough)
+    for (const color *c = s->colors; c < s->colors + s->count; c++) {
+        const gn_census *own = &c->census;
+        if (gn_census_count(own, 0, own->top - 4 * leeway(own, own->top)) >= own->enough)
             return false;
+    }
     return true;
 }
 
@@ -84,7 +90,7 @@ static bool spike_is_clipping(const search *s, const color *c)
 {
     const gn_census *census = &c->census;
     const int code = c->spike.foot;
-    if (fabs(code - census->declared) <= leeway(census))
+    if (is_declared(census, code))
         return true;
     if (is_flat(s))
         return code > census->declared && code == full_scale(code);
@@ -137,7 +143,7 @@ static bool hump_is_clipping(search *s, const color *c)
     if (hump->count < 2 * c->clipped.count || level < FEWEST_CODES || hump->spread > level / 50 ||
         !(is_likely || is_reached) || is_outshone(s, census, hump->centre))
         return false;
-    if (!c->clipped.count && fabs(hump->centre - census->declared) <= leeway(census))
+    if (!c->clipped.count && is_declared(census, hump->centre))
         return true;
 
     // A frame that is blown from edge to edge has no other noise to go by, but no sensor holds the
@@ -152,9 +158,10 @@ static bool hump_is_clipping(search *s, const color *c)
         (is_reached ? is_likely : is_dithered && hump->foot > census->declared))
         return true;
 
-    if (hump->spread < noise / 2 && hump->spread < level / (!is_likely   ? 200
-                                                            : is_reached ? 100
-                                                                         : 150))
+    if (hump->spread < (is_likely ? 0.65 : 0.5) * noise &&
+        hump->spread < level / (!is_likely   ? 200
+                                : is_reached ? 100
+                                             : 150))
         return true; // Light is never so quiet.
     const bool is_like_light = hump->spread > 0.8 * noise && hump->spread < 1.25 * noise;
     const double foot = (hump->foot - census->black) * census->kind->step;
@@ -232,9 +239,10 @@ static int find_ceiling(const search *s)
     return is_too_high || is_too_low ? code : 0;
 }
 
+// By more than noise smears a clipped level.
 static bool runs_past(const gn_census *c, double code)
 {
-    return gn_census_count(c, code + leeway(c), c->end) >= c->enough;
+    return gn_census_count(c, code + 4 * leeway(c, code), c->end) >= c->enough;
 }
 
 // Whether the data shows that the declared white is not this sensor's, in any colour.
@@ -242,7 +250,8 @@ static bool refutes_declared(const search *s)
 {
     for (const color *c = s->colors; c < s->colors + s->count; c++)
         if (c->clipped.count ? share_of_range(&c->census, c->clipped.foot) < NEAR_WHITE ||
-                                   c->clipped.foot > c->census.declared + leeway(&c->census)
+                                   (c->clipped.foot > c->census.declared &&
+                                    !is_declared(&c->census, c->clipped.foot))
                              : runs_past(&c->census, c->census.declared))
             return true;
     return s->ceiling;
@@ -274,8 +283,8 @@ static white white_of(const search *s, const color *c)
     const gn_white_source stated = s->raw->report.white_source;
     if (!c->clipped.count)
         return refutes_declared(s) ? borrow_white(s, census) : (white){census->declared, stated};
-    const double excess = c->clipped.foot - census->declared;
-    return excess >= 0 && excess <= leeway(census) && stated == GN_WHITE_DECLARED
+    return c->clipped.foot >= census->declared && is_declared(census, c->clipped.foot) &&
+                   stated == GN_WHITE_DECLARED
                ? (white){census->declared, stated}
                : (white){c->clipped.foot, GN_WHITE_PLATEAU};
 }
