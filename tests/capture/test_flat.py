@@ -133,7 +133,7 @@ def test_close_ups_are_placed_from_the_pictures_that_lead_up_to_them(gnomon, cop
     for name in last:
         shutil.copy(close / f"flat/{name}.jpg", tmp_path / f"alone/only{name[4:]}.jpg")
     output = copy.run("reconstruct", "--skip-masks", "--images", tmp_path / "alone", code=3)
-    assert "Lost 4 frames of alone" in output and "frames closer together" not in output
+    assert output.count("Lost 1 frame of alone") == 4 and "frames closer together" not in output
     copy.run("reconstruct", "--skip-masks", "--images", close / "flat")
     found, rows = table(copy), rows | truth(close)
     assert [name for name in found if found[name]["lost"]] == ["elsewhere"]
