@@ -1,4 +1,5 @@
 core_sources += files(
+  'background.c',
   'batch.c',
   'error.c',
   'file.c',

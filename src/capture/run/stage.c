@@ -24,12 +24,22 @@ bool gn_offer_frame(gn_context *ctx, const gn_frame_record *frame, const gn_plan
     return true;
 }
 
-bool gn_offer_written(gn_context *ctx, const gn_frame_record *frame, gn_error *err)
+typedef struct written {
+    gn_slot *slot;
+    gn_frame_record frame;
+} written;
+
+static void tell_written(void *data)
+{
+    const written *w = data;
+    w->slot->type->on_written(&w->slot->ctx, &w->frame);
+}
+
+void gn_offer_written(gn_context *ctx, const gn_frame_record *frame, gn_background *background)
 {
     for (gn_slot *slot = ctx->run->slots; slot < ctx->run->slots_end; slot++)
-        if (slot->runs && slot->type->on_written && !slot->type->on_written(&slot->ctx, frame, err))
-            return false;
-    return true;
+        if (slot->runs && slot->type->on_written)
+            gn_background_add(background, tell_written, &(written){slot, *frame}, sizeof(written));
 }
 
 void gn_offer_face(gn_context *ctx, const gn_output *file, const gn_planes *planes)

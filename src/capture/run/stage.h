@@ -1,6 +1,7 @@
 // What a stage is, and what it gets to work with. The stages are listed in stages/meson.build.
 #pragma once
 
+#include "base/background.h"
 #include "base/error.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
@@ -112,15 +113,16 @@ typedef struct gn_stage_type {
                      gn_error *err);
     void (*on_face)(gn_context *ctx, const gn_output *file, const gn_planes *planes);
 
-    // A video's frame whose file is whole, on any thread, while others are still being decoded.
-    bool (*on_written)(gn_context *ctx, const gn_frame_record *frame, gn_error *err);
+    // A video's frame whose file is whole, in the background while others are being decoded. It is
+    // a head start: `run` must do whatever this fails in, or is not called for.
+    void (*on_written)(gn_context *ctx, const gn_frame_record *frame);
 } gn_stage_type;
 
 // Calls those hooks, of the stages that run.
 GArray *gn_collect_hooks(gn_context *ctx, const struct gn_input *input);
 bool gn_offer_frame(gn_context *ctx, const gn_frame_record *frame, const gn_planes *panorama,
                     gn_error *err);
-bool gn_offer_written(gn_context *ctx, const gn_frame_record *frame, gn_error *err);
+void gn_offer_written(gn_context *ctx, const gn_frame_record *frame, gn_background *background);
 void gn_offer_face(gn_context *ctx, const gn_output *file, const gn_planes *planes);
 
 // The state of an earlier stage, or NULL if it does not run.

@@ -15,6 +15,7 @@ typedef struct extraction {
     gn_selection selection;
     int64_t first, end; // The frames of the work's parts.
     gn_guesser *guesser;
+    gn_background *background; // For later stages.
 } extraction;
 
 typedef struct delivery {
@@ -27,9 +28,12 @@ static bool write_or_offer(void *context, size_t index, G_GNUC_UNUSED int worker
 {
     const delivery *d = context;
     gn_context *ctx = d->extraction->ctx;
-    return index == 0 ? gn_frame_write(ctx, d->extraction->input, d->file, d->planes, err) &&
-                            gn_offer_written(ctx, d->file, err)
-                      : gn_offer_frame(ctx, d->file, d->planes, err);
+    if (index == 1)
+        return gn_offer_frame(ctx, d->file, d->planes, err);
+    if (!gn_frame_write(ctx, d->extraction->input, d->file, d->planes, err))
+        return false;
+    gn_offer_written(ctx, d->file, d->extraction->background);
+    return true;
 }
 
 static bool deliver(void *context, const gn_frame *frame, gn_error *err)
@@ -228,7 +232,9 @@ bool gn_extract_video(gn_context *ctx, gn_input *input, gn_error *err)
     e.selection.first = input->record.first;
     const bool partial = !gn_work_is_whole(&input->work);
     g_autoptr(gn_guesser) guesser = plan_guesses(&e);
+    g_autoptr(gn_background) background = gn_background_create((ctx->machine.workers + 1) / 2);
     e.guesser = guesser;
+    e.background = background;
     g_autoptr(GArray) scores = obtain_scores(&e, partial, err);
     if (!scores)
         return false;

@@ -9,14 +9,15 @@ enum { SAMPLES_PER_SIDE = 160, REACH_PER_SIDE = 50 };
 
 // Marks are EXCLUDED where a view's wanted findings are.
 typedef struct witness {
-    const gn_searched_view *view;
+    const gn_view *view;
+    GArray *findings;
     double turn[3][3];
     gn_image marks;
 } witness;
 
-static gn_finding *finding_at(const gn_searched_view *view, unsigned index)
+static gn_finding *finding_at(const witness *w, unsigned index)
 {
-    return &g_array_index(view->findings, gn_finding, index);
+    return &g_array_index(w->findings, gn_finding, index);
 }
 
 static bool is_huge(const gn_finding *f)
@@ -32,17 +33,17 @@ static bool is_suspect(const gn_finding *f)
 static void mark(const witness *w, double reach)
 {
     memset(w->marks.data, GN_KEPT, w->marks.stride * w->marks.height);
-    for (unsigned i = 0; i < w->view->findings->len; i++)
-        if (finding_at(w->view, i)->role == GN_WANTED)
-            gn_region_paint(&finding_at(w->view, i)->region, (gn_brush){GN_EXCLUDED, reach},
-                            &w->marks);
+    for (unsigned i = 0; i < w->findings->len; i++)
+        if (finding_at(w, i)->role == GN_WANTED)
+            gn_region_paint(&finding_at(w, i)->region, (gn_brush){GN_EXCLUDED, reach}, &w->marks);
 }
 
 // The mark that one view has for a pixel of another, or -1 if it does not see that.
 static int mark_for(const witness *w, const witness *from, int x, int y)
 {
     const gn_pinhole *there = &from->view->camera, *here = &w->view->camera;
-    const double ray[3] = {x + 0.5 - there->size / 2.0, y + 0.5 - there->size / 2.0, there->focal};
+    const double ray[3] = {x + 0.5 - there->size / 2.0, y + 0.5 - from->view->height / 2.0,
+                           there->focal};
     double seen[3] = {0};
     for (int i = 0; i < 3; i++) {
         const double world =
@@ -51,8 +52,8 @@ static int mark_for(const witness *w, const witness *from, int x, int y)
             seen[k] += w->turn[i][k] * world;
     }
     const double u = here->size / 2.0 + here->focal * seen[0] / seen[2];
-    const double v = here->size / 2.0 + here->focal * seen[1] / seen[2];
-    return seen[2] > 0 && u >= 0 && u < here->size && v >= 0 && v < here->size
+    const double v = w->view->height / 2.0 + here->focal * seen[1] / seen[2];
+    return seen[2] > 0 && u >= 0 && u < here->size && v >= 0 && v < w->view->height
                ? ((const uint8_t *)gn_image_row(&w->marks, (int)v))[(int)u]
                : -1;
 }
@@ -83,10 +84,12 @@ static votes ask_others(const witness *all, int count, const witness *own, const
 static void reject_suspects(const witness *all, int count)
 {
     for (const witness *w = all; w < all + count; w++) {
-        for (unsigned i = 0; i < w->view->findings->len; i++) {
-            gn_finding *f = finding_at(w->view, i);
+        for (unsigned i = 0; i < w->findings->len; i++) {
+            gn_finding *f = finding_at(w, i);
             const votes v = is_suspect(f) ? ask_others(all, count, w, &f->region) : (votes){0};
-            if (2 * v.agreed < v.seen || (f->role == GN_DOUBTFUL && is_huge(f)))
+            if (2 * v.agreed < v.seen)
+                f->role = GN_REFUTED;
+            else if (f->role == GN_DOUBTFUL && is_huge(f))
                 f->role = GN_REJECTED;
         }
     }
@@ -97,8 +100,8 @@ static void reject_suspects(const witness *all, int count)
 static void confirm_doubtful(const witness *all, int count)
 {
     for (const witness *w = all; w < all + count; w++) {
-        for (unsigned i = 0; i < w->view->findings->len; i++) {
-            gn_finding *f = finding_at(w->view, i);
+        for (unsigned i = 0; i < w->findings->len; i++) {
+            gn_finding *f = finding_at(w, i);
             const votes v =
                 f->role == GN_DOUBTFUL ? ask_others(all, count, w, &f->region) : (votes){0};
             if (3 * v.agreed > 2 * v.all)
@@ -112,11 +115,11 @@ static void attach_luggage(const witness *w)
 {
     double largest = 0;
     bool marked = false;
-    for (unsigned i = 0; i < w->view->findings->len; i++)
-        if (finding_at(w->view, i)->role == GN_WANTED)
-            largest = MAX(largest, gn_region_share(&finding_at(w->view, i)->region));
-    for (unsigned i = 0; i < w->view->findings->len; i++) {
-        gn_finding *f = finding_at(w->view, i);
+    for (unsigned i = 0; i < w->findings->len; i++)
+        if (finding_at(w, i)->role == GN_WANTED)
+            largest = MAX(largest, gn_region_share(&finding_at(w, i)->region));
+    for (unsigned i = 0; i < w->findings->len; i++) {
+        gn_finding *f = finding_at(w, i);
         if (f->role != GN_LUGGAGE)
             continue;
         if (!marked)
@@ -128,15 +131,16 @@ static void attach_luggage(const witness *w)
     }
 }
 
-bool gn_check_views(const gn_searched_view *views, int count, gn_error *err)
+bool gn_check_views(const gn_views *views, GArray *const *findings, gn_error *err)
 {
+    const int count = views->count;
     g_autofree witness *all = g_new0(witness, count);
     bool ok = true;
     for (int i = 0; ok && i < count; i++) {
-        const gn_pinhole *camera = &views[i].camera;
-        all[i].view = &views[i];
+        const gn_pinhole *camera = &views->all[i].camera;
+        all[i] = (witness){&views->all[i], findings[i]};
         gn_rotation_matrix(gn_rotation_of(camera->yaw, camera->pitch, 0), all[i].turn);
-        if ((ok = gn_mask_blank(&all[i].marks, camera->size, camera->size, err)))
+        if ((ok = gn_mask_blank(&all[i].marks, camera->size, all[i].view->height, err)))
             mark(&all[i], 0);
     }
     if (ok) {

@@ -1,12 +1,7 @@
 // Checks what was found in each of a panorama's views against the views that overlap it.
 #pragma once
 
-#include "capture/stages/masks/detector.h"
+#include "capture/stages/masks/views.h"
 
-typedef struct gn_searched_view {
-    gn_pinhole camera;
-    GArray *findings; // Of gn_finding.
-} gn_searched_view;
-
-// Gives each finding its final role: GN_WANTED, GN_DOUBTFUL or GN_REJECTED.
-bool gn_check_views(const gn_searched_view *views, int count, gn_error *err);
+// Takes an array of gn_finding for each view, and leaves none with the role GN_LUGGAGE.
+bool gn_check_views(const gn_views *views, GArray *const *findings, gn_error *err);

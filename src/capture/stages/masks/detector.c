@@ -1,18 +1,19 @@
 #include "capture/stages/masks/detector.h"
 
-#include <math.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "capture/outputs/region.h"
 #include "capture/stages/masks/classes.h"
 #include "capture/stages/masks/models.h"
+#include "capture/stages/masks/offload.h"
 #include "capture/stages/masks/yolo.h"
 
 struct gn_detector {
     gn_context *ctx;
     const gn_mask_params *params;
     gn_network *network;
+    gn_offload *offload; // NULL unless a plugin may help the CPU.
     gn_network_input input;
     GPtrArray *names;
     int classes;
@@ -50,16 +51,16 @@ static bool try_out(gn_detector *d, gn_tensors *outputs, gn_error *err)
     return ok;
 }
 
-static bool start(gn_detector *d, gn_network_params params, const char *provider, int group,
+static bool start(gn_detector *d, gn_network_params *params, const char *provider, int group,
                   gn_error *err)
 {
     const int asked = d->params->batch;
     const bool on_cpu = g_str_equal(provider, "cpu");
-    d->provider = params.provider = gn_text(d->ctx->project, "%s", provider);
-    params.batch = asked ? MIN(asked, group) : on_cpu || gn_network_is_plugin(provider) ? 1 : group;
+    d->provider = params->provider = gn_text(d->ctx->project, "%s", provider);
+    params->batch = asked ? MIN(asked, group) : on_cpu ? 1 : group;
     g_auto(gn_tensors) outputs = {0};
     g_clear_pointer(&d->network, gn_network_close);
-    if ((d->network = gn_network_open(&params, err)))
+    if ((d->network = gn_network_open(params, err)))
         d->input = gn_network_takes(d->network);
     // A trial keeps all cores but one waiting. It is for choosing a GPU, and for failing before the
     // work of an earlier stage.
@@ -82,47 +83,8 @@ static bool start(gn_detector *d, gn_network_params params, const char *provider
     return true;
 }
 
-// Seconds for each picture, with all workers busy, in a run that has been warmed up.
-static double time_network(gn_detector *d)
-{
-    const int count = d->input.batch;
-    void *images = gn_zalloc(count, gn_network_image_size(&d->input), NULL);
-    double seconds = 0;
-    bool ok = images;
-    for (int round = 0; ok && round < 2; round++) {
-        g_auto(gn_tensors) outputs = {0};
-        const int64_t begin = g_get_monotonic_time();
-        ok = gn_network_run(d->network, images, count, &outputs, NULL);
-        seconds = (double)(g_get_monotonic_time() - begin) / 1e6 / count;
-    }
-    free(images);
-    seconds /= g_str_equal(d->provider, "cpu") ? d->ctx->machine.workers : 1;
-    gn_debug(d->ctx, "masks: %s takes %.1f ms for a view", d->provider, 1e3 * seconds);
-    return ok ? seconds : INFINITY;
-}
-
-// A plugin may have found only a weak GPU, or one in software, so it has to beat the CPU.
-static bool start_fastest(gn_detector *d, gn_network_params params, char **providers, int group,
-                          gn_error *err)
-{
-    double to_beat = 0;
-    for (char **provider = providers; *provider; provider++) {
-        gn_error cause;
-        if (!gn_network_is_plugin(*provider))
-            continue;
-        if (to_beat == 0 && !start(d, params, "cpu", group, err))
-            return false;
-        to_beat = to_beat == 0 ? time_network(d) : to_beat;
-        if (!start(d, params, *provider, group, &cause))
-            gn_log(d->ctx->monitor, GN_LOG_WARNING, "Using the CPU, since %s", cause.message);
-        else if (time_network(d) < to_beat)
-            return true;
-    }
-    return start(d, params, "cpu", group, err);
-}
-
 // TensorRT is left to those who ask for it, since it first compiles for minutes.
-static bool start_on_provider(gn_detector *d, gn_network_params params, int group, gn_error *err)
+static bool start_on_provider(gn_detector *d, gn_network_params *params, int group, gn_error *err)
 {
     static const char *const gpus[] = {"cuda", "migraphx"};
     g_autofree char *asked = g_ascii_strdown(d->params->provider, -1);
@@ -148,7 +110,10 @@ static bool start_on_provider(gn_detector *d, gn_network_params params, int grou
             return true;
         gn_log(d->ctx->monitor, GN_LOG_WARNING, "Using the CPU, since %s", cause.message);
     }
-    return start_fastest(d, params, providers, group, err);
+    if (!start(d, params, "cpu", group, err))
+        return false;
+    d->offload = gn_offload_create(d->ctx, d->network, params);
+    return true;
 }
 
 static void add_luggage(gn_detector *d)
@@ -172,14 +137,15 @@ static bool prepare(gn_detector *d, int group, gn_detector_info *info, gn_error 
                     *name = g_path_get_basename(d->path);
     if (access(d->path, R_OK) != 0)
         return gn_fail_errno(err, "%s: no model here (`gnomon model` gets one)", d->path);
-    if (!gn_hash_file(d->path, &params.content, err) || !start_on_provider(d, params, group, err) ||
+    if (!gn_hash_file(d->path, &params.content, err) ||
+        !start_on_provider(d, &params, group, err) ||
         !gn_classes_pick(d->names, *d->params->classes ? classes : GN_DEFAULT_CLASS, d->classes,
                          d->wanted, err))
         return false;
     d->filter =
         (gn_yolo_filter){(float)d->params->confidence, (float)d->params->overlap, d->wanted};
     add_luggage(d);
-    info->on_gpu = !g_str_equal(d->provider, "cpu");
+    info->on_gpu = d->offload || !g_str_equal(d->provider, "cpu");
     info->size = MIN(d->input.width, d->input.height);
     info->description =
         gn_text(d->ctx->project, "%s at %d pixels on %s", name, info->size, d->provider);
@@ -208,6 +174,7 @@ void gn_detector_close(gn_detector *detector)
 {
     if (!detector)
         return;
+    gn_offload_free(detector->offload);
     gn_network_close(detector->network);
     g_clear_pointer(&detector->names, g_ptr_array_unref);
     g_free(detector);
@@ -269,15 +236,20 @@ static void clear_finding(void *finding)
     gn_region_clear(&((gn_finding *)finding)->region);
 }
 
+GArray *gn_finding_array(void)
+{
+    GArray *findings = g_array_new(false, false, sizeof(gn_finding));
+    g_array_set_clear_func(findings, clear_finding);
+    return findings;
+}
+
 static bool take_findings(const search *s, const batch *b, const gn_yolo_head *head, int i,
                           gn_error *err)
 {
     const gn_detector *d = s->detector;
     const gn_yolo_filter loose = {d->filter.confidence / 2, d->filter.overlap, d->of_interest};
     g_autoptr(GArray) objects = gn_yolo_objects(head, i, &loose);
-    GArray *findings = s->pictures->findings[b->first + i] =
-        g_array_new(false, false, sizeof(gn_finding));
-    g_array_set_clear_func(findings, clear_finding);
+    GArray *findings = s->pictures->findings[b->first + i] = gn_finding_array();
     for (unsigned k = 0; k < objects->len; k++) {
         const gn_yolo_object *o = &g_array_index(objects, gn_yolo_object, k);
         const bool sure = o->score > d->filter.confidence, wanted = d->wanted[o->class];
@@ -305,8 +277,10 @@ static bool search_batch(void *context, size_t index, G_GNUC_UNUSED int worker, 
     gn_yolo_head head;
     if (!fill_batch(s, &b, err))
         return false;
-    if (!gn_network_run(d->network, b.images, batch_for(d, b.count), &b.outputs, err) ||
-        !gn_yolo_recognise(&b.outputs, batch_for(d, b.count), (int)d->names->len, &head, err))
+    const int images = batch_for(d, b.count);
+    if (!(d->offload ? gn_offload_run(d->offload, b.images, images, &b.outputs, err)
+                     : gn_network_run(d->network, b.images, images, &b.outputs, err)) ||
+        !gn_yolo_recognise(&b.outputs, images, (int)d->names->len, &head, err))
         return gn_fail_in(err, "%s", d->path);
     for (int i = 0; i < b.count; i++)
         if (!(s->pictures->findings ? take_findings : take_mask)(s, &b, &head, i, err))

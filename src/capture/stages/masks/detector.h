@@ -11,7 +11,7 @@ typedef struct gn_detector_info {
     int size;                // The side of the largest square that the model sees unscaled.
     gn_hash recipe;          // Of all that decides what is found in a picture.
     const char *description; // Such as "yolo11n-seg.onnx at 640 pixels on cpu".
-    bool on_gpu;
+    bool on_gpu;             // In part at least, or perhaps.
 } gn_detector_info;
 
 // Tries the model on one image, so that it fails now if ever. `group` is the number of pictures
@@ -25,11 +25,14 @@ typedef struct gn_finding {
         GN_WANTED,   // Of a wanted class, with a score over the threshold,
         GN_DOUBTFUL, // or over half of it.
         GN_LUGGAGE,  // What people carry or pull, if they are wanted.
+        GN_REFUTED,  // It was wanted, but other views see mostly nobody there.
         GN_REJECTED,
     } role;
     float score;
     gn_region region;
 } gn_finding;
+
+GArray *gn_finding_array(void); // Empty. It clears what it holds.
 
 // Pictures that are made just before they are needed. Both calls come from many threads.
 typedef struct gn_pictures {

@@ -20,32 +20,56 @@ static bool choose_faces(const gn_context *ctx, gn_masker *m, gn_error *err)
            gn_sphere_outside(cameras, m->faces, &m->outside, err);
 }
 
-static gn_view_set choose_views(const gn_cameras *cameras, gn_view_set asked)
+static bool looks_up(const gn_cameras *cameras)
 {
-    for (int i = 0; asked == GN_VIEWS_STANDARD && i < cameras->count; i++)
+    for (int i = 0; i < cameras->count; i++)
         if (cameras->wanted >> i & 1 && cameras->all[i].pitch + cameras->fov / 2 > 50)
-            return GN_VIEWS_UPWARD;
-    return asked;
+            return true;
+    return false;
+}
+
+// A video's frames have neighbours, which make up for what smaller views may miss.
+static gn_view_set choose_views(const gn_context *ctx, const gn_masker *m, bool of_video)
+{
+    const bool up = looks_up(&ctx->project->cameras);
+    if (m->params.views == GN_MASK_DENSE)
+        return GN_VIEWS_DENSE;
+    if (m->params.views == GN_MASK_STANDARD && of_video && m->checks)
+        return up ? GN_VIEWS_PACKED_UPWARD : GN_VIEWS_PACKED;
+    return up ? GN_VIEWS_UPWARD : GN_VIEWS_STANDARD;
+}
+
+static gn_hash unchecked_recipe(const gn_masker *m, gn_view_set set)
+{
+    return gn_search_recipe(m->model.recipe, m->params.projection,
+                            m->params.projection == GN_MASK_SPHERE ? (int)set : 0);
+}
+
+static gn_method method_with(const gn_masker *m, gn_view_set set)
+{
+    const gn_hash recipe = unchecked_recipe(m, set);
+    return (gn_method){m->params.projection == GN_MASK_SPHERE ? gn_sphere_create(set, m->model.size)
+                                                              : NULL,
+                       m->checks ? gn_checked_search_recipe(recipe) : recipe};
 }
 
 static bool load_model(gn_context *ctx, gn_masker *m, gn_error *err)
 {
-    const gn_cameras *cameras = &ctx->project->cameras;
-    const gn_view_set views = choose_views(cameras, m->params.views);
     const bool on_sphere = m->params.projection == GN_MASK_SPHERE;
-    const int group = on_sphere ? gn_view_count(views)
+    m->checks = on_sphere && m->params.checks;
+    const gn_view_set views = choose_views(ctx, m, false);
+    const int group = on_sphere ? gn_views_of(views, GN_MASK_STRIDE).sheets
                       : m->params.projection == GN_MASK_CUBEMAP
-                          ? __builtin_popcount(cameras->wanted)
+                          ? __builtin_popcount(ctx->project->cameras.wanted)
                           : 1;
     if (!(m->detector = gn_detector_open(ctx, &m->params, group, &m->model, err)))
         return false;
-    gn_debug(ctx, "masks: %s, %d pictures for each frame", m->model.description, group);
-    m->search = gn_search_recipe(m->model.recipe, m->params.projection, on_sphere ? (int)views : 0);
-    if ((m->checks = on_sphere && m->params.checks)) {
-        m->stored_search = gn_options_given(ctx->given, "mask-check") ? 0 : m->search;
-        m->search = gn_checked_search_recipe(m->search);
-    }
-    return !on_sphere || (m->sphere = gn_sphere_create(views, m->model.size, err));
+    gn_debug(ctx, "masks: %s", m->model.description);
+    m->for_stills = method_with(m, views);
+    m->for_video = method_with(m, choose_views(ctx, m, true));
+    if (m->checks && !gn_options_given(ctx->given, "mask-check"))
+        m->stored_search = unchecked_recipe(m, views);
+    return true;
 }
 
 static bool suggest_no_model(gn_error *err)
@@ -99,7 +123,8 @@ void gn_masker_clear(void *masker)
 {
     gn_masker *m = masker;
     gn_detector_close(m->detector);
-    gn_sphere_free(m->sphere);
+    gn_sphere_free(m->for_stills.sphere);
+    gn_sphere_free(m->for_video.sphere);
     gn_region_clear(&m->outside);
     gn_twins_clear(&m->twins);
     gn_mask_sources_clear(&m->sources);

@@ -1,9 +1,17 @@
 // All that the masks stage masks by, checked before any work. It is that stage's state.
 #pragma once
 
+#include <math.h>
+
 #include "capture/stages/masks/sources.h"
 #include "capture/stages/masks/sphere.h"
 #include "capture/stages/masks/twins.h"
+
+// How a picture is searched.
+typedef struct gn_method {
+    gn_sphere *sphere; // For that projection, with a model.
+    gn_hash recipe;    // Of all that decides what is found in a picture.
+} gn_method;
 
 typedef struct gn_masker {
     gn_mask_params params;
@@ -11,8 +19,7 @@ typedef struct gn_masker {
 
     gn_detector *detector; // NULL without a model.
     gn_detector_info model;
-    gn_sphere *sphere;     // For that projection, with a model.
-    gn_hash search;        // Of all that decides what is found in a picture.
+    gn_method for_stills, for_video;
     bool checks;           // Of views and frames against each other.
     gn_hash stored_search; // If not 0, what a search without those has found is good enough.
     unsigned faces;        // A bit for each camera in whose view to search.
@@ -26,6 +33,11 @@ typedef struct gn_masker {
     atomic_bool estimated;
     gn_twins twins;
 } gn_masker;
+
+static inline const gn_method *gn_method_for(const gn_masker *m, const gn_frame_record *frame)
+{
+    return isnan(frame->source.time) || gn_is_flat(frame) ? &m->for_stills : &m->for_video;
+}
 
 bool gn_masker_prepare(gn_context *ctx, gn_error *err);
 void gn_masker_clear(void *masker);

@@ -243,15 +243,16 @@ static bool run(gn_context *ctx, gn_error *err)
     return true;
 }
 
-// A GPU would idle until decoding ends. It searches the file, and not the picture in memory, so as
-// to find what a later run would.
-static bool on_written(gn_context *ctx, const gn_frame_record *frame, gn_error *err)
+// A GPU, or cores that the decoders leave free, would idle until decoding ends. This searches the
+// file, and not the picture in memory, so as to find what a later run would.
+static void on_written(gn_context *ctx, const gn_frame_record *frame)
 {
+    enum { CORES_FOR_DECODING = 4 };
     const gn_masker *m = ctx->state;
-    if (!m->model.on_gpu || !m->sphere)
-        return true;
-    g_autoptr(GArray) plan = gn_search_plan(ctx, frame, err);
-    return plan && (!plan->len || gn_search_frames(ctx, plan, err));
+    const bool gains = m->model.on_gpu || ctx->machine.workers > CORES_FOR_DECODING;
+    g_autoptr(GArray) plan = gains && m->for_video.sphere ? gn_search_plan(ctx, frame, NULL) : NULL;
+    if (plan && plan->len)
+        gn_search_frames(ctx, plan, NULL);
 }
 
 const gn_stage_type gn_masks_stage = {

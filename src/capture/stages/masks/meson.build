@@ -13,6 +13,7 @@ capture_sources += files(
   'models.c',
   'mount.c',
   'neighbours.c',
+  'offload.c',
   'params.c',
   'projection.c',
   'review.c',
@@ -21,6 +22,7 @@ capture_sources += files(
   'sources.c',
   'sphere.c',
   'twins.c',
+  'views.c',
   'yolo.c',
 )
 
@@ -32,6 +34,10 @@ if import('fs').is_dir(fetched / 'include')
   onnxruntime = declare_dependency(compile_args: '-isystem' + fetched / 'include')
   configure_file(input: fetched / 'libonnxruntime.so.1', output: '@PLAINNAME@', copy: true,
                  install_dir: private_dir)
+  plugin = fetched / 'libonnxruntime_providers_webgpu.so'
+  if import('fs').exists(plugin)
+    configure_file(input: plugin, output: '@PLAINNAME@', copy: true, install_dir: private_dir)
+  endif
   install_data(fetched / 'onnxruntime.txt',
                install_dir: get_option('datadir') / 'doc/gnomon/licenses')
 else

@@ -43,7 +43,7 @@ static bool load(gn_context *ctx, const GArray *frames, size_t index, const gn_f
     if (!frame || !gn_in_sequence(frame, own) ||
         fabs(frame->source.time - own->source.time) > MAX_GAP_SECONDS ||
         !gn_detection_find(ctx->project, frame, NULL, &entry) || gn_is_flat(frame) ||
-        entry.recipe != gn_hash_pair(entry.picture, m->search))
+        entry.recipe != gn_hash_pair(entry.picture, gn_method_for(m, frame)->recipe))
         return true;
     if (!gn_detection_read(ctx->project, &entry, &s->found, &s->doubtful, err) ||
         !gn_mask_blank(&s->marks, GRID_WIDTH, GRID_WIDTH / 2, err))

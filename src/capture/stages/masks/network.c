@@ -8,7 +8,9 @@
 #include "base/parallel.h"
 
 #define LIBRARY          "libonnxruntime.so"
+#define OWN_PLUGIN       "libonnxruntime_providers_webgpu.so" // Beside that.
 #define PROVIDER_SUFFIX  "ExecutionProvider"
+#define LIBRARY_VARIABLE "GNOMON_ONNXRUNTIME"
 #define PLUGINS_VARIABLE "GNOMON_ONNXRUNTIME_PLUGINS"
 
 enum { API_VERSION = 17, MAX_SIDE = 8192, MAX_BATCH = 1024, MAX_PLUGINS = 16 };
@@ -73,7 +75,8 @@ static int plugin_count;
 #if ORT_API_VERSION >= 23
 static const OrtApi *plugin_api;
 
-// The runtime has one environment, which keeps the plugins as long as it has a user.
+// The runtime has one environment, which keeps the plugins as long as it has a user. It
+// takes a relative path from its own folder.
 static bool register_plugins(char **files, gn_error *err)
 {
     static OrtEnv *env;
@@ -82,11 +85,9 @@ static bool register_plugins(char **files, gn_error *err)
                        ort_version);
     if (!env && !create_env(&env, err))
         return false;
-    for (char **file = files; *file; file++) {
-        g_autofree char *path = g_canonicalize_filename(*file, NULL);
-        if (**file && !check(plugin_api->RegisterExecutionProviderLibrary(env, path, path), err))
-            return gn_fail_in(err, "%s", path);
-    }
+    for (char **file = files; *file; file++)
+        if (!check(plugin_api->RegisterExecutionProviderLibrary(env, *file, *file), err))
+            return gn_fail_in(err, "%s", *file);
     const OrtEpDevice *const *devices;
     size_t count;
     if (!check(plugin_api->GetEpDevices(env, &devices, &count), err))
@@ -132,20 +133,29 @@ static bool start_runtime(gn_error *err)
                        "ONNX Runtime %s is too old; install 1.%d or later", ort_version,
                        API_VERSION);
     const char *list = g_getenv(PLUGINS_VARIABLE);
-    g_auto(GStrv) files = g_strsplit(list ? list : "", ":", 0);
+    if (!list) {
+        register_plugins((char *[]){OWN_PLUGIN, NULL}, NULL);
+        return true;
+    }
+    g_auto(GStrv) names = g_strsplit(list, ":", 0);
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    for (char **name = names; *name; name++) {
+        g_autofree char *path = g_canonicalize_filename(*name, NULL);
+        if (**name)
+            g_strv_builder_add(paths, path);
+    }
+    g_auto(GStrv) files = g_strv_builder_end(paths);
     return !*files || register_plugins(files, err) || gn_fail_in(err, PLUGINS_VARIABLE);
 }
+
+// Debian's is second.
+#define LIBRARY_FILES LIBRARY ".1", LIBRARY ".1." G_STRINGIFY(ORT_API_VERSION), LIBRARY
 
 static bool load_runtime(gn_error *err)
 {
     static const gn_symbol symbols[] = {{"OrtGetApiBase", &get_base}, {0}};
     static gn_library library = {
-        "ONNX Runtime",
-        {LIBRARY ".1", LIBRARY ".1." G_STRINGIFY(ORT_API_VERSION), LIBRARY}, // Debian's is second.
-        "GNOMON_ONNXRUNTIME",
-        symbols,
-        start_runtime,
-    };
+        "ONNX Runtime", {LIBRARY_FILES}, LIBRARY_VARIABLE, symbols, start_runtime};
     if (!library.loaded)
         g_setenv("ORT_DISABLE_TELEMETRY", "1", false);
     return gn_library_load(&library, err);
@@ -229,6 +239,33 @@ static bool compiles(const char *provider)
     return g_str_equal(provider, "tensorrt") || g_str_equal(provider, "migraphx");
 }
 
+// The generic call takes full names only from 1.22 on, and these in every version that has them.
+static const char *generic_name(const char *provider, const char *full)
+{
+    static const char *const names[] = {"AZURE", "CoreML",  "DML",    "OpenVINO", "QNN",
+                                        "SNPE",  "VitisAI", "WebGPU", "XNNPACK"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (g_ascii_strcasecmp(names[i], provider) == 0)
+            return names[i];
+    return full;
+}
+
+// The generic call does not know these, or MIGraphX only from 1.23 on.
+static bool add_by_own_call(OrtSessionOptions *options, const char *provider, gn_error *err)
+{
+    static const char *const names[] = {"Dnnl", "MIGraphX", "ROCM"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        OrtStatus *(*add)(OrtSessionOptions *, int device_or_arena) = NULL;
+        g_autofree char *name =
+            g_strconcat("OrtSessionOptionsAppendExecutionProvider_", names[i], NULL);
+        gn_library library = {
+            "ONNX Runtime", {LIBRARY_FILES}, LIBRARY_VARIABLE, (gn_symbol[]){{name, &add}, {0}}};
+        if (g_ascii_strcasecmp(names[i], provider) == 0 && gn_library_load(&library, NULL) && add)
+            return check(add(options, 0), err);
+    }
+    return false;
+}
+
 static bool add_provider(OrtEnv *env, OrtSessionOptions *options, const gn_network_params *p,
                          gn_error *err)
 {
@@ -250,9 +287,11 @@ static bool add_provider(OrtEnv *env, OrtSessionOptions *options, const gn_netwo
     for (char **name = names; name && *name; name++) {
         g_autofree char *brief = short_name(*name);
         if (g_str_equal(brief, p->provider))
-            return check(ort->SessionOptionsAppendExecutionProvider(options, *name, &key, &value,
-                                                                    compiles(p->provider)),
-                         err);
+            return check(ort->SessionOptionsAppendExecutionProvider(
+                             options, generic_name(brief, *name), &key, &value,
+                             compiles(p->provider)),
+                         err) ||
+                   add_by_own_call(options, brief, err);
     }
     return gn_fail(err, GN_ERROR_DEVICE, "ONNX Runtime has no provider %s", p->provider);
 }

@@ -9,7 +9,7 @@ typedef struct gn_mask_params {
     double confidence, overlap, dilation;
     int size, batch;
     enum { GN_MASK_SPHERE, GN_MASK_CUBEMAP, GN_MASK_EQUIRECT } projection;
-    int views; // A gn_view_set.
+    enum { GN_MASK_STANDARD, GN_MASK_DENSE, GN_MASK_FULL } views;
     enum { GN_CARRIED_AUTO, GN_CARRIED_OFF } carried;
     double nadir;
     const char *fixed, *shader;

@@ -9,6 +9,7 @@
 typedef struct target {
     const char *path;
     bool is_face, is_flat; // A face is flat too.
+    gn_sphere *sphere;     // NULL to search it as it is.
     gn_output detection;
 } target;
 
@@ -23,9 +24,11 @@ static bool plan_picture(gn_context *ctx, const gn_frame_record *frame, const gn
     if (!m->detector || by_faces != (face != NULL))
         return gn_project_withdraw(ctx->project, old.path, err);
     gn_want(ctx, old.path);
+    const gn_method *method = gn_method_for(m, frame);
     target t = {face ? face->path : frame->path,
                 face,
                 face || gn_is_flat(frame),
+                gn_is_flat(frame) ? NULL : method->sphere,
                 {old.path, .frame = frame->stem}};
     gn_file_state picture, state;
     if (!t.path)
@@ -35,7 +38,7 @@ static bool plan_picture(gn_context *ctx, const gn_frame_record *frame, const gn
         return false;
     const bool skipped = face && !(m->faces >> face->camera & 1);
     t.detection.picture = gn_identity(&picture);
-    t.detection.recipe = gn_hash_pair(t.detection.picture, skipped ? 0 : m->search);
+    t.detection.recipe = gn_hash_pair(t.detection.picture, skipped ? 0 : method->recipe);
     const gn_output stored = {.recipe = gn_hash_pair(t.detection.picture, m->stored_search)};
     if (gn_is_current(&state, &t.detection) || (m->stored_search && gn_is_current(&state, &stored)))
         return true;
@@ -43,10 +46,9 @@ static bool plan_picture(gn_context *ctx, const gn_frame_record *frame, const gn
         return gn_detection_write(ctx->project, t.detection, &(gn_region){1, 1}, NULL, err);
     g_array_append_val(plan, t);
     gn_image size;
-    return !m->sphere || t.is_flat ||
-           (gn_project_image_size(ctx->project, t.path, &size, err) &&
-            gn_require_panorama(gn_project_path(ctx->project, t.path), size.width, size.height,
-                                err));
+    return !t.sphere || (gn_project_image_size(ctx->project, t.path, &size, err) &&
+                         gn_require_panorama(gn_project_path(ctx->project, t.path), size.width,
+                                             size.height, err));
 }
 
 GArray *gn_search_plan(gn_context *ctx, const gn_frame_record *frame, gn_error *err)
@@ -89,13 +91,13 @@ bool gn_search_frames(gn_context *ctx, const GArray *plan, gn_error *err)
 {
     const gn_masker *m = ctx->state;
     search s = {ctx, (const target *)plan->data};
-    if (!m->sphere || s.targets->is_flat)
+    if (!s.targets->sphere)
         return gn_detect(m->detector, &(gn_pictures){(int)plan->len, read_picture, keep_mask, &s},
                          err);
     g_auto(gn_planes) panorama = {0};
     g_auto(gn_region) found = {0}, doubtful = {0};
     return read_picture(&s, 0, &panorama, err) &&
-           gn_sphere_detect(m->sphere, m->detector, &ctx->machine, &panorama, &found,
+           gn_sphere_detect(s.targets->sphere, m->detector, &ctx->machine, &panorama, &found,
                             m->checks ? &doubtful : NULL, err) &&
            gn_detection_write(ctx->project, s.targets->detection, &found, &doubtful, err);
 }

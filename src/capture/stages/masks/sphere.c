@@ -6,58 +6,28 @@
 #include "capture/media/pixels/rotation.h"
 #include "capture/stages/masks/agreement.h"
 
-enum { MAX_RINGS = 3, MAX_VIEWS = 20, OUTSIDE_WIDTH = 2048 };
+enum { OUTSIDE_WIDTH = 2048 };
 
 // A hand that holds the camera is often found in parts. This is a disc of about 11° in radius.
 #define HOLE_SHARE 0.01
 
-// Views at one pitch, evenly spread from straight ahead. In degrees.
-typedef struct ring {
-    int views;
-    double pitch, fov;
-} ring;
-
-static const ring view_sets[][MAX_RINGS] = {
-    [GN_VIEWS_STANDARD] = {{4, 0, 100}, {4, -50, 110}},
-    [GN_VIEWS_DENSE] = {{8, 0, 100}, {8, -50, 110}, {4, 50, 110}},
-    [GN_VIEWS_UPWARD] = {{4, 0, 100}, {4, -50, 110}, {4, 50, 110}},
-};
-
-// The inverse gnomonic projection of a ring's first view. The others differ by whole columns.
+// The inverse gnomonic projection of a ring's view at yaw 0. The others differ by whole columns.
 typedef struct footprint {
     int *reach;      // For each row of the grid, the columns to the right of the view's middle.
     int32_t *pixels; // For each of those, the view's pixel, or -1. The left half is the mirror.
 } footprint;
 
 struct gn_sphere {
-    const ring *rings;
-    int size;
+    gn_views views;
     int width, height; // Of the grid on which views are united: finer than they are anywhere.
-    footprint footprints[MAX_RINGS];
+    gn_mutex lock;
+    footprint footprints[GN_MAX_RINGS]; // Traced when first needed.
+    gn_sphere *second;                  // For a second opinion. It has none itself.
 };
-
-static int views_in(const ring *rings)
-{
-    int count = 0;
-    for (int r = 0; r < MAX_RINGS; r++)
-        count += rings[r].views;
-    return count;
-}
-
-int gn_view_count(gn_view_set set)
-{
-    return views_in(view_sets[set]);
-}
 
 static double radians(double degrees)
 {
     return degrees * M_PI / 180;
-}
-
-static gn_pinhole view_of(const gn_sphere *s, const ring *r, int index)
-{
-    return (gn_pinhole){360.0 * index / r->views, r->pitch,
-                        s->size / 2.0 / tan(radians(r->fov / 2)), s->size};
 }
 
 // The sine and cosine of the longitude or latitude of a pixel's centre.
@@ -73,24 +43,24 @@ static angle *angles_from(double first, double step, int count)
     return angles;
 }
 
-static bool trace(const gn_sphere *s, const ring *r, footprint *f, gn_error *err)
+static bool trace(const gn_sphere *s, const gn_view *view, footprint *f, gn_error *err)
 {
-    const int half = s->width / 2;
-    f->reach = g_new0(int, s->height);
+    const int half = s->width / 2, width = view->camera.size, height = view->height;
     if (!(f->pixels = gn_alloc((size_t)half * s->height, sizeof *f->pixels, err)))
         return false;
+    f->reach = g_new0(int, s->height);
     g_autofree angle *columns = angles_from(0, M_PI / half, half);
     g_autofree angle *rows = angles_from(-M_PI_2, M_PI / s->height, s->height);
-    const double focal = view_of(s, r, 0).focal, centre = s->size / 2.0;
-    const angle pitch = {sin(radians(r->pitch)), cos(radians(r->pitch))};
+    const double focal = view->camera.focal;
+    const angle pitch = {sin(radians(view->camera.pitch)), cos(radians(view->camera.pitch))};
     for (int y = 0; y < s->height; y++) {
         for (int x = 0; x < half; x++) {
             const double ahead = rows[y].cosine * columns[x].cosine;
             const double depth = ahead * pitch.cosine - rows[y].sine * pitch.sine;
-            const double u = centre + focal / depth * rows[y].cosine * columns[x].sine;
+            const double u = width / 2.0 + focal / depth * rows[y].cosine * columns[x].sine;
             const double v =
-                centre + focal / depth * (rows[y].sine * pitch.cosine + ahead * pitch.sine);
-            const bool seen = depth > 0 && u < s->size && v >= 0 && v < s->size;
+                height / 2.0 + focal / depth * (rows[y].sine * pitch.cosine + ahead * pitch.sine);
+            const bool seen = depth > 0 && u < width && v >= 0 && v < height;
             f->pixels[(size_t)y * half + x] = seen ? (int)v << 16 | (int)u : -1;
             f->reach[y] = seen ? x + 1 : f->reach[y];
         }
@@ -98,65 +68,82 @@ static bool trace(const gn_sphere *s, const ring *r, footprint *f, gn_error *err
     return true;
 }
 
-gn_sphere *gn_sphere_create(gn_view_set set, int size, gn_error *err)
+static const footprint *footprint_of(gn_sphere *s, const gn_view *view, gn_error *err)
+{
+    footprint *f = &s->footprints[view->ring];
+    GN_LOCKED(&s->lock);
+    return f->pixels || trace(s, view, f, err) ? f : NULL;
+}
+
+static gn_sphere *new_sphere(gn_view_set set, int size, gn_sphere *second)
 {
     gn_sphere *s = g_new(gn_sphere, 1);
     const int width = (3 * size + 47) / 48 * 48; // Divides among the views of any ring.
-    *s = (gn_sphere){view_sets[set], size, width, width / 2};
-    for (int r = 0; r < MAX_RINGS && s->rings[r].views; r++) {
-        if (!trace(s, &s->rings[r], &s->footprints[r], err)) {
-            gn_sphere_free(s);
-            return NULL;
-        }
-    }
+    *s = (gn_sphere){gn_views_of(set, size), width, width / 2, GN_MUTEX_INIT, .second = second};
     return s;
+}
+
+gn_sphere *gn_sphere_create(gn_view_set set, int size)
+{
+    return new_sphere(set, size, new_sphere(GN_VIEWS_SECOND, size, NULL));
 }
 
 void gn_sphere_free(gn_sphere *sphere)
 {
-    for (int r = 0; sphere && r < MAX_RINGS; r++) {
-        g_free(sphere->footprints[r].reach);
-        free(sphere->footprints[r].pixels);
+    for (gn_sphere *s = sphere, *next; s; s = next) {
+        for (int r = 0; r < GN_MAX_RINGS; r++) {
+            g_free(s->footprints[r].reach);
+            free(s->footprints[r].pixels);
+        }
+        next = s->second;
+        g_free(s);
     }
-    g_free(sphere);
 }
 
-typedef struct detection {
-    const gn_sphere *sphere;
+// One panorama's.
+typedef struct search {
+    gn_sphere *sphere;
+    gn_detector *detector;
     const gn_machine *machine;
     const gn_planes *panorama;
-} detection;
+    GArray *findings[GN_MAX_VIEWS];
+} search;
 
-// Returns the ring of a view, and makes `index` count within it.
-static int ring_of(const gn_sphere *s, int *index)
+static void clear_search(search *s)
 {
-    int r = 0;
-    while (*index >= s->rings[r].views)
-        *index -= s->rings[r++].views;
-    return r;
+    for (int i = 0; i < GN_MAX_VIEWS; i++)
+        g_clear_pointer(&s->findings[i], g_array_unref);
 }
 
-static gn_pinhole view_at(const gn_sphere *s, int index)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(search, clear_search)
+
+static bool draw_sheet(void *context, int index, gn_planes *picture, gn_error *err)
 {
-    const ring *r = &s->rings[ring_of(s, &index)];
-    return view_of(s, r, index);
+    const search *s = context;
+    return gn_views_draw(&s->sphere->views, index, s->machine, s->panorama, picture, err);
 }
 
-static bool make_view(void *context, int index, gn_planes *picture, gn_error *err)
+static bool find(search *s, gn_error *err)
 {
-    const detection *job = context;
-    const gn_pinhole view = view_at(job->sphere, index);
-    return gn_pinhole_view(job->machine, job->panorama, &view, picture, err);
+    const gn_views *views = &s->sphere->views;
+    GArray *on_sheets[GN_MAX_VIEWS] = {0};
+    const bool ok =
+        gn_detect(s->detector, &(gn_pictures){views->sheets, draw_sheet, NULL, s, on_sheets}, err);
+    for (int i = 0; i < views->count; i++)
+        s->findings[i] = gn_finding_array();
+    for (int i = 0; i < views->sheets; i++) {
+        for (unsigned k = 0; ok && k < on_sheets[i]->len; k++)
+            gn_views_share_out(views, i, &g_array_index(on_sheets[i], gn_finding, k), s->findings);
+        g_clear_pointer(&on_sheets[i], g_array_unref);
+    }
+    return ok;
 }
 
-static void unite_view(const gn_sphere *s, int index, const gn_image *mask, const gn_image *united)
+static void project(const footprint *f, double yaw, const gn_image *mask, const gn_image *united)
 {
-    if (gn_mask_is_blank(mask))
-        return;
-    const int r = ring_of(s, &index), width = s->width, last = s->size - 1;
-    const footprint *f = &s->footprints[r];
-    const int middle = (width / 2 + width / s->rings[r].views * index) % width;
-    for (int y = 0; y < s->height; y++) {
+    const int width = united->width, last = mask->width - 1;
+    const int middle = (width / 2 + (int)lround(yaw * width / 360)) % width;
+    for (int y = 0; y < united->height; y++) {
         const int32_t *pixels = f->pixels + (size_t)y * (width / 2);
         uint8_t *row = gn_image_row(united, y);
         for (int x = 0, reach = f->reach[y]; x < reach; x++) {
@@ -170,47 +157,61 @@ static void unite_view(const gn_sphere *s, int index, const gn_image *mask, cons
     }
 }
 
-static bool unite(const gn_sphere *s, const gn_searched_view *views, int count, unsigned role,
-                  gn_region *region, gn_error *err)
+// Allocates a panorama's mask of the findings that have this role.
+static bool unite(const search *s, unsigned role, gn_image *united, gn_error *err)
 {
-    g_auto(gn_image) united = {0};
-    if (!gn_mask_blank(&united, s->width, s->height, err))
+    if (!gn_mask_blank(united, s->sphere->width, s->sphere->height, err))
         return false;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < s->sphere->views.count; i++) {
+        const gn_view *view = &s->sphere->views.all[i];
+        const footprint *f = footprint_of(s->sphere, view, err);
         g_auto(gn_image) mask = {0};
-        if (!gn_mask_blank(&mask, s->size, s->size, err))
+        if (!f || !gn_mask_blank(&mask, view->camera.size, view->height, err))
             return false;
-        for (unsigned k = 0; k < views[i].findings->len; k++) {
-            const gn_finding *f = &g_array_index(views[i].findings, gn_finding, k);
-            if (f->role == role)
-                gn_region_paint(&f->region, (gn_brush){GN_EXCLUDED}, &mask);
+        for (unsigned k = 0; k < s->findings[i]->len; k++) {
+            const gn_finding *found = &g_array_index(s->findings[i], gn_finding, k);
+            if (found->role == role)
+                gn_region_paint(&found->region, (gn_brush){GN_EXCLUDED}, &mask);
         }
-        unite_view(s, i, &mask, &united);
+        if (!gn_mask_is_blank(&mask))
+            project(f, view->camera.yaw, &mask, united);
     }
-    if (role == GN_WANTED)
-        gn_mask_fill_holes(&united, HOLE_SHARE);
-    *region = gn_region_of(&united, true);
     return true;
 }
 
-bool gn_sphere_detect(const gn_sphere *sphere, gn_detector *detector, const gn_machine *machine,
+// A lawn that is refuted may take a shoulder with it. That stays if further views see it.
+static bool rescue(const search *s, const gn_image *wanted, gn_error *err)
+{
+    g_auto(search) second = {s->sphere->second, s->detector, s->machine, s->panorama};
+    g_auto(gn_image) refuted = {0}, seen = {0};
+    if (!unite(s, GN_REFUTED, &refuted, err))
+        return false;
+    if (gn_mask_is_blank(&refuted))
+        return true;
+    if (!find(&second, err) || !unite(&second, GN_WANTED, &seen, err))
+        return false;
+    for (size_t i = 0; i < wanted->stride * wanted->height; i++)
+        ((uint8_t *)wanted->data)[i] &= ((uint8_t *)refuted.data)[i] | ((uint8_t *)seen.data)[i];
+    return true;
+}
+
+bool gn_sphere_detect(gn_sphere *sphere, gn_detector *detector, const gn_machine *machine,
                       const gn_planes *panorama, gn_region *found, gn_region *doubtful,
                       gn_error *err)
 {
-    const int count = views_in(sphere->rings);
-    GArray *findings[MAX_VIEWS] = {0};
-    gn_searched_view views[MAX_VIEWS];
-    detection job = {sphere, machine, panorama};
-    bool ok = gn_detect(detector, &(gn_pictures){count, make_view, NULL, &job, findings}, err);
-    for (int i = 0; i < count; i++)
-        views[i] = (gn_searched_view){view_at(sphere, i), findings[i]};
-    ok = ok &&
-         (!doubtful || (gn_check_views(views, count, err) &&
-                        unite(sphere, views, count, GN_DOUBTFUL, doubtful, err))) &&
-         unite(sphere, views, count, GN_WANTED, found, err);
-    for (int i = 0; i < count; i++)
-        g_clear_pointer(&findings[i], g_array_unref);
-    return ok;
+    g_auto(search) s = {sphere, detector, machine, panorama};
+    g_auto(gn_image) wanted = {0}, half_seen = {0};
+    if (!find(&s, err) || (doubtful && !gn_check_views(&sphere->views, s.findings, err)) ||
+        !unite(&s, GN_WANTED, &wanted, err))
+        return false;
+    if (doubtful) {
+        if (!rescue(&s, &wanted, err) || !unite(&s, GN_DOUBTFUL, &half_seen, err))
+            return false;
+        *doubtful = gn_region_of(&half_seen, true);
+    }
+    gn_mask_fill_holes(&wanted, HOLE_SHARE);
+    *found = gn_region_of(&wanted, true);
+    return true;
 }
 
 bool gn_sphere_outside(const gn_cameras *cameras, unsigned chosen, gn_region *outside,
