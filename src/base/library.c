@@ -9,6 +9,13 @@
 
 #define ORIGIN "$ORIGIN/"
 
+static gn_mutex lock = GN_MUTEX_INIT;
+
+GN_AFTER_FORK(renew_lock)
+{
+    lock = (gn_mutex)GN_MUTEX_INIT;
+}
+
 static char *expand_origin(const gn_library *library, const char *file)
 {
     Dl_info owner;
@@ -52,7 +59,6 @@ static bool find_symbols(const gn_library *library, void *handle, gn_error *err)
 
 bool gn_library_load(gn_library *library, gn_error *err)
 {
-    static gn_mutex lock = GN_MUTEX_INIT;
     if (library->loaded)
         return true;
     GN_LOCKED(&lock);

@@ -8,6 +8,11 @@
 
 static gn_mutex callback_lock = GN_MUTEX_INIT;
 
+GN_AFTER_FORK(renew_lock)
+{
+    callback_lock = (gn_mutex)GN_MUTEX_INIT;
+}
+
 // A separate function, so that the callback runs in the host's own locale.
 static char *format_message(const char *format, va_list args)
 {

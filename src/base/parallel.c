@@ -19,12 +19,17 @@ typedef struct loop {
     struct loop *older;
 } loop;
 
-static struct {
+static struct pool {
     gn_mutex lock;
     gn_cond changed;
     loop *newest;
     int threads;
 } pool = {GN_MUTEX_INIT, GN_COND_INIT};
+
+GN_AFTER_FORK(renew_pool)
+{
+    pool = (struct pool){GN_MUTEX_INIT, GN_COND_INIT};
+}
 
 static _Thread_local const loop *current_loop;
 static _Thread_local int loop_limit;

@@ -40,6 +40,16 @@ static inline void gn_unlock_at_exit(gn_mutex **mutex)
 #define GN_LOCKED(mutex)                                                                           \
     gn_mutex *held_mutex __attribute__((cleanup(gn_unlock_at_exit), unused)) = gn_lock(mutex)
 
+// Defines a function that runs in the child of each fork(). The other threads are gone there, so it
+// must renew the global locks that they may have held.
+#define GN_AFTER_FORK(name)                                                                        \
+    static void name(void);                                                                        \
+    __attribute__((constructor)) static void register_##name(void)                                 \
+    {                                                                                              \
+        pthread_atfork(NULL, NULL, name);                                                          \
+    }                                                                                              \
+    static void name(void)
+
 // `worker` is below the loop's worker count, and no two running tasks of a loop share one.
 typedef bool gn_task(void *context, size_t index, int worker, gn_error *err);
 
