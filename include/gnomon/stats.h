@@ -3,8 +3,8 @@
 #ifndef GNOMON_STATS_H
 #define GNOMON_STATS_H
 
+#include <gnomon/array.h>
 #include <gnomon/device.h>
-#include <gnomon/image.h>
 
 #define GN_BINS 256
 
@@ -51,6 +51,9 @@ typedef struct gn_stats_options {
     // The percentiles, from 0 to 1; read during the call that takes them. NULL: 0.01 and 0.99.
     const gn_interval *fractions;
     bool moments; // Also find the mean and so on. A request asks for them by its output instead.
+    // For a stream of GN_F64 that stand for 64-bit integers: a further pass makes linear bins
+    // exact.
+    bool whole;
 } gn_stats_options;
 
 // Fewer than 2^32 samples in a buffer. The address and the stride are multiples of the sample's
@@ -101,6 +104,17 @@ GN_API bool gn_stats_measure_batch(gn_stats *stats, const gn_samples *samples, s
                                    const gn_stats_options *options, gn_summary *summaries,
                                    gn_error *err);
 
+typedef struct gn_stats_array_params {
+    gn_stats_options options;
+    int kept_axes; // Each combination of indices of this many leading axes is measured on its own.
+    const gn_monitor *monitor;
+} gn_stats_array_params;
+
+// Fills in gn_array_count(array, kept_axes) summaries. An array may have any size but 0.
+GN_API bool gn_stats_measure_array(gn_stats *stats, const gn_array *array,
+                                   const gn_stats_array_params *params, gn_summary *summaries,
+                                   gn_error *err);
+
 // ---- Streams: any number of samples from host memory, in pieces, in constant memory
 //
 //     while (!gn_stats_stream_summary(stream)) {
@@ -120,6 +134,12 @@ GN_API void gn_stats_stream_destroy(gn_stats_stream *stream); // Accepts NULL.
 // `samples` needs no alignment. Pieces of a few megabytes keep all the threads busy.
 GN_API bool gn_stats_stream_add(gn_stats_stream *stream, const void *samples, size_t count,
                                 gn_error *err);
+
+// The same for pieces that are arrays, all with elements `like` one's.
+GN_API gn_stats_stream *gn_stats_stream_create_for(gn_stats *stats, const gn_array *like,
+                                                   const gn_stats_options *options, gn_error *err);
+GN_API bool gn_stats_stream_add_array(gn_stats_stream *stream, const gn_array *array,
+                                      const gn_monitor *monitor, gn_error *err);
 
 // Fails if the counts show that the samples have changed since the last pass.
 GN_API bool gn_stats_stream_end_pass(gn_stats_stream *stream, gn_error *err);
@@ -216,6 +236,11 @@ GN_API bool gn_stats_encode_colors(gn_stats *stats, gn_commands *commands,
 // coloured on the CPU whatever the device.
 GN_API bool gn_stats_colorize(gn_stats *stats, const gn_image *image, const gn_coloring *coloring,
                               gn_image *colored, gn_error *err);
+
+// Blocking: writes red, green and blue for each element in turn, the last axis running fastest.
+GN_API bool gn_stats_colorize_array(gn_stats *stats, const gn_array *array,
+                                    const gn_coloring *coloring, const gn_monitor *monitor,
+                                    uint8_t *rgb, gn_error *err);
 
 // ---- The display histogram of 8-bit colour
 

@@ -1,4 +1,5 @@
 core_sources += files(
+  'array.c',
   'bmp.c',
   'convert.c',
   'deflate.c',

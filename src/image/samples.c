@@ -32,14 +32,15 @@ bool gn_scratch_reserve(gn_scratch *scratch, size_t size, gn_error *err)
 
 #define INLINE static inline __attribute__((always_inline))
 
-// Inlined with constant arguments, these loops vectorise.
-INLINE void copy(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step, size_t count,
-                 size_t size, bool swap)
+// Inlined with constant arguments, these loops vectorise. A `packed` source has no `stride`.
+INLINE void copy(uint8_t *to, size_t to_step, const uint8_t *from, bool packed, ptrdiff_t stride,
+                 size_t count, size_t size, bool swap)
 {
 #define COPY_AS(type, reverse)                                                                     \
     for (size_t i = 0; i < count; i++) {                                                           \
         type sample;                                                                               \
-        memcpy(&sample, from + i * from_step * sizeof sample, sizeof sample);                      \
+        memcpy(&sample, from + (ptrdiff_t)i * (packed ? (ptrdiff_t)sizeof sample : stride),        \
+               sizeof sample);                                                                     \
         sample = swap ? reverse(sample) : sample;                                                  \
         memcpy(to + i * to_step * sizeof sample, &sample, sizeof sample);                          \
     }
@@ -55,9 +56,18 @@ void gn_copy_samples(void *to, size_t to_step, const void *from, size_t from_ste
                      size_t size, bool swap)
 {
     if (to_step != 1 || from_step != 1)
-        copy(to, to_step, from, from_step, count, size, swap);
+        copy(to, to_step, from, false, (ptrdiff_t)(from_step * size), count, size, swap);
     else if (swap && size > 1)
-        copy(to, 1, from, 1, count, size, true);
+        copy(to, 1, from, true, 0, count, size, true);
     else if (to != from)
         memcpy(to, from, count * size);
+}
+
+void gn_gather_samples(void *to, const void *from, ptrdiff_t stride, size_t count, size_t size,
+                       bool swap)
+{
+    if (stride == (ptrdiff_t)size)
+        gn_copy_samples(to, 1, from, 1, count, size, swap);
+    else
+        copy(to, 1, from, false, stride, count, size, swap);
 }

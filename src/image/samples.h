@@ -20,6 +20,10 @@ GN_SHARED char gn_sample_kind(gn_sample_type type);
 GN_SHARED void gn_copy_samples(void *to, size_t to_step, const void *from, size_t from_step,
                                size_t count, size_t size, bool swap);
 
+// The same into packed samples, from those that lie any number of bytes apart.
+void gn_gather_samples(void *to, const void *from, ptrdiff_t stride, size_t count, size_t size,
+                       bool swap);
+
 // Room for samples on their way, which only grows. Release `data` with free().
 typedef struct gn_scratch {
     uint8_t *data;

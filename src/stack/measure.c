@@ -138,9 +138,10 @@ static bool add_to_stream(G_GNUC_UNUSED measuring *m, population *p, const uint8
 static bool run_streams(measuring *m, gn_error *err)
 {
     population *const end = m->populations + m->population_count;
+    gn_stats_options options = m->params->options;
+    options.whole = m->stack->info.whole;
     for (population *p = m->populations; p < end; p++)
-        if (!(p->stream =
-                  gn_stats_stream_create(m->stats, m->stack->info.type, &m->params->options, err)))
+        if (!(p->stream = gn_stats_stream_create(m->stats, m->stack->info.type, &options, err)))
             return false;
     for (bool more = true; more;) {
         if (!run_pass(m, add_to_stream, err))
@@ -157,36 +158,6 @@ static bool run_streams(measuring *m, gn_error *err)
         *s = *gn_stats_stream_summary(p->stream);
         s->nonfinite += p->blanks;
         s->saturated = s->axis.range.high == m->stack->ceiling ? s->at_high : 0;
-    }
-    return true;
-}
-
-static bool bin_exactly(G_GNUC_UNUSED measuring *m, population *p, const uint8_t *samples,
-                        size_t count, G_GNUC_UNUSED gn_error *err)
-{
-    gn_summary *s = p->summary;
-    const int64_t low = (int64_t)s->axis.range.low, span = (int64_t)s->axis.range.high - low;
-    for (size_t i = 0; i < count; i++) {
-        double sample;
-        memcpy(&sample, samples + i * sizeof sample, sizeof sample);
-        if (!isfinite(sample))
-            continue;
-        const uint64_t above = CLAMP((int64_t)sample - low, 0, span); // The file may have changed.
-        s->bins[span ? MIN(above * GN_BINS / span, GN_BINS - 1) : GN_BINS / 2]++;
-    }
-    return true;
-}
-
-// Doubles give the exact range and limits of 64-bit integers, but round at the edges of bins.
-static bool rebin_exactly(measuring *m, gn_error *err)
-{
-    for (int i = 0; i < m->population_count; i++)
-        memset(m->populations[i].summary->bins, 0, GN_BINS * sizeof(uint64_t));
-    if (!run_pass(m, bin_exactly, err))
-        return false;
-    for (int i = 0; i < m->population_count; i++) {
-        gn_summary *s = m->populations[i].summary;
-        s->window = gn_bins_window(s->bins, GN_BINS, m->params->options.fractions);
     }
     return true;
 }
@@ -247,10 +218,7 @@ static bool measure(measuring *m, gn_stack_summary *summary, gn_error *err)
     if (info->rgb && info->type == GN_U8 && info->channels <= 4)
         m->display = summary->display = g_new0(gn_display_totals, 1);
 
-    const bool rebins =
-        info->whole && info->type == GN_F64 && params->options.scale == GN_SCALE_LINEAR;
-    if (!run_streams(m, err) || (rebins && !rebin_exactly(m, err)) ||
-        (params->zscale && !find_zscale(m, err)))
+    if (!run_streams(m, err) || (params->zscale && !find_zscale(m, err)))
         return false;
     if (info->channels == 1)
         summary->channels[0] = summary->all;

@@ -1,4 +1,5 @@
 stats_sources = files(
+  'array.c',
   'blocking.c',
   'colormap.c',
   'cpu.c',

@@ -1,15 +1,18 @@
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/monitor.h"
+#include "image/array.h"
 #include "stats/gpu.h"
 #include "stats/sweep.h"
 
-enum { MAX_SWEEP = 1 << 30 };
+enum { MAX_SWEEP = 1 << 30, ARRAY_PIECE = 1 << 20 };
 
 struct gn_stats_stream {
     gn_sweeper *sweeper;
     gn_uploader *uploader; // NULL where the CPU counts.
     int workers;
     bool failed;
+    bool rebins; // A pass for exact bins is due once the tally is done.
     gn_tally tally;
     gn_summary summary;
 };
@@ -33,6 +36,7 @@ static bool start(gn_stats_stream *stream, gn_stats *stats, gn_sample_type type,
     };
     gn_tally_start(&stream->tally, &params);
     stream->workers = stats->device->workers;
+    stream->rebins = options.whole && type == GN_F64 && options.scale == GN_SCALE_LINEAR;
     return true;
 }
 
@@ -43,6 +47,16 @@ gn_stats_stream *gn_stats_stream_create(gn_stats *stats, gn_sample_type type,
     if (stream && !start(stream, stats, type, options ? *options : (gn_stats_options){0}, err))
         g_clear_pointer(&stream, gn_stats_stream_destroy);
     return stream;
+}
+
+gn_stats_stream *gn_stats_stream_create_for(gn_stats *stats, const gn_array *like,
+                                            const gn_stats_options *options, gn_error *err)
+{
+    gn_stats_options chosen = options ? *options : (gn_stats_options){0};
+    chosen.whole = gn_array_is_wide(like);
+    gn_sample_type type;
+    return gn_array_check(like, &type, err) ? gn_stats_stream_create(stats, type, &chosen, err)
+                                            : NULL;
 }
 
 void gn_stats_stream_destroy(gn_stats_stream *stream)
@@ -57,7 +71,7 @@ void gn_stats_stream_destroy(gn_stats_stream *stream)
 
 static bool check_open(const gn_stats_stream *stream, gn_error *err)
 {
-    return (!stream->failed && !gn_tally_done(&stream->tally)) ||
+    return (!stream->failed && !gn_stats_stream_summary(stream)) ||
            gn_fail(err, GN_ERROR_ARGUMENT, "the stream has %s",
                    stream->failed ? "failed" : "had all its passes");
 }
@@ -73,14 +87,54 @@ static bool sweep_all(gn_stats_stream *stream, const char *samples, size_t count
     return true;
 }
 
+// Doubles give the exact range and limits of 64-bit integers, but round at the edges of bins.
+static void bin_exactly(gn_summary *s, const char *samples, size_t count)
+{
+    const gn_interval range = s->axis.range;
+    const int64_t low = (int64_t)range.low, span = (int64_t)range.high - low;
+    for (size_t i = 0; i < count; i++) {
+        double sample;
+        memcpy(&sample, samples + i * sizeof sample, sizeof sample);
+        if (!(sample >= range.low && sample <= range.high))
+            continue;
+        const uint64_t above = (int64_t)sample - low;
+        s->bins[span ? MIN(above * GN_BINS / span, GN_BINS - 1) : GN_BINS / 2]++;
+    }
+}
+
 bool gn_stats_stream_add(gn_stats_stream *stream, const void *samples, size_t count, gn_error *err)
 {
     if (!check_open(stream, err))
         return false;
+    if (gn_tally_done(&stream->tally)) {
+        bin_exactly(&stream->summary, samples, count);
+        return true;
+    }
     stream->failed = stream->uploader
                          ? !gn_upload(stream->uploader, &stream->tally, samples, count, err)
                          : !sweep_all(stream, samples, count, err);
     return !stream->failed;
+}
+
+bool gn_stats_stream_add_array(gn_stats_stream *stream, const gn_array *array,
+                               const gn_monitor *monitor, gn_error *err)
+{
+    gn_sample_type type;
+    if (!gn_array_check(array, &type, err))
+        return false;
+    if (type != stream->tally.type)
+        return gn_fail(err, GN_ERROR_ARGUMENT, "a piece of %s among those of %s",
+                       gn_sample_name(type), gn_sample_name(stream->tally.type));
+    const gn_array simple = gn_array_simplify(array, false);
+    const int64_t count = gn_array_count(&simple, simple.axes);
+    g_autofree void *room = gn_alloc(MIN(count, ARRAY_PIECE), array->size, err);
+    bool ok = room;
+    for (int64_t first = 0; ok && first < count; first += ARRAY_PIECE) {
+        const int64_t n = MIN(count - first, ARRAY_PIECE);
+        const void *samples = gn_array_read(&simple, first, n, room, stream->workers, err);
+        ok = samples && gn_proceed(monitor, err) && gn_stats_stream_add(stream, samples, n, err);
+    }
+    return ok;
 }
 
 static void summarize(const gn_tally *tally, gn_summary *summary)
@@ -98,15 +152,22 @@ bool gn_stats_stream_end_pass(gn_stats_stream *stream, gn_error *err)
     gn_tally *tally = &stream->tally;
     if (!check_open(stream, err))
         return false;
+    if (gn_tally_done(tally)) {
+        gn_summary_complete(&stream->summary, tally->total, &tally->fractions);
+        stream->rebins = false;
+        return true;
+    }
     gn_sweeper_collect(stream->sweeper, tally);
     stream->failed = (stream->uploader && !gn_uploader_collect(stream->uploader, tally, err)) ||
                      !gn_tally_end_pass(tally, err);
     if (gn_tally_done(tally))
         summarize(tally, &stream->summary);
+    if (stream->rebins)
+        memset(stream->summary.bins, 0, sizeof stream->summary.bins);
     return !stream->failed;
 }
 
 const gn_summary *gn_stats_stream_summary(const gn_stats_stream *stream)
 {
-    return gn_tally_done(&stream->tally) ? &stream->summary : NULL;
+    return gn_tally_done(&stream->tally) && !stream->rebins ? &stream->summary : NULL;
 }
