@@ -17,7 +17,6 @@ typedef struct request {
     bool sorts, labels;
     const char *plot, *overlay, *report;
     double burst_gap;
-    double black[GN_RAW_MAX_CHANNELS], white[GN_RAW_MAX_CHANNELS];
 } request;
 
 #define TO(member)    .to = GN_MEMBER(request, member)
@@ -38,17 +37,6 @@ static const gn_option_group output_options = {
         {"xmp", GN_OPTION_CHOICE, "lightroom|darktable",
          .help = "Label sidecars Red if overexposed and Blue if underexposed",
          .implicit = "lightroom", TO(style), GIVEN(labels)},
-        {0},
-    },
-};
-
-static const gn_option_group level_options = {
-    "Levels (one value, or one for each channel)",
-    (const gn_option[]){
-        {"black", GN_OPTION_TEXT, "LEVEL[,...]", .help = "In place of the file's",
-         .numbers = {1, GN_RAW_MAX_CHANNELS}, TO(black)},
-        {"white", GN_OPTION_TEXT, "LEVEL[,...]", .help = "In place of the file's, or of a plateau",
-         .numbers = {1, GN_RAW_MAX_CHANNELS}, TO(white)},
         {0},
     },
 };
@@ -257,23 +245,6 @@ static void run_on_device(job *j, const char *sheet_path)
     gn_device_close(device);
 }
 
-// Points `chosen` at the levels, if any are given. One level stands for all channels, and a fourth
-// that is left out equals the second.
-static bool choose_levels(const char *option, double *levels, const double **chosen)
-{
-    if (isnan(levels[0]))
-        return true;
-    if (!isnan(levels[1]) && isnan(levels[2])) {
-        cli_error("--%s takes one number, or one for each channel as in 512,510,512", option);
-        return false;
-    }
-    for (size_t c = 1; c < GN_RAW_MAX_CHANNELS; c++)
-        if (isnan(levels[c]))
-            levels[c] = levels[c > 1];
-    *chosen = levels;
-    return true;
-}
-
 // A word that was meant as an input must not be taken for the sheet and written over.
 static bool check_sheet_path(const cli_files *files, const char *path)
 {
@@ -297,13 +268,14 @@ static int run_raw(const cli_call *call)
 {
     request r;
     gn_options_fill(call->options, &output_options, &r);
-    gn_options_fill(call->options, &level_options, &r);
     g_auto(cli_files) files = {0};
     job j = {&files, .rules = gn_raw_rules_of(call->options), .order = r.order,
              .burst_gap = r.burst_gap, .style = r.style};
-    if (!choose_levels("black", r.black, &j.params.black) ||
-        !choose_levels("white", r.white, &j.params.white) ||
-        !cli_files_open(&files, call, gn_raw_is_named))
+    gn_raw_levels levels;
+    gn_error err;
+    if (!gn_raw_levels_of(call->options, &levels, &j.params, &err))
+        return cli_report(&err);
+    if (!cli_files_open(&files, call, gn_raw_is_named))
         return CLI_ERROR;
     j.params.workers = files.machine.workers;
     if (r.sorts)
@@ -327,7 +299,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         {"raw",
          "FILE|DIR...",
          "Clipping and headroom of camera raw files",
-         {&cli_form_options, &output_options, &gn_raw_rule_options, &level_options,
+         {&cli_form_options, &output_options, &gn_raw_rule_options, &gn_raw_level_options,
           &gn_machine_options},
          run_raw},
         {0},

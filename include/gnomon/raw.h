@@ -43,6 +43,16 @@ typedef struct gn_raw_params {
     int workers;                 // 0: every core.
 } gn_raw_params;
 
+typedef struct gn_raw_levels {
+    double black[GN_RAW_MAX_CHANNELS], white[GN_RAW_MAX_CHANNELS];
+} gn_raw_levels;
+
+// The two as options. gn_raw_levels_of() fills in `levels`, and points `params` at those that are
+// given. One level stands for all channels, and a fourth that is left out equals the second.
+GN_API const gn_option_group gn_raw_level_options;
+GN_API bool gn_raw_levels_of(const gn_options *options, gn_raw_levels *levels,
+                             gn_raw_params *params, gn_error *err);
+
 // Whether a name's extension is that of a raw file.
 GN_API bool gn_raw_is_named(const char *path);
 

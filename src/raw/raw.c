@@ -39,6 +39,40 @@ const char *gn_verdict_name(gn_verdict verdict)
     return (const char *[]){"ok", "overexposed", "underexposed"}[verdict];
 }
 
+const gn_option_group gn_raw_level_options = {
+    "Levels (one value, or one for each channel)",
+    (const gn_option[]){
+        {"black", GN_OPTION_TEXT, "LEVEL[,...]", .help = "In place of the file's",
+         .numbers = {1, GN_RAW_MAX_CHANNELS}, .to = GN_MEMBER(gn_raw_levels, black)},
+        {"white", GN_OPTION_TEXT, "LEVEL[,...]", .help = "In place of the file's, or of a plateau",
+         .numbers = {1, GN_RAW_MAX_CHANNELS}, .to = GN_MEMBER(gn_raw_levels, white)},
+        {0},
+    },
+};
+
+static bool choose_levels(const char *option, double *levels, const double **chosen, gn_error *err)
+{
+    if (isnan(levels[0]))
+        return true;
+    if (!isnan(levels[1]) && isnan(levels[2]))
+        return gn_fail(err, GN_ERROR_ARGUMENT,
+                       GN_OPT("%s") " takes one number, or one for each channel as in 512,510,512",
+                       option);
+    for (size_t c = 1; c < GN_RAW_MAX_CHANNELS; c++)
+        if (isnan(levels[c]))
+            levels[c] = levels[c > 1];
+    *chosen = levels;
+    return true;
+}
+
+bool gn_raw_levels_of(const gn_options *options, gn_raw_levels *levels, gn_raw_params *params,
+                      gn_error *err)
+{
+    gn_options_fill(options, &gn_raw_level_options, levels);
+    return choose_levels("black", levels->black, &params->black, err) &&
+           choose_levels("white", levels->white, &params->white, err);
+}
+
 bool gn_raw_is_named(const char *path)
 {
     static const char *const extensions[] = {
