@@ -4,7 +4,7 @@
 #ifndef GNOMON_CAPTURE_H
 #define GNOMON_CAPTURE_H
 
-#include <gnomon/options.h>
+#include <gnomon/media.h>
 #include <gnomon/poses.h>
 
 typedef enum gn_stage {
@@ -73,6 +73,20 @@ typedef struct gn_capture_summary {
 GN_API bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary,
                            gn_error *err);
 GN_API void gn_capture_summary_clear(gn_capture_summary *summary);
+
+enum { GN_MAX_CAMERAS = 12 };
+
+typedef struct gn_rig_views {
+    size_t count;
+    const char *names[GN_MAX_CAMERAS]; // Such as "F". Static.
+    gn_pinhole views[GN_MAX_CAMERAS];
+} gn_rig_views;
+
+// The faces that a run cuts, by the options of `gn_cubemap_options` and `gn_camera_options`.
+GN_API bool gn_rig_views_of(const gn_options *options, gn_rig_views *views, gn_error *err);
+
+// What `gn_footage_options` say of the pictures. It borrows from `options`.
+GN_API gn_footage_params gn_footage_params_of(const gn_options *options);
 
 // Whether a run without "mask-model" would find a model to search for people with.
 GN_API bool gn_capture_has_model(void);

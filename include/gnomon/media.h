@@ -4,7 +4,7 @@
 #ifndef GNOMON_MEDIA_H
 #define GNOMON_MEDIA_H
 
-#include <gnomon/image.h>
+#include <gnomon/array.h>
 #include <gnomon/options.h>
 
 typedef enum gn_projection {
@@ -106,6 +106,27 @@ typedef struct gn_video_read_params {
 // only what the hooks' frames need.
 GN_API bool gn_video_read(gn_video *video, const gn_video_read_params *params, gn_error *err);
 
+// The frames one by one and in order, with their scores, in constant memory. One decoder does the
+// work, with threads of its own; on many cores gn_video_read() is several times as fast.
+typedef struct gn_frames gn_frames;
+
+typedef struct gn_frames_params {
+    int64_t first, end; // As for gn_video_read().
+    int score_width;
+} gn_frames_params;
+
+// The video serves nothing else until they are closed.
+GN_API gn_frames *gn_frames_open(gn_video *video, const gn_frames_params *params, gn_error *err);
+GN_API void gn_frames_close(gn_frames *frames); // Accepts NULL.
+
+// Gives the next frame that no damage can have reached, or NULL after the last. The caller frees it
+// before closing the video, and may use it on any thread. After a failure, only close the frames.
+GN_API bool gn_frames_next(gn_frames *frames, gn_frame **frame, gn_score *score, gn_error *err);
+GN_API void gn_frame_free(gn_frame *frame); // Accepts NULL.
+
+// After the last frame, as in gn_video_scores.
+GN_API const char *gn_frames_damage(const gn_frames *frames);
+
 // From 0, in the order in which frames are shown. A variable frame rate repeats none.
 GN_API int64_t gn_frame_number(const gn_frame *frame);
 
@@ -127,5 +148,25 @@ typedef struct gn_pinhole {
 // Allocates an RGB image for each view of a sphere. All are made, or none.
 GN_API bool gn_frame_views(const gn_frame *frame, const gn_pinhole *views, size_t count,
                            gn_image *images, gn_error *err);
+
+// Makes views of panoramas in memory, on the CPU, and keeps their geometry for the next of that
+// size. Any number of threads may share it.
+typedef struct gn_projector gn_projector;
+GN_API gn_projector *gn_projector_create(void);
+GN_API void gn_projector_free(gn_projector *projector); // Accepts NULL.
+
+typedef struct gn_projector_params {
+    // Twice as many columns as rows, and perhaps 1 to 4 channels, of GN_U8. Packed RGB is read in
+    // place, and anything else is copied a channel at a time.
+    const gn_array *panorama;
+    const gn_pinhole *views;
+    size_t count;
+    int workers; // 0: every core.
+    const gn_monitor *monitor;
+} gn_projector_params;
+
+// Allocates an image with the panorama's channels for each view. All are made, or none.
+GN_API bool gn_projector_views(gn_projector *projector, const gn_projector_params *params,
+                               gn_image *images, gn_error *err);
 
 #endif

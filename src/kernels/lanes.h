@@ -34,6 +34,16 @@ static inline void store_bytes(uint8_t *to, lanes v)
 #endif
 }
 
+// Stores the low three bytes of each little-endian lane.
+static inline void store_triples(uint8_t *to, lanes v)
+{
+    int32_t words[LANES];
+    memcpy(words, &v, sizeof v);
+#pragma GCC unroll 16
+    for (int i = 0; i < LANES; i++)
+        memcpy(to + 3 * i, &words[i], i + 1 < LANES ? 4 : 3);
+}
+
 // Four little-endian bytes from each byte offset.
 static inline lanes gather(const void *base, lanes offsets)
 {

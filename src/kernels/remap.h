@@ -12,8 +12,10 @@ enum { GN_REMAP_MAX_SIZE = 1 << 18 };
 // The plane is taken as a panorama: columns wrap, and the row past either pole is the pole's row,
 // half a turn on.
 typedef struct gn_remap_source {
-    gn_image plane; // GN_U8. Three bytes past its end may be read.
-    int32_t shift;  // Added to every x. From 0 up to the width.
+    // GN_U8. Three bytes past its end may be read. On the CPU it may instead be packed RGB, as the
+    // result then is, and nothing past it is read.
+    gn_image plane;
+    int32_t shift; // Added to every x. From 0 up to the width.
     bool nearest;
 } gn_remap_source;
 

@@ -5,49 +5,87 @@
 
 enum { ROWS_AHEAD = 4 };
 
-static int pixel(const gn_image *plane, int x, int y)
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE const uint8_t *pixel(const gn_image *plane, int channels, int x, int y)
 {
-    const uint32_t at = gn_sphere_offset(x, y, plane->width, plane->height, plane->stride);
-    return ((const uint8_t *)plane->data)[at];
+    const size_t column = gn_sphere_offset(x, y, plane->width, plane->height, 0);
+    const int row = y < 0 ? 0 : y < plane->height ? y : plane->height - 1;
+    return (const uint8_t *)gn_image_row(plane, row) + channels * column;
 }
 
-static uint8_t sample_anywhere(const gn_image *plane, int32_t x, int32_t y)
+INLINE void sample_anywhere(uint8_t *out, const gn_image *plane, int channels, int32_t x, int32_t y)
 {
     const int i = x >> GN_REMAP_BITS, k = y >> GN_REMAP_BITS;
-    const int p00 = pixel(plane, i, k), p01 = pixel(plane, i + 1, k);
-    const int p10 = pixel(plane, i, k + 1), p11 = pixel(plane, i + 1, k + 1);
-    return GN_BILINEAR(p00, p01, p10, p11, x, y);
+    const uint8_t *p00 = pixel(plane, channels, i, k), *p01 = pixel(plane, channels, i + 1, k);
+    const uint8_t *p10 = pixel(plane, channels, i, k + 1);
+    const uint8_t *p11 = pixel(plane, channels, i + 1, k + 1);
+    for (int c = 0; c < channels; c++)
+        out[c] = GN_BILINEAR(p00[c], p01[c], p10[c], p11[c], x, y);
 }
 
-static void sample(uint8_t *restrict out, const gn_remap_source *source, const int32_t *xs,
-                   const int32_t *ys, int count)
+INLINE void sample_grey(uint8_t *out, const gn_image *plane, lanes offsets, lanes x, lanes y)
+{
+    const lanes top = gather_pairs(plane->data, offsets);
+    const lanes bottom = gather_pairs(gn_image_row(plane, 1), offsets);
+    const lanes p00 = top & 255, p01 = top >> 8 & 255;
+    const lanes p10 = bottom & 255, p11 = bottom >> 8 & 255;
+    store_bytes(out, GN_BILINEAR(p00, p01, p10, p11, x, y));
+}
+
+// The right pixel is read from a byte early, so that nothing past it is touched.
+INLINE void sample_rgb(uint8_t *out, const gn_image *plane, lanes offsets, lanes x, lanes y)
+{
+    const uint8_t *top = plane->data, *bottom = gn_image_row(plane, 1);
+    const lanes p00 = gather(top, offsets), p01 = gather(top + 2, offsets) >> 8;
+    const lanes p10 = gather(bottom, offsets), p11 = gather(bottom + 2, offsets) >> 8;
+    lanes rgb = {0};
+#pragma GCC unroll 3
+    for (int bit = 0; bit < 24; bit += 8)
+        rgb |= GN_BILINEAR(p00 >> bit & 255, p01 >> bit & 255, p10 >> bit & 255, p11 >> bit & 255,
+                           x, y)
+               << bit;
+    store_triples(out, rgb);
+}
+
+INLINE void sample_as(uint8_t *restrict out, const gn_remap_source *source, int channels,
+                      const int32_t *xs, const int32_t *ys, int count)
 {
     const gn_image plane = source->plane;
     const int32_t turn = plane.width << GN_REMAP_BITS;
     const int32_t shift = source->shift, nearest = source->nearest;
     const uintptr_t ahead = (uintptr_t)plane.data + ROWS_AHEAD * plane.stride;
     int n = 0;
-    for (; n + LANES <= count; n += LANES) {
+    for (; n + LANES <= count; n += LANES, out += channels * LANES) {
         lanes x = GN_SNAP(load_lanes(xs + n) + shift, nearest);
         const lanes y = GN_SNAP(load_lanes(ys + n), nearest);
         x -= (x >= turn) & turn;
         const lanes i = x >> GN_REMAP_BITS, k = y >> GN_REMAP_BITS;
         if (any_negative(k | (plane.height - 2 - k) | (plane.width - 2 - i))) {
             for (int lane = 0; lane < LANES; lane++)
-                out[n + lane] = sample_anywhere(&plane, x[lane], y[lane]);
+                sample_anywhere(out + channels * lane, &plane, channels, x[lane], y[lane]);
             continue;
         }
-        const lanes offsets = k * (int32_t)plane.stride + i;
+        const lanes offsets = k * (int32_t)plane.stride + i * channels;
         // The next rows of a view lie a little further down, along a curve that no prefetcher sees.
         __builtin_prefetch((const void *)(ahead + (uint32_t)offsets[0]));
-        const lanes top = gather_pairs(plane.data, offsets);
-        const lanes bottom = gather_pairs(gn_image_row(&plane, 1), offsets);
-        const lanes p00 = top & 255, p01 = top >> 8 & 255;
-        const lanes p10 = bottom & 255, p11 = bottom >> 8 & 255;
-        store_bytes(out + n, GN_BILINEAR(p00, p01, p10, p11, x, y));
+        if (channels == 1)
+            sample_grey(out, &plane, offsets, x, y);
+        else
+            sample_rgb(out, &plane, offsets, x, y);
     }
-    for (; n < count; n++)
-        out[n] = sample_anywhere(&plane, GN_SNAP(xs[n] + shift, nearest), GN_SNAP(ys[n], nearest));
+    for (; n < count; n++, out += channels)
+        sample_anywhere(out, &plane, channels, GN_SNAP(xs[n] + shift, nearest),
+                        GN_SNAP(ys[n], nearest));
+}
+
+static void sample(uint8_t *out, const gn_remap_source *source, const int32_t *xs,
+                   const int32_t *ys, int count)
+{
+    if (source->plane.channels == 3)
+        sample_as(out, source, 3, xs, ys, count);
+    else
+        sample_as(out, source, 1, xs, ys, count);
 }
 
 // Ours and not the C library's, because it vectorises and rounds alike on every system. The

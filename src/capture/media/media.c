@@ -62,7 +62,7 @@ gn_video_info gn_video_get_info(const gn_video *video)
 bool gn_video_read(gn_video *video, const gn_video_read_params *params, gn_error *err)
 {
     g_autoptr(GString) damage = g_string_new(NULL);
-    gn_scan scan = {MAX(params->score_width, 0), BATCH, .damage = damage};
+    gn_scan scan = {MAX(params->score_width, 0), BATCH, params->first > 0, .damage = damage};
     const gn_pass pass = {
         .video = video,
         .task = video->paths[0],
@@ -75,6 +75,8 @@ bool gn_video_read(gn_video *video, const gn_video_read_params *params, gn_error
     if (!gn_pass_run(&pass, err))
         return false;
     if (params->scores) {
+        if (scan.scores->len && g_array_index(scan.scores, gn_score, 0).frame < pass.first)
+            g_array_remove_index(scan.scores, 0); // It served the next one's motion.
         params->scores->count = scan.scores->len;
         params->scores->scores = (gn_score *)g_array_free(scan.scores, false);
         params->scores->damage = g_strdup(damage->str);

@@ -146,6 +146,8 @@ static void add_score(worker *w, held_frame *held)
 {
     const gn_scan *scan = w->pass->scan;
     gn_block *block = (gn_block *)w->block->data;
+    if (scan->scored)
+        scan->scored(scan->user, held->score, &held->miniature);
     const bool follows = block->count++ > 0;
     if (follows)
         held->score.motion = gn_motion(&block->tail, &held->miniature);
@@ -218,19 +220,16 @@ static bool deliver(worker *w, gn_error *err)
     return true;
 }
 
-static bool decode_segment(worker *w, gn_error *err)
+// Takes a frame or a batch from the decoder to the hooks, unless the segment has no more to give.
+static bool step(worker *w, gn_error *err)
 {
-    while (!w->ended) {
-        const int64_t next = next_needed(w->pass, w->next);
-        if (!w->held->len && next >= gn_segment_extent(w->segment).end)
-            break;
-        if (!w->held->len)
-            gn_segment_skip_to(w->segment, next);
-        if (!decode_some(w, err) || (w->pass->scan && !score_held(w, err)) ||
-            !release_held(w, err) || !deliver(w, err))
-            return false;
-    }
-    return true;
+    const int64_t next = next_needed(w->pass, w->next);
+    if ((w->ended = !w->held->len && next >= gn_segment_extent(w->segment).end))
+        return true;
+    if (!w->held->len)
+        gn_segment_skip_to(w->segment, next);
+    return decode_some(w, err) && (!w->pass->scan || score_held(w, err)) && release_held(w, err) &&
+           deliver(w, err);
 }
 
 static void count_block(pass_state *state, const gn_block *block, bool made)
@@ -253,35 +252,57 @@ static bool finish_block(worker *w, gn_extent extent, gn_error *err)
            scan->save(scan->user, block, err);
 }
 
-static bool work_on(pass_state *state, gn_segment *segment, gn_error *err)
+// False if the segment is outside the pass, or an earlier one has its scores.
+static bool needs_decoding(pass_state *state, const gn_segment *segment)
 {
     const gn_pass *pass = &state->pass;
     const gn_scan *scan = pass->scan;
     const gn_extent extent = gn_segment_extent(segment);
     if (extent.first >= pass->end || extent.end <= pass->first - (scan && scan->with_previous))
-        return gn_segment_finish(segment, err);
+        return false;
     const gn_block *earlier =
         scan && scan->earlier ? gn_block_find(scan->earlier, extent, pass->end) : NULL;
     if (earlier) {
         count_block(state, earlier, false);
         gn_advance(pass->video->monitor, &state->progress,
                    MAX(MIN(earlier->extent.end, pass->end) - MAX(extent.first, pass->first), 0));
-        return gn_segment_finish(segment, err);
     }
-    g_auto(worker) w = {
+    return !earlier;
+}
+
+static worker start_worker(pass_state *state, gn_segment *segment)
+{
+    const gn_pass *pass = &state->pass;
+    const worker w = {
         state,
         pass,
         segment,
-        extent.first,
+        gn_segment_extent(segment).first,
         .held = g_array_new(false, false, sizeof(held_frame)),
         .deliveries = g_array_new(false, false, sizeof(delivery)),
-        .scorer = {pass->video->machine, scan ? scan->scale : 0},
+        .scorer = {pass->video->machine, pass->scan ? pass->scan->scale : 0},
         .block = g_byte_array_new_take(g_malloc0(sizeof(gn_block)), sizeof(gn_block)),
     };
     g_array_set_clear_func(w.held, clear_frame);
     g_array_set_clear_func(w.deliveries, clear_frame);
-    return decode_segment(&w, err) && gn_segment_finish(segment, err) && deliver(&w, err) &&
-           (!scan || finish_block(&w, gn_segment_extent(segment), err));
+    return w;
+}
+
+static bool finish_segment(worker *w, gn_error *err)
+{
+    return gn_segment_finish(w->segment, err) && deliver(w, err) &&
+           (!w->pass->scan || finish_block(w, gn_segment_extent(w->segment), err));
+}
+
+static bool work_on(pass_state *state, gn_segment *segment, gn_error *err)
+{
+    if (!needs_decoding(state, segment))
+        return gn_segment_finish(segment, err);
+    g_auto(worker) w = start_worker(state, segment);
+    while (!w.ended)
+        if (!step(&w, err))
+            return false;
+    return finish_segment(&w, err);
 }
 
 static bool take_segments(void *context, G_GNUC_UNUSED size_t index, G_GNUC_UNUSED int thread,
@@ -341,33 +362,107 @@ static void plan(pass_state *state)
     pass->end = MIN(pass->end, end);
 }
 
-bool gn_pass_run(const gn_pass *pass, gn_error *err)
+static bool start_pass(pass_state *state, const gn_pass *pass, bool in_order, gn_error *err)
 {
     gn_video *video = pass->video;
-    g_autoptr(GPtrArray) blocks = g_ptr_array_new();
-    g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
-    pass_state state = {*pass, .lock = GN_MUTEX_INIT, .blocks = blocks, .made = made};
-    plan(&state);
-    const gn_reader_params params = {video->machine->workers, state.pass.end,
-                                     pass->scan ? 0 : state.progress.total};
-    g_autoptr(gn_reader) reader = state.reader = gn_reader_open(video, &params, err);
-    if (!reader)
+    *state = (pass_state){*pass, .lock = GN_MUTEX_INIT, .blocks = g_ptr_array_new(),
+                          .made = g_ptr_array_new_with_free_func(g_free)};
+    plan(state);
+    const gn_reader_params params = {video->machine->workers, state->pass.end,
+                                     pass->scan ? 0 : state->progress.total, .in_order = in_order};
+    if (!(state->reader = gn_reader_open(video, &params, err)))
         return false;
     if (pass->scan && pass->scan->earlier)
         g_ptr_array_sort(pass->scan->earlier, gn_block_compare);
-    gn_advance(video->monitor, &state.progress, 0);
-    const int threads = gn_reader_threads(reader);
+    gn_advance(video->monitor, &state->progress, 0);
+    return true;
+}
+
+static void conclude_pass(pass_state *state)
+{
+    if (state->progress.total != state->progress.done) {
+        state->progress.total = state->progress.done;
+        gn_advance(state->pass.video->monitor, &state->progress, 0);
+    }
+    if (state->pass.scan)
+        conclude_scan(state);
+}
+
+static void clear_pass(pass_state *state)
+{
+    gn_reader_close(state->reader);
+    g_ptr_array_unref(state->blocks);
+    g_ptr_array_unref(state->made);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pass_state, clear_pass)
+
+bool gn_pass_run(const gn_pass *pass, gn_error *err)
+{
+    g_auto(pass_state) state;
+    if (!start_pass(&state, pass, false, err))
+        return false;
+    const int threads = gn_reader_threads(state.reader);
     gn_parallel_for(threads, threads, take_segments, &state, NULL);
-    if (!gn_reader_stop(reader)) {
+    if (!gn_reader_stop(state.reader)) {
         if (err)
             *err = state.failure;
         return false;
     }
-    if (state.progress.total != state.progress.done) {
-        state.progress.total = state.progress.done;
-        gn_advance(video->monitor, &state.progress, 0);
-    }
-    if (pass->scan)
-        conclude_scan(&state);
+    conclude_pass(&state);
     return true;
+}
+
+struct gn_stepper {
+    pass_state state;
+    worker worker; // Has no segment between two.
+};
+
+gn_stepper *gn_stepper_open(const gn_pass *pass, gn_error *err)
+{
+    gn_stepper *stepper = g_new0(gn_stepper, 1);
+    if (!start_pass(&stepper->state, pass, true, err))
+        g_clear_pointer(&stepper, gn_stepper_close);
+    return stepper;
+}
+
+static void drop_segment(worker *w)
+{
+    if (w->segment)
+        clear_worker(w);
+    g_clear_pointer(&w->segment, gn_segment_close);
+}
+
+void gn_stepper_close(gn_stepper *stepper)
+{
+    if (!stepper)
+        return;
+    drop_segment(&stepper->worker);
+    clear_pass(&stepper->state);
+    g_free(stepper);
+}
+
+static bool take_segment(gn_stepper *stepper, bool *ended, gn_error *err)
+{
+    pass_state *state = &stepper->state;
+    g_autoptr(gn_segment) segment = NULL;
+    if (!gn_reader_next(state->reader, &segment, err))
+        return false;
+    if ((*ended = !segment))
+        conclude_pass(state);
+    else if (needs_decoding(state, segment))
+        stepper->worker = start_worker(state, g_steal_pointer(&segment));
+    return !segment || gn_segment_finish(segment, err);
+}
+
+bool gn_stepper_step(gn_stepper *stepper, bool *ended, gn_error *err)
+{
+    worker *w = &stepper->worker;
+    if (!w->segment)
+        return take_segment(stepper, ended, err);
+    if (!w->ended)
+        return step(w, err);
+    const bool ok = finish_segment(w, err);
+    drop_segment(w);
+    return ok;
 }

@@ -17,6 +17,8 @@ typedef struct gn_scan {
     // other without damage goes to `save`, on any thread. Both may be NULL.
     GPtrArray *earlier;
     bool (*save)(void *user, const gn_block *block, gn_error *err);
+    // NULL, or hears of each clean frame before the hooks do, on any thread. It has no motion yet.
+    void (*scored)(void *user, gn_score score, const gn_miniature *miniature);
     void *user;
 
     GArray *scores;  // Is set to the gn_score of each clean frame. The caller frees it.
@@ -34,3 +36,9 @@ typedef struct gn_pass {
 } gn_pass;
 
 bool gn_pass_run(const gn_pass *pass, gn_error *err);
+
+// The same pass on the caller's thread, a frame or so at a time, and therefore in order.
+typedef struct gn_stepper gn_stepper;
+gn_stepper *gn_stepper_open(const gn_pass *pass, gn_error *err);
+void gn_stepper_close(gn_stepper *stepper); // Accepts NULL.
+bool gn_stepper_step(gn_stepper *stepper, bool *ended, gn_error *err);

@@ -136,11 +136,9 @@ bool gn_frame_views(const gn_frame *frame, const gn_pinhole *views, size_t count
         gn_frame_develop(frame, GN_SPACE_RGB, &panorama, err);
     for (const gn_pinhole *v = views; ok && v < views + count; v++) {
         g_auto(gn_planes) view = {0};
-        ok =
-            v->size > 0 && v->focal > 0 && isfinite(v->yaw + v->pitch + v->focal)
-                ? gn_pinhole_view(video->machine, &panorama, v, &view, err) &&
-                      gn_planes_interleave(video->machine, &view, &images[v - views], err)
-                : gn_fail(err, GN_ERROR_ARGUMENT, "a view needs a size, a focal length and angles");
+        ok = gn_pinhole_check(v, err) &&
+             gn_pinhole_view(video->machine, &panorama, v, &view, err) &&
+             gn_planes_interleave(video->machine, &view, &images[v - views], err);
     }
     for (size_t i = 0; !ok && i < count; i++)
         gn_image_free(&images[i]);

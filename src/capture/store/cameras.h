@@ -1,9 +1,9 @@
 // The rig's cameras. The sampler and the rig's config both take their geometry from here.
 #pragma once
 
-#include "capture/media/pixels/pinhole.h"
+#include <gnomon/capture.h>
 
-enum { GN_MAX_CAMERAS = 12 };
+#include "capture/media/pixels/pinhole.h"
 
 typedef struct gn_camera {
     const char *name;  // A face's suffix, and its folder in the rig.

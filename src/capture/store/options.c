@@ -239,6 +239,29 @@ gn_face_params gn_face_params_from(const gn_options *options)
     return params;
 }
 
+bool gn_rig_views_of(const gn_options *options, gn_rig_views *views, gn_error *err)
+{
+    const gn_face_params params = gn_face_params_from(options);
+    gn_cameras cameras;
+    *views = (gn_rig_views){0};
+    if (!gn_cameras_from(&cameras, &params.cameras, err))
+        return false;
+    for (int i = 0; i < cameras.count; i++) {
+        if (cameras.wanted >> i & 1) {
+            views->names[views->count] = cameras.all[i].name;
+            views->views[views->count++] = gn_cameras_view(&cameras, i, params.size);
+        }
+    }
+    return true;
+}
+
+gn_footage_params gn_footage_params_of(const gn_options *options)
+{
+    gn_input_params params;
+    gn_options_fill(options, &gn_footage_options, &params);
+    return params.footage;
+}
+
 static bool take_given(gn_options *options, const gn_option *option, const gn_options *given,
                        gn_error *err)
 {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/error.h"
 #include "capture/media/pixels/table.h"
 
 // Yaw only shifts columns, so all views of one pitch share a table.
@@ -95,4 +96,20 @@ bool gn_pinhole_mask(const gn_machine *machine, const gn_image *mask, const gn_p
         project(machine, &(gn_planes){GN_SPACE_GREY, {*mask}}, view, 1, true, &face, err);
     *out = face.planes[0];
     return ok;
+}
+
+bool gn_pinhole_fill(const gn_machine *machine, const gn_image *panorama, const gn_pinhole *view,
+                     const gn_image *out, gn_error *err)
+{
+    gn_resampling r;
+    if (!plan(machine, panorama, view, false, out, &r, err))
+        return false;
+    g_autoptr(gn_table) table = r.table;
+    return gn_resample(machine, &r, 1, err);
+}
+
+bool gn_pinhole_check(const gn_pinhole *view, gn_error *err)
+{
+    return (view->size > 0 && view->focal > 0 && isfinite(view->yaw + view->pitch + view->focal)) ||
+           gn_fail(err, GN_ERROR_ARGUMENT, "a view needs a size, a focal length and angles");
 }

@@ -16,3 +16,10 @@ bool gn_pinhole_views(const gn_machine *machine, const gn_planes *panorama, cons
 // The same for a mask, by the nearest sample.
 bool gn_pinhole_mask(const gn_machine *machine, const gn_image *mask, const gn_pinhole *view,
                      gn_image *out, gn_error *err);
+
+// Fills `out` with a view of one plane or, on a machine without a GPU, of packed RGB.
+bool gn_pinhole_fill(const gn_machine *machine, const gn_image *panorama, const gn_pinhole *view,
+                     const gn_image *out, gn_error *err);
+
+// Refuses a caller's view that is none.
+bool gn_pinhole_check(const gn_pinhole *view, gn_error *err);

@@ -21,7 +21,6 @@ struct gn_frame {
 };
 
 gn_frame *gn_frame_share(const gn_frame *frame, gn_error *err); // The same pictures again.
-void gn_frame_free(gn_frame *frame);                            // Accepts NULL.
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_frame, gn_frame_free)
 
 // Brings a parked frame to the host, from any thread: all of it, or its luma. Leaves any other as

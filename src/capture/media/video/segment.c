@@ -21,6 +21,7 @@ struct gn_reader {
     gn_scheduler *scheduler;
     gn_picture_pool *pool;
     int64_t wanted;
+    bool in_order;
     _Atomic int64_t in_hand; // Frames of open segments that are not decoded yet.
     atomic_int open;
     GQueue started; // Segments that have a head start. Under the splitter's lock.
@@ -46,6 +47,8 @@ struct gn_segment {
 
 gn_reader *gn_reader_open(gn_video *video, const gn_reader_params *params, gn_error *err)
 {
+    if (params->in_order) // Its decoders have one thread each.
+        g_clear_pointer(&video->head_start, gn_reader_close);
     g_autoptr(gn_reader) reader = g_steal_pointer(&video->head_start);
     if (!reader) {
         const bool counting = params->counting || video->must_count;
@@ -59,6 +62,7 @@ gn_reader *gn_reader_open(gn_video *video, const gn_reader_params *params, gn_er
     }
     reader->splitter.end = params->end;
     reader->wanted = params->wanted;
+    reader->in_order = params->in_order;
     return g_steal_pointer(&reader);
 }
 
@@ -184,6 +188,8 @@ static int decoder_threads(const gn_segment *segment)
     const gn_reader *reader = segment->reader;
     int threads;
     int64_t at_once = gn_scheduler_in_software(reader->scheduler, &threads);
+    if (reader->in_order) // Some wait: for the caller, or for a frame that they refer to.
+        return threads > 1 ? MIN(threads + 2, MAX_THREADS) : 1;
     at_once = reader->wanted ? MIN(at_once, reader->wanted) : at_once;
     const int64_t estimate = segment->video->estimated_frames;
     const int64_t unread =

@@ -13,6 +13,7 @@ typedef struct gn_reader_params {
     int64_t end;    // The frames from this one on are not needed. GN_NO_END for all.
     int64_t wanted; // How many frames the caller is after, if not all: it skips other segments.
     bool counting;  // Decodes from the start as a player would, even if time stamps are sound.
+    bool in_order;  // Segments are taken one at a time, so each gets all the workers.
 } gn_reader_params;
 
 // Goes on from the video's head start, if it has one.
