@@ -5,7 +5,7 @@ CHECKED := -Dwerror=true -Dbuildtype=debugoptimized -Doptimization=1 -Dc_args=-g
 FUZZ_SECONDS ?= 60
 PREFIX ?= /usr/local
 
-.PHONY: all gui demo model install uninstall deb portable test test-colmap test-package bench lint \
+.PHONY: all gui demo model install uninstall deb portable wheel test test-colmap test-package bench lint \
     format asan tsan fuzz clean help setup setup-demo setup-gui setup-test
 .NOTPARALLEL:
 
@@ -38,13 +38,16 @@ deb: gui ## Pack build-deb/gnomon_*.deb
 portable: setup all ## Pack build-portable/gnomon-*.tar.gz, which runs where none of our packages are
 	@tools/portable
 
+wheel: ## Pack build-wheel/gnomon-*.whl, for pip: the Python package and the command
+	@tools/wheel
+
 test: setup-test all ## Install what is missing, and run the tests
 	meson test -C build --print-errorlogs
 
 test-colmap: setup-test all ## Reconstruct generated and real footage with COLMAP (minutes)
 	PATH="$$(tools/get-colmap):$$PATH" $(PYTHON) -m pytest -s tests/colmap
 
-test-package: setup-test deb portable ## Try the packages, a clone and a subproject (minutes)
+test-package: setup-test deb portable wheel ## Try the packages, a clone and a subproject (minutes)
 	$(PYTHON) -m pytest tests/install
 
 bench: setup-test all ## Time everything beside its peers, or BENCHES='stats raw/batch ...'

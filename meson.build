@@ -40,6 +40,7 @@ endif
 # An installation names no path of its own, so it can be moved. The programs and what they alone
 # use lie in a folder below the libraries. Before 1.0, each minor version has its own ABI.
 private_dir = get_option('libdir') / 'gnomon'
+doc_dir = get_option('datadir') / 'doc/gnomon'
 version_parts = meson.project_version().split('.')
 public_library = {
   'version': meson.project_version(),
@@ -47,6 +48,19 @@ public_library = {
   'install': true,
   'install_rpath': '$ORIGIN:$ORIGIN/gnomon',
 }
+
+# A wheel has the same folders inside its package, and no links.
+wheel = get_option('wheel')
+if wheel
+  python = import('python').find_installation(pure: false)
+  private_dir = python.get_install_dir() / 'gnomon/lib/gnomon'
+  doc_dir = python.get_install_dir() / 'gnomon/doc'
+  public_library += {
+    'version': public_library['soversion'],
+    'install_dir': python.get_install_dir() / 'gnomon/lib',
+  }
+  message(run_command('tools/setup', '--fetch', check: true).stdout())
+endif
 
 # The core. Each folder adds to these lists.
 core_sources = []
@@ -91,7 +105,11 @@ foreach part, about : parts
     built_parts += part
   endif
 endforeach
-subdir('packaging/library')
+install_subdir('licenses', install_dir: doc_dir)
+install_data('LICENSE', 'NOTICE', install_dir: doc_dir)
+if not wheel
+  subdir('packaging/library')
+endif
 
 if meson.is_subproject() or built_parts.length() < parts.keys().length()
   subdir_done()
@@ -115,6 +133,10 @@ foreach name, program : programs
     install_rpath: '$ORIGIN/..',
   )
 endforeach
+subdir('python')
+if wheel
+  subdir_done()
+endif
 subdir('packaging/command')
 
 subdir('tools/walk')

@@ -3,11 +3,13 @@
 import os
 import resource
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 BUILD = Path(os.environ.get("GNOMON_BUILD", Path(__file__).parent.parent / "build"))
+sys.path.insert(0, str(BUILD / "python"))  # The binding.
 
 
 class Gnomon:

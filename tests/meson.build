@@ -1,6 +1,6 @@
 # Each folder adds its tests to these tables:
 #   unit_tests    name: {sources, dependencies, [threads]}   a cmocka program
-#   script_tests  name: {files, [threads], [long]}           pytest, run on the built command
+#   script_tests  name: {files, [threads], [long], [env]}    pytest, run on the built command
 #   fuzzers       name: {sources, dependencies}              seeded from fuzz/seeds/NAME
 # `threads: true` also puts a test in the suite that runs under ThreadSanitizer.
 # `long: true` starts it first, so that no core waits for it at the end.
@@ -26,6 +26,7 @@ subdir('stack')
 subdir('raw')
 subdir('cli')
 subdir('limits')
+subdir('python')
 subdir('gui')
 subdir('install')
 subdir('docs')
@@ -63,7 +64,7 @@ python = find_program(get_option('python'), required: false)
 foreach name, entry : python.found() ? script_tests : {}
   test(name, python,
     args: ['-m', 'pytest', entry['files']],
-    env: test_env,
+    env: test_env + entry.get('env', {}),
     suite: entry.get('threads', false) ? ['script', 'threads'] : ['script'],
     priority: entry.get('long', false).to_int(),
     timeout: 900,

@@ -15,7 +15,7 @@ from pathlib import Path
 # that layer and those before it.
 LAYERS = """
     src/base/ include/gnomon/base.h include/gnomon/options.h
-    src/image/ include/gnomon/image.h
+    src/image/ include/gnomon/image.h include/gnomon/array.h
     src/device/ include/gnomon/device.h include/gnomon/vulkan.h
     src/kernels/ include/gnomon/raw_scale.h
     src/stats/ include/gnomon/stats.h
@@ -59,6 +59,7 @@ LAYERS = """
     gui/inspect/
     gui/window.c gui/gui.h
     cli/
+    python/
     examples/
 """.strip().splitlines()
 
@@ -79,6 +80,7 @@ CONFINED = {
     r"glslang/": ("src/shader/front/",),
     r"llvm-c/": ("src/shader/native/",),
     r"gtk/": ("gui/",),
+    r"Python\.h": ("python/",),
 }
 
 

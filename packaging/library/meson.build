@@ -25,7 +25,4 @@ pkgconfig.generate(name: 'gnomon', description: 'Every part of Gnomon', requires
 meson.override_dependency('gnomon', declare_dependency(dependencies: every_part))
 
 root = meson.project_source_root()
-doc_dir = get_option('datadir') / 'doc/gnomon'
 install_subdir(root / 'include/gnomon', install_dir: get_option('includedir'))
-install_subdir(root / 'licenses', install_dir: doc_dir)
-install_data(root / 'LICENSE', root / 'NOTICE', install_dir: doc_dir)

@@ -8,7 +8,7 @@ if import('fs').is_dir(fetched / 'include')
   )
   install_data(fetched / 'lib/libraw_r.so.25', fetched / 'lib/libjpeg.so.8', install_dir: private_dir)
   install_data(fetched / 'libraw.txt', fetched / 'libjpeg-turbo.txt',
-               install_dir: get_option('datadir') / 'doc/gnomon/licenses')
+               install_dir: doc_dir / 'licenses')
 else
   libraw = dependency('libraw_r', version: '>= 0.20', include_type: 'system')
 endif

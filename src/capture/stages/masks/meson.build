@@ -39,7 +39,7 @@ if import('fs').is_dir(fetched / 'include')
     configure_file(input: plugin, output: '@PLAINNAME@', copy: true, install_dir: private_dir)
   endif
   install_data(fetched / 'onnxruntime.txt',
-               install_dir: get_option('datadir') / 'doc/gnomon/licenses')
+               install_dir: doc_dir / 'licenses')
 else
   onnxruntime = dependency('libonnxruntime', required: false, include_type: 'system')
 endif

@@ -1,0 +1,103 @@
+"""Shader, against the same maths in NumPy."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import gnomon
+
+RAMP = """
+uniform float gain;
+uniform vec2 shift;
+int halve(int n) { return n / 2; }
+vec2 split(float x, out float whole) { whole = floor(x); return vec2(x - whole, 2. * x); }
+void mainImage(out vec4 color, vec2 p) {
+    color = vec4(gain * p.x + shift.x, 0.25 * p.y + shift.y, iTime, 0);
+}
+"""
+
+
+@pytest.fixture
+def ramp():
+    return gnomon.Shader(RAMP, {"gain": 2, "shift": (1, -1)})
+
+
+def test_render(ramp):
+    y, x = np.mgrid[2:-1:-1, :5] + 0.5
+    expected = np.dstack([2 * x + 1, y / 4 - 1, x * 0 + 0.5, x * 0])
+    picture = ramp.render(5, 3, time=0.5)
+    assert picture.dtype == "f4" and np.array_equal(picture, expected)
+    assert ramp.render(5, 3, time=0.5, dtype="u1")[0, 0].tolist() == [255, 0, 128, 255]
+    assert np.array_equal(pickle.loads(pickle.dumps(ramp)).render(5, 3, time=0.5), expected)
+    assert ramp._repr_png_().startswith(b"\x89PNG")
+
+
+def test_globals(ramp):
+    ramp["shift.y"] = 7
+    assert ramp["shift"].tolist() == [1, 7]
+    ramp["shift"] = 3, 4
+    for name, value in ("shift", 1), ("none", 1):
+        with pytest.raises(ValueError, match=name):
+            ramp[name] = value
+    assert (ramp["shift.y"], ramp["gain"]) == (4, 2)
+
+
+def test_threads_share_a_shader(ramp):
+    with ThreadPoolExecutor(4) as pool:
+        pictures = list(pool.map(lambda n: ramp.render(n, 9, time=n), range(1, 40)))
+    assert all((p[..., 2] == n).all() and p.shape[1] == n for n, p in enumerate(pictures, 1))
+
+
+def test_call(ramp):
+    assert repr(ramp.call("halve", 7)) == "3"
+    result, arguments = ramp.call("split", 2.25, 0, outputs=True)
+    assert (result.tolist(), arguments.tolist()) == ([0.25, 4.5], [2.25, 2])
+
+
+def test_textures_of_any_layout():
+    source = "void mainImage(out vec4 c, vec2 p) { c = texture(iChannel0, p / iResolution.xy); }"
+    shader = gnomon.Shader(source)
+    assert shader._repr_png_() is None
+    pixels = np.random.default_rng(0).random((4, 8, 4), "f4")
+    for view in pixels, pixels.astype(">f8"), np.asfortranarray(pixels), pixels[::2, 2:6]:
+        shader.bind("iChannel0", view, filter="nearest")
+        assert np.array_equal(shader.render(view.shape[1], view.shape[0]), view)
+
+
+def test_check_names_the_line(ramp, tmp_path):
+    path = tmp_path / "a.glsl"
+    path.write_text("void mainImage(out vec4 c, vec2 p) {\n c = vec4(sqrt(p.x - 2.));\n}")
+    check = gnomon.Shader(str(path)).check(4, 3)
+    (found,) = check.findings
+    assert (check.ok, found.file, found.line, found.pixels) == (False, str(path), 2, 6)
+    assert "sqrt" in check._repr_html_() and ramp.check(4, 3).ok
+    with pytest.raises(ValueError, match="shader:2.*nothing"):
+        gnomon.Shader("void main() {\n nothing = 1.; }")
+
+
+def test_gradient(ramp):
+    gradient = ramp.gradient(3, 1)
+    assert gradient.color.tolist() == [8, -0.625, 0, 0]
+    assert gradient["gain"].tolist() == [3.5, 0, 0, 0]
+    assert gradient["7:40"].tolist() == [0, 1.5, 0, 0]
+    assert ramp.gradient(3, 1, "shift").names == ("shift.x", "shift.y")
+    assert "gain" in gradient._repr_html_()
+
+
+def test_loss(ramp):
+    target = ramp.render(6, 4)[..., :3]
+    loss = ramp.loss(target, ["7:40", "gain"])
+    assert loss.values.tolist() == [0.25, 2] and loss(loss.values)[0] == 0
+    error, slopes = loss([0.25, 3])
+    squares = np.mean((np.arange(6) + 0.5) ** 2) / 3
+    assert (error, *slopes) == pytest.approx((squares, 0, 2 * squares))
+    assert loss.source([0.5, 3]) == RAMP.replace("0.25", "0.5")
+
+
+def test_bounds(ramp):
+    bounds = ramp.bounds(5, 3, ranges={"iTime": (-1, 4)})
+    assert (bounds.min.tolist(), bounds.max.tolist()) == ([2, -0.875, -1, 0], [10, -0.375, 4, 0])
+    assert ramp.bounds(5, 3, region=(0, 0, 2, 1)).max[0] == 4
+    assert not bounds.may_be_nan.any() and "may be NaN" in bounds._repr_html_()
