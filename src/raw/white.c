@@ -159,9 +159,7 @@ static bool hump_is_clipping(search *s, const color *c)
         return true;
 
     if (hump->spread < (is_likely ? 0.65 : 0.5) * noise &&
-        hump->spread < level / (!is_likely   ? 200
-                                : is_reached ? 100
-                                             : 150))
+        hump->spread < level / (is_likely && is_reached ? 100 : 200))
         return true; // Light is never so quiet.
     const bool is_like_light = hump->spread > 0.8 * noise && hump->spread < 1.25 * noise;
     const double foot = (hump->foot - census->black) * census->kind->step;
