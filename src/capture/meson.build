@@ -68,7 +68,6 @@ capture_sources = files(
   'store/migrate.c',
   'store/names.c',
   'store/options.c',
-  'store/partial.c',
   'store/project.c',
   'store/recipes.c',
   'store/record.c',

@@ -52,3 +52,22 @@ def test_a_shard_leaves_a_deleted_frame_away(project, clip):
     project.run("all", "--shard", "1/1")
     project.run("rig")
     assert len(project.names()) == len(project.names("04_colmap/images/F")) == 1
+
+
+def test_the_last_run_takes_the_scores_from_the_shards(project, other, clip):
+    job = ("all", "--video", clip, "--extract-chunk-size", 7)
+    for shard in "1/3", "2/3", "3/3":
+        project.run(*job, "--shard", shard)
+    pieces = sorted(project.path.glob(".gnomon/scores-*/*"))
+    whole = {path: path.read_bytes() for path in pieces}
+    assert whole and "from frame" not in project.run("rig", "--verbose")
+    other.run(*job)
+    assert project.contents() == other.contents()
+
+    (csv,) = project.path.glob("*.metadata.csv")
+    csv.unlink()
+    pieces[0].parent.mkdir()
+    for path, content in whole.items():  # As a power cut may leave them.
+        path.write_bytes(content[:-24] + bytes(16) + content[-8:])
+    assert "from frame" in project.run("all", "--verbose")
+    assert project.contents() == other.contents()

@@ -12,7 +12,7 @@ typedef struct pass_state {
     gn_progress progress;
     gn_error failure; // The first.
     gn_mutex lock;
-    GPtrArray *blocks, *made; // All that count, and those among them that are to be freed.
+    GPtrArray *blocks;
 } pass_state;
 
 // A frame whose health is not known yet.
@@ -232,24 +232,42 @@ static bool step(worker *w, gn_error *err)
            deliver(w, err);
 }
 
-static void count_block(pass_state *state, const gn_block *block, bool made)
+// Takes the block.
+static void count_block(pass_state *state, gn_block *block)
 {
     GN_LOCKED(&state->lock);
-    g_ptr_array_add(state->blocks, (void *)block);
-    if (made)
-        g_ptr_array_add(state->made, (void *)block);
+    g_ptr_array_add(state->blocks, block);
+}
+
+// `end` is where a pass ended within the segment or with it, or else GN_NO_END.
+static gn_hash block_key(gn_frame_extent segment, int64_t end)
+{
+    return gn_hash_of("%" PRId64 " %" PRId64 " %" PRId64, segment.first, segment.position, end);
+}
+
+// An earlier pass may have gone past the segment, or have ended with it or where this one does.
+static gn_block *recall_block(const gn_pass *pass, gn_frame_extent segment)
+{
+    const int64_t ends[] = {GN_NO_END, segment.end, pass->end};
+    for (size_t i = 0; pass->scan && pass->scan->load && i < G_N_ELEMENTS(ends); i++) {
+        g_autofree gn_block *block =
+            pass->scan->load(pass->scan->user, block_key(segment, ends[i]));
+        if (block && (segment.end == GN_NO_END || block->extent.end >= MIN(segment.end, pass->end)))
+            return g_steal_pointer(&block);
+    }
+    return NULL;
 }
 
 // A block with losses is not saved, so that each run looks at the damage again.
-static bool finish_block(worker *w, gn_extent extent, gn_error *err)
+static bool finish_block(worker *w, gn_frame_extent extent, gn_error *err)
 {
     const gn_scan *scan = w->pass->scan;
     gn_block *block = g_memdup2(w->block->data, w->block->len);
-    block->whole = extent.end < w->pass->end;
-    block->extent = (gn_extent){extent.first, MIN(extent.end, w->pass->end), extent.position};
-    count_block(w->state, block, true);
+    const gn_hash key = block_key(extent, extent.end < w->pass->end ? GN_NO_END : w->pass->end);
+    block->extent = (gn_frame_extent){extent.first, MIN(extent.end, w->pass->end), extent.position};
+    count_block(w->state, block);
     return !scan->save || block->count < block->extent.end - extent.first ||
-           scan->save(scan->user, block, err);
+           scan->save(scan->user, key, block, err);
 }
 
 // False if the segment is outside the pass, or an earlier one has its scores.
@@ -257,13 +275,12 @@ static bool needs_decoding(pass_state *state, const gn_segment *segment)
 {
     const gn_pass *pass = &state->pass;
     const gn_scan *scan = pass->scan;
-    const gn_extent extent = gn_segment_extent(segment);
+    const gn_frame_extent extent = gn_segment_extent(segment);
     if (extent.first >= pass->end || extent.end <= pass->first - (scan && scan->with_previous))
         return false;
-    const gn_block *earlier =
-        scan && scan->earlier ? gn_block_find(scan->earlier, extent, pass->end) : NULL;
+    gn_block *earlier = recall_block(pass, extent);
     if (earlier) {
-        count_block(state, earlier, false);
+        count_block(state, earlier);
         gn_advance(pass->video->monitor, &state->progress,
                    MAX(MIN(earlier->extent.end, pass->end) - MAX(extent.first, pass->first), 0));
     }
@@ -365,15 +382,13 @@ static void plan(pass_state *state)
 static bool start_pass(pass_state *state, const gn_pass *pass, bool in_order, gn_error *err)
 {
     gn_video *video = pass->video;
-    *state = (pass_state){*pass, .lock = GN_MUTEX_INIT, .blocks = g_ptr_array_new(),
-                          .made = g_ptr_array_new_with_free_func(g_free)};
+    *state = (pass_state){*pass, .lock = GN_MUTEX_INIT,
+                          .blocks = g_ptr_array_new_with_free_func(g_free)};
     plan(state);
     const gn_reader_params params = {video->machine->workers, state->pass.end,
                                      pass->scan ? 0 : state->progress.total, .in_order = in_order};
     if (!(state->reader = gn_reader_open(video, &params, err)))
         return false;
-    if (pass->scan && pass->scan->earlier)
-        g_ptr_array_sort(pass->scan->earlier, gn_block_compare);
     gn_advance(video->monitor, &state->progress, 0);
     return true;
 }
@@ -392,7 +407,6 @@ static void clear_pass(pass_state *state)
 {
     gn_reader_close(state->reader);
     g_ptr_array_unref(state->blocks);
-    g_ptr_array_unref(state->made);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pass_state, clear_pass)

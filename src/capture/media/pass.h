@@ -13,10 +13,11 @@ typedef struct gn_scan {
     gn_guesser *guesser;  // NULL, or is offered each frame,
     gn_frame_hook likely; // and its likely picks go to this hook.
 
-    // Segments that have one of the `earlier` blocks are not decoded, not for hooks either. Any
-    // other without damage goes to `save`, on any thread. Both may be NULL.
-    GPtrArray *earlier;
-    bool (*save)(void *user, const gn_block *block, gn_error *err);
+    // A segment whose block `load` gives, to g_free(), is not decoded, not for hooks either. The
+    // block of any other without damage goes to `save`. Both may be NULL, and are called on any
+    // thread.
+    gn_block *(*load)(void *user, gn_hash key);
+    bool (*save)(void *user, gn_hash key, const gn_block *block, gn_error *err);
     // NULL, or hears of each clean frame before the hooks do, on any thread. It has no motion yet.
     void (*scored)(void *user, gn_score score, const gn_miniature *miniature);
     void *user;

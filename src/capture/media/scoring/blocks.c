@@ -2,32 +2,10 @@
 
 enum { MAX_NAMED_GAPS = 8 };
 
-// Of those that begin alike, the longest comes first.
-int gn_block_compare(const void *a, const void *b)
+static int by_first(const void *a, const void *b)
 {
-    const gn_block *p = *(gn_block *const *)a, *q = *(gn_block *const *)b;
-    return p->extent.first != q->extent.first ? gn_by_frame(&p->extent.first, &q->extent.first)
-           : p->extent.end != q->extent.end   ? gn_by_frame(&q->extent.end, &p->extent.end)
-                                              : gn_by_frame(&q->whole, &p->whole);
-}
-
-const gn_block *gn_block_find(const GPtrArray *earlier, gn_extent segment, int64_t end)
-{
-    unsigned low = 0;
-    for (unsigned high = earlier->len; low < high;) {
-        const unsigned middle = (low + high) / 2;
-        if (((const gn_block *)earlier->pdata[middle])->extent.first < segment.first)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const gn_block *block = low < earlier->len ? earlier->pdata[low] : NULL;
-    return block && block->extent.first == segment.first &&
-                   block->extent.position == segment.position &&
-                   (block->extent.end >= MIN(segment.end, end) ||
-                    (block->whole && segment.end == GN_NO_END))
-               ? block
-               : NULL;
+    return gn_by_frame(&(*(gn_block *const *)a)->extent.first,
+                       &(*(gn_block *const *)b)->extent.first);
 }
 
 static void list_losses(GString *damage, const GArray *scores, int64_t first, int64_t end)
@@ -52,7 +30,7 @@ GArray *gn_blocks_join(GPtrArray *blocks, int64_t first, int64_t end, GString *d
 {
     GArray *scores = g_array_new(false, false, sizeof(gn_score));
     const gn_block *previous = NULL;
-    g_ptr_array_sort(blocks, gn_block_compare);
+    g_ptr_array_sort(blocks, by_first);
     for (unsigned b = 0; b < blocks->len; previous = blocks->pdata[b++]) {
         const gn_block *block = blocks->pdata[b];
         for (int64_t i = 0; i < block->count; i++) {

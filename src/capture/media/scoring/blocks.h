@@ -6,9 +6,8 @@
 #include "capture/media/video/segment.h"
 
 typedef struct gn_block {
-    gn_extent extent;
+    gn_frame_extent extent;
     int64_t count;           // Of scores: the clean frames'.
-    int64_t whole;           // Not 0 if the end is the segment's own, and not that of the pass.
     gn_miniature head, tail; // Of the frames at either end, for the motion between blocks.
     gn_score scores[];
 } gn_block;
@@ -17,12 +16,6 @@ static inline size_t gn_block_size(int64_t count)
 {
     return sizeof(gn_block) + count * sizeof(gn_score);
 }
-
-// Of the `earlier` blocks, in order, one that has a segment's scores up to `end`. Or NULL.
-const gn_block *gn_block_find(const GPtrArray *earlier, gn_extent segment, int64_t end);
-
-// Orders pointers to blocks.
-int gn_block_compare(const void *a, const void *b);
 
 // The gn_score of each frame from `first` up to `end`. Sorts the blocks. Adds a line to `damage` if
 // frames are missing. `*reached` is where the blocks end.

@@ -165,9 +165,9 @@ bool gn_segment_finish(gn_segment *segment, gn_error *err)
     return gn_span_skip(&segment->span, err);
 }
 
-gn_extent gn_segment_extent(const gn_segment *segment)
+gn_frame_extent gn_segment_extent(const gn_segment *segment)
 {
-    return (gn_extent){segment->span.first, segment->span.end, segment->span.position};
+    return (gn_frame_extent){segment->span.first, segment->span.end, segment->span.position};
 }
 
 bool gn_segment_is_in_hardware(const gn_segment *segment)

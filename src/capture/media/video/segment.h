@@ -44,12 +44,12 @@ bool gn_reader_next(gn_reader *reader, gn_segment **segment, gn_error *err);
 void gn_segment_close(gn_segment *segment); // Accepts NULL.
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_segment, gn_segment_close)
 
-typedef struct gn_extent {
+typedef struct gn_frame_extent {
     int64_t first, end; // Its frames. A very long one ends at GN_NO_END until it has been decoded.
     int64_t position;   // In the file.
-} gn_extent;
+} gn_frame_extent;
 
-gn_extent gn_segment_extent(const gn_segment *segment);
+gn_frame_extent gn_segment_extent(const gn_segment *segment);
 
 // Gives the frames in order, then NULL. Damage leaves gaps, and is no error. When another decoder
 // has to take over, the frames that have not been judged are given again.

@@ -2,7 +2,6 @@
 #include "capture/stages/drops/drops.h"
 #include "capture/stages/extract/extract.h"
 #include "capture/stages/extract/output.h"
-#include "capture/store/partial.h"
 
 static bool is_another_video(const gn_input *input)
 {
@@ -118,7 +117,7 @@ bool gn_has_changed(const gn_project *project, const gn_input *input)
 
 static bool discard_scores(gn_project *project, const char *name, gn_error *err)
 {
-    gn_partial_remove(project, GN_PARTIAL_SCORES, name);
+    gn_cache_remove(project->record, gn_scores_topic(project, name));
     return gn_project_discard(project, gn_scores_path(project, name), err);
 }
 

@@ -9,6 +9,11 @@
 
 enum { MAX_CSV_BYTES = 1 << 30 }; // Six days at 30 frames a second.
 
+const char *gn_scores_topic(const gn_project *project, const char *name)
+{
+    return gn_text(project, "scores-" GN_HASH_FORMAT, gn_hash_of("%s", name));
+}
+
 GArray *gn_scores_read(const gn_project *project, const char *name, gn_error *err)
 {
     const char *full = gn_project_path(project, gn_scores_path(project, name));

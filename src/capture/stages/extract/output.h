@@ -3,7 +3,8 @@
 
 #include "capture/stages/extract/input.h"
 
-#define GN_PARTIAL_SCORES "scores" // The kind of gn_partial, by the input's name.
+// Where the cache has the blocks of a video's scores until they make its CSV.
+const char *gn_scores_topic(const gn_project *project, const char *name);
 
 // The gn_score of each row of an input's CSV.
 GArray *gn_scores_read(const gn_project *project, const char *name, gn_error *err);

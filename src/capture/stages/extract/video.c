@@ -7,13 +7,13 @@
 #include "capture/stages/extract/examine.h"
 #include "capture/stages/extract/extract.h"
 #include "capture/stages/extract/output.h"
-#include "capture/store/partial.h"
 
 typedef struct extraction {
     gn_context *ctx;
     gn_input *input;
     gn_selection selection;
     int64_t first, end; // The frames of the work's parts.
+    gn_hash recipe;     // Of the scores.
     gn_guesser *guesser;
     gn_background *background; // For later stages.
 } extraction;
@@ -94,37 +94,48 @@ static void note_damage(const extraction *e, const char *damage)
         gn_note(e->ctx, "%s is %s.", e->input->record.path, *line);
 }
 
-static bool save_block(void *partial, const gn_block *block, gn_error *err)
+static const char *block_name(const extraction *e, gn_hash key)
 {
-    return gn_partial_add(partial, block, gn_block_size(block->count), err);
+    const gn_project *project = e->ctx->project;
+    return gn_cache_name(project->record, gn_scores_topic(project, e->input->name),
+                         gn_hash_pair(e->recipe, key));
+}
+
+static gn_block *load_block(void *context, gn_hash key)
+{
+    const extraction *e = context;
+    g_auto(gn_cached) piece = {0};
+    gn_cache_get(e->ctx->project->record, block_name(e, key), &piece, NULL);
+    const gn_block *block = piece.data;
+    return piece.size >= sizeof *block && (uint64_t)block->count < piece.size &&
+                   piece.size == gn_block_size(block->count)
+               ? g_memdup2(block, piece.size)
+               : NULL;
+}
+
+static bool save_block(void *context, gn_hash key, const gn_block *block, gn_error *err)
+{
+    const extraction *e = context;
+    return gn_cache_put(e->ctx->project->record, block_name(e, key), block,
+                        gn_block_size(block->count), err);
 }
 
 // Goes on from the segments that earlier runs or other shards have scored.
-static GArray *scan(extraction *e, gn_hash recipe, GString *damage, gn_error *err)
+static GArray *scan(extraction *e, GString *damage, gn_error *err)
 {
     gn_input *input = e->input;
     input->head_start = true;
     if (!gn_input_open(e->ctx, input, err))
         return NULL;
-    g_autoptr(gn_partial) partial = gn_partial_open(e->ctx->project, GN_PARTIAL_SCORES, input->name,
-                                                    gn_hash_pair(recipe, sizeof(gn_block)));
-    g_autoptr(GPtrArray) earlier = g_ptr_array_new();
-    for (unsigned i = 0; i < gn_partial_blocks(partial)->len; i++) {
-        size_t size;
-        const gn_block *block = g_bytes_get_data(gn_partial_blocks(partial)->pdata[i], &size);
-        if (size >= sizeof *block && (uint64_t)block->count < size &&
-            size == gn_block_size(block->count))
-            g_ptr_array_add(earlier, (gn_block *)block);
-    }
     gn_scan scan = {
         .scale = input->params.scale,
         .batch = input->params.batch,
         .with_previous = e->first > input->record.first,
         .guesser = e->guesser,
         .likely = {deliver, e},
-        .earlier = earlier,
+        .load = load_block,
         .save = save_block,
-        .user = partial,
+        .user = e,
         .damage = damage,
     };
     g_autoptr(GArray) hooks = gn_collect_hooks(e->ctx, input);
@@ -135,24 +146,23 @@ static GArray *scan(extraction *e, gn_hash recipe, GString *damage, gn_error *er
     return scan.scores;
 }
 
-// Damage is never taken from the record on trust. The partial scores of a damaged video stay, so
-// that each run decodes the damaged segments again, and no others.
+// Damage is never taken from the record on trust. The blocks of a damaged video stay in the cache,
+// so that each run decodes the damaged segments again, and no others.
 static GArray *obtain_scores(extraction *e, bool partial, gn_error *err)
 {
     gn_input *input = e->input;
     const gn_input_record *r = &input->record;
-    const gn_hash recipe =
-        gn_video_scores_recipe(r->fingerprint, input->params.scale, r->first, r->end);
+    e->recipe = gn_video_scores_recipe(r->fingerprint, input->params.scale, r->first, r->end);
     g_autoptr(GArray) old = NULL;
     gn_file_state state;
-    if (!gn_scores_load(e->ctx->project, input, recipe, &old, err) ||
+    if (!gn_scores_load(e->ctx->project, input, e->recipe, &old, err) ||
         !gn_project_inspect(e->ctx->project, gn_scores_path(e->ctx->project, input->name), &state,
                             err))
         return NULL;
     const char *recorded = state.entry.damage ? state.entry.damage : "";
     const bool trusted = old && (!*recorded || gn_is_users(&state));
     g_autoptr(GString) damage = g_string_new(trusted ? recorded : NULL);
-    g_autoptr(GArray) scores = trusted ? g_array_ref(old) : scan(e, recipe, damage, err);
+    g_autoptr(GArray) scores = trusted ? g_array_ref(old) : scan(e, damage, err);
     gn_debug(e->ctx, "%s: the scores are %s", input->name, trusted ? "those of its CSV" : "new");
     note_damage(e, damage->str);
     if (!scores || partial)
@@ -163,11 +173,11 @@ static GArray *obtain_scores(extraction *e, bool partial, gn_error *err)
         return NULL;
     }
     if ((!old || old->len != scores->len || !g_str_equal(damage->str, recorded)) &&
-        !gn_scores_save(e->ctx->project, input, recipe, scores, damage->len ? damage->str : NULL,
+        !gn_scores_save(e->ctx->project, input, e->recipe, scores, damage->len ? damage->str : NULL,
                         err))
         return NULL;
     if (trusted || !damage->len)
-        gn_partial_remove(e->ctx->project, GN_PARTIAL_SCORES, input->name);
+        gn_cache_remove(e->ctx->project->record, gn_scores_topic(e->ctx->project, input->name));
     return g_steal_pointer(&scores);
 }
 
