@@ -12,7 +12,10 @@ const gn_option_group cli_shader_options = {
     (const gn_option[]){
         {"size", GN_OPTION_TEXT, "WxH", "640x360", "The picture's size", TO(size),
          .given = GN_MEMBER(cli_shader_values, has_size)},
-        {"time", GN_OPTION_REAL, "T", "0", "Seconds, for iTime and u_time", TO(time)},
+        {"time", GN_OPTION_REAL, "T", "0", "Seconds in frame 0, for iTime and u_time", TO(time)},
+        {"frame", GN_OPTION_INT, "N", "0", "The frame to show. An export's buffers run up to it", 0,
+         1000000, TO(frame), .given = GN_MEMBER(cli_shader_values, has_frame)},
+        {"fps", GN_OPTION_REAL, "R", "30", "Frames a second", 1e-6, 1e6, TO(fps)},
         {"set", GN_OPTION_TEXT, "NAME=V,...", NULL,
          "Set a uniform, another global, or a part of one", .flags = GN_OPTION_REPEATS,
          TO(settings)},
@@ -28,6 +31,10 @@ const gn_option_group cli_shader_options = {
          TO(channels)},
         {"attachment", GN_OPTION_TEXT, "NAME|LOCATION", NULL,
          "The output that is the colour, if not the first", TO(attachment)},
+        {"pass", GN_OPTION_TEXT, "NAME", NULL,
+         "Of a Shadertoy export: show 'Buffer A' and not the image", TO(pass)},
+        {"media", GN_OPTION_FOLDER, "FOLDER", NULL, "Holds the files that an export names",
+         TO(media)},
         {"common", GN_OPTION_FILE, "FILE", NULL, "Source that comes first, as in a Common tab",
          TO(common)},
         {"include", GN_OPTION_FOLDER, "FOLDER", NULL, "Another folder for #include",
@@ -158,11 +165,17 @@ static bool set_global(cli_shader *s, const char *setting, gn_error *err)
     return gn_shader_set(s->state, g_strstrip(sides[0]), values, count, err);
 }
 
-bool cli_shader_resize(cli_shader *s, int width, int height, gn_error *err)
+void cli_shader_seek(const cli_shader *s, int frame)
 {
-    s->width = width;
-    s->height = height;
-    return gn_shader_set_size(s->state, width, height, err);
+    const cli_shader_values *v = &s->values;
+    frame += v->frame;
+    gn_shader_set_time(s->state, v->time + frame / v->fps, frame, s->moving ? v->fps : 0);
+}
+
+bool cli_shader_prepare(const cli_shader *s, const cli_call *call, gn_error *err)
+{
+    const gn_shader_render_params params = {.workers = s->values.workers, .monitor = call->monitor};
+    return gn_shader_prepare(s->state, &params, err);
 }
 
 bool cli_shader_open(cli_shader *s, const cli_call *call, const cli_shader_params *params,
@@ -183,6 +196,8 @@ bool cli_shader_open(cli_shader *s, const cli_call *call, const cli_shader_param
         .expression = params ? params->expression : NULL,
         .dialect = v->dialect,
         .defines = v->defines,
+        .pass = v->pass,
+        .media = v->media,
     };
     if (!cli_shader_read_channels(v, source.channels, err) ||
         !(s->shader = gn_shader_compile(&source, err)))
@@ -190,9 +205,10 @@ bool cli_shader_open(cli_shader *s, const cli_call *call, const cli_shader_param
     if (gn_shader_warning(s->shader))
         call->monitor->log(call->monitor->user, GN_LOG_WARNING, gn_shader_warning(s->shader));
     s->state = gn_shader_state_create(s->shader);
-    gn_shader_set_time(s->state, v->time, 0, 0);
-    bool ok =
-        cli_shader_resize(s, model ? model->width : size[0], model ? model->height : size[1], err);
+    s->moving = (params && params->moving) || v->has_frame || gn_shader_pass(s->shader);
+    cli_shader_seek(s, 0);
+    bool ok = gn_shader_set_size(s->state, model ? model->width : size[0],
+                                 model ? model->height : size[1], err);
     for (const char *const *text = v->settings; ok && *text; text++)
         ok = set_global(s, *text, err);
     return ok && cli_shader_bind_textures(s, err) &&

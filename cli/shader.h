@@ -15,13 +15,14 @@ extern const cli_command cli_shader_fit;
 extern const cli_command cli_shader_bounds;
 
 typedef struct cli_shader_values {
-    const char *size, *common, *attachment;
+    const char *size, *common, *attachment, *pass, *media;
     const char *const *settings, *const *textures, *const *include_folders, *const *defines;
     const char *const *filters, *const *wraps, *const *channels;
-    double time;
+    double time, fps;
+    int frame;
     gn_shader_dialect dialect;
     int workers;
-    bool has_size;
+    bool has_size, has_frame;
 } cli_shader_values;
 
 // Fills those values.
@@ -33,11 +34,12 @@ typedef struct cli_shader {
     const char *path;
     gn_shader *shader;
     gn_shader_state *state;
-    int width, height;
+    bool moving;
 } cli_shader;
 
 typedef struct cli_shader_params {
     const char *path;          // NULL: the first operand.
+    bool moving;               // Frames follow, so even the first has a rate.
     const char *expression;    // See gn_shader_params.
     const gn_image *size_from; // Gives the size, unless --size does.
 } cli_shader_params;
@@ -45,10 +47,19 @@ typedef struct cli_shader_params {
 // `params` may be NULL.
 bool cli_shader_open(cli_shader *s, const cli_call *call, const cli_shader_params *params,
                      gn_error *err);
-bool cli_shader_resize(cli_shader *s, int width, int height, gn_error *err);
 void cli_shader_close(cli_shader *s); // Also after a failure, or if it is zeroed.
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_shader, cli_shader_close)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_image, gn_image_free)
+
+// Moves to a frame, which counts from --frame.
+void cli_shader_seek(const cli_shader *s, int frame);
+
+// Runs an export's buffers, for a command that goes on to hold them fixed.
+bool cli_shader_prepare(const cli_shader *s, const cli_call *call, gn_error *err);
+
+// Says which those are: as a line of results, or as "fixed" in an object, which is returned.
+void cli_shader_print_fixed(const cli_shader *s);
+json_t *cli_shader_with_fixed(const cli_shader *s, json_t *object);
 
 // What --channel says, and then what --texture, --filter and --wrap say.
 bool cli_shader_read_channels(const cli_shader_values *values, gn_shader_sampler_kind kinds[4],
@@ -94,4 +105,4 @@ bool cli_shader_pick(const cli_shader *s, const char *const *lists, unsigned kin
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_shader_parameters, gn_shader_parameters_free)
 
 // What --params would call it, to g_free().
-char *cli_shader_label(const cli_call *call, const gn_shader_parameter *parameter);
+char *cli_shader_label(const cli_shader *s, const gn_shader_parameter *parameter);

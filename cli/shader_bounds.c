@@ -143,12 +143,13 @@ static char *place_text(const question *q, const gn_shader_proof *proof)
     return g_string_free(text, false);
 }
 
-static int show_proof(const cli_call *call, const question *q, const gn_shader_proof *proof)
+static int show_proof(const cli_shader *s, const cli_call *call, const question *q,
+                      const gn_shader_proof *proof)
 {
     const char *claim = q->asked.claim;
     g_autofree char *place = place_text(q, proof), *color = cli_shader_color_text(proof->color);
     if (call->json) {
-        cli_print_json(proof_json(q, proof));
+        cli_print_json(cli_shader_with_fixed(s, proof_json(q, proof)));
     } else if (proof->verdict == GN_SHADER_REFUTED) {
         cli_print("refuted: %s has the colour %s, which is not within %s", place, color, claim);
     } else {
@@ -174,14 +175,16 @@ static int run_bounds(const cli_call *call)
     if (!read_question(&q, call, &err) || !cli_shader_open(&s, call, NULL, &err))
         return cli_report(&err);
     q.params.workers = s.values.workers;
+    if (!call->json)
+        cli_shader_print_fixed(&s);
     if (q.asked.claim)
         return gn_shader_prove(s.state, &q.params, (float)q.low, (float)q.high, &proof, &err)
-                   ? show_proof(call, &q, &proof)
+                   ? show_proof(&s, call, &q, &proof)
                    : cli_report(&err);
     if (!gn_shader_bound(s.state, &q.params, &proof.bounds, &err))
         return cli_report(&err);
     if (call->json)
-        cli_print_json(bounds_json(&proof.bounds));
+        cli_print_json(cli_shader_with_fixed(&s, bounds_json(&proof.bounds)));
     else
         print_bounds(&proof.bounds);
     return CLI_DONE;

@@ -114,8 +114,8 @@ static double decibels(double loss)
     return -10 * log10(loss);
 }
 
-static void print_json(const gn_shader_parameters *before, const gn_shader_parameters *after,
-                       const gn_shader_fit_report *report)
+static void print_json(const cli_shader *s, const gn_shader_parameters *before,
+                       const gn_shader_parameters *after, const gn_shader_fit_report *report)
 {
     json_t *root = json_pack("{s:f, s:f, s:i, s:b, s:[]}", "loss_before", report->loss_before,
                              "loss_after", report->loss_after, "steps", report->steps, "cancelled",
@@ -128,15 +128,15 @@ static void print_json(const gn_shader_parameters *before, const gn_shader_param
         json_object_set_new(item, "value", cli_json_real(p->value));
         json_array_append_new(json_object_get(root, "parameters"), item);
     }
-    cli_print_json(root);
+    cli_print_json(cli_shader_with_fixed(s, root));
 }
 
-static void print_text(const cli_call *call, const gn_shader_parameters *before,
+static void print_text(const cli_shader *s, const gn_shader_parameters *before,
                        const gn_shader_parameters *after, const gn_shader_fit_report *report)
 {
     for (size_t i = 0; i < after->count; i++) {
         const gn_shader_parameter *p = &after->items[i];
-        g_autofree char *label = cli_shader_label(call, p);
+        g_autofree char *label = cli_shader_label(s, p);
         char old[GN_SHADER_FLOAT_SIZE], now[GN_SHADER_FLOAT_SIZE];
         gn_shader_format(before->items[i].value, old);
         gn_shader_format(p->value, now);
@@ -149,6 +149,7 @@ static void print_text(const cli_call *call, const gn_shader_parameters *before,
               report->loss_before, decibels(report->loss_before), report->loss_after,
               decibels(report->loss_after), report->steps,
               report->cancelled ? "; stopped early, with the best so far" : "");
+    cli_shader_print_fixed(s);
 }
 
 static int run_fit(const cli_call *call)
@@ -166,7 +167,7 @@ static int run_fit(const cli_call *call)
     gn_error err;
     if (!check_output(call, &r, &err) || !gn_image_read(r.target, NULL, &target, &err) ||
         !cli_shader_open(&s, call, &(cli_shader_params){.size_from = &target}, &err) ||
-        !check_replaceable(&s, call, r.output, &err) ||
+        !check_replaceable(&s, call, r.output, &err) || !cli_shader_prepare(&s, call, &err) ||
         !cli_shader_pick(&s, r.params, kinds, GN_SHADER_OWN_LITERALS, &before, &err) ||
         !cli_shader_pick(&s, r.params, kinds, GN_SHADER_OWN_LITERALS, &after, &err) ||
         !check_picked(call, &after, &err))
@@ -176,9 +177,9 @@ static int run_fit(const cli_call *call)
         !write_source(&s, call, &after, r.output, &err))
         return cli_report(&err);
     if (call->json)
-        print_json(&before, &after, &report);
+        print_json(&s, &before, &after, &report);
     else
-        print_text(call, &before, &after, &report);
+        print_text(&s, &before, &after, &report);
     return report.cancelled ? CLI_CANCELLED : CLI_DONE;
 }
 

@@ -28,8 +28,8 @@ static const gn_option_group grad_options = {
     },
 };
 
-static void print_json(const gn_shader_pixel *pixel, const gn_shader_parameters *parameters,
-                       float (*gradient)[4])
+static void print_json(const cli_shader *s, const gn_shader_pixel *pixel,
+                       const gn_shader_parameters *parameters, float (*gradient)[4])
 {
     json_t *root = json_pack("{s:o, s:b, s:[], s:[]}", "value", cli_shader_json_color(pixel->color),
                              "discarded", pixel->discarded, "parameters", "uniforms");
@@ -42,10 +42,10 @@ static void print_json(const gn_shader_pixel *pixel, const gn_shader_parameters 
         json_object_set_new(item, "gradient", cli_shader_json_color(gradient[i]));
         json_array_append_new(json_object_get(root, p->name ? "uniforms" : "parameters"), item);
     }
-    cli_print_json(root);
+    cli_print_json(cli_shader_with_fixed(s, root));
 }
 
-static void print_text(const cli_call *call, const request *r, const gn_shader_pixel *pixel,
+static void print_text(const cli_shader *s, const request *r, const gn_shader_pixel *pixel,
                        const gn_shader_parameters *parameters, float (*gradient)[4])
 {
     g_autofree char *color = cli_shader_color_text(pixel->color);
@@ -55,7 +55,7 @@ static void print_text(const cli_call *call, const request *r, const gn_shader_p
               "d alpha");
     for (size_t i = 0; i < parameters->count; i++) {
         const float *slope = gradient[i];
-        g_autofree char *label = cli_shader_label(call, &parameters->items[i]);
+        g_autofree char *label = cli_shader_label(s, &parameters->items[i]);
         if (slope[0] || slope[1] || slope[2] || slope[3] || *r->params)
             cli_print("%-16s %12g %12g %12g %12g %12g", label, parameters->items[i].value, slope[0],
                       slope[1], slope[2], slope[3]);
@@ -78,9 +78,9 @@ static bool show_pixel(const cli_shader *s, const cli_call *call, const request 
     if (!gn_shader_gradient(s->state, &parameters, at[0], at[1], &pixel, gradient, err))
         return false;
     if (call->json)
-        print_json(&pixel, &parameters, gradient);
+        print_json(s, &pixel, &parameters, gradient);
     else
-        print_text(call, r, &pixel, &parameters, gradient);
+        print_text(s, r, &pixel, &parameters, gradient);
     return true;
 }
 
@@ -129,9 +129,11 @@ static int run_grad(const cli_call *call)
         return cli_error("give --pixel X,Y, or --map LINE:COL with -o OUT");
     g_auto(cli_shader) s = {0};
     gn_error err;
-    bool ok = cli_shader_open(&s, call, NULL, &err) &&
+    bool ok = cli_shader_open(&s, call, NULL, &err) && cli_shader_prepare(&s, call, &err) &&
               (!r.pixel || show_pixel(&s, call, &r, &err)) &&
               (!r.map || draw_map(&s, call, &r, &err));
+    if (ok && !call->json)
+        cli_shader_print_fixed(&s);
     return ok ? CLI_DONE : cli_report(&err);
 }
 

@@ -31,10 +31,31 @@ bool cli_shader_pick(const cli_shader *s, const char *const *lists, unsigned kin
     return gn_shader_pick(s->state, kinds, (const char *const *)names->pdata, parameters, err);
 }
 
-char *cli_shader_label(const cli_call *call, const gn_shader_parameter *p)
+char *cli_shader_label(const cli_shader *s, const gn_shader_parameter *p)
 {
     if (p->name)
         return g_strdup(p->name);
-    bool own = g_str_equal(p->file, call->operands[0]);
+    bool own = g_str_equal(p->file, gn_shader_name(s->shader));
     return g_strdup_printf("%s%s%d:%d", own ? "" : p->file, own ? "" : ":", p->line, p->column);
+}
+
+void cli_shader_print_fixed(const cli_shader *s)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; gn_shader_buffer(s->shader, i); i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", gn_shader_buffer(s->shader, i));
+    if (names->len)
+        cli_print("held fixed: %s, as %s sees %s in frame %d. Only that pass varies", names->str,
+                  gn_shader_pass(s->shader), gn_shader_buffer(s->shader, 1) ? "them" : "it",
+                  s->values.frame);
+}
+
+json_t *cli_shader_with_fixed(const cli_shader *s, json_t *object)
+{
+    if (gn_shader_pass(s->shader))
+        json_object_set_new(object, "fixed", json_array());
+    for (size_t i = 0; gn_shader_buffer(s->shader, i); i++)
+        json_array_append_new(json_object_get(object, "fixed"),
+                              json_string(gn_shader_buffer(s->shader, i)));
+    return object;
 }

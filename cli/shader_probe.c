@@ -120,7 +120,8 @@ static int run_probe(const cli_call *call)
     g_auto(cli_shader) s = {0};
     gn_error err;
     if ((needs_pixel && !cli_shader_integers("pixel", r.pixel, "X,Y", pixel, 2, &err)) ||
-        !cli_shader_open(&s, call, &(cli_shader_params){.expression = expression}, &err))
+        !cli_shader_open(&s, call, &(cli_shader_params){.expression = expression}, &err) ||
+        !cli_shader_prepare(&s, call, &err))
         return cli_report(&err);
     const bool json = call->json;
     gn_shader_run_params params = {pixel[0], pixel[1],

@@ -7,7 +7,7 @@ typedef struct request {
     const char *output, *expect, *diff;
     int frames;
     bool is_sequence;
-    double fps, tolerance;
+    double tolerance;
     gn_shader_executor executor;
 } request;
 
@@ -24,7 +24,6 @@ static const gn_option_group render_options = {
         {"frames", GN_OPTION_INT, "N", "1",
          "Render a sequence. Its numbers replace a %04d in OUT, or end the name", 1, 1000000,
          TO(frames), GIVEN(is_sequence)},
-        {"fps", GN_OPTION_REAL, "R", "30", "Frames a second", 1e-6, 1e6, TO(fps)},
         {"expect", GN_OPTION_FILE, "REF", NULL, "Exit with 3 unless the picture matches this one",
          TO(expect)},
         {"tolerance", GN_OPTION_REAL, "T", "0", "By how much a channel may differ; white is 1", 0,
@@ -73,15 +72,10 @@ static char *number_frame(const render *r, const char *path, int frame)
 // The file that a pattern stands for in one frame, or NULL.
 static char *frame_path(const render *r, const char *pattern, int frame)
 {
-    g_autofree char *numbered = number_frame(r, pattern, frame);
+    g_autofree char *numbered = number_frame(r, pattern, r->shader.values.frame + frame);
     g_autofree char *chosen =
         cli_shader_fill(numbered, "{output}", r->attachment ? r->attachment : "0");
     return cli_shader_path(chosen, r->path);
-}
-
-static bool is_shadertoy(const render *r)
-{
-    return gn_shader_dialect_of(r->shader.shader) == GN_SHADER_SHADERTOY;
 }
 
 static bool convert_in_place(gn_image *image, int channels, gn_sample_type type, gn_error *err)
@@ -124,7 +118,7 @@ static bool write_difference(const render *r, const float *errors, double worst,
 static int compare(render *r, const char *path, const char *diff, gn_error *err)
 {
     gn_image *want = &r->reference;
-    int channels = is_shadertoy(r) || want->channels % 2 ? 3 : 4;
+    int channels = gn_shader_is_opaque(r->shader.shader) || want->channels % 2 ? 3 : 4;
     double tolerance = r->asked.tolerance;
     double slack = want->type < GN_F16 ? 1e-7 : 0; // One step of 1/255 is not exact as floats.
     g_auto(gn_image) got = {.channels = channels, .type = want->type};
@@ -166,9 +160,9 @@ static bool read_reference(render *r, int frame, gn_error *err)
 
 static bool check_size(const render *r, const char *path, gn_error *err)
 {
-    return (r->reference.width == r->shader.width && r->reference.height == r->shader.height) ||
+    return (r->reference.width == r->image.width && r->reference.height == r->image.height) ||
            cli_fail(err, "%s is %dx%d, and the render %dx%d", path, r->reference.width,
-                    r->reference.height, r->shader.width, r->shader.height);
+                    r->reference.height, r->image.width, r->image.height);
 }
 
 static int render_frame(render *r, int frame)
@@ -183,18 +177,16 @@ static int render_frame(render *r, int frame)
         .workers = r->shader.values.workers,
         .frames_to_come = r->asked.frames - frame - 1,
         .to_u8 = !floats && !expected,
-        .opaque = is_shadertoy(r) && format != GN_FORMAT_NPY,
+        .opaque = gn_shader_is_opaque(r->shader.shader) && format != GN_FORMAT_NPY,
         .monitor = r->call->monitor,
     };
-    double fps = r->asked.fps;
-    if (r->asked.is_sequence)
-        gn_shader_set_time(r->shader.state, r->shader.values.time + frame / fps, frame, fps);
+    cli_shader_seek(&r->shader, frame);
     gn_error err;
     if ((output && !cli_shader_check_output(r->call, output, expected, &err)) ||
         (diff && !cli_shader_check_output(r->call, diff, expected, &err)) ||
         (frame && !read_reference(r, frame, &err)) ||
-        (expected && !check_size(r, expected, &err)) ||
         !gn_shader_render(r->shader.state, &params, &r->image, &err) ||
+        (expected && !check_size(r, expected, &err)) ||
         (output && !write_frame(r, output, floats, &err)))
         return cli_report(&err);
     return expected ? compare(r, expected, diff, &err) : CLI_DONE;
@@ -206,7 +198,7 @@ static int render_frames(render *r)
     if (!read_reference(r, 0, &err))
         return cli_report(&err);
     if (r->reference.data && !r->shader.values.has_size &&
-        !cli_shader_resize(&r->shader, r->reference.width, r->reference.height, &err))
+        !gn_shader_set_size(r->shader.state, r->reference.width, r->reference.height, &err))
         return cli_report(&err);
     int result = CLI_DONE;
     for (int frame = 0; frame < r->asked.frames; frame++) {
@@ -228,7 +220,7 @@ static int render_file(const cli_call *call, const char *path)
     g_auto(render) r = {call, .path = path};
     gn_options_fill(call->options, &render_options, &r.asked);
     gn_error err;
-    if (!cli_shader_open(&r.shader, call, &(cli_shader_params){path}, &err))
+    if (!cli_shader_open(&r.shader, call, &(cli_shader_params){path, r.asked.is_sequence}, &err))
         return cli_report(&err);
     r.attachment = r.shader.values.attachment;
     if (r.attachment || !names_outputs(r.asked.output ? r.asked.output : r.asked.expect) ||

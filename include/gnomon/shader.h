@@ -33,12 +33,28 @@ typedef struct gn_shader_params {
     gn_shader_dialect dialect;
     const char *const *defines; // Macros as "NAME", which is 1, or "NAME=TEXT". Ends with NULL.
     gn_shader_sampler_kind channels[4]; // What iChannel0 to 3 are, unless the source declares them.
+    const char *pass;  // Of an export: "Buffer A" or "Cube A +x", to be shown in place of "Image".
+    const char *media; // For an export: a folder with the files that it names. May be NULL.
 } gn_shader_params;
 
-// A source needs no main() to compile; its functions can still be called.
+// The source is GLSL, or a Shadertoy export in JSON. For an export the result stands for the pass
+// that is shown, and the others run as it needs them; see gn_shader_prepare(). GLSL needs no main()
+// to compile; its functions can still be called.
 GN_API gn_shader *gn_shader_compile(const gn_shader_params *params, gn_error *err);
 GN_API void gn_shader_free(gn_shader *shader); // Accepts NULL. Free its states first.
 GN_API gn_shader_dialect gn_shader_dialect_of(const gn_shader *shader);
+GN_API bool gn_shader_is_opaque(const gn_shader *shader); // Alpha means nothing, as in mainImage().
+
+// The names below last as long as the shader. This one is the `file` of its own lines: its path,
+// or for an export "toy.json/Image".
+GN_API const char *gn_shader_name(const gn_shader *shader);
+
+// The pass that is shown, or NULL if the shader is no export.
+GN_API const char *gn_shader_pass(const gn_shader *shader);
+
+// Each pass whose picture that one reads, and NULL after the last. Derivatives, fits and bounds
+// hold those pictures fixed.
+GN_API const char *gn_shader_buffer(const gn_shader *shader, size_t index);
 
 // What the user should be told of a shader that compiled, or NULL. It lasts as long as the shader.
 GN_API const char *gn_shader_warning(const gn_shader *shader);
@@ -65,7 +81,7 @@ GN_API int gn_shader_row(const gn_shader_state *state, int y);
 
 // Sets a uniform, an input or any other global, or a part of one: "pc.params", "lights[2].at.x".
 // The value takes the place of the global's initialiser. Give one number for each scalar in it,
-// matrices by columns and booleans as 0 or 1.
+// matrices by columns and booleans as 0 or 1. In an export it is set in each pass that has it.
 GN_API bool gn_shader_set(gn_shader_state *state, const char *name, const double *values,
                           size_t count, gn_error *err);
 
@@ -112,7 +128,8 @@ GN_API bool gn_shader_describe(const gn_shader *shader, const char *name,
                                gn_shader_sampler_kind *kind, gn_shader_texture *usual,
                                gn_error *err);
 
-// A sampler that is left unbound is an error only once a pixel uses it.
+// A sampler that is left unbound is an error only once a pixel uses it. In an export the texture
+// replaces an input of the pass that is shown, or of the one named as in "Buffer A/iChannel0".
 GN_API bool gn_shader_bind(gn_shader_state *state, const char *name,
                            const gn_shader_texture *texture, gn_error *err);
 
@@ -145,6 +162,14 @@ typedef struct gn_shader_render_params {
 // `params` may be NULL.
 GN_API bool gn_shader_render(gn_shader_state *state, const gn_shader_render_params *params,
                              gn_image *image, gn_error *err);
+
+// Runs an export's buffers up to the frame of gn_shader_set_time(), with earlier frames as far
+// apart as its rate says, and logs which media have stand-ins. A later frame goes on from the last.
+// An earlier one, another size, or the same frame after anything was set starts again from frame 0.
+// Every function that runs a shader does this itself; call it to choose the executor, workers and
+// monitor for those that take none. `params` may be NULL.
+GN_API bool gn_shader_prepare(gn_shader_state *state, const gn_shader_render_params *params,
+                              gn_error *err);
 
 // Whether GN_SHADER_NATIVE works here. Loads LLVM.
 GN_API bool gn_shader_has_native(void);

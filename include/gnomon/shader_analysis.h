@@ -37,6 +37,7 @@ GN_API void gn_shader_parameters_free(gn_shader_parameters *parameters);
 
 // The shader's own file, without a byte-order mark, in which each literal among `parameters` has
 // its new value and no other byte differs. The text is followed by a NUL that `size` leaves out.
+// For an export it is the whole JSON, with that done to the code of the pass that is shown.
 GN_API bool gn_shader_rewrite(const gn_shader *shader, const gn_shader_parameters *parameters,
                               gn_bytes *source, gn_error *err);
 

@@ -39,7 +39,7 @@ static const gn_program *find_program(gn_shader_state *state, const gn_shader_ba
 {
     const gn_module *m = state->module;
     uint32_t function = gn_find_function(m, batch->function, batch->scalars, err);
-    if (!function)
+    if (!function || !gn_shader_prepare(state, NULL, err))
         return NULL;
     g_autofree char *kinds = gn_parameter_kinds(m, function);
     const gn_spv_id *result = gn_type_of(m, function);

@@ -347,7 +347,9 @@ bool gn_shader_check(gn_shader_state *state, const gn_shader_render_params *para
 {
     *report = (gn_shader_report){.map = {state->raster.width, state->raster.height, 1, GN_U8}};
     int workers = gn_workers(params ? params->workers : 0);
-    gn_variant *variant = gn_state_pixel_variant(state, (gn_lowering){.checking = true}, err);
+    gn_variant *variant = gn_shader_prepare(state, params, err)
+                              ? gn_state_pixel_variant(state, (gn_lowering){.checking = true}, err)
+                              : NULL;
     job j = {state, .map = &report->map, .lock = GN_MUTEX_INIT};
     if (!variant || !gn_image_alloc(&report->map, err) ||
         !(j.workers = gn_zalloc(workers, sizeof(worker), err))) {

@@ -7,7 +7,7 @@ foreach name : ['glslang', 'glslang-default-resource-limits', 'SPIRV', 'MachineI
 endforeach
 glslang = declare_dependency(dependencies: glslang_parts, link_args: '-lstdc++')
 
-shader_needs = [core_private, glslang]
+shader_needs = [core_private, glslang, jansson]
 
 shader_sources = files(
   'batch.c',
@@ -30,6 +30,7 @@ shader_sources = files(
   'front/preprocess.c',
   'front/rewrite.c',
   'front/token.c',
+  'inputs.c',
   'ir/analysis.c',
   'ir/builder.c',
   'ir/finish.c',
@@ -51,8 +52,13 @@ shader_sources = files(
   'run/machine.c',
   'run/raster.c',
   'run/sampler.c',
+  'shader.c',
   'single.c',
   'state.c',
+  'toy/export.c',
+  'toy/media.c',
+  'toy/passes.c',
+  'toy/stand_in.c',
 )
 
 # Only LLVM's headers are needed here. The library is loaded at run time, if at all.

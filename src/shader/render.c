@@ -1,6 +1,7 @@
 #include <stdatomic.h>
 
 #include "base/memory.h"
+#include "base/monitor.h"
 #include "base/parallel.h"
 #include "shader/state.h"
 
@@ -12,7 +13,7 @@ typedef struct renderer {
     gn_shader_state *state;
     const gn_shader_render_params *params;
     gn_variant *variant;
-    gn_image *image;
+    gn_canvas canvas;
     worker *workers;
     int worker_count;
 
@@ -30,7 +31,7 @@ static bool repays_compiling(const renderer *r, double seconds, double pixels_do
     double cost = r->compile_seconds;
     if (seconds + r->variant->interpreted < cost / 16)
         return false; // Too early to tell.
-    double pixels = (double)r->image->width * r->image->height;
+    double pixels = (double)r->state->raster.width * r->state->raster.height;
     double here = seconds / pixels_done * (pixels - pixels_done);
     double later = seconds / pixels_done * pixels * r->params->frames_to_come;
     double saved = share_saved * (here + later - cost * (r->worker_count - 1));
@@ -52,18 +53,26 @@ static void consider_compiling(renderer *r, gn_tile tile, int64_t started)
 static void write_tile(const renderer *r, const gn_interpreter *in, gn_tile tile)
 {
     _Alignas(64) char spare[GN_LANES * 4 * sizeof(float)];
-    const gn_raster raster = r->state->raster;
-    size_t pixel_size = 4 * gn_sample_size(r->image->type);
-    char *corner =
-        (char *)gn_image_row(r->image, gn_raster_row(raster, tile.y)) + tile.x * pixel_size;
-    ptrdiff_t stride = (ptrdiff_t)r->image->stride * (raster.top_down ? 1 : -1);
-    bool whole = tile.width == GN_TILE && tile.height == GN_TILE;
-    char *rows = whole ? corner : spare;
-    ptrdiff_t step = whole ? stride : (ptrdiff_t)(GN_TILE * pixel_size);
-    (r->params->to_u8 ? in->pixels->to_bytes : in->pixels->to_floats)(
-        &in->machine, in->values, r->variant->program->outputs, rows, step, r->params->opaque);
-    for (int y = 0; !whole && y < tile.height; y++)
-        memcpy(corner + y * stride, spare + y * step, tile.width * pixel_size);
+    const gn_vm *m = &in->machine;
+    const size_t size = r->params->to_u8 ? 4 : 4 * sizeof(float);
+    const ptrdiff_t stride = r->canvas.stride;
+    char *corner = r->canvas.origin + tile.y * stride + tile.x * size;
+    const bool has_holes = r->canvas.keeps && gn_lanes_groups(&m->discarded);
+    const bool whole = tile.width == GN_TILE && tile.height == GN_TILE && !has_holes;
+    const ptrdiff_t step = whole ? stride : (ptrdiff_t)(GN_TILE * size);
+    (r->params->to_u8 ? in->pixels->to_bytes
+                      : in->pixels->to_floats)(m, in->values, r->variant->program->outputs,
+                                               whole ? corner : spare, step, r->params->opaque);
+    for (int y = 0; !whole && !has_holes && y < tile.height; y++)
+        memcpy(corner + y * stride, spare + y * step, tile.width * size);
+    GN_EACH_BIT (group, has_holes ? m->groups : 0) {
+        GN_EACH_BIT (member, m->active.group[group]) {
+            const unsigned lane = group * GN_GROUP + member, x = gn_lane_x(lane),
+                           y = gn_lane_y(lane);
+            if (gn_tile_shows(tile, lane))
+                memcpy(corner + y * stride + x * size, spare + y * step + x * size, size);
+        }
+    }
 }
 
 static bool render_tile(void *context, gn_tile tile, int index, gn_error *err)
@@ -83,22 +92,6 @@ static bool render_tile(void *context, gn_tile tile, int index, gn_error *err)
     if (started)
         consider_compiling(r, tile, started);
     write_tile(r, in, tile);
-    return true;
-}
-
-static bool prepare_image(const renderer *r, gn_error *err)
-{
-    gn_image wanted = {r->state->raster.width, r->state->raster.height, 4,
-                       r->params->to_u8 ? GN_U8 : GN_F32};
-    const gn_image *image = r->image;
-    if (!image->data) {
-        *r->image = wanted;
-        return gn_image_alloc(r->image, err);
-    }
-    if (image->width != wanted.width || image->height != wanted.height || image->channels != 4 ||
-        image->type != wanted.type)
-        return gn_fail(err, GN_ERROR_ARGUMENT, "the image to render into is not %dx%d RGBA of %s",
-                       wanted.width, wanted.height, r->params->to_u8 ? "bytes" : "floats");
     return true;
 }
 
@@ -122,15 +115,31 @@ static gn_variant *find_variant(gn_shader_state *state, gn_error *err)
     return gn_state_pixel_variant(state, how, err);
 }
 
-bool gn_shader_render(gn_shader_state *state, const gn_shader_render_params *params,
-                      gn_image *image, gn_error *err)
+// A uniform that nobody has set is the likeliest cause of a blank picture.
+static void warn_of_unset(const gn_shader_state *state, const gn_program *program,
+                          const gn_monitor *monitor)
 {
-    static const gn_shader_render_params defaults;
-    params = params ? params : &defaults;
-    renderer r = {state, params, find_variant(state, err), image,
+    g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (const gn_instr *instr = program->code; instr < program->code + program->body; instr++) {
+        gn_place place;
+        char *name = instr->op == GN_OP_INPUT ? gn_unset_uniform(state, instr->imm, &place) : NULL;
+        if (name && g_hash_table_add(named, name))
+            gn_log(monitor, GN_LOG_WARNING,
+                   "%s:%u: `%s` was not set, and is 0; set it with " GN_OPT("set"),
+                   gn_sources_file(program->sources, place.file)->name, place.line, name);
+    }
+}
+
+bool gn_state_draw(gn_shader_state *state, const gn_shader_render_params *params, gn_canvas canvas,
+                   gn_error *err)
+{
+    renderer r = {state, params, find_variant(state, err), canvas,
                   .worker_count = gn_workers(params->workers)};
-    if (!r.variant || !prepare_image(&r, err) || !choose_executor(&r, err))
+    if (!r.variant || !choose_executor(&r, err))
         return false;
+    if (!state->has_drawn)
+        warn_of_unset(state, r.variant->program, params->monitor);
+    state->has_drawn = true;
     r.workers = gn_zalloc(r.worker_count, sizeof(worker), err);
     if (!r.workers)
         return false;
@@ -145,4 +154,31 @@ bool gn_shader_render(gn_shader_state *state, const gn_shader_render_params *par
         gn_interpreter_clear(&r.workers[i].interpreter);
     free(r.workers);
     return ok;
+}
+
+static bool prepare_image(gn_image *image, gn_raster raster, bool to_u8, gn_error *err)
+{
+    gn_image wanted = {raster.width, raster.height, 4, to_u8 ? GN_U8 : GN_F32};
+    if (!image->data) {
+        *image = wanted;
+        return gn_image_alloc(image, err);
+    }
+    if (image->width != wanted.width || image->height != wanted.height || image->channels != 4 ||
+        image->type != wanted.type)
+        return gn_fail(err, GN_ERROR_ARGUMENT, "the image to render into is not %dx%d RGBA of %s",
+                       wanted.width, wanted.height, to_u8 ? "bytes" : "floats");
+    return true;
+}
+
+bool gn_shader_render(gn_shader_state *state, const gn_shader_render_params *params,
+                      gn_image *image, gn_error *err)
+{
+    static const gn_shader_render_params defaults;
+    params = params ? params : &defaults;
+    if (!gn_shader_prepare(state, params, err) ||
+        !prepare_image(image, state->raster, params->to_u8, err))
+        return false;
+    const gn_canvas canvas = {gn_image_row(image, gn_raster_row(state->raster, 0)),
+                              (ptrdiff_t)image->stride * (state->raster.top_down ? 1 : -1)};
+    return gn_state_draw(state, params, canvas, err);
 }

@@ -124,7 +124,8 @@ bool gn_shader_run(gn_shader_state *state, const gn_shader_run_params *params,
                    gn_shader_pixel *pixel, gn_error *err)
 {
     g_auto(single) s = {.params = params};
-    if (!run(&s, state, gn_state_pixel_variant(state, lowering_for(params, 0), err), NULL, 0, err))
+    if (!gn_shader_prepare(state, NULL, err) ||
+        !run(&s, state, gn_state_pixel_variant(state, lowering_for(params, 0), err), NULL, 0, err))
         return false;
     *pixel = (gn_shader_pixel){.discarded = !state->globals};
     for (int c = 0; c < 4 && !pixel->discarded; c++)
@@ -147,7 +148,7 @@ bool gn_shader_call(gn_shader_state *state, const gn_shader_run_params *params, 
 {
     const gn_module *m = state->module;
     uint32_t function = find_callee(m, name, count, err);
-    if (!function)
+    if (!function || !gn_shader_prepare(state, NULL, err))
         return false;
     g_autofree char *kinds = gn_parameter_kinds(m, function);
     g_autofree uint32_t *bits = g_new(uint32_t, count + 1);
@@ -178,7 +179,8 @@ bool gn_shader_get(gn_shader_state *state, const char *name, gn_shader_value *va
     g_auto(single) s = {0};
     if (!gn_find_global(m, name, &global, err) ||
         (!state->globals &&
-         !run(&s, state, gn_state_variant(state, lowering_for(NULL, 0), err), NULL, 0, err)))
+         !(gn_shader_prepare(state, NULL, err) &&
+           run(&s, state, gn_state_variant(state, lowering_for(NULL, 0), err), NULL, 0, err))))
         return false;
     if (!state->globals)
         return gn_fail(err, GN_ERROR_ARGUMENT, "an initialiser discards the pixel");

@@ -1,38 +1,9 @@
+// States, their variants, and numbers as callers see them.
 #include "shader/state.h"
 
 #include <math.h>
 
-gn_shader *gn_shader_compile(const gn_shader_params *params, gn_error *err)
-{
-    gn_shader *shader = g_new0(gn_shader, 1);
-    if (gn_module_read(&shader->module, params, err))
-        return shader;
-    gn_shader_free(shader);
-    return NULL;
-}
-
-void gn_shader_free(gn_shader *shader)
-{
-    if (shader)
-        gn_module_clear(&shader->module);
-    g_free(shader);
-}
-
-gn_shader_dialect gn_shader_dialect_of(const gn_shader *shader)
-{
-    return shader->module.source.dialect;
-}
-
-const char *gn_shader_warning(const gn_shader *shader)
-{
-    return shader->module.source.warning;
-}
-
-const char *gn_shader_text(const gn_shader *shader, size_t index)
-{
-    const gn_sources *sources = &shader->module.source.sources;
-    return index < sources->files->len ? gn_sources_file(sources, index)->text : NULL;
-}
+#include "shader/toy/passes.h"
 
 static void free_variant(void *data)
 {
@@ -48,8 +19,11 @@ gn_shader_state *gn_shader_state_create(const gn_shader *shader)
     gn_shader_state *state = g_new(gn_shader_state, 1);
     *state = (gn_shader_state){
         .module = m,
+        .export = shader->export,
         .inputs = g_new0(uint32_t, gn_input_count(m)),
         .given = g_new0(bool, m->global_cells + 1),
+        .offered = g_new0(bool, m->global_cells + 1),
+        .faults = g_new0(gn_sampler, m->samplers->len),
         .samplers = g_new0(gn_sampler, m->samplers->len),
         .isa = gn_isa_best(),
         .variants = g_ptr_array_new_with_free_func(free_variant),
@@ -61,6 +35,13 @@ gn_shader_state *gn_shader_state_create(const gn_shader *shader)
     for (guint i = 0; i < m->samplers->len; i++)
         state->samplers[i] = (gn_sampler){m->samplers->pdata[i], m->sampler_kinds->data[i]};
     gn_shader_set_size(state, 640, 360, NULL);
+    gn_shader_set_time(state, 0, 0, 0);
+    // These mean something at 0.
+    gn_state_offer(state,
+                   GN_NAMES("iMouse", "u_mouse", "iDate", "u_date", "iSampleRate", "iChannelTime",
+                            "iChannelResolution", GN_EYE),
+                   NULL, 0);
+    state->passes = shader->export ? gn_passes_create(state, shader->export) : NULL;
     return state;
 }
 
@@ -68,12 +49,15 @@ void gn_shader_state_free(gn_shader_state *state)
 {
     if (!state)
         return;
+    gn_passes_free(state->passes);
     for (guint i = 0; i < state->module->samplers->len; i++)
         gn_sampler_clear(&state->samplers[i]);
     g_ptr_array_unref(state->variants);
     g_free(state->samplers);
     g_free(state->inputs);
     g_free(state->given);
+    g_free(state->offered);
+    g_free(state->faults);
     g_free(state->globals);
     g_free(state->scalars);
     g_free(state->kinds);
@@ -131,51 +115,25 @@ bool gn_is_uniform(const gn_module *m, uint32_t variable)
            storage == SpvStorageClassPushConstant;
 }
 
-// Gives values to the uniforms among `names`, where the caller has not.
-static void offer(gn_shader_state *state, const char *const *names, const double *values,
-                  uint32_t count)
+char *gn_unset_uniform(const gn_shader_state *state, uint32_t input, gn_place *place)
 {
     const gn_module *m = state->module;
-    g_clear_pointer(&state->globals, g_free);
-    for (gn_global global; *names; names++) {
-        if (!gn_find_global(m, *names, &global, NULL) || !gn_is_uniform(m, global.variable))
-            continue;
-        for (uint32_t i = 0; i < MIN(count, m->ids[global.type].cells); i++) {
-            uint32_t cell = global.first_cell + i;
-            if (!state->given[cell])
-                gn_scalar_to_bits(values[i], m->global_kinds[cell], "", &state->inputs[cell], NULL);
-        }
-    }
-}
-
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-bool gn_shader_set_size(gn_shader_state *state, int width, int height, gn_error *err)
-{
-    if (width < 1 || height < 1 || width > GN_MAX_RASTER_SIDE || height > GN_MAX_RASTER_SIDE ||
-        (int64_t)width * height > GN_MAX_PIXELS)
-        return gn_fail(
-            err, GN_ERROR_LIMIT,
-            "cannot render %dx%d: the sides are from 1 to %d, and the pixels at most %lld", width,
-            height, GN_MAX_RASTER_SIDE, (long long)GN_MAX_PIXELS);
-    state->raster = (gn_raster){width, height, state->module->top_down};
-    state->inputs[gn_size_input(state->module)] = gn_bits((float)width);
-    state->inputs[gn_size_input(state->module) + 1] = gn_bits((float)height);
-    offer(state, NAMES("iResolution", "u_resolution"), (double[]){width, height, 1}, 3);
-    return true;
-}
-
-int gn_shader_row(const gn_shader_state *state, int y)
-{
-    return gn_raster_row(state->raster, y);
-}
-
-void gn_shader_set_time(gn_shader_state *state, double seconds, int frame, double frame_rate)
-{
-    offer(state, NAMES("iTime", "iGlobalTime", "u_time"), &seconds, 1);
-    offer(state, NAMES("iFrame", "u_frame"), &(double){frame}, 1);
-    offer(state, NAMES("iFrameRate"), &frame_rate, 1);
-    offer(state, NAMES("iTimeDelta", "u_delta"), &(double){frame_rate ? 1 / frame_rate : 0}, 1);
+    if (input >= m->global_cells || state->given[input] || state->offered[input])
+        return NULL;
+    const uint32_t *variable = (const uint32_t *)m->globals->data;
+    for (guint count = m->globals->len; count > 1; count -= count / 2)
+        variable += m->ids[variable[count / 2]].first_cell <= input ? count / 2 : 0;
+    const gn_spv_id *id = &m->ids[*variable], *type = gn_type_of(m, *variable);
+    if (!gn_is_uniform(m, *variable) || gn_word_count(id->def) > 4)
+        return NULL;
+    GString *name = g_string_new(id->name);
+    uint32_t member = type->offsets ? type->elements - 1 : 0;
+    while (member && id->first_cell + type->offsets[member] > input)
+        member--;
+    if (type->offsets)
+        gn_type_name_part(m, id->type, member, name);
+    *place = id->place;
+    return g_string_free(name, false);
 }
 
 bool gn_find_settable(const gn_module *m, const char *name, gn_global *global, gn_error *err)
@@ -188,101 +146,6 @@ bool gn_find_settable(const gn_module *m, const char *name, gn_global *global, g
                       "%s cannot be set, since an array's size, a uniform's default or the like "
                       "depends on it",
                       name);
-}
-
-bool gn_shader_set(gn_shader_state *state, const char *name, const double *values, size_t count,
-                   gn_error *err)
-{
-    const gn_module *m = state->module;
-    gn_global global;
-    if (!gn_find_settable(m, name, &global, err))
-        return false;
-    const gn_spv_id *type = &m->ids[global.type];
-    if (count != type->cells)
-        return gn_fail(err, GN_ERROR_ARGUMENT, "%s is a %s, and takes %u number%s, not %zu", name,
-                       type->name, type->cells, type->cells == 1 ? "" : "s", count);
-    g_autofree uint32_t *bits = g_new(uint32_t, count + 1);
-    for (size_t i = 0; i < count; i++)
-        if (!gn_scalar_to_bits(values[i], m->global_kinds[global.first_cell + i], name, &bits[i],
-                               err))
-            return false;
-    if (!gn_is_uniform(m, global.variable) &&
-        memchr(state->given + global.first_cell, false, count))
-        g_ptr_array_set_size(state->variants, 0); // They run an initialiser that is now replaced.
-    memcpy(state->inputs + global.first_cell, bits, count * sizeof *bits);
-    memset(state->given + global.first_cell, true, count);
-    g_clear_pointer(&state->globals, g_free);
-    return true;
-}
-
-static int find_sampler(const gn_module *m, const char *name)
-{
-    guint index;
-    return g_ptr_array_find_with_equal_func(m->samplers, name, g_str_equal, &index) ? (int)index
-                                                                                    : -1;
-}
-
-int gn_shader_sampler(const gn_shader *shader, const char *name)
-{
-    return find_sampler(&shader->module, name);
-}
-
-bool gn_shader_describe(const gn_shader *shader, const char *name, gn_shader_sampler_kind *kind,
-                        gn_shader_texture *usual, gn_error *err)
-{
-    const gn_module *m = &shader->module;
-    int index = find_sampler(m, name);
-    if (index < 0)
-        return gn_fail_at(err, GN_ERROR_ARGUMENT, &m->source.sources, (gn_place){0},
-                          "there is no sampler named '%s'", name);
-    *kind = m->sampler_kinds->data[index];
-    *usual = (gn_shader_texture){0};
-    return true;
-}
-
-bool gn_shader_bind(gn_shader_state *state, const char *name, const gn_shader_texture *texture,
-                    gn_error *err)
-{
-    const gn_module *m = state->module;
-    int index = find_sampler(m, name);
-    if (index < 0)
-        return gn_fail_at(err, GN_ERROR_ARGUMENT, &m->source.sources, (gn_place){0},
-                          "there is no sampler named '%s'", name);
-    gn_sampler *s = &state->samplers[index];
-    if (!gn_sampler_bind(s, texture, m->top_down, err))
-        return false;
-    const uint32_t properties[GN_SAMPLER_PROPERTIES] = {s->width,  s->height, s->layers,
-                                                        s->levels, s->filter, s->wrap};
-    memcpy(state->inputs + gn_sampler_input(m, index), properties, sizeof properties);
-    g_autofree char *size_name = g_str_has_prefix(name, "iChannel")
-                                     ? g_strdup_printf("iChannelResolution[%s]", name + 8)
-                                     : g_strconcat(name, "Resolution", NULL);
-    offer(state, NAMES(size_name),
-          (double[]){s->width, s->height, s->kind == GN_SHADER_CUBE ? 1 : s->layers}, 3);
-    return true;
-}
-
-const char *gn_shader_output(const gn_shader *shader, size_t index)
-{
-    const GArray *outputs = shader->module.outputs;
-    return index < outputs->len ? g_array_index(outputs, gn_output, index).name : NULL;
-}
-
-bool gn_shader_set_output(gn_shader_state *state, const char *name, gn_error *err)
-{
-    const gn_module *m = state->module;
-    g_autoptr(GString) all = g_string_new(NULL);
-    for (guint i = 0; i < m->outputs->len; i++) {
-        const gn_output *output = &g_array_index(m->outputs, gn_output, i);
-        g_autofree char *location = g_strdup_printf("%u", output->location);
-        if (g_str_equal(name, output->name) || g_str_equal(name, location)) {
-            state->output = i;
-            return true;
-        }
-        g_string_append_printf(all, "%s%s at %s", i ? ", " : "; it has ", output->name, location);
-    }
-    return gn_fail_at(err, GN_ERROR_ARGUMENT, &m->source.sources, (gn_place){0},
-                      "there is no output '%s'%s", name, all->str);
 }
 
 static bool same_lowering(const gn_lowering *a, const gn_lowering *b)

@@ -47,7 +47,10 @@ def add_measurements(desk):
 
 def add_shaders(gnomon, desk):
     shutil.copytree(ROOT / "examples", desk / "examples")
-    for shader in (ROOT / "examples/shaders").rglob("*.glsl"):
+    for shader in [
+        *(ROOT / "examples/shaders").rglob("*.glsl"),
+        ROOT / "examples/shaders/embers.json",
+    ]:
         shutil.copy(shader, desk)
     shutil.copy(desk / "ripples.glsl", desk / "water.glsl")
     (desk / "tests").mkdir()

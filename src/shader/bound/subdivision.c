@@ -82,7 +82,11 @@ bool gn_subdivision_init(gn_subdivision *s, gn_shader_state *state,
     memcpy(given, state->given, m->global_cells);
     // Branches stay, since their arms can assume the condition; only a plain && or || does not.
     const gn_lowering how = {.all_wide = true, .flatten_cost = 3};
-    bool ok = read_region(s, state->raster, params, err);
+    bool ok = gn_shader_prepare(state,
+                                &(gn_shader_render_params){.workers = params->workers,
+                                                           .monitor = params->monitor},
+                                err) &&
+              read_region(s, state->raster, params, err);
     for (size_t i = 0; ok && i < params->range_count; i++)
         ok = read_range(s, m, &params->ranges[i], i, given, err);
     if (!ok || !(s->program = gn_state_lower_pixel(state, how, given, err)))

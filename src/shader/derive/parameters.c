@@ -204,6 +204,10 @@ bool gn_shader_rewrite(const gn_shader *shader, const gn_shader_parameters *para
         append_literal(text, p->value, rest[-1]);
     }
     g_string_append(text, rest);
+    if (shader->export) {
+        g_autofree char *json = gn_export_with_code(shader->export, text->str);
+        g_string_printf(text, "%s\n", json);
+    }
     *source = (gn_bytes){gn_alloc(text->len + 1, 1, err), text->len};
     return source->data && memcpy(source->data, text->str, text->len + 1);
 }

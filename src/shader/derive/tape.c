@@ -40,7 +40,9 @@ bool gn_derivation_init(gn_derivation *d, gn_shader_state *state,
                         const gn_shader_parameters *parameters, gn_error *err)
 {
     const gn_variant *variant =
-        gn_state_pixel_variant(state, (gn_lowering){.literals_vary = true}, err);
+        gn_shader_prepare(state, NULL, err)
+            ? gn_state_pixel_variant(state, (gn_lowering){.literals_vary = true}, err)
+            : NULL;
     *d = (gn_derivation){.environment = gn_state_environment(state),
                          .parameters = parameters->count};
     if (!variant)

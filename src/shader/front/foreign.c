@@ -26,7 +26,7 @@ static bool has_isf_header(const char *text)
 
 const char *gn_foreign_kind(gn_sources *sources)
 {
-    const char *text = sources->files->len ? gn_sources_file(sources, 0)->text : "";
+    const char *text = gn_sources_file(sources, 0)->text;
     if (has_isf_header(text))
         return "an ISF shader";
     g_autoptr(GArray) tokens = gn_tokenise(sources, 0, text, NULL);

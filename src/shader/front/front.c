@@ -112,6 +112,16 @@ static bool append_entry(gn_translation *t, gn_preprocessor *pp)
                        image);
 }
 
+static bool append_cube_entry(gn_preprocessor *pp)
+{
+    return append_code(pp,
+                       "uniform mat3 " GN_FACE "; uniform vec3 " GN_EYE ";"
+                       "out vec4 " GN_RENAMED "fragColor; void " GN_PIXEL "() {"
+                       "mainCubemap(" GN_RENAMED "fragColor, gl_FragCoord.xy, " GN_EYE ","
+                       "normalize(" GN_FACE " * gl_FragCoord.xyw)); }",
+                       find_function(pp->output, "mainCubemap"));
+}
+
 static bool append_expression(gn_preprocessor *pp, const char *expression)
 {
     g_autofree char *text = g_strdup_printf("void " GN_EXPRESSION "() { %s\n; }", expression);
@@ -119,20 +129,18 @@ static bool append_expression(gn_preprocessor *pp, const char *expression)
 }
 
 static bool preprocess_all(gn_translation *t, gn_preprocessor *pp, const gn_shader_params *params,
-                           gn_error *err)
+                           const gn_pass_source *pass, gn_error *err)
 {
-    if (!params->source && !params->path)
-        return gn_fail(err, GN_ERROR_ARGUMENT, "a shader needs a path or a source");
-    if (params->source)
-        gn_sources_add(&t->sources, params->path ? params->path : "shader", params->source);
-    else if (!add_file(t, params->path, err))
-        return false;
+    gn_sources_add(&t->sources, params->path ? params->path : "shader", params->source);
+    if (pass && pass->common)
+        gn_sources_add(&t->sources, pass->common_name, pass->common);
     if (params->common && !add_file(t, params->common, err))
         return false;
+    const bool has_common = t->sources.files->len > 1;
     predefine(pp, params->dialect);
     return define_all(pp, params->defines) && add_folders(pp, params) &&
-           (!params->common || gn_preprocess(pp, 1)) && gn_preprocess(pp, 0) &&
-           append_entry(t, pp) &&
+           (!has_common || gn_preprocess(pp, 1)) && gn_preprocess(pp, 0) &&
+           (pass && pass->cube ? append_cube_entry(pp) : append_entry(t, pp)) &&
            (!params->expression || append_expression(pp, params->expression));
 }
 
@@ -284,19 +292,21 @@ void gn_translation_init(gn_translation *t)
     gn_sources_init(&t->sources);
 }
 
-static bool translate(gn_translation *t, const gn_shader_params *params, gn_error *err)
+static bool translate(gn_translation *t, const gn_shader_params *params, const gn_pass_source *pass,
+                      gn_error *err)
 {
     t->dialect = params->dialect;
     memcpy(t->channels, params->channels, sizeof t->channels);
     g_auto(gn_preprocessor) pp;
     gn_preprocessor_init(&pp, &t->sources, err);
     g_auto(gn_outline) outline = {0};
-    if (!preprocess_all(t, &pp, params, err) ||
+    if (!preprocess_all(t, &pp, params, pass, err) ||
         !gn_outline_read(&outline, &t->sources, pp.output, err))
         return false;
     t->declarations = g_hash_table_ref(outline.globals);
     t->dialect = t->dialect ? t->dialect : detect_dialect(&pp, &outline);
-    t->opaque = t->dialect == GN_SHADER_SHADERTOY;
+    t->exported = pass != NULL;
+    t->opaque = t->dialect == GN_SHADER_SHADERTOY && !(pass && pass->has_alpha);
 
     // glslang starts three times as fast at version 330, which most shaders fit. The last form is
     // the user's own, so that an error speaks of what they wrote.
@@ -317,10 +327,11 @@ static bool translate(gn_translation *t, const gn_shader_params *params, gn_erro
     return false;
 }
 
-bool gn_translate(gn_translation *t, const gn_shader_params *params, gn_error *err)
+bool gn_translate(gn_translation *t, const gn_shader_params *params, const gn_pass_source *pass,
+                  gn_error *err)
 {
     gn_translation_init(t);
-    if (translate(t, params, err))
+    if (translate(t, params, pass, err))
         return true;
     const char *kind = gn_foreign_kind(&t->sources);
     return kind && gn_fail_at(err, GN_ERROR_UNSUPPORTED, &t->sources, (gn_place){0},

@@ -16,6 +16,8 @@ enum { GN_LITERAL_ROW = 256 };
 #define GN_LITERALS   "gn_literals"
 #define GN_PIXEL      "gn_pixel"      // The function that colours a pixel, if there is one.
 #define GN_EXPRESSION "gn_expression" // Its one statement is gn_shader_params.expression.
+#define GN_FACE       "gn_face"       // For a cube: the matrix from a pixel to its direction,
+#define GN_EYE        "gn_eye"        // and where that starts.
 #define GN_UNSET      "gn_unset_"     // Starts the name of a variable that is never written.
 #define GN_RENAMED    "gn_named_"     // Starts a user's name that glslang refuses, or uses itself.
 #define GN_TWIN       "gn_twin_"      // Starts the name of a twin; see outline.h.
@@ -30,10 +32,18 @@ typedef struct gn_literal {
     bool fixed; // May not change: it also serves as an integer or a size, or is made by a macro.
 } gn_literal;
 
+// What sets a pass of a Shadertoy export apart from a file.
+typedef struct gn_pass_source {
+    bool cube;                        // Its entry is mainCubemap().
+    bool has_alpha;                   // It draws into a buffer.
+    const char *common_name, *common; // The text may be NULL.
+} gn_pass_source;
+
 typedef struct gn_translation {
     gn_sources sources;
     gn_shader_dialect dialect;
-    bool opaque; // Alpha means nothing.
+    bool exported; // It is a pass of an export, and so was written for WebGL.
+    bool opaque;   // Alpha means nothing.
     gn_shader_sampler_kind channels[4];
     GArray *literals;         // gn_literal, in the order of GN_LITERALS.
     GArray *places;           // gn_place, by the line that OpLine gives.
@@ -45,7 +55,10 @@ typedef struct gn_translation {
 } gn_translation;
 
 void gn_translation_init(gn_translation *translation); // As an empty one.
-bool gn_translate(gn_translation *translation, const gn_shader_params *params, gn_error *err);
+
+// Needs `params->source`. `pass` may be NULL.
+bool gn_translate(gn_translation *translation, const gn_shader_params *params,
+                  const gn_pass_source *pass, gn_error *err);
 void gn_translation_clear(gn_translation *translation); // Also after a failure.
 
 // Where a global or a function is declared, or line 0.

@@ -314,7 +314,8 @@ static void fill_globals(gn_module *m)
     }
 }
 
-bool gn_module_read(gn_module *m, const gn_shader_params *params, gn_error *err)
+bool gn_module_read(gn_module *m, const gn_shader_params *params, const gn_pass_source *pass,
+                    gn_error *err)
 {
     *m = (gn_module){
         .globals = g_array_new(false, false, sizeof(uint32_t)),
@@ -323,7 +324,7 @@ bool gn_module_read(gn_module *m, const gn_shader_params *params, gn_error *err)
         .samplers = g_ptr_array_new_with_free_func(g_free),
         .sampler_kinds = g_byte_array_new(),
     };
-    if (!gn_translate(&m->source, params, err))
+    if (!gn_translate(&m->source, params, pass, err))
         return false;
     m->id_count = m->source.words[3];
     m->ids = g_new0(gn_spv_id, m->id_count);

@@ -75,7 +75,9 @@ typedef struct gn_module {
     GByteArray *sampler_kinds;
 } gn_module;
 
-bool gn_module_read(gn_module *module, const gn_shader_params *params, gn_error *err);
+// See gn_translate().
+bool gn_module_read(gn_module *module, const gn_shader_params *params, const gn_pass_source *pass,
+                    gn_error *err);
 void gn_module_clear(gn_module *module); // Also after a failure.
 
 typedef enum gn_sampler_property {
@@ -145,6 +147,8 @@ typedef struct gn_global {
 
 // Finds "name", "block.member" or "a[1].b.x".
 bool gn_find_global(const gn_module *module, const char *name, gn_global *global, gn_error *err);
+
+int gn_find_sampler(const gn_module *module, const char *name, gn_error *err); // -1 if none.
 
 // Finds "f" among those whose parameters have `cells` scalars, or "f(vec2,float)". 0 if none.
 uint32_t gn_find_function(const gn_module *module, const char *name, size_t cells, gn_error *err);

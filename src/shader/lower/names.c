@@ -73,6 +73,16 @@ bool gn_find_global(const gn_module *m, const char *name, gn_global *global, gn_
     return true;
 }
 
+int gn_find_sampler(const gn_module *m, const char *name, gn_error *err)
+{
+    guint index;
+    if (g_ptr_array_find_with_equal_func(m->samplers, name, g_str_equal, &index))
+        return (int)index;
+    gn_error_set(err, GN_ERROR_ARGUMENT, "%s: there is no sampler named '%s'", shader_name(m),
+                 name);
+    return -1;
+}
+
 static gn_words next_parameter(gn_words w)
 {
     do

@@ -27,6 +27,13 @@ typedef struct gn_tile {
     int width, height; // Less than GN_TILE at the raster's edge.
 } gn_tile;
 
+// Memory for a raster's pixels.
+typedef struct gn_canvas {
+    char *origin;     // Pixel 0, 0.
+    ptrdiff_t stride; // Bytes from one y to the next.
+    bool keeps;       // A discarded pixel stays as it is, and does not become zero.
+} gn_canvas;
+
 // The row of a file, from the top, that shows pixel row `y`.
 static inline int gn_raster_row(gn_raster raster, int y)
 {

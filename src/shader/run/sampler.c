@@ -106,18 +106,26 @@ static bool check_size(const gn_sampler *s, gn_error *err)
            gn_fail(err, GN_ERROR_ARGUMENT, "%s is a sampler2D, and has no layers", s->name);
 }
 
+// Those of one level and all finer ones.
+static size_t count_texels(const gn_sampler *s, uint32_t level)
+{
+    return s->first[level] + gn_sampler_pitch(s, level) * gn_sampler_layers(s, level) *
+                                 (gn_side_at(s->height, level) + 2 * gn_sampler_border(s));
+}
+
+void gn_sampler_zero(const gn_sampler *s)
+{
+    memset(s->texels, 0, count_texels(s, s->levels - 1) * sizeof(gn_texel));
+}
+
 bool gn_sampler_alloc(gn_sampler *s, gn_error *err)
 {
-    size_t count = 0;
     if (!check_size(s, err))
         return false;
     s->levels = s->filter == GN_SHADER_MIPMAP ? count_levels(s) : 1;
-    for (uint32_t level = 0; level < s->levels; level++) {
-        s->first[level] = count;
-        count += gn_sampler_pitch(s, level) * gn_sampler_layers(s, level) *
-                 (gn_side_at(s->height, level) + 2 * gn_sampler_border(s));
-    }
-    s->texels = gn_alloc(count, sizeof(gn_texel), err);
+    for (uint32_t level = 0; level < s->levels; level++)
+        s->first[level] = level ? count_texels(s, level - 1) : 0;
+    s->texels = gn_alloc(count_texels(s, s->levels - 1), sizeof(gn_texel), err);
     return s->texels != NULL;
 }
 

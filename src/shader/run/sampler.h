@@ -71,6 +71,8 @@ static inline gn_texel *gn_sampler_row(const gn_sampler *s, uint32_t level, uint
 // Gives a sampler whose name, kind, sizes and filter are filled in its levels and unset texels.
 bool gn_sampler_alloc(gn_sampler *sampler, gn_error *err);
 
+void gn_sampler_zero(const gn_sampler *sampler);
+
 // Works out the borders and the coarser levels from the finest.
 void gn_sampler_finish(const gn_sampler *sampler);
 
