@@ -121,12 +121,17 @@ def test_partial_positions(project):
     assert place_of(project / "03_cubemap/images/unfixed_F.jpg")[0] == {}
 
 
-def test_a_later_start_refuses_a_new_input(project, tmp_path):
+def test_a_later_start_refuses_a_new_input(project, other, tmp_path):
     a, b = (photograph(tmp_path / f"{name}/{name}.jpg").parent for name in "ab")
     project.run("all", "--images", a)
     said = project.run("all", "--images", a, b, "--start-stage", "cubemap", code=1)
     assert f"{b} joins the project" in said and "leave out --start-stage" in said
     assert "up to date" in project.run("all", "--images", a, "--start-stage", "cubemap")
+    assert "joins the project" in other.run(
+        "all", "--images", a, "--start-stage", "cubemap", code=1
+    )
+    photograph(other / "01_frames/own.jpg")
+    assert f"Did not read {a}" in other.run("all", "--images", a, "--start-stage", "cubemap")
 
 
 def test_no_gps_reaches_our_frames_in_kept(project, tmp_path):

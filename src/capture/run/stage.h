@@ -101,7 +101,7 @@ typedef struct gn_stage_type {
     gn_step *finish;        // Whole. Straight after that.
     gn_step *tidy; // Whole. Last, even after a failure or if the stage did not run. Has no state.
     gn_step *skip; // For a run that starts later: fails if it asks for this stage's work. No state.
-    gn_step *prefetch; // Spares a `run` that needs all some work, on `frames`. Shards do this.
+    gn_step *prefetch; // What shards do on `frames`, ahead of a `run` that needs all.
     void (*clear)(void *state);
 
     // Adds gn_frame_hooks to the pass that scores a video. They see only what is decoded anyway.

@@ -217,14 +217,23 @@ static bool is_in_force(const gn_context *ctx, const char *name)
     return gn_names_inputs(ctx->params) ? count > 0 : count == inputs->len;
 }
 
+// In a project that has only the user's own frames, an input may be where those came from.
 static bool require_recorded(gn_context *ctx, const char *const *words, bool stills, gn_error *err)
 {
     g_autoptr(GHashTable) none = gn_string_set();
     g_autoptr(gn_namer) namer = gn_namer_create(ctx->project, none);
+    g_autoptr(GPtrArray) names = gn_input_names(ctx->project);
     g_autoptr(GArray) pairs = list_given(ctx, words, stills, err);
+    const bool is_own = !names->len && (gn_project_has(ctx->project, GN_FRAMES_FOLDER) ||
+                                        gn_project_has(ctx->project, GN_FACES_FOLDER));
     for (unsigned i = 0; pairs && i < pairs->len; i++) {
         const char *path = g_array_index(pairs, gn_pair, i).first;
-        if (!gn_namer_find(namer, path, stills))
+        if (is_own)
+            gn_note(ctx,
+                    "Did not read %s, since " GN_OPT(
+                        "start-stage") " takes the pictures that the project has.",
+                    path);
+        else if (!gn_namer_find(namer, path, stills))
             return gn_fail(
                 err, GN_ERROR_ARGUMENT,
                 "%s joins the project when frames are extracted; leave out " GN_OPT("start-stage"),
@@ -242,6 +251,7 @@ bool gn_require_no_extraction(gn_context *ctx, gn_error *err)
                 GN_OPT("%s") " takes effect when frames are extracted; leave out " GN_OPT(
                     "start-stage"),
                 option->name);
-    return require_recorded(ctx, ctx->params->videos, false, err) &&
-           require_recorded(ctx, ctx->params->images, true, err);
+    return !gn_names_inputs(ctx->params) ||
+           (require_recorded(ctx, ctx->params->videos, false, err) &&
+            require_recorded(ctx, ctx->params->images, true, err));
 }
