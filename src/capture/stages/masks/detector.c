@@ -180,6 +180,12 @@ void gn_detector_close(gn_detector *detector)
     g_free(detector);
 }
 
+void gn_detector_warm_up(gn_detector *detector)
+{
+    if (detector->offload)
+        gn_offload_start(detector->offload);
+}
+
 typedef struct search {
     const gn_detector *detector;
     const gn_pictures *pictures;

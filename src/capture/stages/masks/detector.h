@@ -20,6 +20,9 @@ gn_detector *gn_detector_open(gn_context *ctx, const gn_mask_params *params, int
                               gn_detector_info *info, gn_error *err);
 void gn_detector_close(gn_detector *detector); // Accepts NULL.
 
+// Says that pictures will come, so that a GPU can start meanwhile.
+void gn_detector_warm_up(gn_detector *detector);
+
 typedef struct gn_finding {
     enum {
         GN_WANTED,   // Of a wanted class, with a score over the threshold,

@@ -243,6 +243,15 @@ static bool run(gn_context *ctx, gn_error *err)
     return true;
 }
 
+// A video is about to be decoded. This stage has no hook to add.
+static void warm_up(gn_context *ctx, G_GNUC_UNUSED const struct gn_input *input,
+                    G_GNUC_UNUSED GArray *hooks)
+{
+    const gn_masker *m = ctx->state;
+    if (m->detector)
+        gn_detector_warm_up(m->detector);
+}
+
 // A GPU, or cores that the decoders leave free, would idle until decoding ends. This searches the
 // file, and not the picture in memory, so as to find what a later run would.
 static void on_written(gn_context *ctx, const gn_frame_record *frame)
@@ -269,5 +278,6 @@ const gn_stage_type gn_masks_stage = {
     .folders = {GN_MASKS_FOLDER, GN_DETECTIONS_FOLDER, GN_PREVIEWS_FOLDER},
     .finish = gn_note_own_face_masks,
     .clear = gn_masker_clear,
+    .add_hooks = warm_up,
     .on_written = on_written,
 };

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/background.h"
+#include "capture/stages/masks/yolo.h"
 
 #define TOLERANCE 0.01 // Of the largest value.
 
@@ -13,10 +14,8 @@ struct gn_offload {
 
     gn_background *trial;
     atomic_bool tried;
-    void *sample; // The first run's images.
-    int sample_count;
 
-    atomic_int seats; // How many runs may be on the device or wait for it. 0 until it has passed.
+    atomic_int seats; // As many runs as the device does while a core does one. 0 until it passes.
     atomic_int seated, runs, offloaded;
 };
 
@@ -43,18 +42,18 @@ void gn_offload_free(gn_offload *offload)
         gn_debug(offload->ctx, "masks: %s did %d of %d runs", offload->params.provider,
                  (int)offload->offloaded, (int)offload->runs);
     gn_network_close(offload->device);
-    g_free(offload->sample);
     g_free(offload);
 }
 
 // Gives the fastest of some rounds.
-static bool time_sample(const gn_offload *o, gn_network *network, int rounds, gn_tensors *outputs,
+static bool time_sample(gn_network *network, void *sample, int rounds, gn_tensors *outputs,
                         double *seconds, gn_error *err)
 {
+    const int count = gn_network_takes(network).batch;
     for (*seconds = INFINITY; rounds--;) {
         const int64_t start = g_get_monotonic_time();
         gn_tensors_clear(outputs);
-        if (!gn_network_run(network, o->sample, o->sample_count, outputs, err))
+        if (!gn_network_run(network, sample, count, outputs, err))
             return false;
         *seconds = fmin(*seconds, (double)(g_get_monotonic_time() - start) / 1e6);
     }
@@ -84,29 +83,36 @@ static bool check_results(const gn_tensors *expected, const gn_tensors *got, gn_
     return true;
 }
 
-// A worker that waits for the device leaves its core idle. One run on it and one in waiting keep
-// it busy, unless it is so fast that all the cores would add little.
-static int count_seats(double speedup, int workers)
+static bool compare(gn_offload *o, void *sample, gn_error *err)
 {
-    return speedup > 2 * workers ? INT_MAX : (int)fmin(speedup, 2);
+    g_auto(gn_tensors) expected = {0}, got = {0};
+    double on_cpu, on_device;
+    if (!(o->device = gn_network_open(&o->params, err)) ||
+        !time_sample(o->device, sample, 3, &got, &on_device, err) ||
+        !time_sample(o->cpu, sample, 1, &expected, &on_cpu, err) ||
+        !check_results(&expected, &got, err))
+        return false;
+    gn_debug(o->ctx, "masks: a run takes %.1f ms on %s and %.1f ms on a core", 1e3 * on_device,
+             o->params.provider, 1e3 * on_cpu);
+    o->seats = (int)fmin(on_cpu / on_device, INT_MAX);
+    return true;
 }
 
 static void try_device(void *data)
 {
     gn_offload *o = *(gn_offload **)data;
-    g_auto(gn_tensors) expected = {0}, got = {0};
-    double on_cpu, on_device;
+    const gn_network_input input = gn_network_takes(o->cpu);
     gn_error cause;
-    if ((o->device = gn_network_open(&o->params, &cause)) &&
-        time_sample(o, o->device, 3, &got, &on_device, &cause) &&
-        time_sample(o, o->cpu, 1, &expected, &on_cpu, &cause) &&
-        check_results(&expected, &got, &cause)) {
-        gn_debug(o->ctx, "masks: a run takes %.1f ms on %s and %.1f ms on a core", 1e3 * on_device,
-                 o->params.provider, 1e3 * on_cpu);
-        o->seats = count_seats(on_cpu / on_device, o->ctx->machine.workers);
-    } else {
+    void *sample = gn_yolo_sample(&o->ctx->machine, &input, &cause);
+    if (!sample || !compare(o, sample, &cause))
         gn_debug(o->ctx, "masks: %s is not used: %s", o->params.provider, cause.message);
-    }
+    free(sample);
+}
+
+void gn_offload_start(gn_offload *offload)
+{
+    if (!atomic_exchange(&offload->tried, true))
+        gn_background_add(offload->trial, try_device, &offload, sizeof(gn_offload *));
 }
 
 static bool run_on_device(gn_offload *o, void *images, int count, gn_tensors *outputs)
@@ -128,14 +134,8 @@ static bool run_on_device(gn_offload *o, void *images, int count, gn_tensors *ou
 bool gn_offload_run(gn_offload *offload, void *images, int count, gn_tensors *outputs,
                     gn_error *err)
 {
-    gn_offload *o = offload;
-    o->runs++;
-    if (!atomic_exchange(&o->tried, true)) {
-        const gn_network_input input = gn_network_takes(o->cpu);
-        o->sample = g_memdup2(images, count * gn_network_image_size(&input));
-        o->sample_count = count;
-        gn_background_add(o->trial, try_device, &o, sizeof(gn_offload *));
-    }
-    return run_on_device(o, images, count, outputs) ||
-           gn_network_run(o->cpu, images, count, outputs, err);
+    offload->runs++;
+    gn_offload_start(offload);
+    return run_on_device(offload, images, count, outputs) ||
+           gn_network_run(offload->cpu, images, count, outputs, err);
 }

@@ -12,6 +12,9 @@ typedef struct gn_offload gn_offload;
 gn_offload *gn_offload_create(gn_context *ctx, gn_network *cpu, const gn_network_params *params);
 void gn_offload_free(gn_offload *offload); // Accepts NULL.
 
-// As gn_network_run(), on whichever is free.
+// Begins the trial, which the first run does otherwise.
+void gn_offload_start(gn_offload *offload);
+
+// As gn_network_run(), on whichever will have it done sooner.
 bool gn_offload_run(gn_offload *offload, void *images, int count, gn_tensors *outputs,
                     gn_error *err);

@@ -120,6 +120,19 @@ bool gn_yolo_feed(const gn_machine *machine, const gn_planes *picture,
     return true;
 }
 
+void *gn_yolo_sample(const gn_machine *machine, const gn_network_input *input, gn_error *err)
+{
+    uint8_t levels[16 * 16];
+    for (size_t i = 0; i < sizeof levels; i++)
+        levels[i] = i * i / 3;
+    const gn_planes pattern = {GN_SPACE_GREY, {{16, 16, 1, GN_U8, 16, levels}}};
+    void *images = gn_alloc(input->batch, gn_network_image_size(input), err);
+    for (int i = 0; images && i < input->batch; i++)
+        if (!gn_yolo_feed(machine, &pattern, input, images, i, err))
+            g_clear_pointer(&images, free);
+    return images;
+}
+
 bool gn_yolo_recognise(const gn_tensors *outputs, int images, int named, gn_yolo_head *head,
                        gn_error *err)
 {

@@ -8,6 +8,9 @@
 bool gn_yolo_feed(const gn_machine *machine, const gn_planes *picture,
                   const gn_network_input *input, void *images, int index, gn_error *err);
 
+// Allocates a batch of a test pattern, to free().
+void *gn_yolo_sample(const gn_machine *machine, const gn_network_input *input, gn_error *err);
+
 // What the outputs are, by their shapes.
 typedef struct gn_yolo_head {
     const gn_tensor *boxes, *prototypes;
