@@ -19,26 +19,27 @@ def video(runtime):
     return "--video", runtime / "discs.mov", "--extract-chunk-size", 1, "--cubemap-face-size", 64
 
 
+@pytest.fixture
+def red(red):
+    return *red[:2], "--mask-imgsz", 640
+
+
 def run_all(project, *words):
     project.gnomon("all", "--project-dir", project.path, *words)
 
 
-def test_packed_views_put_a_disc_where_it_is(project, red, video):
-    run_all(project, *video, *red, "--mask-imgsz", 384, "--mask-dilate", 0)
+def test_packed_views_put_a_disc_where_it_is_on_any_number_of_workers(project, other, red, video):
+    run_all(project, *video, *red, "--mask-dilate", 0, "--workers", 1)
     for n, disc in enumerate(DISCS):
         found, away = project.excluded(f"02_masks/discs_{n:06}.png"), angles_from(*disc)
         assert found[away < 14].all() and not found[away > 18].any(), disc
-
-
-def test_searching_during_decoding_changes_nothing(project, other, red, video):
-    run_all(project, *video, *red, "--workers", 1)
-    run_all(other, *video, *red, "--workers", 8)
+    run_all(other, *video, *red, "--mask-dilate", 0, "--workers", 8)
     assert other.contents() == project.contents()
     assert "Searching" not in other.run("masks")
 
 
-def test_full_views_are_searched_when_asked_for(project, red, video):
-    run_all(project, *video, *red, "--no-mask-check")
+def test_views_are_packed_only_for_new_searches_with_checks(project, red, video):
+    run_all(project, *video, *red, "--end", 1, "--no-mask-check")
     assert "Searching" not in project.run("masks", *red, "--reset-options")
-    assert "Searching 6 frames" in project.run("masks", "--mask-check")
-    assert "Searching 6 frames" in project.run("masks", "--mask-views", "full")
+    assert "Searching 1 frame" in project.run("masks", "--mask-check")
+    assert "Searching 1 frame" in project.run("masks", "--mask-views", "full")

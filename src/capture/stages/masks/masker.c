@@ -28,13 +28,16 @@ static bool looks_up(const gn_cameras *cameras)
     return false;
 }
 
-// A video's frames have neighbours, which make up for what smaller views may miss.
+// A video's frames have neighbours, which make up for what smaller views may miss. On a small sheet
+// they would miss too much.
 static gn_view_set choose_views(const gn_context *ctx, const gn_masker *m, bool of_video)
 {
+    enum { LEAST_PACKED_SIZE = 640 };
     const bool up = looks_up(&ctx->project->cameras);
     if (m->params.views == GN_MASK_DENSE)
         return GN_VIEWS_DENSE;
-    if (m->params.views == GN_MASK_STANDARD && of_video && m->checks)
+    if (m->params.views == GN_MASK_STANDARD && of_video && m->checks &&
+        m->model.size >= LEAST_PACKED_SIZE)
         return up ? GN_VIEWS_PACKED_UPWARD : GN_VIEWS_PACKED;
     return up ? GN_VIEWS_UPWARD : GN_VIEWS_STANDARD;
 }
