@@ -1,8 +1,6 @@
 #include "poses/course.h"
 
-// Among repeats, long steps that only the forecast vouches for may add up to this much guesswork: a
-// few that surprise, or ten that do not.
-#define MAX_GUESSWORK 2.0
+#define MIN_CONFIDENCE 0.9 // Of a location among repeats.
 
 // In seconds, or else in frames.
 static double time_between(const gn_map *map, int a, int b)
@@ -16,27 +14,26 @@ bool gn_is_short_step(const gn_map *map, int a, int b)
     return time_between(map, a, b) < 0.6;
 }
 
-void gn_course_add(const gn_map *map, gn_course *c, int frame, bool proven)
+void gn_course_add(const gn_map *map, gn_course *c, int frame)
 {
     const camera *from = &map->frames[c->last].view.camera, *to = &map->frames[frame].view.camera;
     const double time = time_between(map, c->last, frame);
     const vec3 velocity = scaled(sub(to->position, from->position), 1 / time);
-    const gn_forecast forecast = gn_course_forecast(map, c, frame);
+    const bool pauses = length(velocity) < 0.3 * c->peak_speed;
     *c = (gn_course){
         .last = frame,
         .velocity = velocity,
-        .peak_speed = MAX(0.9 * c->peak_speed, length(velocity)),
+        .peak_speed = MAX((pauses ? 0.99 : 0.9) * c->peak_speed, length(velocity)),
         .peak_spin = MAX(0.7 * c->peak_spin, angle_between(from, to) / time),
         .peak_change =
             c->peak_speed ? MAX(0.6 * c->peak_change, distance(velocity, c->velocity)) : 0,
-        .guesswork = proven ? 0 : c->guesswork + 0.2 + gn_surprise_of(&forecast, to->position),
     };
 }
 
-gn_course gn_course_start(const gn_map *map, int from, int to, bool proven)
+gn_course gn_course_start(const gn_map *map, int from, int to)
 {
-    gn_course course = {.last = from, .guesswork = MAX_GUESSWORK};
-    gn_course_add(map, &course, to, proven);
+    gn_course course = {.last = from};
+    gn_course_add(map, &course, to);
     return course;
 }
 
@@ -48,28 +45,32 @@ gn_forecast gn_course_forecast(const gn_map *map, const gn_course *c, int frame)
         .from = last->view.camera.position,
         .position = add(last->view.camera.position, scaled(c->velocity, time)),
         .radius = (0.2 * c->peak_speed + 0.3 * c->peak_change) * time + 0.01 * last->depth,
+        .stride = c->peak_speed * time > 0.1 * last->depth ? c->peak_speed * time : 0,
     };
 }
 
-// A video's camera cannot leap or flip: where it seems to, there is a cut or a like place. Between
-// stills anything may happen, but among repeats only a steady course is believed.
-bool gn_course_allows(const gn_map *map, const gn_course *c, int frame, const gn_location *location)
+// A video's camera cannot leap or flip: where it seems to, there is a cut or a like place.
+static bool is_continuous(const gn_map *map, const gn_course *c, int frame, const camera *pose)
 {
     const gn_map_frame *last = &map->frames[c->last];
     const double time = time_between(map, c->last, frame);
-    const gn_forecast forecast = gn_course_forecast(map, c, frame);
-    const double surprise = gn_surprise_of(&forecast, location->camera.position);
-    const double repetition = MAX(last->repetition, location->repetition);
-    const bool is_short = gn_is_short_step(map, c->last, frame);
-    if (!is_short && repetition > 0.3)
-        return abs(frame - c->last) == 1 && !location->doubt && c->guesswork < MAX_GUESSWORK &&
-               surprise < 1.2;
-    if (surprise > (location->doubt ? 1.5 : repetition > 0.2 ? 3 : INFINITY))
-        return false;
-    if (is_short && map->frames[frame].distinct &&
-        angle_between(&last->view.camera, &location->camera) > 0.5 + 2 * c->peak_spin * time)
+    if (gn_is_short_step(map, c->last, frame) && map->frames[frame].distinct &&
+        angle_between(&last->view.camera, pose) > 0.5 + 2 * c->peak_spin * time)
         return false;
     return isnan(last->moment.time) ||
-           distance(location->camera.position, forecast.from) <
+           distance(pose->position, last->view.camera.position) <
                (2.5 * c->peak_speed + 0.7 * last->depth) * time + 0.05 * last->depth;
+}
+
+bool gn_course_allows(const gn_map *map, const gn_course *c, int frame, const gn_location *location)
+{
+    if (!location->matches ||
+        (!gn_is_proven(location) && !is_continuous(map, c, frame, &location->camera)))
+        return false;
+    if (map->frames[frame].distinct ||
+        MAX(map->frames[c->last].repetition, location->repetition) > 0.2)
+        return location->coverage >= 0.03 && location->confidence > MIN_CONFIDENCE &&
+               (abs(frame - c->last) == 1 || gn_is_short_step(map, c->last, frame) ||
+                gn_is_proven(location));
+    return gn_is_firm(location);
 }

@@ -9,16 +9,16 @@ typedef struct gn_course {
     vec3 velocity;
     double peak_speed, peak_spin;
     double peak_change; // Of the velocity, from step to step.
-    double guesswork;   // Grows with each step since the last that was proven.
+
 } gn_course;
 
 // From one frame that has a pose to another.
-gn_course gn_course_start(const gn_map *map, int from, int to, bool proven);
-void gn_course_add(const gn_map *map, gn_course *course, int frame, bool proven);
+gn_course gn_course_start(const gn_map *map, int from, int to);
+void gn_course_add(const gn_map *map, gn_course *course, int frame);
 
 gn_forecast gn_course_forecast(const gn_map *map, const gn_course *course, int frame);
 
-// Whether to believe a location that no distinct features vouch for.
+// Whether to believe the next frame's location.
 bool gn_course_allows(const gn_map *map, const gn_course *course, int frame,
                       const gn_location *location);
 

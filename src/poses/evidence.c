@@ -54,29 +54,40 @@ typedef struct tally {
     int expected, found;
 } tally;
 
+static void add_to(tally *t, bool expected, bool found)
+{
+    *t = (tally){t->expected + expected, t->found + found};
+}
+
 static void check_recall(const gn_candidates *c, gn_location *location)
 {
     const gn_map_frame *reference = &c->map->frames[c->reference];
+    const gn_features *features = reference->view.features;
     g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < location->matches->len; i++)
         g_hash_table_add(matched, &c->map->points[GN_MATCH(location->matches, i)->b]);
     // A bridge has no fine features, and blur takes those of any frame.
     const bool only_coarse = c->map->frames[c->frame].bridge || !reference->distinct;
-    const int count =
-        MIN(reference->view.features->count, only_coarse ? GN_COARSE_FEATURES : GN_MAX_FEATURES);
-    tally distinct = {0}, all = {0};
+    const int count = MIN(features->count, only_coarse ? GN_COARSE_FEATURES : GN_MAX_FEATURES);
+    tally distinct = {0}, all = {0}, cells[GN_CELLS] = {0};
     for (int i = 0; i < count; i++) {
         const gn_map_point *point = gn_map_point_of(c->map, c->reference, i);
-        if (!point || point->count < 3 ||
-            !see_alike(&location->camera, &reference->view.camera, point->position))
+        if (!point)
             continue;
         const bool found = g_hash_table_contains(matched, point);
-        all = (tally){all.expected + 1, all.found + found};
+        const bool expected = point->count >= 3 &&
+                              see_alike(&location->camera, &reference->view.camera, point->position);
+        add_to(&cells[features->keypoints[i].cell], expected, found);
+        if (!expected)
+            continue;
+        add_to(&all, true, found);
         if (reference->distinct && reference->distinct[i])
-            distinct = (tally){distinct.expected + 1, distinct.found + found};
+            add_to(&distinct, true, found);
     }
     const double due = distinct.expected * all.found / (all.expected + 1.0);
-    location->recall = (distinct.found + 1) / (due + 1);
+    location->recall = (distinct.found + 2) / (due + 2);
+    for (int i = 0; i < GN_CELLS; i++)
+        location->gaps += cells[i].expected >= 3 && !cells[i].found;
     if ((all.found + 5 < 0.18 * all.expected && distinct.found < 5) ||
         (due >= 10 && distinct.found < 0.25 * due))
         location->doubt = GN_REFUTED;
@@ -100,17 +111,33 @@ bool gn_has_turned_far(const gn_candidates *c, const camera *pose)
     return angle_between(&c->map->frames[c->reference].view.camera, pose) > 1.2;
 }
 
-// A false pose that sees each feature's twin from nearly the same angle can cover several times as
-// much as the true one, so the forecast counts for that much, and proof for more.
-static double merit_of(const gn_candidates *c, const gn_location *location)
+// Walkers keep their course, seldom step back, and do not outrun their own pace.
+static double odds_of_step(const gn_forecast *forecast, vec3 position)
 {
-    const double merit =
-        location->coverage * (MAX(location->proof, 2) - 1) / pow(4, location->doubt);
-    if (!c->forecast)
-        return merit;
-    const double surprise = gn_surprise_of(c->forecast, location->camera.position);
-    return merit * (1 + 5 * exp(-surprise * surprise / 2)) /
-           (1 + gn_has_turned_far(c, &location->camera));
+    const vec3 step = sub(position, forecast->from), ahead = sub(forecast->position, forecast->from);
+    const double surprise = gn_surprise_of(forecast, position);
+    double odds = 3.5 * exp(-surprise * surprise / 2);
+    if (forecast->stride > 0)
+        odds -= 1.5 * log(CLAMP(length(step) / (1.15 * forecast->stride), 1, 4));
+    if (forecast->stride > 0 && length(ahead) > 0.3 * forecast->stride)
+        odds -= 5 * CLAMP(-3 * dot(step, unit(ahead)) / forecast->stride, 0, 1);
+    return odds;
+}
+
+// The logarithm of the odds that a pose is right, against none of those found being so. The weights
+// come from a logistic regression on generated walks among repeats, with cuts. Coverage counts for
+// little: a false pose that sees each feature's twin from nearly the same angle has the most.
+static double odds_of(const gn_candidates *c, const gn_location *location)
+{
+    const double turn = angle_between(&c->map->frames[c->reference].view.camera, &location->camera);
+    const double proof =
+        c->map->frames[c->frame].distinct ? location->proof : location->matches->len / 30.0;
+    const double odds = 2.7 - 1.5 * CLAMP(turn - 0.8, 0, 2);
+    if (!c->has_points)
+        return odds + 3 * log(location->coverage) + 1.5 * log1p(proof);
+    return odds + 1.3 * log(location->coverage) + 2.3 * log1p(proof) + 2.8 * log(location->recall) -
+           1.2 * log1p(location->gaps) +
+           (c->forecast ? odds_of_step(c->forecast, location->camera.position) : 0);
 }
 
 static void add_depths(const gn_candidates *c, const gn_location *location, gn_relief *relief)
@@ -124,9 +151,14 @@ static void add_depths(const gn_candidates *c, const gn_location *location, gn_r
 
 gn_location gn_candidates_choose(gn_candidates *c)
 {
-    gn_location *best = c->all;
-    for (gn_location *l = c->all; l < c->all + c->count; l++)
-        best = merit_of(c, l) > merit_of(c, best) ? l : best;
+    double odds[GN_MAX_CANDIDATES] = {0}, sum = 1;
+    int first = 0;
+    for (int i = 0; i < c->count; i++) {
+        sum += odds[i] = exp(odds_of(c, &c->all[i]));
+        first = odds[i] > odds[first] ? i : first;
+    }
+    gn_location *best = &c->all[first];
+    best->confidence = odds[first] / sum;
     unsigned false_proof = 0;
     for (gn_location *rival = c->all; rival < c->all + c->count; rival++) {
         if (rival == best)
@@ -134,7 +166,7 @@ gn_location gn_candidates_choose(gn_candidates *c)
         if (c->has_points && rival->coverage > best->coverage / 2)
             add_depths(c, rival, &best->relief);
         best->repetition = MAX(best->repetition, rival->coverage / best->coverage);
-        best->rivalry = MAX(best->rivalry, merit_of(c, rival) / merit_of(c, best));
+        best->rivalry = MAX(best->rivalry, odds[rival - c->all] / odds[first]);
         false_proof = MAX(false_proof, rival->proof);
         gn_location_clear(rival);
     }

@@ -14,11 +14,13 @@ typedef struct gn_location {
     double coverage; // The share of the sphere that they cover.
     unsigned proof;  // How many are of distinct features, in a frame that has repeats.
     double recall; // How many of the reference's distinct points it finds, over how many it should.
+    int gaps;      // Cells with points in plain view, of which it finds none.
     gn_doubt doubt;
 
     // Once it is chosen from several:
     double repetition; // The most that another covers, over its own coverage.
-    double rivalry;    // The same with all the evidence weighed in. 1 is a tie.
+    double rivalry;    // The odds of the likeliest other, over its own.
+    double confidence; // The chance that it is right, if the scene repeats itself.
     gn_relief relief;  // As the others see it, since twins lie at the same depth.
 } gn_location;
 
@@ -29,6 +31,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_location, gn_location_clear)
 typedef struct gn_forecast {
     vec3 from, position;
     double radius;
+    double stride; // How far it gets at its usual pace, or 0 if that is unknown.
 } gn_forecast;
 
 // How far a position is from the forecast, in radii.

@@ -30,14 +30,19 @@ static bool has_features(const gn_map *map, int frame)
     return map->frames[frame].view.features->count >= MIN_FEATURES;
 }
 
+static bool has_repeats(const gn_map *map, int first, int second, const gn_location *location)
+{
+    return (location->repetition > 0.4 || map->frames[second].distinct) &&
+           !gn_is_short_step(map, first, second);
+}
+
 // Parallax must be seen all round, or in much of the sphere that `matches` cover. Otherwise it is
 // that of something which moves.
 static bool can_found(const gn_map *map, int first, int second, const GArray *matches,
                       const gn_location *location)
 {
     if (!gn_is_firm(location) || location->matches->len < 40 ||
-        (location->repetition > 0.4 && !gn_is_proven(location) &&
-         !gn_is_short_step(map, first, second)))
+        (has_repeats(map, first, second, location) && location->confidence < 0.95))
         return false;
     const double moving = gn_coverage_of_matches(map, second, location->matches);
     const double all = MAX(location->coverage, gn_coverage_of_matches(map, second, matches));
@@ -46,8 +51,7 @@ static bool can_found(const gn_map *map, int first, int second, const GArray *ma
 
 // Looks for the first frame that is far enough from `first` to found a model with. Sets `*next` to
 // it, or to the frame to try as the first instead.
-static bool start_model(const tracker *t, int first, int end, int *next, bool *proven,
-                        gn_error *err)
+static bool start_model(const tracker *t, int first, int end, int *next, gn_error *err)
 {
     gn_map *map = t->map;
     map->tolerance = GN_LOOSE_TOLERANCE;
@@ -62,10 +66,12 @@ static bool start_model(const tracker *t, int first, int end, int *next, bool *p
         if (can_found(map, first, i, matches, &location)) {
             gn_log(map->monitor, GN_LOG_DEBUG, "Frames %d and %d found a model.", first, i);
             *next = i;
-            *proven = gn_is_proven(&location);
+
             return gn_found_model(map, first, i, &location, err);
         }
-        if (location.repetition > 0.4 && location.matches->len >= 100)
+        // Among repeats, each further step makes a false pose likelier.
+        if (has_repeats(map, first, i, &location) &&
+            (location.coverage < 0.4 || location.matches->len >= 100))
             break;
         const bool is_still = matches->len >= 100 && gn_coverage_of_matches(map, i, matches) > 0.1;
         misses = is_still ? 0 : misses + 1;
@@ -101,12 +107,11 @@ static bool follow(tracker *t, gn_course *course, int end, gn_error *err)
         if (!has_features(map, i))
             continue;
         g_auto(gn_location) location = locate_next(t, course, i);
-        const bool found = gn_is_firm(&location) &&
-                           (gn_is_proven(&location) || gn_course_allows(map, course, i, &location));
+        const bool found = gn_course_allows(map, course, i, &location);
         gn_log(map->monitor, GN_LOG_DEBUG,
-               "Frame %d is %s from %d: coverage %.2f, repetition %.2f, proof %u, doubt %d.", i,
+               "Frame %d is %s from %d: coverage %.2f, repetition %.2f, confidence %.2f.", i,
                found ? "located" : "not located", course->last, location.coverage,
-               location.repetition, location.proof, location.doubt);
+               location.repetition, location.confidence);
         if (!found && !misses)
             map->frames[course->last].stumped =
                 location.repetition > 0.3 && !gn_is_short_step(map, course->last, i);
@@ -115,7 +120,7 @@ static bool follow(tracker *t, gn_course *course, int end, gn_error *err)
             continue;
         if (!gn_add_frame(map, i, course->last, &location, true, err))
             return false;
-        gn_course_add(map, course, i, gn_is_proven(&location));
+        gn_course_add(map, course, i);
     }
     return true;
 }
@@ -125,16 +130,16 @@ static bool track_walk(tracker *t, int first, int end, gn_error *err)
 {
     gn_map *map = t->map;
     for (int taken = first - 1, second; first < end; first = MAX(second, taken + 1)) {
-        bool proven = false;
-        if (!start_model(t, first, end, &second, &proven, err))
+
+        if (!start_model(t, first, end, &second, err))
             return false;
         if (map->frames[first].model == GN_NONE)
             continue;
-        gn_course on = gn_course_start(map, first, second, proven);
-        gn_course back = gn_course_start(map, second, first, proven);
+        gn_course on = gn_course_start(map, first, second);
+        gn_course back = gn_course_start(map, second, first);
         if (!follow(t, &on, end, err) || !follow(t, &back, taken, err))
             return false;
-        if (on.last == second && back.last == first && map->frames[first].distinct && !proven)
+        if (on.last == second && back.last == first && map->frames[first].distinct)
             gn_dissolve_model(map, first, second); // Nothing has borne it out.
         else
             taken = on.last;
