@@ -1,6 +1,6 @@
 #include "poses/course.h"
 
-#define MIN_CONFIDENCE 0.9 // Of a location among repeats.
+#define MIN_ODDS 2.3 // Of a location among repeats, as a logarithm.
 
 // In seconds, or else in frames.
 static double time_between(const gn_map *map, int a, int b)
@@ -37,6 +37,21 @@ gn_course gn_course_start(const gn_map *map, int from, int to)
     return course;
 }
 
+gn_course gn_course_up_to(const gn_map *map, int last, int step)
+{
+    enum { HISTORY = 16 };
+    gn_course course = {.last = GN_NONE};
+    for (int i = last - HISTORY * step; i != last + step; i += step) {
+        if (i < 0 || i >= map->frame_count || map->frames[i].model != map->frames[last].model)
+            continue;
+        if (course.last == GN_NONE)
+            course.last = i;
+        else
+            gn_course_add(map, &course, i);
+    }
+    return course;
+}
+
 gn_forecast gn_course_forecast(const gn_map *map, const gn_course *c, int frame)
 {
     const gn_map_frame *last = &map->frames[c->last];
@@ -45,6 +60,7 @@ gn_forecast gn_course_forecast(const gn_map *map, const gn_course *c, int frame)
         .from = last->view.camera.position,
         .position = add(last->view.camera.position, scaled(c->velocity, time)),
         .radius = (0.2 * c->peak_speed + 0.3 * c->peak_change) * time + 0.01 * last->depth,
+        .follows = true,
         .stride = c->peak_speed * time > 0.1 * last->depth ? c->peak_speed * time : 0,
     };
 }
@@ -67,9 +83,8 @@ bool gn_course_allows(const gn_map *map, const gn_course *c, int frame, const gn
     if (!location->matches ||
         (!gn_is_proven(location) && !is_continuous(map, c, frame, &location->camera)))
         return false;
-    if (map->frames[frame].distinct ||
-        MAX(map->frames[c->last].repetition, location->repetition) > 0.2)
-        return location->coverage >= 0.03 && location->confidence > MIN_CONFIDENCE &&
+    if (gn_is_among_repeats(map, frame, c->last, location))
+        return location->coverage >= 0.03 && location->odds > MIN_ODDS &&
                (abs(frame - c->last) == 1 || gn_is_short_step(map, c->last, frame) ||
                 gn_is_proven(location));
     return gn_is_firm(location);

@@ -16,6 +16,9 @@ typedef struct gn_course {
 gn_course gn_course_start(const gn_map *map, int from, int to);
 void gn_course_add(const gn_map *map, gn_course *course, int frame);
 
+// The course that the frames of a model took to one of them, going forwards (1) or backwards (-1).
+gn_course gn_course_up_to(const gn_map *map, int last, int step);
+
 gn_forecast gn_course_forecast(const gn_map *map, const gn_course *course, int frame);
 
 // Whether to believe the next frame's location.

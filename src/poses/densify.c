@@ -20,9 +20,10 @@ static bool match_pair(void *context, size_t index, G_GNUC_UNUSED int worker, gn
     batch *b = context;
     const gn_map *map = b->map;
     const gn_edge pair = b->pairs[index];
-    b->matches[index] = b->to_points ? gn_match_points_around(map, pair.a, pair.b)
-                                     : gn_match_epipolar(&map->frames[pair.a].view,
-                                                         &map->frames[pair.b].view, map->tolerance);
+    b->matches[index] = b->to_points
+                            ? gn_match_points_around(map, pair.a, pair.b)
+                            : gn_match_epipolar(&map->frames[pair.a].view,
+                                                &map->frames[pair.b].view, map->tolerance, NULL);
     return gn_proceed(map->monitor, err);
 }
 

@@ -23,20 +23,55 @@ typedef struct survey {
     int pick_count;
 } survey;
 
+static bool is_in_walk(const survey *s, int pick, int frame)
+{
+    return pick >= 0 && pick < s->pick_count &&
+           s->map->frames[s->picks[pick]].moment.walk == s->map->frames[frame].moment.walk;
+}
+
+// Adds up to `most` picks, spread over those from `first` to `end` that lie around `place`.
+static int spread_picks(int place, int first, int end, int most, int *picks)
+{
+    const int span = MIN(WINDOW, end - first), count = MIN(most, span);
+    first = CLAMP(place - span / 2, first, end - span);
+    int added = 0;
+    for (int k = 0; k < count; k++) {
+        picks[added] = first + (2 * k + 1) * span / (2 * count);
+        added += abs(picks[added] - place) > NEIGHBOURS;
+    }
+    return added;
+}
+
+// Those of its own walk come first, since another may be elsewhere, or see the same things again.
+static int choose_others(const survey *s, int frame, int picks[OTHERS])
+{
+    const int place = s->places[frame];
+    int first = place + 1, end = place + 1;
+    while (place - first < WINDOW && is_in_walk(s, first - 1, frame))
+        first--;
+    while (end - place < WINDOW && is_in_walk(s, end, frame))
+        end++;
+    int count = spread_picks(place, first, end, OTHERS, picks);
+    if (end - first < OTHERS + 2 * NEIGHBOURS) {
+        count += spread_picks(place, 0, first, OTHERS - count, picks + count);
+        count += spread_picks(place, end, s->pick_count, OTHERS - count, picks + count);
+    }
+    return count;
+}
+
 // For the first `count` features, in how many other frames each has a twin, up to REPEATED.
 static uint8_t *count_twins(const survey *s, int frame, int count)
 {
     const gn_map_frame *frames = s->map->frames;
-    const int place = s->places[frame], span = MIN(WINDOW, s->pick_count);
-    const int first = CLAMP(place - span / 2, 0, s->pick_count - span), others = MIN(OTHERS, span);
+    int picks[OTHERS];
+    const int others = choose_others(s, frame, picks);
     const int least = (int)(pow(GN_DESCRIPTOR_LENGTH, 2) * (1 - pow(TWIN_DISTANCE, 2) / 2));
     g_autofree gn_nearest *nearest = g_new(gn_nearest, count + 1);
     g_autofree gn_descriptor *open = g_new(gn_descriptor, count + 1);
     uint8_t *twins = g_malloc0(count + 1);
     for (int k = 0; k < others; k++) {
-        const int pick = first + (2 * k + 1) * span / (2 * others);
-        const gn_features *other = frames[s->picks[pick]].view.features;
-        if (abs(pick - place) <= NEIGHBOURS || !other->count)
+        const gn_features *other = frames[s->picks[picks[k]]].view.features;
+        if (!other->count)
             continue;
         int left = 0;
         for (int i = 0; i < count; i++)

@@ -54,7 +54,7 @@ typedef struct tally {
     int expected, found;
 } tally;
 
-static void add_to(tally *t, bool expected, bool found)
+static void add_to(tally *t, int expected, bool found)
 {
     *t = (tally){t->expected + expected, t->found + found};
 }
@@ -75,23 +75,28 @@ static void check_recall(const gn_candidates *c, gn_location *location)
         if (!point)
             continue;
         const bool found = g_hash_table_contains(matched, point);
-        const bool expected = point->count >= 3 &&
-                              see_alike(&location->camera, &reference->view.camera, point->position);
-        add_to(&cells[features->keypoints[i].cell], expected, found);
-        if (!expected)
+        const bool expected =
+            see_alike(&location->camera, &reference->view.camera, point->position);
+        // A point of two views may be a ghost, but a new model has no others.
+        add_to(&cells[features->keypoints[i].cell], expected * (point->count > 2 ? 2 : 1), found);
+        if (!expected || point->count < 3)
             continue;
-        add_to(&all, true, found);
+        add_to(&all, 1, found);
         if (reference->distinct && reference->distinct[i])
-            add_to(&distinct, true, found);
+            add_to(&distinct, 1, found);
     }
     const double due = distinct.expected * all.found / (all.expected + 1.0);
     location->recall = (distinct.found + 2) / (due + 2);
-    for (int i = 0; i < GN_CELLS; i++)
-        location->gaps += cells[i].expected >= 3 && !cells[i].found;
+    int in_view = 0;
+    for (const tally *cell = cells; cell < cells + GN_CELLS; cell++) {
+        in_view += cell->expected >= 6;
+        location->gaps += cell->expected >= 6 && !cell->found;
+    }
     if ((all.found + 5 < 0.18 * all.expected && distinct.found < 5) ||
         (due >= 10 && distinct.found < 0.25 * due))
         location->doubt = GN_REFUTED;
-    else if (due >= 2 && distinct.found < 0.4 * due)
+    else if ((due >= 2 && distinct.found < 0.4 * due) ||
+             (reference->distinct && location->gaps > 5 + 0.4 * in_view))
         location->doubt = GN_DOUBTED;
 }
 
@@ -114,11 +119,12 @@ bool gn_has_turned_far(const gn_candidates *c, const camera *pose)
 // Walkers keep their course, seldom step back, and do not outrun their own pace.
 static double odds_of_step(const gn_forecast *forecast, vec3 position)
 {
-    const vec3 step = sub(position, forecast->from), ahead = sub(forecast->position, forecast->from);
+    const vec3 step = sub(position, forecast->from),
+               ahead = sub(forecast->position, forecast->from);
     const double surprise = gn_surprise_of(forecast, position);
     double odds = 3.5 * exp(-surprise * surprise / 2);
     if (forecast->stride > 0)
-        odds -= 1.5 * log(CLAMP(length(step) / (1.15 * forecast->stride), 1, 4));
+        odds -= 4 * log(CLAMP(length(step) / (1.15 * forecast->stride), 1, 2.5));
     if (forecast->stride > 0 && length(ahead) > 0.3 * forecast->stride)
         odds -= 5 * CLAMP(-3 * dot(step, unit(ahead)) / forecast->stride, 0, 1);
     return odds;
@@ -130,13 +136,14 @@ static double odds_of_step(const gn_forecast *forecast, vec3 position)
 static double odds_of(const gn_candidates *c, const gn_location *location)
 {
     const double turn = angle_between(&c->map->frames[c->reference].view.camera, &location->camera);
+    const bool follows = !c->has_points || (c->forecast && c->forecast->follows);
     const double proof =
         c->map->frames[c->frame].distinct ? location->proof : location->matches->len / 30.0;
-    const double odds = 2.7 - 1.5 * CLAMP(turn - 0.8, 0, 2);
+    const double odds = 2.7 - 1.5 * follows * CLAMP(turn - 0.8, 0, 2);
     if (!c->has_points)
-        return odds + 3 * log(location->coverage) + 1.5 * log1p(proof);
-    return odds + 1.3 * log(location->coverage) + 2.3 * log1p(proof) + 2.8 * log(location->recall) -
-           1.2 * log1p(location->gaps) +
+        return odds - 0.7 + 3 * log(location->coverage) + 2 * log1p(proof);
+    return odds + 0.9 * log(location->coverage) + 2.1 * log1p(proof) + 2.9 * log(location->recall) -
+           1.9 * log1p(location->gaps / 5.0) +
            (c->forecast ? odds_of_step(c->forecast, location->camera.position) : 0);
 }
 
@@ -151,14 +158,14 @@ static void add_depths(const gn_candidates *c, const gn_location *location, gn_r
 
 gn_location gn_candidates_choose(gn_candidates *c)
 {
-    double odds[GN_MAX_CANDIDATES] = {0}, sum = 1;
+    double odds[GN_MAX_CANDIDATES] = {0}, against = 1;
     int first = 0;
     for (int i = 0; i < c->count; i++) {
-        sum += odds[i] = exp(odds_of(c, &c->all[i]));
+        odds[i] = exp(odds_of(c, &c->all[i]));
         first = odds[i] > odds[first] ? i : first;
     }
     gn_location *best = &c->all[first];
-    best->confidence = odds[first] / sum;
+
     unsigned false_proof = 0;
     for (gn_location *rival = c->all; rival < c->all + c->count; rival++) {
         if (rival == best)
@@ -167,9 +174,11 @@ gn_location gn_candidates_choose(gn_candidates *c)
             add_depths(c, rival, &best->relief);
         best->repetition = MAX(best->repetition, rival->coverage / best->coverage);
         best->rivalry = MAX(best->rivalry, odds[rival - c->all] / odds[first]);
+        against += odds[rival - c->all];
         false_proof = MAX(false_proof, rival->proof);
         gn_location_clear(rival);
     }
+    best->odds = log(odds[first] / against);
     // A rival's proof shows how many features are taken for distinct by mistake.
     best->proof -= MIN(best->proof, 2 * false_proof);
     // Where most features are distinct, so is most of the best pose's lead.
@@ -183,6 +192,12 @@ bool gn_is_firm(const gn_location *location)
            location->rivalry < 0.9;
 }
 
+bool gn_is_among_repeats(const gn_map *map, int frame, int reference, const gn_location *location)
+{
+    return map->frames[frame].distinct ||
+           MAX(map->frames[reference].repetition, location->repetition) > 0.2;
+}
+
 bool gn_is_proven(const gn_location *location)
 {
     return !location->doubt && location->proof >= 5 + location->matches->len / 200;
@@ -190,12 +205,15 @@ bool gn_is_proven(const gn_location *location)
 
 double gn_strength_of(const gn_map *map, int frame, int reference, const gn_location *location)
 {
-    // A search for the frames that look most alike also finds those with the most false proof.
-    if (!location->doubt && location->recall > 0.7 &&
-        location->proof >= 8 + location->matches->len / 50)
+    const gn_map_frame *key = &map->frames[reference];
+    const double step = distance(location->camera.position, key->view.camera.position) / key->depth;
+    // A search for the frames that look most alike also finds those with the most false proof. Real
+    // twins differ in much, and so match less than the same place would from so near.
+    if (!location->doubt && location->recall > 0.7 && location->odds > 6 &&
+        location->proof >= 8 + location->matches->len / 50 &&
+        location->coverage > (0.72 - 0.4 * step) * gn_coverage_of_points(map, reference))
         return GN_CONVINCING + location->proof / 100.0;
-    if (location->repetition > 0.2 || map->frames[frame].repetition > 0.2 ||
-        map->frames[reference].repetition > 0.2)
+    if (location->repetition > 0.2 || map->frames[frame].repetition > 0.2 || key->repetition > 0.2)
         return 0;
     return location->coverage /
            MAX(gn_coverage_of_points(map, frame), gn_coverage_of_points(map, reference));

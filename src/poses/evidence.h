@@ -20,7 +20,7 @@ typedef struct gn_location {
     // Once it is chosen from several:
     double repetition; // The most that another covers, over its own coverage.
     double rivalry;    // The odds of the likeliest other, over its own.
-    double confidence; // The chance that it is right, if the scene repeats itself.
+    double odds;       // The logarithm of the odds that it is right, if the scene repeats itself.
     gn_relief relief;  // As the others see it, since twins lie at the same depth.
 } gn_location;
 
@@ -31,6 +31,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_location, gn_location_clear)
 typedef struct gn_forecast {
     vec3 from, position;
     double radius;
+    bool follows;  // The frame was taken just after the reference, or just before.
     double stride; // How far it gets at its usual pace, or 0 if that is unknown.
 } gn_forecast;
 
@@ -65,6 +66,9 @@ gn_location gn_candidates_choose(gn_candidates *candidates);
 
 // Whether a location is firm enough to build on.
 bool gn_is_firm(const gn_location *location);
+
+// Whether a location may be that of one of several repeats.
+bool gn_is_among_repeats(const gn_map *map, int frame, int reference, const gn_location *location);
 
 // Whether distinct features show that it is not the wrong one of several repeats.
 bool gn_is_proven(const gn_location *location);

@@ -14,6 +14,7 @@ typedef struct gn_link {
     int32_t frame, reference;
     gn_stance stance; // In the reference's axes, and with its depth as the unit.
     double strength;  // See gn_strength_of().
+    bool is_step;     // From one frame of a walk to the next, as seen from both.
 } gn_link;
 
 #define GN_LINK(links, i) (&g_array_index(links, gn_link, i))

@@ -14,7 +14,7 @@ enum { PARTNERS = 2 }; // Key frames with which a new one makes points.
 typedef struct growth {
     const gn_map *map;
     int keys[1 + PARTNERS];
-    GArray *matches[PARTNERS];
+    GArray *matches[PARTNERS], *ghosts[PARTNERS];
 } growth;
 
 static bool match_partner(void *context, size_t index, G_GNUC_UNUSED int worker,
@@ -22,9 +22,21 @@ static bool match_partner(void *context, size_t index, G_GNUC_UNUSED int worker,
 {
     growth *g = context;
     const gn_map_frame *frames = g->map->frames;
-    g->matches[index] = gn_match_epipolar(&frames[g->keys[0]].view,
-                                          &frames[g->keys[1 + index]].view, g->map->tolerance);
+    g->ghosts[index] = g_array_new(false, false, sizeof(gn_match));
+    g->matches[index] =
+        gn_match_epipolar(&frames[g->keys[0]].view, &frames[g->keys[1 + index]].view,
+                          g->map->tolerance, g->ghosts[index]);
     return true;
+}
+
+// Those that an earlier step could not tell, and that tracking has followed since.
+static void delete_ghosts(gn_map *map, int a, int b, const GArray *ghosts)
+{
+    for (unsigned i = 0; i < ghosts->len; i++) {
+        gn_map_point *point = gn_map_point_of(map, a, GN_MATCH(ghosts, i)->a);
+        if (point && point == gn_map_point_of(map, b, GN_MATCH(ghosts, i)->b))
+            gn_map_delete(map, point);
+    }
 }
 
 static bool add_points(gn_map *map, int frame, const gn_relief *known, gn_error *err)
@@ -33,8 +45,10 @@ static bool add_points(gn_map *map, int frame, const gn_relief *known, gn_error 
     const int partners = gn_map_keys_around(map, frame, g.keys, 1 + PARTNERS) - 1;
     bool ok = gn_parallel_for(map->workers, partners, match_partner, &g, err);
     for (int i = 0; i < partners; i++) {
+        delete_ghosts(map, frame, g.keys[1 + i], g.ghosts[i]);
         ok = ok && gn_map_join(map, frame, g.keys[1 + i], g.matches[i], known, err);
         g_array_unref(g.matches[i]);
+        g_array_unref(g.ghosts[i]);
     }
     return ok && gn_adjust_around(map, frame, err);
 }

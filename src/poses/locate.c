@@ -219,8 +219,8 @@ static int fit_baseline(const gn_pose_problem *points, camera *pose)
 static GArray *match_relative(const gn_candidates *s, camera *pose)
 {
     const gn_view view = {s->map->frames[s->frame].view.features, *pose};
-    g_autoptr(GArray) guided =
-        gn_match_epipolar(&view, &s->map->frames[s->reference].view, gn_loose_tolerance(s->map));
+    g_autoptr(GArray) guided = gn_match_epipolar(&view, &s->map->frames[s->reference].view,
+                                                 gn_loose_tolerance(s->map), NULL);
     GArray *moved = without_fixed(s, guided);
     refine(s, GN_RELATIVE, pose, moved);
     return moved;
@@ -286,6 +286,14 @@ gn_location gn_locate(const gn_map *map, int frame, int reference, const GArray 
             try_wide_step(&s, landmarks, poses[i]);
     if (forecast)
         try_forecast(&s, landmarks);
+    return gn_candidates_choose(&s);
+}
+
+gn_location gn_locate_at(const gn_map *map, int frame, int reference, camera pose)
+{
+    gn_candidates s = {map, frame, reference, .has_points = true};
+    g_autoptr(GArray) landmarks = landmarks_around(map, reference);
+    try_absolute(&s, landmarks, pose, ROUGH_SLACK);
     return gn_candidates_choose(&s);
 }
 

@@ -15,3 +15,6 @@ gn_location gn_locate_relative(const gn_map *map, int frame, int reference, cons
 
 // A frame's matches with the points around `reference`, from the pose that it has.
 GArray *gn_match_points_around(const gn_map *map, int frame, int reference);
+
+// How well a frame fits the points around a key frame, from about this pose.
+gn_location gn_locate_at(const gn_map *map, int frame, int reference, camera pose);

@@ -1,6 +1,7 @@
 #include "poses/match.h"
 
 #include "base/sort.h"
+#include "poses/ghosts.h"
 #include "poses/products.h"
 
 #define LENGTH_SQUARED (GN_DESCRIPTOR_LENGTH * GN_DESCRIPTOR_LENGTH)
@@ -68,10 +69,8 @@ static void take_offer(offers *o, int distance, int from)
     o->best = MIN(o->best, distance);
 }
 
-static void offer(const search *s, int a, const gn_descriptor *of_a, int b,
-                  const gn_descriptor *of_b)
+static void offer(const search *s, int a, int b, int distance)
 {
-    const int distance = s->kernels->squared_distance(of_a, of_b);
     take_offer(&s->a[a], distance, b);
     take_offer(&s->b[b], distance, a);
 }
@@ -130,7 +129,8 @@ static polar *sort_by_azimuth(const gn_view *view, int count, const mat3 *axes, 
     return rays;
 }
 
-GArray *gn_match_epipolar(const gn_view *a, const gn_view *b, gn_tolerance tolerance)
+GArray *gn_match_epipolar(const gn_view *a, const gn_view *b, gn_tolerance tolerance,
+                          GArray *ghosts)
 {
     const int a_count = a->features->count, b_count = b->features->count;
     const vec3 baseline = sub(b->camera.position, a->camera.position);
@@ -144,6 +144,7 @@ GArray *gn_match_epipolar(const gn_view *a, const gn_view *b, gn_tolerance toler
     const gn_descriptor *of_a = gn_descriptors(a->features), *of_b = gn_descriptors(b->features);
 
     const search s = start_search(a_count, b_count);
+    g_autoptr(GArray) pairings = g_array_sized_new(false, false, sizeof(gn_pairing), 2 * a_count);
     for (int i = 0; i < a_count; i++) {
         const polar p = a_rays[i];
         const int index = a_order[i].index;
@@ -162,10 +163,24 @@ GArray *gn_match_epipolar(const gn_view *a, const gn_view *b, gn_tolerance toler
             const polar q = b_rays[j];
             const float parallax_sine = q.sine * p.cosine - q.cosine * p.sine;
             const float parallax_cosine = q.cosine * p.cosine + q.sine * p.sine;
-            if ((parallax_sine > -slack) & (parallax_cosine > 0.4f) & sizes_agree(p.size, q.size))
-                offer(&s, index, &of_a[index], b_order[j].index, &of_b[b_order[j].index]);
+            if (!((parallax_sine > -slack) & (parallax_cosine > 0.4f) &
+                  sizes_agree(p.size, q.size)))
+                continue;
+            const int other = b_order[j].index;
+            const gn_pairing pairing = {index, other,
+                                        s.kernels->squared_distance(&of_a[index], &of_b[other]),
+                                        a_order[i].key, parallax_sine / (p.sine * q.sine)};
+            // One that is further off can neither match nor spoil a match's ratio.
+            if (pairing.distance < pow(MAX_DISTANCE / GUIDED_RATIO, 2))
+                g_array_append_val(pairings, pairing);
         }
     }
+    gn_pairing *all = (gn_pairing *)pairings->data;
+    const int count = gn_set_ghosts_aside(all, (int)pairings->len);
+    for (int i = 0; i < count; i++)
+        offer(&s, all[i].a, all[i].b, all[i].distance);
+    for (unsigned i = count; ghosts && i < pairings->len; i++)
+        g_array_append_vals(ghosts, &(gn_match){all[i].a, all[i].b}, 1);
     return finish_search(&s);
 }
 
@@ -199,8 +214,9 @@ GArray *gn_match_projected(const gn_view *view, const gn_landmark *landmarks, in
             const float off = dx * dx + dy * dy + dz * dz;
             const gn_keypoint *k = &features->keypoints[order[j].index];
             if (off < reach * reach && sizes_agree(size, k->size))
-                offer(&s, order[j].index, &gn_descriptors(features)[order[j].index], i,
-                      landmark->descriptor);
+                offer(&s, order[j].index, i,
+                      s.kernels->squared_distance(&gn_descriptors(features)[order[j].index],
+                                                  landmark->descriptor));
         }
     }
     return finish_search(&s);

@@ -32,8 +32,10 @@ typedef struct gn_view {
     camera camera;
 } gn_view;
 
-// Along the epipolar curves of two views.
-GArray *gn_match_epipolar(const gn_view *a, const gn_view *b, gn_tolerance tolerance);
+// Along the epipolar curves of two views. `ghosts`, unless NULL, gets the pairs that were found to
+// be twins (ghosts.h), in any order.
+GArray *gn_match_epipolar(const gn_view *a, const gn_view *b, gn_tolerance tolerance,
+                          GArray *ghosts);
 
 // A point in space, as some other view saw it.
 typedef struct gn_landmark {

@@ -6,6 +6,7 @@ poses_sources = files(
   'distinct.c',
   'evidence.c',
   'features.c',
+  'ghosts.c',
   'graph.c',
   'grow.c',
   'locate.c',

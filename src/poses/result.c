@@ -5,13 +5,20 @@
 #include "poses/adjust.h"
 #include "poses/prune.h"
 
+static bool is_mended(const gn_map *map, int frame)
+{
+    const gn_map_frame *f = &map->frames[frame];
+    return frame > 0 && frame + 1 < map->frame_count && f[-1].model == f->model &&
+           f[1].model == f->model;
+}
+
 // Where repeats keep stopping the tracking, what it made in between cannot be trusted either.
 static bool is_guesswork(const gn_map *map)
 {
     int picks = 0, stumped = 0;
     for (int i = 0; i < map->frame_count; i++) {
         picks += !map->frames[i].bridge;
-        stumped += map->frames[i].stumped;
+        stumped += map->frames[i].stumped && !is_mended(map, i);
     }
     return stumped >= 4 && 8 * stumped > picks;
 }

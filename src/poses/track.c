@@ -36,13 +36,20 @@ static bool has_repeats(const gn_map *map, int first, int second, const gn_locat
            !gn_is_short_step(map, first, second);
 }
 
+// Pair after pair is tried, so a near tie would in the end be won by chance.
+static bool stands_out(const gn_map *map, int frame, const gn_location *location)
+{
+    return location->odds > 3 &&
+           (location->repetition < 0.6 || !map->frames[frame].distinct || gn_is_proven(location));
+}
+
 // Parallax must be seen all round, or in much of the sphere that `matches` cover. Otherwise it is
 // that of something which moves.
 static bool can_found(const gn_map *map, int first, int second, const GArray *matches,
                       const gn_location *location)
 {
     if (!gn_is_firm(location) || location->matches->len < 40 ||
-        (has_repeats(map, first, second, location) && location->confidence < 0.95))
+        (has_repeats(map, first, second, location) && !stands_out(map, second, location)))
         return false;
     const double moving = gn_coverage_of_matches(map, second, location->matches);
     const double all = MAX(location->coverage, gn_coverage_of_matches(map, second, matches));
@@ -109,9 +116,11 @@ static bool follow(tracker *t, gn_course *course, int end, gn_error *err)
         g_auto(gn_location) location = locate_next(t, course, i);
         const bool found = gn_course_allows(map, course, i, &location);
         gn_log(map->monitor, GN_LOG_DEBUG,
-               "Frame %d is %s from %d: coverage %.2f, repetition %.2f, confidence %.2f.", i,
+               "Frame %d is %s from %d: coverage %.2f, repetition %.2f, odds %.1f.", i,
                found ? "located" : "not located", course->last, location.coverage,
-               location.repetition, location.confidence);
+               location.repetition, location.odds);
+        if (!found)
+            map->frames[i].repetition = MAX(map->frames[i].repetition, location.repetition);
         if (!found && !misses)
             map->frames[course->last].stumped =
                 location.repetition > 0.3 && !gn_is_short_step(map, course->last, i);
@@ -147,6 +156,15 @@ static bool track_walk(tracker *t, int first, int end, gn_error *err)
     return true;
 }
 
+// A false pose is not found at every step, so what was seen of repeats holds for the frames around.
+static void spread_repetition(gn_map_frame *frames, int first, int end)
+{
+    for (int i = first + 1; i < end; i++)
+        frames[i].repetition = MAX(frames[i].repetition, 0.9 * frames[i - 1].repetition);
+    for (int i = end - 1; i-- > first;)
+        frames[i].repetition = MAX(frames[i].repetition, 0.9 * frames[i + 1].repetition);
+}
+
 static bool match_with_previous(void *context, size_t index, G_GNUC_UNUSED int worker,
                                 gn_error *err)
 {
@@ -165,6 +183,7 @@ bool gn_track(gn_map *map, gn_error *err)
         while (end < count && map->frames[end].moment.walk == map->frames[first].moment.walk)
             end++;
         ok = track_walk(&t, first, end, err);
+        spread_repetition(map->frames, first, end);
     }
     if (ok)
         gn_advance(map->monitor, &t.progress, count - t.progress.done);

@@ -171,7 +171,7 @@ static bool match_pair(void *context, size_t index, G_GNUC_UNUSED int worker, gn
     g_autofree gn_features *of_b = gn_through_lens(gn_features_of(b), &from_b->lens);
     p->matches =
         gn_match_epipolar(&(gn_view){of_a, from_a->camera}, &(gn_view){of_b, from_b->camera},
-                          (gn_tolerance){LINK_SLACK / from_a->lens.focal, 2});
+                          (gn_tolerance){LINK_SLACK / from_a->lens.focal, 2}, NULL);
     // Any two pictures have some that lie on their curves by chance, and those look less alike.
     unsigned kept = 0, clear = 0;
     for (unsigned i = 0; i < p->matches->len; i++) {
