@@ -12,6 +12,7 @@ enum {
     PROBE = 96,     // Features that are tried first.
     PATCH_SIDE = 14,
     REPEATED = 4, // Twins of a feature that surely repeats. Fewer may be itself, seen again.
+    DOUBLED = 2,  // Frames with two twins each, which cannot both be itself.
 };
 
 // Twins lie about 0.08 of a descriptor's length apart, and the nearest stranger about 0.28.
@@ -59,8 +60,13 @@ static int choose_others(const survey *s, int frame, int picks[OTHERS])
     return count;
 }
 
-// For the first `count` features, in how many other frames each has a twin, up to REPEATED.
-static uint8_t *count_twins(const survey *s, int frame, int count)
+// In how many other frames a feature has a twin, and two.
+typedef struct twins {
+    uint8_t once, twice;
+} twins;
+
+// For the first `count` features. Each is counted until it has `enough`.
+static twins *count_twins(const survey *s, int frame, int count, twins enough)
 {
     const gn_map_frame *frames = s->map->frames;
     int picks[OTHERS];
@@ -68,34 +74,42 @@ static uint8_t *count_twins(const survey *s, int frame, int count)
     const int least = (int)(pow(GN_DESCRIPTOR_LENGTH, 2) * (1 - pow(TWIN_DISTANCE, 2) / 2));
     g_autofree gn_nearest *nearest = g_new(gn_nearest, count + 1);
     g_autofree gn_descriptor *open = g_new(gn_descriptor, count + 1);
-    uint8_t *twins = g_malloc0(count + 1);
+    g_autofree twins **owners = g_new(twins *, count + 1);
+    twins *all = g_new0(twins, count + 1);
     for (int k = 0; k < others; k++) {
         const gn_features *other = frames[s->picks[picks[k]]].view.features;
         if (!other->count)
             continue;
         int left = 0;
-        for (int i = 0; i < count; i++)
-            if (twins[i] < REPEATED)
+        for (int i = 0; i < count; i++) {
+            if (all[i].once < enough.once || all[i].twice < enough.twice) {
+                owners[left] = &all[i];
                 open[left++] = gn_descriptors(frames[frame].view.features)[i];
+            }
+        }
         GN_ISA_PICK(gn_products, gn_isa_best())
             ->nearest(open, left, gn_descriptors(other),
                       MIN(other->count, frames[frame].bridge ? GN_QUICK_MATCH : GN_MAX_FEATURES),
                       nearest, NULL);
-        for (int i = 0, j = 0; i < count; i++)
-            if (twins[i] < REPEATED)
-                twins[i] += nearest[j++].best > least;
+        for (int i = 0; i < left; i++) {
+            owners[i]->once += nearest[i].best > least;
+            owners[i]->twice += nearest[i].second > least;
+        }
     }
-    return twins;
+    return all;
 }
 
+// In a small room every frame sees the same things, but each of them only once.
 static bool has_repeats(const survey *s, int frame)
 {
     const int count = MIN(s->map->frames[frame].view.features->count, PROBE);
-    g_autofree uint8_t *twins = count_twins(s, frame, count);
-    int repeated = 0;
-    for (int i = 0; i < count; i++)
-        repeated += twins[i] == REPEATED;
-    return repeated > count * 0.22;
+    g_autofree twins *all = count_twins(s, frame, count, (twins){REPEATED, DOUBLED});
+    int repeated = 0, doubled = 0;
+    for (const twins *t = all; t < all + count; t++) {
+        repeated += t->once >= REPEATED;
+        doubled += t->once >= REPEATED && t->twice >= DOUBLED;
+    }
+    return repeated > count * 0.22 && doubled > count * 0.11;
 }
 
 static int patch_of(const gn_map_frame *frame, int feature)
@@ -114,13 +128,13 @@ static bool survey_frame(void *context, size_t index, G_GNUC_UNUSED int worker, 
         return gn_proceed(s->map->monitor, err);
     if (!(frame->distinct = gn_alloc(features->count, sizeof *frame->distinct, err)))
         return false;
-    g_autofree uint8_t *twins = count_twins(s, (int)index, features->count);
-    const float votes_by_twins[REPEATED + 1] = {1, 1, 0, 1 * -1, 3 * -1};
+    g_autofree twins *all = count_twins(s, (int)index, features->count, (twins){.once = REPEATED});
+    const float votes_by_twins[REPEATED + 1] = {1, 1, 0, -1, -3};
     float votes[6 * PATCH_SIDE * PATCH_SIDE] = {0};
     for (int i = 0; i < features->count; i++)
-        votes[patch_of(frame, i)] += votes_by_twins[twins[i]];
+        votes[patch_of(frame, i)] += votes_by_twins[all[i].once];
     for (int i = 0; i < features->count; i++)
-        frame->distinct[i] = twins[i] < 3 && votes[patch_of(frame, i)] > 2;
+        frame->distinct[i] = all[i].once < 3 && votes[patch_of(frame, i)] > 2;
     return gn_proceed(s->map->monitor, err);
 }
 

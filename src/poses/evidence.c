@@ -116,12 +116,13 @@ bool gn_has_turned_far(const gn_candidates *c, const camera *pose)
     return angle_between(&c->map->frames[c->reference].view.camera, pose) > 1.2;
 }
 
-// Walkers keep their course, seldom step back, and do not outrun their own pace.
-static double odds_of_step(const gn_forecast *forecast, vec3 position)
+// Walkers keep their course or stand, seldom step back, and do not outrun their own pace.
+static double odds_of_step(const gn_forecast *forecast, vec3 position, double depth)
 {
     const vec3 step = sub(position, forecast->from),
                ahead = sub(forecast->position, forecast->from);
-    const double surprise = gn_surprise_of(forecast, position);
+    const double surprise = MIN(gn_surprise_of(forecast, position),
+                                forecast->follows ? 0.7 + length(step) / (0.02 * depth) : INFINITY);
     double odds = 3.5 * exp(-surprise * surprise / 2);
     if (forecast->stride > 0)
         odds -= 4 * log(CLAMP(length(step) / (1.15 * forecast->stride), 1, 2.5));
@@ -135,7 +136,8 @@ static double odds_of_step(const gn_forecast *forecast, vec3 position)
 // little: a false pose that sees each feature's twin from nearly the same angle has the most.
 static double odds_of(const gn_candidates *c, const gn_location *location)
 {
-    const double turn = angle_between(&c->map->frames[c->reference].view.camera, &location->camera);
+    const gn_map_frame *reference = &c->map->frames[c->reference];
+    const double turn = angle_between(&reference->view.camera, &location->camera);
     const bool follows = !c->has_points || (c->forecast && c->forecast->follows);
     const double proof =
         c->map->frames[c->frame].distinct ? location->proof : location->matches->len / 30.0;
@@ -144,7 +146,8 @@ static double odds_of(const gn_candidates *c, const gn_location *location)
         return odds - 0.7 + 3 * log(location->coverage) + 2 * log1p(proof);
     return odds + 0.9 * log(location->coverage) + 2.1 * log1p(proof) + 2.9 * log(location->recall) -
            1.9 * log1p(location->gaps / 5.0) +
-           (c->forecast ? odds_of_step(c->forecast, location->camera.position) : 0);
+           (c->forecast ? odds_of_step(c->forecast, location->camera.position, reference->depth)
+                        : 0);
 }
 
 static void add_depths(const gn_candidates *c, const gn_location *location, gn_relief *relief)

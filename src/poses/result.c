@@ -8,8 +8,8 @@
 static bool is_mended(const gn_map *map, int frame)
 {
     const gn_map_frame *f = &map->frames[frame];
-    return frame > 0 && frame + 1 < map->frame_count && f[-1].model == f->model &&
-           f[1].model == f->model;
+    return f->model != GN_NONE && frame > 0 && frame + 1 < map->frame_count &&
+           f[-1].model == f->model && f[1].model == f->model;
 }
 
 // Where repeats keep stopping the tracking, what it made in between cannot be trusted either.
