@@ -33,18 +33,25 @@ INLINE void sample_grey(uint8_t *out, const gn_image *plane, lanes offsets, lane
     store_bytes(out, GN_BILINEAR(p00, p01, p10, p11, x, y));
 }
 
-// The right pixel is read from a byte early, so that nothing past it is touched.
+// Byte `n` of eight.
+INLINE lanes byte_of(const lanes halves[2], int n)
+{
+    return halves[n / 4] >> n % 4 * 8 & 255;
+}
+
+// The lower pair of pixels is read from two bytes early, so that nothing past the last is touched.
 INLINE void sample_rgb(uint8_t *out, const gn_image *plane, lanes offsets, lanes x, lanes y)
 {
-    const uint8_t *top = plane->data, *bottom = gn_image_row(plane, 1);
-    const lanes p00 = gather(top, offsets), p01 = gather(top + 2, offsets) >> 8;
-    const lanes p10 = gather(bottom, offsets), p11 = gather(bottom + 2, offsets) >> 8;
-    lanes rgb = {0};
+    int32_t at[LANES];
+    memcpy(at, &offsets, sizeof at);
+    lanes top[2], bottom[2], rgb = {0};
+    gather_eights(plane->data, at, 1, top);
+    gather_eights((const char *)gn_image_row(plane, 1) - 2, at, 1, bottom);
 #pragma GCC unroll 3
-    for (int bit = 0; bit < 24; bit += 8)
-        rgb |= GN_BILINEAR(p00 >> bit & 255, p01 >> bit & 255, p10 >> bit & 255, p11 >> bit & 255,
-                           x, y)
-               << bit;
+    for (int c = 0; c < 3; c++)
+        rgb |= GN_BILINEAR(byte_of(top, c), byte_of(top, c + 3), byte_of(bottom, c + 2),
+                           byte_of(bottom, c + 5), x, y)
+               << 8 * c;
     store_triples(out, rgb);
 }
 

@@ -47,7 +47,7 @@ static bool check_panorama(const gn_array *a, gn_error *err)
 static bool is_packed_rgb(const gn_array *a)
 {
     return a->axes == 3 && a->shape[2] == 3 && a->strides[2] == 1 && a->strides[1] == 3 &&
-           a->strides[0] > 0 && a->strides[0] <= INT32_MAX / a->shape[0];
+           a->strides[0] >= 3 * a->shape[1] && a->strides[0] <= INT32_MAX / a->shape[0];
 }
 
 static bool project_rgb(const gn_machine *machine, const gn_projector_params *p, gn_image *images,
