@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -130,6 +131,65 @@ static bool to_doubles(void *samples, int64_t count, bool is_signed, gn_error *e
            gn_fail(err, GN_ERROR_LIMIT, "64-bit integers must be from -2^53 to 2^53 - 1");
 }
 
+// Copies elements into packed ones of the machine's byte order.
+static void gather(const gn_array *array, int64_t first, int64_t count, char *to)
+{
+    const int last = array->axes - 1;
+    for (int64_t at = first, run; at < first + count; at += run, to += run * array->size) {
+        run = MIN(first + count - at, array->shape[last] - at % array->shape[last]);
+        gn_gather_samples(to, start_of(array, array->axes, at), array->strides[last], run,
+                          array->size, array->swapped);
+    }
+}
+
+static size_t part_count(int64_t samples)
+{
+    return (samples + TASK_SAMPLES - 1) / TASK_SAMPLES;
+}
+
+typedef struct survey {
+    const gn_array *array;
+    int64_t count;
+    _Atomic uint64_t bits, magnitudes; // All the integers', ORed; the latter of ~n for negative n.
+} survey;
+
+// Gives up on one that needs over 32 bits.
+static bool survey_part(void *context, size_t part, G_GNUC_UNUSED int worker,
+                        G_GNUC_UNUSED gn_error *err)
+{
+    survey *s = context;
+    const int64_t start = (int64_t)part * TASK_SAMPLES, end = MIN(start + TASK_SAMPLES, s->count);
+    uint64_t run[512], bits = 0, magnitudes = 0;
+    for (int64_t at = start, n; at < end; at += n) {
+        n = MIN(end - at, (int64_t)G_N_ELEMENTS(run));
+        gather(s->array, at, n, (char *)run);
+        for (int64_t i = 0; i < n; i++) {
+            bits |= run[i];
+            magnitudes |= run[i] ^ -(run[i] >> 63);
+        }
+    }
+    s->bits |= bits;
+    s->magnitudes |= magnitudes;
+    return !((s->array->kind == 'i' ? magnitudes : bits) >> 32);
+}
+
+gn_array gn_array_narrow(const gn_array *array, int workers)
+{
+    survey s = {array, gn_array_count(array, array->axes)};
+    if (!gn_parallel_for(workers, part_count(s.count), survey_part, &s, NULL))
+        return *array;
+    const bool negative = s.bits >> 63;
+    const uint64_t needed = s.magnitudes << negative;
+    if (needed >> 32)
+        return *array;
+    gn_array low = *array;
+    low.kind = negative ? 'i' : 'u';
+    low.size = needed >> 16 ? 4 : needed >> 8 ? 2 : 1;
+    if (array->swapped == (G_BYTE_ORDER == G_LITTLE_ENDIAN))
+        low.data = (const char *)array->data + array->size - low.size;
+    return low;
+}
+
 typedef struct reading {
     const gn_array *array;
     int64_t first, count;
@@ -139,16 +199,10 @@ typedef struct reading {
 static bool read_part(void *context, size_t part, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const reading *r = context;
-    const gn_array *array = r->array;
-    const int last = array->axes - 1;
-    const int64_t start = (int64_t)part * TASK_SAMPLES, end = MIN(start + TASK_SAMPLES, r->count);
-    for (int64_t at = start, run; at < end; at += run) {
-        run = MIN(end - at, array->shape[last] - (r->first + at) % array->shape[last]);
-        gn_gather_samples(r->room + at * array->size, start_of(array, array->axes, r->first + at),
-                          array->strides[last], run, array->size, array->swapped);
-    }
-    return !gn_array_is_wide(array) ||
-           to_doubles(r->room + start * array->size, end - start, array->kind == 'i', err);
+    const int64_t start = (int64_t)part * TASK_SAMPLES, count = MIN(TASK_SAMPLES, r->count - start);
+    char *to = r->room + start * r->array->size;
+    gather(r->array, r->first + start, count, to);
+    return !gn_array_is_wide(r->array) || to_doubles(to, count, r->array->kind == 'i', err);
 }
 
 const void *gn_array_read(const gn_array *array, int64_t first, int64_t count, void *room,
@@ -157,8 +211,7 @@ const void *gn_array_read(const gn_array *array, int64_t first, int64_t count, v
     if (array->axes == 1 && gn_array_has_plain_rows(array))
         return (const char *)array->data + first * array->size;
     reading r = {array, first, count, room};
-    const size_t parts = (count + TASK_SAMPLES - 1) / TASK_SAMPLES;
-    return gn_parallel_for(workers, parts, read_part, &r, err) ? room : NULL;
+    return gn_parallel_for(workers, part_count(count), read_part, &r, err) ? room : NULL;
 }
 
 bool gn_array_as_image(const gn_array *array, gn_image *image, gn_image *copy, gn_error *err)

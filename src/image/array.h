@@ -18,6 +18,10 @@ GN_SHARED gn_array gn_array_slice(const gn_array *array, int axes, int64_t index
 // matters, it becomes the one that is quickest to read.
 GN_SHARED gn_array gn_array_simplify(const gn_array *array, bool order_matters);
 
+// A simplified array of 64-bit integers as one of their low bytes, if 32 bits or fewer hold them
+// all.
+GN_SHARED gn_array gn_array_narrow(const gn_array *array, int workers);
+
 // Whether a simplified array is rows of aligned, packed samples that kernels can read in place.
 GN_SHARED bool gn_array_has_plain_rows(const gn_array *array);
 

@@ -36,10 +36,43 @@ static bool stream_array(gn_stats *stats, const gn_array *array,
     return ok;
 }
 
+// The array is simplified.
+static bool measure(gn_stats *stats, const gn_array *a, const gn_stats_array_params *params,
+                    gn_summary *summary, gn_error *err)
+{
+    const int64_t count = gn_array_count(a, a->axes), columns = a->shape[a->axes - 1];
+    gn_samples samples = {.rows = 1, .columns = count};
+    if (!gn_array_check(a, &samples.type, err))
+        return false;
+    if (gn_array_has_plain_rows(a) && count <= MOST_AT_ONCE) {
+        samples.rows = count / columns;
+        samples.columns = columns;
+        samples.stride = a->axes == 2 ? a->strides[0] : 0;
+        return measure_rows(stats, a->data, samples, &params->options, summary, err);
+    }
+    if (count > MOST_GATHERED || gn_array_is_wide(a))
+        return stream_array(stats, a, params, summary, err);
+    g_autofree void *room = gn_alloc(count, a->size, err);
+    return room && gn_array_read(a, 0, count, room, stats->device->workers, err) &&
+           measure_rows(stats, room, samples, &params->options, summary, err);
+}
+
+// Most arrays of 64-bit integers need far fewer bits, and each 16 would take a pass.
+static bool measure_wide(gn_stats *stats, const gn_array *a, const gn_stats_array_params *params,
+                         gn_summary *summary, gn_error *err)
+{
+    const bool is_brief = gn_array_count(a, a->axes) <= MOST_AT_ONCE;
+    const gn_array narrow = is_brief ? gn_array_narrow(a, stats->device->workers) : *a;
+    if (!measure(stats, &narrow, params, summary, err))
+        return false;
+    summary->axis.type = GN_F64;
+    summary->saturated = 0;
+    return true;
+}
+
 typedef struct measuring {
     gn_stats *stats;
     const gn_array *array;
-    gn_sample_type type;
     const gn_stats_array_params *params;
     gn_summary *summaries;
 } measuring;
@@ -47,33 +80,19 @@ typedef struct measuring {
 static bool measure_slice(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const measuring *m = context;
-    if (!gn_proceed(m->params->monitor, err))
-        return false;
     const gn_array slice = gn_array_slice(m->array, m->params->kept_axes, (int64_t)index);
     const gn_array a = gn_array_simplify(&slice, false);
-    const int64_t count = gn_array_count(&a, a.axes), columns = a.shape[a.axes - 1];
-    const gn_stats_options *options = &m->params->options;
-    gn_summary *summary = &m->summaries[index];
-
-    if (gn_array_has_plain_rows(&a) && count <= MOST_AT_ONCE) {
-        const gn_samples rows = {
-            .type = m->type, count / columns, columns, a.axes == 2 ? a.strides[0] : 0};
-        return measure_rows(m->stats, a.data, rows, options, summary, err);
-    }
-    if (count > MOST_GATHERED || gn_array_is_wide(&a))
-        return stream_array(m->stats, &a, m->params, summary, err);
-    g_autofree void *room = gn_alloc(count, a.size, err);
-    return room && gn_array_read(&a, 0, count, room, m->stats->device->workers, err) &&
-           measure_rows(m->stats, room, (gn_samples){.type = m->type, 1, count}, options, summary,
-                        err);
+    return gn_proceed(m->params->monitor, err) &&
+           (gn_array_is_wide(&a) ? measure_wide : measure)(m->stats, &a, m->params,
+                                                           &m->summaries[index], err);
 }
 
 bool gn_stats_measure_array(gn_stats *stats, const gn_array *array,
                             const gn_stats_array_params *params, gn_summary *summaries,
                             gn_error *err)
 {
-    measuring m = {stats, array, .params = params, summaries};
-    if (!gn_array_check(array, &m.type, err))
+    gn_sample_type type;
+    if (!gn_array_check(array, &type, err))
         return false;
     if (params->kept_axes < 0 || params->kept_axes > array->axes)
         return gn_fail(err, GN_ERROR_ARGUMENT, "cannot keep %d axes of %d", params->kept_axes,
@@ -81,7 +100,7 @@ bool gn_stats_measure_array(gn_stats *stats, const gn_array *array,
     if (!gn_array_count(array, array->axes))
         return gn_fail(err, GN_ERROR_ARGUMENT, "the array is empty");
     return gn_parallel_for(stats->device->workers, gn_array_count(array, params->kept_axes),
-                           measure_slice, &m, err);
+                           measure_slice, &(measuring){stats, array, params, summaries}, err);
 }
 
 typedef struct coloring {

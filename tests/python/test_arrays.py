@@ -23,7 +23,9 @@ def samples(rng, shape, dtype):
     if dtype[0] == "f":
         return (rng.standard_normal(shape) * 100).astype(dtype)
     limits = np.iinfo(dtype)
-    return rng.integers(max(limits.min, -(2**53)), min(limits.max, 2**53), shape, dtype)
+    bits = int(rng.choice([7, 8, 9, 15, 16, 17, 31, 32, 33, 53])) if limits.bits == 64 else 32
+    low = max(limits.min, -(2**bits) * int(rng.choice([0, 1, 1])))
+    return rng.integers(low, min(limits.max + 1, 2**bits), shape, dtype)
 
 
 def scattered(rng, array):
@@ -71,7 +73,7 @@ def same(a, b):
 @pytest.mark.parametrize("dtype", TYPES)
 def test_any_layout_and_axes(dtype):
     rng = np.random.default_rng(TYPES.index(dtype))
-    for _ in range(25):
+    for _ in range(60):
         array = np.asarray(samples(rng, rng.choice([1, 2, 3, 5, 21], rng.integers(4)), dtype))
         view = scattered(rng, array)
         percentiles = rng.uniform(0, 40), rng.uniform(60, 100)
