@@ -16,6 +16,7 @@ from pathlib import Path
 from harness import BUILD, Bench, Case, Cost, UnavailableError
 
 PARTS = ["capture", "poses", "cameras", "masks", "image", "stats", "raw", "shader", "window", "gpu"]
+PARTS += ["python"]
 SIZES = ["small", "large", "tenfold"]
 HEADINGS = ["Case", "Job", "Small; large input", "Fastest peer"]
 HEADINGS += ["Small", "Speed-up", "Large", "Speed-up", "MB", "Tenfold", "MB"]
