@@ -7,6 +7,7 @@ from pathlib import Path
 
 from capture.projects import ffmpeg, read
 from masks.graphs import make_model
+from raw.dng import scene, write_dng
 
 CHECKOUT = Path(__file__).parents[2]
 LEFT_OUT = ("LD_LIBRARY_PATH", "MAKEFLAGS", "MAKELEVEL", "DESTDIR", "GNOMON_ONNXRUNTIME")
@@ -60,3 +61,17 @@ def check_limits_example(program):
 
 def check_capture_example(program, folder):
     assert "4 faces of 1 frames" in run(program, film(folder), folder / "by-library")
+
+
+def check_python(python, folder):
+    """Each part, and with a LUT the filters that are opened at run time."""
+    write_dng(folder / "a.dng", scene((64, 96), 4))
+    (folder / "dark.cube").write_text("LUT_1D_SIZE 2\n0 0 0\n0.5 0.5 0.5\n")
+    script = f"""
+import gnomon
+frame, *_ = gnomon.Video({str(film(folder))!r}, lut="dark.cube")
+assert 120 < gnomon.stats(gnomon.faces(frame)["U"]).max < 135
+assert gnomon.raw("a.dng").verdict == "overexposed"
+assert gnomon.Shader("float f(float x) {{ return 2. * x; }}").call("f", 4) == 8
+"""
+    run(python, "-c", script, cwd=folder)
