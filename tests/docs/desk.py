@@ -9,6 +9,7 @@ import tifffile
 from astropy.io import fits
 from cameras.scenes import MP4, film, lenses, panorama, strips
 from capture.projects import write
+from dm4 import write_dm4
 from manual import ROOT
 from masks.graphs import make_model
 from raw.dng import scene, write_dng
@@ -40,6 +41,7 @@ def add_measurements(desk):
     for name in ("cells.tif", "movies/1.tif", "movies/2.tif"):
         tifffile.imwrite(desk / name, cells)
     fits.writeto(desk / "m31.fits", cells[0])
+    write_dm4(desk / "lattice.dm4", cells[0])
     mrcfile.write(desk / "tomogram.mrc", cells)
     for name, peak in (("IMG_0412.CR2", 0.6), ("shoot/a.dng", 0.05), ("shoot/b.dng", 4)):
         write_dng(desk / name, scene((64, 96), peak))

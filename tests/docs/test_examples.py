@@ -3,9 +3,10 @@
     sh       A script that must succeed.
     console  Lines that start with "$ ", each followed by all that it prints.
     c        A whole program.
+    python   Part of one script with the page's others, which runs after the rest.
     text     Not to be run.
 
-bin/ has stand-ins for make and Slurm.
+bin/ has stand-ins for make and Slurm, and stand_ins/ one for napari.
 """
 
 import os
@@ -13,6 +14,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import pytest
 from conftest import Gnomon
@@ -46,6 +48,7 @@ def shell(gnomon, furnished, screen, tmp_path):
         "DISPLAY": screen.name,
         "PATH": f"{ROOT}/tests/docs/bin:{os.environ['PATH']}",
         "GNOMON_BUILD": gnomon.build.resolve(),
+        "PYTHONPATH": f"{gnomon.build.resolve()}/python:{ROOT}/tests/docs/stand_ins",
         "XDG_CONFIG_HOME": desk / "home",
         "XDG_DATA_HOME": desk / "home",
     }
@@ -83,5 +86,7 @@ def test_examples(shell, page):
     for language, text in blocks(page):
         if language == "text":
             assert not re.search(r"^(\$ |gnomon |make )", text, re.M), "a command that is not run"
-        else:
+        elif language != "python":
             RUNNERS[language](shell, text)
+    if script := "".join(text for language, text in blocks(page) if language == "python"):
+        shell(shlex.quote(sys.executable), stdin=script)

@@ -6,7 +6,7 @@ import pytest
 from manual import PAGES, ROOT, prose
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-FOLDERS = "bench|cli|docs|examples|gui|include|src|tests|tools"
+FOLDERS = "bench|cli|docs|examples|gui|include|python|src|tests|tools"
 
 
 def spans(page):
