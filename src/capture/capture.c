@@ -53,30 +53,14 @@ static bool open_project(gn_run *run, gn_error *err)
            (run->shared.project = gn_project_open(run->params.folder, run->shard, err));
 }
 
-static bool start_machine(gn_context *ctx, const char *decoder, gn_error *err)
-{
-    gn_machine_params params;
-    gn_options_fill(ctx->given, &gn_machine_options, &params);
-    return gn_machine_open(&ctx->machine, &params, decoder, ctx->monitor, err);
-}
-
-static void name_machine(gn_context *ctx)
-{
-    bool decoded;
-    g_autofree char *machine = gn_machine_describe(&ctx->machine, &decoded);
-    g_auto(GStrv) caveats = gn_machine_caveats(&ctx->machine);
-    if (decoded || (ctx->project->written && ctx->outcome->stages & ((1 << GN_STAGE_RIG) - 1)))
-        gn_say(ctx, "%s", machine);
-    for (char **caveat = caveats; *caveat; caveat++)
-        gn_note(ctx, "%s", *caveat);
-}
-
 static void sum_up(gn_context *ctx, bool done)
 {
     const int written = ctx->outcome->summary.files_written = ctx->project->written;
     const int removed = ctx->outcome->summary.files_removed = ctx->project->removed;
     if (done)
-        name_machine(ctx);
+        gn_machine_sum_up(&ctx->machine,
+                          written && ctx->outcome->stages & ((1 << GN_STAGE_RIG) - 1),
+                          ctx->outcome->lines, ctx->outcome->notes);
     if (done && !written && !removed)
         gn_say(ctx, "All was up to date.");
     else if (done)
@@ -110,8 +94,12 @@ bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary
         .lock = GN_MUTEX_INIT,
     };
     gn_context *ctx = &run.shared;
-    const bool ok = open_project(&run, err) && start_machine(ctx, run.params.decoder, err) &&
-                    gn_drive(&run, params->stages, err);
+    gn_machine_params machine;
+    gn_options_fill(params->options, &gn_machine_options, &machine);
+    const bool ok =
+        open_project(&run, err) &&
+        gn_machine_open(&ctx->machine, &machine, run.params.decoder, ctx->monitor, err) &&
+        gn_drive(&run, params->stages, err);
     if (ctx->project)
         sum_up(ctx, ok);
     gn_capture_summary *result = &run.outcome.summary;

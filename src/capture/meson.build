@@ -59,7 +59,6 @@ capture_sources = files(
   'run/stage.c',
   'store/cache.c',
   'store/cameras.c',
-  'store/disk.c',
   'store/fields.c',
   'store/files.c',
   'store/frames.c',

@@ -21,21 +21,19 @@ void gn_machine_close(gn_machine *machine)
     *machine = (gn_machine){0};
 }
 
-char *gn_machine_describe(const gn_machine *machine, bool *decoded)
+void gn_machine_sum_up(const gn_machine *machine, bool has_worked, GPtrArray *lines,
+                       GPtrArray *notes)
 {
-    GString *text = g_string_new(NULL);
-    *decoded = gn_hardware_report(machine->hardware, text);
+    g_autoptr(GString) decoders = g_string_new(NULL);
     const gn_device_info *info =
         gn_gpu_is_on(machine->gpu) ? gn_device_get_info(gn_gpu_device(machine->gpu)) : NULL;
-    g_string_append_printf(text, "Device: %s (%s).", info ? info->id : "cpu",
-                           info ? info->name : gn_isa_name(machine->isa));
-    return g_string_free(text, false);
-}
-
-char **gn_machine_caveats(const gn_machine *machine)
-{
-    char **caveats = g_new0(char *, 3);
-    caveats[0] = gn_hardware_caveat(machine->hardware);
-    caveats[caveats[0] != NULL] = gn_gpu_caveat(machine->gpu);
-    return caveats;
+    if (gn_hardware_report(machine->hardware, decoders) || has_worked)
+        g_ptr_array_add(lines, g_strdup_printf("%sDevice: %s (%s).", decoders->str,
+                                               info ? info->id : "cpu",
+                                               info ? info->name : gn_isa_name(machine->isa)));
+    char *caveat;
+    if ((caveat = gn_hardware_caveat(machine->hardware)))
+        g_ptr_array_add(notes, caveat);
+    if ((caveat = gn_gpu_caveat(machine->gpu)))
+        g_ptr_array_add(notes, caveat);
 }

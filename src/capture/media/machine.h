@@ -11,8 +11,7 @@ bool gn_machine_open(gn_machine *machine, const gn_machine_params *params, const
                      const gn_monitor *monitor, gn_error *err);
 void gn_machine_close(gn_machine *machine); // Accepts a zeroed one.
 
-// For a summary: the decoders that were used, if any, and the device. To g_free().
-char *gn_machine_describe(const gn_machine *machine, bool *decoded);
-
-// What the user should know, such as why "auto" gave hardware up. To g_strfreev().
-char **gn_machine_caveats(const gn_machine *machine);
+// Adds to a summary's lines which decoders and device were used, if anything was decoded or the
+// device `has_worked`, and to its notes why "auto" gave hardware up.
+void gn_machine_sum_up(const gn_machine *machine, bool has_worked, GPtrArray *lines,
+                       GPtrArray *notes);

@@ -6,13 +6,13 @@
 
 enum { BATCH = 8 };
 
-typedef struct belongings {
+typedef struct resources {
     gn_machine machine; // First, since the video points to it.
     gn_settings settings;
     gn_reading reading;
-} belongings;
+} resources;
 
-static void free_all(gn_video *video, belongings *own)
+static void free_all(gn_video *video, resources *own)
 {
     gn_video_free(video);
     gn_settings_clear(&own->settings);
@@ -22,7 +22,7 @@ static void free_all(gn_video *video, belongings *own)
 
 gn_video *gn_video_open(const gn_video_params *params, gn_error *err)
 {
-    belongings *own = g_new0(belongings, 1);
+    resources *own = g_new0(resources, 1);
     const gn_probe_params probe = {params->path, params->second_path, &own->machine,
                                    params->monitor, .head_start = true};
     gn_video *video = NULL;
@@ -42,12 +42,12 @@ gn_video *gn_video_open(const gn_video_params *params, gn_error *err)
 void gn_video_close(gn_video *video)
 {
     if (video)
-        free_all(video, (belongings *)video->machine);
+        free_all(video, (resources *)video->machine);
 }
 
 gn_video_info gn_video_get_info(const gn_video *video)
 {
-    const gn_reading *r = &((const belongings *)video->machine)->reading;
+    const gn_reading *r = &((const resources *)video->machine)->reading;
     return (gn_video_info){
         .width = r->footage.width,
         .height = r->footage.height,

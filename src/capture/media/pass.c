@@ -1,5 +1,6 @@
 #include "capture/media/pass.h"
 
+#include "base/lists.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
 #include "capture/media/pixels/gpu.h"
@@ -290,19 +291,16 @@ static bool needs_decoding(pass_state *state, const gn_segment *segment)
 static worker start_worker(pass_state *state, gn_segment *segment)
 {
     const gn_pass *pass = &state->pass;
-    const worker w = {
+    return (worker){
         state,
         pass,
         segment,
         gn_segment_extent(segment).first,
-        .held = g_array_new(false, false, sizeof(held_frame)),
-        .deliveries = g_array_new(false, false, sizeof(delivery)),
+        .held = GN_LIST_OF(held_frame, clear_frame),
+        .deliveries = GN_LIST_OF(delivery, clear_frame),
         .scorer = {pass->video->machine, pass->scan ? pass->scan->scale : 0},
         .block = g_byte_array_new_take(g_malloc0(sizeof(gn_block)), sizeof(gn_block)),
     };
-    g_array_set_clear_func(w.held, clear_frame);
-    g_array_set_clear_func(w.deliveries, clear_frame);
-    return w;
 }
 
 static bool finish_segment(worker *w, gn_error *err)
@@ -335,31 +333,6 @@ static bool take_segments(void *context, G_GNUC_UNUSED size_t index, G_GNUC_UNUS
         more = ok && segment;
     }
     return true;
-}
-
-static void conclude_scan(pass_state *state)
-{
-    const gn_pass *pass = &state->pass;
-    gn_scan *scan = pass->scan;
-    int64_t reached;
-    scan->scores = gn_blocks_join(state->blocks, pass->first - scan->with_previous, pass->end,
-                                  scan->damage, &reached);
-    const int64_t unpaired = gn_reader_unpaired(state->reader);
-    if (unpaired)
-        g_string_append_printf(scan->damage,
-                               "uneven: one lens ends early, so lost the other's last %" PRId64
-                               " frame%s\n",
-                               unpaired, unpaired == 1 ? "" : "s");
-    const char *cause = gn_reader_complaint(state->reader);
-    const int64_t estimate = pass->video->estimated_frames;
-    if (cause && reached < MIN(estimate, pass->end))
-        g_string_append_printf(scan->damage,
-                               "damaged or cut short: lost about %" PRId64 " of its %" PRId64
-                               " frames (%s)\n",
-                               estimate - reached, estimate, cause);
-    else if (cause)
-        g_string_append_printf(scan->damage, "damaged or cut short, so frames may be lost (%s)\n",
-                               cause);
 }
 
 // Sets the expected number of frames. Without a scan the pass ends after the last that is asked
@@ -399,8 +372,13 @@ static void conclude_pass(pass_state *state)
         state->progress.total = state->progress.done;
         gn_advance(state->pass.video->monitor, &state->progress, 0);
     }
-    if (state->pass.scan)
-        conclude_scan(state);
+    gn_scan *scan = state->pass.scan;
+    int64_t reached;
+    if (!scan)
+        return;
+    scan->scores = gn_blocks_join(state->blocks, state->pass.first - scan->with_previous,
+                                  state->pass.end, scan->damage, &reached);
+    gn_reader_list_losses(state->reader, reached, scan->damage);
 }
 
 static void clear_pass(pass_state *state)

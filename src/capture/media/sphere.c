@@ -1,7 +1,5 @@
 #include "capture/media/sphere.h"
 
-#include <math.h>
-
 #include "base/error.h"
 #include "capture/media/pass.h"
 #include "capture/media/pixels/pinhole.h"
@@ -20,8 +18,7 @@ bool gn_frame_recognise(const gn_frame *frame, gn_settings *settings, gn_reading
 {
     const gn_video *video = frame->video;
     const gn_sample sample = {video->paths[0], video, NULL, frame->pictures, frame->tracks};
-    return gn_footage_recognise(video->machine, &sample, settings, &reading->footage,
-                                &reading->findings, err);
+    return gn_footage_recognise(video->machine, &sample, settings, reading, err);
 }
 
 static bool take_vote(void *context, const gn_frame *frame, G_GNUC_UNUSED gn_error *err)
@@ -76,7 +73,8 @@ void gn_video_read_as(gn_video *video, const gn_footage *footage)
     video->footage = footage;
     g_clear_pointer(&video->sample, gn_frame_free);
     if (footage->pictures < video->tracks)
-        gn_video_keep_first_track(video);
+        g_clear_pointer(&video->head_start, gn_reader_close); // It reads the other track too.
+    video->tracks = footage->pictures;
 }
 
 bool gn_frame_develop(const gn_frame *frame, gn_space space, gn_planes *planes, gn_error *err)

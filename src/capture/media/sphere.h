@@ -4,11 +4,6 @@
 #include "capture/media/footage/recognise.h"
 #include "capture/media/video/probe.h"
 
-typedef struct gn_reading {
-    gn_footage footage;
-    gn_findings findings;
-} gn_reading;
-
 // What one frame seems to show.
 bool gn_frame_recognise(const gn_frame *frame, gn_settings *settings, gn_reading *reading,
                         gn_error *err);

@@ -6,11 +6,6 @@ static void clear_layer(void *layer)
     gn_region_clear(&((gn_layer *)layer)->region);
 }
 
-static gn_layer *layer_at(const gn_layers *layers, unsigned index)
-{
-    return &g_array_index(layers->all, gn_layer, index);
-}
-
 static void append(const gn_project *project, gn_layers *layers, const char *path, gn_hash content)
 {
     g_array_append_vals(layers->all, &(gn_layer){gn_project_path(project, path)}, 1);
@@ -59,14 +54,12 @@ const char *gn_pose_mask_path(const gn_project *project, const char *stem)
 static bool gather(gn_project *project, const gn_frame_record *frame, const char *for_poses,
                    gn_layers *layers, gn_error *err)
 {
-    *layers = (gn_layers){g_array_new(false, false, sizeof(gn_layer))};
-    g_array_set_clear_func(layers->all, clear_layer);
+    *layers = (gn_layers){GN_LIST_OF(gn_layer, clear_layer)};
     const char *first = gn_mask_path(project, frame->stem, false);
     bool ok = add(project, layers, first, for_poses, err) &&
               add(project, layers, gn_mask_path(project, frame->stem, true), for_poses, err);
-    for (unsigned i = 0; ok && frame->masks && i < frame->masks->len; i++)
-        ok = g_str_equal(frame->masks->pdata[i], first) ||
-             add(project, layers, frame->masks->pdata[i], NULL, err);
+    GN_EACH (const char, path, frame->masks)
+        ok = ok && (g_str_equal(path, first) || add(project, layers, path, NULL, err));
     return ok && add_coverage(project, layers, frame->stem, err);
 }
 
@@ -89,29 +82,27 @@ void gn_layers_clear(gn_layers *layers)
 
 void gn_layers_offer(gn_layers *layers, const char *path, gn_image *image)
 {
-    for (unsigned i = 0; image->data && i < layers->all->len; i++) {
-        if (g_str_equal(layer_at(layers, i)->path, path)) {
-            layer_at(layers, i)->image = *image;
+    GN_EACH (gn_layer, layer, layers->all) {
+        if (image->data && g_str_equal(layer->path, path)) {
+            layer->image = *image;
             *image = (gn_image){0};
         }
     }
 }
 
-static const gn_layer *load(gn_layers *layers, unsigned index, gn_error *err)
+static bool load(gn_layer *layer, gn_error *err)
 {
-    gn_layer *layer = layer_at(layers, index);
     if (!layer->image.data && !gn_mask_read(layer->path, &layer->image, err))
-        return NULL;
+        return false;
     if (!layer->region.spans)
         layer->region = gn_region_of(&layer->image, true);
-    return layer;
+    return true;
 }
 
 bool gn_layers_paint(gn_layers *layers, const gn_image *mask, gn_error *err)
 {
-    for (unsigned i = 0; i < layers->all->len; i++) {
-        const gn_layer *layer = load(layers, i, err);
-        if (!layer)
+    GN_EACH (gn_layer, layer, layers->all) {
+        if (!load(layer, err))
             return false;
         gn_region_paint(&layer->region, (gn_brush){GN_EXCLUDED}, mask);
     }
@@ -132,12 +123,13 @@ bool gn_layers_project(const gn_machine *machine, gn_layers *layers, const gn_pi
 {
     if (!gn_mask_blank(mask, view->size, view->size, err))
         return false;
-    for (unsigned i = 0; i < layers->all->len; i++) {
-        const gn_layer *layer = load(layers, i, err);
+    GN_EACH (gn_layer, layer, layers->all) {
         g_auto(gn_image) part = {0};
-        if (layer && !gn_region_may_show(&layer->region, view))
+        if (!load(layer, err))
+            return false;
+        if (!gn_region_may_show(&layer->region, view))
             continue;
-        if (!layer || !gn_pinhole_mask(machine, &layer->image, view, &part, err))
+        if (!gn_pinhole_mask(machine, &layer->image, view, &part, err))
             return false;
         unite(mask, &part);
     }

@@ -2,20 +2,20 @@
 
 #include <math.h>
 
-enum { MAX_STRETCHES = 12, LOSSES = GN_LOST_SHALLOW + 1 };
+enum { MAX_RUNS = 12, LOSSES = GN_LOST_SHALLOW + 1 };
 
 // Frames of one walk that are lost one after another.
-typedef struct stretch {
+typedef struct lost_run {
     const gn_shot *first, *last;
     gn_loss loss; // That of most of them.
-} stretch;
+} lost_run;
 
 static bool is_lost(const gn_placed *placed, size_t index)
 {
     return placed->solved[index] && placed->scene.poses[index].loss != GN_POSED;
 }
 
-static stretch stretch_from(const gn_placed *placed, size_t first)
+static lost_run run_from(const gn_placed *placed, size_t first)
 {
     const gn_shot *shots = placed->walks.shots;
     const gn_pose *poses = placed->scene.poses;
@@ -26,7 +26,7 @@ static stretch stretch_from(const gn_placed *placed, size_t first)
          end++)
         if (++counts[poses[end].loss] > counts[loss])
             loss = poses[end].loss;
-    return (stretch){&shots[first], &shots[end - 1], loss};
+    return (lost_run){&shots[first], &shots[end - 1], loss};
 }
 
 // As a video's range is given, such as "1:02.5".
@@ -38,7 +38,7 @@ static char *moment_text(const gn_shot *shot)
     return g_strdup_printf("%ld:%02ld.%ld", tenths / 600, tenths / 10 % 60, tenths % 10);
 }
 
-static char *describe(const stretch *s)
+static char *describe(const lost_run *s)
 {
     g_autofree char *from = moment_text(s->first), *to = moment_text(s->last);
     const int count = (int)(s->last - s->first) + 1;
@@ -51,34 +51,34 @@ static char *describe(const stretch *s)
 
 static int longest_first(const void *first, const void *second)
 {
-    const stretch *a = first, *b = second;
+    const lost_run *a = first, *b = second;
     const ptrdiff_t order = (b->last - b->first) - (a->last - a->first);
     return (int)(order ? order : a->first - b->first);
 }
 
 static int in_order(const void *a, const void *b)
 {
-    return (int)(((const stretch *)a)->first - ((const stretch *)b)->first);
+    return (int)(((const lost_run *)a)->first - ((const lost_run *)b)->first);
 }
 
 char **gn_describe_losses(const gn_placed *placed)
 {
-    g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(stretch));
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(lost_run));
     for (size_t i = 0; i < placed->walks.count; i++) {
         if (!is_lost(placed, i))
             continue;
-        const stretch s = stretch_from(placed, i);
-        g_array_append_val(stretches, s);
+        const lost_run s = run_from(placed, i);
+        g_array_append_val(runs, s);
         i = s.last - placed->walks.shots;
     }
-    const unsigned count = stretches->len;
-    g_array_sort(stretches, longest_first);
-    g_array_sort(g_array_set_size(stretches, MIN(count, MAX_STRETCHES)), in_order);
-    char **lines = g_new0(char *, MAX_STRETCHES + 2);
-    for (unsigned i = 0; i < stretches->len; i++)
-        lines[i] = describe(&g_array_index(stretches, stretch, i));
-    if (count > MAX_STRETCHES)
-        lines[MAX_STRETCHES] = g_strdup_printf(
-            "Lost %u shorter ones too, which " GN_POSE_TABLE " lists.", count - MAX_STRETCHES);
+    const unsigned count = runs->len;
+    g_array_sort(runs, longest_first);
+    g_array_sort(g_array_set_size(runs, MIN(count, MAX_RUNS)), in_order);
+    char **lines = g_new0(char *, MAX_RUNS + 2);
+    for (unsigned i = 0; i < runs->len; i++)
+        lines[i] = describe(&g_array_index(runs, lost_run, i));
+    if (count > MAX_RUNS)
+        lines[MAX_RUNS] = g_strdup_printf(
+            "Lost %u shorter ones too, which " GN_POSE_TABLE " lists.", count - MAX_RUNS);
     return lines;
 }

@@ -178,8 +178,8 @@ static double span_share(const gn_region *region, const gn_span *span)
 double gn_region_share(const gn_region *region)
 {
     double share = 0;
-    for (unsigned i = 0; i < span_count(region); i++)
-        share += span_share(region, span_at(region, i));
+    GN_EACH (const gn_span, s, region->spans)
+        share += span_share(region, s);
     return share;
 }
 
@@ -189,8 +189,7 @@ bool gn_region_may_show(const gn_region *region, const gn_pinhole *view)
     const double across = 2 * M_PI / region->width, down = M_PI / region->height;
     const double cone = fmin(atan(view->size / M_SQRT2 / view->focal) + across + down, M_PI);
     const double yaw = view->yaw * M_PI / 180 + M_PI, axis = (90 - view->pitch) * M_PI / 180;
-    for (unsigned i = 0; i < span_count(region); i++) {
-        const gn_span *s = span_at(region, i);
+    GN_EACH (const gn_span, s, region->spans) {
         const double to_middle = fabs(remainder((s->begin + s->end) * across / 2 - yaw, 2 * M_PI));
         const double gap = fmax(to_middle - (s->end - s->begin) * across / 2, 0);
         const double row = (s->row + 0.5) * down;
@@ -288,10 +287,8 @@ GArray *gn_region_parts(const gn_region *region)
 json_t *gn_region_to_json(const gn_region *region)
 {
     json_t *spans = json_array();
-    for (unsigned i = 0; i < span_count(region); i++) {
-        const gn_span *s = span_at(region, i);
+    GN_EACH (const gn_span, s, region->spans)
         json_array_append_new(spans, json_pack("[iii]", s->row, s->begin, s->end));
-    }
     return json_pack("{s:i, s:i, s:b, s:o}", "width", region->width, "height", region->height,
                      "spherical", region->spherical, "spans", spans);
 }

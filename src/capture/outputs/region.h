@@ -2,6 +2,7 @@
 // to the outline, not to the picture.
 #pragma once
 
+#include "base/lists.h"
 #include "capture/media/pixels/pinhole.h"
 #include "capture/media/pixels/rotation.h"
 #include "capture/store/fields.h"

@@ -72,13 +72,13 @@ static bool read_frames(const gn_project *project, gn_overview *overview, gn_err
     if (!frames)
         return false;
     overview->frames = g_new(gn_overview_frame, frames->len + dropped->len + 1);
-    for (unsigned i = 0; i < frames->len; i++) {
-        add_frame(overview, project, *gn_frame_at(frames, i));
-        gn_set_add(listed, gn_frame_at(frames, i)->stem);
+    GN_EACH (const gn_frame_record, frame, frames) {
+        add_frame(overview, project, *frame);
+        gn_set_add(listed, frame->stem);
     }
-    for (unsigned i = 0; i < dropped->len; i++)
-        if (!g_hash_table_contains(listed, dropped->pdata[i]))
-            add_frame(overview, project, (gn_frame_record){dropped->pdata[i]});
+    GN_EACH (const char, stem, dropped)
+        if (!g_hash_table_contains(listed, stem))
+            add_frame(overview, project, (gn_frame_record){stem});
     qsort(overview->frames, overview->frame_count, sizeof *overview->frames, by_stem);
     return true;
 }
@@ -92,8 +92,8 @@ gn_overview *gn_overview_of(gn_project *project, gn_error *err)
         return NULL;
     g_autoptr(GPtrArray) names = gn_input_names(project);
     overview->inputs = g_new(gn_overview_input, names->len);
-    for (unsigned i = 0; i < names->len; i++)
-        overview->inputs[overview->input_count++] = read_input(project, names->pdata[i]);
+    GN_EACH (const char, name, names)
+        overview->inputs[overview->input_count++] = read_input(project, name);
     return read_frames(project, overview, err) ? g_steal_pointer(&overview) : NULL;
 }
 

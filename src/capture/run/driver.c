@@ -222,8 +222,8 @@ static bool list_frames(gn_context *ctx, gn_error *err)
     if (!(ctx->frames = gn_list_frames(ctx->project, err)))
         return false;
     bool has_files = false;
-    for (unsigned i = 0; i < ctx->frames->len; i++)
-        has_files |= gn_frame_at(ctx->frames, i)->path != NULL;
+    GN_EACH (const gn_frame_record, frame, ctx->frames)
+        has_files |= frame->path != NULL;
     return gn_shard_keep_frames(ctx->run, ctx->frames) || has_files || !ctx->reads_frames ||
            fail_without_frames(ctx->project, err);
 }

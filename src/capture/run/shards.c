@@ -36,9 +36,8 @@ bool gn_shard_mark(gn_run *run, bool finished, gn_error *err)
 
 bool gn_shards_clear(gn_project *project, gn_error *err)
 {
-    g_autoptr(GPtrArray) keys = gn_record_keys(project->record, "shards", "");
-    for (unsigned i = 0; i < keys->len; i++)
-        if (!gn_record_set(project->record, "shards", keys->pdata[i], NULL, err))
+    GN_EACH_NEW (const char, key, gn_record_keys(project->record, "shards", ""))
+        if (!gn_record_set(project->record, "shards", key, NULL, err))
             return false;
     return true;
 }
@@ -60,10 +59,9 @@ bool gn_shards_check(const gn_project *project, bool *pending, gn_error *err)
     g_autoptr(GPtrArray) keys = gn_record_keys(project->record, "shards", "");
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
     *pending = keys->len > 0;
-    for (unsigned i = 0; i < keys->len; i++) {
+    GN_EACH (const char, key, keys) {
         gn_shard shard;
-        if (!parse(keys->pdata[i], &shard, NULL) ||
-            !g_hash_table_add(counts, GINT_TO_POINTER(shard.count)))
+        if (!parse(key, &shard, NULL) || !g_hash_table_add(counts, GINT_TO_POINTER(shard.count)))
             continue;
         g_autoptr(GString) missing = missing_of(project->record, shard.count);
         if (!missing->len)

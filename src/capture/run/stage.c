@@ -63,65 +63,44 @@ void gn_want(gn_context *ctx, const char *path)
     gn_set_add(ctx->wanted, path);
 }
 
-static void add_line(gn_context *ctx, GPtrArray *lines, const char *format, va_list args)
+void gn_tell(gn_context *ctx, bool is_note, const char *format, ...)
 {
     GN_IN_C_LOCALE;
     GN_LOCKED(&ctx->run->lock);
-    g_ptr_array_add(lines, g_strdup_vprintf(format, args));
-}
-
-void gn_say(gn_context *ctx, const char *format, ...)
-{
     va_list args;
     va_start(args, format);
-    add_line(ctx, ctx->outcome->lines, format, args);
+    g_ptr_array_add(is_note ? ctx->outcome->notes : ctx->outcome->lines,
+                    g_strdup_vprintf(format, args));
     va_end(args);
 }
 
-void gn_note(gn_context *ctx, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    add_line(ctx, ctx->outcome->notes, format, args);
-    va_end(args);
-}
-
-// Has either a task with its context, or a task for frames.
 typedef struct loop {
-    gn_context *ctx;
+    const gn_monitor *monitor;
     gn_progress progress;
     gn_task *task;
     void *context;
-    gn_frame_task *frame_task;
-    GArray *frames;
 } loop;
 
 static bool run_task(void *context, size_t index, int worker, gn_error *err)
 {
     loop *l = context;
-    if (!gn_proceed(l->ctx->monitor, err) ||
-        !(l->task ? l->task(l->context, index, worker, err)
-                  : l->frame_task(l->ctx, gn_frame_at(l->frames, index), index, err)))
+    if (!gn_proceed(l->monitor, err) || !l->task(l->context, index, worker, err))
         return false;
     if (l->progress.task)
-        gn_advance(l->ctx->monitor, &l->progress, 1);
+        gn_advance(l->monitor, &l->progress, 1);
     return true;
-}
-
-static bool run_loop(loop *l, int64_t pixels, gn_error *err)
-{
-    const int workers = l->ctx->machine.workers;
-    if (l->progress.task && l->progress.total)
-        gn_advance(l->ctx->monitor, &l->progress, 0);
-    return gn_parallel_for(pixels ? gn_workers_within_memory(workers, pixels * BYTES_PER_PIXEL)
-                                  : workers,
-                           l->progress.total, run_task, l, err);
 }
 
 bool gn_each_panorama(gn_context *ctx, const char *task_name, const char *unit, size_t count,
                       int64_t pixels, gn_task *task, void *context, gn_error *err)
 {
-    return run_loop(&(loop){ctx, {task_name, unit, 0, (int64_t)count}, task, context}, pixels, err);
+    loop l = {ctx->monitor, {task_name, unit, 0, (int64_t)count}, task, context};
+    const int workers = ctx->machine.workers;
+    if (task_name && count)
+        gn_advance(ctx->monitor, &l.progress, 0);
+    return gn_parallel_for(pixels ? gn_workers_within_memory(workers, pixels * BYTES_PER_PIXEL)
+                                  : workers,
+                           count, run_task, &l, err);
 }
 
 bool gn_each(gn_context *ctx, const char *task_name, const char *unit, size_t count, gn_task *task,
@@ -130,10 +109,21 @@ bool gn_each(gn_context *ctx, const char *task_name, const char *unit, size_t co
     return gn_each_panorama(ctx, task_name, unit, count, 0, task, context, err);
 }
 
+typedef struct frame_loop {
+    gn_context *ctx;
+    GArray *frames;
+    gn_frame_task *task;
+} frame_loop;
+
+static bool run_frame_task(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
+{
+    const frame_loop *l = context;
+    return l->task(l->ctx, gn_frame_at(l->frames, index), index, err);
+}
+
 bool gn_each_frame(gn_context *ctx, const char *task_name, GArray *frames, int64_t pixels,
                    gn_frame_task *task, gn_error *err)
 {
-    return run_loop(
-        &(loop){ctx, {task_name, "frames", 0, frames->len}, .frame_task = task, .frames = frames},
-        pixels, err);
+    return gn_each_panorama(ctx, task_name, "frames", frames->len, pixels, run_frame_task,
+                            &(frame_loop){ctx, frames, task}, err);
 }

@@ -130,8 +130,9 @@ void *gn_state_of(const gn_context *ctx, const gn_stage_type *type);
 
 // These may be called from any thread.
 void gn_want(gn_context *ctx, const char *path);
-void gn_say(gn_context *ctx, const char *format, ...) GN_PRINTF(2, 3); // A line of the summary.
-void gn_note(gn_context *ctx, const char *format, ...) GN_PRINTF(2, 3);
+void gn_tell(gn_context *ctx, bool is_note, const char *format, ...) GN_PRINTF(3, 4);
+#define gn_say(ctx, ...)   gn_tell(ctx, false, __VA_ARGS__) // A line of the summary.
+#define gn_note(ctx, ...)  gn_tell(ctx, true, __VA_ARGS__)
 #define gn_debug(ctx, ...) gn_log((ctx)->monitor, GN_LOG_DEBUG, __VA_ARGS__)
 
 // Runs a task for each index on the run's workers, heeding a cancel. Shows progress if `task_name`

@@ -2,13 +2,11 @@
 #include "capture/store/cache.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/file.h"
+#include "base/lists.h"
 #include "base/memory.h"
-#include "capture/store/disk.h"
 
 static char *path_of(gn_record *record, const char *name)
 {
@@ -53,14 +51,12 @@ bool gn_cache_has(gn_record *record, const char *name)
 bool gn_cache_put(gn_record *record, const char *name, const void *data, size_t size, gn_error *err)
 {
     g_autofree char *path = path_of(record, name), *folder = g_path_get_dirname(path);
-    const char *staged = gn_record_path(record, gn_record_stage(record));
+    g_autofree char *key = g_build_filename(GN_WORK_FOLDER, name, NULL);
     g_autofree uint8_t *file = gn_alloc(size + sizeof(gn_hash), 1, err);
     if (!file || !gn_folder_make(folder, err))
         return false;
     memcpy(mempcpy(file, data, size), &(gn_hash){gn_hash_bytes(data, size)}, sizeof(gn_hash));
-    return (gn_write_new_file(staged, file, size + sizeof(gn_hash), 0, err) ||
-            gn_fail_in(err, "%s", path)) &&
-           (rename(staged, path) == 0 || gn_fail_errno(err, "%s: cannot write", path));
+    return gn_record_replace(record, key, file, size + sizeof(gn_hash), 0, err);
 }
 
 void gn_cache_remove(gn_record *record, const char *name)
@@ -73,9 +69,8 @@ void gn_cache_remove(gn_record *record, const char *name)
 void gn_cache_trim(gn_record *record, const char *topic, GHashTable *names)
 {
     g_autofree char *folder = path_of(record, topic);
-    g_autoptr(GPtrArray) keys = gn_folder_list(folder, NULL);
-    for (unsigned i = 0; keys && i < keys->len; i++) {
-        g_autofree char *name = g_build_filename(topic, keys->pdata[i], NULL);
+    GN_EACH_NEW (const char, key, gn_folder_list(folder, NULL)) {
+        g_autofree char *name = g_build_filename(topic, key, NULL);
         if (!g_hash_table_contains(names, name))
             gn_cache_remove(record, name);
     }

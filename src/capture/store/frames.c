@@ -24,27 +24,24 @@ static gn_frame_record *frame_named(listing *l, const char *stem)
     return gn_frame_at(l->frames, GPOINTER_TO_UINT(g_hash_table_lookup(l->places, stem)) - 1);
 }
 
-static void add_frame(listing *l, const char *name)
+static void add_frame(listing *l, const char *path)
 {
-    const gn_project *project = l->project;
     gn_output file;
-    gn_project_find(project, gn_text(project, GN_FRAMES_FOLDER "/%s", name), &file);
-    const char *stem = file.frame ? file.frame : gn_own(project, gn_safe_stem(name));
-    stem = gn_own(project, gn_free_name(stem, "", is_listed, l));
-    *frame_named(l, stem) =
-        (gn_frame_record){stem, file.path, gn_frame_extension(name), file.source};
+    gn_project_find(l->project, path, &file);
+    const char *stem = file.frame ? file.frame : gn_own(l->project, gn_safe_stem(path));
+    stem = gn_own(l->project, gn_free_name(stem, "", is_listed, l));
+    *frame_named(l, stem) = (gn_frame_record){stem, path, gn_frame_extension(path), file.source};
 }
 
 // The masks in one of the project's folders: a GPtrArray of paths for each image's stem.
 static GHashTable *list_masks(const gn_project *project, const char *folder, gn_error *err)
 {
-    g_autoptr(GPtrArray) names = gn_project_list(project, folder, err);
-    GHashTable *masks = names ? gn_string_lists() : NULL;
-    for (unsigned i = 0; names && i < names->len; i++) {
-        g_autofree char *stem = gn_mask_stem(names->pdata[i]);
+    g_autoptr(GPtrArray) paths = gn_project_paths(project, folder, err);
+    GHashTable *masks = paths ? gn_string_lists() : NULL;
+    GN_EACH (const char, path, paths) {
+        g_autofree char *stem = gn_mask_stem(path);
         if (stem)
-            gn_string_lists_add(masks, stem,
-                                gn_text(project, "%s/%s", folder, (char *)names->pdata[i]));
+            gn_string_lists_add(masks, stem, path);
     }
     return masks;
 }
@@ -56,13 +53,12 @@ static GPtrArray *masks_of(GHashTable *masks, const char *stem)
 }
 
 // A face of the user's is called "STEM_F.jpg".
-static void add_face(listing *l, const char *name, GHashTable *masks)
+static void add_face(listing *l, const char *path, GHashTable *masks)
 {
     const gn_project *project = l->project;
-    const char *bar = strrchr(name, '_'), *dot = strrchr(name, '.');
+    const char *name = strrchr(path, '/') + 1, *bar = strrchr(name, '_'), *dot = strrchr(name, '.');
     gn_output file;
-    if (!gn_project_find(project, gn_text(project, GN_FACES_FOLDER "/%s", name), &file) && bar &&
-        bar > name && bar < dot) {
+    if (!gn_project_find(project, path, &file) && bar && bar > name && bar < dot) {
         file.frame =
             gn_own(project, gn_safe_name(gn_text(project, "%.*s", (int)(bar - name), name)));
         file.camera = gn_text(project, "%.*s", (int)(dot - bar - 1), bar + 1);
@@ -74,8 +70,8 @@ static void add_face(listing *l, const char *name, GHashTable *masks)
     gn_frame_record *frame = frame_named(l, file.frame);
     const char *stem = gn_text(project, "%s_%s", frame->stem, project->cameras.all[camera].name);
     frame->faces = g_renew(gn_face, frame->faces, frame->face_count + 1);
-    frame->faces[frame->face_count++] = (gn_face){
-        file.path, gn_frame_extension(name), frame->stem, stem, camera, masks_of(masks, stem)};
+    frame->faces[frame->face_count++] =
+        (gn_face){path, gn_frame_extension(path), frame->stem, stem, camera, masks_of(masks, stem)};
 }
 
 static void clear_frame(void *item)
@@ -95,23 +91,22 @@ static int by_stem(const void *a, const void *b)
 
 GArray *gn_list_frames(const gn_project *project, gn_error *err)
 {
-    g_autoptr(GPtrArray) frames = gn_project_list(project, GN_FRAMES_FOLDER, err);
-    g_autoptr(GPtrArray) faces = gn_project_list(project, GN_FACES_FOLDER, err);
+    g_autoptr(GPtrArray) frames = gn_project_paths(project, GN_FRAMES_FOLDER, err);
+    g_autoptr(GPtrArray) faces = gn_project_paths(project, GN_FACES_FOLDER, err);
     g_autoptr(GHashTable) masks = list_masks(project, GN_MASKS_FOLDER, err);
     g_autoptr(GHashTable) face_masks = list_masks(project, GN_FACE_MASKS_FOLDER, err);
     if (!frames || !faces || !masks || !face_masks)
         return NULL;
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-    listing l = {project, g_array_new(false, false, sizeof(gn_frame_record)), places};
-    g_array_set_clear_func(l.frames, clear_frame);
-    for (unsigned i = 0; i < frames->len; i++)
-        if (gn_frame_extension(frames->pdata[i]))
-            add_frame(&l, frames->pdata[i]);
-    for (unsigned i = 0; i < faces->len; i++)
-        if (gn_frame_extension(faces->pdata[i]))
-            add_face(&l, faces->pdata[i], face_masks);
-    for (unsigned i = 0; i < l.frames->len; i++)
-        gn_frame_at(l.frames, i)->masks = masks_of(masks, gn_frame_at(l.frames, i)->stem);
+    listing l = {project, GN_LIST_OF(gn_frame_record, clear_frame), places};
+    GN_EACH (const char, path, frames)
+        if (gn_frame_extension(path))
+            add_frame(&l, path);
+    GN_EACH (const char, path, faces)
+        if (gn_frame_extension(path))
+            add_face(&l, path, face_masks);
+    GN_EACH (gn_frame_record, frame, l.frames)
+        frame->masks = masks_of(masks, frame->stem);
     g_array_sort(l.frames, by_stem);
     return l.frames;
 }
@@ -138,21 +133,18 @@ bool gn_is_dropped(const gn_project *project, const char *stem, gn_frame_source 
 bool gn_retire_frame(gn_project *project, const char *stem, bool last_copy, gn_error *err)
 {
     g_autoptr(GPtrArray) paths = gn_record_find(project->record, "frame", stem);
-    gn_output file;
-    for (unsigned i = 0; last_copy && i < paths->len; i++)
-        if (gn_project_find(project, paths->pdata[i], &file) && gn_is_of_source(file.path) &&
-            !gn_project_keep(project, &file, err))
+    GN_EACH_NEW (const gn_output, file,
+                 last_copy ? gn_project_entries(project, g_ptr_array_ref(paths)) : NULL)
+        if (gn_is_of_source(file->path) && !gn_project_keep(project, file, err))
             return false;
     return gn_project_discard_all(project, paths, err);
 }
 
 bool gn_faces_are_outdated(const gn_project *project)
 {
-    g_autoptr(GPtrArray) paths = gn_project_files(project, GN_FACES_FOLDER);
-    gn_output face;
-    for (unsigned i = 0; i < paths->len; i++)
-        if (gn_project_find(project, paths->pdata[i], &face) &&
-            g_strcmp0(face.geometry, project->cameras.geometry) != 0)
+    GPtrArray *paths = gn_project_files(project, GN_FACES_FOLDER);
+    GN_EACH_NEW (const gn_output, face, gn_project_entries(project, paths))
+        if (g_strcmp0(face->geometry, project->cameras.geometry) != 0)
             return true;
     return false;
 }

@@ -1,7 +1,5 @@
 #include "capture/store/inputs.h"
 
-#include <string.h>
-
 #define FIELD(member) GN_FIELD(gn_input_record, member)
 
 static const gn_field fields[] = {
@@ -115,12 +113,12 @@ bool gn_input_save(gn_project *project, const char *name, const gn_input_record 
     return gn_record_set(record, "inputs", name, gn_fields_pack(json, fields, &packed), err);
 }
 
-GArray *gn_input_stills(const gn_project *project, const gn_input_record *input)
+GArray *gn_input_stills(const gn_project *project, const json_t *stems)
 {
     GArray *stills = g_array_new(false, false, sizeof(gn_still_record));
     const char *key;
     json_t *stem;
-    json_object_foreach ((json_t *)input->stems, key, stem) {
+    json_object_foreach ((json_t *)stems, key, stem) {
         const gn_still_record still = {gn_own(project, g_uri_unescape_string(key, NULL)),
                                        json_string_value(stem)};
         if (still.file && still.stem)
@@ -131,13 +129,12 @@ GArray *gn_input_stills(const gn_project *project, const gn_input_record *input)
 
 GArray *gn_input_frames(const gn_project *project, const char *name)
 {
-    g_autoptr(GPtrArray) paths = gn_record_find(project->record, "input", name);
-    GArray *files = g_array_new(false, false, sizeof(gn_output));
+    GArray *frames = GN_LIST_OF(gn_output, NULL);
     gn_output file;
-    for (unsigned i = 0; i < paths->len; i++)
-        if (gn_project_find(project, paths->pdata[i], &file) && file.frame)
-            g_array_append_val(files, file);
-    return files;
+    GN_EACH_NEW (const char, path, gn_record_find(project->record, "input", name))
+        if (gn_project_find(project, path, &file) && file.frame)
+            g_array_append_val(frames, file);
+    return frames;
 }
 
 const char *gn_scores_path(const gn_project *project, const char *name)

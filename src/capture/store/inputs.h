@@ -46,8 +46,8 @@ typedef struct gn_still_record {
     const char *file, *stem; // The name in its folder, and its frame's stem.
 } gn_still_record;
 
-// The gn_still_record of each of an input's stills.
-GArray *gn_input_stills(const gn_project *project, const gn_input_record *input);
+// The gn_still_record of each of an input's `stems`, which may be NULL.
+GArray *gn_input_stills(const gn_project *project, const json_t *stems);
 
 // The gn_output of each of its recorded frames.
 GArray *gn_input_frames(const gn_project *project, const char *name);

@@ -1,11 +1,10 @@
 // Format 1 kept one text, "origin", for each file, with a meaning that depended on the folder. A
 // frame's number and a face's camera were only in their names. Frames had no time.
-#include "capture/store/migrate.h"
-
 #include <math.h>
 #include <string.h>
 
 #include "capture/store/recipes.h"
+#include "capture/store/record.h"
 
 static json_t *source_of(const json_t *inputs, const char *input, const char *stem)
 {

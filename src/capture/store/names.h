@@ -1,8 +1,7 @@
 // The names of a project's files, and tables of them. Strings are released with g_free().
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "base/lists.h"
 
 // Valid UTF-8 without spaces, which would split a line of COLMAP's text files.
 char *gn_safe_name(const char *name);

@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "capture/store/disk.h"
 #include "capture/store/options.h"
 
 #define SEAL "<!-- seal "
@@ -115,21 +114,16 @@ bool gn_project_has(const gn_project *project, const char *path)
     return lstat(gn_project_path(project, path), &info) == 0;
 }
 
-GPtrArray *gn_project_list(const gn_project *project, const char *folder, gn_error *err)
+GPtrArray *gn_project_paths(const gn_project *project, const char *folder, gn_error *err)
 {
-    return gn_project_has(project, folder) ? gn_folder_files(gn_project_path(project, folder), err)
-                                           : g_ptr_array_new();
-}
-
-bool gn_project_add_pictures(const gn_project *project, const char *folder, GPtrArray *paths,
-                             gn_error *err)
-{
-    g_autoptr(GPtrArray) names = gn_project_list(project, folder, err);
-    for (unsigned i = 0; names && i < names->len; i++)
-        if (gn_frame_extension(names->pdata[i]))
-            g_ptr_array_add(paths,
-                            (char *)gn_text(project, "%s/%s", folder, (char *)names->pdata[i]));
-    return names;
+    g_autoptr(GPtrArray) names = NULL;
+    if (gn_project_has(project, folder) &&
+        !(names = gn_folder_files(gn_project_path(project, folder), err)))
+        return NULL;
+    GPtrArray *paths = g_ptr_array_new();
+    GN_EACH (const char, name, names)
+        g_ptr_array_add(paths, (char *)gn_own(project, g_build_filename(folder, name, NULL)));
+    return paths;
 }
 
 bool gn_project_image_size(const gn_project *project, const char *path, gn_image *size,
@@ -166,6 +160,15 @@ GPtrArray *gn_project_files(const gn_project *project, const char *prefix)
     return gn_record_keys(project->record, "files", prefix);
 }
 
+GArray *gn_project_entries(const gn_project *project, GPtrArray *paths)
+{
+    GArray *entries = g_array_set_size(GN_LIST_OF(gn_output, NULL), paths->len);
+    gn_output *entry = (gn_output *)entries->data;
+    GN_EACH_NEW (const char, path, paths)
+        gn_project_find(project, path, entry++);
+    return entries;
+}
+
 // We set the nanoseconds of a file's time from its hash, and any edit sets them anew. So one
 // stat() shows that a file is as we wrote it, and the record holds nothing that varies by run.
 static long stamp_of(gn_hash content)
@@ -184,11 +187,16 @@ static bool compute_fingerprint(G_GNUC_UNUSED void *unused, const char *path, gn
     return gn_fingerprint_file(path, hash, err);
 }
 
-bool gn_project_fingerprint(const gn_project *project, const char *file, gn_hash *hash,
-                            gn_error *err)
+bool gn_project_fingerprint(const gn_project *project, const char *file, const char *second,
+                            gn_hash *hash, gn_error *err)
 {
-    return gn_memo_digest(project->memo, &(gn_digest){"fingerprint", compute_fingerprint}, file,
-                          hash, err);
+    const gn_digest digest = {"fingerprint", compute_fingerprint};
+    gn_hash other = 0;
+    if (!gn_memo_digest(project->memo, &digest, file, hash, err) ||
+        (second && !gn_memo_digest(project->memo, &digest, second, &other, err)))
+        return false;
+    *hash = second ? gn_hash_pair(*hash, other) : *hash;
+    return true;
 }
 
 static bool hash_content(gn_memo *memo, const char *path, const struct stat *info, bool our_link,
@@ -323,11 +331,9 @@ static bool publish(gn_project *project, const char *from, const char *path, jso
 static bool write_file(gn_project *project, const gn_output *entry, bool recorded, const void *data,
                        size_t size, gn_error *err)
 {
-    const char *staged = gn_record_stage(project->record);
-    if (!gn_write_new_file(gn_project_path(project, staged), data, size, stamp_of(entry->hash),
-                           err))
-        return gn_fail_in(err, "%s/%s", project->folder, entry->path);
-    return publish(project, staged, entry->path, recorded ? pack(entry) : NULL, err);
+    const char *staged =
+        gn_record_stage_file(project->record, entry->path, data, size, stamp_of(entry->hash), err);
+    return staged && publish(project, staged, entry->path, recorded ? pack(entry) : NULL, err);
 }
 
 static gn_output with_content(const gn_output *output, gn_hash hash, size_t size)
@@ -496,12 +502,10 @@ bool gn_project_is_kept(const gn_project *project, gn_hash content)
 bool gn_project_replace_kept(gn_project *project, const char *place, const gn_bytes *file,
                              gn_error *err)
 {
-    const char *staged = gn_record_stage(project->record);
-    if (!gn_write_new_file(gn_project_path(project, staged), file->data, file->size, GN_DURABLE,
-                           err))
-        return gn_fail_in(err, "%s/%s", project->folder, place);
-    project->written++;
-    return note_kept(project, gn_hash_bytes(file->data, file->size), err) &&
+    const char *staged =
+        gn_record_stage_file(project->record, place, file->data, file->size, GN_DURABLE, err);
+    project->written += staged != NULL;
+    return staged && note_kept(project, gn_hash_bytes(file->data, file->size), err) &&
            gn_record_publish(project->record, staged, place, NULL, err);
 }
 

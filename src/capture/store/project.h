@@ -36,16 +36,12 @@ const char *gn_own(const gn_project *project, char *text);
 const char *gn_project_path(const gn_project *project, const char *path);
 bool gn_project_has(const gn_project *project, const char *path);
 
-// The names of the files in one of the project's folders, which need not exist.
-GPtrArray *gn_project_list(const gn_project *project, const char *folder, gn_error *err);
+// The paths of the files in one of the project's folders, which need not exist.
+GPtrArray *gn_project_paths(const gn_project *project, const char *folder, gn_error *err);
 
-// Adds the paths of the pictures among them to a list.
-bool gn_project_add_pictures(const gn_project *project, const char *folder, GPtrArray *paths,
-                             gn_error *err);
-
-// gn_fingerprint_file() of a file anywhere, by way of the memo.
-bool gn_project_fingerprint(const gn_project *project, const char *file, gn_hash *hash,
-                            gn_error *err);
+// gn_fingerprint_file() of a file anywhere, by way of the memo. With a `second`, that of the pair.
+bool gn_project_fingerprint(const gn_project *project, const char *file, const char *second,
+                            gn_hash *hash, gn_error *err);
 
 // Reads a file's entry into `entry`, unless that is NULL. False, with zeros, if there is none.
 bool gn_project_find(const gn_project *project, const char *path, gn_output *entry);
@@ -55,6 +51,9 @@ bool gn_project_amend(gn_project *project, const gn_output *entry, gn_error *err
 
 // The recorded files whose paths start with `prefix`, in natural order.
 GPtrArray *gn_project_files(const gn_project *project, const char *prefix);
+
+// The gn_output of each of a list of recorded files. Takes the list.
+GArray *gn_project_entries(const gn_project *project, GPtrArray *paths);
 
 typedef enum gn_owner {
     GN_MISSING,

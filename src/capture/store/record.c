@@ -10,8 +10,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/parallel.h"
-#include "capture/store/disk.h"
-#include "capture/store/migrate.h"
 #include "capture/store/names.h"
 
 enum { LOCK_RANGE = 1 << 30 };
@@ -54,6 +52,34 @@ static bool exists(const char *folder, const char *name)
     g_autofree char *path = g_build_filename(folder, name, NULL);
     struct stat info;
     return lstat(path, &info) == 0;
+}
+
+// Sets errno if it fails.
+static bool write_all(int file, const void *data, size_t size)
+{
+    for (ssize_t written = 0; size; size -= written, data = (const char *)data + written)
+        if ((written = write(file, data, size)) < 0)
+            return false;
+    return true;
+}
+
+// The error gives the cause without the path, which is a temporary one.
+static bool write_new_file(const char *path, const void *data, size_t size, long stamp,
+                           gn_error *err)
+{
+    const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    bool ok = file >= 0 && write_all(file, data, size);
+    if (ok && stamp != GN_DURABLE)
+        futimens(file, (struct timespec[]){{0, UTIME_OMIT}, {time(NULL), stamp}});
+    else if (ok)
+        ok = fsync(file) == 0;
+    if (file >= 0 && close(file) != 0)
+        ok = false;
+    if (!ok) {
+        gn_error_set_errno(err, "cannot write");
+        unlink(path);
+    }
+    return ok;
 }
 
 // A shard locks its fraction of a range of bytes, so that any two runs whose shares overlap meet.
@@ -120,14 +146,14 @@ static void apply(gn_record *record, const json_t *change)
 {
     json_t *section = json_object_get(record->root, gn_json_text(change, "section"));
     json_t *value = json_object_get(change, "value");
-    g_ptr_array_add(record->replaced,
-                    json_incref(json_object_get(section, gn_json_text(change, "key"))));
+    const char *key = gn_json_text(change, "key");
+    g_ptr_array_add(record->replaced, json_incref(json_object_get(section, key)));
     if (value)
-        json_object_set(section, gn_json_text(change, "key"), value);
+        json_object_set(section, key, value);
     else
-        json_object_del(section, gn_json_text(change, "key"));
+        json_object_del(section, key);
     if (value && record->index && section == json_object_get(record->root, "files"))
-        index_file(record->index, gn_json_text(change, "key"), value);
+        index_file(record->index, key, value);
     record->unsaved = true;
 }
 
@@ -165,29 +191,19 @@ static bool check_paths(const gn_record *record, const char *section, gn_error *
     return true;
 }
 
-static bool replay_journals(gn_record *record, gn_error *err)
-{
-    g_autoptr(GPtrArray) names = gn_folder_list(record->work, err);
-    for (unsigned i = 0; names && i < names->len; i++)
-        if (g_str_has_suffix(names->pdata[i], ".journal") && !replay(record, names->pdata[i], err))
-            return false;
-    return names != NULL;
-}
-
 // Reads the file and the journals. An older format is migrated in memory, and saved with the next
 // change.
 static bool read_record(gn_record *record, gn_error *err)
 {
+    g_autoptr(GPtrArray) names = NULL;
     if (!load(record, err) ||
-        (exists(record->folder, GN_WORK_FOLDER) && !replay_journals(record, err)))
+        (exists(record->folder, GN_WORK_FOLDER) && !(names = gn_folder_list(record->work, err))))
         return false;
+    GN_EACH (const char, name, names)
+        if (g_str_has_suffix(name, ".journal") && !replay(record, name, err))
+            return false;
     gn_migrate(record->root);
     return check_paths(record, "files", err) && check_paths(record, "shelved", err);
-}
-
-static void release(void *json)
-{
-    json_decref(json);
 }
 
 static gn_record *create(const char *folder, gn_shard shard)
@@ -200,7 +216,7 @@ static gn_record *create(const char *folder, gn_shard shard)
         .lock_file = -1,
         .journal_file = -1,
         .lock = GN_MUTEX_INIT,
-        .replaced = g_ptr_array_new_with_free_func(release),
+        .replaced = g_ptr_array_new_with_free_func((GDestroyNotify)json_decref),
     };
     record->folder = gn_record_intern(record, folder);
     record->work = gn_record_path(record, GN_WORK_FOLDER);
@@ -240,9 +256,8 @@ gn_record *gn_record_open(const char *folder, gn_shard shard, gn_error *err)
 
 static void remove_work_files(const gn_record *record, const char *suffix)
 {
-    g_autoptr(GPtrArray) names = gn_folder_list(record->work, NULL);
-    for (unsigned i = 0; names && i < names->len; i++) {
-        g_autofree char *path = g_build_filename(record->work, names->pdata[i], NULL);
+    GN_EACH_NEW (const char, name, gn_folder_list(record->work, NULL)) {
+        g_autofree char *path = g_build_filename(record->work, name, NULL);
         if (g_str_has_suffix(path, suffix))
             unlink(path);
     }
@@ -250,15 +265,11 @@ static void remove_work_files(const gn_record *record, const char *suffix)
 
 static bool write_root(gn_record *record, gn_error *err)
 {
-    const char *path = gn_record_path(record, GN_RECORD_FILE);
-    const char *staged = gn_record_path(record, gn_record_stage(record));
     g_autofree char *text =
         json_dumps(record->root, JSON_INDENT(1) | JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
-    if (!text)
-        return gn_fail(err, GN_ERROR_MEMORY, "%s: out of memory", path);
-    if (!gn_write_new_file(staged, text, strlen(text), GN_DURABLE, err))
-        return gn_fail_in(err, "%s", path);
-    return rename(staged, path) == 0 || gn_fail_errno(err, "%s: cannot write", path);
+    return text ? gn_record_replace(record, GN_RECORD_FILE, text, strlen(text), GN_DURABLE, err)
+                : gn_fail(err, GN_ERROR_MEMORY, "%s/" GN_RECORD_FILE ": out of memory",
+                          record->folder);
 }
 
 bool gn_record_save(gn_record *record, gn_error *err)
@@ -311,10 +322,9 @@ GPtrArray *gn_record_keys(gn_record *record, const char *section, const char *pr
     GPtrArray *keys = g_ptr_array_new();
     const char *key;
     json_t *value;
-    json_object_foreach (json_object_get(record->root, section), key, value) {
+    json_object_foreach (json_object_get(record->root, section), key, value)
         if (g_str_has_prefix(key, prefix))
             g_ptr_array_add(keys, (char *)gn_record_intern(record, key));
-    }
     gn_natural_sort(keys);
     return keys;
 }
@@ -327,16 +337,14 @@ GPtrArray *gn_record_find(gn_record *record, const char *field, const char *text
         record->index = gn_string_lists();
         const char *path;
         json_t *entry;
-        json_object_foreach (files, path, entry) {
+        json_object_foreach (files, path, entry)
             index_file(record->index, path, entry);
-        }
     }
     g_autofree char *key = g_strconcat(field, " ", text, NULL);
     const GPtrArray *candidates = g_hash_table_lookup(record->index, key);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     GPtrArray *paths = g_ptr_array_new();
-    for (unsigned i = 0; candidates && i < candidates->len; i++) {
-        char *path = candidates->pdata[i];
+    GN_EACH (char, path, candidates) {
         const json_t *entry = json_object_get(files, path);
         if (entry && g_str_equal(gn_json_text(entry, field), text) && g_hash_table_add(seen, path))
             g_ptr_array_add(paths, (char *)gn_record_intern(record, path));
@@ -356,7 +364,7 @@ static bool journal(gn_record *record, const json_t *change, gn_error *err)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: cannot record text that is not UTF-8",
                        record->folder);
     g_autofree char *line = g_strconcat("\n", text, NULL); // Apart from a line that was cut.
-    return (record->journal_file >= 0 && gn_write_all(record->journal_file, line, strlen(line))) ||
+    return (record->journal_file >= 0 && write_all(record->journal_file, line, strlen(line))) ||
            gn_fail_errno(err, "%s: cannot write to the project folder", record->folder);
 }
 
@@ -387,6 +395,25 @@ const char *gn_record_stage(gn_record *record)
     return gn_record_intern(record, path);
 }
 
+const char *gn_record_stage_file(gn_record *record, const char *key, const void *data, size_t size,
+                                 long stamp, gn_error *err)
+{
+    const char *staged = gn_record_stage(record);
+    if (write_new_file(gn_record_path(record, staged), data, size, stamp, err))
+        return staged;
+    gn_error_prefix(err, "%s/%s", record->folder, key);
+    return NULL;
+}
+
+bool gn_record_replace(gn_record *record, const char *key, const void *data, size_t size,
+                       long stamp, gn_error *err)
+{
+    const char *staged = gn_record_stage_file(record, key, data, size, stamp, err);
+    const char *path = gn_record_path(record, key);
+    return staged && (rename(gn_record_path(record, staged), path) == 0 ||
+                      gn_fail_errno(err, "%s: cannot write", path));
+}
+
 typedef enum outcome { FAILED, DONE, OTHER_DISK } outcome;
 
 // Journals the entry of a file, and makes that true by renaming `from` to `to`, or by deleting it.
@@ -413,6 +440,21 @@ static outcome commit(gn_record *record, const char *key, json_t *value, const c
     return FAILED;
 }
 
+// Copies a symbolic link or a file over what is at `to`: durably, or else with its stamp.
+static bool copy_file(const char *from, const char *to, bool durable, gn_error *err)
+{
+    g_autofree char *target = g_file_read_link(from, NULL);
+    unlink(to);
+    if (target)
+        return symlink(target, to) == 0 || gn_fail_errno(err, "cannot make a link");
+    g_auto(gn_mapped) file = {0};
+    struct stat info;
+    return (stat(from, &info) == 0 || gn_fail_errno(err, "%s", from)) &&
+           gn_file_map(from, &file, err) &&
+           write_new_file(to, file.data, file.size, durable ? GN_DURABLE : info.st_mtim.tv_nsec,
+                          err);
+}
+
 // A file goes to another disk as a hidden copy beside its place, which is then renamed. The name is
 // the same each time, so that doing the job again uses up what a kill left.
 static char *copy_beside(gn_record *record, const char *from, const char *to, gn_error *err)
@@ -421,7 +463,7 @@ static char *copy_beside(gn_record *record, const char *from, const char *to, gn
     g_autofree char *copy =
         g_strdup_printf("%s/." GN_HASH_FORMAT ".part", folder, gn_hash_of("%s", to));
     const char *source = gn_record_path(record, from), *place = gn_record_path(record, copy);
-    if (gn_copy_file(source, place, !g_str_has_prefix(from, GN_WORK_FOLDER), err))
+    if (copy_file(source, place, !g_str_has_prefix(from, GN_WORK_FOLDER), err))
         return g_steal_pointer(&copy);
     gn_error_prefix(err, "%s/%s", record->folder, to);
     return NULL;

@@ -12,6 +12,12 @@ typedef struct gn_shard {
     int index, count;
 } gn_shard;
 
+enum { GN_RECORD_FORMAT = 2 };
+
+// Brings a record of any known format up to this one. Entries that are already in this format stay
+// as they are: shards journal them beside a file that may be older.
+void gn_migrate(json_t *root);
+
 typedef struct gn_record gn_record;
 
 // Makes the folder if need be, locks the shard's part of it, and reads the record.
@@ -45,6 +51,16 @@ GPtrArray *gn_record_find(gn_record *record, const char *field, const char *text
 
 // The path for a new unfinished file. It is relative to the folder, as are the next.
 const char *gn_record_stage(gn_record *record);
+
+enum { GN_DURABLE = -1 };
+
+// The first writes such a file, which is meant for `key`. The second also moves it there, with no
+// entry. `stamp` becomes the nanoseconds of its time, unless it is GN_DURABLE, which waits for the
+// disk.
+const char *gn_record_stage_file(gn_record *record, const char *key, const void *data, size_t size,
+                                 long stamp, gn_error *err);
+bool gn_record_replace(gn_record *record, const char *key, const void *data, size_t size,
+                       long stamp, gn_error *err);
 
 // Moves a file to `key`, on any disk, and enters `value` under "files". Whenever the run is killed,
 // both have happened or neither.

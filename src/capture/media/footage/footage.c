@@ -65,9 +65,7 @@ gn_hash gn_footage_geometry(const gn_footage *footage)
 gn_hash gn_footage_hash(const gn_footage *footage)
 {
     const gn_hash geometry = gn_footage_geometry(footage);
-    return footage->grade
-               ? gn_hash_of(GN_HASH_FORMAT GN_HASH_FORMAT, geometry, gn_grade_hash(footage->grade))
-               : geometry;
+    return footage->grade ? gn_hash_pair(geometry, footage->grade->hash) : geometry;
 }
 
 static bool moves_pixels(const gn_footage *footage)

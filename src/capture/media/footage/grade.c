@@ -3,7 +3,6 @@
 #include "capture/media/footage/grade.h"
 
 #include <glib/gstdio.h>
-#include <math.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -15,12 +14,6 @@
 
 enum { USUAL_SIZE = 65, MAX_CUBE_BYTES = 256 << 20, BAND_ROWS = 32, RUN = 512 };
 
-struct gn_grade {
-    int size;
-    gn_hash hash;
-    uint32_t *rgb, *ycbcr;
-};
-
 void gn_grade_free(gn_grade *grade)
 {
     if (grade)
@@ -28,11 +21,6 @@ void gn_grade_free(gn_grade *grade)
     g_free(grade);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_grade, gn_grade_free)
-
-gn_hash gn_grade_hash(const gn_grade *grade)
-{
-    return grade->hash;
-}
 
 static uint32_t node_in(gn_space space, const gn_mix mixes[3], const double rgb[3])
 {

@@ -19,15 +19,10 @@ static int level_at(const gn_displayed *view, const gn_cell *cell, double x, dou
     const double u = cell->left + cell->width * (x + 1) / 2;
     const double v = cell->top + cell->height * (y + 1) / 2;
     const double across = o.transposed ? v : u, down = o.transposed ? u : v;
-    const int column = (int)((o.flip_x ? 1 - across : across) * picture->planes->width);
-    const int row = (int)((o.flip_y ? 1 - down : down) * picture->planes->height);
     int level = 0;
-    for (int i = 0; i < (picture->matrix == GN_MATRIX_RGB ? 3 : 1); i++) {
-        const void *samples = gn_image_row(&picture->planes[i], row);
-        level = MAX(level, picture->planes->type == GN_U8
-                               ? ((const uint8_t *)samples)[column]
-                               : ((const uint16_t *)samples)[column] >> (picture->depth - 8));
-    }
+    for (int i = 0; i < (picture->matrix == GN_MATRIX_RGB ? 3 : 1); i++)
+        level = MAX(level, gn_picture_level(picture, i, o.flip_x ? 1 - across : across,
+                                            o.flip_y ? 1 - down : down));
     return MIN(level - (picture->full_range ? 0 : 16), 255);
 }
 
@@ -113,7 +108,7 @@ static bool is_rim(const gn_displayed *view, const gn_cell *cell, double x, doub
            abs(level_at(view, cell, along, y) - level) > EDGE;
 }
 
-// Whether all eight corners have a stretch of sharp rim at this radius, with nothing to see beyond
+// Whether all eight corners have an arc of sharp rim at this radius, with nothing to see beyond
 // it. That finds circles on white, those that glow, and those that a cap partly covers.
 static bool has_rims(const gn_displayed *view, const gn_cell cells[2], double radius)
 {

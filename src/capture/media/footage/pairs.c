@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/lists.h"
 #include "capture/media/footage/footage.h"
 
 // The words that tell two lenses apart, with what must come before and after them.
@@ -113,8 +114,7 @@ GArray *gn_pair_up(const char *const *paths, gn_projection asked, gn_aspect_prob
         g_hash_table_insert(listed, g_path_get_basename(*path), (char *)*path);
     const pairing p = {asked, probe, listed};
     const bool in_order = asked == GN_PROJECTION_FISHEYE || asked == GN_PROJECTION_EAC;
-    GArray *pairs = g_array_new(false, false, sizeof(gn_pair));
-    g_array_set_clear_func(pairs, clear_pair);
+    GArray *pairs = GN_LIST_OF(gn_pair, clear_pair);
     for (; *paths; paths++) {
         if (!g_hash_table_add(taken, g_strdup(*paths)))
             continue;

@@ -490,12 +490,12 @@ static bool have_one_form(const gn_picture *a, const gn_picture *b)
 }
 
 bool gn_footage_recognise(const gn_machine *machine, const gn_sample *sample, gn_settings *settings,
-                          gn_footage *footage, gn_findings *findings, gn_error *err)
+                          gn_reading *reading, gn_error *err)
 {
     const gn_video *video = sample->video;
     gn_projection projection = settings->projection;
-    *findings = (gn_findings){0};
-    *footage = (gn_footage){.pictures = sample->count};
+    gn_footage *footage = &reading->footage;
+    *reading = (gn_reading){.footage.pictures = sample->count};
     if (!have_one_form(sample->pictures, &sample->pictures[sample->count - 1]))
         return gn_fail(err, GN_ERROR_FORMAT, "%s: the lenses' pictures differ in size or sampling",
                        sample->path);
@@ -505,7 +505,7 @@ bool gn_footage_recognise(const gn_machine *machine, const gn_sample *sample, gn
         footage->orientation = video->orientation;
     footage->second_eye = heeds_stereo && video->right_eye_first;
     recogniser r = {
-        .sample = sample, .settings = settings, .footage = footage, .findings = findings};
+        .sample = sample, .settings = settings, .footage = footage, .findings = &reading->findings};
     use_eye(&r, heeds_stereo ? video->stereo : GN_MONO);
     if (!read_tags(&r, err) || (is_guessing(&r) && !guess_projection(&r, &projection, err)))
         return false;
@@ -520,15 +520,14 @@ bool gn_footage_recognise(const gn_machine *machine, const gn_sample *sample, gn
 bool gn_require_whole_sphere(const gn_machine *machine, const gn_sample *sample, gn_error *err)
 {
     gn_settings settings;
-    gn_footage footage;
-    gn_findings findings;
+    gn_reading read;
     if (!gn_settings_init(&settings, &(gn_footage_params){.tone_map = GN_TONE_MAP_OFF}, err) ||
-        !gn_footage_recognise(machine, sample, &settings, &footage, &findings, err))
+        !gn_footage_recognise(machine, sample, &settings, &read, err))
         return false;
-    const char *what = !gn_footage_is_stitched(&footage) ? "unstitched"
-                       : footage.stereo                  ? "a stereo pair"
-                       : footage.window.width            ? "only part of the sphere"
-                                                         : NULL;
+    const char *what = !gn_footage_is_stitched(&read.footage) ? "unstitched"
+                       : read.footage.stereo                  ? "a stereo pair"
+                       : read.footage.window.width            ? "only part of the sphere"
+                                                              : NULL;
     return !what || gn_fail(err, GN_ERROR_FORMAT,
                             "%s: %s; add it with " GN_OPT("images") ", or set " AS_PANORAMA
                                                                     " if it is a whole panorama",

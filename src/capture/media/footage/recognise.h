@@ -21,10 +21,15 @@ typedef struct gn_findings {
     bool on_trust;     // It is stretched to a panorama only because the settings call it one.
 } gn_findings;
 
+typedef struct gn_reading {
+    gn_footage footage;
+    gn_findings findings;
+} gn_reading;
+
 // Footage that cannot be read as what it is gets an error that names its path. The result borrows
 // from `settings`. Any thread may call this.
 bool gn_footage_recognise(const gn_machine *machine, const gn_sample *sample, gn_settings *settings,
-                          gn_footage *footage, gn_findings *findings, gn_error *err);
+                          gn_reading *reading, gn_error *err);
 
 // Refuses a 2:1 still that is not one whole panorama as it stands.
 bool gn_require_whole_sphere(const gn_machine *machine, const gn_sample *sample, gn_error *err);

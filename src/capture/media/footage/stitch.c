@@ -4,18 +4,13 @@
 
 #include <math.h>
 
-#include "base/memory.h"
+#include "base/lists.h"
 #include "base/parallel.h"
 
 typedef struct seam_pixel {
     uint16_t column, row; // GN_MAX_PIXELS keeps a panorama's sides within these.
     uint8_t weight;       // Of the second sample, in 256ths.
 } seam_pixel;
-
-typedef struct seam {
-    size_t count;
-    seam_pixel pixels[];
-} seam;
 
 typedef struct sine_cosine {
     double sine, cosine;
@@ -27,7 +22,8 @@ typedef struct stitching {
     const gn_image *stored, *out;
     double turn[3][3];
     sine_cosine *columns, *rows;
-    const seam *seam;
+    const GArray *seam;
+    GArray **seam_rows; // While that is being found: its pixels in each.
 } stitching;
 
 static sine_cosine *make_angles(int count, double span)
@@ -165,25 +161,19 @@ static void fill_second(const void *context, gn_rays *rays, double *x, double *y
 {
     const stitching *s = context;
     for (int i = 0; i < rays->count; i++) {
-        const size_t index = MIN((size_t)rays->row * GN_TABLE_RUN + i, s->seam->count - 1);
-        const seam_pixel pixel = s->seam->pixels[index];
+        const size_t index = MIN((size_t)rays->row * GN_TABLE_RUN + i, s->seam->len - 1);
+        const seam_pixel pixel = g_array_index(s->seam, seam_pixel, index);
         set_ray(s, s->columns[pixel.column], s->rows[pixel.row], rays, i);
     }
     locate_in_cells(s, rays, true, x, y);
 }
 
-typedef struct seam_search {
-    const stitching *stitching;
-    GArray **rows; // The seam's pixels in each.
-} seam_search;
-
 static bool find_seam_in_row(void *context, size_t row, G_GNUC_UNUSED int worker,
                              G_GNUC_UNUSED gn_error *err)
 {
-    const stitching *s = ((seam_search *)context)->stitching;
+    const stitching *s = context;
     const gn_layout *layout = &s->footage->layout;
-    GArray *found = ((seam_search *)context)->rows[row] =
-        g_array_new(false, false, sizeof(seam_pixel));
+    GArray *found = s->seam_rows[row] = GN_LIST_OF(seam_pixel, NULL);
     gn_rays rays = {(int)row};
     for (; rays.column < s->out->width; rays.column += GN_TABLE_RUN) {
         double depths[GN_TABLE_RUN];
@@ -202,31 +192,21 @@ static bool find_seam_in_row(void *context, size_t row, G_GNUC_UNUSED int worker
     return true;
 }
 
-static void *find_seam(const void *context, gn_error *err)
+static GArray *find_seam(const void *context)
 {
-    const stitching *s = context;
-    const int height = s->out->height;
-    g_autofree GArray **rows = g_new(GArray *, height);
-    gn_parallel_for(s->machine->workers, height, find_seam_in_row, &(seam_search){s, rows}, NULL);
-    size_t count = 0;
-    for (int y = 0; y < height; y++)
-        count += rows[y]->len;
-    seam *found = gn_alloc(sizeof *found + count * sizeof *found->pixels, 1, err);
-    if (found)
-        found->count = 0;
-    for (int y = 0; y < height; y++) {
-        if (found && rows[y]->len) {
-            memcpy(found->pixels + found->count, rows[y]->data, rows[y]->len * sizeof(seam_pixel));
-            found->count += rows[y]->len;
-        }
+    stitching s = *(const stitching *)context;
+    g_autofree GArray **rows = s.seam_rows = g_new(GArray *, s.out->height);
+    gn_parallel_for(s.machine->workers, s.out->height, find_seam_in_row, &s, NULL);
+    for (int y = 1; y < s.out->height; y++) {
+        g_array_append_vals(rows[0], rows[y]->data, rows[y]->len);
         g_array_unref(rows[y]);
     }
-    return found;
+    return rows[0];
 }
 
-static void blend(const seam *s, const uint8_t *second, gn_image out)
+static void blend(const GArray *seam, const uint8_t *second, gn_image out)
 {
-    for (const seam_pixel *p = s->pixels, *end = p + s->count; p < end; p++) {
+    for (const seam_pixel *p = (seam_pixel *)seam->data, *end = p + seam->len; p < end; p++) {
         uint8_t *first = (uint8_t *)gn_image_row(&out, p->row) + p->column;
         *first = (*first * (256 - p->weight) + *second++ * p->weight + 128) >> 8;
     }
@@ -236,8 +216,8 @@ static bool resample_with_seam(const stitching *s, gn_resampling first, gn_hash 
                                gn_error *err)
 {
     const gn_hash key[] = {geometry, s->out->width, s->out->height};
-    g_auto(gn_image) samples = {
-        GN_TABLE_RUN, (int)((s->seam->count + GN_TABLE_RUN - 1) / GN_TABLE_RUN), 1, GN_U8};
+    g_auto(gn_image)
+        samples = {GN_TABLE_RUN, (int)((s->seam->len + GN_TABLE_RUN - 1) / GN_TABLE_RUN), 1, GN_U8};
     const gn_table_request request = {
         key, sizeof key, samples.width, samples.height, s->stored, fill_second, s,
     };
@@ -266,7 +246,7 @@ bool gn_stitch_plane(const gn_machine *machine, const gn_footage *footage, const
         return false;
     const gn_resampling first = {table, {*stored}, *out};
     s.seam = table->annex;
-    if (s.seam && s.seam->count)
+    if (s.seam && s.seam->len)
         return resample_with_seam(&s, first, key, err);
     if (!gn_resample(machine, &first, 1, err))
         return false;

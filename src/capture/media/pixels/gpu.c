@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "device/device.h"
 
 enum { SLAB_BYTES = 16 << 20, ALIGNMENT = 256, MAX_GROUPS = 65535, DRAWN_BY_GROUP = 1024 };
@@ -56,9 +57,7 @@ bool gn_gpu_open(const char *name, gn_gpu **gpu, gn_error *err)
     gn_gpu *g = *gpu = g_new(gn_gpu, 1);
     *g = (gn_gpu){device, automatic, !automatic, .lock = GN_MUTEX_INIT, .freed = GN_COND_INIT};
     for (gn_job *job = g->jobs; job < g->jobs + GN_GPU_JOBS; job++) {
-        *job = (gn_job){g, .slabs = g_array_new(false, false, sizeof(slab)),
-                        .fetches = g_array_new(false, false, sizeof(fetch))};
-        g_array_set_clear_func(job->slabs, clear_slab);
+        *job = (gn_job){g, NULL, GN_LIST_OF(slab, clear_slab), GN_LIST_OF(fetch, NULL)};
         g_queue_push_tail(&g->idle, job);
     }
     return true;
@@ -128,11 +127,9 @@ gn_job *gn_job_begin(gn_gpu *gpu)
 // Slabs that were too small for a range go, so a job keeps little more than its largest run used.
 static slab *slab_for(gn_job *job, gn_memory memory, size_t size)
 {
-    for (unsigned i = 0; i < job->slabs->len; i++) {
-        slab *s = &g_array_index(job->slabs, slab, i);
+    GN_EACH (slab, s, job->slabs)
         if (s->memory == memory && s->used + size <= gn_buffer_size(s->buffer))
             return s;
-    }
     for (unsigned i = job->slabs->len; i-- > 0;) {
         const slab *s = &g_array_index(job->slabs, slab, i);
         if (s->memory == memory && !s->used)
@@ -232,16 +229,15 @@ void gn_job_draw(gn_job *job, gn_launch launch, const gn_image *image, const voi
 bool gn_job_finish(gn_job *job, gn_error *err)
 {
     const bool ok = job->ok && gn_commands_run(job->commands, &job->failure);
-    for (unsigned i = 0; ok && i < job->fetches->len; i++) {
-        const fetch *f = &g_array_index(job->fetches, fetch, i);
+    GN_EACH (const fetch, f, ok ? job->fetches : NULL) {
         const gn_image staged = staged_like(&f->to, f->from);
         copy_rows(&f->to, &staged);
     }
     if (!ok && err)
         *err = job->failure;
     g_array_set_size(job->fetches, 0);
-    for (unsigned i = 0; i < job->slabs->len; i++)
-        g_array_index(job->slabs, slab, i).used = 0;
+    GN_EACH (slab, s, job->slabs)
+        s->used = 0;
 
     gn_gpu *gpu = job->gpu;
     if (!ok)

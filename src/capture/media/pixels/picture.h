@@ -52,10 +52,10 @@ typedef struct gn_orientation {
     bool transposed, flip_x, flip_y;
 } gn_orientation;
 
-// The first plane's sample, cut to 8 bits, at shares of the width and height that are below 1.
-static inline int gn_picture_level(const gn_picture *picture, double u, double v)
+// A plane's sample, cut to 8 bits, at shares of the width and height that are below 1.
+static inline int gn_picture_level(const gn_picture *picture, int index, double u, double v)
 {
-    const gn_image *plane = &picture->planes[0];
+    const gn_image *plane = &picture->planes[index];
     const void *row = gn_image_row(plane, (int)(v * plane->height));
     const int x = (int)(u * plane->width);
     return plane->type == GN_U8 ? ((const uint8_t *)row)[x]

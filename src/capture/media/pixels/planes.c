@@ -178,14 +178,13 @@ bool gn_planes_convert(const gn_machine *machine, const gn_picture *picture,
 bool gn_planes_from_picture(const gn_machine *machine, const gn_picture *picture, gn_space space,
                             gn_planes *planes, gn_error *err)
 {
-    if (!gn_planes_alloc(planes, space, picture->planes[0].width, picture->planes[0].height,
-                         picture->shift_x, picture->shift_y, err))
-        return false;
-    if (!gn_planes_convert(machine, picture, planes, err)) {
+    const bool ok =
+        gn_planes_alloc(planes, space, picture->planes[0].width, picture->planes[0].height,
+                        picture->shift_x, picture->shift_y, err) &&
+        gn_planes_convert(machine, picture, planes, err);
+    if (!ok)
         gn_planes_clear(planes);
-        return false;
-    }
-    return true;
+    return ok;
 }
 
 gn_picture gn_planes_picture(const gn_planes *planes)

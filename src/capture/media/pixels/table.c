@@ -12,14 +12,9 @@ enum { BAND_ROWS = 32, LAUNCH_PIXELS = 1 << 24 };
 // The newest tables stay whatever their size, since one frame needs them all.
 enum { CACHE_BYTES = 384 << 20, CACHE_LEAST = 12 };
 
-typedef struct entry {
-    GByteArray *key;
-    gn_table *table;
-} entry;
-
 struct gn_table_cache {
     gn_mutex lock;
-    GQueue entries; // The last used first.
+    GQueue tables; // The last used first.
     size_t bytes;
 };
 
@@ -42,24 +37,18 @@ static size_t table_bytes(const gn_table *table)
     return (size_t)table->width * table->height * 2 * sizeof *table->x;
 }
 
-static void clear_table(void *table)
+static void clear_table(void *data)
 {
-    free(((gn_table *)table)->x);
-    free(((gn_table *)table)->annex);
-    gn_buffer_destroy(((gn_table *)table)->resident);
+    gn_table *table = data;
+    free(table->x);
+    g_clear_pointer(&table->annex, g_array_unref);
+    g_bytes_unref(table->key);
+    gn_buffer_destroy(table->resident);
 }
 
 void gn_table_release(gn_table *table)
 {
     g_atomic_rc_box_release_full(table, clear_table);
-}
-
-static void free_entry(void *data)
-{
-    entry *e = data;
-    g_byte_array_unref(e->key);
-    gn_table_release(e->table);
-    g_free(e);
 }
 
 gn_table_cache *gn_table_cache_create(void)
@@ -72,7 +61,7 @@ gn_table_cache *gn_table_cache_create(void)
 void gn_table_cache_free(gn_table_cache *cache)
 {
     if (cache)
-        g_queue_clear_full(&cache->entries, free_entry);
+        g_queue_clear_full(&cache->tables, (GDestroyNotify)gn_table_release);
     g_free(cache);
 }
 
@@ -113,49 +102,46 @@ static gn_table *build_table(const gn_machine *machine, const gn_table_request *
     }
     g_autoptr(gn_table) table = g_atomic_rc_box_new(gn_table);
     *table = (gn_table){request->width, request->height};
-    if (!(table->x = gn_alloc(table_bytes(table), 1, err)) ||
-        (request->annex && !(table->annex = request->annex(request->context, err))))
+    if (!(table->x = gn_alloc(table_bytes(table), 1, err)))
         return NULL;
+    table->annex = request->annex ? request->annex(request->context) : NULL;
     table->y = table->x + (size_t)table->width * table->height;
     gn_parallel_for(machine->workers, table->height, build_row, &(build){request, table}, NULL);
     return g_steal_pointer(&table);
 }
 
-static int compare_key(const void *e, const void *key)
+static int compare_key(const void *table, const void *key)
 {
-    const GByteArray *a = ((const entry *)e)->key, *b = key;
-    return a->len != b->len || memcmp(a->data, b->data, a->len) != 0;
+    return g_bytes_compare(((const gn_table *)table)->key, key);
 }
 
 gn_table *gn_table_get(const gn_machine *machine, const gn_table_request *request, gn_error *err)
 {
     const int sizes[] = {request->width, request->height, request->source->width,
                          request->source->height};
-    g_autoptr(GByteArray) key = g_byte_array_new();
-    g_byte_array_append(key, (const uint8_t *)sizes, sizeof sizes);
-    g_byte_array_append(key, request->key, request->key_size);
+    GByteArray *bytes =
+        g_byte_array_append(g_byte_array_new(), (const uint8_t *)sizes, sizeof sizes);
+    g_autoptr(GBytes) key =
+        g_byte_array_free_to_bytes(g_byte_array_append(bytes, request->key, request->key_size));
 
     gn_table_cache *cache = machine->tables;
     GN_LOCKED(&cache->lock);
-    GList *link = g_queue_find_custom(&cache->entries, key, compare_key);
-    if (link) {
-        g_queue_unlink(&cache->entries, link);
-        g_queue_push_head_link(&cache->entries, link);
-        return g_atomic_rc_box_acquire(((entry *)link->data)->table);
-    }
-    gn_table *table = build_table(machine, request, err);
+    GList *link = g_queue_find_custom(&cache->tables, key, compare_key);
+    gn_table *table = link ? link->data : build_table(machine, request, err);
     if (!table)
         return NULL;
-    entry *e = g_new(entry, 1);
-    *e = (entry){g_steal_pointer(&key), g_atomic_rc_box_acquire(table)};
-    g_queue_push_head(&cache->entries, e);
-    cache->bytes += table_bytes(table);
-    while (cache->bytes > CACHE_BYTES && cache->entries.length > CACHE_LEAST) {
-        e = g_queue_pop_tail(&cache->entries);
-        cache->bytes -= table_bytes(e->table);
-        free_entry(e);
+    if (link) {
+        g_queue_delete_link(&cache->tables, link);
+    } else {
+        table->key = g_steal_pointer(&key);
+        cache->bytes += table_bytes(table);
     }
-    return table;
+    g_queue_push_head(&cache->tables, table);
+    while (cache->bytes > CACHE_BYTES && cache->tables.length > CACHE_LEAST) {
+        g_autoptr(gn_table) oldest = g_queue_pop_tail(&cache->tables);
+        cache->bytes -= table_bytes(oldest);
+    }
+    return g_atomic_rc_box_acquire(table);
 }
 
 typedef struct application {

@@ -9,7 +9,8 @@ typedef struct gn_table {
     int width, height;
     int32_t *x, *y;
     gn_buffer *resident; // Both, once the machine's GPU has needed them.
-    void *annex;         // What the request's `annex` made.
+    GArray *annex;       // What the request's `annex` made.
+    GBytes *key;         // By which the cache knows it.
 } gn_table;
 
 enum { GN_TABLE_RUN = 256 };
@@ -40,8 +41,7 @@ typedef struct gn_table_request {
     const gn_image *source; // For its size.
     gn_table_filler *fill;
     const void *context;
-    // If not NULL, makes a block that is kept with the table, and released with free().
-    void *(*annex)(const void *context, gn_error *err);
+    GArray *(*annex)(const void *context); // If not NULL, makes a list that is kept with the table.
 } gn_table_request;
 
 // Builds the table unless the machine's cache has it. Any thread may ask.

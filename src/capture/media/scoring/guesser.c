@@ -1,5 +1,6 @@
 #include "capture/media/scoring/guesser.h"
 
+#include "base/lists.h"
 #include "base/parallel.h"
 
 typedef struct chunk {
@@ -23,8 +24,7 @@ static void clear_chunk(void *c)
 gn_guesser *gn_guesser_create(const gn_selection *selection)
 {
     gn_guesser *guesser = g_new(gn_guesser, 1);
-    *guesser = (gn_guesser){*selection, GN_MUTEX_INIT, g_array_new(false, false, sizeof(chunk))};
-    g_array_set_clear_func(guesser->chunks, clear_chunk);
+    *guesser = (gn_guesser){*selection, GN_MUTEX_INIT, GN_LIST_OF(chunk, clear_chunk)};
     return guesser;
 }
 
@@ -78,10 +78,8 @@ gn_frame *gn_guesser_offer(gn_guesser *guesser, gn_frame *frame, const gn_score 
 gn_frame *gn_guesser_take(gn_guesser *guesser, int64_t number)
 {
     GN_LOCKED(&guesser->lock);
-    for (unsigned i = 0; i < guesser->chunks->len; i++) {
-        chunk *c = &g_array_index(guesser->chunks, chunk, i);
+    GN_EACH (chunk, c, guesser->chunks)
         if (c->best && c->best->number == number)
             return g_steal_pointer(&c->best);
-    }
     return NULL;
 }

@@ -44,14 +44,6 @@ struct gn_cuda {
     CUcontext context;
     gn_gpu *gpu; // NULL unless it is the same card.
     gn_picture_pool *pool;
-    gn_card card;
-};
-
-struct gn_cuda_session {
-    gn_cuda *cuda;
-    CUstream stream;
-    void *pinned;
-    size_t pinned_size;
 };
 
 // The data of each buffer in the pool.
@@ -136,20 +128,20 @@ static AVBufferRef *alloc_card_memory(void *context, size_t size)
     return buffer;
 }
 
-static bool describe_card(gn_cuda *cuda, gn_gpu *gpu, gn_error *err)
+static bool describe_card(gn_cuda *cuda, gn_gpu *gpu, gn_card *card, gn_error *err)
 {
     IN_CONTEXT(cuda);
-    CUdevice card;
+    CUdevice device;
     CUuuid uuid;
     CUVIDDECODECAPS caps = {cudaVideoCodec_H264, cudaVideoChromaFormat_420};
     const char *const action = "describe the card";
-    if (!check(api.cuCtxGetDevice(&card), action, err) ||
-        !check(api.cuDeviceGetName(cuda->card.name, sizeof cuda->card.name, card), action, err) ||
-        !check(api.cuDeviceGetUuid(&uuid, card), action, err) ||
-        !check(api.cuMemGetInfo_v2(&cuda->card.free_memory, &(size_t){0}), action, err) ||
+    if (!check(api.cuCtxGetDevice(&device), action, err) ||
+        !check(api.cuDeviceGetName(card->name, sizeof card->name, device), action, err) ||
+        !check(api.cuDeviceGetUuid(&uuid, device), action, err) ||
+        !check(api.cuMemGetInfo_v2(&card->free_memory, &(size_t){0}), action, err) ||
         !check(api.cuvidGetDecoderCaps(&caps), "find a video decoder", err))
         return false;
-    cuda->card.engines = MAX(caps.nNumNVDECs, 1);
+    card->engines = MAX(caps.nNumNVDECs, 1);
     cuda->gpu =
         gn_gpu_is_on(gpu) && gn_device_has_uuid(gn_gpu_device(gpu), uuid.bytes) ? gpu : NULL;
     AVBufferRef *trial = cuda->gpu ? alloc_card_memory(cuda, ROW_ALIGNMENT) : NULL;
@@ -171,12 +163,12 @@ static bool create_context(gn_cuda *cuda, gn_error *err)
     return true;
 }
 
-gn_cuda *gn_cuda_open(gn_gpu *gpu, gn_error *err)
+gn_cuda *gn_cuda_open(gn_gpu *gpu, gn_card *card, gn_error *err)
 {
     gn_cuda *cuda = g_new0(gn_cuda, 1);
     cuda->pool = gn_picture_pool_create(alloc_card_memory, cuda);
     if (!gn_library_load(&libcuda, err) || !gn_library_load(&libnvcuvid, err) ||
-        !create_context(cuda, err) || !describe_card(cuda, gpu, err))
+        !create_context(cuda, err) || !describe_card(cuda, gpu, card, err))
         g_clear_pointer(&cuda, gn_cuda_close);
     return cuda;
 }
@@ -195,13 +187,8 @@ bool gn_cuda_shares_memory(const gn_cuda *cuda)
     return gn_gpu_is_on(cuda->gpu);
 }
 
-const gn_card *gn_cuda_card(const gn_cuda *cuda)
-{
-    return &cuda->card;
-}
-
 // On libav's default stream, each session would wait for the frames of all the others.
-static bool give_own_stream(gn_cuda_session *session, AVCodecContext *codec, gn_error *err)
+bool gn_cuda_session_start(gn_cuda_session *session, AVCodecContext *codec, gn_error *err)
 {
     const gn_cuda *cuda = session->cuda;
     IN_CONTEXT(cuda);
@@ -218,26 +205,15 @@ static bool give_own_stream(gn_cuda_session *session, AVCodecContext *codec, gn_
            gn_fail(err, GN_ERROR_DEVICE, "FFmpeg cannot load the NVIDIA driver");
 }
 
-gn_cuda_session *gn_cuda_session_open(gn_cuda *cuda, AVCodecContext *codec, gn_error *err)
+void gn_cuda_session_clear(gn_cuda_session *session)
 {
-    gn_cuda_session *session = g_new(gn_cuda_session, 1);
-    *session = (gn_cuda_session){cuda};
-    if (!give_own_stream(session, codec, err))
-        g_clear_pointer(&session, gn_cuda_session_close);
-    return session;
-}
-
-void gn_cuda_session_close(gn_cuda_session *session)
-{
-    if (!session)
+    if (!session->cuda)
         return;
-    const gn_cuda *cuda = session->cuda;
-    IN_CONTEXT(cuda);
+    IN_CONTEXT(session->cuda);
     if (session->pinned)
         api.cuMemFreeHost(session->pinned);
     if (session->stream)
         api.cuStreamDestroy_v2(session->stream);
-    g_free(session);
 }
 
 // NVDEC conceals damage, and libavcodec neither asks for its report nor publishes the handles that

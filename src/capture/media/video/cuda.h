@@ -14,26 +14,29 @@ bool gn_cuda_is_installed(void);
 // Whether the card's damage reports can be had through this version of libavcodec.
 bool gn_cuda_reports_damage(void);
 
-// While `gpu` is on and is the same card, pictures are kept in its buffers.
-gn_cuda *gn_cuda_open(gn_gpu *gpu, gn_error *err);
-void gn_cuda_close(gn_cuda *cuda); // Accepts NULL. Last, after sessions and parked frames.
-
-bool gn_cuda_shares_memory(const gn_cuda *cuda);
-
 typedef struct gn_card {
     char name[128];
     int engines;        // That decode side by side.
     size_t free_memory; // As it was at the start.
 } gn_card;
 
-const gn_card *gn_cuda_card(const gn_cuda *cuda);
+// Fills in `card`. While `gpu` is on and is that card, pictures are kept in its buffers.
+gn_cuda *gn_cuda_open(gn_gpu *gpu, gn_card *card, gn_error *err);
+void gn_cuda_close(gn_cuda *cuda); // Accepts NULL. Last, after sessions and parked frames.
 
-// For one thread at a time.
-typedef struct gn_cuda_session gn_cuda_session;
+bool gn_cuda_shares_memory(const gn_cuda *cuda);
 
-// Sets up a codec that is not open yet. Free that before the session.
-gn_cuda_session *gn_cuda_session_open(gn_cuda *cuda, AVCodecContext *codec, gn_error *err);
-void gn_cuda_session_close(gn_cuda_session *session); // Accepts NULL.
+// For one thread at a time. Starts zeroed, but for `cuda`.
+typedef struct gn_cuda_session {
+    gn_cuda *cuda;
+    struct CUstream_st *stream;
+    void *pinned;
+    size_t pinned_size;
+} gn_cuda_session;
+
+// Sets up a codec that is not open yet. Free that, and then clear the session, after a failure too.
+bool gn_cuda_session_start(gn_cuda_session *session, AVCodecContext *codec, gn_error *err);
+void gn_cuda_session_clear(gn_cuda_session *session); // Accepts a zeroed one.
 
 // False if the card reports that it had to conceal something in the frame.
 bool gn_cuda_vouches(const gn_cuda_session *session, const AVFrame *frame);

@@ -33,7 +33,7 @@ struct gn_decoder {
     bool tainted, leading_tainted;
     int64_t key_number;
 
-    gn_session *session; // NULL in software.
+    gn_session session;
     int nudges;
     bool drained, ended; // libav has been told the end; or all that is wanted is out without that.
     gn_trouble trouble;
@@ -109,7 +109,7 @@ void gn_decoder_close(gn_decoder *decoder)
     if (!decoder)
         return;
     avcodec_free_context(&decoder->codec);
-    gn_session_close(decoder->session);
+    gn_cuda_session_clear(&decoder->session.cuda);
     g_array_unref(decoder->slots);
     g_free(decoder);
 }
@@ -135,7 +135,7 @@ static bool open_codec(gn_decoder *decoder, gn_error *err)
         codec->max_pixels = GN_MAX_VIDEO_PIXELS;
         if (!params->hardware)
             watch_for_damage(decoder);
-        else if (!(decoder->session = gn_session_open(params->hardware, codec, &decoder->failure)))
+        else if (!gn_session_start(&decoder->session, params->hardware, codec, &decoder->failure))
             fail_session(decoder);
         code = decoder->trouble ? 0 : avcodec_open2(codec, implementation, NULL);
     }
@@ -146,7 +146,7 @@ gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_decoder *used, g
 {
     gn_decoder *decoder = used;
     if (used && used->params.threads == params->threads &&
-        used->params.reorder == params->reorder && (used->session || !used->trouble)) {
+        used->params.reorder == params->reorder && (used->session.device || !used->trouble)) {
         // A flush makes libav's H.264 decoder open a new hardware session, which takes as long as
         // decoding twenty frames. A segment that begins with an IDR picture needs none.
         if (!params->idr || used->drained || used->trouble)
@@ -182,11 +182,11 @@ gn_decoder *gn_decoder_open(const gn_decoder_params *params, gn_decoder *used, g
 // last packet sent has to take the blame.
 static bool survive(gn_decoder *decoder, int code, gn_error *err)
 {
-    const bool hinted = !decoder->session && errno == ENOMEM;
+    const bool hinted = !decoder->session.device && errno == ENOMEM;
     const bool starved = decoder->starved || (hinted && (code < 0 || gn_memory_is_short()));
     decoder->suspect |= hinted;
-    const bool refused = decoder->session && gn_session_has_refused(decoder->session);
-    if (refused || (decoder->session && code == AVERROR_EXTERNAL)) {
+    const bool refused = decoder->session.refused;
+    if (refused || (decoder->session.device && code == AVERROR_EXTERNAL)) {
         gn_error_set(&decoder->failure, GN_ERROR_DEVICE, "the hardware decoder %s",
                      refused ? "refuses this size or profile, or another session" : "failed");
         fail_session(decoder);
@@ -273,7 +273,7 @@ static bool account_for(gn_decoder *decoder, gn_decoded *decoded)
         (decoder->marks && has_gap(frame));
     if (decoder->params.tentative &&
         (s->damaged || (s->wanted && s->number != decoder->next_number) ||
-         (decoder->session && !gn_session_vouches(decoder->session, frame))))
+         (decoder->session.device && !gn_session_vouches(&decoder->session, frame))))
         decoder->trouble = GN_IN_DOUBT;
     if (decoder->trouble || !s->wanted || s->number < decoder->next_number)
         return false;
@@ -328,7 +328,7 @@ bool gn_decoder_receive(gn_decoder *decoder, gn_decoded *decoded, gn_error *err)
 
 void gn_decoder_park(gn_decoder *decoder, gn_frame *frame, int track)
 {
-    if (!gn_session_park(decoder->session, &frame->owners[track], &frame->pictures[track],
+    if (!gn_session_park(&decoder->session, &frame->owners[track], &frame->pictures[track],
                          &decoder->failure))
         fail_session(decoder);
 }

@@ -5,7 +5,6 @@
 #include <libavfilter/buffersrc.h>
 #include <libavutil/imgutils.h>
 
-#include "base/error.h"
 #include "base/library.h"
 #include "base/locale.h"
 #include "capture/media/video/container.h"

@@ -19,6 +19,7 @@ struct gn_hardware {
     bool required;
     gn_gpu *gpu;
     const gn_monitor *monitor;
+    gn_card card; // If it is CUDA's.
     double gpu_saving;
     _Atomic int64_t in_hardware, in_software;
 
@@ -92,7 +93,7 @@ static bool open_device(gn_hardware *hardware, gn_error *err)
     if (hardware->device.type == AV_HWDEVICE_TYPE_CUDA) {
         // A GPU that "auto" takes wins only on frames that never leave the card.
         gn_gpu_start(hardware->gpu, hardware->gpu_saving);
-        hardware->device.cuda = gn_cuda_open(hardware->gpu, err);
+        hardware->device.cuda = gn_cuda_open(hardware->gpu, &hardware->card, err);
         if (!hardware->device.cuda || !gn_cuda_shares_memory(hardware->device.cuda))
             gn_gpu_stop(hardware->gpu, NULL);
         return hardware->device.cuda;
@@ -150,7 +151,7 @@ bool gn_hardware_has_settled(gn_hardware *hardware, bool wait)
 int gn_hardware_sessions(gn_hardware *hardware, size_t frame_bytes, int *engines, gn_error *err)
 {
     GN_LOCKED(&hardware->lock);
-    const gn_card *card = hardware->device.cuda ? gn_cuda_card(hardware->device.cuda) : NULL;
+    const gn_card *card = hardware->device.cuda ? &hardware->card : NULL;
     *engines = card ? card->engines : 1;
     if (hardware->state != READY)
         return gn_fail(err, hardware->failure.status, "%s", hardware->failure.message);
@@ -192,7 +193,7 @@ bool gn_hardware_report(gn_hardware *hardware, GString *text)
         return false;
     g_string_append_printf(text, "Decoder: %s", in_hardware ? name_of(hardware) : "software");
     if (in_hardware && hardware->device.cuda)
-        g_string_append_printf(text, " (%s)", gn_cuda_card(hardware->device.cuda)->name);
+        g_string_append_printf(text, " (%s)", hardware->card.name);
     if (in_hardware && in_software)
         g_string_append_printf(text, " for %" PRId64 " frames, software for %" PRId64, in_hardware,
                                in_software);

@@ -199,19 +199,13 @@ double gn_video_aspect(const char *path)
                : 0;
 }
 
-void gn_video_keep_first_track(gn_video *video)
-{
-    g_clear_pointer(&video->head_start, gn_reader_close);
-    video->tracks = 1;
-}
-
 // As a fade from black or from white begins.
 static bool is_blank(const gn_picture *picture)
 {
     int bright = 0, least = 255, most = 0;
     for (int y = 0; y < 16; y++) {
         for (int x = 0; x < 16; x++) {
-            const int level = gn_picture_level(picture, (x + 0.5) / 16, (y + 0.5) / 16);
+            const int level = gn_picture_level(picture, 0, (x + 0.5) / 16, (y + 0.5) / 16);
             bright += level > DARK;
             least = MIN(least, level);
             most = MAX(most, level);

@@ -18,9 +18,6 @@ gn_video *gn_video_probe(const gn_probe_params *params, gn_error *err);
 void gn_video_free(gn_video *video); // Accepts NULL.
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_video, gn_video_free)
 
-// Leaves a second track unread from now on.
-void gn_video_keep_first_track(gn_video *video);
-
 // The width over the height of a file's video, from its header. 0 unless it has just one track.
 double gn_video_aspect(const char *path);
 

@@ -87,18 +87,24 @@ bool gn_reader_stop(gn_reader *reader)
     return !atomic_exchange(&reader->splitter.stopped, true);
 }
 
-const char *gn_reader_complaint(const gn_reader *reader)
+void gn_reader_list_losses(const gn_reader *reader, int64_t reached, GString *damage)
 {
     gn_track *const *tracks = reader->splitter.tracks;
-    return gn_track_complaint(tracks[tracks[1] && gn_track_complaint(tracks[1])]);
-}
-
-int64_t gn_reader_unpaired(const gn_reader *reader)
-{
-    const gn_splitter *s = &reader->splitter;
-    return s->tracks[1] ? llabs(MIN(gn_track_count(s->tracks[0]), s->end) -
-                                MIN(gn_track_count(s->tracks[1]), s->end))
-                        : 0;
+    const int64_t end = reader->splitter.end, estimate = reader->splitter.video->estimated_frames;
+    const int64_t unpaired =
+        tracks[1] ? llabs(MIN(gn_track_count(tracks[0]), end) - MIN(gn_track_count(tracks[1]), end))
+                  : 0;
+    if (unpaired)
+        g_string_append_printf(
+            damage, "uneven: one lens ends early, so lost the other's last %" PRId64 " frame%s\n",
+            unpaired, unpaired == 1 ? "" : "s");
+    const char *cause = gn_track_complaint(tracks[tracks[1] && gn_track_complaint(tracks[1])]);
+    if (cause && reached < MIN(estimate, end))
+        g_string_append_printf(
+            damage, "damaged or cut short: lost about %" PRId64 " of its %" PRId64 " frames (%s)\n",
+            estimate - reached, estimate, cause);
+    else if (cause)
+        g_string_append_printf(damage, "damaged or cut short, so frames may be lost (%s)\n", cause);
 }
 
 static bool read_segment(gn_reader *reader, gn_segment **segment, gn_error *err)

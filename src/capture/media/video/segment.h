@@ -27,10 +27,9 @@ int gn_reader_threads(const gn_reader *reader);
 // Makes all decoding fail as cancelled. Returns whether this call was the first to do so.
 bool gn_reader_stop(gn_reader *reader);
 
-// After the last segment: what was wrong with the container, or NULL; and how many of the needed
-// frames only one lens has.
-const char *gn_reader_complaint(const gn_reader *reader);
-int64_t gn_reader_unpaired(const gn_reader *reader);
+// After the last segment, which `reached` a frame: adds a line for frames that only one lens has,
+// and one for what was wrong with the container.
+void gn_reader_list_losses(const gn_reader *reader, int64_t reached, GString *damage);
 
 // Decodes the first frame of one segment for each worker, and leaves the work in the video for its
 // next reader. Returns frame 0, or NULL if anything is amiss.

@@ -8,13 +8,6 @@
 
 enum { ROW_ALIGNMENT = 64 };
 
-struct gn_session {
-    const gn_hw_device *device;
-    gn_cuda_session *cuda;
-    enum AVPixelFormat format;
-    bool refused;
-};
-
 enum AVPixelFormat gn_hw_format(enum AVHWDeviceType type, const AVCodec *codec)
 {
     const AVCodecHWConfig *config;
@@ -44,38 +37,22 @@ static enum AVPixelFormat insist_on_hardware(AVCodecContext *codec, const enum A
     return session->refused ? AV_PIX_FMT_NONE : *offer;
 }
 
-gn_session *gn_session_open(const gn_hw_device *device, AVCodecContext *codec, gn_error *err)
+bool gn_session_start(gn_session *session, const gn_hw_device *device, AVCodecContext *codec,
+                      gn_error *err)
 {
-    gn_session *session = g_new(gn_session, 1);
-    *session = (gn_session){device, .format = gn_hw_format(device->type, codec->codec)};
+    *session = (gn_session){device, {device->cuda}, gn_hw_format(device->type, codec->codec)};
     codec->opaque = session;
     codec->get_format = insist_on_hardware;
-    const bool ok = device->cuda
-                        ? !!(session->cuda = gn_cuda_session_open(device->cuda, codec, err))
+    return device->cuda ? gn_cuda_session_start(&session->cuda, codec, err)
                         : (codec->hw_device_ctx = av_buffer_ref(device->context)) ||
                               gn_fail(err, GN_ERROR_MEMORY, "out of memory for a session");
-    if (!ok)
-        g_clear_pointer(&session, g_free);
-    return session;
-}
-
-void gn_session_close(gn_session *session)
-{
-    if (session)
-        gn_cuda_session_close(session->cuda);
-    g_free(session);
-}
-
-bool gn_session_has_refused(const gn_session *session)
-{
-    return session->refused;
 }
 
 // libav crops a hardware frame only at the right and the bottom.
 bool gn_session_vouches(const gn_session *session, const AVFrame *frame)
 {
     return frame->format == session->format && !frame->crop_left && !frame->crop_top &&
-           (!session->cuda || gn_cuda_vouches(session->cuda, frame));
+           (!session->device->cuda || gn_cuda_vouches(&session->cuda, frame));
 }
 
 // A frame with the size and the tags of another, and no pictures yet.
@@ -139,8 +116,8 @@ bool gn_session_park(gn_session *session, AVFrame **frame, gn_picture *luma, gn_
                          .shift_y = 1};
     AVFrame *parked = frame_like(f, layout);
     return replace(frame, parked,
-                   session->cuda && parked
-                       ? gn_cuda_park(session->cuda, f, 1 + deep, parked, luma, err)
+                   session->device->cuda && parked
+                       ? gn_cuda_park(&session->cuda, f, 1 + deep, parked, luma, err)
                        : park_on_host(session, f, parked, luma, err));
 }
 

@@ -17,14 +17,16 @@ enum AVPixelFormat gn_hw_format(enum AVHWDeviceType type, const AVCodec *codec);
 // Whether the standard fixes every bit of such a stream's frames, and they come as NV12 or P010.
 bool gn_hardware_is_exact(enum AVCodecID codec, enum AVPixelFormat format);
 
-typedef struct gn_session gn_session;
+typedef struct gn_session {
+    const gn_hw_device *device; // NULL in a zeroed one, which stands for software.
+    gn_cuda_session cuda;
+    enum AVPixelFormat format;
+    bool refused; // The hardware has turned the stream down.
+} gn_session;
 
-// Sets up a codec that is not open yet. Free that before the session.
-gn_session *gn_session_open(const gn_hw_device *device, AVCodecContext *codec, gn_error *err);
-void gn_session_close(gn_session *session); // Accepts NULL.
-
-// Whether the hardware has turned the stream down.
-bool gn_session_has_refused(const gn_session *session);
+// Sets up a codec that is not open yet. Free that, and then clear `cuda`, after a failure too.
+bool gn_session_start(gn_session *session, const gn_hw_device *device, AVCodecContext *codec,
+                      gn_error *err);
 
 // Whether the frame is whole, as far as the hardware tells.
 bool gn_session_vouches(const gn_session *session, const AVFrame *frame);

@@ -3,7 +3,7 @@
 #include "capture/media/pixels/gpu.h"
 #include "capture/media/sphere.h"
 #include "capture/run/stages.h"
-#include "capture/stages/extract/examine.h"
+#include "capture/stages/extract/input.h"
 
 static const char *face_path(const gn_project *project, const gn_frame_record *frame, int camera)
 {
@@ -168,21 +168,19 @@ static bool cut_decoded(void *context, const gn_frame *decoded, gn_error *err)
 static bool cut_from_video(gn_context *ctx, const char *name, const GPtrArray *frames,
                            gn_error *err)
 {
-    g_autoptr(gn_input) input = gn_input_create(ctx, name, NULL, false, NULL, err);
-    if (!input || !input->record.path || input->record.stills)
-        return input;
-    const bool same = gn_video_examine(ctx, input, NULL) && !input->altered &&
-                      (input->telemetry.source || !input->record.track);
-    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(int64_t));
-    for (unsigned i = 0; same && i < frames->len; i++) {
-        const gn_frame_record *frame = frames->pdata[i];
-        if (frame->identity == gn_frame_recipe(input->record.look, input->record.track,
+    const gn_input_record record = gn_input_find(ctx->project, name);
+    if (record.stills)
+        return true;
+    g_autoptr(gn_input) input = gn_video_again(ctx, name);
+    g_autoptr(GArray) numbers = GN_LIST_OF(int64_t, NULL);
+    GN_EACH (const gn_frame_record, frame, frames)
+        if (input && (input->telemetry.source || !input->record.track) &&
+            frame->identity == gn_frame_recipe(input->record.look, input->record.track,
                                                frame->source.number, &input->params))
             g_array_append_val(numbers, frame->source.number);
-    }
     if (!numbers->len) {
         gn_say(ctx, "%s is gone or has changed, so faces come from its frames' files.",
-               input->record.path);
+               record.path);
         return true;
     }
     gn_debug(ctx, "cubemap: decoding %u frames of %s again", numbers->len, name);
@@ -205,10 +203,9 @@ static bool cut_from_videos(gn_context *ctx, const GArray *frames, const int64_t
             g_hash_table_insert(by_input, (char *)frame->source.input, g_ptr_array_new());
         g_ptr_array_add(g_hash_table_lookup(by_input, frame->source.input), frame);
     }
-    g_autoptr(GPtrArray) names = gn_input_names(ctx->project);
-    for (unsigned i = 0; i < names->len; i++) {
-        const GPtrArray *due = g_hash_table_lookup(by_input, names->pdata[i]);
-        if (due && !cut_from_video(ctx, names->pdata[i], due, err))
+    GN_EACH_NEW (const char, name, gn_input_names(ctx->project)) {
+        const GPtrArray *due = g_hash_table_lookup(by_input, name);
+        if (due && !cut_from_video(ctx, name, due, err))
             return false;
     }
     return true;

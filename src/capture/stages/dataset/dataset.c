@@ -56,13 +56,9 @@ static GPtrArray *list_old_model(gn_project *project, gn_hash axes)
             (axes && gn_json_hash(entry, "axes") == axes) || !gn_project_has(project, path))
             g_ptr_array_remove_index_fast(paths, i);
     }
-    g_autoptr(GPtrArray) beside =
-        paths->len ? gn_project_list(project, GN_MODEL_FOLDER, NULL) : NULL;
-    for (unsigned i = 0; beside && i < beside->len; i++) {
-        const char *path = gn_text(project, GN_MODEL_FOLDER "/%s", (char *)beside->pdata[i]);
+    GN_EACH_NEW (char, path, paths->len ? gn_project_paths(project, GN_MODEL_FOLDER, NULL) : NULL)
         if (!gn_project_find(project, path, NULL))
-            g_ptr_array_insert(paths, 0, (char *)path);
-    }
+            g_ptr_array_insert(paths, 0, path);
     return paths;
 }
 

@@ -35,18 +35,14 @@ static const char *first_unknown(const gn_project *project, const char *const *w
 // The entry of each recorded frame and, without a path, of each dropped one.
 static GArray *list_extracted(const gn_project *project)
 {
-    GArray *all = g_array_new(false, false, sizeof(gn_output));
-    g_autoptr(GPtrArray) paths = gn_project_files(project, GN_FRAMES_FOLDER);
-    g_autoptr(GPtrArray) dropped = gn_record_keys(project->record, "dropped", "");
-    for (unsigned i = 0; i < paths->len + dropped->len; i++) {
-        gn_output frame = {0};
-        if (i < paths->len)
-            gn_project_find(project, paths->pdata[i], &frame);
-        else
-            gn_is_dropped(project, frame.frame = dropped->pdata[i - paths->len], &frame.source);
-        if (frame.frame && frame.source.input)
-            g_array_append_val(all, frame);
-    }
+    GArray *all = GN_LIST_OF(gn_output, NULL);
+    gn_output file;
+    GN_EACH_NEW (const char, path, gn_project_files(project, GN_FRAMES_FOLDER))
+        if (gn_project_find(project, path, &file) && file.frame && file.source.input)
+            g_array_append_val(all, file);
+    GN_EACH_NEW (const char, stem, gn_record_keys(project->record, "dropped", ""))
+        if (gn_is_dropped(project, stem, &file.source) && file.source.input)
+            g_array_append_val(all, ((gn_output){.frame = stem, .source = file.source}));
     return all;
 }
 
@@ -59,20 +55,16 @@ static bool is_restored(GHashTable *named, const gn_output *frame)
 void gn_restored_inputs(const gn_project *project, const char *const *words, GHashTable *inputs)
 {
     g_autoptr(GHashTable) named = named_by(project, words);
-    g_autoptr(GArray) frames = *words ? list_extracted(project) : NULL;
-    for (unsigned i = 0; frames && i < frames->len; i++) {
-        const gn_output *frame = &g_array_index(frames, gn_output, i);
+    GN_EACH_NEW (const gn_output, frame, *words ? list_extracted(project) : NULL)
         if (is_restored(named, frame) && !(frame->path && gn_project_has(project, frame->path)))
             gn_set_add(inputs, frame->source.input);
-    }
 }
 
 static bool check(gn_context *ctx, gn_error *err)
 {
     g_autoptr(GHashTable) known = gn_string_set();
-    g_autoptr(GArray) frames = *ctx->params->drop ? list_extracted(ctx->project) : NULL;
-    for (unsigned i = 0; frames && i < frames->len; i++)
-        gn_set_add(known, g_array_index(frames, gn_output, i).frame);
+    GN_EACH_NEW (const gn_output, frame, *ctx->params->drop ? list_extracted(ctx->project) : NULL)
+        gn_set_add(known, frame->frame);
     const char *unknown = first_unknown(ctx->project, ctx->params->drop, known);
     return !unknown ||
            gn_fail(err, GN_ERROR_ARGUMENT, GN_OPT("drop") ": no extracted frame '%s'", unknown);
@@ -81,37 +73,31 @@ static bool check(gn_context *ctx, gn_error *err)
 // If the user has put back a dropped frame's file, it is restored and counts as edited.
 static bool readmit(gn_project *project, gn_error *err)
 {
-    g_autoptr(GPtrArray) names = gn_project_list(project, GN_FRAMES_FOLDER, err);
-    for (unsigned i = 0; names && i < names->len; i++) {
-        const char *name = names->pdata[i];
-        gn_output file = {gn_text(project, GN_FRAMES_FOLDER "/%s", name),
-                          .frame = stem_named(project, name)};
-        if (gn_frame_extension(name) && g_str_has_prefix(name, file.frame) &&
+    g_autoptr(GPtrArray) paths = gn_project_paths(project, GN_FRAMES_FOLDER, err);
+    GN_EACH (const char, path, paths) {
+        gn_output file = {path, .frame = stem_named(project, path)};
+        if (gn_frame_extension(path) && g_str_has_prefix(strrchr(path, '/') + 1, file.frame) &&
             gn_is_dropped(project, file.frame, &file.source) &&
             !gn_project_find(project, file.path, NULL) &&
             !(gn_record_set(project->record, "dropped", file.frame, NULL, err) &&
               gn_project_adopt(project, &file, err)))
             return false;
     }
-    return names;
+    return paths;
 }
 
 // The names of the videos, and the stems of the stills, whose files are still there.
 static void find_sources(const gn_project *project, GHashTable *videos, GHashTable *stills)
 {
-    g_autoptr(GPtrArray) names = gn_input_names(project);
-    for (unsigned i = 0; i < names->len; i++) {
-        const gn_input_record input = gn_input_find(project, names->pdata[i]);
+    GN_EACH_NEW (const char, name, gn_input_names(project)) {
+        const gn_input_record input = gn_input_find(project, name);
         if (g_file_test(input.path, G_FILE_TEST_IS_REGULAR) &&
             (!input.second_path || g_file_test(input.second_path, G_FILE_TEST_IS_REGULAR)))
-            gn_set_add(videos, names->pdata[i]);
-        g_autoptr(GArray) members = gn_input_stills(project, &input);
-        for (unsigned k = 0; k < members->len; k++) {
-            const gn_still_record still = g_array_index(members, gn_still_record, k);
-            if (g_file_test(gn_text(project, "%s/%s", input.path, still.file),
+            gn_set_add(videos, name);
+        GN_EACH_NEW (const gn_still_record, still, gn_input_stills(project, input.stems))
+            if (g_file_test(gn_text(project, "%s/%s", input.path, still->file),
                             G_FILE_TEST_IS_REGULAR))
-                gn_set_add(stills, still.stem);
-        }
+                gn_set_add(stills, still->stem);
     }
 }
 
@@ -122,9 +108,7 @@ static bool drop(gn_project *project, const gn_output *frame, bool last_copy, bo
     if (!gn_record_set(project->record, "dropped", frame->frame,
                        gn_fields_pack(json_object(), gn_source_fields, &frame->source), err))
         return false;
-    g_autoptr(GPtrArray) paths = gn_record_find(project->record, "frame", frame->frame);
-    for (unsigned i = 0; i < paths->len; i++) {
-        const char *path = paths->pdata[i];
+    GN_EACH_NEW (const char, path, gn_record_find(project->record, "frame", frame->frame)) {
         gn_file_state state;
         if (!gn_project_inspect(project, path, &state, err))
             return false;
@@ -144,19 +128,16 @@ static bool record_drops(gn_context *ctx, const char *const *words, gn_error *er
         return gn_project_discard_folder(project, GN_FRAMES_FOLDER, err);
     g_autoptr(GHashTable) named = named_by(project, words), videos = gn_string_set(),
                           stills = gn_string_set();
-    g_autoptr(GArray) frames = list_extracted(project);
-    for (unsigned i = frames->len; i-- > 0;) {
-        const gn_output *frame = &g_array_index(frames, gn_output, i);
-        if (!frame->path ||
-            (!g_hash_table_contains(named, frame->frame) && gn_project_has(project, frame->path)))
-            g_array_remove_index_fast(frames, i);
-    }
+    g_autoptr(GArray) frames = GN_LIST_OF(gn_output, NULL);
+    GN_EACH_NEW (const gn_output, frame, list_extracted(project))
+        if (frame->path &&
+            (g_hash_table_contains(named, frame->frame) || !gn_project_has(project, frame->path)))
+            g_array_append_val(frames, *frame);
     if (!frames->len)
         return true;
     find_sources(project, videos, stills);
     const bool faces_fit = !gn_faces_are_outdated(project);
-    for (unsigned i = 0; i < frames->len; i++) {
-        const gn_output *frame = &g_array_index(frames, gn_output, i);
+    GN_EACH (const gn_output, frame, frames) {
         const bool has_source = g_hash_table_contains(stills, frame->frame) ||
                                 g_hash_table_contains(videos, frame->source.input);
         if (!drop(project, frame, !has_source, faces_fit, err))
@@ -170,9 +151,7 @@ static bool record_drops(gn_context *ctx, const char *const *words, gn_error *er
 static bool restore(gn_context *ctx, const char *const *words, gn_error *err)
 {
     g_autoptr(GHashTable) named = named_by(ctx->project, words), known = gn_string_set();
-    g_autoptr(GArray) frames = list_extracted(ctx->project);
-    for (unsigned i = 0; i < frames->len; i++) {
-        const gn_output *frame = &g_array_index(frames, gn_output, i);
+    GN_EACH_NEW (const gn_output, frame, list_extracted(ctx->project)) {
         if (frame->path || !is_restored(named, frame))
             continue;
         gn_set_add(known, frame->frame);

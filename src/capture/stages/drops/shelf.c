@@ -57,11 +57,9 @@ static shelf read_shelf(const gn_project *project, const char *path)
 
 bool gn_shelf_forget(gn_project *project, GHashTable *stems, gn_error *err)
 {
-    g_autoptr(GPtrArray) paths = gn_record_keys(project->record, "shelved", "");
-    for (unsigned i = 0; i < paths->len; i++)
-        if (g_hash_table_contains(
-                stems, gn_json_text(read_shelf(project, paths->pdata[i]).entry, "frame")) &&
-            !gn_record_set(project->record, "shelved", paths->pdata[i], NULL, err))
+    GN_EACH_NEW (const char, path, gn_record_keys(project->record, "shelved", ""))
+        if (g_hash_table_contains(stems, gn_json_text(read_shelf(project, path).entry, "frame")) &&
+            !gn_record_set(project->record, "shelved", path, NULL, err))
             return false;
     return true;
 }
@@ -91,9 +89,7 @@ static bool bring_back(gn_context *ctx, const char *path, const shelf *then, gn_
 bool gn_unshelve(gn_context *ctx, gn_error *err)
 {
     gn_project *project = ctx->project;
-    g_autoptr(GPtrArray) paths = gn_record_keys(project->record, "shelved", "");
-    for (unsigned i = 0; i < paths->len; i++) {
-        const char *path = paths->pdata[i];
+    GN_EACH_NEW (const char, path, gn_record_keys(project->record, "shelved", "")) {
         const shelf s = read_shelf(project, path);
         gn_file_state state;
         if (gn_is_dropped(project, gn_json_text(s.entry, "frame"), NULL))

@@ -50,29 +50,24 @@ static bool is_treated_anew(const gn_input *input)
                              input->settings.lut_hash != input->before.lut);
 }
 
-static void add_stills(GHashTable *table, const gn_project *project, const gn_input *input,
+static void add_stills(GHashTable *table, const gn_project *project, gn_input *input,
                        const json_t *stems)
 {
-    g_autoptr(GArray) stills = gn_input_stills(project, &(gn_input_record){.stems = stems});
-    for (unsigned i = 0; i < stills->len; i++)
-        g_hash_table_insert(table, (char *)g_array_index(stills, gn_still_record, i).stem,
-                            (gn_input *)input);
+    GN_EACH_NEW (const gn_still_record, still, gn_input_stills(project, stems))
+        g_hash_table_insert(table, (char *)still->stem, input);
 }
 
 // The inputs that pass a test: a folder by each of its stills' stems, and a video by "NAME/".
 static GHashTable *index_inputs(const gn_context *ctx, bool (*test)(const gn_input *))
 {
-    const GPtrArray *inputs = ((gn_extraction *)ctx->state)->inputs;
     GHashTable *table = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned i = 0; i < inputs->len; i++) {
-        const gn_input *input = inputs->pdata[i];
+    GN_EACH (gn_input, input, ((gn_extraction *)ctx->state)->inputs) {
         if (!test(input))
             continue;
         add_stills(table, ctx->project, input, input->before.stems);
         add_stills(table, ctx->project, input, input->stems);
         if (!input->record.stills)
-            g_hash_table_insert(table, (char *)gn_text(ctx->project, "%s/", input->name),
-                                inputs->pdata[i]);
+            g_hash_table_insert(table, (char *)gn_text(ctx->project, "%s/", input->name), input);
     }
     return table;
 }
@@ -95,9 +90,7 @@ bool gn_check_own_frames(gn_context *ctx, gn_error *err)
     const bool any = e->inputs->len ? g_hash_table_size(treated)
                                     : has_new_treatment(&given, &(gn_input_record){0},
                                                         given.footage.lut && *given.footage.lut);
-    g_autoptr(GArray) frames = any ? gn_list_frames(ctx->project, NULL) : NULL;
-    for (unsigned i = 0; frames && i < frames->len; i++) {
-        const gn_frame_record *frame = gn_frame_at(frames, i);
+    GN_EACH_NEW (const gn_frame_record, frame, any ? gn_list_frames(ctx->project, NULL) : NULL) {
         if (frame->path && !frame->source.input &&
             !gn_is_dropped(ctx->project, frame->stem, NULL) &&
             (!gn_names_inputs(ctx->params) || input_for(ctx->project, treated, frame->stem)))
@@ -127,27 +120,26 @@ static bool clear_drops(gn_context *ctx, GHashTable *changed, gn_error *err)
     const gn_extraction *e = ctx->state;
     g_autoptr(GPtrArray) dropped = gn_record_keys(ctx->project->record, "dropped", "");
     g_autoptr(GHashTable) cleared = gn_string_set();
-    for (unsigned i = 0; i < dropped->len; i++) {
-        const gn_input *input = input_for(ctx->project, changed, dropped->pdata[i]);
+    GN_EACH (const char, stem, dropped) {
+        const gn_input *input = input_for(ctx->project, changed, stem);
         gn_frame_source source;
-        gn_is_dropped(ctx->project, dropped->pdata[i], &source);
+        gn_is_dropped(ctx->project, stem, &source);
         if ((source.input && g_hash_table_contains(e->forgotten, source.input)) ||
-            (input && is_replaced(input, dropped->pdata[i])))
-            gn_set_add(cleared, dropped->pdata[i]);
+            (input && is_replaced(input, stem)))
+            gn_set_add(cleared, stem);
     }
     bool ok = gn_shelf_forget(ctx->project, cleared, err);
-    for (unsigned i = 0; ok && i < dropped->len; i++)
-        ok = !g_hash_table_contains(cleared, dropped->pdata[i]) ||
-             gn_record_set(ctx->project->record, "dropped", dropped->pdata[i], NULL, err);
+    GN_EACH (const char, stem, dropped)
+        if (ok && g_hash_table_contains(cleared, stem))
+            ok = gn_record_set(ctx->project->record, "dropped", stem, NULL, err);
     return ok;
 }
 
 static bool forget_input(gn_context *ctx, const char *name, gn_error *err)
 {
-    g_autoptr(GArray) files = gn_input_frames(ctx->project, name);
     gn_say(ctx, "Forgot %s.", name);
-    for (unsigned i = 0; i < files->len; i++)
-        if (!gn_retire_frame(ctx->project, g_array_index(files, gn_output, i).frame, false, err))
+    GN_EACH_NEW (const gn_output, file, gn_input_frames(ctx->project, name))
+        if (!gn_retire_frame(ctx->project, file->frame, false, err))
             return false;
     return discard_scores(ctx->project, name, err) && gn_input_save(ctx->project, name, NULL, err);
 }
@@ -157,25 +149,23 @@ static bool forget_input(gn_context *ctx, const char *name, gn_error *err)
 static bool retire_masks_in(gn_project *project, const char *folder, GHashTable *changed,
                             gn_error *err)
 {
-    g_autoptr(GPtrArray) names = gn_project_list(project, folder, err);
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
-    for (unsigned i = 0; names && i < names->len; i++) {
-        const char *path = gn_text(project, "%s/%s", folder, (char *)names->pdata[i]);
-        g_autofree char *stem = gn_mask_stem(names->pdata[i]);
+    g_autoptr(GPtrArray) files = gn_project_paths(project, folder, err), paths = g_ptr_array_new();
+    GN_EACH (char, path, files) {
+        g_autofree char *stem = gn_mask_stem(path);
         if (stem && strrchr(stem, '_') && g_str_equal(folder, GN_FACE_MASKS_FOLDER))
             *strrchr(stem, '_') = '\0';
         const gn_input *input = stem ? input_for(project, changed, stem) : NULL;
         gn_file_state state;
         if (!input || !(is_replaced(input, stem) || is_turned(input)))
             continue;
-        g_ptr_array_add(paths, (char *)path);
+        g_ptr_array_add(paths, path);
         if (!is_replaced(input, stem) && g_str_has_prefix(folder, GN_MASKS_FOLDER) &&
             g_utf8_validate(path, -1, NULL) &&
             !(gn_project_inspect(project, path, &state, err) &&
               (!gn_is_users(&state) || gn_shelve(project, path, input->name, err))))
             return false;
     }
-    return names && gn_project_discard_all(project, paths, err);
+    return files && gn_project_discard_all(project, paths, err);
 }
 
 static bool retire_masks(gn_project *project, GHashTable *changed, gn_error *err)
@@ -191,16 +181,15 @@ static bool retire_masks(gn_project *project, GHashTable *changed, gn_error *err
 }
 
 // The frame of a source that is replaced or gone may be the last copy, so it moves to kept/.
-static bool retire_frames(gn_context *ctx, const gn_input *input, gn_error *err)
+static bool retire_frames(gn_context *ctx, gn_input *input, gn_error *err)
 {
     g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GArray) files = gn_input_frames(ctx->project, input->name);
     add_stills(present, ctx->project, input, input->stems);
     const bool all = looks_different(input) || is_turned(input);
     if (all)
         gn_debug(ctx, "extract: the frames of %s no longer fit its files or options", input->name);
-    for (unsigned i = 0; i < files->len; i++) {
-        const char *stem = g_array_index(files, gn_output, i).frame;
+    GN_EACH_NEW (const gn_output, file, gn_input_frames(ctx->project, input->name)) {
+        const char *stem = file->frame;
         const bool last_copy = is_replaced(input, stem) ||
                                (input->record.stills && !g_hash_table_contains(present, stem));
         if ((all || last_copy) && !gn_retire_frame(ctx->project, stem, last_copy, err))
@@ -214,14 +203,11 @@ bool gn_apply_changes(gn_context *ctx, gn_error *err)
 {
     const gn_extraction *e = ctx->state;
     g_autoptr(GHashTable) changed = index_inputs(ctx, is_turned_or_replaced);
-    g_autoptr(GPtrArray) names = gn_input_names(ctx->project);
     bool ok = clear_drops(ctx, changed, err);
-    for (unsigned i = 0; ok && i < names->len; i++)
-        ok = !g_hash_table_contains(e->forgotten, names->pdata[i]) ||
-             forget_input(ctx, names->pdata[i], err);
+    GN_EACH_NEW (const char, name, gn_input_names(ctx->project))
+        ok = ok && (!g_hash_table_contains(e->forgotten, name) || forget_input(ctx, name, err));
     ok = ok && (!g_hash_table_size(changed) || retire_masks(ctx->project, changed, err));
-    for (unsigned i = 0; ok && i < e->inputs->len; i++)
-        ok = retire_frames(ctx, e->inputs->pdata[i], err) &&
-             gn_input_commit(ctx->project, e->inputs->pdata[i], err);
+    GN_EACH (gn_input, input, e->inputs)
+        ok = ok && retire_frames(ctx, input, err) && gn_input_commit(ctx->project, input, err);
     return ok;
 }

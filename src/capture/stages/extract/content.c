@@ -59,14 +59,3 @@ bool gn_hash_large_files(gn_context *ctx, const char *first, const char *second,
     }
     return true;
 }
-
-bool gn_fingerprint_files(const gn_project *project, const char *first, const char *second,
-                          gn_hash *fingerprint, gn_error *err)
-{
-    gn_hash other = 0;
-    if (!gn_project_fingerprint(project, first, fingerprint, err) ||
-        (second && !gn_project_fingerprint(project, second, &other, err)))
-        return false;
-    *fingerprint = second ? gn_hash_pair(*fingerprint, other) : *fingerprint;
-    return true;
-}

@@ -1,10 +1,9 @@
-#include "capture/stages/extract/examine.h"
-
+// Finding out what a video is, from the record where that is still true, and opening it.
 #include <math.h>
 
 #include "capture/media/pass.h"
 #include "capture/media/sphere.h"
-#include "capture/stages/extract/positions.h"
+#include "capture/stages/extract/input.h"
 
 // The input's `look`, were it read as `footage`.
 static gn_hash look_of(const gn_input *input, const gn_footage *footage)
@@ -48,8 +47,8 @@ static bool recall_reading(gn_input *input, gn_reading *reading)
 static bool check_unchanged(gn_context *ctx, const gn_input *input, gn_error *err)
 {
     gn_hash now;
-    return gn_fingerprint_files(ctx->project, input->record.path, input->record.second_path, &now,
-                                err) &&
+    return gn_project_fingerprint(ctx->project, input->record.path, input->record.second_path, &now,
+                                  err) &&
            (now == input->record.fingerprint ||
             gn_fail(err, GN_ERROR_IO, "%s: the file changed while it was read",
                     input->record.path));
@@ -59,19 +58,17 @@ bool gn_input_open(gn_context *ctx, gn_input *input, gn_error *err)
 {
     const gn_probe_params params = {input->record.path, input->record.second_path, &ctx->machine,
                                     ctx->monitor, input->head_start};
-    gn_reading reading;
+    gn_reading *reading = &input->reading;
     if (input->video)
         return true;
     if (!(input->video = gn_video_probe(&params, err)) || !check_unchanged(ctx, input, err) ||
-        !gn_frame_recognise(input->video->sample, &input->settings, &reading, err) ||
-        !(recall_reading(input, &reading) ||
-          gn_video_poll(input->video, &input->settings, &reading, err))) {
+        !gn_frame_recognise(input->video->sample, &input->settings, reading, err) ||
+        !(recall_reading(input, reading) ||
+          gn_video_poll(input->video, &input->settings, reading, err))) {
         g_clear_pointer(&input->video, gn_video_free);
         return false;
     }
-    input->footage = reading.footage;
-    input->findings = reading.findings;
-    gn_video_read_as(input->video, &input->footage);
+    gn_video_read_as(input->video, &reading->footage);
     return true;
 }
 
@@ -138,9 +135,9 @@ static bool read_range(gn_context *ctx, gn_input *input, gn_error *err)
 static bool identify(gn_context *ctx, gn_input *input, gn_error *err)
 {
     gn_input_record *r = &input->record;
-    if (!gn_fingerprint_files(ctx->project, r->path, r->second_path, &r->fingerprint, err) ||
+    if (!gn_project_fingerprint(ctx->project, r->path, r->second_path, &r->fingerprint, err) ||
         (r->second_path &&
-         !gn_project_fingerprint(ctx->project, r->path, &r->first_fingerprint, err)))
+         !gn_project_fingerprint(ctx->project, r->path, NULL, &r->first_fingerprint, err)))
         return false;
     if (!input->before.content || r->fingerprint != input->before.fingerprint)
         return true;
@@ -176,11 +173,12 @@ static bool examine(gn_context *ctx, gn_input *input, gn_error *err)
     }
     if (!gn_input_open(ctx, input, err))
         return false;
-    r->look = look_of(input, &input->footage);
-    r->flat = input->footage.flat &&
-              (!input->findings.unsure || !input->before.look || input->before.flat);
-    r->width = input->footage.width;
-    r->height = input->footage.height;
+    const gn_footage *footage = &input->reading.footage;
+    r->look = look_of(input, footage);
+    r->flat = footage->flat &&
+              (!input->reading.findings.unsure || !input->before.look || input->before.flat);
+    r->width = footage->width;
+    r->height = footage->height;
     r->estimated_frames = input->video->estimated_frames;
     r->rate = input->video->rate;
     return read_range(ctx, input, err) && gn_input_read_track(ctx, input, err);

@@ -1,15 +1,13 @@
 #include "capture/stages/extract/extract.h"
 
 #include "capture/run/stages.h"
-#include "capture/stages/extract/positions.h"
 
 static bool prepare(gn_context *ctx, gn_error *err)
 {
     const gn_extraction *e = ctx->state;
     if (!gn_gather_inputs(ctx, err))
         return false;
-    for (unsigned i = 0; i < e->inputs->len; i++) {
-        gn_input *input = e->inputs->pdata[i];
+    GN_EACH (gn_input, input, e->inputs) {
         input->work =
             (gn_work){input->name, input->record.path, gn_has_changed(ctx->project, input),
                       (input->record.stills ? gn_stills_parts : gn_video_parts)(input)};
@@ -21,8 +19,7 @@ static bool prepare(gn_context *ctx, gn_error *err)
 static bool run(gn_context *ctx, gn_error *err)
 {
     const gn_extraction *e = ctx->state;
-    for (unsigned i = 0; i < e->inputs->len; i++) {
-        gn_input *input = e->inputs->pdata[i];
+    GN_EACH (gn_input, input, e->inputs) {
         if (!gn_input_commit(ctx->project, input, err) ||
             (input->work.first < input->work.end &&
              !(input->record.stills ? gn_extract_stills : gn_extract_video)(ctx, input, err)))
@@ -38,9 +35,7 @@ static bool run(gn_context *ctx, gn_error *err)
 // were edited.
 static bool remove_unpicked(gn_project *project, const gn_input *input, gn_error *err)
 {
-    g_autoptr(GArray) files = gn_input_frames(project, input->name);
-    for (unsigned i = 0; i < files->len; i++) {
-        const gn_output *file = &g_array_index(files, gn_output, i);
+    GN_EACH_NEW (const gn_output, file, gn_input_frames(project, input->name)) {
         const char *picked = g_hash_table_lookup(input->picked, file->frame);
         gn_file_state state;
         if (picked && g_str_equal(picked, file->path))
@@ -56,14 +51,14 @@ static bool remove_unpicked(gn_project *project, const gn_input *input, gn_error
 static bool finish(gn_context *ctx, gn_error *err)
 {
     const gn_extraction *e = ctx->state;
-    for (unsigned i = 0; i < e->inputs->len; i++)
-        if (!remove_unpicked(ctx->project, e->inputs->pdata[i], err))
+    GN_EACH (const gn_input, input, e->inputs)
+        if (!remove_unpicked(ctx->project, input, err))
             return false;
     g_autoptr(GArray) frames =
         *ctx->params->forget && !e->inputs->len ? gn_list_frames(ctx->project, NULL) : NULL;
     ctx->outcome->emptied = frames;
-    for (unsigned i = 0; frames && i < frames->len; i++)
-        ctx->outcome->emptied &= !gn_frame_at(frames, i)->path;
+    GN_EACH (const gn_frame_record, frame, frames)
+        ctx->outcome->emptied &= !frame->path;
     return !ctx->faces->no_gps || gn_remove_positions(ctx, err);
 }
 

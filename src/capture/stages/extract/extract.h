@@ -24,6 +24,13 @@ bool gn_has_changed(const gn_project *project, const gn_input *input);
 // Removes what is forgotten or no longer fits, and records the inputs.
 bool gn_apply_changes(gn_context *ctx, gn_error *err);
 
+// Says where the positions of each gn_input come from.
+void gn_tracks_tell(gn_context *ctx, const GPtrArray *inputs);
+
+// Takes the tags out of our frames that were not made again, in kept/ too, and discards faces that
+// hold a position and that this run will not cut again. Notes the user's pictures that hold one.
+bool gn_remove_positions(gn_context *ctx, gn_error *err);
+
 // The folder itself or, if it holds a camera's second lens, that of the first. To g_free().
 char *gn_stills_home(const char *path, gn_projection asked);
 

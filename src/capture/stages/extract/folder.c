@@ -1,7 +1,6 @@
 #include "capture/stages/extract/folder.h"
 
 #include "base/file.h"
-#include "capture/media/footage/pairs.h"
 #include "capture/stages/extract/extract.h"
 
 static void clear_still(void *s)
@@ -20,7 +19,7 @@ static bool examine_still(void *context, size_t index, G_GNUC_UNUSED int worker,
                &(gn_image_read_params){.header_only = true, .orientation = &s->orientation},
                &s->header, err) &&
            gn_metadata_read(s->source, &s->metadata, err) &&
-           gn_fingerprint_files(f->ctx->project, s->source, s->second, &s->content, err);
+           gn_project_fingerprint(f->ctx->project, s->source, s->second, &s->content, err);
 }
 
 static bool has_extension_among(const char *name, const char *extensions)
@@ -42,34 +41,32 @@ static void note_unread(gn_context *ctx, const char *path)
 {
     static const char sidecars[] = ".xmp .txt .md .json .xml .csv .log .ini .db .dat .gpx .kml "
                                    ".srt .thm .aae .pp3 .pto .pts .cube ";
-    g_autoptr(GPtrArray) names = gn_folder_list(path, NULL);
     g_autoptr(GHashTable) kinds = gn_string_lists();
     g_autoptr(GPtrArray) order = g_ptr_array_new_with_free_func(g_free);
-    for (unsigned i = 0; names && i < names->len; i++) {
-        const char *name = names->pdata[i], *dot = strrchr(name, '.');
+    GN_EACH_NEW (const char, name, gn_folder_list(path, NULL)) {
+        const char *dot = strrchr(name, '.');
         if (gn_still_extension(name) || has_extension_among(name, sidecars))
             continue;
         g_autofree char *full = g_build_filename(path, name, NULL);
         g_autoptr(GPtrArray) inner = gn_folder_files(full, NULL);
         bool counts = !inner;
-        for (unsigned k = 0; inner && k < inner->len && !counts; k++)
-            counts = gn_still_extension(inner->pdata[k]);
+        GN_EACH (const char, file, inner)
+            counts = counts || gn_still_extension(file);
         g_autofree char *kind = g_ascii_strdown(inner ? "/" : dot ? dot : "", -1);
         if (counts && !g_hash_table_contains(kinds, kind))
             g_ptr_array_add(order, g_strdup(kind));
         if (counts)
             gn_string_lists_add(kinds, kind, full);
     }
-    for (unsigned i = 0; i < order->len; i++) {
-        const char *kind = order->pdata[i];
+    GN_EACH (const char, kind, order) {
         const GPtrArray *files = g_hash_table_lookup(kinds, kind);
         g_autofree char *more = g_strdup_printf(" and %u more like it", files->len - 1);
         const bool video = has_extension_among(kind, ".mp4 .mov .mkv .webm .insv .360 .osv ");
-        (video ? gn_say : gn_note)(
-            ctx, "Left out %s%s: %s.", (char *)files->pdata[0], files->len > 1 ? more : "",
-            *kind == '/' ? "a folder within is read only if " GN_OPT("images") " names it"
-            : video      ? "a video is added with " GN_OPT("video")
-                         : "stills must be JPEG, PNG, BMP, TIFF or WebP");
+        gn_tell(ctx, !video, "Left out %s%s: %s.", (char *)files->pdata[0],
+                files->len > 1 ? more : "",
+                *kind == '/' ? "a folder within is read only if " GN_OPT("images") " names it"
+                : video      ? "a video is added with " GN_OPT("video")
+                             : "stills must be JPEG, PNG, BMP, TIFF or WebP");
     }
 }
 
@@ -86,9 +83,9 @@ static GArray *list_pairs(const char *path, gn_projection asked, unsigned limit,
 {
     g_autoptr(GPtrArray) names = gn_folder_files(path, err);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    for (unsigned i = 0; names && i < names->len && paths->len < limit; i++)
-        if (gn_still_extension(names->pdata[i]))
-            g_ptr_array_add(paths, g_build_filename(path, names->pdata[i], NULL));
+    GN_EACH (const char, name, names)
+        if (paths->len < limit && gn_still_extension(name))
+            g_ptr_array_add(paths, g_build_filename(path, name, NULL));
     g_ptr_array_add(paths, NULL);
     return names ? gn_pair_up((const char *const *)paths->pdata, asked, still_aspect) : NULL;
 }
@@ -113,13 +110,10 @@ static bool list_files(gn_context *ctx, gn_input *input, gn_error *err)
                        input->record.path);
     g_autoptr(GArray) pairs =
         list_pairs(input->record.path, input->settings.projection, UINT_MAX, err);
-    input->members = g_array_new(false, false, sizeof(gn_still));
-    g_array_set_clear_func(input->members, clear_still);
-    for (unsigned i = 0; pairs && i < pairs->len; i++) {
-        const gn_pair *pair = &g_array_index(pairs, gn_pair, i);
-        g_array_append_vals(input->members,
-                            &(gn_still){g_strdup(pair->first), g_strdup(pair->second)}, 1);
-    }
+    input->members = GN_LIST_OF(gn_still, clear_still);
+    GN_EACH (const gn_pair, pair, pairs)
+        g_array_append_val(input->members,
+                           ((gn_still){g_strdup(pair->first), g_strdup(pair->second)}));
     note_unread(ctx, input->record.path);
     if (pairs && !pairs->len)
         return gn_fail(err, GN_ERROR_ARGUMENT, "%s: no JPEG, PNG, BMP, TIFF or WebP files",
@@ -137,8 +131,7 @@ static bool recognise(const gn_folder *f, const gn_still *s, gn_loaded_still *l,
             return false;
         l->pictures[i] = gn_planes_picture(&l->planes[i]);
     }
-    return gn_footage_recognise(machine, &sample, &f->input->settings, &l->footage, &l->findings,
-                                err);
+    return gn_footage_recognise(machine, &sample, &f->input->settings, &l->reading, err);
 }
 
 // A text that stills share if they have one size and the same tags.
@@ -155,10 +148,10 @@ enum { VOTERS = 5 };
 static GPtrArray *stills_of_shape(const gn_folder *f, const char *shape)
 {
     GPtrArray *alike = g_ptr_array_new();
-    for (unsigned i = 0; i < f->input->members->len; i++) {
-        g_autofree char *own = shape_of(gn_still_at(f->input, i));
+    GN_EACH (gn_still, s, f->input->members) {
+        g_autofree char *own = shape_of(s);
         if (g_str_equal(own, shape))
-            g_ptr_array_add(alike, gn_still_at(f->input, i));
+            g_ptr_array_add(alike, s);
     }
     return alike;
 }
@@ -172,11 +165,11 @@ static gn_footage *find_lenses(const gn_folder *f, const char *shape)
     for (size_t i = 0, count = MIN(alike->len, VOTERS); alike->len > 1 && i < count; i++) {
         g_auto(gn_loaded_still) l = {0};
         if (!recognise(f, alike->pdata[(2 * i + 1) * alike->len / (2 * count)], &l, NULL) ||
-            l.findings.unsure)
+            l.reading.findings.unsure)
             continue;
-        lead += gn_footage_is_stitched(&l.footage) ? -1 : 1;
-        if (!lenses && !gn_footage_is_stitched(&l.footage))
-            lenses = g_memdup2(&l.footage, sizeof l.footage);
+        lead += gn_footage_is_stitched(&l.reading.footage) ? -1 : 1;
+        if (!lenses && !gn_footage_is_stitched(&l.reading.footage))
+            lenses = g_memdup2(&l.reading.footage, sizeof l.reading.footage);
     }
     return lead > 0 ? g_steal_pointer(&lenses) : NULL;
 }
@@ -185,7 +178,7 @@ bool gn_still_load(gn_folder *f, const gn_still *s, gn_loaded_still *l, gn_error
 {
     if (!recognise(f, s, l, err))
         return false;
-    if (!l->findings.unsure)
+    if (!l->reading.findings.unsure)
         return true;
     GN_LOCKED(&f->lock);
     g_autofree char *shape = shape_of(s);
@@ -196,11 +189,11 @@ bool gn_still_load(gn_folder *f, const gn_still *s, gn_loaded_still *l, gn_error
     const gn_footage *lenses = g_hash_table_lookup(f->lenses, shape);
     if (!lenses)
         return true;
-    if (gn_footage_is_stitched(&l->footage))
-        l->findings = (gn_findings){.reading = "dual fisheye, like the others"};
-    l->footage.layout = lenses->layout;
-    l->footage.width = lenses->width;
-    l->footage.height = lenses->height;
+    if (gn_footage_is_stitched(&l->reading.footage))
+        l->reading.findings = (gn_findings){.reading = "dual fisheye, like the others"};
+    l->reading.footage.layout = lenses->layout;
+    l->reading.footage.width = lenses->width;
+    l->reading.footage.height = lenses->height;
     return true;
 }
 
@@ -213,7 +206,7 @@ static bool are_flat(const gn_folder *f, const char *shape, bool first)
     for (size_t i = 1; i < count && abs(lead) < 2; i++) {
         g_auto(gn_loaded_still) l = {0};
         if (recognise(f, alike->pdata[i * alike->len / count], &l, NULL))
-            lead += l.footage.flat ? 1 : -1;
+            lead += l.reading.footage.flat ? 1 : -1;
     }
     return lead >= 0;
 }
@@ -244,9 +237,10 @@ static const shape_class *classify(gn_folder *f, const gn_still *s, GHashTable *
     p = g_new0(shape_class, 1);
     p->readable = gn_still_load(f, s, &l, &p->why_not);
     p->panorama = p->readable && f->input->settings.projection != GN_PROJECTION_FLAT &&
-                  gn_require_panorama(s->source, l.footage.width, l.footage.height, &p->why_not);
-    p->flat = p->readable && !p->panorama && are_flat(f, shape, l.footage.flat);
-    p->on_trust = p->panorama && l.findings.on_trust;
+                  gn_require_panorama(s->source, l.reading.footage.width, l.reading.footage.height,
+                                      &p->why_not);
+    p->flat = p->readable && !p->panorama && are_flat(f, shape, l.reading.footage.flat);
+    p->on_trust = p->panorama && l.reading.findings.on_trust;
     p->path_length = g_str_has_prefix(p->why_not.message, s->source) ? strlen(s->source) : 0;
     g_hash_table_insert(by_shape, g_steal_pointer(&shape), p);
     return p;
@@ -260,8 +254,8 @@ static bool leave_out_strays(gn_context *ctx, gn_input *input, gn_error *err)
     g_auto(gn_folder) f = {ctx, input, .lock = GN_MUTEX_INIT};
     enum { LEAST_SIDE = 160 };
     unsigned panoramas = 0, certain = 0, flat = 0;
-    for (unsigned i = 0; i < input->members->len; i++) {
-        const shape_class *p = classify(&f, gn_still_at(input, i), by_shape);
+    GN_EACH (const gn_still, s, input->members) {
+        const shape_class *p = classify(&f, s, by_shape);
         panoramas += p->panorama;
         flat += p->flat;
         certain += p->panorama && !p->on_trust;

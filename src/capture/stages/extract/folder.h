@@ -19,8 +19,7 @@ typedef struct gn_still {
 typedef struct gn_loaded_still {
     gn_planes planes[2];
     gn_picture pictures[2];
-    gn_footage footage;
-    gn_findings findings;
+    gn_reading reading;
 } gn_loaded_still;
 
 static inline void gn_loaded_still_clear(gn_loaded_still *l)

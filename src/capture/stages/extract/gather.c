@@ -1,10 +1,7 @@
 // Which inputs a run extracts from.
 #include "base/file.h"
-#include "capture/media/footage/pairs.h"
 #include "capture/stages/drops/drops.h"
-#include "capture/stages/extract/examine.h"
 #include "capture/stages/extract/extract.h"
-#include "capture/stages/extract/positions.h"
 
 static bool is_forgotten(const gn_context *ctx, const char *name)
 {
@@ -17,10 +14,9 @@ static bool find_forgotten(const gn_context *ctx, gn_extraction *e, gn_error *er
     const gn_project *project = ctx->project;
     g_autoptr(GPtrArray) names = gn_input_names(project);
     g_autoptr(GHashTable) by_word = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned i = 0; *ctx->params->forget && i < names->len; i++) {
-        g_hash_table_insert(by_word, names->pdata[i], names->pdata[i]);
-        g_hash_table_insert(by_word, (char *)gn_input_find(project, names->pdata[i]).path,
-                            names->pdata[i]);
+    GN_EACH (char, name, *ctx->params->forget ? names : NULL) {
+        g_hash_table_insert(by_word, name, name);
+        g_hash_table_insert(by_word, (char *)gn_input_find(project, name).path, name);
     }
     for (const char *const *word = ctx->params->forget; *word; word++) {
         g_autofree char *path = g_canonicalize_filename(*word, NULL);
@@ -119,17 +115,12 @@ static bool add_given(gn_context *ctx, gn_namer *namer, const char *const *words
                       gn_error *err)
 {
     g_autoptr(GArray) pairs = list_given(ctx, words, stills, err);
-    if (!pairs)
-        return false;
-    g_autofree const char **firsts = g_new0(const char *, pairs->len + 1);
-    for (unsigned i = 0; i < pairs->len; i++)
-        firsts[i] = g_array_index(pairs, gn_pair, i).first;
-    g_autoptr(GHashTable) namesakes = gn_namesakes(namer, firsts, stills);
-    for (unsigned i = 0; i < pairs->len; i++)
-        if (!add_files(ctx, namer, &g_array_index(pairs, gn_pair, i), stills,
-                       g_hash_table_contains(namesakes, firsts[i]), err))
+    g_autoptr(GHashTable) namesakes = gn_namesakes(namer, pairs, stills);
+    GN_EACH (const gn_pair, pair, pairs)
+        if (!add_files(ctx, namer, pair, stills, g_hash_table_contains(namesakes, pair->first),
+                       err))
             return false;
-    return true;
+    return pairs;
 }
 
 // If the run names no inputs, it is for all of them, and so are its options.
@@ -178,23 +169,19 @@ bool gn_gather_inputs(gn_context *ctx, gn_error *err)
     g_autoptr(GHashTable) restored = gn_string_set();
     gn_restored_inputs(ctx->project, ctx->params->restore, restored);
     const bool for_all = !e->inputs->len;
-    for (unsigned i = 0; i < names->len; i++)
-        if (!add_recorded(ctx, namer, names->pdata[i], for_all,
-                          g_hash_table_contains(restored, names->pdata[i]), err))
+    GN_EACH (const char, name, names)
+        if (!add_recorded(ctx, namer, name, for_all, g_hash_table_contains(restored, name), err))
             return false;
     if (!gn_each_panorama(ctx, NULL, NULL, e->inputs->len, LIKELY_PIXELS, examine_video, ctx, err))
         return false;
-    for (unsigned i = 0; i < e->inputs->len; i++) {
-        const gn_input *input = e->inputs->pdata[i];
-        gn_findings_tell(ctx, input->name, &input->findings);
-    }
+    GN_EACH (const gn_input, input, e->inputs)
+        gn_findings_tell(ctx, input->name, &input->reading.findings);
     gn_tracks_tell(ctx, e->inputs);
     return !for_all || names->len || *ctx->params->forget ||
            (ctx->feeds_faces && gn_project_has(ctx->project, GN_FRAMES_FOLDER)) ||
            gn_fail(err, GN_ERROR_ARGUMENT,
-                   "no input; name videos with " GN_OPT(
-                       "video") " "
-                                "or a folder of stills with " GN_OPT("images"));
+                   "no input; name videos with %s or a folder of stills with %s", GN_OPT("video"),
+                   GN_OPT("images"));
 }
 
 // Whether an input's recorded options, which may be NULL, have this one as the run does.
@@ -212,8 +199,8 @@ static bool is_in_force(const gn_context *ctx, const char *name)
     if (!inputs->len)
         return agrees(ctx, NULL, name);
     unsigned count = 0;
-    for (unsigned i = 0; i < inputs->len; i++)
-        count += agrees(ctx, gn_input_find(ctx->project, inputs->pdata[i]).options, name);
+    GN_EACH (const char, input, inputs)
+        count += agrees(ctx, gn_input_find(ctx->project, input).options, name);
     return gn_names_inputs(ctx->params) ? count > 0 : count == inputs->len;
 }
 

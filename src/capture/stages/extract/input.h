@@ -23,8 +23,7 @@ typedef struct gn_input {
     bool altered;    // Its bytes are not those on record, though the fingerprint is.
     gn_video *video; // NULL until gn_input_open(), so that a finished one stays closed.
     bool head_start; // For that: only the input whose turn is next has one.
-    gn_footage footage;
-    gn_findings findings;
+    gn_reading reading;
     gn_telemetry telemetry; // Zeroed if its frames get no positions.
 
     // A folder's.
@@ -41,6 +40,23 @@ gn_input *gn_input_create(gn_context *ctx, const char *name, const char *path, b
 void gn_input_free(gn_input *input); // Accepts NULL.
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gn_input, gn_input_free)
 
+// Fills in a video's settings and record, opening it only if the record is no longer true.
+bool gn_video_examine(gn_context *ctx, gn_input *input, gn_error *err);
+
+// A recorded video, examined. NULL unless it still shows what its frames were made from.
+gn_input *gn_video_again(gn_context *ctx, const char *name);
+
+// Sets `video` and `reading`, unless that has been done. Needs the fingerprint.
+bool gn_input_open(gn_context *ctx, gn_input *input, gn_error *err);
+
+// Fills in a video's `telemetry` and its record's `track`, once its `look` is known.
+bool gn_input_read_track(const gn_context *ctx, gn_input *input, gn_error *err);
+
+// Decodes what the hook's frames need, within the input's range. One that is damaged, or that the
+// video lacks, is passed over. `picked` says that they are in the input's CSV.
+bool gn_fetch_frames(gn_context *ctx, gn_input *input, const char *stage, const gn_frame_hook *hook,
+                     bool picked, gn_error *err);
+
 // Puts `record` on record, with the input's options.
 bool gn_input_commit(gn_project *project, const gn_input *input, gn_error *err);
 
@@ -53,10 +69,6 @@ double gn_parse_seconds(const char *text);
 
 // Puts findings in the summary.
 void gn_findings_tell(gn_context *ctx, const char *subject, const gn_findings *findings);
-
-// The fingerprint of a file or, unless `second` is NULL, of two.
-bool gn_fingerprint_files(const gn_project *project, const char *first, const char *second,
-                          gn_hash *fingerprint, gn_error *err);
 
 // Hashes every byte of those of two files that a fingerprint only samples, on all workers and by
 // way of the memo. Gives 0 if neither is so large. `second` may be NULL.

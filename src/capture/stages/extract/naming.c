@@ -1,7 +1,5 @@
 #include "capture/stages/extract/naming.h"
 
-#include <stdlib.h>
-
 struct gn_namer {
     const gn_project *project;
     GHashTable *by_path; // The recorded inputs' names, listed by their real paths,
@@ -64,11 +62,9 @@ static void add_recorded(gn_namer *namer, const char *name, bool freed)
     add_name(namer->taken, name);
     if (!input.stills)
         add_name(namer->videos, name);
-    g_autoptr(GArray) stills = gn_input_stills(namer->project, &input);
-    for (unsigned i = 0; i < stills->len; i++) {
-        const char *stem = g_array_index(stills, gn_still_record, i).stem,
-                   *video = gn_video_of_stem(namer->project, stem);
-        gn_namer_claim(namer, stem);
+    GN_EACH_NEW (const gn_still_record, still, gn_input_stills(namer->project, input.stems)) {
+        const char *video = gn_video_of_stem(namer->project, still->stem);
+        gn_namer_claim(namer, still->stem);
         if (video)
             add_name(namer->taken, video);
     }
@@ -79,9 +75,8 @@ gn_namer *gn_namer_create(const gn_project *project, GHashTable *freed)
     gn_namer *namer = g_new(gn_namer, 1);
     *namer = (gn_namer){project,         gn_string_lists(), gn_string_lists(), gn_string_set(),
                         gn_string_set(), gn_string_set(),   gn_string_set()};
-    g_autoptr(GPtrArray) names = gn_input_names(project);
-    for (unsigned i = 0; i < names->len; i++)
-        add_recorded(namer, names->pdata[i], g_hash_table_contains(freed, names->pdata[i]));
+    GN_EACH_NEW (const char, name, gn_input_names(project))
+        add_recorded(namer, name, g_hash_table_contains(freed, name));
     return namer;
 }
 
@@ -118,11 +113,8 @@ static bool has_moved_to(const gn_project *project, const char *name, const char
     if (g_file_test(input.path, G_FILE_TEST_EXISTS) &&
         !(input.beside && !g_strcmp0(input.beside, gn_path_beside(project, path))))
         return false;
-    g_autoptr(GArray) stills = gn_input_stills(project, &input);
-    for (unsigned i = 0; i < stills->len; i++)
-        if (!g_file_test(
-                gn_text(project, "%s/%s", path, g_array_index(stills, gn_still_record, i).file),
-                G_FILE_TEST_EXISTS))
+    GN_EACH_NEW (const gn_still_record, still, gn_input_stills(project, input.stems))
+        if (!g_file_test(gn_text(project, "%s/%s", path, still->file), G_FILE_TEST_EXISTS))
             return false;
     return true;
 }
@@ -134,29 +126,27 @@ const char *gn_namer_find(const gn_namer *namer, const char *path, bool stills)
         return gn_own(namer->project, g_strdup(names->pdata[0]));
     gn_hash fingerprint = 0;
     if (!g_hash_table_size(namer->by_key) ||
-        (!stills && !gn_project_fingerprint(namer->project, path, &fingerprint, NULL)))
+        (!stills && !gn_project_fingerprint(namer->project, path, NULL, &fingerprint, NULL)))
         return NULL;
     names = g_hash_table_lookup(namer->by_key, key_of(namer, path, stills, fingerprint));
-    for (unsigned i = 0; names && i < names->len; i++)
-        if (!gn_namer_has_added(namer, names->pdata[i]) &&
-            has_moved_to(namer->project, names->pdata[i], path))
-            return gn_own(namer->project, g_strdup(names->pdata[i]));
+    GN_EACH (const char, name, names)
+        if (!gn_namer_has_added(namer, name) && has_moved_to(namer->project, name, path))
+            return gn_own(namer->project, g_strdup(name));
     return NULL;
 }
 
-GHashTable *gn_namesakes(const gn_namer *namer, const char *const *paths, bool stills)
+GHashTable *gn_namesakes(const gn_namer *namer, const GArray *pairs, bool stills)
 {
-    g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) firsts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GHashTable *namesakes = gn_string_set();
-    for (; *paths; paths++) {
-        const char *name =
-            gn_own(namer->project, g_ascii_strdown(plain_name(namer, *paths, stills), -1));
+    GN_EACH (const gn_pair, pair, pairs) {
+        g_autofree char *name = g_ascii_strdown(plain_name(namer, pair->first, stills), -1);
         const char *first = g_hash_table_lookup(firsts, name);
         if (!first) {
-            g_hash_table_insert(firsts, (char *)name, (char *)*paths);
-        } else if (!g_str_equal(real_path(namer, first), real_path(namer, *paths))) {
+            g_hash_table_insert(firsts, g_steal_pointer(&name), pair->first);
+        } else if (!g_str_equal(real_path(namer, first), real_path(namer, pair->first))) {
             gn_set_add(namesakes, first);
-            gn_set_add(namesakes, *paths);
+            gn_set_add(namesakes, pair->first);
         }
     }
     return namesakes;

@@ -2,6 +2,7 @@
 // stays with its input when that moves.
 #pragma once
 
+#include "capture/media/footage/pairs.h"
 #include "capture/stages/extract/input.h"
 
 // The name of the video that would have a frame of this stem, or NULL.
@@ -21,8 +22,8 @@ bool gn_namer_has_added(const gn_namer *namer, const char *name_or_path);
 // The name under which an absolute path is recorded, or NULL.
 const char *gn_namer_find(const gn_namer *namer, const char *path, bool stills);
 
-// Those of these absolute paths, up to NULL, that would be called like another, as a set.
-GHashTable *gn_namesakes(const gn_namer *namer, const char *const *paths, bool stills);
+// The first paths of those gn_pairs that would be called like another, as a set.
+GHashTable *gn_namesakes(const gn_namer *namer, const GArray *pairs, bool stills);
 
 const char *gn_namer_new_name(gn_namer *namer, const char *path, bool stills, bool has_namesake);
 

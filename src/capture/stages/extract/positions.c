@@ -1,4 +1,5 @@
-#include "capture/stages/extract/positions.h"
+// Giving a video's frames their positions, and taking positions out of a project.
+#include "capture/stages/extract/extract.h"
 
 static bool has_track_file(const gn_input *input)
 {
@@ -33,8 +34,7 @@ bool gn_input_read_track(const gn_context *ctx, gn_input *input, gn_error *err)
 void gn_tracks_tell(gn_context *ctx, const GPtrArray *inputs)
 {
     bool asked = false, any_video = false;
-    for (unsigned i = 0; i < inputs->len; i++) {
-        const gn_input *input = inputs->pdata[i];
+    GN_EACH (const gn_input, input, inputs) {
         const gn_telemetry *t = &input->telemetry;
         asked |= has_track_file(input);
         any_video |= !input->record.stills;
@@ -97,9 +97,14 @@ bool gn_remove_positions(gn_context *ctx, gn_error *err)
     gn_project *project = ctx->project;
     g_autoptr(GPtrArray) paths =
         ctx->feeds_faces ? g_ptr_array_new() : gn_project_files(project, GN_RIG_FOLDER "/images");
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
-        if (!gn_project_add_pictures(project, folders[i], paths, err))
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autoptr(GPtrArray) files = gn_project_paths(project, folders[i], err);
+        if (!files)
             return false;
+        GN_EACH (char, path, files)
+            if (gn_frame_extension(path))
+                g_ptr_array_add(paths, path);
+    }
     g_autofree bool *left = g_new0(bool, paths->len + 1);
     if (!gn_each(ctx, NULL, NULL, paths->len, remove_position, &(removal){ctx, paths, left}, err))
         return false;

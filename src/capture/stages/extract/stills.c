@@ -9,9 +9,8 @@
 static int64_t most_pixels(const gn_input *input)
 {
     int64_t most = 0;
-    for (unsigned i = 0; i < input->members->len; i++)
-        most = MAX(most, (int64_t)gn_still_at(input, i)->header.width *
-                             gn_still_at(input, i)->header.height);
+    GN_EACH (const gn_still, s, input->members)
+        most = MAX(most, (int64_t)s->header.width * s->header.height);
     return most;
 }
 
@@ -131,8 +130,7 @@ static bool find_replaced(gn_project *project, gn_input *input, gn_error *err)
     g_autoptr(gn_options) options = gn_options_merge(NULL, input->before.options, NULL);
     const treatments old = treatments_of(options, input->before.lut);
     input->contents = json_is_object(before) ? json_deep_copy(before) : json_object();
-    for (unsigned i = 0; i < input->members->len; i++) {
-        const gn_still *s = gn_still_at(input, i);
+    GN_EACH (const gn_still, s, input->members) {
         g_autofree char *key = key_of(s);
         if (json_object_get(before, key) && gn_json_hash(before, key) != s->content)
             gn_set_add(input->replaced, s->frame.stem);
@@ -154,14 +152,13 @@ bool gn_stills_examine(gn_context *ctx, gn_input *input, gn_namer *namer, gn_err
         return false;
     const treatments now = treatments_of(input->options, input->settings.lut_hash);
     for (unsigned i = 0; i < input->members->len; i++) {
-        if (!hash_whole_file(ctx, input, gn_still_at(input, i), err))
+        gn_still *s = gn_still_at(input, i);
+        if (!hash_whole_file(ctx, input, s, err))
             return false;
         name_frame(ctx, input, namer, i, &now);
-        const gn_still *s = gn_still_at(input, i);
         if (!s->flat)
             input->widest_still = MAX(input->widest_still, s->header.width * (s->second ? 2 : 1));
-        input->record.fingerprint =
-            gn_hash_pair(input->record.fingerprint, gn_still_at(input, i)->content);
+        input->record.fingerprint = gn_hash_pair(input->record.fingerprint, s->content);
     }
     return find_replaced(ctx->project, input, err);
 }
@@ -173,9 +170,9 @@ static bool score_still(void *context, size_t index, G_GNUC_UNUSED int worker, g
     g_auto(gn_loaded_still) l = {0};
     f->scores[index].frame = (int64_t)index;
     return gn_still_load(f, gn_still_at(f->input, index), &l, err) &&
-           gn_scorer_measure(&scorer, &l.footage,
+           gn_scorer_measure(&scorer, &l.reading.footage,
                              &(gn_scoring){l.pictures, &f->scores[index], &f->miniatures[index]}, 1,
-                             l.footage.pictures, err);
+                             l.reading.footage.pictures, err);
 }
 
 static GArray *obtain_scores(gn_context *ctx, gn_input *input, gn_error *err)
@@ -277,16 +274,16 @@ static bool write_still(void *context, size_t index, G_GNUC_UNUSED int worker, g
         return refused || gn_fail(err, cause.status, "%s", cause.message);
     }
     if ((f->ctx->feeds_faces && !s->flat &&
-         !gn_require_panorama(s->source, l.footage.width, l.footage.height, err)) ||
-        !read_alpha(s, &l.footage, &alpha, err) ||
-        !gn_coverage_write(f->ctx, &s->frame, &l.footage, alpha.data ? &alpha : NULL, err))
+         !gn_require_panorama(s->source, l.reading.footage.width, l.reading.footage.height, err)) ||
+        !read_alpha(s, &l.reading.footage, &alpha, err) ||
+        !gn_coverage_write(f->ctx, &s->frame, &l.reading.footage, alpha.data ? &alpha : NULL, err))
         return false;
-    s->findings = l.findings;
+    s->findings = l.reading.findings;
     if (placed)
         s->frame.position = s->metadata.position;
-    if (can_be_copied(s, &l.footage, placed))
+    if (can_be_copied(s, &l.reading.footage, placed))
         return copy_still(f, s, l.planes, err);
-    return gn_footage_develop(&f->ctx->machine, &l.footage, l.pictures,
+    return gn_footage_develop(&f->ctx->machine, &l.reading.footage, l.pictures,
                               gn_space_for(gn_image_format_of(s->frame.path)), &developed, err) &&
            gn_frame_write(f->ctx, f->input, &s->frame, &developed, err);
 }
@@ -294,8 +291,7 @@ static bool write_still(void *context, size_t index, G_GNUC_UNUSED int worker, g
 // A still that turned out to be no panorama is a stray too, unless the folder has no other.
 static bool leave_out_refused(gn_context *ctx, const gn_input *input, gn_error *err)
 {
-    for (unsigned i = 0; i < input->members->len; i++) {
-        const gn_still *s = gn_still_at(input, i);
+    GN_EACH (const gn_still, s, input->members) {
         if (!s->refusal)
             continue;
         g_hash_table_remove(input->picked, s->frame.stem);
@@ -340,11 +336,10 @@ static bool mark_due(gn_context *ctx, gn_still *s, gn_error *err)
 bool gn_extract_stills(gn_context *ctx, gn_input *input, gn_error *err)
 {
     g_autoptr(GArray) picks = pick_stills(ctx, input, err);
-    for (unsigned i = 0; picks && i < picks->len; i++) {
-        const int64_t index = g_array_index(picks, gn_pick, i).frame;
-        if (index >= input->members->len)
+    GN_EACH (const gn_pick, pick, picks) {
+        if (pick->frame >= input->members->len)
             continue; // A row that the user added to the CSV.
-        gn_still *s = gn_still_at(input, index);
+        gn_still *s = gn_still_at(input, pick->frame);
         g_hash_table_insert(input->picked, (char *)s->frame.stem, (char *)s->frame.path);
         if (!mark_due(ctx, s, err))
             return false;

@@ -4,7 +4,6 @@
 
 #include "capture/media/pass.h"
 #include "capture/media/sphere.h"
-#include "capture/stages/extract/examine.h"
 #include "capture/stages/extract/extract.h"
 #include "capture/stages/extract/output.h"
 
@@ -46,7 +45,7 @@ static bool deliver(void *context, const gn_frame *frame, gn_error *err)
     if (!gn_frame_is_due(e->ctx->project, &file, &due, err))
         return false;
     return !due ||
-           (gn_coverage_write(e->ctx, &file, &e->input->footage, NULL, err) &&
+           (gn_coverage_write(e->ctx, &file, &e->input->reading.footage, NULL, err) &&
             gn_frame_develop(frame, gn_space_for(gn_image_format_of(file.path)), &planes, err) &&
             gn_each(e->ctx, NULL, NULL, 2, write_or_offer, &(delivery){e, &file, &planes}, err));
 }
@@ -202,33 +201,30 @@ static bool write_or_defer(extraction *e, const gn_pick *pick, GArray *later, gn
 
 static bool check_fetched(const extraction *e, const GArray *numbers, gn_error *err)
 {
-    for (unsigned i = 0; i < numbers->len; i++) {
-        const int64_t number = g_array_index(numbers, int64_t, i);
+    GN_EACH (const int64_t, number, numbers)
         if (!gn_project_has(e->ctx->project,
-                            gn_input_frame(e->ctx->project, e->input, number, NAN).path))
+                            gn_input_frame(e->ctx->project, e->input, *number, NAN).path))
             return gn_fail(err, GN_ERROR_FORMAT,
                            "%s has no frame %" PRId64 ", which its CSV lists; "
                            "set " GN_OPT("extract-regenerate-metadata"),
-                           e->input->record.path, number);
-    }
+                           e->input->record.path, *number);
     return true;
 }
 
 // Format 1 kept no times. They are listed once, without decoding, if the video can still be read.
 static bool record_times(gn_context *ctx, gn_input *input, gn_error *err)
 {
-    g_autoptr(GArray) files = gn_input_frames(ctx->project, input->name), times = NULL;
-    for (unsigned i = 0; i < files->len; i++) {
-        gn_output file = g_array_index(files, gn_output, i);
-        if (!isnan(file.source.time))
+    g_autoptr(GArray) times = NULL;
+    GN_EACH_NEW (gn_output, file, gn_input_frames(ctx->project, input->name)) {
+        if (!isnan(file->source.time))
             continue;
         input->head_start = false;
         if (!times && !(gn_input_open(ctx, input, NULL) &&
                         (times = gn_video_times(input->video, INFINITY, NULL))))
             return true;
-        if ((uint64_t)file.source.number < times->len)
-            file.source.time = g_array_index(times, double, file.source.number);
-        if (!gn_project_amend(ctx->project, &file, err))
+        if ((uint64_t)file->source.number < times->len)
+            file->source.time = g_array_index(times, double, file->source.number);
+        if (!gn_project_amend(ctx->project, file, err))
             return false;
     }
     input->record.rate = input->video ? input->video->rate : input->record.rate;
@@ -241,21 +237,18 @@ bool gn_extract_video(gn_context *ctx, gn_input *input, gn_error *err)
                     first_frame_of(input, input->work.end)};
     e.selection.first = input->record.first;
     const bool partial = !gn_work_is_whole(&input->work);
-    g_autoptr(gn_guesser) guesser = plan_guesses(&e);
-    g_autoptr(gn_background) background = gn_background_create((ctx->machine.workers + 1) / 2);
-    e.guesser = guesser;
-    e.background = background;
+    g_autoptr(gn_guesser) guesser = e.guesser = plan_guesses(&e);
+    g_autoptr(gn_background) background = e.background =
+        gn_background_create((ctx->machine.workers + 1) / 2);
     g_autoptr(GArray) scores = obtain_scores(&e, partial, err);
     if (!scores)
         return false;
 
     g_autoptr(GArray) picks = gn_select(&e.selection, (const gn_score *)scores->data, scores->len);
     g_autoptr(GArray) later = g_array_new(false, false, sizeof(int64_t));
-    for (unsigned i = 0; i < picks->len; i++) {
-        const gn_pick *pick = &g_array_index(picks, gn_pick, i);
+    GN_EACH (const gn_pick, pick, picks)
         if (pick->frame >= e.first && pick->frame < e.end && !write_or_defer(&e, pick, later, err))
             return false;
-    }
     gn_debug(ctx, "%s: %u picks are left for a second pass", input->name, later->len);
     const gn_frame_hook rest = {deliver, &e, (const int64_t *)later->data, later->len};
     if (later->len &&

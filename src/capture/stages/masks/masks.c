@@ -238,8 +238,8 @@ static bool run(gn_context *ctx, gn_error *err)
         gn_say(ctx, "In %d frame%s, someone was filled in from the frames around.", (int)m->filled,
                gn_plural(m->filled));
     if (!m->params.model)
-        (ctx->outcome->asked >> GN_STAGE_RECONSTRUCT & 1 ? gn_note : gn_say)(
-            ctx, "No model was found, so nobody was searched for; `gnomon model` gets one.");
+        gn_tell(ctx, ctx->outcome->asked >> GN_STAGE_RECONSTRUCT & 1,
+                "No model was found, so nobody was searched for; `gnomon model` gets one.");
     return true;
 }
 

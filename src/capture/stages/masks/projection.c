@@ -36,13 +36,12 @@ static bool check(gn_context *ctx, gn_error *err)
     g_autoptr(GPtrArray) paths = ((projector *)ctx->state)->paths = g_ptr_array_new();
     for (const char *const *folder = (const char *[]){GN_MASKS_FOLDER, GN_FACE_MASKS_FOLDER, NULL};
          *folder; folder++) {
-        g_autoptr(GPtrArray) names = gn_project_list(ctx->project, *folder, err);
-        if (!names)
+        g_autoptr(GPtrArray) files = gn_project_paths(ctx->project, *folder, err);
+        if (!files)
             return false;
-        for (unsigned i = 0; i < names->len; i++)
-            if (gn_image_format_of(names->pdata[i]) == GN_FORMAT_PNG)
-                g_ptr_array_add(paths, (char *)gn_text(ctx->project, "%s/%s", *folder,
-                                                       (char *)names->pdata[i]));
+        GN_EACH (char, path, files)
+            if (gn_image_format_of(path) == GN_FORMAT_PNG)
+                g_ptr_array_add(paths, path);
     }
     return gn_each(ctx, NULL, NULL, paths->len, check_mask, ctx, err);
 }
@@ -111,27 +110,26 @@ static bool run(gn_context *ctx, gn_error *err)
 // Forgets the shares of frames that are gone, and names masks that are for no frame.
 static bool finish(gn_context *ctx, gn_error *err)
 {
-    g_autoptr(GPtrArray) measured = gn_record_keys(ctx->project->record, "masked", "");
-    for (unsigned i = 0; i < measured->len; i++)
-        if (!g_hash_table_contains(ctx->wanted, measured->pdata[i]) &&
-            !gn_set_masked_share(ctx->project, measured->pdata[i], NAN, 0, err))
+    GN_EACH_NEW (const char, stem, gn_record_keys(ctx->project->record, "masked", ""))
+        if (!g_hash_table_contains(ctx->wanted, stem) &&
+            !gn_set_masked_share(ctx->project, stem, NAN, 0, err))
             return false;
-    g_autoptr(GPtrArray) names = gn_project_list(ctx->project, GN_MASKS_FOLDER, err);
+    g_autoptr(GPtrArray) paths = gn_project_paths(ctx->project, GN_MASKS_FOLDER, err);
     const char *example = NULL;
     int count = 0;
-    for (unsigned i = 0; names && i < names->len; i++) {
-        g_autofree char *stem = gn_mask_stem(names->pdata[i]);
+    GN_EACH (const char, path, paths) {
+        g_autofree char *stem = gn_mask_stem(path);
         const bool used = stem && (g_hash_table_contains(ctx->wanted, stem) ||
                                    gn_is_dropped(ctx->project, stem, NULL));
-        if (gn_frame_extension(names->pdata[i]) && !used && !count++)
-            example = names->pdata[i];
+        if (gn_frame_extension(path) && !used && !count++)
+            example = strrchr(path, '/') + 1;
     }
     if (count)
         gn_note(ctx,
                 "Did not use %d file%s in " GN_MASKS_FOLDER
                 ", such as %s: a mask is a PNG with its frame's stem.",
                 count, gn_plural(count), example);
-    return names;
+    return paths;
 }
 
 static bool always(G_GNUC_UNUSED const gn_context *ctx)

@@ -130,19 +130,16 @@ void gn_masks_sum_up(gn_context *ctx, const gn_mask_params *params, const GArray
 
 bool gn_note_own_face_masks(gn_context *ctx, gn_error *err)
 {
-    g_autoptr(GPtrArray) names = gn_project_list(ctx->project, GN_FACE_MASKS_FOLDER, err);
+    g_autoptr(GPtrArray) paths = gn_project_paths(ctx->project, GN_FACE_MASKS_FOLDER, err);
     int count = 0;
-    for (unsigned i = 0; names && i < names->len; i++) {
-        const char *path =
-            gn_text(ctx->project, GN_FACE_MASKS_FOLDER "/%s", (char *)names->pdata[i]);
+    GN_EACH (const char, path, paths)
         count +=
             gn_image_format_of(path) == GN_FORMAT_PNG && !gn_project_find(ctx->project, path, NULL);
-    }
     if (count)
         gn_note(ctx,
                 "Your %d mask%s in " GN_FACE_MASKS_FOLDER
                 " count%s in place of ours; one in " GN_MASKS_FOLDER
                 " would be united with what was found.",
                 count, gn_plural(count), count == 1 ? "s" : "");
-    return names;
+    return paths;
 }

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "capture/outputs/layers.h"
-#include "capture/stages/extract/examine.h"
+#include "capture/stages/extract/input.h"
 #include "capture/stages/poses/poses.h"
 
 enum { MASK_WIDTH = 1024 };

@@ -1,9 +1,6 @@
 #include "capture/stages/report/cards.h"
 
-#include <stdlib.h>
-
 #include "capture/overview/overview.h"
-#include "capture/stages/report/thumbnails.h"
 #include "image/page.h"
 
 enum { SIDE = GN_THUMBNAIL_SIDE, FACES_ABREAST = 4 };
@@ -20,19 +17,20 @@ typedef struct card {
     GString *image; // Its markup, or nothing if the card is left out.
 } card;
 
-typedef struct deck {
+typedef struct contact_sheet {
     gn_context *ctx;
     card *cards;
     GHashTable *last_images; // Where each starts in the last report, by the hash of its files.
     int64_t deadline;
-} deck;
+} contact_sheet;
 
-static const gn_image *offered(const deck *d, const char *path)
+static const gn_image *offered(const contact_sheet *d, const char *path)
 {
-    return gn_thumbnails_find(d->ctx->state, path);
+    const gn_thumbnail *t = g_hash_table_lookup(((gn_thumbnails *)d->ctx->state)->by_path, path);
+    return t ? &t->image : NULL;
 }
 
-static bool needs_decoding(const deck *d, const gn_overview_frame *frame)
+static bool needs_decoding(const contact_sheet *d, const gn_overview_frame *frame)
 {
     for (const gn_overview_face *f = frame->faces; f < frame->faces + frame->face_count; f++)
         if (!offered(d, f->image) || (f->mask && !offered(d, f->mask)))
@@ -41,7 +39,7 @@ static bool needs_decoding(const deck *d, const gn_overview_frame *frame)
 }
 
 // The whole of `cell`, which is SIDE pixels square, gets the face.
-static bool draw_face(const deck *d, const gn_overview_face *face, const gn_image *cell)
+static bool draw_face(const contact_sheet *d, const gn_overview_face *face, const gn_image *cell)
 {
     const gn_image *picture = offered(d, face->image);
     const gn_image *mask = face->mask ? offered(d, face->mask) : NULL;
@@ -59,7 +57,7 @@ static bool draw_face(const deck *d, const gn_overview_face *face, const gn_imag
     return true;
 }
 
-static bool draw_faces(const deck *d, const gn_overview_frame *frame, gn_image *sheet)
+static bool draw_faces(const contact_sheet *d, const gn_overview_frame *frame, gn_image *sheet)
 {
     const int count = (int)frame->face_count;
     const int abreast = count == 6 ? 3 : MIN(count, FACES_ABREAST);
@@ -76,7 +74,7 @@ static bool draw_faces(const deck *d, const gn_overview_frame *frame, gn_image *
     return true;
 }
 
-static gn_hash content_of(const deck *d, const char *path)
+static gn_hash content_of(const contact_sheet *d, const char *path)
 {
     gn_file_state state = {0};
     if (path)
@@ -84,7 +82,7 @@ static gn_hash content_of(const deck *d, const char *path)
     return state.content;
 }
 
-static gn_hash hash_files(const deck *d, const gn_overview_frame *frame)
+static gn_hash hash_files(const contact_sheet *d, const gn_overview_frame *frame)
 {
     gn_hash hash = 0;
     for (const gn_overview_face *f = frame->faces; f < frame->faces + frame->face_count; f++) {
@@ -98,7 +96,7 @@ static gn_hash hash_files(const deck *d, const gn_overview_frame *frame)
 static bool make_card(void *context, size_t index, G_GNUC_UNUSED int worker,
                       G_GNUC_UNUSED gn_error *err)
 {
-    const deck *d = context;
+    const contact_sheet *d = context;
     const card *c = &d->cards[index];
     g_autofree char *start = g_strdup_printf(IMAGE_START, hash_files(d, c->frame));
     const char *last = g_hash_table_lookup(d->last_images, start);
@@ -147,54 +145,52 @@ static void add_card(GString *page, const card *c)
     gn_page_add(page, "%s</figcaption></figure>\n", c->frame->stem);
 }
 
-// Keeps the cards that have a picture and fit, in the order of their frames. Returns how many.
-static size_t deal(card *cards, size_t count, size_t max_bytes)
+static void clear_card(void *c)
 {
-    size_t kept = 0, bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        bytes += cards[i].image->len + 8 * strlen(cards[i].frame->stem) + 128;
-        if (cards[i].image->len && bytes <= max_bytes)
-            cards[kept++] = cards[i];
-    }
-    qsort(cards, kept, sizeof *cards, by_place);
-    return kept;
+    g_string_free(((card *)c)->image, true);
 }
 
-static void free_string(void *string)
+// Leaves the cards that have a picture and fit, in the order of their frames.
+static void keep_fitting(GArray *cards, size_t max_bytes)
 {
-    g_string_free(string, true);
+    size_t bytes = 0;
+    for (unsigned i = 0; i < cards->len; i++) {
+        const card *c = &g_array_index(cards, card, i);
+        bytes += c->image->len + 8 * strlen(c->frame->stem) + 128;
+        if (!c->image->len || bytes > max_bytes)
+            g_array_remove_index(cards, i--);
+    }
+    g_array_sort(cards, by_place);
 }
 
 bool gn_add_cards(GString *page, gn_context *ctx, const gn_overview *overview,
                   const char *last_report, size_t max_bytes, gn_error *err)
 {
-    g_autofree card *cards = g_new(card, overview->frame_count + 1);
-    size_t total = 0;
-    for (size_t i = 0; i < overview->frame_count; i++)
-        if (overview->frames[i].face_count)
-            cards[total++] =
-                (card){&overview->frames[i], gn_thumbnail_rank(overview->frames[i].stem)};
-    qsort(cards, total, sizeof *cards, by_rank);
-    g_autoptr(GPtrArray) images = g_ptr_array_new_with_free_func(free_string);
-    for (size_t i = 0; i < MIN(total, GN_SAMPLED_FRAMES); i++)
-        g_ptr_array_add(images, cards[i].image = g_string_new(NULL));
+    g_autoptr(GArray) cards = GN_LIST_OF(card, clear_card);
+    for (const gn_overview_frame *f = overview->frames;
+         f < overview->frames + overview->frame_count; f++)
+        if (f->face_count)
+            g_array_append_val(cards, ((card){f, gn_thumbnail_rank(f->stem), g_string_new(NULL)}));
+    const unsigned total = cards->len;
+    g_array_sort(cards, by_rank);
+    g_array_set_size(cards, MIN(total, GN_SAMPLED_FRAMES));
 
     g_autoptr(GHashTable) last_images = find_images(last_report);
-    deck d = {ctx, cards, last_images, g_get_monotonic_time()};
+    contact_sheet d = {ctx, (card *)cards->data, last_images, g_get_monotonic_time()};
     for (int stage = 0; stage < GN_STAGE_COUNT; stage++)
         d.deadline +=
             (int64_t)(ctx->outcome->summary.seconds[stage] * DECODING_SHARE * G_USEC_PER_SEC);
-    if (!gn_each(ctx, NULL, NULL, images->len, make_card, &d, err))
+    if (!gn_each(ctx, NULL, NULL, cards->len, make_card, &d, err))
         return false;
 
-    const size_t count = deal(cards, images->len, max_bytes);
+    keep_fitting(cards, max_bytes);
     gn_page_add(page, "<h2>Faces</h2>\n<p class=note>");
-    if (count < total)
-        gn_page_add(page, "A sample of %zu of the %zu frames. ", count, total);
+    if (cards->len < total)
+        gn_page_add(page, "A sample of %u of the %u frames. ", cards->len, total);
     gn_page_add(page, "What a mask excludes is magenta. The figure is the frame’s sharpness.</p>\n"
                       "<div class=sheet>\n");
-    for (size_t i = 0; i < count; i++)
-        add_card(page, &cards[i]);
+    GN_EACH (const card, c, cards)
+        add_card(page, c);
     gn_page_add(page, "</div>\n");
     return true;
 }

@@ -8,14 +8,13 @@
 #include "capture/stages/dataset/dataset.h"
 #include "capture/stages/report/cards.h"
 #include "capture/stages/report/map.h"
-#include "capture/stages/report/thumbnails.h"
 #include "capture/stages/rig/rig.h"
 #include "capture/store/inputs.h"
 #include "image/page.h"
 
-// Every list has a limit, so that the page has one.
 #define GN_REPORT_FILE "report.html"
 
+// Every list has a limit, so that the page has one.
 enum { MAX_BYTES = 4500000, MAX_CHARTS = 24, MAX_LINES = 40, MAX_NAMED = 12 };
 
 static const struct {
@@ -29,12 +28,6 @@ static const struct {
     {"fast", "extract-max-motion", "motion above"},
 };
 
-// An input's own value of an option, or "".
-static const char *option_of(const json_t *input_entry, const char *option)
-{
-    return gn_json_text(json_object_get(input_entry, "options"), option);
-}
-
 static void add_entry(GString *facts, gn_record *record, const char *section, const char *key)
 {
     const json_t *entry = gn_record_get(record, section, key);
@@ -44,21 +37,8 @@ static void add_entry(GString *facts, gn_record *record, const char *section, co
 
 static void add_section(GString *facts, gn_record *record, const char *section, const char *prefix)
 {
-    g_autoptr(GPtrArray) keys = gn_record_keys(record, section, prefix);
-    for (unsigned i = 0; i < keys->len; i++)
-        add_entry(facts, record, section, keys->pdata[i]);
-}
-
-// As `extract` alone leaves them.
-static void add_frames_without_faces(GString *facts, gn_record *record)
-{
-    g_autoptr(GPtrArray) paths = gn_record_keys(record, "files", GN_FRAMES_FOLDER);
-    for (unsigned i = 0; i < paths->len; i++) {
-        const char *stem = gn_json_text(gn_record_get(record, "files", paths->pdata[i]), "frame");
-        g_autoptr(GPtrArray) files = gn_record_find(record, "frame", stem);
-        if (files->len == 1)
-            add_entry(facts, record, "files", paths->pdata[i]);
-    }
+    GN_EACH_NEW (const char, key, gn_record_keys(record, section, prefix))
+        add_entry(facts, record, section, key);
 }
 
 // All that the report shows but the run. It has no path, since a project that moves is up to date.
@@ -70,15 +50,18 @@ static gn_hash recipe_of(const gn_context *ctx)
     add_section(facts, record, "files", GN_RIG_FOLDER "/images/");
     add_section(facts, record, "files", GN_RIG_FOLDER "/masks/");
     add_section(facts, record, "files", GN_CUBEMAP_FOLDER "/"); // The rig may hold only links.
-    add_frames_without_faces(facts, record);
+    GN_EACH_NEW (const char, path, gn_project_files(ctx->project, GN_FRAMES_FOLDER)) {
+        const char *stem = gn_json_text(gn_record_get(record, "files", path), "frame");
+        g_autoptr(GPtrArray) files = gn_record_find(record, "frame", stem);
+        if (files->len == 1) // It has no faces, as after `extract` alone.
+            add_entry(facts, record, "files", path);
+    }
     add_entry(facts, record, "files", GN_POSE_TABLE);
-    g_autoptr(GPtrArray) names = gn_input_names(ctx->project);
-    for (unsigned i = 0; i < names->len; i++) {
-        const char *csv = gn_scores_path(ctx->project, names->pdata[i]);
-        const json_t *entry = gn_record_get(record, "inputs", names->pdata[i]);
-        add_entry(facts, record, "files", csv);
+    GN_EACH_NEW (const char, name, gn_input_names(ctx->project)) {
+        const json_t *options = gn_input_find(ctx->project, name).options;
+        add_entry(facts, record, "files", gn_scores_path(ctx->project, name));
         for (size_t f = 0; f < G_N_ELEMENTS(filters); f++)
-            g_string_append_printf(facts, "%s,", option_of(entry, filters[f].option));
+            g_string_append_printf(facts, "%s,", gn_json_text(options, filters[f].option));
     }
     return gn_hash_bytes(facts->str, facts->len);
 }
@@ -121,11 +104,10 @@ static void add_lines(GString *page, const GPtrArray *lines, const char *class)
 // Those on lost frames stand with the verdict.
 static void add_notes(GString *page, const gn_context *ctx, const gn_overview_scene *solved)
 {
-    const GPtrArray *all = ctx->outcome->notes;
     g_autoptr(GPtrArray) notes = g_ptr_array_new();
-    for (unsigned i = 0; i < all->len; i++)
-        if (!g_strv_contains((const char *const *)solved->losses, all->pdata[i]))
-            g_ptr_array_add(notes, all->pdata[i]);
+    GN_EACH (char, note, ctx->outcome->notes)
+        if (!g_strv_contains((const char *const *)solved->losses, note))
+            g_ptr_array_add(notes, note);
     add_lines(page, notes, "alert");
 }
 
@@ -165,18 +147,18 @@ static void add_timeline(GString *page, const gn_overview *overview, const gn_ov
 static size_t list_rejected(GString *list, const gn_overview_input *input, const char *word)
 {
     const gn_overview_score *scores = input->scores;
-    size_t count = 0, stretches = 0;
+    size_t count = 0, runs = 0;
     for (size_t from = 0, to = 0; from < input->score_count; from = MAX(to, from + 1)) {
         for (to = from; to < input->score_count && g_strcmp0(scores[to].rejection, word) == 0;)
             to++;
         count += to - from;
-        if (to == from || stretches++ >= MAX_NAMED)
+        if (to == from || runs++ >= MAX_NAMED)
             continue;
         g_string_append_printf(list, "%s%" PRId64, list->len ? ", " : "", scores[from].frame);
         if (to - from > 1)
             g_string_append_printf(list, "–%" PRId64, scores[to - 1].frame);
     }
-    if (stretches > MAX_NAMED)
+    if (runs > MAX_NAMED)
         g_string_append(list, ", …");
     return count;
 }
@@ -225,7 +207,7 @@ static void add_fate(GString *page, size_t count, const char *tone, const char *
 static void add_fates(GString *page, const gn_context *ctx, const gn_overview *overview,
                       const gn_overview_input *input)
 {
-    const json_t *entry = gn_record_get(ctx->project->record, "inputs", input->name);
+    const json_t *options = gn_input_find(ctx->project, input->name).options;
     g_autoptr(GString) list = g_string_new(NULL);
     gn_page_add(page, "<table><tr><th>Frames<th>Fate<th>Why<th>Which\n");
     add_fate(page, list_frames(list, overview, input, false), "good", "picked", "", list);
@@ -234,7 +216,7 @@ static void add_fates(GString *page, const gn_context *ctx, const gn_overview *o
     for (size_t f = 0; f < G_N_ELEMENTS(filters); f++) {
         g_autofree char *reason =
             g_strdup_printf("%s %.40s (--%s)", filters[f].meaning,
-                            option_of(entry, filters[f].option), filters[f].option);
+                            gn_json_text(options, filters[f].option), filters[f].option);
         add_fate(page, list_rejected(list, input, filters[f].word), "bad", filters[f].word, reason,
                  list);
     }

@@ -1,20 +1,10 @@
-#include "capture/stages/report/thumbnails.h"
+#include "capture/stages/report/cards.h"
 
 enum { SIDE = GN_THUMBNAIL_SIDE };
 
-gn_hash gn_thumbnail_rank(const char *stem)
-{
-    return gn_hash_bytes(stem, strlen(stem));
-}
-
-typedef struct thumbnail {
-    gn_hash rank;
-    gn_image image; // RGB for a face, grey for a mask.
-} thumbnail;
-
 static void free_thumbnail(void *t)
 {
-    gn_image_free(&((thumbnail *)t)->image);
+    gn_image_free(&((gn_thumbnail *)t)->image);
     g_free(t);
 }
 
@@ -32,7 +22,7 @@ void gn_thumbnails_clear(void *thumbnails)
 
 static gboolean has_rank(G_GNUC_UNUSED void *path, void *t, void *rank)
 {
-    return ((const thumbnail *)t)->rank == *(const gn_hash *)rank;
+    return ((const gn_thumbnail *)t)->rank == *(const gn_hash *)rank;
 }
 
 // Whether a rank is among the lowest so far. The one that it displaces loses its thumbnails.
@@ -95,17 +85,10 @@ void gn_thumbnails_offer(gn_context *ctx, const gn_output *output, const gn_plan
 {
     gn_thumbnails *all = ctx->state;
     const bool is_mask = g_str_has_prefix(output->path, GN_FACE_MASKS_FOLDER);
-    thumbnail taken = {gn_thumbnail_rank(output->frame)};
+    gn_thumbnail taken = {.rank = gn_thumbnail_rank(output->frame)};
     if (!admit(all, taken.rank) || !take_thumbnail(&ctx->machine, planes, is_mask, &taken.image))
         return;
-    thumbnail *kept = g_new(thumbnail, 1);
-    *kept = taken;
     GN_LOCKED(&all->lock);
-    g_hash_table_insert(all->by_path, (char *)gn_project_path(ctx->project, output->path), kept);
-}
-
-const gn_image *gn_thumbnails_find(const gn_thumbnails *thumbnails, const char *path)
-{
-    const thumbnail *t = g_hash_table_lookup(thumbnails->by_path, path);
-    return t ? &t->image : NULL;
+    g_hash_table_insert(all->by_path, (char *)gn_project_path(ctx->project, output->path),
+                        g_memdup2(&taken, sizeof taken));
 }

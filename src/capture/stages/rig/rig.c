@@ -16,8 +16,8 @@ typedef struct placement {
 } placement;
 
 typedef struct rig {
+    gn_context *ctx;
     gn_project *project;
-    gn_link_kind link;
     GArray *placements;
     GPtrArray *flat_frames;
     int size;
@@ -34,9 +34,9 @@ static placement *placement_at(const rig *r, size_t index)
 static unsigned cameras_present(const GArray *frames)
 {
     unsigned present = 0;
-    for (unsigned i = 0; i < frames->len; i++)
-        for (int k = 0; k < gn_frame_at(frames, i)->face_count; k++)
-            present |= 1U << gn_frame_at(frames, i)->faces[k].camera;
+    GN_EACH (const gn_frame_record, frame, frames)
+        for (int k = 0; k < frame->face_count; k++)
+            present |= 1U << frame->faces[k].camera;
     return present;
 }
 
@@ -98,8 +98,7 @@ static bool examine_face(void *context, size_t index, G_GNUC_UNUSED int worker, 
     if ((p->size = face.width) != face.height)
         return gn_fail(err, GN_ERROR_FORMAT, "%s/%s: a face must be square", r->project->folder,
                        p->face->path);
-    for (unsigned i = 0; p->face->masks && i < p->face->masks->len; i++) {
-        const char *path = p->face->masks->pdata[i];
+    GN_EACH (const char, path, p->face->masks) {
         bool fits;
         if (!mask_fits(r->project, path, p->size, &fits, err))
             return false;
@@ -123,13 +122,13 @@ static bool masks_were_made(const gn_project *project)
 static bool agree_on_size(rig *r, gn_error *err)
 {
     r->masked = masks_were_made(r->project); // Though no face may show any of them.
-    for (unsigned i = 0; i < r->flat_frames->len; i++)
-        r->masked |= ((const gn_frame_record *)r->flat_frames->pdata[i])->masks != NULL;
+    GN_EACH (const gn_frame_record, frame, r->flat_frames)
+        r->masked |= frame->masks != NULL;
     if (!r->placements->len)
         return true;
     const placement *first = placement_at(r, 0);
     r->size = first->size;
-    for (const placement *p = first; p < first + r->placements->len; p++) {
+    GN_EACH (const placement, p, r->placements) {
         if (p->size != r->size)
             return gn_fail(
                 err, GN_ERROR_FORMAT, "%s: faces differ in size: %s has %d pixels and %s has %d",
@@ -160,17 +159,18 @@ static bool place(const rig *r, const char *source, const char *path, const char
                   gn_image size, bool painted, gn_error *err)
 {
     gn_file_state from, to;
+    gn_want(r->ctx, path);
     if (!gn_project_inspect(r->project, source, &from, err) ||
         !gn_project_inspect(r->project, path, &to, err) ||
         (to.owner == GN_EDITED && !has_size(r->project, path, size, &painted, err)))
         return false;
-    const gn_output output = {path, gn_link_recipe(from.content, r->link), stem};
+    const gn_output output = {path, gn_link_recipe(from.content, r->ctx->faces->link), stem};
     if (gn_is_current(&to, &output) || (painted && to.content != from.content &&
                                         (from.owner == GN_OURS || to.recipe == output.recipe)))
         return true;
     if (gn_image_format_of(path) != gn_image_format_of(source))
         return convert(r->project, &output, source, err);
-    return gn_project_link(r->project, &output, source, from.content, r->link, err);
+    return gn_project_link(r->project, &output, source, from.content, r->ctx->faces->link, err);
 }
 
 static bool place_face(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
@@ -178,6 +178,8 @@ static bool place_face(void *context, size_t index, G_GNUC_UNUSED int worker, gn
     const rig *r = context;
     const placement *p = placement_at(r, index);
     const gn_image size = {r->size, r->size};
+    if (r->masked)
+        gn_want(r->ctx, p->mask);
     if (!place(r, p->face->path, p->image, p->face->frame, size, false, err))
         return false;
     if (p->source_mask)
@@ -201,6 +203,8 @@ static bool place_flat(void *context, size_t index, G_GNUC_UNUSED int worker, gn
     gn_file_state state;
     gn_image size;
     bool painted = false;
+    if (r->masked)
+        gn_want(r->ctx, output.path);
     if (!gn_project_image_size(r->project, frame->path, &size, err) ||
         !place(r, frame->path, gn_rig_flat_path(r->project, frame), frame->stem, size, false,
                err) ||
@@ -230,8 +234,7 @@ static void sum_up(gn_context *ctx, const rig *r, const GArray *frames)
     gn_capture_summary *summary = &ctx->outcome->summary;
     const int cameras = __builtin_popcount(cameras_present(frames));
     int count = 0, unmasked = 0;
-    for (unsigned i = 0; i < frames->len; i++) {
-        const gn_frame_record *frame = gn_frame_at(frames, i);
+    GN_EACH (const gn_frame_record, frame, frames) {
         count += frame->face_count > 0;
         unmasked += frame->face_count && isnan(gn_masked_share(r->project, frame->stem, NULL));
     }
@@ -266,18 +269,17 @@ static bool run(gn_context *ctx, gn_error *err)
         return false;
     g_autoptr(GArray) placements = g_array_new(false, false, sizeof(placement));
     g_autoptr(GPtrArray) flat = g_ptr_array_new();
-    for (unsigned i = 0; i < frames->len; i++) {
-        if (gn_is_flat(gn_frame_at(frames, i)))
-            g_ptr_array_add(flat, gn_frame_at(frames, i));
-        for (int k = 0; k < gn_frame_at(frames, i)->face_count; k++) {
-            const gn_face *face = &gn_frame_at(frames, i)->faces[k];
-            g_array_append_vals(placements,
-                                &(placement){face, gn_rig_image_path(project, face),
-                                             gn_rig_mask_path(project, face)},
-                                1);
+    GN_EACH (gn_frame_record, frame, frames) {
+        if (gn_is_flat(frame))
+            g_ptr_array_add(flat, frame);
+        for (int k = 0; k < frame->face_count; k++) {
+            const gn_face *face = &frame->faces[k];
+            const placement p = {face, gn_rig_image_path(project, face),
+                                 gn_rig_mask_path(project, face)};
+            g_array_append_val(placements, p);
         }
     }
-    rig r = {project, ctx->faces->link, placements, flat};
+    rig r = {ctx, project, placements, flat};
     const bool ok = gn_each(ctx, NULL, NULL, placements->len, examine_face, &r, err) &&
                     agree_on_size(&r, err) &&
                     gn_each(ctx, "rig", "faces", placements->len, place_face, &r, err) &&
@@ -285,16 +287,6 @@ static bool run(gn_context *ctx, gn_error *err)
                     gn_rig_write_pairs(ctx, frames, err) &&
                     write_config(&r, cameras_present(frames), err);
     gn_bytes_free(&r.blank_mask);
-    for (unsigned i = 0; i < placements->len; i++) {
-        gn_want(ctx, placement_at(&r, i)->image);
-        if (r.masked)
-            gn_want(ctx, placement_at(&r, i)->mask);
-    }
-    for (unsigned i = 0; i < flat->len; i++) {
-        gn_want(ctx, gn_rig_flat_path(project, flat->pdata[i]));
-        if (r.masked)
-            gn_want(ctx, gn_rig_flat_mask_path(project, flat->pdata[i]));
-    }
     if (ok)
         sum_up(ctx, &r, frames);
     return ok;
@@ -308,14 +300,12 @@ static bool exists(const gn_context *ctx)
 
 static void note_stale_databases(gn_context *ctx, const char *folder)
 {
-    g_autoptr(GPtrArray) names = gn_project_list(ctx->project, folder, NULL);
-    for (unsigned i = 0; names && i < names->len; i++)
-        if (g_str_has_suffix(names->pdata[i], ".db"))
+    GN_EACH_NEW (const char, path, gn_project_paths(ctx->project, folder, NULL))
+        if (g_str_has_suffix(path, ".db"))
             gn_note(
                 ctx,
                 "The COLMAP database %s is now stale; delete it before you extract features again.",
-                gn_own(ctx->project,
-                       g_build_filename(ctx->project->folder, folder, names->pdata[i], NULL)));
+                gn_project_path(ctx->project, path));
 }
 
 // Any stage may take frames out of the rig.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "capture/outputs/walks.h"
-#include "capture/run/stage.h"
 
 // COLMAP's rig config for the cameras that have a bit in `present`, the reference among them.
 json_t *gn_rig_config(const gn_cameras *cameras, unsigned present, int size);
