@@ -26,7 +26,9 @@ static struct {
 
 #define SYMBOL(name) {#name, &api.name},
 static const gn_symbol symbols[] = {FUNCTIONS(SYMBOL){0}};
-static gn_library library = {"FFmpeg's filters", {LIBRARY}, .symbols = symbols};
+// A package's own comes first, since the process may have loaded the system's under the same name.
+static gn_library library = {
+    "FFmpeg's filters", {"$ORIGIN/gnomon/" LIBRARY, LIBRARY}, .symbols = symbols};
 
 char *gn_filter_quote(const char *text)
 {
