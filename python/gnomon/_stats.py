@@ -225,8 +225,7 @@ def stats(
         memory maps, are read a block at a time. A file is TIFF, NumPy, MRC, FITS, PNG, JPEG, WebP
         or BMP.
     percentiles : (low, high)
-        Those that are the limits, from 0 to 100. The low one counts as at most 99.9, and the high
-        one as at least 0.1 more.
+        Those that are the limits: from 0 to 100, and at least 0.1 apart.
     axis : int or tuple of int, optional
         The axes to reduce, as in NumPy: ``(1, 2)`` gives a result for each image of a stack.
     scale : {'linear', 'log', 'asinh', 'sqrt'}
@@ -242,8 +241,8 @@ def stats(
     (1, 99)
     """
     low, high = _base.pair(percentiles, "percentiles")
-    if low < 0 or high > 100:
-        raise ValueError(f"percentiles must be from 0 to 100, not {percentiles!r}")
+    if low < 0 or high > 100 or high - low < 0.1 - 1e-9:  # The library would part nearer ones.
+        raise ValueError(f"percentiles must be from 0 to 100, and 0.1 apart, not {percentiles!r}")
     scale_number = _base.choice(scale, "scale", SCALES)
     measurer = Measurer(scale_number, (low, high), _base.thread_count(workers))
 

@@ -80,6 +80,8 @@ class Opening(NamedTuple):
 class Video:
     """A video file. Iterating gives each `Frame` in order, with its time and scores.
 
+    ``video[number]`` is one frame, `frames` a span of them, and `scores` a table of all.
+
     Dual fisheye and GoPro's strips are stitched, and HDR is mapped to sRGB. Frames that damage can
     have reached are left out, with a warning.
 
@@ -164,6 +166,13 @@ class Video:
 
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()
+
+    def __getitem__(self, number: int) -> Frame:
+        """The frame of this number, decoded from the key frame before it."""
+        number = _base.integer(number, "a frame's number", 0, 2**53 - 1)
+        if frames := list(self.frames(number, number + 1)):
+            return frames[0]
+        raise IndexError(f"{self.path} has no frame {number}")
 
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         """Iterate over the frames from number `start` up to `stop`."""

@@ -90,6 +90,7 @@ def calls():
         "source": (loss.source, {"values": loss.values}),
         "Video": (gnomon.Video, {"path": "clip.mp4"}),
         "frames": (lambda start, stop: list(video.frames(start, stop)), {"start": 0, "stop": 2}),
+        "frame": (video.__getitem__, {"number": 0}),
         "scores": (video.scores, {}),
         "faces": (gnomon.faces, {"panorama": picture}),
         "reconstruct": (gnomon.reconstruct, {"project": "p", "video": "empty"}),

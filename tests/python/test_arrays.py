@@ -111,6 +111,9 @@ def test_what_is_no_sample():
     assert (masked.min, masked.max, masked.nonfinite) == (2, 7, 1)
     with pytest.raises(ValueError, match=r"2\^53"):
         gnomon.stats([0, 2**60])
+    assert gnomon.stats(np.arange(1001), (99.9, 100)).limits == (999, 1000)
+    with pytest.raises(ValueError, match="0.1 apart"):
+        gnomon.stats(array, (99.95, 99.99))
     with pytest.raises(ValueError, match="empty"):
         gnomon.stats(np.zeros((3, 0)))
 

@@ -33,6 +33,9 @@ def test_frames_come_in_order_with_their_scores(clip, workers):
     assert [frame.time for frame in frames] == pytest.approx(np.arange(len(frames)) / video.rate)
     assert np.allclose(rows(frames), expected, rtol=0.002, atol=0.1)
     assert rows(frames) == video.scores().tolist()
+    assert rows([video[np.int64(33)]]) == rows(frames[33:34])
+    with pytest.raises(IndexError, match="no frame 1000"):
+        video[1000]
     for start, stop in (12, 13), (17, 40), (5, 5), (45, None), (1000, None):
         assert rows(video.frames(start, stop)) == rows(frames[start:stop])
         assert video.scores(start, stop).tolist() == rows(frames[start:stop])
