@@ -1,6 +1,7 @@
 """GLSL fragment shaders on the CPU."""
 
 import contextlib
+import numbers
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -76,7 +77,9 @@ class Gradient:
 
         rows = zip(self.names, self.values.tolist(), *self.slopes.T.tolist(), strict=True)
         headings = "parameter", "value", "d red", "d green", "d blue", "d alpha"
-        return _display.card(f"Colour {self.color}", _display.table(rows, headings))
+        moving = [row for row in rows if any(row[2:])]
+        title = f"Colour {self.color}, moved by {len(moving)} of {len(self.names)} parameters"
+        return _display.card(title, _display.table(moving, headings))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +123,12 @@ def value_of(kinds: str, data: bytearray) -> Any:
     return array if len(array) > 1 else array.item() if kinds else None
 
 
+def macro(name: object, value: object) -> bytes:
+    if not isinstance(name, str) or not isinstance(value, str | numbers.Real):
+        raise TypeError("defines must map strings to numbers or strings")
+    return f"{name}={int(value) if isinstance(value, bool) else value}".encode()
+
+
 def encoded(names: Names) -> list[bytes]:
     listed = [names] if isinstance(names, str) else list(names or [])
     if not all(isinstance(name, str) for name in listed):
@@ -140,7 +149,8 @@ class Shader:
     Parameters
     ----------
     source : str or path
-        GLSL, or its file. A string of one line without a brace or a semicolon names a file.
+        GLSL or a Shadertoy export, or its file. A string of one line without a brace or a semicolon
+        names a file.
     uniforms : mapping, optional
         Values to set.
     textures : mapping, optional
@@ -150,6 +160,14 @@ class Shader:
         A file that is read first, like Shadertoy's Common tab.
     include : sequence of path
         Folders for ``#include``, after the shader's own.
+    defines : mapping, optional
+        Macros, such as ``{"STEPS": 64}``.
+    fps : float
+        Frames a second. The methods show a `frame`, counted from frame 0 at `time` seconds.
+    render_pass : str, optional
+        Of an export: the pass to show in place of "Image", such as "Buffer A".
+    media : path, optional
+        The folder that holds the files which an export names.
     workers : int
         Threads; 0 for every core.
 
@@ -169,6 +187,10 @@ class Shader:
         dialect: str = "auto",
         common: _base.Path | None = None,
         include: Sequence[_base.Path] = (),
+        defines: Mapping[str, object] | None = None,
+        fps: float = 30,
+        render_pass: str | None = None,
+        media: _base.Path | None = None,
         workers: int = 0,
     ) -> None:
         text = source if isinstance(source, str) and set(source) & set("{;\n") else None
@@ -178,8 +200,14 @@ class Shader:
             text,
             None if common is None else _base.existing(common),
             [os.fsencode(folder) for folder in folders],
+            [macro(*each) for each in dict({} if defines is None else defines).items()],
             _base.choice(dialect, "dialect", DIALECTS),
+            render_pass,
+            None if media is None else _base.existing(media),
         )
+        self._fps = _base.real(fps, "fps")
+        if not 1e-6 <= self._fps <= 1e6:
+            raise ValueError(f"fps must be from 1e-6 to 1e6, not {fps}")
         self._workers = _base.thread_count(workers)
         self._values: dict[str, bytes] = {}
         self._textures: dict[str, Texture] = {}
@@ -190,7 +218,8 @@ class Shader:
             self.bind(name, picture)
 
     def _compile(self) -> str | None:
-        self._handle, dialect, warning = native.compile(*self._recipe)
+        self._handle, about = native.compile(*self._recipe)
+        dialect, self._name, self._pass, self._opaque, warning = about
         self.dialect: str = DIALECTS[dialect]
         self._idle: list[State] = []
         return warning
@@ -204,14 +233,16 @@ class Shader:
 
     def _prepare(self, state: State, width: int, height: int, time: float, frame: int) -> object:
         size = _base.integer(width, "width", 1), _base.integer(height, "height", 1)
+        frame = _base.integer(frame, "frame", 0, 10**6)
+        seconds = _base.real(time, "time") + frame / self._fps
         native.set_view(
-            state.handle, *size, _base.real(time, "time"), _base.integer(frame, "frame")
+            state.handle, *size, seconds, frame, self._fps if frame or self._pass else 0
         )
         for name, value in self._values.items():
             native.set(state.handle, name, value)
         for name, texture in self._textures.items():
             if state.textures.get(name) is not texture:
-                native.bind(state.handle, name, *texture)
+                native.bind(self._handle, state.handle, name, *texture)
                 state.textures[name] = texture
         return state.handle
 
@@ -241,7 +272,7 @@ class Shader:
             return value_of(*native.get(state.handle, name))
 
     def bind(
-        self, name: str, picture: ArrayLike, *, filter: str = "linear", wrap: str = "repeat"
+        self, name: str, picture: ArrayLike, *, filter: str | None = None, wrap: str | None = None
     ) -> None:
         """Give a sampler a picture. Bind it again if it changes.
 
@@ -254,14 +285,15 @@ class Shader:
             integer of the type.
         filter : {'linear', 'nearest', 'mipmap'}
         wrap : {'repeat', 'clamp', 'mirror'}
+            By default the first of each, or what an export says.
         """
         texture = Texture(
             _base.numeric(picture, "picture"),
-            _base.choice(filter, "filter", FILTERS),
-            _base.choice(wrap, "wrap", WRAPS),
+            -1 if filter is None else _base.choice(filter, "filter", FILTERS),
+            -1 if wrap is None else _base.choice(wrap, "wrap", WRAPS),
         )
         with self._state() as state:
-            native.bind(state.handle, name, *texture)
+            native.bind(self._handle, state.handle, name, *texture)
             state.textures[name] = texture
             self._textures = self._textures | {name: texture}
 
@@ -283,7 +315,7 @@ class Shader:
             raise ValueError(f"dtype must be float32 or uint8, not {np.dtype(dtype)}")
         shown = np.dtype(dtype) == np.uint8
         with self._state(width, height, time, frame) as state:
-            opaque = shown and self.dialect == "shadertoy"
+            opaque = shown and self._opaque
             run = _base.Monitor().run
             return _base.image(run(native.render, state.handle, self._workers, shown, opaque))
 
@@ -308,9 +340,8 @@ class Shader:
         return (value_of(*result), np.frombuffer(after)) if outputs else value_of(*result)
 
     def _describe(self, parameters: list[Any]) -> tuple[tuple[str, ...], NDArray[np.float64]]:
-        own = os.fsdecode(self._recipe[0] or "shader")
         names = (
-            name or f"{'' if file == own else f'{file}:'}{line}:{column}"
+            name or f"{'' if file == self._name else f'{file}:'}{line}:{column}"
             for name, file, line, column, _ in parameters
         )
         return tuple(names), np.array([parameter[-1] for parameter in parameters])
@@ -336,6 +367,8 @@ class Shader:
         """
         pixel = _base.integer(x, "x"), _base.integer(y, "y")
         with self._state(width, height, time, frame) as state:
+            if self._pass:  # Its buffers may take long.
+                _base.Monitor().run(native.prepare, state.handle, self._workers)
             found, color, slopes = native.gradient(state.handle, encoded(parameters), *pixel)
         rows = np.frombuffer(slopes, np.float32).reshape(-1, 4)
         return Gradient(np.frombuffer(color, np.float32), *self._describe(found), rows)

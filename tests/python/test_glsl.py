@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from conftest import Gnomon
+from shader.test_exports import COUNTER
 
 import gnomon
 
@@ -42,6 +44,22 @@ def test_globals(ramp):
         with pytest.raises(ValueError, match=name):
             ramp[name] = value
     assert (ramp["shift.y"], ramp["gain"]) == (4, 2)
+
+
+def test_an_export_is_the_commands(tmp_path):
+    path, out = tmp_path / "toy.json", tmp_path / "a.npy"
+    path.write_text(COUNTER)
+    for shown in "Image", "Buffer B":
+        options = "--size=4x3", "--time=2", "--frame=5", "--fps=10", "--pass", shown
+        Gnomon()("shader", "render", path, *options, "-o", out)
+        shader = gnomon.Shader(path, fps=10, render_pass=shown)
+        assert np.array_equal(shader.render(4, 3, time=2, frame=5), np.load(out))
+    assert shader.gradient(0, 0, width=4, height=3, time=2, frame=5).color[3] == 2.5
+
+
+def test_defines():
+    shader = gnomon.Shader("float f() { return A * float(B); }", defines={"A": 1.5, "B": "1 + 2"})
+    assert shader.call("f") == 4.5
 
 
 def test_threads_share_a_shader(ramp):

@@ -14,17 +14,22 @@ FUNCTION(compile)
 {
     gn_shader_params params = {0};
     g_auto(GStrv) folders = NULL;
-    if (!PyArg_ParseTuple(args, "O&zO&O&i", to_path, &params.path, &params.source, to_path,
-                          &params.common, to_strings, &folders, &params.dialect))
+    g_auto(GStrv) defines = NULL;
+    if (!PyArg_ParseTuple(args, "O&zO&O&O&izO&", to_path, &params.path, &params.source, to_path,
+                          &params.common, to_strings, &folders, to_strings, &defines,
+                          &params.dialect, &params.pass, to_path, &params.media))
         return NULL;
+    params.defines = (const char *const *)defines;
     params.include_folders = (const char *const *)folders;
     gn_error err;
     gn_shader *shader = WITHOUT_GIL(gn_shader_compile(&params, &err));
     if (!shader)
         return py_raise(&err);
-    const int dialect = gn_shader_dialect_of(shader);
-    PyObject *warning = py_text(gn_shader_warning(shader));
-    return Py_BuildValue("NiN", py_own(shader, gn_shader, gn_shader_free, NULL), dialect, warning);
+    PyObject *about =
+        Py_BuildValue("iNNNN", gn_shader_dialect_of(shader), py_text(gn_shader_name(shader)),
+                      py_text(gn_shader_pass(shader)), PyBool_FromLong(gn_shader_is_opaque(shader)),
+                      py_text(gn_shader_warning(shader)));
+    return Py_BuildValue("NN", py_own(shader, gn_shader, gn_shader_free, NULL), about);
 }
 
 // ---- States
@@ -42,11 +47,11 @@ FUNCTION(set_view)
 {
     gn_shader_state *state;
     int width, height, frame;
-    double time;
-    if (!PyArg_ParseTuple(args, "O&iidi", to_gn_shader_state, &state, &width, &height, &time,
-                          &frame))
+    double time, rate;
+    if (!PyArg_ParseTuple(args, "O&iidid", to_gn_shader_state, &state, &width, &height, &time,
+                          &frame, &rate))
         return NULL;
-    gn_shader_set_time(state, time, frame, 0);
+    gn_shader_set_time(state, time, frame, rate);
     gn_error err;
     return gn_shader_set_size(state, width, height, &err) ? Py_NewRef(Py_None) : py_raise(&err);
 }
@@ -81,18 +86,27 @@ FUNCTION(get)
                                                                  : py_raise(&err);
 }
 
+// A negative filter or wrap stands for the one that the shader asks for.
 FUNCTION(bind)
 {
+    gn_shader *shader;
     gn_shader_state *state;
     const char *name;
     g_auto(py_array) picture = {0};
-    gn_image image;
-    gn_shader_texture texture = {&image};
-    if (!PyArg_ParseTuple(args, "O&sO&ii", to_gn_shader_state, &state, &name, to_array, &picture,
-                          &texture.filter, &texture.wrap))
+    int filter, wrap;
+    if (!PyArg_ParseTuple(args, "O&O&sO&ii", to_gn_shader, &shader, to_gn_shader_state, &state,
+                          &name, to_array, &picture, &filter, &wrap))
         return NULL;
-    g_auto(gn_image) copy = {0};
+    gn_shader_sampler_kind kind;
+    gn_shader_texture texture = {0};
     gn_error err;
+    if (!gn_shader_describe(shader, name, &kind, &texture, &err))
+        return py_raise(&err);
+    gn_image image;
+    g_auto(gn_image) copy = {0};
+    texture.image = &image;
+    texture.filter = filter < 0 ? texture.filter : (gn_shader_filter)filter;
+    texture.wrap = wrap < 0 ? texture.wrap : (gn_shader_wrap)wrap;
     return WITHOUT_GIL(gn_array_as_image(&picture.array, &image, &copy, &err) &&
                        gn_shader_bind(state, name, &texture, &err))
                ? Py_NewRef(Py_None)
@@ -100,6 +114,18 @@ FUNCTION(bind)
 }
 
 // ---- Runs
+
+FUNCTION(prepare)
+{
+    gn_shader_render_params params = {0};
+    gn_shader_state *state;
+    if (!PyArg_ParseTuple(args, "O&O&i", to_gn_monitor, &params.monitor, to_gn_shader_state, &state,
+                          &params.workers))
+        return NULL;
+    gn_error err;
+    return WITHOUT_GIL(gn_shader_prepare(state, &params, &err)) ? Py_NewRef(Py_None)
+                                                                : py_raise(&err);
+}
 
 FUNCTION(render)
 {
@@ -321,5 +347,5 @@ FUNCTION(rewrite)
 }
 
 MODULE(shader, METHOD(compile), METHOD(create_state), METHOD(set_view), METHOD(set), METHOD(get),
-       METHOD(bind), METHOD(render), METHOD(check), METHOD(call), METHOD(bounds), METHOD(gradient),
-       METHOD(create_loss), METHOD(loss_at), METHOD(rewrite))
+       METHOD(bind), METHOD(prepare), METHOD(render), METHOD(check), METHOD(call), METHOD(bounds),
+       METHOD(gradient), METHOD(create_loss), METHOD(loss_at), METHOD(rewrite))
