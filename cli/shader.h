@@ -79,6 +79,10 @@ char *cli_shader_path(const char *pattern, const char *shader);
 bool cli_shader_check_pattern(const cli_call *call, const char *option, const char *pattern,
                               gn_error *err);
 
+json_t *cli_shader_finding_json(const cli_shader *s, const gn_shader_finding *finding);
+void cli_shader_print_finding(const cli_shader *s, const gn_shader_finding *finding);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_shader_report, gn_shader_report_free)
+
 // Reads an option's `text` as exactly `count` whole numbers; `form` shows how, such as "X,Y".
 bool cli_shader_integers(const char *option, const char *text, const char *form, int *values,
                          int count, gn_error *err);

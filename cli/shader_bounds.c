@@ -83,10 +83,13 @@ static bool read_question(question *q, const cli_call *call, gn_error *err)
 
 static json_t *bounds_json(const gn_shader_bounds *b)
 {
-    return json_pack("{s:o, s:o, s:b, s:b}", "min", cli_shader_json_color(b->min), "max",
+    json_t *lost = b->file ? json_pack("{s:o, s:i, s:s}", "file", cli_json_text(b->file), "line",
+                                       b->line, "operation", b->operation)
+                           : NULL;
+    return json_pack("{s:o, s:o, s:b, s:b, s:o*}", "min", cli_shader_json_color(b->min), "max",
                      cli_shader_json_color(b->max), "may_be_nan",
                      memchr(b->may_be_nan, true, sizeof b->may_be_nan) != NULL, "may_discard",
-                     b->may_discard);
+                     b->may_discard, "lost_at", lost);
 }
 
 static void print_bounds(const gn_shader_bounds *b)
@@ -102,6 +105,8 @@ static void print_bounds(const gn_shader_bounds *b)
     }
     if (b->may_discard)
         cli_print("pixels may be discarded");
+    if (b->file)
+        cli_print("%s:%d: %s: here the bounds stop being finite", b->file, b->line, b->operation);
 }
 
 static json_t *proof_json(const question *q, const gn_shader_proof *proof)

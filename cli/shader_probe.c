@@ -4,6 +4,7 @@
 
 typedef struct request {
     const char *pixel, *expression;
+    bool all;
 } request;
 
 #define TO(member) .to = GN_MEMBER(request, member)
@@ -15,6 +16,8 @@ static const gn_option_group probe_options = {
          TO(pixel)},
         {"call", GN_OPTION_TEXT, "'f(1.0)'", NULL, "Run one function in place of main()",
          TO(expression)},
+        {"all", GN_OPTION_FLAG, .help = "List every assignment, and not only the chain to a fault",
+         TO(all)},
         CLI_JSON_OPTION,
         {0},
     },
@@ -89,24 +92,44 @@ static bool probe_call(const cli_shader *s, const gn_shader_run_params *params,
     return true;
 }
 
-static bool probe_pixel(const cli_shader *s, const gn_shader_run_params *params, bool json,
+static void print_findings(const cli_shader *s, const gn_shader_report *report, bool json,
+                           json_t *result)
+{
+    json_auto_t *findings = json_array();
+    for (const gn_shader_finding *f = report->findings; f < report->findings + report->count; f++) {
+        json_array_append_new(findings, cli_shader_finding_json(s, f));
+        if (!json)
+            cli_shader_print_finding(s, f);
+    }
+    if (report->count)
+        json_object_set(result, "findings", findings);
+    if (report->count && !json)
+        cli_print("only the chain to the fault is shown; --all lists every assignment");
+}
+
+static bool probe_pixel(const cli_shader *s, gn_shader_run_params params, bool all, bool json,
                         gn_error *err)
 {
     gn_shader_pixel pixel;
-    if (!gn_shader_run(s->state, params, &pixel, err))
+    g_auto(gn_shader_report) report = {0};
+    if (!all && !gn_shader_explain(s->state, &params, &report, err))
         return false;
+    params.trace = report.count ? NULL : params.trace;
+    if (!gn_shader_run(s->state, &params, &pixel, err))
+        return false;
+    json_auto_t *result =
+        json_pack("{s:[ii], s:b}", "pixel", params.x, params.y, "discarded", pixel.discarded);
+    print_findings(s, &report, json, result);
     const float *c = pixel.color;
     const gn_shader_value color = {"vec4", 4, (double[]){c[0], c[1], c[2], c[3]}, "ffff"};
     g_autoptr(GString) text = g_string_new(NULL);
     append_value(text, &color);
     if (json)
-        cli_print_json(with_value(
-            json_pack("{s:[ii], s:b}", "pixel", params->x, params->y, "discarded", pixel.discarded),
-            &color));
+        cli_print_json(with_value(json_incref(result), &color));
     else if (pixel.discarded)
-        cli_print("pixel %d,%d is discarded", params->x, params->y);
+        cli_print("pixel %d,%d is discarded", params.x, params.y);
     else
-        cli_print("pixel %d,%d = %s", params->x, params->y, text->str);
+        cli_print("pixel %d,%d = %s", params.x, params.y, text->str);
     return true;
 }
 
@@ -121,14 +144,14 @@ static int run_probe(const cli_call *call)
     gn_error err;
     if ((needs_pixel && !cli_shader_integers("pixel", r.pixel, "X,Y", pixel, 2, &err)) ||
         !cli_shader_open(&s, call, &(cli_shader_params){.expression = expression}, &err) ||
-        !cli_shader_prepare(&s, call, &err))
+        ((expression || r.all) && !cli_shader_prepare(&s, call, &err)))
         return cli_report(&err);
     const bool json = call->json;
     gn_shader_run_params params = {pixel[0], pixel[1],
                                    json ? print_assignment_json : print_assignment,
-                                   .monitor = call->monitor};
+                                   .monitor = call->monitor, .workers = s.values.workers};
     bool ok = expression ? probe_call(&s, &params, expression, json, &err)
-                         : probe_pixel(&s, &params, json, &err);
+                         : probe_pixel(&s, params, r.all, json, &err);
     return ok ? CLI_DONE : cli_report(&err);
 }
 

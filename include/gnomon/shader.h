@@ -202,6 +202,7 @@ typedef struct gn_shader_run_params {
     void *user;
     gn_shader_executor executor;
     const gn_monitor *monitor; // Can cancel a trace.
+    int workers;               // For the buffers that gn_shader_explain() checks. 0: every core.
 } gn_shader_run_params;
 
 typedef struct gn_shader_pixel {
@@ -258,12 +259,15 @@ typedef struct gn_shader_finding {
     int line;              // Where the fault began.
     const char *operation; // Such as "pow" or "/"; for an unset variable, its name.
     const char *reason;
-    int64_t pixels; // How many it reached or steered.
-    int x, y;       // The first of them.
+    int64_t pixels;   // How many it reached or steered.
+    int x, y;         // The first of them; if it came through a buffer, the first where it began.
+    const char *pass; // In which it began, for an export. Otherwise NULL.
+    int frame;        // The first in which it did.
+    bool accepted;    // By a comment such as "// gnomon: allow nan". Not a failure.
 } gn_shader_finding;
 
 typedef struct gn_shader_report {
-    gn_shader_finding *findings; // By file and line, notes included.
+    gn_shader_finding *findings; // By file and line, notes included. One for each cause.
     size_t count;
     gn_image map; // One byte a pixel, top row first, with bit `kind` set for each that reached it.
 } gn_shader_report;
@@ -272,6 +276,25 @@ typedef struct gn_shader_report {
 // NULL, it reads `workers` and `monitor`.
 GN_API bool gn_shader_check(gn_shader_state *state, const gn_shader_render_params *params,
                             gn_shader_report *report, gn_error *err);
+
+typedef struct gn_shader_check_params {
+    int frames; // From the state's own on, at its frame rate. 0: 1.
+    // Bit `kind` for each that the caller will not count as a failure. They are still reported, but
+    // no longer stand for the faults that follow from them.
+    unsigned tolerated;
+    int workers; // 0: every core.
+    const gn_monitor *monitor;
+} gn_shader_check_params;
+
+// The same over several frames, which the map joins. `params` may be NULL.
+GN_API bool gn_shader_check_frames(gn_shader_state *state, const gn_shader_check_params *params,
+                                   gn_shader_report *report, gn_error *err);
+
+// Finds the failures of one pixel, without a map. If it has any, `params->trace` hears of only
+// those assignments through which one came about and reached the pixel.
+GN_API bool gn_shader_explain(gn_shader_state *state, const gn_shader_run_params *params,
+                              gn_shader_report *report, gn_error *err);
+
 GN_API void gn_shader_report_free(gn_shader_report *report);
 
 #endif

@@ -118,6 +118,12 @@ typedef struct gn_shader_bounds {
     float min[4], max[4];
     bool may_be_nan[4];
     bool may_discard;
+
+    // If a channel may be infinite or NaN, an operation that makes it so from finite operands; for
+    // a loop that was widened, "loop". Otherwise `file` is NULL. It lasts as long as the shader.
+    const char *file;
+    int line;
+    char operation[32];
 } gn_shader_bounds;
 
 // Encloses the colour of every pixel of the region, at all values of the ranges. For one pixel and

@@ -106,11 +106,7 @@ const char *gn_shader_name(const gn_shader *shader)
 
 const char *gn_shader_pass(const gn_shader *shader)
 {
-    const gn_export *export = shader->export;
-    if (!export)
-        return NULL;
-    return export->shown == GN_PASS_CUBE ? gn_face_names[export->face]
-                                         : gn_pass_names[export->shown];
+    return gn_export_shown(shader->export);
 }
 
 const char *gn_shader_buffer(const gn_shader *shader, size_t index)

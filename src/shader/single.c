@@ -21,9 +21,9 @@ static uint32_t read_slot(const single *s, gn_slot slot)
     return s->interpreter.values[gn_slot_lane(slot, s->lane)];
 }
 
-static void report_assignment(single *s, const gn_assignment *assignment)
+void gn_report_assignment(const gn_program *program, const gn_assignment *assignment,
+                          const uint32_t *bits, const gn_shader_run_params *params)
 {
-    const uint32_t *bits = (const uint32_t *)s->traced->data;
     g_autoptr(GString) name = g_string_new(NULL);
     for (const char *at = assignment->name; *at; at++) {
         if (*at == '%')
@@ -31,13 +31,13 @@ static void report_assignment(single *s, const gn_assignment *assignment)
         else
             g_string_append_c(name, *at);
     }
-    size_t count = s->traced->len - assignment->indices;
+    size_t count = strlen(assignment->kinds);
     g_autofree double *scalars = g_new(double, count);
     for (size_t i = 0; i < count; i++)
         scalars[i] = gn_scalar_from_bits(bits[i], assignment->kinds[i]);
-    const gn_sources *sources = s->interpreter.machine.program->sources;
-    s->params->trace(s->params->user, &(gn_shader_assignment){
-                                          gn_sources_file(sources, assignment->place.file)->name,
+    const gn_sources *sources = program->sources;
+    params->trace(params->user,
+                  &(gn_shader_assignment){gn_sources_file(sources, assignment->place.file)->name,
                                           (int)assignment->place.line,
                                           name->str,
                                           assignment->function,
@@ -53,8 +53,8 @@ static void compute_and_trace(gn_vm *m, const gn_instr *instr, const gn_instr *e
             continue;
         const gn_assignment *assignment = &m->program->assignments[instr->imm];
         g_array_append_vals(s->traced, &(uint32_t){read_slot(s, instr->from[0])}, 1);
-        if (!assignment->kinds[s->traced->len - MIN(s->traced->len, assignment->indices)]) {
-            report_assignment(s, assignment);
+        if (s->traced->len == gn_assignment_size(assignment)) {
+            gn_report_assignment(m->program, assignment, (uint32_t *)s->traced->data, s->params);
             s->traced->len = 0;
             m->failed = !gn_proceed(s->params->monitor, m->err);
         }
@@ -68,6 +68,13 @@ static gn_lowering lowering_for(const gn_shader_run_params *params, uint32_t fun
     return (gn_lowering){function, .output_globals = true, .tracing = params && params->trace};
 }
 
+bool gn_state_has_pixel(const gn_shader_state *state, int x, int y, gn_error *err)
+{
+    return (x >= 0 && y >= 0 && x < state->raster.width && y < state->raster.height) ||
+           gn_fail(err, GN_ERROR_ARGUMENT, "pixel %d,%d is outside the %dx%d picture", x, y,
+                   state->raster.width, state->raster.height);
+}
+
 // Runs the pixel's whole quad, for the sake of derivatives, and keeps the globals.
 static bool run(single *s, gn_shader_state *state, gn_variant *variant, const uint32_t *arguments,
                 size_t count, gn_error *err)
@@ -77,10 +84,8 @@ static bool run(single *s, gn_shader_state *state, gn_variant *variant, const ui
     gn_interpreter *in = &s->interpreter;
     bool native = params->executor == GN_SHADER_NATIVE;
     g_clear_pointer(&state->globals, g_free);
-    if (params->x < 0 || params->y < 0 || params->x >= state->raster.width ||
-        params->y >= state->raster.height)
-        return gn_fail(err, GN_ERROR_ARGUMENT, "pixel %d,%d is outside the %dx%d picture",
-                       params->x, params->y, state->raster.width, state->raster.height);
+    if (!gn_state_has_pixel(state, params->x, params->y, err))
+        return false;
     if (native && params->trace)
         return gn_fail(err, GN_ERROR_ARGUMENT, "only the interpreter can trace assignments");
     if (!variant || (native && !gn_variant_compile(variant, state->isa, err)) ||

@@ -98,6 +98,12 @@ char *gn_unset_uniform(const gn_shader_state *state, uint32_t input, gn_place *p
 // As gn_find_global(), but refuses a constant whose twin would keep the old value.
 bool gn_find_settable(const gn_module *module, const char *name, gn_global *global, gn_error *err);
 
+bool gn_state_has_pixel(const gn_shader_state *state, int x, int y, gn_error *err);
+
+// Tells `params->trace` of an assignment, whose TRACEs gave `bits`.
+void gn_report_assignment(const gn_program *program, const gn_assignment *assignment,
+                          const uint32_t *bits, const gn_shader_run_params *params);
+
 // Gives a variant its native code, unless it has that.
 bool gn_variant_compile(gn_variant *variant, gn_isa isa, gn_error *err);
 

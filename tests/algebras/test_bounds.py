@@ -28,7 +28,9 @@ def shadertoy(body):
 def test_the_report(bounds):
     source = shadertoy("if (p.y > 9.) discard; o = vec4(p.x, 1. / iTime, sqrt(iTime), iFrame);")
     ranges = "--range", "iTime=-1:4", "--range", "iFrame=2:7"
-    assert bounds(source, "--region", "3,0,6,20", *ranges) == {
+    report = bounds(source, "--region", "3,0,6,20", *ranges)
+    assert report.pop("lost_at")["line"] == 1
+    assert report == {
         "min": [3.5, None, 0, 2],
         "max": [5.5, None, 2, 7],
         "may_be_nan": True,
@@ -119,3 +121,23 @@ def test_the_raw_bin_rule_stays_within_its_bins_for_every_finite_input(bounds):
     assert result["verdict"] == "proved" and not result["may_be_nan"]
     assert (result["min"], result["max"]) == ([0] * 4, [255] * 4)
     assert bounds(RAW, *folders, *ranges, "--assert", "0:254", code=3)["verdict"] == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("line", "operation"),
+    [
+        ("x = 1. / (p.x - iTime);", "/"),
+        ("for (float t = 0.; t < iTime * 1e4; t += .5 + iTime) x++;", "loop"),
+    ],
+)
+def test_bounds_name_where_they_stop_being_finite(gnomon, tmp_path, line, operation):
+    path = tmp_path / "s.glsl"
+    path.write_text(f"""void mainImage(out vec4 o, vec2 p) {{
+        float x = min(1. / iTime, 1.);
+        {line}
+        o = vec4(2. * x); }}""")
+    said = gnomon(
+        "shader", "bounds", path, "--size=2x2", "--range=iTime=0:1", "--boxes=1", "--json"
+    )
+    lost = json.loads(said.stdout)["lost_at"]
+    assert (lost["line"], lost["operation"]) == (3, operation)

@@ -172,3 +172,105 @@ def test_faults_among_integer_literals(shaders):
 def test_an_unwritten_out_parameter_is_named(shaders):
     source = "void f(out float depth) {}\n" + shader("f(x);")
     assert faults(shaders.check(source)) == [("uninitialized", 4, "depth")]
+
+
+def kinds(report, part="findings"):
+    return [(f["kind"], f["line"]) for f in report[part]]
+
+
+def test_an_absorbed_infinity_is_a_note(shaders):
+    lines = ["x += min(1., p.x / z);", "x += exp(-p.x / z);", "x += p.x / z > 1. ? 1. : 2.;"]
+    report = shaders.check(shader(*lines, "x += max(sin(p.x / z), 0.);", "x += max(z / z, 0.);"))
+    assert kinds(report, "notes") == [("note", 3), ("note", 4), ("note", 5)]
+    assert kinds(report) == [("infinity", 6), ("nan", 7)]
+
+
+def test_comparisons_that_together_test_for_a_nan(shaders):
+    guards = ["(n < 0. || n >= 0.)", "(n < 1. || 1. < n || n == 1.)", "(n < 2. || n > 2.)"]
+    lines = [f"{{ float n = sqrt(p.x - 4.); x += {guard} ? n : 0.; }}" for guard in guards]
+    assert kinds(shaders.check(shader(*lines))) == [("nan", 5)]
+
+
+def test_an_unset_uniform_takes_the_blame(shaders):
+    source = """uniform float time; uniform vec2 resolution, u_mouse;
+        void main() { gl_FragColor = vec4(gl_FragCoord.xy / resolution + u_mouse, time, 1); }"""
+    report = shaders.check(source)
+    assert faults(report) == [("uninitialized", 1, "resolution")]
+    assert [note["operation"] for note in report["notes"]] == ["time"]
+    assert not shaders.check(source, "--set=resolution=8,4")["findings"]
+    said = shaders.run("render", source, "--size=2x2", "-o", shaders.folder / "o.png").stderr
+    assert "`resolution` was not set" in said and "u_mouse" not in said
+
+
+def test_one_cause_is_reported_once(shaders):
+    lines = ["vec2 v;", "x += v.x;", "x += 1. / v.y;", "x += pow(z, -1.);", "x += (p.x - .5) / z;"]
+    assert kinds(shaders.check(shader(*lines))) == [
+        ("uninitialized", 4),
+        ("undefined", 6),
+        ("nan", 7),
+    ]
+
+
+def test_comments_accept_findings(shaders):
+    source = shader(
+        "x += max(sqrt(-p.x), 0.); // gnomon: allow index, nan: it is black anyway",
+        "x += max(sqrt(-p.y), 0.); // gnomon: allow infinity",
+        "// gnomon: allow uninitialized",
+        "float a; x += a;",
+        "x += 1. / a;",
+    )
+    report = shaders.check(source)
+    assert kinds(report) == [("nan", 4), ("infinity", 7)]
+    assert [(n["line"], n["accepted"]) for n in report["notes"]] == [(3, True), (6, True)]
+    assert (
+        ":4: 'gnomon: allow' takes"
+        in shaders.run("check", source.replace("infinity", "inf"), code=1).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("chosen", "code"), [("nan", 3), ("index,undefined", 0), ("none", 0), ("nun", 1)]
+)
+def test_fail_on_chooses_kinds(shaders, chosen, code):
+    shaders.run(
+        "check", shader("x = 1. / z;", "x -= x;"), "--size=2x2", "--fail-on", chosen, code=code
+    )
+
+
+def test_frames_sweep_time(shaders):
+    source = shader("x = sqrt(1.2 - z);")
+    assert not shaders.check(source, "--frames=3", "--fps=2")["findings"]
+    assert [f["frame"] for f in shaders.check(source, "--frames=9", "--fps=2")["findings"]] == [3]
+
+
+def test_notes_for_mediump_and_sine_hashes(shaders):
+    source = """precision mediump float; void main() {
+        vec2 p = gl_FragCoord.xy * 300.; highp vec2 q = p;
+        float x = dot(q, q);
+        float y = dot(p, p);
+        y += fract(sin(q.x) * 43758.5) + fract(sin(q.y) * 4.);
+        gl_FragColor = vec4(length(q) + .5 * y); }"""
+    notes = shaders.check(source)["notes"]
+    assert [(n["line"], n["operation"]) for n in notes] == [(4, "dot"), (5, "fract")]
+
+
+def test_several_files_are_all_checked(shaders):
+    files = [shaders.write(shader(f"x = sqrt({n}.);"), f"{n}.glsl") for n in (-1, 1)]
+    said = shaders.gnomon("shader", "check", *files, "--size=2x2", code=3).stdout
+    assert "-1.glsl:3: nan" in said and "/1.glsl: no faults" in said
+
+
+def test_probe_shows_only_the_chain_to_a_fault(shaders):
+    source = shader(
+        "float other = 0., limit = p.x + 49.;",
+        "for (int i = 0; i < 500; i++) { other += 1.;",
+        "float room = limit - float(i);",
+        "x += sqrt(room); }",
+        "x = max(x, other);",
+    )
+    lines = shaders.run("probe", source, "--pixel=0,0").stdout.splitlines()
+    chain = [line.partition(".glsl:")[2] for line in lines]
+    assert len(lines) < 15 and not any("other" in line for line in chain)
+    assert {"3: limit = 49.5", "5: room = -0.5", "6: x = nan", "7: x = 500.0"} <= set(chain)
+    assert any(line.startswith("6: nan: sqrt") for line in chain)
+    assert shaders.run("probe", source, "--pixel=0,0", "--all").stdout.count("\n") > 2000

@@ -181,3 +181,52 @@ def test_analyses_say_what_they_hold_fixed(shaders):
         assert "held fixed" in shaders.run("fit", source, "--target", target, "-o", fitted).stdout
     assert json.loads(fitted.read_text())["info"] == {"name": "é"}
     np.testing.assert_array_equal(shaders.render(fitted.read_text()), want)
+
+
+def test_check_follows_a_nan_back_through_buffers(shaders):
+    source = export(
+        image(f"o = vec4(max({HERE}.x, 0.) + min({HERE}.z, 1.));", reads("Buffer B")),
+        render_pass(
+            "Buffer B", "o = texture(iChannel0, (p + .5) / iResolution.xy);", reads("Buffer A")
+        ),
+        render_pass(
+            "Buffer A",
+            f"""o = {HERE};
+            if (iFrame == 2 && p == vec2(3.5, 1.5)) o.x = sqrt(-p.x);
+            o.y = log(-p.x);
+            o.z = iFrame == 9 ? 0. : p.x / iMouse.x;""",
+            reads("Buffer A"),
+        ),
+    )
+    source = source.replace(
+        "texture(iChannel0, (p + .5) / iResolution.xy);",
+        f"texture(iChannel0, (p + .5) / iResolution.xy); o.z = {HERE}.z;",
+    )
+    assert not shaders.check(source, "--frames=2")["findings"]
+    (found,) = shaders.check(source, "--frame=5")["findings"]
+    assert found["file"].endswith("/Buffer A") and (found["kind"], found["line"]) == ("nan", 3)
+    assert (found["pass"], found["frame"], found["example"], found["pixels"]) == (
+        "Buffer A",
+        2,
+        [3, 1],
+        4,
+    )
+    said = shaders.run("probe", source, "--size=8x4", "--frame=5", "--pixel=2,0").stdout
+    assert "first at 3,1 of Buffer A in frame 2" in said
+
+
+@pytest.mark.parametrize("executor", ["interpreter", "native"])
+def test_data_packed_into_a_buffer_may_look_like_a_nan(shaders, executor):
+    word = "floatBitsToUint(texture(iChannel0, p / iResolution.xy).x)"
+    source = export(
+        image(f"o = vec4(~{word});", reads("Buffer A")),
+        render_pass(
+            "Buffer A",
+            f"o = vec4(uintBitsToFloat(iFrame == 0 ? ~0u : {word} - 1u));",
+            reads("Buffer A"),
+        ),
+    )
+    assert (shaders.render(source, "--frame=3", "--executor", executor) == 3).all()
+    assert not shaders.check(source, "--frame=3")["findings"]
+    bounds = json.loads(shaders.run("bounds", source, "--size=2x2", "--frame=3", "--json").stdout)
+    assert bounds["min"][0] <= 3 <= bounds["max"][0]

@@ -157,6 +157,58 @@ static void clear(gn_enclosure *e, const gn_instr *instr)
         write_element(e, gn_array_slot(array, i), e->spare, m->active, unsure_lanes(m));
 }
 
+static void raw_bits(gn_enclosure *e, gn_instr instr)
+{
+    const gn_vm *m = &e->interpreter.machine;
+    instr.op = GN_OP_TO_BITS;
+    e->kernels->op[instr.op](m, e->planes, &instr);
+    for (unsigned lane = 0; lane < GN_LANES; lane++)
+        if (gn_lanes_has(&m->active, lane) && gn_enclosure_get(e, instr.from[0], lane).nan)
+            gn_enclosure_set(e, instr.to, lane, (gn_value_range){INT32_MIN, INT32_MAX});
+}
+
+// Where bounds are lost
+
+static bool is_lost(const gn_enclosure *e, gn_slot slot)
+{
+    return gn_is_unbounded(gn_enclosure_get(e, slot, e->watched));
+}
+
+static bool is_watching(const gn_enclosure *e)
+{
+    return e->lost && gn_lanes_has(&e->interpreter.machine.active, e->watched);
+}
+
+// A result takes the blame from its first operand that is not finite, or else takes it itself. An
+// array has one origin for all its elements.
+static void pass_blame(gn_enclosure *e, const gn_instr *instr)
+{
+    const gn_array *arrays = e->domain->program->arrays;
+    uint32_t origin =
+        instr->op == GN_OP_LOAD ? e->lost[arrays[instr->imm].first / GN_GROUP] : instr->origin;
+    bool inherited = false;
+    for (int i = gn_ops[instr->op].operands;
+         instr->op != GN_OP_LOAD && i-- > (instr->op == GN_OP_SELECT);)
+        if (is_lost(e, instr->from[i]))
+            origin = e->lost[instr->from[i] / GN_GROUP], inherited = true;
+    if (gn_op_has_result(instr->op))
+        e->lost[instr->to / GN_GROUP] = origin;
+    else if (gn_op_is_lookup(instr->op))
+        e->lost[arrays[GN_TEXEL].first / GN_GROUP] = instr->origin;
+    else if (instr->op == GN_OP_STORE &&
+             (inherited || !e->lost[arrays[instr->imm].first / GN_GROUP]))
+        e->lost[arrays[instr->imm].first / GN_GROUP] = origin;
+}
+
+// A finite value that a move leaves infinite was widened by its loop, unless it joined such a one.
+static void move_blame(gn_enclosure *e, const gn_instr *instr, const gn_move *move)
+{
+    if (is_lost(e, move->from))
+        e->lost[move->to / GN_GROUP] = e->lost[move->from / GN_GROUP];
+    else if (instr->op == GN_OP_REPEAT && !is_lost(e, move->to))
+        e->lost[move->to / GN_GROUP] = instr->origin;
+}
+
 // The algebra
 
 static void compute_one(gn_enclosure *e, const gn_instr *instr)
@@ -169,6 +221,7 @@ static void compute_one(gn_enclosure *e, const gn_instr *instr)
     case GN_OP_CONST: fill(e, instr->to, gn_singleton(instr->imm, instr->type)); break;
     case GN_OP_INPUT:
     case GN_OP_VARYING: read_input(e, instr); break;
+    case GN_OP_RAW_BITS: raw_bits(e, *instr); break;
     case GN_OP_LOAD: load(e, instr); break;
     case GN_OP_STORE: store(e, instr); break;
     case GN_OP_CLEAR: clear(e, instr); break;
@@ -193,6 +246,8 @@ static void compute(gn_vm *m, const gn_instr *instr, const gn_instr *end)
     gn_enclosure *e = (gn_enclosure *)m;
     for (int groups = __builtin_popcount(m->groups); instr < end && !m->failed; instr++) {
         compute_one(e, instr);
+        if (is_watching(e))
+            pass_blame(e, instr);
         e->work += (int64_t)groups * (2 + gn_ops[instr->op].cost);
     }
 }
@@ -210,8 +265,11 @@ static void make_moves(gn_enclosure *e, const gn_instr *instr, gn_merge merge, g
 {
     const gn_vm *m = &e->interpreter.machine;
     const gn_move *moves = m->program->moves + instr->moves;
-    for (uint32_t i = 0; i < instr->move_count; i++)
+    for (uint32_t i = 0; i < instr->move_count; i++) {
+        if (is_watching(e))
+            move_blame(e, instr, &moves[i]);
         e->kernels->move(m, e->planes, moves[i].to, moves[i].from, merge, grown);
+    }
     e->work += (int64_t)__builtin_popcount(m->groups) * 3 * instr->move_count;
 }
 
@@ -325,4 +383,23 @@ bool gn_enclose(gn_enclosure *e, const gn_key_range *boxes, size_t count, gn_out
             gn_outcome_join(outcome, &own);
     }
     return true;
+}
+
+bool gn_find_unbounded(gn_enclosure *e, const gn_key_range *box, int channels,
+                       const gn_origin **origin, gn_error *err)
+{
+    const gn_program *program = e->domain->program;
+    g_autofree uint32_t *lost = g_new0(uint32_t, program->plane_size / GN_GROUP + 1);
+    gn_outcome outcome;
+    bool ok = true;
+    *origin = NULL;
+    e->lost = lost;
+    for (e->watched = 0; ok && !*origin && e->watched < e->domain->lanes_a_box; e->watched++) {
+        ok = gn_enclose(e, box, 1, &outcome, err);
+        for (int c = channels; ok && is_watching(e) && c--;)
+            if (is_lost(e, program->outputs[c]))
+                *origin = &program->origins[lost[program->outputs[c] / GN_GROUP]];
+    }
+    e->lost = NULL;
+    return ok;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gnomon/shader_analysis.h>
+#include <math.h>
 
 #include "shader/bound/facts.h"
 #include "shader/state.h"
@@ -63,7 +64,10 @@ typedef struct gn_enclosure {
     gn_lanes *stored; // By depth: the lanes whose arrays have grown in the loop's round.
     gn_lanes widening;
     GArray *assumptions; // That are in force, oldest first.
-    int64_t work;        // The costs of all that it has run, for each group.
+    // If not NULL, by slot: the origin at which `watched`, a lane, stopped being finite there.
+    uint32_t *lost;
+    unsigned watched;
+    int64_t work; // The costs of all that it has run, for each group.
 } gn_enclosure;
 
 bool gn_enclosure_init(gn_enclosure *e, const gn_input_space *domain, gn_error *err);
@@ -86,6 +90,16 @@ static inline void gn_enclosure_set(gn_enclosure *e, gn_slot slot, unsigned lane
     e->planes.low[at] = x.low;
     e->planes.high[at] = x.high;
     e->planes.nan[at] = x.nan ? ~0u : 0;
+}
+
+// Runs one box again, and finds the operation at which one of its first `channels` stopped being
+// finite. NULL if they all are.
+bool gn_find_unbounded(gn_enclosure *e, const gn_key_range *box, int channels,
+                       const gn_origin **origin, gn_error *err);
+
+static inline bool gn_is_unbounded(gn_value_range x)
+{
+    return x.nan || x.low <= gn_key_of(-INFINITY) || x.high >= gn_key_of(INFINITY);
 }
 
 // In textures.c: all the texels of a sampler, and a SAMPLE or FETCH.

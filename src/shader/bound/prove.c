@@ -18,7 +18,6 @@ typedef struct prover {
     gn_subdivision subdivision;
     gn_raster raster;
     float low, high;
-    int channels;
     GArray *boxes, *outcomes; // Those from `first` on are open.
     guint first;
     gn_outcome settled;
@@ -53,7 +52,7 @@ static gn_outcome *outcome_at(const GArray *outcomes, size_t index)
 static double doubt_of(const prover *p, const gn_outcome *outcome)
 {
     double doubt = 0;
-    for (int c = 0; c < p->channels; c++) {
+    for (int c = 0; c < p->subdivision.channels; c++) {
         float low = gn_key_value(outcome->color[c].low),
               high = gn_key_value(outcome->color[c].high);
         doubt += low < p->low ? fmin((double)p->low - low, 1e30) : 0;
@@ -335,7 +334,6 @@ bool gn_shader_prove(gn_shader_state *state, const gn_shader_bounds_params *para
         .raster = state->raster,
         .low = low,
         .high = high,
-        .channels = state->module->source.opaque ? 3 : 4,
         .settled = GN_NO_OUTCOME,
         .random = g_rand_new_with_seed(1),
         .progress = {"prove", "boxes"},
@@ -355,5 +353,7 @@ bool gn_shader_prove(gn_shader_state *state, const gn_shader_bounds_params *para
         !cut_until(&p, boxes, params->boxes > 0 ? INT64_MAX : DEFAULT_WORK, err))
         return false;
     conclude(&p, proof);
-    return true;
+    return p.refuted || gn_subdivision_blame(&p.subdivision, box_at(&p, p.boxes, p.first),
+                                             outcome_at(p.outcomes, p.first), open_count(&p),
+                                             &proof->bounds, err);
 }

@@ -77,6 +77,7 @@ bool gn_subdivision_init(gn_subdivision *s, gn_shader_state *state,
     const gn_module *m = state->module;
     *s = (gn_subdivision){
         .domain = {.environment = gn_state_environment(state), .samplers = m->samplers->len},
+        .channels = m->source.opaque ? 3 : 4,
         .monitor = params->monitor};
     g_autofree bool *given = g_new(bool, m->global_cells + 1);
     memcpy(given, state->given, m->global_cells);
@@ -207,6 +208,29 @@ gn_shader_bounds gn_outcome_bounds(const gn_outcome *outcome)
     return bounds;
 }
 
+bool gn_subdivision_blame(gn_subdivision *s, const gn_key_range *boxes, const gn_outcome *outcomes,
+                          size_t count, gn_shader_bounds *bounds, gn_error *err)
+{
+    size_t at = 0; // Among the channels of all boxes.
+    while (at < 4 * count &&
+           ((int)(at % 4) >= s->channels || !gn_is_unbounded(outcomes[at / 4].color[at % 4])))
+        at++;
+    if (at == 4 * count)
+        return true;
+    gn_enclosure *e = s->enclosures;
+    const gn_origin *origin;
+    if (!(e->domain || gn_enclosure_init(e, &s->domain, err)) ||
+        !gn_find_unbounded(e, boxes + at / 4 * s->domain.axes, s->channels, &origin, err))
+        return false;
+    if (origin && origin->place.line) {
+        bounds->file = gn_sources_file(s->program->sources, origin->place.file)->name;
+        bounds->line = (int)origin->place.line;
+        g_strlcpy(bounds->operation, origin->operation ? origin->operation : "",
+                  sizeof bounds->operation);
+    }
+    return true;
+}
+
 // Appends at most `most` boxes that together are `box`.
 static void cut_evenly(const gn_subdivision *s, const gn_key_range *box, int64_t most,
                        GArray *boxes)
@@ -238,7 +262,9 @@ bool gn_shader_bound(gn_shader_state *state, const gn_shader_bounds_params *para
         outcomes && gn_subdivision_run(&s, (gn_key_range *)boxes->data, boxes->len, outcomes, err);
     for (guint i = 0; ok && i < boxes->len; i++)
         gn_outcome_join(&all, &outcomes[i]);
-    free(outcomes);
     *bounds = gn_outcome_bounds(&all);
+    ok = ok &&
+         gn_subdivision_blame(&s, (gn_key_range *)boxes->data, outcomes, boxes->len, bounds, err);
+    free(outcomes);
     return ok;
 }

@@ -9,6 +9,7 @@ typedef struct gn_subdivision {
     gn_key_range whole[GN_MAX_AXES];
     char kind[GN_MAX_AXES];     // Of each axis's scalar: f, i, u or b.
     uint8_t range[GN_MAX_AXES]; // From which of the caller's it comes.
+    int channels;               // Those that mean something.
     const gn_monitor *monitor;
     gn_enclosure *enclosures;
     int workers;
@@ -50,3 +51,7 @@ static inline uint32_t gn_subdivision_bits(const gn_subdivision *s, unsigned axi
 }
 
 gn_shader_bounds gn_outcome_bounds(const gn_outcome *outcome);
+
+// Fills in where the first of some boxes that has no finite bounds lost them, if there is one.
+bool gn_subdivision_blame(gn_subdivision *s, const gn_key_range *boxes, const gn_outcome *outcomes,
+                          size_t count, gn_shader_bounds *bounds, gn_error *err);

@@ -150,6 +150,21 @@ static gn_shader_dialect detect_dialect(const gn_preprocessor *pp, const gn_outl
     return vulkan ? GN_SHADER_VULKAN : GN_SHADER_OPENGL;
 }
 
+static void read_precisions(gn_translation *t, const gn_outline *o)
+{
+    t->precision = GN_PRECISION_HIGH;
+    for (const gn_token *at = o->tokens; at + 2 < o->tokens + o->count; at++) {
+        if (at->kind != GN_TOKEN_NAME || !gn_token_among(at, "lowp mediump highp"))
+            continue;
+        const gn_precision precision =
+            gn_token_is(at, "highp") ? GN_PRECISION_HIGH : GN_PRECISION_MEDIUM;
+        if (at[2].kind == GN_TOKEN_NAME)
+            g_hash_table_insert(t->precisions, (void *)at[2].text, GUINT_TO_POINTER(precision));
+        else if (gn_token_is(at + 1, "float") && gn_token_is(at + 2, ";"))
+            t->precision = precision;
+    }
+}
+
 static void remove_all(char *text, const char *unwanted)
 {
     size_t length = strlen(unwanted);
@@ -287,6 +302,7 @@ void gn_translation_init(gn_translation *t)
     *t = (gn_translation){
         .literals = g_array_new(false, false, sizeof(gn_literal)),
         .places = g_array_new(false, true, sizeof(gn_place)),
+        .precisions = g_hash_table_new(NULL, NULL),
         .twinned = g_hash_table_new(NULL, NULL),
     };
     gn_sources_init(&t->sources);
@@ -305,6 +321,7 @@ static bool translate(gn_translation *t, const gn_shader_params *params, const g
         return false;
     t->declarations = g_hash_table_ref(outline.globals);
     t->dialect = t->dialect ? t->dialect : detect_dialect(&pp, &outline);
+    read_precisions(t, &outline);
     t->exported = pass != NULL;
     t->opaque = t->dialect == GN_SHADER_SHADERTOY && !(pass && pass->has_alpha);
 
@@ -345,6 +362,7 @@ void gn_translation_clear(gn_translation *t)
     g_clear_pointer(&t->places, g_array_unref);
     g_clear_pointer(&t->declarations, g_hash_table_unref);
     g_clear_pointer(&t->twinned, g_hash_table_unref);
+    g_clear_pointer(&t->precisions, g_hash_table_unref);
     g_clear_pointer(&t->warning, g_free);
     g_clear_pointer(&t->words, g_free);
 }

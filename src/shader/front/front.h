@@ -32,6 +32,12 @@ typedef struct gn_literal {
     bool fixed; // May not change: it also serves as an integer or a size, or is made by a macro.
 } gn_literal;
 
+typedef enum gn_precision {
+    GN_PRECISION_NONE,
+    GN_PRECISION_MEDIUM,
+    GN_PRECISION_HIGH
+} gn_precision;
+
 // What sets a pass of a Shadertoy export apart from a file.
 typedef struct gn_pass_source {
     bool cube;                        // Its entry is mainCubemap().
@@ -49,7 +55,9 @@ typedef struct gn_translation {
     GArray *places;           // gn_place, by the line that OpLine gives.
     GHashTable *declarations; // The gn_place of each global, function and block, by interned name.
     GHashTable *twinned;      // The interned names of the globals that have a twin.
-    char *warning;            // See gn_shader_warning().
+    GHashTable *precisions; // The gn_precision that is written before a name, by the interned one.
+    gn_precision precision; // Of all other floats.
+    char *warning;          // See gn_shader_warning().
     uint32_t *words;
     size_t word_count;
 } gn_translation;

@@ -222,13 +222,84 @@ static void find_varying(gn_analysis *a, const gn_builder *b)
             a->varying[ref] |= gn_node_at(b, ref)->op == GN_OP_PHI;
 }
 
+static bool is_verbatim(const gn_analysis *a, const gn_node *node)
+{
+    switch (node->op) {
+    case GN_OP_CONST:
+    case GN_OP_UNSET:
+    case GN_OP_FROM_BITS:
+    case GN_OP_PHI: return true;
+    case GN_OP_LOAD: return node->imm == GN_TEXEL;
+    case GN_OP_SELECT: return a->verbatim[node->from[1]] && a->verbatim[node->from[2]];
+    case GN_OP_COPY:
+    case GN_OP_READ:
+    case GN_OP_FLAG: return a->verbatim[node->from[0]];
+    default: return false;
+    }
+}
+
+static void find_verbatim(gn_analysis *a, const gn_builder *b)
+{
+    memset(a->verbatim, true, b->nodes->len);
+    bool again = true;
+    for (int round = 0; again && round < MAX_VARYING_ROUNDS; round++) {
+        again = false;
+        for (gn_ref ref = 0; ref < b->nodes->len; ref++) {
+            const gn_node *node = gn_node_at(b, ref);
+            a->verbatim[ref] &= is_verbatim(a, node);
+            for (uint32_t i = 0; i < node->edge_count; i++) {
+                const gn_edge edge = *gn_edge_at(b, node->edges + i);
+                again |= !a->verbatim[edge.from] && a->verbatim[edge.to] && edge.to < ref;
+                a->verbatim[edge.to] &= a->verbatim[edge.from];
+            }
+        }
+    }
+    if (again)
+        memset(a->verbatim, false, b->nodes->len);
+}
+
+// What a comparison is about: its operands, in either order, and its line. To g_free().
+static char *subject_of(const gn_builder *b, const gn_node *node)
+{
+    const gn_place place = g_array_index(b->origins, gn_origin, node->origin).place;
+    return g_strdup_printf("%u %u %u:%u", MIN(node->from[0], node->from[1]),
+                           MAX(node->from[0], node->from[1]), place.file, place.line);
+}
+
+// A line that asks whether a value is below, at and above another, as in `x < 0. || x >= 0.`, can
+// only be looking for a NaN.
+static void find_guards(gn_analysis *a, const gn_builder *b)
+{
+    enum { BELOW = 1, AT = 2, ABOVE = 4 };
+    g_autoptr(GHashTable) asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (int round = 0; round < 2; round++) {
+        for (gn_ref ref = 0; ref < b->nodes->len; ref++) {
+            const gn_node *node = gn_node_at(b, ref);
+            if (!a->live[ref] || node->op < GN_OP_LESS || node->op > GN_OP_EQUAL)
+                continue;
+            char *subject = subject_of(b, node);
+            unsigned cases = GPOINTER_TO_UINT(g_hash_table_lookup(asked, subject));
+            cases |= node->op == GN_OP_LESS ? 0 : AT;
+            cases |= node->op == GN_OP_EQUAL ? 0 : node->from[0] < node->from[1] ? BELOW : ABOVE;
+            a->guard[ref] = cases == (BELOW | AT | ABOVE);
+            g_hash_table_insert(asked, subject, GUINT_TO_POINTER(cases));
+        }
+    }
+}
+
 void gn_analyse(gn_analysis *a, gn_builder *b, gn_ref *outputs, uint32_t count)
 {
     *a = (gn_analysis){.live = g_new0(bool, b->nodes->len),
                        .varying = g_new0(bool, b->nodes->len),
+                       .guard = g_new0(bool, b->nodes->len),
+                       .verbatim = g_new0(bool, b->nodes->len),
                        .array_live = g_new0(bool, b->arrays->len)};
     remove_idle_phis(b, outputs, count);
     find_live(a, b, outputs, count);
+    if (b->params.checking)
+        find_guards(a, b);
+    if (b->params.has_buffers)
+        find_verbatim(a, b);
     if (b->params.all_wide)
         memset(a->varying, true, b->nodes->len);
     else
@@ -240,5 +311,7 @@ void gn_analysis_clear(gn_analysis *a)
     g_free(a->live);
     g_free(a->useful);
     g_free(a->varying);
+    g_free(a->guard);
+    g_free(a->verbatim);
     g_free(a->array_live);
 }

@@ -7,6 +7,10 @@ typedef struct gn_analysis {
     bool *live;
     bool *useful;  // Live even if loops did not have to end.
     bool *varying; // May differ between the active lanes. For a BLOCK: they may take several exits.
+    bool *guard;   // See gn_instr.
+    // Only ever a copy of a texel, a constant or an integer's bits. Executors disagree on the bits
+    // of a NaN that was computed, but one of these may be data that is packed into a buffer.
+    bool *verbatim;
     bool *array_live;
 } gn_analysis;
 

@@ -290,11 +290,11 @@ gn_ref gn_unset(gn_builder *b, gn_type type)
                               : gn_const(b, type, 0);
 }
 
-gn_ref gn_read(gn_builder *b, gn_ref value)
+gn_ref gn_read(gn_builder *b, gn_ref value, uint32_t variable)
 {
     const gn_node *node = gn_node_at(b, value);
     return b->params.checking && node->may_be_unset
-               ? share(b, (gn_node){GN_OP_READ, node->type, .from = {value}})
+               ? share(b, (gn_node){GN_OP_READ, node->type, .from = {value}, .imm = variable})
                : value;
 }
 

@@ -34,6 +34,7 @@ typedef struct gn_builder_params {
     bool all_wide;     // No slot is narrow.
     int flatten_cost;  // Branches that cost no more than this become SELECTs.
     uint32_t pictures; // See gn_lowering.
+    bool has_buffers;  // Which may hold packed data.
 } gn_builder_params;
 
 typedef struct gn_builder {
@@ -83,7 +84,7 @@ gn_ref gn_unset(gn_builder *b, gn_type type);
 gn_ref gn_op3(gn_builder *b, gn_op op, gn_ref x, gn_ref y, gn_ref z); // One that has a kernel.
 
 // These two give `value` itself unless the builder is checking.
-gn_ref gn_read(gn_builder *b, gn_ref value);
+gn_ref gn_read(gn_builder *b, gn_ref value, uint32_t variable);
 gn_ref gn_flag(gn_builder *b, gn_ref value, gn_ref wrong, gn_shader_fault kind, const char *reason);
 
 // `index == place ? x : y`. When checking, a fault in the index passes on even if x is y.

@@ -146,7 +146,10 @@ static gn_instr encode(const layout *l, gn_ref ref, GArray *moves)
     const gn_node *node = gn_node_at(l->b, ref);
     gn_instr instr = {node->op,         node->type,          .to = l->lives[ref].slot,
                       .imm = node->imm, .moves = moves->len, .origin = node->origin};
+    if (node->op == GN_OP_TO_BITS && l->analysis.verbatim[node->from[0]])
+        instr.op = GN_OP_RAW_BITS;
     instr.idle = !l->analysis.useful[ref];
+    instr.guard = l->analysis.guard[ref];
     instr.once = gn_op_is_lookup(node->op) && !l->analysis.varying[ref];
     for (int i = 0; i < 3; i++)
         instr.from[i] = l->lives[node->from[i]].slot;
@@ -256,6 +259,8 @@ gn_program *gn_builder_finish(gn_builder *b, const gn_ref *results, uint32_t cou
     program->outputs = g_new(gn_slot, count + 1);
     for (uint32_t i = 0; i < count; i++)
         program->outputs[i] = l.lives[outputs[i]].slot;
+    for (uint32_t i = 0; i < MIN(count, 4); i++)
+        program->raw_outputs |= (uint32_t)l.analysis.verbatim[outputs[i]] << i;
     program->output_count = count;
     program->output_origin = output_origin;
     program->sources = b->params.sources;

@@ -99,6 +99,7 @@ typedef enum gn_type { GN_FLOAT, GN_INT, GN_BOOL } gn_type; // A true GN_BOOL ha
     X(CONST, 0, FLOAT, 0)    /* The bits `imm`. */                                                 \
     X(INPUT, 0, FLOAT, 0)    /* Input number `imm`, the same in all lanes. */                      \
     X(VARYING, 0, FLOAT, 1)  /* GN_VARYING_X and so on. */                                         \
+    X(RAW_BITS, 1, INT, 1)   /* TO_BITS, but a NaN keeps its bits. See gn_analysis.verbatim. */    \
     X(LOAD, 1, FLOAT, 8)     /* Element a of array `imm`. The index is in range. */                \
     X(STORE, 2, FLOAT, 12)   /* Sets element a of array `imm` to b, in the active lanes only. */   \
     X(CLEAR, 0, FLOAT, 8)    /* Makes array `imm` unset, likewise: it reads as zero. */            \
@@ -107,7 +108,7 @@ typedef enum gn_type { GN_FLOAT, GN_INT, GN_BOOL } gn_type; // A true GN_BOOL ha
     X(REQUIRE, 0, FLOAT, 1)  /* Fails unless sampler `imm` is bound. */                            \
     X(TRACE, 1, FLOAT, 16)   /* Only for probing: a is the next scalar of assignment `imm`. */     \
     X(UNSET, 0, FLOAT, 0)    /* Only for checking: zero, from a variable that has no value. */     \
-    X(READ, 1, FLOAT, 1)     /* Only for checking: a, which is a fault here if it is unset. */     \
+    X(READ, 1, FLOAT, 1)     /* Only for checking: a, from variable `imm`; a fault if unset. */    \
     X(FLAG, 2, FLOAT, 1)     /* Only for checking: a, which is a fault here if b holds. */         \
     X(BLOCK, 0, FLOAT, 0)                                                                          \
     X(END, 0, FLOAT, 1)                                                                            \
@@ -230,6 +231,7 @@ typedef struct gn_instr {
     uint32_t origin;
     bool idle; // No output depends on it. It is here only to tell whether some loop ends.
     bool once; // SAMPLE and FETCH: all lanes ask the same, and only the first group gets the texel.
+    bool guard; // Only for checking: a comparison that, with others on its line, tests for a NaN.
 } gn_instr;
 
 // What an instruction was made for.
@@ -249,6 +251,12 @@ typedef struct gn_assignment {
     uint32_t indices;  // Traced before the scalars: one for each % in the name.
 } gn_assignment;
 
+// How many TRACEs it has.
+static inline size_t gn_assignment_size(const gn_assignment *assignment)
+{
+    return assignment->indices + strlen(assignment->kinds);
+}
+
 // The pixel's centre, then the scalars of a called function's arguments.
 enum { GN_VARYING_X, GN_VARYING_Y, GN_VARYING_ARGUMENTS };
 
@@ -262,6 +270,7 @@ typedef struct gn_program {
     gn_assignment *assignments;
     gn_slot *outputs; // Valid at the end, in the lanes that are still active. See gn_lowering.
     uint32_t output_count;
+    uint32_t raw_outputs; // A bit for each of the first four in which a NaN keeps its bits.
     uint32_t output_origin;
     uint32_t depth;    // Of the deepest construct, plus one.
     size_t plane_size; // The prologue's results keep their slots while the body runs.

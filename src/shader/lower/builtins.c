@@ -1,4 +1,5 @@
 // The built-in functions, each by the formula that the GLSL specification gives for it.
+#include <math.h>
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "shader/lower/arithmetic.h"
@@ -17,7 +18,7 @@ static const struct {
     DIRECT(FSign, "sign", SIGN),
     DIRECT(Floor, "floor", FLOOR),
     DIRECT(Ceil, "ceil", CEIL),
-    DIRECT(Fract, "fract", FRACT),
+    FORMULA(Fract, "fract"),
     DIRECT(Sin, "sin", SIN),
     DIRECT(Cos, "cos", COS),
     DIRECT(Tan, "tan", TAN),
@@ -97,6 +98,22 @@ static gn_ref smooth_step(gn_builder *b, gn_ref low, gn_ref high, gn_ref x)
     return UNDEFINED_IF(OP2(EQUAL, low, high), result, "the edges are equal");
 }
 
+// The operation that has computed a value, past the flags on it.
+static const gn_node *maker_of(const gn_builder *b, gn_ref x)
+{
+    const gn_node *node = gn_node_at(b, x);
+    return node->op == GN_OP_FLAG || node->op == GN_OP_READ ? maker_of(b, node->from[0]) : node;
+}
+
+// A sine times a large constant. The builder puts the constant second.
+static bool is_sine_hash(const gn_builder *b, gn_ref x)
+{
+    const gn_node *product = maker_of(b, x), *wave = maker_of(b, product->from[0]);
+    return product->op == GN_OP_MUL && (wave->op == GN_OP_SIN || wave->op == GN_OP_COS) &&
+           gn_is_const(b, product->from[1]) &&
+           fabsf(gn_float(gn_node_at(b, product->from[1])->imm)) >= 1000;
+}
+
 static gn_ref unsigned_min(gn_builder *b, gn_ref x, gn_ref y)
 {
     return SELECT(OP2(ULESS, y, x), y, x);
@@ -129,6 +146,9 @@ static gn_ref apply(gn_builder *b, uint32_t builtin, gn_ref x, gn_ref y, gn_ref 
     case GLSLstd450Tanh:
         return FAULT_IF(LESS(REAL(44), OP1(ABS, x)), OP1(TANH, x), NOTE,
                         "an argument this large overflows in some drivers");
+    case GLSLstd450Fract:
+        return FAULT_IF(gn_bool(b, is_sine_hash(b, x)), OP1(FRACT, x), NOTE,
+                        "a hash made of a sine differs from GPU to GPU");
     case GLSLstd450Pow: return power(b, x, y);
     case GLSLstd450InverseSqrt: return DIV(REAL(1), OP1(SQRT, x));
     case GLSLstd450SmoothStep: return smooth_step(b, x, y, z);

@@ -94,6 +94,11 @@ void gn_cells_set_by(gn_lowerer *c, gn_words first, gn_words end, GArray *cells)
 // Inlines a function whose parameters have their meanings. `result` may be NULL.
 void gn_inline(gn_lowerer *c, uint32_t function, gn_ref *result);
 
+// precision.c
+
+// When checking, notes where a mediump operation first leaves its range.
+void gn_check_precision(gn_lowerer *c, gn_words w, gn_ref *result);
+
 // unroll.c
 
 // Looks at the loop that has just been closed. `growth_before` is `growth` when it was opened.

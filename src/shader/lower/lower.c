@@ -185,7 +185,7 @@ static gn_program *attempt(gn_lowerer *c, gn_error *err)
     int flatten_cost = how->flatten_cost ? how->flatten_cost : DEFAULT_FLATTEN_COST;
     gn_builder_init(c->b = &c->builder,
                     &(gn_builder_params){&c->module->source.sources, how->checking, how->all_wide,
-                                         flatten_cost, how->pictures},
+                                         flatten_cost, how->pictures, c->module->source.exported},
                     err);
     c->meanings = g_new0(gn_meaning, c->module->id_count);
     c->retry = false;

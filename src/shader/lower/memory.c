@@ -178,7 +178,7 @@ void gn_load_from(gn_lowerer *c, uint32_t id, gn_ref *values)
         gn_ref value =
             array ? gn_load(b, gn_type_of_kind(kinds[i]), array, chosen_cell(b, pointer, i))
                   : load_cell(c, pointer, i);
-        values[i] = gn_read(b, value);
+        values[i] = gn_read(b, value, pointer->variable);
     }
 }
 

@@ -146,6 +146,7 @@ static void read_definition(gn_module *m, gn_words w, gn_place place)
              g_array_index(m->functions, uint32_t, m->functions->len - 1) == m->expression)
         m->expression_value = number;
     id->is_temporary |= !id->name;
+    id->precision = gn_precision_of(m, w);
     id->is_global = gn_opcode(w) == SpvOpVariable && w[3] != SpvStorageClassFunction;
     if (id->is_global && number != m->literals)
         g_array_append_val(m->globals, number);

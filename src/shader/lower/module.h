@@ -28,6 +28,7 @@ typedef struct gn_spv_id {
     gn_words def;
     const char *name; // As the user wrote it; for a type, as GLSL spells it.
     uint32_t type;    // Of a value. For a pointer or a variable, the type that it points to.
+    gn_precision precision;
 
     // Types
     uint32_t cells;    // Saturates past GN_MAX_CELLS.
@@ -136,6 +137,9 @@ uint32_t gn_type_part(const gn_module *module, uint32_t type, uint32_t index, ui
 
 // Appends ".x", ".member" or "[2]".
 void gn_type_name_part(const gn_module *module, uint32_t type, uint32_t index, GString *name);
+
+// Of the value or variable that an instruction defines, once its operands have theirs.
+gn_precision gn_precision_of(const gn_module *module, gn_words w);
 
 // Writes a constant's cells.
 void gn_constant_bits(const gn_module *module, uint32_t id, uint32_t *bits);

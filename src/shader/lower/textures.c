@@ -228,6 +228,16 @@ static void sample(lookup *l, gn_ref *result)
 
 // The other functions
 
+static gn_ref check_texel(const lookup *l, gn_ref at, gn_ref size)
+{
+    gn_builder *b = l->c->b;
+    return l->c->module->source.exported
+               ? FAULT_IF(OP1(NOT, OP2(ULESS, at, size)), at, NOTE,
+                          "the texel is outside the texture, which only WebGL defines as 0")
+               : FAULT_IF(OP1(NOT, OP2(ULESS, at, size)), at, INDEX,
+                          "the texel is outside the texture");
+}
+
 static void fetch(lookup *l, gn_ref *result)
 {
     gn_builder *b = l->c->b;
@@ -235,8 +245,7 @@ static void fetch(lookup *l, gn_ref *result)
     for (uint32_t axis = 0; axis < (l->kind == GN_SHADER_2D ? 2 : 3); axis++) {
         gn_ref at =
             OP2(IADD, l->at[axis], l->offset && axis < count_axes(l) ? l->offset[axis] : INT(0));
-        l->at[axis] = FAULT_IF(OP1(NOT, OP2(ULESS, at, size_at(l, axis, level))), at, INDEX,
-                               "the texel is outside the texture");
+        l->at[axis] = check_texel(l, at, size_at(l, axis, level));
     }
     if (l->kind != GN_SHADER_2D)
         level = SELECT(OP2(BOTH, IMM(ULESS, level, GN_MAX_LEVELS),

@@ -325,7 +325,7 @@ static bool lower_value(gn_lowerer *c, gn_words w, gn_ref *result)
     case SpvOpUndef:
         c->b->origin.operation = "return"; // It is missing.
         for (uint32_t i = 0; i < gn_cells_of(c, w[2]); i++)
-            result[i] = gn_read(c->b, gn_cell_get(c->b, c->result_cell + i));
+            result[i] = gn_read(c->b, gn_cell_get(c->b, c->result_cell + i), 0);
         return true;
     case SpvOpDot:
     case SpvOpVectorTimesMatrix:
@@ -369,4 +369,6 @@ void gn_lower_operation(gn_lowerer *c, gn_words w)
         gn_builder_fail(c->b, GN_ERROR_UNSUPPORTED,
                         "this line uses a feature that is not supported (SPIR-V opcode %d)",
                         gn_opcode(w));
+    else if (result)
+        gn_check_precision(c, w, result);
 }

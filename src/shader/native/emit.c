@@ -295,6 +295,8 @@ static void emit_instruction(body *b, const gn_instr *instr)
         x[i] = operand(b, instr->from[i]);
     if (gn_op_has_kernel(instr->op)) {
         result = emit_operation(b, instr, x);
+    } else if (instr->op == GN_OP_RAW_BITS) {
+        result = x[0];
     } else if (instr->op == GN_OP_LOAD) {
         result = emit_load(b, instr, x[0]);
     } else if (instr->op == GN_OP_VARYING) {

@@ -43,27 +43,49 @@ INLINE V passed_on(gn_op op, const operands *o, V active)
     }
 }
 
-INLINE void find_beginnings(gn_op op, const operands *o, V result, V where[2])
+INLINE V is_infinite(V x)
 {
-    const V *x = o->value;
-    where[1] = bits(0);
-    if (op == GN_OP_FLAG) {
-        where[0] = x[1];
-    } else if (op == GN_OP_READ) {
-        where[0] = ~is_clean(o->faults[0] & GN_FAULT_UNSET);
-    } else {
-        where[0] = is_nan(result) & ~(is_nan(x[0]) | is_nan(x[1]) | is_nan(x[2]));
-        where[1] = equal(absolute(result), real(INFINITY)) & is_finite(x[0]) & is_finite(x[1]) &
-                   is_finite(x[2]);
+    return equal(absolute(x), real(INFINITY));
+}
+
+// An infinity ends where it is compared or gives a number, and a NaN at the shader's guard.
+INLINE void absorb(operands *o, int count, const gn_instr *instr, V result, uint32_t infinite)
+{
+    const V absorbs = instr->type == GN_FLOAT ? is_finite(result) : bits(~0u);
+    for (int i = 0; i < count && !gn_op_is_lookup(instr->op); i++)
+        o->faults[i] &= ~(absorbs & is_infinite(o->value[i]) & (infinite | GN_FAULT_EXPLAINED));
+    for (int i = 0; i < count && instr->guard; i++)
+        o->faults[i] &= ~is_nan(o->value[i]);
+}
+
+// Where arithmetic gives a NaN or an infinity of its own. Returns the faults that it adds besides.
+INLINE V find_beginnings(const operands *o, int count, V result, const gn_fault_classes *classes,
+                         V where[2])
+{
+    V nan = bits(0), finite = bits(~0u), blamed = bits(0), unset = bits(0);
+    for (int i = 0; i < count; i++) {
+        const V zero = equal(o->value[i], real(0));
+        nan |= is_nan(o->value[i]);
+        finite &= is_finite(o->value[i]);
+        blamed |= o->faults[i] & classes->failing & (zero | ~is_finite(o->value[i]));
+        unset |= o->faults[i] & classes->unset & zero;
     }
+    where[0] = is_nan(result) & ~nan;
+    where[1] = is_infinite(result) & finite;
+    const V added = (where[0] | where[1]) & (unset << 1 | GN_FAULT_EXPLAINED);
+    where[0] &= is_clean(blamed | unset);
+    where[1] &= is_clean(blamed | unset);
+    return added;
 }
 
 // `op` is a constant, and GN_OP_ADD stands for all that need no rule of their own.
 INLINE uint32_t spread_as(gn_op op, int count, const gn_vm *m, const uint32_t *values,
-                          uint32_t *faults, const gn_instr *instr, const uint32_t *began)
+                          uint32_t *faults, const gn_instr *instr, const gn_fault_classes *classes,
+                          const uint32_t *began)
 {
     const gn_slot to = instr->to, from[3] = {instr->from[0], instr->from[1], instr->from[2]};
-    bool marks = op == GN_OP_FLAG || op == GN_OP_READ;
+    const bool marks = op == GN_OP_FLAG || op == GN_OP_READ;
+    const bool absorbs = op == GN_OP_ADD && (classes->infinite || instr->guard);
     uint32_t found = 0;
     GN_EACH_BIT (group, groups_for(m, to)) {
         EACH_PART (part) {
@@ -73,10 +95,17 @@ INLINE uint32_t spread_as(gn_op op, int count, const gn_vm *m, const uint32_t *v
                 o.value[i] = *at(values, from[i], group, part);
                 o.faults[i] = *at(faults, from[i], group, part);
             }
-            V active = active_for(m, to, group, part), passed = passed_on(op, &o, active);
-            V result = *at(values, to | 1, group, part), where[2];
+            const V active = active_for(m, to, group, part),
+                    result = *at(values, to | 1, group, part);
+            if (absorbs)
+                absorb(&o, count, instr, result, classes->infinite);
+            V passed = passed_on(op, &o, active), where[2] = {0};
             if (began && (marks || __builtin_expect(set_of(~is_finite(result)) != 0, false))) {
-                find_beginnings(op, &o, result, where);
+                if (marks)
+                    where[0] = op == GN_OP_FLAG ? o.value[1]
+                                                : invert(is_clean(o.faults[0] & GN_FAULT_UNSET));
+                else
+                    passed |= find_beginnings(&o, count, result, classes, where);
                 found |= (set_of(where[0] & active) ? GN_BEGAN_NAN : 0) |
                          (set_of(where[1] & active) ? GN_BEGAN_INFINITY : 0);
                 passed |= (where[0] & began[0]) | (where[1] & began[1]);
@@ -88,9 +117,10 @@ INLINE uint32_t spread_as(gn_op op, int count, const gn_vm *m, const uint32_t *v
 }
 
 static uint32_t spread(const gn_vm *m, const uint32_t *values, uint32_t *faults,
-                       const gn_instr *instr, const uint32_t *began)
+                       const gn_instr *instr, const gn_fault_classes *classes,
+                       const uint32_t *began)
 {
-#define AS(op, count, began) spread_as(GN_OP_##op, count, m, values, faults, instr, began)
+#define AS(op, count, began) spread_as(GN_OP_##op, count, m, values, faults, instr, classes, began)
     switch (instr->op) {
     case GN_OP_SELECT: return AS(SELECT, 3, NULL);
     case GN_OP_BOTH: return AS(BOTH, 2, NULL);
@@ -117,14 +147,15 @@ static void collect(const gn_vm *m, const uint32_t *faults, gn_slot slot, uint32
 }
 
 static gn_lanes unexplained(const gn_vm *m, const uint32_t *values, const uint32_t *faults,
-                            gn_slot slot, uint32_t notes)
+                            gn_slot slot)
 {
     gn_lanes lanes = {0};
     GN_EACH_BIT (group, m->groups)
         EACH_PART (part)
-            lanes.group[group] |= set_of(~is_finite(*at(values, slot, group, part)) &
-                                         is_clean(*at(faults, slot, group, part) & ~notes))
-                                  << part;
+            lanes.group[group] |=
+                set_of(~is_finite(*at(values, slot, group, part)) &
+                       is_clean(*at(faults, slot, group, part) & GN_FAULT_EXPLAINED))
+                << part;
     return gn_lanes_and(lanes, m->active);
 }
 

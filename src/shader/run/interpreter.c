@@ -103,6 +103,7 @@ static void interpret_other(gn_interpreter *in, const gn_instr *instr)
     case GN_OP_SAMPLE:
     case GN_OP_FETCH: sample(in, instr); break;
     case GN_OP_REQUIRE: gn_require_sampler(m, in->environment.samplers, instr); break;
+    case GN_OP_RAW_BITS:
     case GN_OP_READ:
     case GN_OP_FLAG: in->kernels->op[GN_OP_COPY](m, in->values, instr); break;
     default: break; // TRACE is for whoever asked for it.

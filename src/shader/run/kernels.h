@@ -53,22 +53,33 @@ typedef struct gn_pixel_kernels {
 
 // A fault plane holds, for each value, a bit for each place where something went wrong on the way
 // to it.
-enum { GN_FAULT_UNSET = 1 }; // It is itself unset, and has not been read yet.
+enum {
+    GN_FAULT_UNSET = 1,     // It is itself unset, and has not been read yet.
+    GN_FAULT_EXPLAINED = 2, // If it is not finite, an operation has made it so.
+};
 enum { GN_BEGAN_NAN = 1, GN_BEGAN_INFINITY = 2 };
+
+// The bits that have rules of their own.
+typedef struct gn_fault_classes {
+    uint32_t failing;  // No new fault begins from a zero, NaN or infinity that has one.
+    uint32_t infinite; // They end where an infinity gives a finite result.
+    uint32_t unset;    // A fault that begins from a zero that has one is the next bit's.
+} gn_fault_classes;
 
 typedef struct gn_fault_kernels {
     // Passes on the faults of an instruction that has been computed, and adds `began[0]` where a
     // NaN, a READ's or a FLAG's fault begins and `began[1]` where an infinity does. Returns which
     // of the two began in some active lane. With a NULL `began` nothing begins.
     uint32_t (*spread)(const gn_vm *m, const uint32_t *values, uint32_t *faults,
-                       const gn_instr *instr, const uint32_t *began);
+                       const gn_instr *instr, const gn_fault_classes *classes,
+                       const uint32_t *began);
 
     // Adds a slot's faults, in the active lanes, to one item a lane.
     void (*collect)(const gn_vm *m, const uint32_t *faults, gn_slot slot, uint32_t *lanes);
 
-    // The active lanes in which a value is NaN or infinite, and yet has no fault but `notes`.
+    // The active lanes in which a value is NaN or infinite, and not explained.
     gn_lanes (*unexplained)(const gn_vm *m, const uint32_t *values, const uint32_t *faults,
-                            gn_slot slot, uint32_t notes);
+                            gn_slot slot);
 } gn_fault_kernels;
 
 typedef struct gn_angle_kernels {

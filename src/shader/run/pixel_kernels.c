@@ -13,13 +13,16 @@ INLINE char *pixel_at(char *rows, ptrdiff_t stride, unsigned group, unsigned mem
 static void to_floats(const gn_vm *m, const uint32_t *plane, const gn_slot *rgba, char *rows,
                       ptrdiff_t stride, bool opaque)
 {
+    const uint32_t raw = m->program->raw_outputs;
     for (unsigned group = 0; group < GN_GROUPS; group++) {
         EACH_PART (part) {
             V v[4];
 #pragma GCC unroll 4
-            for (int c = 0; c < 4; c++)
-                v[c] = (opaque && c == 3 ? real(1) : one_nan(*at(plane, rgba[c], group, part))) &
-                       mask_of(m->active.group[group] >> part);
+            for (int c = 0; c < 4; c++) {
+                v[c] = opaque && c == 3 ? real(1) : *at(plane, rgba[c], group, part);
+                v[c] =
+                    (raw >> c & 1 ? v[c] : one_nan(v[c])) & mask_of(m->active.group[group] >> part);
+            }
             transpose_quads(v);
 #pragma GCC unroll 16
             for (unsigned lane = 0; lane < WIDTH; lane++)

@@ -215,6 +215,11 @@ void gn_export_clear(gn_export *e)
     g_free(e->media);
 }
 
+const char *gn_export_shown(const gn_export *e)
+{
+    return !e ? NULL : e->shown == GN_PASS_CUBE ? gn_face_names[e->face] : gn_pass_names[e->shown];
+}
+
 const char *gn_pass_code(const gn_pass *pass)
 {
     return text_of(pass->json, "code", NULL);

@@ -47,6 +47,7 @@ bool gn_is_export(const char *text);
 bool gn_export_read(gn_export *export, const gn_shader_params *params, gn_error *err);
 void gn_export_clear(gn_export *export);
 
+const char *gn_export_shown(const gn_export *export); // The pass's name. NULL for NULL.
 const char *gn_pass_code(const gn_pass *pass);
 
 // The export with other code for the pass that is shown, to g_free().

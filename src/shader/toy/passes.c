@@ -62,21 +62,26 @@ static void clear_picture(picture *pic)
     *pic = (picture){0};
 }
 
-void gn_passes_restart(gn_passes *p, const gn_pass_watcher *watcher)
+static void restart(gn_passes *p)
 {
     for (stage *s = p->stages; s < p->stages + GN_PASSES; s++) {
         clear_picture(&s->front);
         clear_picture(&s->back);
     }
-    p->watcher = watcher;
     p->next = 0;
+}
+
+void gn_passes_watch(gn_passes *p, const gn_pass_watcher *watcher)
+{
+    if ((p->watcher = watcher))
+        restart(p);
 }
 
 void gn_passes_free(gn_passes *p)
 {
     if (!p)
         return;
-    gn_passes_restart(p, NULL);
+    restart(p);
     for (int pass = 0; pass < GN_PASSES; pass++)
         if (pass != p->export->shown)
             gn_shader_state_free(p->stages[pass].state);
@@ -258,7 +263,7 @@ static bool draw_buffer(gn_passes *p, int pass, int frame, const gn_shader_rende
             return false;
     }
     gn_sampler_finish(&pic->colors);
-    if (pic->faulty)
+    if (p->watcher && pic->faulty)
         gn_sampler_finish(&pic->faults);
     const picture drawn = *pic;
     s->back = s->front;
@@ -283,7 +288,7 @@ bool gn_passes_run(gn_passes *p, const gn_shader_render_params *params, gn_error
     const int64_t goal = (int64_t)MAX(shown->clock.frame, 0) * GN_PASSES + p->export->shown;
     if (goal < p->next || (goal == p->next && p->touched) || p->size.width != shown->size.width ||
         p->size.height != shown->size.height)
-        gn_passes_restart(p, p->watcher);
+        restart(p);
     p->size = shown->size;
     p->touched = false;
     if (!load_media(p, params->monitor, err))

@@ -32,8 +32,8 @@ void gn_passes_touch(gn_passes *passes);
 // Hears that the caller has bound a sampler, which the export then no longer feeds.
 void gn_passes_release(gn_passes *passes, int pass, const char *sampler);
 
-// Forgets all frames. `watcher`, which may be NULL, hears of each pass from now on.
-void gn_passes_restart(gn_passes *passes, const gn_pass_watcher *watcher);
+// Starts again from frame 0, with `watcher` hearing of each pass. NULL ends that, and goes on.
+void gn_passes_watch(gn_passes *passes, const gn_pass_watcher *watcher);
 
 // gn_shader_prepare().
 bool gn_passes_run(gn_passes *passes, const gn_shader_render_params *params, gn_error *err);
