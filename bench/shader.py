@@ -1,4 +1,4 @@
-"""Runs Shadertoy shaders on Gnomon and on Mesa's llvmpipe, and compares pictures or times.
+"""Runs Shadertoy shaders or exports on Gnomon and on llvmpipe, and compares pictures or times.
 
 usage: shader.py [looks|executors|steady|cold|check] [--size WxH] [--cache FOLDER] [SHADER...]
 
@@ -7,6 +7,7 @@ Without a comparison it makes them all, and without shaders it takes the project
 
 import argparse
 import hashlib
+import json
 import os
 import re
 import statistics
@@ -15,9 +16,11 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from shader_media import has_buffers, make_media
 
 from harness import BUILD, ROOT, Call
 
@@ -39,15 +42,16 @@ class Bench:
     build: Path
     width: int
     height: int
-    cache: Path  # For llvmpipe's pictures.
+    cache: Path  # For llvmpipe's pictures, and the exports' media.
 
     def run(self, mode: str, shader: Path, frames: int, *raw: Path) -> list[str]:
         """The lines that a harness prints."""
         program = self.build / "bench" / f"shader-{'llvmpipe' if mode in PEER_MODES else 'gnomon'}"
         command = [program, mode, shader, self.width, self.height, frames, *raw]
+        env = os.environ | MESA | {"SHADER_MEDIA": str(self.cache)}
         try:
             done = subprocess.run(
-                list(map(str, command)), capture_output=True, env=os.environ | MESA, timeout=120
+                list(map(str, command)), capture_output=True, env=env, timeout=120
             )
         except subprocess.TimeoutExpired as timeout:
             raise RunError(f"{mode}: too slow") from timeout
@@ -59,11 +63,11 @@ class Bench:
     def picture(self, mode: str, source: str) -> np.ndarray:
         key = hashlib.sha256(f"{mode} {self.width} {self.height} {source}".encode()).hexdigest()
         with tempfile.TemporaryDirectory() as scratch:
-            shader = Path(scratch, "shader.glsl")
+            shader = Path(scratch, "shader.json" if is_export(source) else "shader.glsl")
             raw = (self.cache if mode in PEER_MODES else Path(scratch)) / key
             if not raw.exists():
                 shader.write_text(source)
-                self.run(mode, shader, 1, raw)
+                self.run(mode, shader, 10 if is_export(source) else 1, raw)
             return np.fromfile(raw, np.uint8).reshape(-1, 4)[:, :3].astype(int)
 
     def steady(self, mode: str, shader: Path) -> float:
@@ -71,6 +75,10 @@ class Bench:
 
     def cold(self, mode: str, shader: Path) -> float:
         return Call(lambda: self.run(mode, shader, 1)).once().seconds
+
+
+def is_export(source: str) -> bool:
+    return source.startswith("{")
 
 
 def differing(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -94,17 +102,31 @@ def hold_order(source: str) -> str:
     return "uniform float peer_one = 1.;\n" + source
 
 
+def rewritten(source: str, change: Callable[[str], str], first: str = "") -> str:
+    """Changes the code of each pass, and puts `first` before it all."""
+    if not is_export(source):
+        return first + change(source)
+    export = json.loads(source)
+    common = "".join(p["code"] + "\n" for p in export["renderpass"] if p["type"] == "common")
+    export["renderpass"] = [
+        p | {"code": first + change(common + p["code"])}
+        for p in export["renderpass"]
+        if p["type"] != "common"
+    ]
+    return json.dumps(export)
+
+
 def experiments(bench: Bench, source: str, ours: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     """Takes llvmpipe's liberties away one after another. Gives each, and what differs then."""
     formulas = (HERE / "shader_formulas.glsl").read_text()
     functions = (HERE / "shader_functions.glsl").read_text()
-    plain = loosen(source)
-    precise = hold_order(plain)
+    plain = partial(rewritten, source, loosen)
+    precise = partial(rewritten, source, lambda code: hold_order(loosen(code)))
     steps = [
         ("8-bit texture filtering", "float-filter", None, source),
-        ("rearranged arithmetic", "in-order", None, precise),
-        ("order within built-ins", "in-order", None, formulas + precise),
-        ("last bits of functions", "in-order", functions + plain, formulas + functions + precise),
+        ("rearranged arithmetic", "in-order", None, precise()),
+        ("order within built-ins", "in-order", None, precise(formulas)),
+        ("last bits of functions", "in-order", plain(functions), precise(formulas + functions)),
     ]
     for cause, mode, our_source, their_source in steps["iChannel" not in source :]:
         try:
@@ -125,11 +147,12 @@ def find_cause(bench: Bench, source: str, ours: np.ndarray, differs: np.ndarray)
 
 def compare_looks(bench: Bench, shaders: list[Path]) -> None:
     ran = 0
-    outcomes: Counter[str] = Counter()
+    groups: dict[str, Counter[str]] = {"one pass": Counter(), "buffers": Counter()}
     for shader in shaders:
         source = shader.read_text(errors="replace")
+        outcomes = groups["buffers" if has_buffers(shader) else "one pass"]
         try:
-            ours = bench.picture("interpreter", source)
+            ours = bench.picture("auto", source)
             ran += 1
             differs = differing(ours, bench.picture("llvmpipe", source))
             if differs.mean() <= ALIKE:
@@ -140,9 +163,11 @@ def compare_looks(bench: Bench, shaders: list[Path]) -> None:
             print(f"{shader.name} differs in {differs.mean():.1%}: {cause}", flush=True)
         except RunError as error:
             print(shader.name, error, flush=True)
-    print(f"{ran} of {len(shaders)} run on Gnomon, and {outcomes.total()} on both")
-    for outcome, count in outcomes.most_common():
-        print(f"{count:5} {count / outcomes.total():6.1%}  {outcome}")
+    print(f"{ran} of {len(shaders)} run on Gnomon")
+    for name, outcomes in groups.items():
+        print(f"{outcomes.total()} with {name} run on both")
+        for outcome, count in outcomes.most_common():
+            print(f"{count:5} {count / outcomes.total():6.1%}  {outcome}")
 
 
 def compare_bits(bench: Bench, shaders: list[Path]) -> None:
@@ -201,6 +226,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         cache = args.cache or Path(scratch)
         cache.mkdir(parents=True, exist_ok=True)
+        make_media(shaders, cache)
         for what in [args.what] if args.what else COMPARISONS:
             size, compare = COMPARISONS[what]
             width, height = map(int, (args.size or size).split("x"))

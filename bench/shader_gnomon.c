@@ -11,19 +11,21 @@ static gn_error err;
 
 static void prepare(const harness *h)
 {
-    gn_shader *shader = gn_shader_compile(&(gn_shader_params){h->path}, &err);
+    gn_shader *shader = gn_shader_compile(&(gn_shader_params){h->path, .media = h->media}, &err);
     if (!shader ||
         !gn_shader_set_size(state = gn_shader_state_create(shader), h->width, h->height, &err))
         give_up(err.message);
-    gn_shader_set_time(state, SHADER_TIME, 0, 0);
     gn_image texture = {TEXTURE_SIDE,      TEXTURE_SIDE, 4, GN_U8, 4 * (size_t)TEXTURE_SIDE,
                         make_texture(true)};
-    for (char name[] = "iChannel0"; name[8] < '4'; name[8]++)
+    for (char name[] = "iChannel0"; !h->exported && name[8] < '4'; name[8]++)
         gn_shader_bind(state, name, &(gn_shader_texture){&texture}, NULL);
 }
 
-static void draw(const harness *h)
+static void draw(const harness *h, int frame, bool shown)
 {
+    if (!shown)
+        return; // The frame that is shown brings the buffers up to itself.
+    gn_shader_set_time(state, time_of(h, frame), h->exported * frame, h->exported * FRAME_RATE);
     gn_shader_report_free(&report);
     gn_shader_render_params params = {.to_u8 = true};
     params.executor = g_str_equal(h->mode, "native")        ? GN_SHADER_NATIVE

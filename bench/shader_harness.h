@@ -1,7 +1,8 @@
 // What the two programs that shader.py runs have in common:
 //     PROGRAM MODE SHADER WIDTH HEIGHT FRAMES [RAW]
-// prints the seconds of each frame, and writes the last as RGBA bytes, bottom row first. After two
-// frames and half a second it stops early.
+// prints the seconds of each frame, and stops early after three frames and half a second. With RAW
+// it writes the last frame there as RGBA bytes, bottom row first, and of the others draws only the
+// buffers. An export's media are in the folder that SHADER_MEDIA names.
 #pragma once
 
 #include <glib.h>
@@ -12,12 +13,20 @@
 #include <string.h>
 
 #define SHADER_TIME 2.5f
-enum { TEXTURE_SIDE = 64 };
+enum { TEXTURE_SIDE = 64, FRAME_RATE = 64 }; // The times of frames are exact.
 
 typedef struct harness {
     const char *mode, *path;
     int width, height;
+    bool exported;
+    const char *media;
 } harness;
+
+// Only an export moves.
+static double time_of(const harness *h, int frame)
+{
+    return SHADER_TIME + (h->exported ? (double)frame / FRAME_RATE : 0);
+}
 
 static _Noreturn void give_up(const char *reason)
 {
@@ -44,18 +53,23 @@ static int number(const char *text)
 }
 
 static int run_harness(int argc, char **argv, void (*prepare)(const harness *),
-                       void (*draw)(const harness *),
+                       void (*draw)(const harness *, int frame, bool shown),
                        void (*read_row)(const harness *, int y, uint8_t *rgba))
 {
     if (argc < 6)
         give_up("usage: MODE SHADER WIDTH HEIGHT FRAMES [RAW]");
-    harness h = {argv[1], argv[2], number(argv[3]), number(argv[4])};
+    const harness h = {argv[1],
+                       argv[2],
+                       number(argv[3]),
+                       number(argv[4]),
+                       g_str_has_suffix(argv[2], ".json"),
+                       g_getenv("SHADER_MEDIA")};
+    const int frames = number(argv[5]);
     prepare(&h);
-    int64_t enough = g_get_monotonic_time() + G_USEC_PER_SEC / 2;
-    for (int frame = 0; frame < number(argv[5]) && (frame < 2 || g_get_monotonic_time() < enough);
-         frame++) {
+    const int64_t enough = argc < 7 ? g_get_monotonic_time() + G_USEC_PER_SEC / 2 : INT64_MAX;
+    for (int frame = 0; frame < frames && (frame < 3 || g_get_monotonic_time() < enough); frame++) {
         int64_t start = g_get_monotonic_time();
-        draw(&h);
+        draw(&h, frame, argc < 7 || frame + 1 == frames);
         printf("%.6f\n", 1e-6 * (double)(g_get_monotonic_time() - start));
     }
     if (argc < 7)
