@@ -228,9 +228,9 @@ static bool describe_samples(TIFF *tif, gn_tiff_page *page, gn_error *err)
 bool gn_tiff_describe(gn_tiff *tiff, gn_tiff_page *page, gn_error *err)
 {
     TIFF *tif = tiff->handles->tif;
-    const bool reduced =
-        long_field(tif, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK);
-    *page = (gn_tiff_page){.reduced = reduced};
+    const uint32_t role = long_field(tif, TIFFTAG_SUBFILETYPE);
+    const bool mask = role & FILETYPE_MASK, reduced = mask || role & FILETYPE_REDUCEDIMAGE;
+    *page = (gn_tiff_page){.reduced = reduced, .mask = mask};
     const uint32_t width = long_field(tif, TIFFTAG_IMAGEWIDTH),
                    height = long_field(tif, TIFFTAG_IMAGELENGTH);
     if (width < 1 || height < 1 || width > INT32_MAX || height > INT32_MAX)
@@ -254,6 +254,7 @@ bool gn_tiff_describe(gn_tiff *tiff, gn_tiff_page *page, gn_error *err)
         .premultiplied = extras && extra[extras - 1] == EXTRASAMPLE_ASSOCALPHA,
         .inverted = photometric == PHOTOMETRIC_MINISWHITE,
         .reduced = reduced,
+        .mask = mask,
         .orientation = short_field(tif, TIFFTAG_ORIENTATION),
     };
     uint16_t across = 1, down = 1;

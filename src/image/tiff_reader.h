@@ -18,6 +18,7 @@ typedef struct gn_tiff_page {
     bool alpha;     // The last sample is.
     bool premultiplied;
     bool reduced; // A thumbnail, a level of a pyramid or a mask.
+    bool mask;
     int orientation;
     int delta_pixels; // 2 or 4 with DNG's float predictors, which libtiff lacks; else 0.
     bool tiled;
@@ -37,7 +38,7 @@ GN_SHARED gn_tiff *gn_tiff_open(const char *path, gn_error *err); // At the firs
 GN_SHARED void gn_tiff_close(gn_tiff *tiff);                      // Accepts NULL.
 
 // Walking through the pages, which ends with the first read. The description may be NULL.
-// `reduced` is filled in even if the page cannot be read.
+// `reduced` and `mask` are filled in even if the page cannot be read.
 GN_SHARED bool gn_tiff_describe(gn_tiff *tiff, gn_tiff_page *page, gn_error *err);
 GN_SHARED const char *gn_tiff_description(gn_tiff *tiff);
 GN_SHARED bool gn_tiff_has_next(gn_tiff *tiff);

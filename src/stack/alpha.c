@@ -6,6 +6,8 @@
 typedef struct census {
     const gn_stack *stack;
     uint64_t opaque, partial; // Neither has the zeros.
+    uint64_t turns;           // Partial values at which a rise turns into a fall, or back.
+    double last, slope;
     gn_interval range;
     bool beyond; // Some value is none that an alpha can have.
 } census;
@@ -20,6 +22,10 @@ static bool count_piece(void *context, const gn_piece *piece, G_GNUC_UNUSED gn_e
         memcpy(&value, piece->pixels + i * sizeof value, sizeof value);
         c.opaque += value == opaque;
         c.partial += (value > 0) & (value < opaque);
+        const double slope = value - c.last;
+        c.turns += (slope * c.slope < 0) & (c.last > 0) & (c.last < opaque);
+        c.slope = slope ? slope : c.slope;
+        c.last = value;
         c.beyond |= (value < 0) | (value > opaque);
         c.range = (gn_interval){MIN(value, c.range.low), MAX(value, c.range.high)};
     }
@@ -28,13 +34,13 @@ static bool count_piece(void *context, const gn_piece *piece, G_GNUC_UNUSED gn_e
 }
 
 // A mask is opaque where it is not clear, but for its edges. From a writer that means the tag, it
-// may also fade in, or be the same throughout.
+// may also fade in, or be the same throughout. A fade has no noise, which turns at most samples.
 static bool looks_like_mask(const census *c, bool meant)
 {
     if (c->beyond)
         return false;
     return (c->opaque && c->opaque >= c->partial) ||
-           (meant && (c->opaque || c->range.low == c->range.high));
+           (meant && ((c->opaque && 4 * c->turns < c->partial) || c->range.low == c->range.high));
 }
 
 static bool is_in_doubt(const gn_series *series)

@@ -81,17 +81,28 @@ static double read_nodata(gn_source *source, const gn_tiff_page *page)
     return end == text ? NAN : value;
 }
 
+// Writers may tag only the first page of a stack.
+static double nodata_of(gn_stack *stack, const gn_tiff_page *page)
+{
+    const gn_tiff_page *first = &gn_directory_at(stack, 0)->page;
+    const bool inherits =
+        !find_tag(&stack->source, page, TAG_GDAL_NODATA).count && gn_tiff_pages_alike(page, first);
+    return read_nodata(&stack->source, inherits ? first : page);
+}
+
 // ---- Pages
 
 // Gives the first description, to g_free().
 static bool list_pages(gn_stack *stack, char **description, gn_error *err)
 {
+    bool has_mask = false;
     for (int count = 1;; count++) {
         if (count == COUNTED_FROM && !check_page_count(&stack->source, err))
             return false;
         gn_directory d = {0};
         if (!gn_tiff_describe(stack->tiff, &d.page, err) && !d.page.reduced)
             return false;
+        has_mask |= d.page.mask;
         const char *text = d.page.reduced ? NULL : gn_tiff_description(stack->tiff);
         if (text && g_str_has_prefix(text, SHAPE_KEY))
             d.shape_note = g_string_chunk_insert_const(stack->texts, text);
@@ -104,6 +115,8 @@ static bool list_pages(gn_stack *stack, char **description, gn_error *err)
         if (!gn_tiff_next(stack->tiff, err))
             return false;
     }
+    if (has_mask)
+        gn_stack_note(stack, "its mask page is not applied, so the pixels under it are counted");
     return stack->directories->len ||
            gn_fail(err, GN_ERROR_FORMAT, "the file holds only thumbnails");
 }
@@ -141,15 +154,16 @@ gn_series *gn_tiff_add_series(gn_stack *stack, size_t directory)
     const gn_tiff_page *page = &d->page;
     gn_series *series = gn_series_add(stack, page->type);
     series->encoding.bits = page->bits;
-    gn_encoding_set_blank(&series->encoding, read_nodata(&stack->source, page));
+    gn_encoding_set_blank(&series->encoding, nodata_of(stack, page));
     series->samples = page->samples;
     series->rgb = page->rgb;
     series->inverted = page->inverted;
     const bool is_picture = page->bits == 8 && !page->planar;
-    series->alpha = !page->alpha                   ? GN_NO_ALPHA
-                    : page->premultiplied          ? GN_ALPHA_CERTAIN
-                    : is_picture || !d->shape_note ? GN_ALPHA_LIKELY
-                                                   : GN_ALPHA_BY_DEFAULT;
+    // Old versions of tifffile call any fourth sample premultiplied.
+    series->alpha = !page->alpha                            ? GN_NO_ALPHA
+                    : page->premultiplied && !d->shape_note ? GN_ALPHA_CERTAIN
+                    : is_picture || !d->shape_note          ? GN_ALPHA_LIKELY
+                                                            : GN_ALPHA_BY_DEFAULT;
     return series;
 }
 
@@ -376,9 +390,9 @@ static bool arrange_shaped(gn_stack *stack, size_t *next, gn_error *err)
 static void add_plain_page(gn_stack *stack, size_t directory, GHashTable *known)
 {
     const gn_tiff_page *page = page_at(stack, directory);
-    g_autofree char *kind = g_strdup_printf("%d %d %d %c%d %d %a", page->width, page->height,
-                                            page->samples, page->type.kind, page->bits,
-                                            page->inverted, read_nodata(&stack->source, page));
+    g_autofree char *kind =
+        g_strdup_printf("%d %d %d %c%d %d %a", page->width, page->height, page->samples,
+                        page->type.kind, page->bits, page->inverted, nodata_of(stack, page));
     gn_series *series = g_hash_table_lookup(known, kind);
     if (!series) {
         series = gn_tiff_add_series(stack, directory);

@@ -118,6 +118,33 @@ def test_an_alpha_that_is_no_mask_is_data(stats, tmp_path, options, kind):
     check(stats(tmp_path / "a.tif"), array[..., : 3 if kind == "mask" else 4])
 
 
+@pytest.mark.parametrize("options", [{}, {"metadata": None}, {"extrasamples": ["assocalpha"]}])
+def test_a_fourth_channel_that_saturates_is_data_and_a_fade_is_not(stats, tmp_path, options):
+    array = noise("u1", (20, 30, 4))
+    array[:2, :, 3] = 255
+    tifffile.imwrite(tmp_path / "a.tif", array, photometric="rgb", **options)
+    check(stats(tmp_path / "a.tif"), array)
+    array[..., 3] = np.linspace(0, 255, 30)
+    tifffile.imwrite(tmp_path / "a.tif", array, photometric="rgb", **options)
+    check(stats(tmp_path / "a.tif"), array[..., :3])
+
+
+def test_no_data_that_only_the_first_page_states(stats, tmp_path):
+    array = noise("u1", (5, 8, 9)).astype("i2")
+    array[:, :2] = -9999
+    tifffile.imwrite(
+        tmp_path / "a.tif", array, metadata=None, extratags=[(42113, "s", 0, "-9999", True)]
+    )
+    check(stats(tmp_path / "a.tif"), array[:, 2:].ravel(), blanks=5 * 2 * 9)
+
+
+def test_a_mask_page_is_named(gnomon, tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(noise("u2", (8, 9)))
+        tiff.write(np.ones((8, 9), bool), subfiletype=4, photometric="mask")
+    assert "its mask page is not applied" in gnomon("stats", tmp_path / "a.tif").stderr
+
+
 @pytest.mark.parametrize(
     ("dtype", "text", "value"),
     [
