@@ -32,9 +32,56 @@ static bool is_noise(const uint8_t *bytes, size_t n)
     return repeats < 6;
 }
 
-// One table is a quarter faster than eight, unless increments wait for each other.
+// The value that a block is most likely to be full of, and how many of the words at its ends have
+// it.
+typedef struct common_word {
+    uint16_t value;
+    int alike;
+} common_word;
+
+GN_FN common_word find_common(const char *words, size_t n)
+{
+    if (n < PROBE)
+        return (common_word){0};
+    const uint16_t first = gn_load(GN_U16, words, 0), last = gn_load(GN_U16, words, n - 1);
+    const uint16_t value = first == last ? first : gn_load(GN_U16, words, n / 2);
+    return (common_word){value,
+                         __builtin_popcountll(gn_mask_equal(words, value)) +
+                             __builtin_popcountll(gn_mask_equal(words + 2 * (n - PROBE), value))};
+}
+
+// Where nearly all words are one value, only the others are counted one by one.
+typedef struct exceptions {
+    size_t among, count; // Of the first `among` words, which is 0 if they vary too much.
+    uint16_t places[GN_BLOCK + 1];
+} exceptions;
+
+GN_FN void list_exceptions(exceptions *restrict list, const char *restrict words, size_t n,
+                           common_word common, gn_ahead ahead)
+{
+    const size_t among = common.alike >= 2 * PROBE * 7 / 8 ? MIN(n - n % 64, GN_BLOCK) : 0;
+    size_t count = 0;
+    for (size_t i = 0; i < among; i += 64) {
+        gn_fetch_lines(&ahead, 4);
+        count = gn_list_bits(~gn_mask_equal(words + 2 * i, common.value), i, list->places, count);
+    }
+    list->among = among;
+    list->count = count;
+}
+
 static void count_bytes(gn_byte_counts *counts, const uint8_t *bytes, size_t n, gn_ahead ahead)
 {
+    const common_word common = find_common((const char *)bytes, n / 2);
+    exceptions list;
+    list_exceptions(&list, (const char *)bytes, n / 2, common, ahead);
+    for (size_t half = 0; half < 2; half++) {
+        for (size_t i = 0; i < list.count; i++)
+            counts->ways[half][bytes[2 * list.places[i] + half]]++;
+        counts->ways[half][common.value >> 8 * half & 255] += (uint32_t)(list.among - list.count);
+    }
+    bytes += 2 * list.among;
+    n -= 2 * list.among;
+    // One table is a quarter faster than eight, unless increments wait for each other.
     if (is_noise(bytes, n))
         gn_count_bytes(counts, bytes, n, 1, ahead);
     else
@@ -73,40 +120,18 @@ GN_FN void count_in_ways(gn_word_counts *restrict counts, const char *restrict w
     counts->ways_used = MAX(counts->ways_used, ways);
 }
 
-// Where nearly all words are one value, only the others are counted one by one. Returns how many
-// words it has dealt with.
-static size_t count_exceptions(gn_word_counts *restrict counts, const char *restrict words,
-                               size_t n, uint16_t common, gn_ahead ahead)
-{
-    uint16_t places[GN_BLOCK + 1];
-    size_t found = 0;
-    n = MIN(n - n % 64, GN_BLOCK);
-    for (size_t i = 0; i < n; i += 64) {
-        gn_fetch_lines(&ahead, 4);
-        found = gn_list_bits(~gn_mask_equal(words + 2 * i, common), i, places, found);
-    }
-    for (size_t i = 0; i < found; i++)
-        counts->ways[0][gn_load(GN_U16, words, places[i])]++;
-    counts->ways[0][common] += (uint32_t)(n - found);
-    return n;
-}
-
 static void count_words(gn_word_counts *counts, const void *words, size_t n, gn_ahead ahead)
 {
-    int alike = 0;
-    if (n >= PROBE) {
-        const uint16_t first = gn_load(GN_U16, words, 0), last = gn_load(GN_U16, words, n - 1);
-        const uint16_t common = first == last ? first : gn_load(GN_U16, words, n / 2);
-        const char *tail = (const char *)words + 2 * (n - PROBE);
-        alike = __builtin_popcountll(gn_mask_equal(words, common)) +
-                __builtin_popcountll(gn_mask_equal(tail, common));
-        const size_t done =
-            alike >= 2 * PROBE * 7 / 8 ? count_exceptions(counts, words, n, common, ahead) : 0;
-        words = (const char *)words + 2 * done;
-        n -= done;
-    }
+    const common_word common = find_common(words, n);
+    exceptions list;
+    list_exceptions(&list, words, n, common, ahead);
+    for (size_t i = 0; i < list.count; i++)
+        counts->ways[0][gn_load(GN_U16, words, list.places[i])]++;
+    counts->ways[0][common.value] += (uint32_t)(list.among - list.count);
+    words = (const char *)words + 2 * list.among;
+    n -= list.among;
     // A second table takes more of the cache, so only data that repeats gets it.
-    if (alike >= 8 && n)
+    if (common.alike >= 8 && n)
         count_in_ways(counts, words, n, 2, ahead);
     else
         count_in_ways(counts, words, n, 1, ahead);
