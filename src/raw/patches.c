@@ -4,7 +4,7 @@
 
 #include "base/sort.h"
 
-enum { MOST_ACROSS = 32, SIDE = 16, FEWEST = 4 };
+enum { MOST_ACROSS = 512, FEWEST = 4 }; // Photosites that patches cover in a row; patches.
 
 static double sample_at(const gn_mosaic *m, size_t x, size_t y)
 {
@@ -42,17 +42,17 @@ static gn_patch measure(const gn_raw *raw, size_t left, size_t top, size_t width
     return patch;
 }
 
-GArray *gn_patches_take(const gn_raw *raw)
+GArray *gn_patches_take(const gn_raw *raw, size_t side)
 {
     const gn_mosaic_params *p = &raw->mosaic.p;
-    const size_t width = (size_t)SIDE * p->samples;
+    const size_t width = side * p->samples, most = MOST_ACROSS / side;
     const size_t room_x = (size_t)p->width * p->samples - p->period_x,
                  room_y = p->height - p->period_y;
-    const size_t columns = MIN(room_x / width, MOST_ACROSS), rows = MIN(room_y / SIDE, MOST_ACROSS);
+    const size_t columns = MIN(room_x / width, most), rows = MIN(room_y / side, most);
     GArray *patches = g_array_new(false, false, sizeof(gn_patch));
     for (size_t i = 0; i < columns * rows; i++) {
         const gn_patch patch =
-            measure(raw, i % columns * room_x / columns, i / columns * room_y / rows, width, SIDE);
+            measure(raw, i % columns * room_x / columns, i / columns * room_y / rows, width, side);
         g_array_append_val(patches, patch);
     }
     return patches;
@@ -80,20 +80,27 @@ double gn_patches_noise_at(const GArray *patches, int color, double level)
     return isfinite(gain) ? sqrt(gain * level) : 0;
 }
 
+// The geometric mean of the colours but one, or 0. A change of hue leaves it about as it is.
+static double brightness_beside(const gn_patch *patch, int color)
+{
+    double product = 1, count = 0;
+    for (int c = 0; c < GN_RAW_MAX_CHANNELS; c++)
+        if (c != color && patch->mean[c] > 0)
+            product *= patch->mean[c], count++;
+    return count ? pow(product, 1 / count) : 0;
+}
+
 double gn_patches_variation_beside(const GArray *patches, int color, double level)
 {
-    g_autofree float *means = g_new(float, patches->len);
-    double most = 0;
-    for (int other = 0; other < GN_RAW_MAX_CHANNELS; other++) {
-        size_t count = 0;
-        for (unsigned i = 0; i < patches->len; i++) {
-            const gn_patch *patch = &g_array_index(patches, gn_patch, i);
-            if (patch->mean[color] >= level && patch->mean[other] > 0)
-                means[count++] = (float)patch->mean[other];
-        }
-        if (count >= FEWEST)
-            most =
-                fmax(most, 1 - gn_quantile(means, count, 0.15) / gn_quantile(means, count, 0.85));
+    g_autofree float *values = g_new(float, patches->len);
+    size_t count = 0;
+    for (unsigned i = 0; i < patches->len; i++) {
+        const gn_patch *patch = &g_array_index(patches, gn_patch, i);
+        const double brightness = patch->mean[color] >= level ? brightness_beside(patch, color) : 0;
+        if (brightness > 0)
+            values[count++] = (float)brightness;
     }
-    return most;
+    // Patches on the rim of a surface are darker, so only the brighter half counts.
+    return count < FEWEST ? 0
+                          : 1 - gn_quantile(values, count, 0.5) / gn_quantile(values, count, 0.9);
 }

@@ -10,11 +10,11 @@ typedef struct gn_patch {
     double noise[GN_RAW_MAX_CHANNELS]; // A variance.
 } gn_patch;
 
-GArray *gn_patches_take(const gn_raw *raw);
+GArray *gn_patches_take(const gn_raw *raw, size_t side);
 
 // The standard deviation that light would have at `level`, judging by the smoothest patches well
 // below it, and by the other colours where `color` is at `level`. 0 if there are none.
 double gn_patches_noise_at(const GArray *patches, int color, double level);
 
-// Where `color` is at `level` or above: the most that another colour varies, as a share of itself.
+// Where `color` is at `level` or above: by what share the others brighten and darken together.
 double gn_patches_variation_beside(const GArray *patches, int color, double level);

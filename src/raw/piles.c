@@ -135,7 +135,7 @@ static gn_pile measure_hump(const gn_census *c, int first, int width, int step, 
 }
 
 // Tries ever wider windows near the top, for one that holds much more than those below it.
-static gn_pile hump_under(const gn_census *c, int top)
+static gn_pile hump_under(const gn_census *c, int top, double least)
 {
     const int step = step_near(c, top);
     for (int width = 2 * step; width <= (top - c->black) / 12; width += MAX(width / 3, step)) {
@@ -146,16 +146,16 @@ static gn_pile hump_under(const gn_census *c, int top)
                 first = at;
         const double count = gn_census_count(c, first, first + width - 1),
                      below = gn_census_count(c, first - 3 * width, first - width - 1) / 2;
-        if (count >= c->enough && count >= 2 * below + 3 * sqrt(count))
+        if (count >= least && count >= 2 * below + 3 * sqrt(count))
             return measure_hump(c, first, width, step, top);
     }
     return (gn_pile){0};
 }
 
-gn_pile gn_find_hump(const gn_census *c, int last)
+gn_pile gn_find_hump(const gn_census *c, int last, double least)
 {
     gn_pile hump = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(hot_shares) && !hump.count; i++)
-        hump = hump_under(c, top_of(c, last, hot_shares[i]));
+        hump = hump_under(c, top_of(c, last, hot_shares[i]), least);
     return hump;
 }

@@ -31,6 +31,6 @@ typedef struct gn_pile {
 // A highest code that holds far more than the next ones.
 gn_pile gn_find_spike(const gn_census *census);
 
-// A hump of any width with next to nothing above it, among the codes up to `last`. It may be
-// clipping, or an evenly lit surface.
-gn_pile gn_find_hump(const gn_census *census, int last);
+// The narrowest hump of `least` photosites or more with next to nothing above it, among the codes
+// up to `last`. It may be clipping, or an evenly lit surface.
+gn_pile gn_find_hump(const gn_census *census, int last, double least);

@@ -9,6 +9,9 @@
 
 enum { FEWEST_CODES = 200 }; // From black to white.
 
+// Noise takes many photosites to measure, but a highlight may be small.
+enum { PATCH_SIDE = 16, SMALL_PATCH_SIDE = 6 };
+
 typedef struct color {
     gn_census census;
     gn_pile spike, hump;
@@ -19,8 +22,8 @@ typedef struct search {
     gn_raw *raw;
     color colors[GN_RAW_MAX_CHANNELS];
     int count;
-    int ceiling;     // See find_ceiling().
-    GArray *patches; // Taken when first needed.
+    int ceiling;                     // See find_ceiling().
+    GArray *patches, *small_patches; // Taken when first needed.
 } search;
 
 static double share_of_range(const gn_census *c, double code)
@@ -121,7 +124,7 @@ static bool all_colors_agree(const search *s, const gn_pile *hump)
 static double noise_at(search *s, const gn_census *census, double level)
 {
     if (!s->patches)
-        s->patches = gn_patches_take(s->raw);
+        s->patches = gn_patches_take(s->raw, PATCH_SIDE);
     const gn_site_kind *kind = census->kind;
     double noise = gn_patches_noise_at(s->patches, kind->color, level * kind->step) / kind->step;
     for (const color *c = s->colors; c < s->colors + s->count; c++) {
@@ -130,6 +133,18 @@ static double noise_at(search *s, const gn_census *census, double level)
             noise = fmin(noise, c->hump.spread * sqrt(level / own));
     }
     return noise;
+}
+
+// Whether the other colours show that the light changes where this one stands still.
+static bool ignores_light(search *s, const color *c, double noise)
+{
+    if (!s->small_patches)
+        s->small_patches = gn_patches_take(s->raw, SMALL_PATCH_SIDE);
+    const gn_census *census = &c->census;
+    const double foot = (c->hump.foot - census->black) * census->kind->step,
+                 scatter = fmax(c->hump.spread, noise) / (c->hump.centre - census->black);
+    return gn_patches_variation_beside(s->small_patches, census->kind->color, foot) >
+           0.008 + 2.2 * scatter;
 }
 
 // Tells clipping that noise or compression has smeared from an evenly lit surface.
@@ -162,10 +177,9 @@ static bool hump_is_clipping(search *s, const color *c)
         hump->spread < level / (is_likely && is_reached ? 100 : 200))
         return true; // Light is never so quiet.
     const bool is_like_light = hump->spread > 0.8 * noise && hump->spread < 1.25 * noise;
-    const double foot = (hump->foot - census->black) * census->kind->step;
     return is_likely &&
            ((is_reached && all_colors_agree(s, hump) && (share > 0.9 || !is_like_light)) ||
-            gn_patches_variation_beside(s->patches, census->kind->color, foot) > 0.25);
+            ignores_light(s, c, noise));
 }
 
 // A colour that ends where another clips is clipped there too. So is one whose own pile is the
@@ -180,6 +194,22 @@ static bool shares_pile(const color *c, const gn_pile *pile)
                : c->census.top >= pile->foot && c->census.top <= pile->centre + 5 * pile->spread;
 }
 
+// Where each column fills up at a level of its own, the highest columns are small piles on the
+// flank of the real one.
+static gn_pile find_hump(const color *c)
+{
+    const gn_census *census = &c->census;
+    const int last = c->clipped.count ? c->spike.foot - 1 : census->end - 1;
+    gn_pile hump = gn_find_hump(census, last, census->enough);
+    while (hump.count) {
+        const gn_pile wider = gn_find_hump(census, last, 2 * hump.count);
+        if (wider.count <= hump.count || wider.spread > (wider.centre - census->black) / 150)
+            break;
+        hump = wider;
+    }
+    return hump;
+}
+
 static void find_clipping(search *s)
 {
     color *const end = s->colors + s->count;
@@ -187,8 +217,7 @@ static void find_clipping(search *s)
         c->spike = gn_find_spike(&c->census);
         if (c->spike.count && spike_is_clipping(s, c))
             c->clipped = c->spike;
-        c->hump =
-            gn_find_hump(&c->census, c->clipped.count ? c->spike.foot - 1 : c->census.end - 1);
+        c->hump = find_hump(c);
     }
     for (color *c = s->colors; c < end; c++)
         if (c->hump.count && hump_is_clipping(s, c))
@@ -323,5 +352,6 @@ bool gn_raw_find_white(gn_raw *raw, gn_error *err)
     for (int i = 0; i < s.count; i++)
         free(s.colors[i].census.under);
     g_clear_pointer(&s.patches, g_array_unref);
+    g_clear_pointer(&s.small_patches, g_array_unref);
     return ok;
 }

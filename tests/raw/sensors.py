@@ -65,7 +65,7 @@ def tint(rng, colours):
 
 
 def expose(rng, light, colours, black, full):
-    """How it clips, the level, each photosite's code and whether it is clipped."""
+    """How it clips and where; for each photosite its signal, its code and whether it is clipped."""
     clipping = rng.choice(["full scale", "hard", "green lower", "noisy", "knee"])
     white = full if clipping == "full scale" else round(full * rng.uniform(0.8, 0.97))
     span = np.full(SHAPE, float(white - black))
@@ -83,18 +83,20 @@ def expose(rng, light, colours, black, full):
     signal = signal + rng.normal(0, rng.uniform(1.5, 6) / electrons, SHAPE)
     if clipping not in ("noisy", "knee"):
         signal = np.minimum(signal, 1)
-    return clipping, white, (black + signal * span).round().clip(0, full), clipped
+    return clipping, white, signal, (black + signal * span).round().clip(0, full), clipped
 
 
-def deserved(light, clipped, colours, scale):
-    """The verdict by the rules of docs/raw.md on the light itself, the defensible ones, the share.
+def deserved(signal, clipped, colours, scale):
+    """The verdict by the rules of docs/raw.md at the true levels, the defensible ones, the share.
 
     A frame that never reaches white cannot show that its tag is wrong, so the verdict by the tag is
     defensible: `scale` is the true range over the declared one. So is either side of a near miss.
     """
     channels = [colours == c for c in np.unique(colours)]
     share = max(clipped[c].mean() for c in channels)
-    top, bulk = np.max([np.percentile(light[c], [99.99, 98]) for c in channels], axis=0)
+    top, bulk = np.max(
+        [np.percentile(signal[c], [99.99, 98], method="lower") for c in channels], axis=0
+    )
 
     def verdict(share, gain):
         dark = top * gain < 2**-3 or bulk * gain < 2**-4
@@ -105,7 +107,7 @@ def deserved(light, clipped, colours, scale):
     return verdict(share, 1), near, share
 
 
-def is_decidable(light, colours, codes, reaches_white, declared, scale):
+def is_decidable(signal, colours, codes, reaches_white, declared, scale):
     """False if a sensor with a true tag would write the same file, and deserve another verdict.
 
     Where no photosite reaches either white, `scale` times the light on a sensor that clips at the
@@ -114,7 +116,7 @@ def is_decidable(light, colours, codes, reaches_white, declared, scale):
     if reaches_white or codes.max() >= declared:
         return True
     unclipped = np.zeros(SHAPE, bool)
-    own, twin = (deserved(light * gain, unclipped, colours, 1)[0] for gain in (1, scale))
+    own, twin = (deserved(signal * gain, unclipped, colours, 1)[0] for gain in (1, scale))
     return own == twin
 
 
@@ -129,7 +131,7 @@ def simulate(seed, folder):
         *[(-7, -2), (-2, 0), (-0.5, 0), (0, 3)][rng.choice(4, p=[0.2, 0.2, 0.15, 0.45])]
     )
     light = light * tint(rng, colours) * 2**stops
-    clipping, white, codes, clipped = expose(rng, light, colours, black, full)
+    clipping, white, signal, codes, clipped = expose(rng, light, colours, black, full)
     if bits > 12 and rng.random() < 0.2:  # A curve that keeps fewer codes in the highlights.
         codes = np.minimum((np.sqrt(codes) * 8).round() ** 2 / 64, full).round()
     hot = rng.choice([0, 2, 12 if stops > -2 else 1])  # More would be a dark frame's highlights.
@@ -139,8 +141,8 @@ def simulate(seed, folder):
     declared = {"right": white, "full scale": full, "16 bits": 65535, "too low": low}[tag]
     path = write_dng(folder / f"{seed}.dng", codes, pattern, black, declared)
     scale = (white - black) / (declared - black)
-    verdict, near, share = deserved(light, clipped, colours, scale)
-    decidable = is_decidable(light, colours, codes, hot or clipped.any(), declared, scale)
+    verdict, near, share = deserved(signal, clipped, colours, scale)
+    decidable = is_decidable(signal, colours, codes, hot or clipped.any(), declared, scale)
     traits = (str(scene), f"clips {clipping}", f"tag {tag}")
     return Frame(path, verdict, near, decidable, share, traits)
 

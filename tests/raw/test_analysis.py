@@ -289,6 +289,22 @@ def test_a_smeared_pile_is_a_plateau_and_a_bright_surface_is_none(measure):
         assert measure(samples)["white_source"] == "declared"
 
 
+def test_columns_that_fill_up_at_levels_of_their_own(measure_each):
+    samples = scene((300, 400), 4, white=15000)
+    light = np.random.default_rng(0).normal(1, 0.01, samples.shape) * (samples + 400)
+    ceilings = [np.random.default_rng(seed).normal(14000, 50, 400) for seed in range(4)]
+    for result in measure_each([np.minimum(light, ceiling) for ceiling in ceilings]):
+        assert result["clipped_share"] == pytest.approx([(light > 14000).mean()] * 3, rel=1 / 3)
+
+
+def test_green_that_stands_still_while_the_light_rises(measure):
+    """Its pile is as wide as the frame's noise, so only the other colours tell it from a wall."""
+    gains = np.array([0.5, 1, 0.7])[colours_of("RG GB", (200, 300))]
+    light = np.linspace(0, 1.12, 300) * gains
+    result = measure(np.random.default_rng(0).normal(BLACK + 14000 * light.clip(0, 1), 20))
+    assert result["clipped_share"] == pytest.approx([0, 0.11, 0], abs=0.01)
+
+
 def test_stuck_photosites_show_the_white_under_a_suspect_tag(measure_each):
     def stuck(samples, *codes):
         samples = samples.copy()
