@@ -86,7 +86,7 @@ const gn_option_group gn_extract_options = {
     "Extract",
     (const gn_option[]){
         {"extract-selection", GN_OPTION_CHOICE, "chunk|spread|motion", "chunk",
-         "The sharpest frame of each chunk, of the whole video, or of each stretch of equal motion",
+         "The sharpest frame of each chunk, of the whole video, or of each span of equal motion",
          .flags = KEPT | COMMON, INPUT(selection.mode)},
         {"extract-chunk-size", GN_OPTION_INT, "N", "30", "Frames in a chunk", 1, 1e9, KEPT | COMMON,
          INPUT(selection.chunk_size)},

@@ -7,12 +7,11 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "base/parallel.h"
 #include "capture/media/footage/cube.h"
 #include "capture/media/video/filter.h"
 #include "kernels/lattice.h"
 
-enum { USUAL_SIZE = 65, MAX_CUBE_BYTES = 256 << 20, BAND_ROWS = 32, RUN = 512 };
+enum { USUAL_SIZE = 65, MAX_CUBE_BYTES = 256 << 20, RUN = 512 };
 
 void gn_grade_free(gn_grade *grade)
 {
@@ -163,16 +162,12 @@ static void grade_run(const grading *g, int x, int y)
                           chroma[i - 1][shift_y], count);
 }
 
-static bool grade_band(void *context, size_t band, G_GNUC_UNUSED int worker,
-                       G_GNUC_UNUSED gn_error *err)
+static void grade_row(const void *context, int y)
 {
     const grading *g = context;
-    const gn_image *in = g->picture->planes;
-    const int step = g->planes->space == GN_SPACE_YCBCR ? 1 << g->picture->shift_y : 1;
-    for (int y = (int)band * BAND_ROWS, end = MIN(y + BAND_ROWS, in->height); y < end; y += step)
-        for (int x = 0; x < in->width; x += RUN)
-            grade_run(g, x, y);
-    return true;
+    const bool shares_chroma = g->planes->space == GN_SPACE_YCBCR && y & g->picture->shift_y;
+    for (int x = 0; !shares_chroma && x < g->picture->planes->width; x += RUN)
+        grade_run(g, x, y);
 }
 
 void gn_grade_apply(const gn_machine *machine, const gn_grade *grade, const gn_picture *picture,
@@ -184,6 +179,5 @@ void gn_grade_apply(const gn_machine *machine, const gn_grade *grade, const gn_p
                  planes};
     for (int i = 0; i < 3; i++)
         g.lattice.to_rgb[i] = gn_mix_for(picture, GN_SPACE_RGB, i);
-    gn_parallel_for(machine->workers, (picture->planes->height + BAND_ROWS - 1) / BAND_ROWS,
-                    grade_band, &g, NULL);
+    gn_each_row(machine, picture->planes->height, grade_row, &g);
 }

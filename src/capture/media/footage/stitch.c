@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "base/lists.h"
-#include "base/parallel.h"
 
 typedef struct seam_pixel {
     uint16_t column, row; // GN_MAX_PIXELS keeps a panorama's sides within these.
@@ -168,13 +167,12 @@ static void fill_second(const void *context, gn_rays *rays, double *x, double *y
     locate_in_cells(s, rays, true, x, y);
 }
 
-static bool find_seam_in_row(void *context, size_t row, G_GNUC_UNUSED int worker,
-                             G_GNUC_UNUSED gn_error *err)
+static void find_seam_in_row(const void *context, int row)
 {
     const stitching *s = context;
     const gn_layout *layout = &s->footage->layout;
     GArray *found = s->seam_rows[row] = GN_LIST_OF(seam_pixel, NULL);
-    gn_rays rays = {(int)row};
+    gn_rays rays = {row};
     for (; rays.column < s->out->width; rays.column += GN_TABLE_RUN) {
         double depths[GN_TABLE_RUN];
         seam_pixel pixels[GN_TABLE_RUN];
@@ -189,14 +187,13 @@ static bool find_seam_in_row(void *context, size_t row, G_GNUC_UNUSED int worker
                     (seam_pixel){rays.column + i, row, (uint8_t)(128.5 - 128 * depths[i])};
         g_array_append_vals(found, pixels, count);
     }
-    return true;
 }
 
 static GArray *find_seam(const void *context)
 {
     stitching s = *(const stitching *)context;
     g_autofree GArray **rows = s.seam_rows = g_new(GArray *, s.out->height);
-    gn_parallel_for(s.machine->workers, s.out->height, find_seam_in_row, &s, NULL);
+    gn_each_row(s.machine, s.out->height, find_seam_in_row, &s);
     for (int y = 1; y < s.out->height; y++) {
         g_array_append_vals(rows[0], rows[y]->data, rows[y]->len);
         g_array_unref(rows[y]);

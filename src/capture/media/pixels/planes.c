@@ -6,7 +6,28 @@
 #include "capture/media/pixels/job.h"
 #include "image/metadata.h"
 
-enum { BAND_ROWS = 64 };
+enum { BAND_ROWS = 32 };
+
+typedef struct row_loop {
+    int rows;
+    gn_row_task *task;
+    const void *context;
+} row_loop;
+
+static bool run_band(void *context, size_t band, G_GNUC_UNUSED int worker,
+                     G_GNUC_UNUSED gn_error *err)
+{
+    const row_loop l = *(const row_loop *)context;
+    for (int y = (int)band * BAND_ROWS, end = MIN(y + BAND_ROWS, l.rows); y < end; y++)
+        l.task(l.context, y);
+    return true;
+}
+
+void gn_each_row(const gn_machine *machine, int rows, gn_row_task *task, const void *context)
+{
+    gn_parallel_for(machine->workers, (rows + BAND_ROWS - 1) / BAND_ROWS, run_band,
+                    &(row_loop){rows, task, context}, NULL);
+}
 
 bool gn_planes_alloc(gn_planes *planes, gn_space space, int width, int height, int shift_x,
                      int shift_y, gn_error *err)
@@ -98,29 +119,15 @@ static conversion conversion_of(const gn_machine *machine, const gn_picture *pic
     };
 }
 
-static bool convert_band(void *context, size_t band, G_GNUC_UNUSED int worker,
-                         G_GNUC_UNUSED gn_error *err)
+static void convert_row(const void *context, int y)
 {
     const conversion *c = context;
     const gn_image *in = c->picture->planes;
-    for (int y = (int)band * BAND_ROWS, end = MIN(y + BAND_ROWS, c->out->height); y < end; y++) {
-        const int chroma_y = c->chroma_only ? y : y >> c->picture->shift_y;
-        const void *rows[3] = {gn_image_row(&in[c->chroma_only], y), gn_image_row(&in[1], chroma_y),
-                               gn_image_row(&in[2], chroma_y)};
-        c->kernels->mix(gn_image_row(c->out, y), rows, c->picture->depth > 8,
-                        c->picture->shift_x && !c->chroma_only, &c->mix, c->out->width);
-    }
-    return true;
-}
-
-static void convert_on_cpu(const gn_machine *machine, const gn_picture *picture,
-                           const gn_planes *planes)
-{
-    for (int i = 0; i < gn_plane_count(planes); i++) {
-        conversion c = conversion_of(machine, picture, planes, i);
-        gn_parallel_for(machine->workers, (c.out->height + BAND_ROWS - 1) / BAND_ROWS, convert_band,
-                        &c, NULL);
-    }
+    const int chroma_y = c->chroma_only ? y : y >> c->picture->shift_y;
+    const void *rows[3] = {gn_image_row(&in[c->chroma_only], y), gn_image_row(&in[1], chroma_y),
+                           gn_image_row(&in[2], chroma_y)};
+    c->kernels->mix(gn_image_row(c->out, y), rows, c->picture->depth > 8,
+                    c->picture->shift_x && !c->chroma_only, &c->mix, c->out->width);
 }
 
 static gn_range record_conversion(gn_job *job, const conversion *c, const gn_range *in)
@@ -171,7 +178,10 @@ bool gn_planes_convert(const gn_machine *machine, const gn_picture *picture,
         if (ok || gn_gpu_is_on(machine->gpu))
             return ok;
     }
-    convert_on_cpu(machine, picture, planes);
+    for (int i = 0; i < gn_plane_count(planes); i++) {
+        const conversion c = conversion_of(machine, picture, planes, i);
+        gn_each_row(machine, c.out->height, convert_row, &c);
+    }
     return true;
 }
 

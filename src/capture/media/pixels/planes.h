@@ -18,6 +18,10 @@ typedef struct gn_machine {
     struct gn_hardware *hardware; // The video decoder.
 } gn_machine;
 
+// Calls `task` for each row, in bands that the machine's workers share.
+typedef void gn_row_task(const void *context, int y);
+void gn_each_row(const gn_machine *machine, int rows, gn_row_task *task, const void *context);
+
 typedef enum gn_space {
     GN_SPACE_GREY,
     GN_SPACE_RGB,

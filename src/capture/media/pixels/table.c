@@ -7,7 +7,7 @@
 #include "base/parallel.h"
 #include "capture/media/pixels/job.h"
 
-enum { BAND_ROWS = 32, LAUNCH_PIXELS = 1 << 24 };
+enum { LAUNCH_PIXELS = 1 << 24 };
 
 // The newest tables stay whatever their size, since one frame needs them all.
 enum { CACHE_BYTES = 384 << 20, CACHE_LEAST = 12 };
@@ -70,26 +70,24 @@ typedef struct build {
     gn_table *table;
 } build;
 
-static bool build_row(void *context, size_t row, G_GNUC_UNUSED int worker,
-                      G_GNUC_UNUSED gn_error *err)
+static void build_row(const void *context, int row)
 {
     const build *b = context;
     const int width = b->table->width;
     const int32_t turn = b->request->source->width << GN_REMAP_BITS;
     gn_rays rays;
     double x[GN_TABLE_RUN], y[GN_TABLE_RUN];
-    for (rays.row = (int)row, rays.column = 0; rays.column < width; rays.column += GN_TABLE_RUN) {
+    for (rays.row = row, rays.column = 0; rays.column < width; rays.column += GN_TABLE_RUN) {
         const int count = rays.count = MIN(width - rays.column, GN_TABLE_RUN);
         b->request->fill(b->request->context, &rays, x, y);
-        int32_t *xs = b->table->x + row * width + rays.column;
-        int32_t *ys = b->table->y + row * width + rays.column;
+        int32_t *xs = b->table->x + (size_t)row * width + rays.column;
+        int32_t *ys = b->table->y + (size_t)row * width + rays.column;
         for (int i = 0; i < count; i++) { // Coordinates are above -1, so truncating rounds down.
             const int32_t fixed = (int32_t)((x[i] + 1) * GN_REMAP_ONE + 0.5) - GN_REMAP_ONE;
             xs[i] = fixed < 0 ? fixed + turn : fixed;
             ys[i] = (int32_t)((y[i] + 1) * GN_REMAP_ONE + 0.5) - GN_REMAP_ONE;
         }
     }
-    return true;
 }
 
 static gn_table *build_table(const gn_machine *machine, const gn_table_request *request,
@@ -106,7 +104,7 @@ static gn_table *build_table(const gn_machine *machine, const gn_table_request *
         return NULL;
     table->annex = request->annex ? request->annex(request->context) : NULL;
     table->y = table->x + (size_t)table->width * table->height;
-    gn_parallel_for(machine->workers, table->height, build_row, &(build){request, table}, NULL);
+    gn_each_row(machine, table->height, build_row, &(build){request, table});
     return g_steal_pointer(&table);
 }
 
@@ -146,29 +144,16 @@ gn_table *gn_table_get(const gn_machine *machine, const gn_table_request *reques
 
 typedef struct application {
     const gn_remap_kernels *kernels;
-    const gn_table *table;
-    const gn_remap_source *source;
-    const gn_image *out;
+    const gn_resampling *resampling;
 } application;
 
-static bool apply_band(void *context, size_t band, G_GNUC_UNUSED int worker,
-                       G_GNUC_UNUSED gn_error *err)
+static void apply_row(const void *context, int y)
 {
     const application *a = context;
-    const gn_table *table = a->table;
-    for (int y = (int)band * BAND_ROWS, end = MIN(y + BAND_ROWS, table->height); y < end; y++) {
-        const size_t first = (size_t)y * table->width;
-        a->kernels->sample(gn_image_row(a->out, y), a->source, table->x + first, table->y + first,
-                           table->width);
-    }
-    return true;
-}
-
-static void resample_on_cpu(const gn_machine *machine, const gn_resampling *r)
-{
-    application a = {GN_ISA_PICK(gn_remap, machine->isa), r->table, &r->source, &r->out};
-    gn_parallel_for(machine->workers, (r->table->height + BAND_ROWS - 1) / BAND_ROWS, apply_band,
-                    &a, NULL);
+    const gn_resampling *r = a->resampling;
+    const size_t first = (size_t)y * r->table->width;
+    a->kernels->sample(gn_image_row(&r->out, y), &r->source, r->table->x + first,
+                       r->table->y + first, r->table->width);
 }
 
 // In bands, since a device may bind less than a large table.
@@ -240,6 +225,7 @@ bool gn_resample(const gn_machine *machine, const gn_resampling *all, size_t cou
             return ok;
     }
     for (size_t i = 0; i < count; i++)
-        resample_on_cpu(machine, &all[i]);
+        gn_each_row(machine, all[i].table->height, apply_row,
+                    &(application){GN_ISA_PICK(gn_remap, machine->isa), &all[i]});
     return true;
 }

@@ -213,8 +213,8 @@ static bool require_recorded(gn_context *ctx, const char *const *words, bool sti
     g_autoptr(GArray) pairs = list_given(ctx, words, stills, err);
     const bool is_own = !names->len && (gn_project_has(ctx->project, GN_FRAMES_FOLDER) ||
                                         gn_project_has(ctx->project, GN_FACES_FOLDER));
-    for (unsigned i = 0; pairs && i < pairs->len; i++) {
-        const char *path = g_array_index(pairs, gn_pair, i).first;
+    GN_EACH (const gn_pair, pair, pairs) {
+        const char *path = pair->first;
         if (is_own)
             gn_note(ctx,
                     "Did not read %s, since " GN_OPT(

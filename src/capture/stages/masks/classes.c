@@ -1,58 +1,23 @@
 #include "capture/stages/masks/classes.h"
 
-#include <string.h>
-
 #include "base/error.h"
 
-// Passes a character, and the white space around it.
-static bool take(const char **at, char c)
-{
-    const char *p = *at + strspn(*at, " \t\r\n");
-    if (*p != c)
-        return false;
-    *at = p + 1 + strspn(p + 1, " \t\r\n");
-    return true;
-}
-
-static char *take_string(const char **at)
-{
-    const char *p = *at, quote = *p++;
-    if (quote != '\'' && quote != '"')
-        return NULL;
-    GString *text = g_string_new(NULL);
-    for (; *p && *p != quote; p++)
-        g_string_append_c(text, *p == '\\' && p[1] ? *++p : *p);
-    *at = p + 1;
-    return g_string_free(text, !*p);
-}
-
-static bool take_entry(const char **at, GPtrArray *names)
-{
-    char *end;
-    const uint64_t number = g_ascii_strtoull(*at, &end, 10);
-    if (end == *at || number >= GN_MAX_CLASSES)
-        return false;
-    *at = end;
-    char *name = take(at, ':') ? take_string(at) : NULL;
-    if (!name)
-        return false;
-    g_ptr_array_set_size(names, MAX((int)names->len, (int)number + 1));
-    g_free(names->pdata[number]);
-    names->pdata[number] = name;
-    return true;
-}
-
+// GVariant's text for a dictionary is Python's.
 GPtrArray *gn_class_names(const char *text)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    bool ok = text && take(&text, '{');
-    while (ok && !take(&text, '}')) {
-        ok = take_entry(&text, names);
-        if (ok)
-            take(&text, ',');
+    g_autoptr(GVariant) dict =
+        text && g_utf8_validate(text, -1, NULL)
+            ? g_variant_parse(G_VARIANT_TYPE("a{qs}"), text, NULL, NULL, NULL)
+            : NULL;
+    for (size_t i = 0; dict && i < g_variant_n_children(dict); i++) {
+        guint16 number;
+        char *name;
+        g_variant_get_child(dict, i, "{qs}", &number, &name);
+        g_ptr_array_set_size(names, MAX((int)names->len, number + 1));
+        g_free(names->pdata[number]);
+        names->pdata[number] = name;
     }
-    if (!ok)
-        g_ptr_array_set_size(names, 0);
     return names;
 }
 

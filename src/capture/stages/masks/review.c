@@ -113,9 +113,8 @@ void gn_masks_sum_up(gn_context *ctx, const gn_mask_params *params, const GArray
                      const bool *mended)
 {
     double sum = 0, least = 1, most = 0;
-    for (unsigned i = 0; i < frames->len; i++) {
-        const double share =
-            fmax(gn_masked_share(ctx->project, gn_frame_at(frames, i)->stem, NULL), 0);
+    GN_EACH (const gn_frame_record, frame, frames) {
+        const double share = fmax(gn_masked_share(ctx->project, frame->stem, NULL), 0);
         sum += share;
         least = fmin(least, share);
         most = fmax(most, share);

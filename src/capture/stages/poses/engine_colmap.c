@@ -62,13 +62,11 @@ static bool survey(job *j, gn_error *err)
     const gn_project *project = j->ctx->project;
     j->input = gn_hash_pair(gn_hash_of("%s", j->colmap.version),
                             gn_hash_bytes(j->pairs->str, j->pairs->len));
-    for (unsigned i = 0; i < j->walks->frames->len; i++) {
-        const gn_frame_record *frame = gn_frame_at(j->walks->frames, i);
+    GN_EACH (const gn_frame_record, frame, j->walks->frames)
         for (int k = 0; k < frame->face_count; k++)
             if (!add_to_input(j, gn_rig_image_path(project, &frame->faces[k]), err) ||
                 !add_to_input(j, gn_rig_mask_path(project, &frame->faces[k]), err))
                 return false;
-    }
     return j->walks->panoramas ? add_to_input(j, GN_RIG_CONFIG, err) : survey_flat(j, err);
 }
 

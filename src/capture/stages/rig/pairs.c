@@ -70,11 +70,11 @@ static int as_recorded(const void *a, const void *b)
 static bool is_in_order_as_text(const GArray *frames)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (unsigned i = 0; i < frames->len; i++) {
-        if (gn_is_flat(gn_frame_at(frames, i)))
+    GN_EACH (const gn_frame_record, frame, frames) {
+        if (gn_is_flat(frame))
             return false;
-        if (gn_frame_at(frames, i)->face_count)
-            g_ptr_array_add(names, g_strconcat(gn_frame_at(frames, i)->stem, ".", NULL));
+        if (frame->face_count)
+            g_ptr_array_add(names, g_strconcat(frame->stem, ".", NULL));
     }
     g_ptr_array_sort(names, as_recorded);
     for (unsigned i = 1; i < names->len; i++)

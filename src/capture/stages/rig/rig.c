@@ -40,14 +40,6 @@ static unsigned cameras_present(const GArray *frames)
     return present;
 }
 
-static bool has_only_flat(const GArray *frames)
-{
-    for (unsigned i = 0; i < frames->len; i++)
-        if (!gn_is_flat(gn_frame_at(frames, i)))
-            return false;
-    return frames->len;
-}
-
 static bool check_cameras(const gn_project *project, unsigned present, gn_error *err)
 {
     const gn_cameras *cameras = &project->cameras;
@@ -62,13 +54,24 @@ static bool check_cameras(const gn_project *project, unsigned present, gn_error 
                    cameras->all[cameras->reference].name);
 }
 
+// Flat frames alone need no faces.
+static GArray *list_frames(const gn_project *project, gn_error *err)
+{
+    g_autoptr(GArray) frames = gn_list_frames(project, err);
+    bool only_flat = frames && frames->len;
+    GN_EACH (const gn_frame_record, frame, frames)
+        only_flat &= gn_is_flat(frame);
+    return frames && (only_flat || check_cameras(project, cameras_present(frames), err))
+               ? g_steal_pointer(&frames)
+               : NULL;
+}
+
 static bool prepare(gn_context *ctx, gn_error *err)
 {
     if (ctx->after_needs)
         return check_cameras(ctx->project, ctx->project->cameras.wanted, err);
-    g_autoptr(GArray) frames = gn_list_frames(ctx->project, err);
-    return frames &&
-           (has_only_flat(frames) || check_cameras(ctx->project, cameras_present(frames), err));
+    g_autoptr(GArray) frames = list_frames(ctx->project, err);
+    return frames;
 }
 
 static bool has_size(const gn_project *project, const char *path, gn_image size, bool *fits,
@@ -264,8 +267,8 @@ static void sum_up(gn_context *ctx, const rig *r, const GArray *frames)
 static bool run(gn_context *ctx, gn_error *err)
 {
     gn_project *project = ctx->project;
-    g_autoptr(GArray) frames = gn_list_frames(project, err);
-    if (!frames || !(has_only_flat(frames) || check_cameras(project, cameras_present(frames), err)))
+    g_autoptr(GArray) frames = list_frames(project, err);
+    if (!frames)
         return false;
     g_autoptr(GArray) placements = g_array_new(false, false, sizeof(placement));
     g_autoptr(GPtrArray) flat = g_ptr_array_new();
