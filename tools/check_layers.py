@@ -1,5 +1,6 @@
 """Checks that every #include points down the layers of docs/architecture.md, that the
-files of some folders depend on each other without a cycle, and that the libraries name no flags.
+files of some folders depend on each other without a cycle, that the libraries name no flags, and
+that no two types share a name.
 
 usage: check_layers.py FILE...      (from the project's root)
 """
@@ -155,8 +156,15 @@ def cycles(paths: list[str]) -> Iterator[str]:
             yield f"{folder}: a cycle of uses: {' -> '.join(reversed(error.args[1]))}"
 
 
+def namesakes(paths: list[str]) -> Iterator[str]:
+    homes: dict[str, str] = {}
+    for path in paths:
+        for name in re.findall(r"(?:struct|enum|union) (gn_\w+) \{", Path(path).read_text()):
+            if homes.setdefault(name, path) != path:
+                yield f"{path}: {name} is also a type in {homes[name]}"
+
+
 if __name__ == "__main__":
     files = sys.argv[1:]
-    sys.exit(
-        "\n".join([*(fault for path in files for fault in faults(path)), *cycles(files)]) or None
-    )
+    found = [fault for path in files for fault in faults(path)]
+    sys.exit("\n".join([*found, *cycles(files), *namesakes(files)]) or None)

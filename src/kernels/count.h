@@ -66,7 +66,7 @@ typedef struct gn_count_kernels {
     void (*words)(gn_word_counts *counts, const void *words, size_t n, gn_ahead ahead);
 
     // Moves the counts of slots `begin` to `end`, which are multiples of 64, into the first table
-    // of other counters. Threads may do separate stretches; the caller then updates `ways_used`.
+    // of other counters. Threads may do separate ranges; the caller then updates `ways_used`.
     void (*move_words)(gn_word_counts *from, gn_word_counts *to, uint32_t begin, uint32_t end);
 
     // These add to the totals, and leave the counters zeroed. All words were below `bound`.

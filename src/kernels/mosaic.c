@@ -8,7 +8,7 @@ enum { BLOCK = 1024, MARGIN = GN_MOSAIC_MARGIN }; // A block's words stay in the
 
 G_STATIC_ASSERT(GN_RAW_BINS_PER_STOP <= 16); // gn_level_bin() squares at most three times.
 
-// Runs `body` for each stretch of a row that the expanded pattern covers, with `x` its first
+// Runs `body` for each part of a row that the expanded pattern covers, with `x` its first
 // sample, `n` its length, and `at` where its sites start.
 #define EACH_SPAN(m, y, body)                                                                      \
     for (size_t x = 0, length = (size_t)(m)->p.width * (m)->p.samples,                             \

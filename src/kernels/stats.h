@@ -99,7 +99,7 @@ GN_ISA_DECLARE(gn_kernel, gn_display_kernel);
 GN_SHARED const gn_spirv gn_stats_open_shader, gn_stats_scan_shader, gn_stats_narrow_shader,
     gn_stats_publish_shader, gn_colors_shader, gn_display_shader;
 
-// Walks a stretch of an image's samples, counted row by row, in blocks that stay within a row.
+// Walks a range of an image's samples, counted row by row, in blocks that stay within a row.
 typedef struct gn_walk {
     size_t columns, block;
     size_t row, column, count; // The current block.

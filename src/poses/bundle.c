@@ -25,7 +25,7 @@ typedef struct problem {
     gn_schur schur;
     size_t batch; // Observations that there is room for.
 
-    gn_sighting *sightings;
+    gn_frame_sighting *sightings;
     size_t *starts, *next; // Each frame's first sighting, and its first that is not yet reduced.
     size_t *blocks;        // Room for each worker.
     int *nodes;            // Those that the batch touches.
@@ -66,7 +66,7 @@ static void list_sightings(problem *p)
         p->starts[i + 2] += p->starts[i + 1];
     for (uint32_t i = 0; i < scene->point_count; i++)
         for (uint32_t k = 0, o = scene->points[i].first; k < scene->points[i].count; k++, o++)
-            p->sightings[p->starts[scene->observations[o].frame + 1]++] = (gn_sighting){i, o};
+            p->sightings[p->starts[scene->observations[o].frame + 1]++] = (gn_frame_sighting){i, o};
 }
 
 static bool shape_system(problem *p, gn_error *err)

@@ -77,7 +77,7 @@ static void eliminate(const gn_schur *s, size_t first_point, size_t end_point)
     }
 }
 
-static void reduce(const gn_schur *s, int node, const gn_sighting *sightings, size_t count,
+static void reduce(const gn_schur *s, int node, const gn_frame_sighting *sightings, size_t count,
                    size_t *blocks)
 {
     const gn_sparse *system = s->system;

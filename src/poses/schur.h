@@ -61,15 +61,15 @@ typedef struct gn_schur {
 } gn_schur;
 
 // One of a frame's observations.
-typedef struct gn_sighting {
+typedef struct gn_frame_sighting {
     uint32_t point, observation;
-} gn_sighting;
+} gn_frame_sighting;
 
 typedef struct gn_schur_kernels {
     void (*eliminate)(const gn_schur *schur, size_t first_point, size_t end_point);
     // Adds to one node's row. `blocks` is room for an index for each node.
-    void (*reduce)(const gn_schur *schur, int node, const gn_sighting *sightings, size_t count,
-                   size_t *blocks);
+    void (*reduce)(const gn_schur *schur, int node, const gn_frame_sighting *sightings,
+                   size_t count, size_t *blocks);
     // Fills `moved` for these points, from the cameras' solution. Returns their cost after that.
     double (*substitute)(const gn_schur *schur, const camera *moved_cameras, vec3 *moved,
                          size_t first_point, size_t end_point);

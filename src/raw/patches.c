@@ -15,11 +15,12 @@ static double sample_at(const gn_mosaic *m, size_t x, size_t y)
 }
 
 // Noise is measured on the corners of one period, in a way that slopes and straight edges cancel.
-static gn_patch measure(const gn_raw *raw, size_t left, size_t top, size_t width, size_t height)
+static gn_mosaic_patch measure(const gn_raw *raw, size_t left, size_t top, size_t width,
+                               size_t height)
 {
     const gn_mosaic *m = &raw->mosaic;
     const size_t across = m->p.period_x, down = m->p.period_y;
-    gn_patch patch = {0};
+    gn_mosaic_patch patch = {0};
     int counts[GN_RAW_MAX_CHANNELS] = {0};
     for (size_t y = top; y < top + height; y++)
         for (size_t x = left; x < left + width; x++) {
@@ -49,9 +50,9 @@ GArray *gn_patches_take(const gn_raw *raw, size_t side)
     const size_t room_x = (size_t)p->width * p->samples - p->period_x,
                  room_y = p->height - p->period_y;
     const size_t columns = MIN(room_x / width, most), rows = MIN(room_y / side, most);
-    GArray *patches = g_array_new(false, false, sizeof(gn_patch));
+    GArray *patches = g_array_new(false, false, sizeof(gn_mosaic_patch));
     for (size_t i = 0; i < columns * rows; i++) {
-        const gn_patch patch =
+        const gn_mosaic_patch patch =
             measure(raw, i % columns * room_x / columns, i / columns * room_y / rows, width, side);
         g_array_append_val(patches, patch);
     }
@@ -64,7 +65,7 @@ static double gain_in(const GArray *patches, double most, int color, double leas
     g_autofree float *gains = g_new(float, (size_t)patches->len *GN_RAW_MAX_CHANNELS);
     size_t count = 0;
     for (unsigned i = 0; i < patches->len; i++) {
-        const gn_patch *patch = &g_array_index(patches, gn_patch, i);
+        const gn_mosaic_patch *patch = &g_array_index(patches, gn_mosaic_patch, i);
         for (int c = 0; c < GN_RAW_MAX_CHANNELS && patch->mean[color] >= least; c++)
             if (patch->mean[c] > most / 25 && patch->peak[c] < most)
                 gains[count++] = (float)(patch->noise[c] / patch->mean[c]);
@@ -81,7 +82,7 @@ double gn_patches_noise_at(const GArray *patches, int color, double level)
 }
 
 // The geometric mean of the colours but one, or 0. A change of hue leaves it about as it is.
-static double brightness_beside(const gn_patch *patch, int color)
+static double brightness_beside(const gn_mosaic_patch *patch, int color)
 {
     double product = 1, count = 0;
     for (int c = 0; c < GN_RAW_MAX_CHANNELS; c++)
@@ -95,7 +96,7 @@ double gn_patches_variation_beside(const GArray *patches, int color, double leve
     g_autofree float *values = g_new(float, patches->len);
     size_t count = 0;
     for (unsigned i = 0; i < patches->len; i++) {
-        const gn_patch *patch = &g_array_index(patches, gn_patch, i);
+        const gn_mosaic_patch *patch = &g_array_index(patches, gn_mosaic_patch, i);
         const double brightness = patch->mean[color] >= level ? brightness_beside(patch, color) : 0;
         if (brightness > 0)
             values[count++] = (float)brightness;

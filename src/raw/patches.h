@@ -5,10 +5,10 @@
 #include "raw/raw.h"
 
 // For each colour of the mosaic, above black. A colour that it lacks has zeros.
-typedef struct gn_patch {
+typedef struct gn_mosaic_patch {
     double mean[GN_RAW_MAX_CHANNELS], peak[GN_RAW_MAX_CHANNELS];
     double noise[GN_RAW_MAX_CHANNELS]; // A variance.
-} gn_patch;
+} gn_mosaic_patch;
 
 GArray *gn_patches_take(const gn_raw *raw, size_t side);
 

@@ -162,7 +162,7 @@ bool gn_shader_set_output(gn_shader_state *state, const char *name, gn_error *er
     const gn_module *m = state->module;
     g_autoptr(GString) all = g_string_new(NULL);
     for (guint i = 0; i < m->outputs->len; i++) {
-        const gn_output *output = &g_array_index(m->outputs, gn_output, i);
+        const gn_module_output *output = &g_array_index(m->outputs, gn_module_output, i);
         g_autofree char *location = g_strdup_printf("%u", output->location);
         if (g_str_equal(name, output->name) || g_str_equal(name, location)) {
             state->output = i;

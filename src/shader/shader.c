@@ -5,7 +5,7 @@
 static bool compile_pass(gn_export *export, int index, gn_shader *shader, gn_shader_params params,
                          gn_error *err)
 {
-    gn_pass *pass = &export->passes[index];
+    gn_export_pass *pass = &export->passes[index];
     g_autofree char *name = g_strconcat(export->path, "/", gn_pass_names[index], NULL);
     g_autofree char *common = g_strconcat(export->path, "/Common", NULL);
     const gn_pass_source source = {index == GN_PASS_CUBE, index != GN_PASS_IMAGE, common,
@@ -126,7 +126,7 @@ const char *gn_shader_buffer(const gn_shader *shader, size_t index)
 const char *gn_shader_output(const gn_shader *shader, size_t index)
 {
     const GArray *outputs = shader->module.outputs;
-    return index < outputs->len ? g_array_index(outputs, gn_output, index).name : NULL;
+    return index < outputs->len ? g_array_index(outputs, gn_module_output, index).name : NULL;
 }
 
 int gn_shader_sampler(const gn_shader *shader, const char *name)
@@ -138,7 +138,8 @@ bool gn_shader_describe(const gn_shader *shader, const char *name, gn_shader_sam
                         gn_shader_texture *usual, gn_error *err)
 {
     const gn_export *export = shader->export;
-    const gn_pass *pass = export ? &export->passes[gn_export_find_pass(export, &name)] : NULL;
+    const gn_export_pass *pass =
+        export ? &export->passes[gn_export_find_pass(export, &name)] : NULL;
     const gn_module *m = &(pass ? pass->shader : shader)->module;
     const int index = gn_find_sampler(m, name, err);
     if (index < 0)

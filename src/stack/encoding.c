@@ -216,15 +216,15 @@ void gn_to_doubles(gn_sample_type type, const void *samples, size_t count, doubl
     }
 }
 
-// Blanks come in patches, so most stretches have none or nothing else.
+// Blanks come in patches, so most blocks have none or nothing else.
 GN_FN size_t copy_others(gn_sample_type type, uint32_t bits, char *restrict to,
                          const char *restrict from, size_t count)
 {
-    enum { STRETCH = 128 };
+    enum { BLOCK = 128 };
     const size_t size = gn_type_size(type);
     size_t kept = 0;
-    for (size_t done = 0; done < count; done += STRETCH, from += STRETCH * size) {
-        const size_t n = MIN(STRETCH, count - done);
+    for (size_t done = 0; done < count; done += BLOCK, from += BLOCK * size) {
+        const size_t n = MIN(BLOCK, count - done);
         uint8_t others = 0;
         for (size_t i = 0; i < n; i++)
             others += (uint32_t)gn_load(type, from, i) != bits;

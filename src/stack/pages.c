@@ -254,7 +254,7 @@ static bool show_page(const visit *v, const gn_part *part, int64_t page, const g
                       d ? stack->decoded.data + d->decoded_at : part->series->memory, err);
 }
 
-// Whether the pages, in whatever order, fill one stretch of the source and need no telling apart.
+// Whether the pages, in whatever order, fill one range of the source and need no telling apart.
 static bool is_one_run(const gn_stack *stack, const gn_part *part)
 {
     const gn_page_array *a = &part->array;

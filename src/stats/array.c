@@ -16,7 +16,7 @@ enum {
 static bool measure_rows(gn_stats *stats, const void *data, gn_samples samples,
                          const gn_stats_options *options, gn_summary *summary, gn_error *err)
 {
-    const size_t size = gn_grid_range(gn_samples_grid(&samples)).size;
+    const size_t size = gn_cell_grid_range(gn_samples_grid(&samples)).size;
     g_autoptr(gn_buffer) buffer = gn_buffer_import(stats->device, data, size, err);
     samples.at.buffer = buffer;
     return buffer && gn_stats_measure(stats, &samples, options, summary, err);

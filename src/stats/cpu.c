@@ -58,7 +58,7 @@ static bool run_job(void *context, size_t index, G_GNUC_UNUSED int worker, gn_er
 {
     const batch *b = context;
     const job *j = &b->jobs[index];
-    const gn_grid grid = gn_samples_grid(&j->request.samples);
+    const gn_cell_grid grid = gn_samples_grid(&j->request.samples);
     const gn_host_rows samples = {gn_address_data(grid.at), grid.rows, grid.columns, grid.stride};
     const int all = b->stats->device->workers;
     const int workers = b->count < (size_t)all || grid.rows * grid.columns >= LARGE ? all : 1;

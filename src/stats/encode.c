@@ -16,7 +16,7 @@ static bool check_request(const gn_device *device, const gn_stats_request *reque
     if (request->moments.buffer && (!request->bins.buffer || request->reuse_range))
         return gn_fail(err, GN_ERROR_ARGUMENT,
                        "the moments need the bins, and a range of their own");
-    *(*next)++ = (gn_access){gn_grid_range(gn_samples_grid(&request->samples))};
+    *(*next)++ = (gn_access){gn_cell_grid_range(gn_samples_grid(&request->samples))};
 
     const size_t size = gn_sample_size(request->samples.type);
     const struct {

@@ -29,16 +29,17 @@ static uint32_t scan_variant(uint32_t step, gn_sample_type type, gn_scale scale,
     return step | type | (step == GN_SCAN_BINS ? of_bins : 0);
 }
 
-static void scan(gn_commands *commands, uint32_t variant, gn_grid grid, gn_range state, int shift)
+static void scan(gn_commands *commands, uint32_t variant, gn_cell_grid grid, gn_range state,
+                 int shift)
 {
     gn_cutter cutter = gn_cutter_start(commands->device, grid, grid);
-    for (gn_grid piece; gn_cutter_next(&cutter, &piece, NULL);) {
+    for (gn_cell_grid piece; gn_cutter_next(&cutter, &piece, NULL);) {
         const gn_scan_params params = {piece.rows, piece.columns, piece.stride, shift};
         const size_t bytes = piece.rows * MAX(piece.columns * piece.cell, 16);
         const gn_launch launch = {&scan_kernel,
                                   variant,
                                   gn_device_groups(commands->device, bytes, GROUP_BYTES),
-                                  {gn_grid_range(piece), state},
+                                  {gn_cell_grid_range(piece), state},
                                   .independent = true};
         gn_commands_launch(commands, &launch, &params, sizeof params);
     }
@@ -225,7 +226,8 @@ static void read_state(const uint32_t *state, size_t samples, gn_tally *tally)
         tally->nonfinite += samples - counted;
 }
 
-static void scan_pass(gn_commands *commands, const gn_tally *tally, gn_grid grid, gn_range state)
+static void scan_pass(gn_commands *commands, const gn_tally *tally, gn_cell_grid grid,
+                      gn_range state)
 {
     const uint32_t steps = (tally->finds_extent ? GN_SCAN_RANGE : 0) |
                            (tally->finds_bins ? GN_SCAN_BINS : 0) |
@@ -242,7 +244,7 @@ bool gn_uploader_collect(gn_uploader *uploader, gn_tally *tally, gn_error *err)
     const gn_address host = {uploader->workspace->outputs};
     const gn_range state = state_at(commands, 0);
     const size_t size = gn_type_size(tally->type), bytes = uploader->waiting;
-    const gn_grid grid = {{uploader->samples}, 1, bytes / size, size, bytes};
+    const gn_cell_grid grid = {{uploader->samples}, 1, bytes / size, size, bytes};
     uploader->waiting = 0;
 
     write_state(gn_address_data(host), tally);

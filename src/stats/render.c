@@ -13,7 +13,7 @@ _Static_assert(sizeof(gn_display_histogram) == GN_DISPLAY_WORDS * 4 &&
                    offsetof(gn_display_histogram, black) == GN_DISPLAY_BLACK * 4,
                "the kernels write it as words");
 
-static uint32_t groups_for(const gn_device *device, gn_grid piece)
+static uint32_t groups_for(const gn_device *device, gn_cell_grid piece)
 {
     return gn_device_groups(device, piece.rows * piece.columns,
                             gn_device_is_cpu(device) ? THREAD_PIXELS : GROUP_PIXELS);
@@ -68,13 +68,14 @@ bool gn_stats_encode_colors(gn_stats *stats, gn_commands *commands, const gn_sam
     const gn_device *device = stats->device;
     gn_launch launch = {GN_ISA_PICK(gn_colors_kernel, device->isa), .independent = true};
     gn_colors_params params = {0};
-    gn_grid to = {pixels, samples->rows, samples->columns, sizeof(gn_rgba), stride};
+    gn_cell_grid to = {pixels, samples->rows, samples->columns, sizeof(gn_rgba), stride};
     if (!gn_stats_check_commands(stats, commands, err) || !gn_samples_check(device, samples, err) ||
-        !gn_grid_check(device, &to, "the pixels", err) ||
+        !gn_cell_grid_check(device, &to, "the pixels", err) ||
         !set_coloring(&launch, &params, stats, samples->type, coloring, err))
         return false;
-    gn_grid from = gn_samples_grid(samples);
-    gn_access accesses[] = {{gn_grid_range(from)}, {launch.bindings[3]}, {gn_grid_range(to), true}};
+    gn_cell_grid from = gn_samples_grid(samples);
+    gn_access accesses[] = {
+        {gn_cell_grid_range(from)}, {launch.bindings[3]}, {gn_cell_grid_range(to), true}};
     if (!gn_accesses_check(accesses, G_N_ELEMENTS(accesses), err))
         return false;
 
@@ -85,8 +86,8 @@ bool gn_stats_encode_colors(gn_stats *stats, gn_commands *commands, const gn_sam
         params.stride = from.stride;
         params.pixel_stride = to.stride;
         launch.groups = groups_for(device, from);
-        launch.bindings[0] = gn_grid_range(from);
-        launch.bindings[1] = gn_grid_range(to);
+        launch.bindings[0] = gn_cell_grid_range(from);
+        launch.bindings[1] = gn_cell_grid_range(to);
         gn_commands_launch(commands, &launch, &params, sizeof params);
     }
     return gn_commands_flush(commands, err);
@@ -103,20 +104,20 @@ bool gn_stats_encode_display(gn_stats *stats, gn_commands *commands, const gn_sa
     if (!gn_stats_check_commands(stats, commands, err) || !gn_samples_check(device, pixels, err) ||
         !gn_range_check(device, output, sizeof(uint32_t), "the histogram", err))
         return false;
-    gn_grid grid = gn_samples_grid(pixels);
+    gn_cell_grid grid = gn_samples_grid(pixels);
     grid.columns /= channels;
     grid.cell = channels;
-    if (!gn_accesses_check((gn_access[]){{gn_grid_range(grid)}, {output, true}}, 2, err) ||
+    if (!gn_accesses_check((gn_access[]){{gn_cell_grid_range(grid)}, {output, true}}, 2, err) ||
         !gn_commands_zero(commands, histogram, output.size, err))
         return false;
 
     gn_cutter cutter = gn_cutter_start(device, grid, grid);
-    for (gn_grid piece; gn_cutter_next(&cutter, &piece, NULL);) {
+    for (gn_cell_grid piece; gn_cutter_next(&cutter, &piece, NULL);) {
         const gn_display_params params = {piece.rows, piece.columns, piece.stride};
         const gn_launch launch = {GN_ISA_PICK(gn_display_kernel, device->isa),
                                   channels,
                                   groups_for(device, piece),
-                                  {gn_grid_range(piece), output},
+                                  {gn_cell_grid_range(piece), output},
                                   .independent = true};
         gn_commands_launch(commands, &launch, &params, sizeof params);
     }
@@ -136,7 +137,7 @@ static gn_buffer *import_band(gn_device *device, const gn_image *image, int top,
                             .rows = MIN(band_rows(image), image->height - top),
                             .columns = (size_t)image->width * image->channels,
                             .stride = image->stride};
-    const size_t size = gn_grid_range(gn_samples_grid(samples)).size;
+    const size_t size = gn_cell_grid_range(gn_samples_grid(samples)).size;
     return samples->at.buffer = gn_buffer_import(device, gn_image_row(image, top), size, err);
 }
 

@@ -9,7 +9,7 @@ enum {
     PAIRS_FROM = 1 << 18, // With fewer samples for each thread, a table of pairs costs more to
                           // drain than it saves.
     GATHER_FROM = 4,      // Tables of words, from which threads add them up, ...
-    STRETCH = 4096,       // ... each taking this many slots.
+    TASK_SLOTS = 4096,    // ... each taking this many slots.
 };
 
 // A thread's tables of words: one for each probe's digits, and one for pairs of bytes.
@@ -199,7 +199,7 @@ static bool sweep_tile(void *context, size_t index, int worker, gn_error *err)
 static void plan_sifting(sweep *s)
 {
     const gn_tally *tally = s->tally;
-    const gn_probe *probes = tally->probes;
+    const gn_rank_probe *probes = tally->probes;
     s->sifts = tally->pass > 0 && tally->probe_count &&
                probes[0].population + probes[1].population < tally->total / 8;
     for (int i = 0; s->sifts && i < 2; i++) {
@@ -267,15 +267,15 @@ static bool is_other_thread(const thread_counts *candidate, const gathering *g)
     return candidate && candidate->used && candidate != g->into;
 }
 
-static bool gather_stretch(void *context, size_t index, G_GNUC_UNUSED int worker,
-                           G_GNUC_UNUSED gn_error *err)
+static bool gather_slots(void *context, size_t index, G_GNUC_UNUSED int worker,
+                         G_GNUC_UNUSED gn_error *err)
 {
     const gathering *g = context;
     for (int i = 0; i < g->sweeper->stats->device->workers; i++) {
         thread_counts *from = g->sweeper->threads[i];
         for (int t = 0; t < TABLES && is_other_thread(from, g); t++)
-            g->sweeper->count->move_words(&from->words[t], &g->into->words[t], index * STRETCH,
-                                          (index + 1) * STRETCH);
+            g->sweeper->count->move_words(&from->words[t], &g->into->words[t], index * TASK_SLOTS,
+                                          (index + 1) * TASK_SLOTS);
     }
     return true;
 }
@@ -294,7 +294,7 @@ static void gather_tables(const gn_sweeper *sweeper)
     }
     if (tables < GATHER_FROM)
         return;
-    gn_parallel_for(workers, 65536 / STRETCH, gather_stretch, &g, NULL);
+    gn_parallel_for(workers, 65536 / TASK_SLOTS, gather_slots, &g, NULL);
     for (int i = 0; i < workers; i++)
         for (int t = 0; t < TABLES && is_other_thread(sweeper->threads[i], &g); t++) {
             int *from = &sweeper->threads[i]->words[t].ways_used, *to = &g.into->words[t].ways_used;

@@ -61,7 +61,7 @@ void gn_word_totals_clear(gn_word_totals *totals)
 }
 
 // Works out the count of digit 0. False if the others already exceed the population.
-static bool complete_digits(const gn_probe *probe)
+static bool complete_digits(const gn_rank_probe *probe)
 {
     gn_word_totals *digits = probe->digits;
     uint64_t others = 0;
@@ -71,7 +71,7 @@ static bool complete_digits(const gn_probe *probe)
     return others <= probe->population;
 }
 
-static void narrow(gn_probe *probe, const gn_word_totals *digits, int shift)
+static void narrow(gn_rank_probe *probe, const gn_word_totals *digits, int shift)
 {
     size_t digit = 0;
     while (probe->rank >= digits->counts[digit]) {
@@ -138,7 +138,7 @@ static void place_probes(gn_tally *tally)
 
 static void advance_probes(gn_tally *tally)
 {
-    gn_probe *probes = tally->probes;
+    gn_rank_probe *probes = tally->probes;
     if (tally->pass == 0 && tally->shift == 0)
         derive_from_values(tally);
     if (tally->pass == 0)

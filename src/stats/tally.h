@@ -9,12 +9,12 @@
 #include "kernels/count.h"
 #include "stats/moments.h"
 
-typedef struct gn_probe {
+typedef struct gn_rank_probe {
     uint64_t prefix;        // The digits that are settled, and then zeros.
     uint64_t population;    // How many keys have this prefix.
     uint64_t rank;          // Among the keys with that prefix.
     gn_word_totals *digits; // The count of digit 0 is ignored: it follows from the population.
-} gn_probe;
+} gn_rank_probe;
 
 typedef struct gn_tally {
     gn_sample_type type;
@@ -34,7 +34,7 @@ typedef struct gn_tally {
     gn_extent extent;
     uint64_t bins[GN_BINS];
     gn_sums sums;
-    gn_probe probes[2];
+    gn_rank_probe probes[2];
 
     uint64_t total; // What the first pass saw.
 } gn_tally;

@@ -100,7 +100,7 @@ bool gn_device_has_uuid(const gn_device *device, const void *uuid)
            memcmp(((const gn_vk_device *)device)->uuid, uuid, VK_UUID_SIZE) == 0;
 }
 
-static bool init_exported(gn_vk_buffer *buffer, gn_export *export, gn_error *err)
+static bool init_exported(gn_vk_buffer *buffer, gn_exported_memory *export, gn_error *err)
 {
     const gn_vk_device *vk = (gn_vk_device *)buffer->base.device;
     if (!vk->exports)
@@ -114,7 +114,7 @@ static bool init_exported(gn_vk_buffer *buffer, gn_export *export, gn_error *err
     return gn_vk_check(vk->api.GetMemoryFdKHR(vk->handle, &info, &export->fd), "share memory", err);
 }
 
-gn_buffer *gn_buffer_create_exported(gn_device *device, size_t size, gn_export *export,
+gn_buffer *gn_buffer_create_exported(gn_device *device, size_t size, gn_exported_memory *export,
                                      gn_error *err)
 {
     gn_buffer *buffer = gn_vk_check_device(device, err) ? gn_buffer_alloc(device, size, err) : NULL;

@@ -22,7 +22,7 @@ typedef struct finder {
     double (*columns)[2], (*rows)[2]; // Sines and cosines.
     double pixel;                     // In radians.
     const camera *camera;
-    gn_sighting *sighting;
+    gn_up_sighting *sighting;
 } finder;
 
 // Grey, filtered by (1 2 1) both ways, times 16. `gx` is used as room.
@@ -134,9 +134,9 @@ static void add_segments(finder *f, const vec3 *rays, int count)
     mat3 scatter = {0};
     for (int i = 1; i < count - 1; i++) // The ends bend into corners.
         add_scaled_matrix(&scatter, outer(rays[i]), 1);
-    const gn_segment s = {.normal = to_world(f->camera, least_direction(scatter, chord)),
-                          .middle = to_world(f->camera, unit(add(first, last))),
-                          .pixels = pixels};
+    const gn_line_segment s = {.normal = to_world(f->camera, least_direction(scatter, chord)),
+                               .middle = to_world(f->camera, unit(add(first, last))),
+                               .pixels = pixels};
     g_array_append_val(f->sighting->segments, s);
 }
 
@@ -192,7 +192,8 @@ static void tabulate(double (*table)[2], int count, double span)
     }
 }
 
-static bool examine(const gn_image *rgb, const camera *from, gn_sighting *sighting, gn_error *err)
+static bool examine(const gn_image *rgb, const camera *from, gn_up_sighting *sighting,
+                    gn_error *err)
 {
     const size_t pixels = (size_t)rgb->width * rgb->height;
     finder f = {.width = rgb->width,
@@ -224,9 +225,9 @@ static bool examine(const gn_image *rgb, const camera *from, gn_sighting *sighti
     return ok;
 }
 
-bool gn_sight(const char *path, const camera *from, gn_sighting *sighting, gn_error *err)
+bool gn_sight(const char *path, const camera *from, gn_up_sighting *sighting, gn_error *err)
 {
-    *sighting = (gn_sighting){.segments = g_array_new(false, false, sizeof(gn_segment))};
+    *sighting = (gn_up_sighting){.segments = g_array_new(false, false, sizeof(gn_line_segment))};
     gn_image image;
     if (!gn_image_read(path, &(gn_image_read_params){.header_only = true}, &image, err))
         return false;

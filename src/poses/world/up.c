@@ -18,7 +18,7 @@ typedef struct evidence {
     const gn_scene *scene;
     const gn_up_params *params;
     size_t frames[MAX_PICTURES], pictures;
-    gn_sighting sightings[MAX_PICTURES];
+    gn_up_sighting sightings[MAX_PICTURES];
     vec3 light, detail; // Their means.
     mat3 mean_rotation;
     bool level;
@@ -83,8 +83,8 @@ static bool look(evidence *e, gn_error *err)
 {
     choose_pictures(e);
     const bool ok = gn_parallel_for(e->params->workers, e->pictures, sight_picture, e, err);
-    g_autoptr(GArray) segments = g_array_new(false, false, sizeof(gn_segment));
-    for (gn_sighting *s = e->sightings; s < e->sightings + e->pictures; s++) {
+    g_autoptr(GArray) segments = g_array_new(false, false, sizeof(gn_line_segment));
+    for (gn_up_sighting *s = e->sightings; s < e->sightings + e->pictures; s++) {
         if (!s->segments)
             continue;
         g_array_append_vals(segments, s->segments->data, s->segments->len);

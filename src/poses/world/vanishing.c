@@ -14,7 +14,7 @@ typedef struct line {
 } line;
 
 // Nothing is built quite true, and a short edge's angle is uncertain too.
-static line line_of(const gn_segment *s)
+static line line_of(const gn_line_segment *s)
 {
     return (line){.normal = s->normal,
                   .middle = s->middle,
@@ -114,7 +114,7 @@ int gn_vanishing_find(const GArray *segments, gn_vanishing found[GN_MAX_VANISHIN
     g_autofree line *lines = g_new(line, 2 * count);
     line *rest = lines + count;
     for (size_t i = 0; i < count; i++)
-        lines[i] = rest[i] = line_of(&g_array_index(segments, gn_segment, i));
+        lines[i] = rest[i] = line_of(&g_array_index(segments, gn_line_segment, i));
     int kept = 0;
     size_t left = count;
     for (int i = 0; i < GN_MAX_VANISHING && left > 2; i++) {

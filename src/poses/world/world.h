@@ -8,20 +8,20 @@
 #include "poses/geometry.h"
 
 // A straight edge in a picture: an arc of a great circle.
-typedef struct gn_segment {
+typedef struct gn_line_segment {
     vec3 normal, middle; // Unit vectors.
     double pixels;       // Its length.
-} gn_segment;
+} gn_line_segment;
 
 // What one panorama says about up, in the scene's axes.
-typedef struct gn_sighting {
+typedef struct gn_up_sighting {
     GArray *segments;
     // Where it is brighter, and where it has more detail. Each is at most 1 long.
     vec3 light, detail;
-} gn_sighting;
+} gn_up_sighting;
 
 // The caller frees the segments, also after a failure.
-bool gn_sight(const char *path, const camera *from, gn_sighting *sighting, gn_error *err);
+bool gn_sight(const char *path, const camera *from, gn_up_sighting *sighting, gn_error *err);
 
 // A direction that straight edges share.
 typedef struct gn_vanishing {

@@ -96,7 +96,7 @@ static gn_key_range elements_of(const gn_enclosure *e, const gn_instr *instr, un
 static void load(gn_enclosure *e, const gn_instr *instr)
 {
     const gn_vm *m = &e->interpreter.machine;
-    const gn_array array = m->program->arrays[instr->imm];
+    const gn_ir_array array = m->program->arrays[instr->imm];
     GN_EACH_BIT (group, m->groups) {
         GN_EACH_BIT (member, m->active.group[group]) {
             unsigned lane = group * GN_GROUP + member;
@@ -151,7 +151,7 @@ static void store(gn_enclosure *e, const gn_instr *instr)
 static void clear(gn_enclosure *e, const gn_instr *instr)
 {
     const gn_vm *m = &e->interpreter.machine;
-    const gn_array array = m->program->arrays[instr->imm];
+    const gn_ir_array array = m->program->arrays[instr->imm];
     fill(e, e->spare, (gn_value_range){0});
     for (uint32_t i = 0; i < array.count; i++)
         write_element(e, gn_array_slot(array, i), e->spare, m->active, unsure_lanes(m));
@@ -183,7 +183,7 @@ static bool is_watching(const gn_enclosure *e)
 // array has one origin for all its elements.
 static void pass_blame(gn_enclosure *e, const gn_instr *instr)
 {
-    const gn_array *arrays = e->domain->program->arrays;
+    const gn_ir_array *arrays = e->domain->program->arrays;
     uint32_t origin =
         instr->op == GN_OP_LOAD ? e->lost[arrays[instr->imm].first / GN_GROUP] : instr->origin;
     bool inherited = false;

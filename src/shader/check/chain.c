@@ -109,7 +109,7 @@ static void note_steering(chain *c, const gn_instr *instr)
 
 static links *element_of(const chain *c, const gn_instr *instr)
 {
-    const gn_array array = c->checker.sites->program->arrays[instr->imm];
+    const gn_ir_array array = c->checker.sites->program->arrays[instr->imm];
     return links_of(c, gn_array_slot(array, value_of(c, instr->from[0])));
 }
 

@@ -78,7 +78,7 @@ static void follow_lookup(gn_checker *c, const gn_instr *instr)
 {
     const gn_interpreter *in = &c->interpreter;
     const gn_vm *m = &in->machine;
-    const gn_array texel = m->program->arrays[GN_TEXEL];
+    const gn_ir_array texel = m->program->arrays[GN_TEXEL];
     const gn_sampler *buffer = &c->buffers[instr->imm];
     gn_instr each = *instr;
     for (uint32_t channel = 0; channel < 4; channel++) {
@@ -110,7 +110,7 @@ static void follow_faults(gn_checker *c, const gn_instr *instr)
 {
     const gn_interpreter *in = &c->interpreter;
     const gn_vm *m = &in->machine;
-    const gn_array *arrays = m->program->arrays, result = {instr->to, 1};
+    const gn_ir_array *arrays = m->program->arrays, result = {instr->to, 1};
     const uint32_t site = c->sites->first[instr - m->program->code];
     const gn_instr joined = {GN_OP_OR, .to = instr->to, .from = {instr->to, instr->from[0]}};
     switch (instr->op) {

@@ -102,7 +102,8 @@ INLINE V flushed(V x)
     return x & ibelow(real(0x1p-100f), absolute(x));
 }
 
-INLINE void hand_back(gn_entry entry, const float *weights, bool weighted, float *to, float *from)
+INLINE void hand_back(gn_tape_entry entry, const float *weights, bool weighted, float *to,
+                      float *from)
 {
     GN_EACH_BIT (group, entry.groups) {
         EACH_PART (part) {
@@ -118,7 +119,7 @@ INLINE void hand_back(gn_entry entry, const float *weights, bool weighted, float
     }
 }
 
-static void move_back(gn_entry entry, const gn_lanes *lanes, float *to, float *from)
+static void move_back(gn_tape_entry entry, const gn_lanes *lanes, float *to, float *from)
 {
     GN_EACH_BIT (group, entry.groups) {
         EACH_PART (part) {
@@ -130,7 +131,7 @@ static void move_back(gn_entry entry, const gn_lanes *lanes, float *to, float *f
     }
 }
 
-static void index_back(gn_entry entry, const float *data, float *to, float *from)
+static void index_back(gn_tape_entry entry, const float *data, float *to, float *from)
 {
     const gn_lanes *lanes = (const gn_lanes *)data;
     const uint32_t *index = (const uint32_t *)data + GN_GROUP;
@@ -145,7 +146,7 @@ static void index_back(gn_entry entry, const float *data, float *to, float *from
     }
 }
 
-INLINE void slope_back(gn_entry entry, int axis, const gn_lanes *lanes, float *to, float *from)
+INLINE void slope_back(gn_tape_entry entry, int axis, const gn_lanes *lanes, float *to, float *from)
 {
     V lower = iequal(LANE_NUMBERS & axis, bits(0));
     GN_EACH_BIT (group, entry.groups) {
@@ -160,7 +161,8 @@ INLINE void slope_back(gn_entry entry, int axis, const gn_lanes *lanes, float *t
     }
 }
 
-static void pull_edge(gn_entry entry, uint32_t index, const gn_edges *edges, float *to, float *from)
+static void pull_edge(gn_tape_entry entry, uint32_t index, const gn_edges *edges, float *to,
+                      float *from)
 {
     GN_EACH_BIT (group, entry.groups) {
         EACH_PART (part) {
@@ -172,11 +174,11 @@ static void pull_edge(gn_entry entry, uint32_t index, const gn_edges *edges, flo
     }
 }
 
-static void sweep(const gn_entry *tape, uint32_t first, uint32_t end, const float *data,
+static void sweep(const gn_tape_entry *tape, uint32_t first, uint32_t end, const float *data,
                   const gn_edges *edges, float *adjoints)
 {
     for (uint32_t index = end; index-- > first;) {
-        const gn_entry entry = tape[index];
+        const gn_tape_entry entry = tape[index];
         float *to = adjoints + (size_t)entry.to * GN_LANES;
         float *from = adjoints + (size_t)entry.from * GN_LANES;
         const float *own = data + (entry.link == GN_LINK_SCALED ? 0 : entry.data);

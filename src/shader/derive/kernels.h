@@ -4,7 +4,7 @@
 #include "shader/run/kernels.h"
 
 // How one entry of a tape hands the adjoint in row `to` back to row `from`.
-typedef enum gn_link {
+typedef enum gn_tape_link {
     GN_LINK_SCALED,   // Times `scale`.
     GN_LINK_WEIGHTED, // Times a weight for each lane of `groups`, at `data`.
     GN_LINK_MOVE,     // In the gn_lanes at `data`, where it leaves 0.
@@ -13,9 +13,9 @@ typedef enum gn_link {
     GN_LINK_DPDX,     // Across quads, among the gn_lanes at `data`.
     GN_LINK_DPDY,
     GN_LINK_EDGE, // The pull of the lanes whose nearest edge this is: `from` - `to` crosses 0.
-} gn_link;
+} gn_tape_link;
 
-typedef struct gn_entry {
+typedef struct gn_tape_entry {
     uint8_t link;
     bool clears; // Row `to`, whose slot held another value before this one.
     uint16_t groups;
@@ -24,7 +24,7 @@ typedef struct gn_entry {
         uint32_t data; // In floats; a multiple of GN_GROUP.
         float scale;
     };
-} gn_entry;
+} gn_tape_entry;
 
 // For each lane, the nearest place where a step, a sign or a comparison would go the other way.
 typedef struct gn_edges {
@@ -42,7 +42,7 @@ typedef struct gn_tape_kernels {
                                   uint32_t groups, float *weights);
 
     // Plays entries `end` - 1 down to `first`.
-    void (*sweep)(const gn_entry *tape, uint32_t first, uint32_t end, const float *data,
+    void (*sweep)(const gn_tape_entry *tape, uint32_t first, uint32_t end, const float *data,
                   const gn_edges *edges, float *adjoints);
 
     // Counts an edge that has just been computed. Unless `entry` is 0, it becomes the nearest of

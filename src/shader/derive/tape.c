@@ -12,7 +12,7 @@ static bool is_edge(const gn_instr *instr)
                                           instr->op == GN_OP_LESS || instr->op == GN_OP_LESS_EQUAL);
 }
 
-static void give_rows(gn_derivation *d, gn_array array)
+static void give_rows(gn_derivation *d, gn_ir_array array)
 {
     bool has_rows = d->row_of[array.first / GN_GROUP];
     for (uint32_t i = 0; i < array.count && !has_rows; i++)
@@ -26,11 +26,11 @@ static void lay_out_rows(gn_derivation *d)
     d->rows = 1 + d->parameters;
     for (const gn_instr *instr = program->code; instr < program->code + program->length; instr++) {
         if (gn_op_has_result(instr->op))
-            give_rows(d, (gn_array){instr->to, 1});
+            give_rows(d, (gn_ir_array){instr->to, 1});
         if (instr->op == GN_OP_LOAD)
             give_rows(d, program->arrays[instr->imm]);
         for (uint32_t i = 0; i < instr->move_count; i++)
-            give_rows(d, (gn_array){program->moves[instr->moves + i].to, 1});
+            give_rows(d, (gn_ir_array){program->moves[instr->moves + i].to, 1});
         d->mixes_quads |= instr->op == GN_OP_DPDX || instr->op == GN_OP_DPDY;
         d->has_edges |= is_edge(instr);
     }
@@ -104,7 +104,7 @@ static bool grow(gn_tape *t, void **items, uint32_t *room, size_t size, size_t n
 static bool make_room(gn_tape *t, const gn_instr *instr)
 {
     enum { MOST_ENTRIES = 16, MOST_DATA = MOST_ENTRIES * GN_LANES };
-    if (grow(t, (void **)&t->entries, &t->entry_room, sizeof(gn_entry),
+    if (grow(t, (void **)&t->entries, &t->entry_room, sizeof(gn_tape_entry),
              t->entry_count + MOST_ENTRIES) &&
         grow(t, (void **)&t->data, &t->data_room, sizeof(float), t->data_size + MOST_DATA))
         return true;
@@ -115,11 +115,12 @@ static bool make_room(gn_tape *t, const gn_instr *instr)
     return false;
 }
 
-static gn_entry *add_entry(gn_tape *t, gn_link link, uint32_t to, uint32_t from, size_t floats)
+static gn_tape_entry *add_entry(gn_tape *t, gn_tape_link link, uint32_t to, uint32_t from,
+                                size_t floats)
 {
-    gn_entry *entry = &t->entries[t->entry_count++];
-    *entry = (gn_entry){link, !t->depends[to],     t->interpreter.machine.groups, to,
-                        from, .data = t->data_size};
+    gn_tape_entry *entry = &t->entries[t->entry_count++];
+    *entry = (gn_tape_entry){link, !t->depends[to],     t->interpreter.machine.groups, to,
+                             from, .data = t->data_size};
     t->data_size += floats;
     return entry;
 }
@@ -146,7 +147,8 @@ static void add_scaled(gn_tape *t, uint32_t to, uint32_t from, float scale)
 }
 
 // Returns the room for `floats` more after the lanes.
-static uint32_t *add_masked(gn_tape *t, gn_link link, uint32_t to, uint32_t from, size_t floats)
+static uint32_t *add_masked(gn_tape *t, gn_tape_link link, uint32_t to, uint32_t from,
+                            size_t floats)
 {
     float *data = t->data + add_entry(t, link, to, from, GN_GROUP + floats)->data;
     memcpy(data, &t->interpreter.machine.active, sizeof(gn_lanes));
@@ -188,7 +190,7 @@ static void record_pure(gn_tape *t, const gn_instr *instr, uint32_t to)
 static void record_access(gn_tape *t, const gn_instr *instr, uint32_t row)
 {
     const gn_vm *m = &t->interpreter.machine;
-    const gn_array array = m->program->arrays[instr->imm];
+    const gn_ir_array array = m->program->arrays[instr->imm];
     const gn_slot index = instr->from[0];
     const uint32_t *plane = t->interpreter.values, first = row_of(t, array.first);
     const bool load = instr->op == GN_OP_LOAD, wide = gn_slot_is_wide(index);
@@ -196,7 +198,7 @@ static void record_access(gn_tape *t, const gn_instr *instr, uint32_t row)
     if (!t->depends[first] && load)
         return;
     uint32_t element = first + (wide ? 0 : MIN(plane[index], array.count - 1));
-    gn_link link = !wide ? GN_LINK_MOVE : load ? GN_LINK_LOAD : GN_LINK_STORE;
+    gn_tape_link link = !wide ? GN_LINK_MOVE : load ? GN_LINK_LOAD : GN_LINK_STORE;
     uint32_t *indices =
         add_masked(t, link, load ? row : element, load ? element : row, wide * active_floats(t));
     GN_EACH_BIT (group, wide ? m->groups : 0)
@@ -207,7 +209,7 @@ static void record_access(gn_tape *t, const gn_instr *instr, uint32_t row)
 
 static void record_clear(gn_tape *t, const gn_instr *instr)
 {
-    gn_array array = t->derivation->program->arrays[instr->imm];
+    gn_ir_array array = t->derivation->program->arrays[instr->imm];
     for (uint32_t i = 0; i < array.count && make_room(t, instr); i++)
         add_masked(t, GN_LINK_MOVE, row_of(t, array.first) + i, 0, 0);
 }

@@ -39,7 +39,7 @@ typedef struct gn_tape {
     enum { GN_TAPE_PLAIN, GN_TAPE_RECORDING, GN_TAPE_CROSSING } mode;
     float edge_width;
 
-    gn_entry *entries; // The prologue's, then the body's.
+    gn_tape_entry *entries; // The prologue's, then the body's.
     float *data;
     uint32_t entry_count, entry_room, prologue_entries;
     uint32_t data_size, data_room, prologue_data;

@@ -24,7 +24,7 @@ static bool find_idle_phis(gn_builder *b, gn_ref *same)
     memset(source, 0xff, b->nodes->len * sizeof *source);
     memset(carried, 0xff, b->nodes->len * sizeof *carried);
     for (uint32_t i = 0; i < b->edges->len; i++) {
-        gn_edge edge = *gn_edge_at(b, i);
+        gn_incoming edge = *gn_edge_at(b, i);
         if (edge.from != edge.to)
             add_candidate(&source[edge.to], edge.from);
         if (edge.from > edge.to && is_loop_phi(b, edge.to))
@@ -48,7 +48,7 @@ static bool find_idle_phis(gn_builder *b, gn_ref *same)
 
 static bool is_table(const gn_builder *b, uint32_t array)
 {
-    return !gn_slot_is_wide(g_array_index(b->arrays, gn_array, array).first);
+    return !gn_slot_is_wide(g_array_index(b->arrays, gn_ir_array, array).first);
 }
 
 static void remove_idle_phis(gn_builder *b, gn_ref *outputs, uint32_t count)
@@ -202,7 +202,7 @@ static bool spread_varying(gn_analysis *a, const gn_builder *b, const gn_ref *re
             continue;
         a->varying[ref] |= is_varying(a, b, node);
         for (uint32_t i = 0; i < node->edge_count; i++) {
-            gn_edge edge = *gn_edge_at(b, node->edges + i);
+            gn_incoming edge = *gn_edge_at(b, node->edges + i);
             again |= a->varying[edge.from] && !a->varying[edge.to] && edge.to < ref;
             a->varying[edge.to] |= a->varying[edge.from];
         }
@@ -248,7 +248,7 @@ static void find_verbatim(gn_analysis *a, const gn_builder *b)
             const gn_node *node = gn_node_at(b, ref);
             a->verbatim[ref] &= is_verbatim(a, node);
             for (uint32_t i = 0; i < node->edge_count; i++) {
-                const gn_edge edge = *gn_edge_at(b, node->edges + i);
+                const gn_incoming edge = *gn_edge_at(b, node->edges + i);
                 again |= !a->verbatim[edge.from] && a->verbatim[edge.to] && edge.to < ref;
                 a->verbatim[edge.to] &= a->verbatim[edge.from];
             }

@@ -11,8 +11,8 @@ void gn_builder_init(gn_builder *b, const gn_builder_params *params, gn_error *e
     *b = (gn_builder){
         .params = *params,
         .nodes = g_array_new(false, false, sizeof(gn_node)),
-        .edges = g_array_new(false, false, sizeof(gn_edge)),
-        .arrays = g_array_new(false, false, sizeof(gn_array)),
+        .edges = g_array_new(false, false, sizeof(gn_incoming)),
+        .arrays = g_array_new(false, false, sizeof(gn_ir_array)),
         .origins = g_array_new(false, true, sizeof(gn_origin)),
         .assignments = g_array_new(false, false, sizeof(gn_assignment)),
         .strings = g_string_chunk_new(256),
@@ -320,7 +320,7 @@ gn_ref gn_flag(gn_builder *b, gn_ref value, gn_ref wrong, gn_shader_fault kind, 
 
 uint32_t gn_array_new(gn_builder *b, uint32_t count)
 {
-    gn_array array = {1, count};
+    gn_ir_array array = {1, count};
     g_array_append_val(b->arrays, array);
     return b->arrays->len - 1;
 }
@@ -333,7 +333,7 @@ gn_ref gn_load(gn_builder *b, gn_type type, uint32_t array, gn_ref index)
 
 void gn_store(gn_builder *b, uint32_t array, gn_ref index, gn_ref value)
 {
-    bool table = !gn_slot_is_wide(g_array_index(b->arrays, gn_array, array).first);
+    bool table = !gn_slot_is_wide(g_array_index(b->arrays, gn_ir_array, array).first);
     gn_append(b, (gn_node){GN_OP_STORE, gn_node_at(b, value)->type, .hoisted = table,
                            .from = {index, value}, .imm = array});
 }
@@ -359,7 +359,7 @@ gn_ref gn_lookup(gn_builder *b, const gn_ref *values, uint32_t count, gn_ref ind
     uint32_t table = GPOINTER_TO_UINT(g_hash_table_lookup(b->tables, key));
     if (!table) {
         table = gn_array_new(b, count);
-        g_array_index(b->arrays, gn_array, table).first = 0;
+        g_array_index(b->arrays, gn_ir_array, table).first = 0;
         g_hash_table_insert(b->tables, g_steal_pointer(&key), GUINT_TO_POINTER(table));
         for (uint32_t i = 0; i < count; i++)
             gn_store(b, table, gn_int(b, i), values[i]);

@@ -24,9 +24,9 @@ typedef struct gn_node {
 } gn_node;
 
 // A value for a PHI.
-typedef struct gn_edge {
+typedef struct gn_incoming {
     gn_ref to, from;
-} gn_edge;
+} gn_incoming;
 
 typedef struct gn_builder_params {
     const gn_sources *sources;
@@ -70,9 +70,9 @@ static inline gn_node *gn_node_at(const gn_builder *b, gn_ref ref)
     return &g_array_index(b->nodes, gn_node, ref);
 }
 
-static inline gn_edge *gn_edge_at(const gn_builder *b, uint32_t index)
+static inline gn_incoming *gn_edge_at(const gn_builder *b, uint32_t index)
 {
-    return &g_array_index(b->edges, gn_edge, index);
+    return &g_array_index(b->edges, gn_incoming, index);
 }
 
 // Values

@@ -78,7 +78,7 @@ static void find_deaths(layout *l, const gn_ref *outputs, uint32_t count)
         for (int i = 0; i < gn_ops[node->op].operands; i++)
             use(l, node->from[i], at, loops);
         for (uint32_t i = 0; i < node->edge_count; i++) {
-            gn_edge edge = *gn_edge_at(l->b, node->edges + i);
+            gn_incoming edge = *gn_edge_at(l->b, node->edges + i);
             if (!l->analysis.live[edge.to])
                 continue;
             use(l, edge.from, at, loops);
@@ -135,7 +135,7 @@ static void assign_slots(layout *l)
 static void place_arrays(layout *l)
 {
     for (uint32_t i = 0; i < l->b->arrays->len; i++) {
-        gn_array *array = &g_array_index(l->b->arrays, gn_array, i);
+        gn_ir_array *array = &g_array_index(l->b->arrays, gn_ir_array, i);
         bool wide = gn_slot_is_wide(array->first) || l->b->params.all_wide;
         array->first = new_slots(l->program, wide, l->analysis.array_live[i] ? array->count : 0);
     }
@@ -154,7 +154,7 @@ static gn_instr encode(const layout *l, gn_ref ref, GArray *moves)
     for (int i = 0; i < 3; i++)
         instr.from[i] = l->lives[node->from[i]].slot;
     for (uint32_t i = 0; i < node->edge_count; i++) {
-        gn_edge edge = *gn_edge_at(l->b, node->edges + i);
+        gn_incoming edge = *gn_edge_at(l->b, node->edges + i);
         gn_move move = {l->lives[edge.to].slot, l->lives[edge.from].slot,
                         gn_node_at(l->b, edge.to)->type};
         if (l->analysis.live[edge.to] && edge.to != edge.from)

@@ -144,7 +144,7 @@ static void add_edge(gn_builder *b, gn_ref node, gn_ref to, gn_ref from)
         return;
     if (!gn_node_at(b, node)->edge_count++)
         gn_node_at(b, node)->edges = b->edges->len;
-    gn_edge edge = {to, from};
+    gn_incoming edge = {to, from};
     g_array_append_val(b->edges, edge);
 }
 

@@ -199,14 +199,14 @@ static inline size_t gn_slot_lane(gn_slot slot, unsigned lane)
 }
 
 // Consecutive slots. A narrow array is a table, which only the prologue stores to.
-typedef struct gn_array {
+typedef struct gn_ir_array {
     gn_slot first;
     uint32_t count;
-} gn_array;
+} gn_ir_array;
 
 enum { GN_TEXEL }; // The array that receives red, green, blue and alpha.
 
-static inline gn_slot gn_array_slot(gn_array array, uint32_t index)
+static inline gn_slot gn_array_slot(gn_ir_array array, uint32_t index)
 {
     return array.first +
            MIN(index, array.count - 1) * (gn_slot_is_wide(array.first) ? GN_LANES : GN_GROUP);
@@ -265,7 +265,7 @@ typedef struct gn_program {
     uint32_t body; // The code before this is the prologue: straight, and the same for all pixels.
     uint32_t length;
     gn_move *moves;
-    gn_array *arrays;
+    gn_ir_array *arrays;
     gn_origin *origins;
     gn_assignment *assignments;
     gn_slot *outputs; // Valid at the end, in the lanes that are still active. See gn_lowering.

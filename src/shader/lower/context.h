@@ -8,16 +8,16 @@
 enum { GN_MAX_RUNTIME_INDICES = 4 };
 
 // An index that is known only at run time, and is in range.
-typedef struct gn_index {
+typedef struct gn_dynamic_index {
     gn_ref value;
     uint32_t count, stride;
-} gn_index;
+} gn_dynamic_index;
 
 typedef struct gn_pointer {
     uint32_t variable;
     uint32_t cell; // Within the variable, if all run-time indices are 0.
     uint32_t index_count;
-    gn_index indices[GN_MAX_RUNTIME_INDICES];
+    gn_dynamic_index indices[GN_MAX_RUNTIME_INDICES];
     const char *name; // Its parts are spelled out only when tracing or checking.
 } gn_pointer;
 

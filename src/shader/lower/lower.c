@@ -81,7 +81,7 @@ static gn_ref *extend(GArray *outputs, uint32_t count)
     return &g_array_index(outputs, gn_ref, outputs->len - count);
 }
 
-static void read_output(gn_lowerer *c, const gn_output *output, gn_ref color[4])
+static void read_output(gn_lowerer *c, const gn_module_output *output, gn_ref color[4])
 {
     gn_builder *b = c->b;
     const gn_module *m = c->module;
@@ -112,7 +112,7 @@ static void output_colors(gn_lowerer *c, GArray *outputs)
         gn_ref *color = extend(outputs, 4);
         color[3] = gn_real(c->b, 1);
         if (i < all->len)
-            read_output(c, &g_array_index(all, gn_output, i), color);
+            read_output(c, &g_array_index(all, gn_module_output, i), color);
     }
 }
 

@@ -55,7 +55,7 @@ void gn_declare(gn_lowerer *c, uint32_t variable, const gn_ref *values)
         gn_make_unset(c, variable);
 }
 
-static void add_index(gn_lowerer *c, gn_pointer *pointer, gn_index index)
+static void add_index(gn_lowerer *c, gn_pointer *pointer, gn_dynamic_index index)
 {
     if (pointer->index_count < GN_MAX_RUNTIME_INDICES)
         pointer->indices[pointer->index_count++] = index;
@@ -85,7 +85,8 @@ void gn_access(gn_lowerer *c, gn_words w)
         bool known = gn_is_const(b, index);
         uint32_t part = known ? gn_node_at(b, index)->imm : 0;
         if (!known)
-            add_index(c, pointer, (gn_index){index, whole->elements, m->ids[whole->element].cells});
+            add_index(c, pointer,
+                      (gn_dynamic_index){index, whole->elements, m->ids[whole->element].cells});
         if (named && known)
             gn_type_name_part(m, type, part, name);
         else if (named)
@@ -245,7 +246,7 @@ void gn_store_to(gn_lowerer *c, uint32_t id, const gn_ref *values)
     trace(c, pointer, c->module->ids[id].type, values);
 }
 
-// What a stretch of code may store to
+// What a range of code may store to
 
 static uint32_t root_of(const gn_module *m, uint32_t pointer)
 {

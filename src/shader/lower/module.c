@@ -266,15 +266,17 @@ static void add_outputs(gn_module *m, uint32_t variable)
     const gn_spv_id *id = &m->ids[variable], *type = gn_type_of(m, variable);
     const uint32_t count = gn_opcode(type->def) == SpvOpTypeArray ? type->elements : 0;
     for (uint32_t i = 0, cells = type->cells / MAX(count, 1); i < MAX(count, 1); i++) {
-        gn_output output = {count ? spell(m, "%s[%u]", id->name, i) : id->name,
-                            MAX(id->location, 1) - 1 + i, variable, i * cells, MIN(cells, 4)};
+        gn_module_output output = {count ? spell(m, "%s[%u]", id->name, i) : id->name,
+                                   MAX(id->location, 1) - 1 + i, variable, i * cells,
+                                   MIN(cells, 4)};
         g_array_append_val(m->outputs, output);
     }
 }
 
 static int by_location(const void *a, const void *b)
 {
-    return (int)((const gn_output *)a)->location - (int)((const gn_output *)b)->location;
+    return (int)((const gn_module_output *)a)->location -
+           (int)((const gn_module_output *)b)->location;
 }
 
 static bool lay_out_globals(gn_module *m, gn_error *err)
@@ -321,7 +323,7 @@ bool gn_module_read(gn_module *m, const gn_shader_params *params, const gn_pass_
     *m = (gn_module){
         .globals = g_array_new(false, false, sizeof(uint32_t)),
         .functions = g_array_new(false, false, sizeof(uint32_t)),
-        .outputs = g_array_new(false, false, sizeof(gn_output)),
+        .outputs = g_array_new(false, false, sizeof(gn_module_output)),
         .samplers = g_ptr_array_new_with_free_func(g_free),
         .sampler_kinds = g_byte_array_new(),
     };

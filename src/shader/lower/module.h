@@ -51,11 +51,11 @@ typedef struct gn_spv_id {
 } gn_spv_id;
 
 // An output of the shader, or an element of one that is an array.
-typedef struct gn_output {
+typedef struct gn_module_output {
     const char *name;
     uint32_t location;
     uint32_t variable, cell, cells; // `cell` counts within the variable.
-} gn_output;
+} gn_module_output;
 
 typedef struct gn_module {
     gn_translation source;
@@ -63,7 +63,7 @@ typedef struct gn_module {
     uint32_t id_count;
     GArray *globals, *functions;              // Their ids.
     uint32_t initialisers, pixel, expression; // Functions. The last two may be 0.
-    GArray *outputs;                          // gn_output, by location.
+    GArray *outputs;                          // gn_module_output, by location.
     uint32_t literals;                        // A variable.
     uint32_t expression_value;                // The last value that `expression` computes, or 0.
     bool whole_centres;                       // gl_FragCoord lacks its half.

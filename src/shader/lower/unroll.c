@@ -46,7 +46,7 @@ static bool lower_certainties(subdivision *s)
         else if (node->op != GN_OP_CONST)
             *own = node->hoisted ? PER_FRAME : PER_PIXEL;
         for (uint32_t i = 0; node->op != GN_OP_EXIT && i < node->edge_count; i++) {
-            gn_edge edge = *gn_edge_at(s->b, node->edges + i);
+            gn_incoming edge = *gn_edge_at(s->b, node->edges + i);
             uint8_t *phi = &s->certainties[edge.to - s->loop];
             lowered |= certainty_of(s, edge.from) < *phi;
             *phi = MIN(*phi, certainty_of(s, edge.from));
@@ -85,7 +85,7 @@ static void try_node(const subdivision *s, gn_ref ref)
         s->bits[ref - s->loop] = gn_evaluate(node->op, bits_of(s, node->from[0]),
                                              bits_of(s, node->from[1]), bits_of(s, node->from[2]));
     for (uint32_t i = 0; (ref == s->loop || ref + 1 == s->end) && i < node->edge_count; i++) {
-        gn_edge edge = *gn_edge_at(s->b, node->edges + i);
+        gn_incoming edge = *gn_edge_at(s->b, node->edges + i);
         s->bits[edge.to - s->loop] = bits_of(s, edge.from);
     }
 }

@@ -8,8 +8,8 @@
 
 // Runs the lanes from `first` on that have a bit in `active`, and returns those that finish. The
 // outputs go to their slots in `plane`. Arrays use the start of their room there, packed.
-typedef uint32_t gn_entry(gn_interpreter *in, uint32_t *plane, const uint32_t *varyings,
-                          uint32_t first, uint32_t active);
+typedef uint32_t gn_entry_point(gn_interpreter *in, uint32_t *plane, const uint32_t *varyings,
+                                uint32_t first, uint32_t active);
 
 // Each value is several vectors, whose instructions are interleaved to hide their latency.
 typedef struct gn_shape {

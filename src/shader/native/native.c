@@ -24,7 +24,7 @@ typedef struct section {
 } section;
 
 struct gn_native {
-    gn_entry *entry;
+    gn_entry_point *entry;
     unsigned lanes;
     GArray *sections;
     bool unusable;
@@ -103,7 +103,7 @@ static bool generate(gn_native *native, LLVMModuleRef module, gn_error *err)
     LLVMPassBuilderOptionsRef passes = llvm.CreatePassBuilderOptions();
     llvm.RunPasses(module, "mem2reg", llvm.GetExecutionEngineTargetMachine(engine), passes);
     llvm.DisposePassBuilderOptions(passes);
-    native->entry = (gn_entry *)llvm.GetFunctionAddress(engine, GN_ENTRY_NAME);
+    native->entry = (gn_entry_point *)llvm.GetFunctionAddress(engine, GN_ENTRY_NAME);
     llvm.DisposeExecutionEngine(engine);
     return (native->entry && !native->unusable) ||
            gn_fail(err, GN_ERROR_MEMORY, "the system gives no memory for native code to run in");

@@ -78,7 +78,7 @@ static void sample(gn_interpreter *in, const gn_instr *instr)
     }
 }
 
-static void fill(gn_interpreter *in, gn_array array, uint32_t bits)
+static void fill(gn_interpreter *in, gn_ir_array array, uint32_t bits)
 {
     in->kernels->fill(&in->machine, in->values, array, bits);
 }
@@ -86,7 +86,7 @@ static void fill(gn_interpreter *in, gn_array array, uint32_t bits)
 static void interpret_other(gn_interpreter *in, const gn_instr *instr)
 {
     gn_vm *m = &in->machine;
-    const gn_array *arrays = m->program->arrays, result = {instr->to, 1};
+    const gn_ir_array *arrays = m->program->arrays, result = {instr->to, 1};
     switch (instr->op) {
     case GN_OP_CONST:
     case GN_OP_UNSET: fill(in, result, instr->imm); break;

@@ -20,10 +20,10 @@ typedef struct gn_value_kernels {
 
     // LOAD, STORE and CLEAR on `plane`, with the indices that are in `indices`.
     void (*load)(const gn_vm *m, uint32_t *plane, const uint32_t *indices, const gn_instr *instr,
-                 gn_array array);
+                 gn_ir_array array);
     void (*store)(const gn_vm *m, uint32_t *plane, const uint32_t *indices, const gn_instr *instr,
-                  gn_array array);
-    void (*fill)(const gn_vm *m, uint32_t *plane, gn_array array, uint32_t bits);
+                  gn_ir_array array);
+    void (*fill)(const gn_vm *m, uint32_t *plane, gn_ir_array array, uint32_t bits);
 } gn_value_kernels;
 
 // A SAMPLE or FETCH from a picture, for the `active` lanes of one group. Red goes to `to`, and each

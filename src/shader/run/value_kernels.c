@@ -57,7 +57,7 @@ static void move(const gn_vm *m, uint32_t *plane, const gn_move *moves, size_t c
 }
 
 static void load(const gn_vm *m, uint32_t *plane, const uint32_t *indices, const gn_instr *instr,
-                 gn_array array)
+                 gn_ir_array array)
 {
     const gn_slot to = instr->to, index = instr->from[0];
     if (!gn_slot_is_wide(index)) {
@@ -80,7 +80,7 @@ static gn_lanes inactive(const gn_vm *m)
 }
 
 static void store(const gn_vm *m, uint32_t *plane, const uint32_t *indices, const gn_instr *instr,
-                  gn_array array)
+                  gn_ir_array array)
 {
     const gn_slot index = instr->from[0], from = instr->from[1];
     if (!gn_slot_is_wide(index)) {
@@ -97,7 +97,7 @@ static void store(const gn_vm *m, uint32_t *plane, const uint32_t *indices, cons
     }
 }
 
-static void fill(const gn_vm *m, uint32_t *plane, gn_array array, uint32_t value)
+static void fill(const gn_vm *m, uint32_t *plane, gn_ir_array array, uint32_t value)
 {
     for (uint32_t i = 0; i < array.count; i++) {
         gn_slot slot = gn_array_slot(array, i);

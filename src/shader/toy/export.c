@@ -71,7 +71,8 @@ static int find_name(const char *name, const char *const *names, int count)
     return count;
 }
 
-static bool read_channel(const gn_export *e, gn_pass *pass, const json_t *input, gn_error *err)
+static bool read_channel(const gn_export *e, gn_export_pass *pass, const json_t *input,
+                         gn_error *err)
 {
     static const struct {
         const char *type;
@@ -143,7 +144,7 @@ static bool read_pass(gn_export *e, json_t *json, gn_error *err)
     } else if (!g_str_equal(type, "image") && !g_str_equal(type, "cubemap")) {
         return refuse(e, err, "a pass has the unknown type '%.40s'", type);
     }
-    gn_pass *pass = &e->passes[index];
+    gn_export_pass *pass = &e->passes[index];
     if (pass->json)
         return refuse(e, err, "%s is there twice", gn_pass_names[index]);
     pass->json = json;
@@ -220,7 +221,7 @@ const char *gn_export_shown(const gn_export *e)
     return !e ? NULL : e->shown == GN_PASS_CUBE ? gn_face_names[e->face] : gn_pass_names[e->shown];
 }
 
-const char *gn_pass_code(const gn_pass *pass)
+const char *gn_pass_code(const gn_export_pass *pass)
 {
     return text_of(pass->json, "code", NULL);
 }

@@ -24,17 +24,17 @@ typedef struct gn_channel {
     gn_shader_texture usual; // Its filter, wrap, flip and srgb.
 } gn_channel;
 
-typedef struct gn_pass {
+typedef struct gn_export_pass {
     struct json_t *json; // NULL if the export lacks this pass.
     gn_channel channels[4];
     gn_shader *shader; // NULL unless it is the one that is shown, or leads to that.
-} gn_pass;
+} gn_export_pass;
 
 typedef struct gn_export {
     struct json_t *root;
     char *path, *media;
     const char *common; // Or NULL.
-    gn_pass passes[GN_PASSES];
+    gn_export_pass passes[GN_PASSES];
     int shown, face; // The pass that the gn_shader stands for, and for a cube its face.
 } gn_export;
 
@@ -48,7 +48,7 @@ bool gn_export_read(gn_export *export, const gn_shader_params *params, gn_error 
 void gn_export_clear(gn_export *export);
 
 const char *gn_export_shown(const gn_export *export); // The pass's name. NULL for NULL.
-const char *gn_pass_code(const gn_pass *pass);
+const char *gn_pass_code(const gn_export_pass *pass);
 
 // The export with other code for the pass that is shown, to g_free().
 char *gn_export_with_code(const gn_export *export, const char *code);

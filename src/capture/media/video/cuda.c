@@ -97,7 +97,7 @@ static void free_card_memory(G_GNUC_UNUSED void *unused, uint8_t *data)
 static bool borrow_from_vulkan(card_memory *memory, size_t size)
 {
     gn_device *vulkan = gn_gpu_device(memory->cuda->gpu);
-    gn_export export;
+    gn_exported_memory export;
     if (!(memory->buffer = gn_buffer_create_exported(vulkan, size, &export, NULL)))
         return false;
     const CUDA_EXTERNAL_MEMORY_HANDLE_DESC handle = {

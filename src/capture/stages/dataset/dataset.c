@@ -10,7 +10,7 @@
 
 static void clear_view(void *context)
 {
-    gn_view *view = context;
+    gn_dataset_view *view = context;
     g_free(view->name);
     g_free(view->source);
     g_free(view->mask);
@@ -28,7 +28,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gn_dataset, clear_dataset)
 static gn_dataset dataset_in(const char *folder, gn_context *ctx, const gn_walks *walks,
                              const gn_scene *scene)
 {
-    GArray *views = g_array_new(false, false, sizeof(gn_view));
+    GArray *views = g_array_new(false, false, sizeof(gn_dataset_view));
     g_array_set_clear_func(views, clear_view);
     return (gn_dataset){ctx, walks, scene, folder, views};
 }
@@ -125,7 +125,7 @@ static bool find_recipe(const gn_dataset *const models[2], gn_hash *recipe, gn_e
     *recipe = gn_hash_of(GN_HASH_FORMAT " %s %zu", gn_poses_of(ctx)->solution->axes.id,
                          ctx->project->cameras.geometry, models[0]->scene->observation_count);
     for (unsigned i = 0; i < models[0]->views->len; i++) { // The axes' id leaves flat frames out.
-        const gn_view *view = gn_view_at(models[0], i);
+        const gn_dataset_view *view = gn_view_at(models[0], i);
         if (view->lens)
             *recipe =
                 gn_hash_pair(*recipe, gn_hash_bytes(models[0]->scene->poses[view->frame].position,

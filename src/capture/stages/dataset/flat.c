@@ -9,13 +9,13 @@
 
 enum { QUALITY = 95, EDGE_STEPS = 64, RADII = 1024 };
 
-static double half_diagonal(const gn_view *view)
+static double half_diagonal(const gn_dataset_view *view)
 {
     return hypot(view->width, view->height) / 2;
 }
 
 // The shortest at which the frame still fills the whole view, in pixels.
-static double filling_focal(const gn_view *view)
+static double filling_focal(const gn_dataset_view *view)
 {
     const double half = half_diagonal(view), x = view->width / 2.0 / half,
                  y = view->height / 2.0 / half;
@@ -73,7 +73,7 @@ static void fill(const void *context, gn_rays *rays, double *x, double *y)
     }
 }
 
-static bool undistort(const gn_machine *machine, const gn_view *view, const gn_image *plane,
+static bool undistort(const gn_machine *machine, const gn_dataset_view *view, const gn_image *plane,
                       bool is_mask, gn_image *out, gn_error *err)
 {
     const double half = half_diagonal(view);
@@ -95,8 +95,8 @@ static bool undistort(const gn_machine *machine, const gn_view *view, const gn_i
 }
 
 // Fills in the recipe of what is made from `source`.
-static bool is_due(const gn_dataset *d, const gn_view *view, const char *source, gn_output *output,
-                   bool *due, gn_error *err)
+static bool is_due(const gn_dataset *d, const gn_dataset_view *view, const char *source,
+                   gn_output *output, bool *due, gn_error *err)
 {
     gn_hash content;
     if (!gn_project_content(d->ctx->project, source, &content, err))
@@ -106,7 +106,8 @@ static bool is_due(const gn_dataset *d, const gn_view *view, const char *source,
     return gn_dataset_is_due(d->ctx->project, output, due, err);
 }
 
-bool gn_write_undistorted(const gn_dataset *d, const gn_view *view, const char *path, gn_error *err)
+bool gn_write_undistorted(const gn_dataset *d, const gn_dataset_view *view, const char *path,
+                          gn_error *err)
 {
     const gn_machine *machine = &d->ctx->machine;
     gn_output output = {path};
@@ -127,7 +128,8 @@ bool gn_write_undistorted(const gn_dataset *d, const gn_view *view, const char *
            gn_project_write(d->ctx->project, &output, file.data, file.size, err);
 }
 
-static bool write_mask(const gn_dataset *d, gn_view *view, const char *source, gn_error *err)
+static bool write_mask(const gn_dataset *d, gn_dataset_view *view, const char *source,
+                       gn_error *err)
 {
     g_autofree char *name = gn_view_mask_name(view);
     gn_output output = {view->mask = g_build_filename(d->folder, name, NULL)};
@@ -146,7 +148,7 @@ static bool write_mask(const gn_dataset *d, gn_view *view, const char *source, g
 static bool prepare_view(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const gn_dataset *d = context;
-    gn_view *view = gn_view_at(d, index);
+    gn_dataset_view *view = gn_view_at(d, index);
     gn_image size;
     if (!view->lens)
         return true;
@@ -176,8 +178,8 @@ bool gn_add_flat_views(gn_dataset *d, const gn_flat_lens *lenses, gn_error *err)
         const char *image = gn_rig_flat_path(d->ctx->project, frame);
         if (d->scene->poses[i].loss != GN_POSED || !gn_project_has(d->ctx->project, image))
             continue;
-        const gn_view view = {(int)i, gn_free_name(frame->stem, ".jpg", is_taken, stems),
-                              g_strdup(image), .turn = {1}, .lens = &lenses[i]};
+        const gn_dataset_view view = {(int)i, gn_free_name(frame->stem, ".jpg", is_taken, stems),
+                                      g_strdup(image), .turn = {1}, .lens = &lenses[i]};
         g_hash_table_add(stems, gn_safe_stem(view.name));
         g_array_append_val(d->views, view);
     }

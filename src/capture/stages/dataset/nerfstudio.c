@@ -2,7 +2,7 @@
 // with y up.
 #include "capture/stages/dataset/dataset.h"
 
-static json_t *transform_of(const gn_dataset *d, const gn_view *view)
+static json_t *transform_of(const gn_dataset *d, const gn_dataset_view *view)
 {
     const double *p = d->scene->poses[view->frame].position;
     double r[3][3];
@@ -14,13 +14,13 @@ static json_t *transform_of(const gn_dataset *d, const gn_view *view)
 
 static json_t *frame_of(const gn_dataset *d, unsigned index)
 {
-    const gn_view *view = gn_view_at(d, index);
+    const gn_dataset_view *view = gn_view_at(d, index);
     g_autofree char *mask = view->mask ? gn_view_mask_name(view) : NULL;
     return json_pack("{s:s+, s:s*, s:i, s:o}", "file_path", "images/", view->name, "mask_path",
                      mask, "colmap_im_id", index + 1, "transform_matrix", transform_of(d, view));
 }
 
-static json_t *intrinsics_of(const gn_view *view)
+static json_t *intrinsics_of(const gn_dataset_view *view)
 {
     return json_pack("{s:i, s:i, s:f, s:f, s:f, s:f}", "w", view->width, "h", view->height, "fl_x",
                      view->focal, "fl_y", view->focal, "cx", view->width / 2.0, "cy",

@@ -37,7 +37,7 @@ static gboolean is_alike(const void *a, const void *b)
 static void find_cameras(model *m)
 {
     for (unsigned i = 0; i < m->dataset->views->len; i++) {
-        gn_view *view = gn_view_at(m->dataset, i);
+        gn_dataset_view *view = gn_view_at(m->dataset, i);
         unsigned index = m->cameras->len;
         if (!g_ptr_array_find_with_equal_func(m->cameras, view, is_alike, &index))
             g_ptr_array_add(m->cameras, view);
@@ -45,8 +45,8 @@ static void find_cameras(model *m)
     }
 }
 
-static double error_of(const gn_view *view, gn_rotation rotation, const double *from,
-                       const double *point, const gn_keypoint *keypoint)
+static double error_of(const gn_dataset_view *view, gn_rotation rotation, const double *from,
+                       const double *point, const gn_image_point *keypoint)
 {
     double direction[3] = {point[0] - from[0], point[1] - from[1], point[2] - from[2]}, pixel[2];
     gn_rotation_apply(rotation, direction, direction);
@@ -60,10 +60,10 @@ static double error_of(const gn_view *view, gn_rotation rotation, const double *
 static void add_to_tracks(model *m, uint32_t index)
 {
     const gn_dataset *d = m->dataset;
-    const gn_view *view = gn_view_at(d, index);
+    const gn_dataset_view *view = gn_view_at(d, index);
     const gn_rotation rotation = gn_view_rotation(d, view);
     for (uint32_t i = 0; i < view->keypoints->len; i++) {
-        const gn_keypoint *keypoint = &g_array_index(view->keypoints, gn_keypoint, i);
+        const gn_image_point *keypoint = &g_array_index(view->keypoints, gn_image_point, i);
         const uint32_t id = d->ids[keypoint->point];
         m->elements[m->firsts[id + 1]++] = (element){index, i};
         m->errors[id] += error_of(view, rotation, d->scene->poses[view->frame].position,
@@ -80,7 +80,7 @@ static bool gather_tracks(model *m, gn_error *err)
     for (unsigned v = 0; v < d->views->len; v++) {
         const GArray *keypoints = gn_view_at(d, v)->keypoints;
         for (unsigned i = 0; i < keypoints->len; i++)
-            m->firsts[d->ids[g_array_index(keypoints, gn_keypoint, i).point] + 2]++;
+            m->firsts[d->ids[g_array_index(keypoints, gn_image_point, i).point] + 2]++;
     }
     for (size_t i = 1; i < d->point_count + 3; i++)
         m->firsts[i] += m->firsts[i - 1];
@@ -96,7 +96,7 @@ static void pack_cameras(gn_packer *p, const void *context)
     const model *m = context;
     gn_pack_uint(p, 8, m->cameras->len);
     for (unsigned i = 0; i < m->cameras->len; i++) {
-        const gn_view *v = m->cameras->pdata[i];
+        const gn_dataset_view *v = m->cameras->pdata[i];
         gn_pack_uint(p, 4, i + 1);
         gn_pack_uint(p, 4, v->focal ? PINHOLE : EQUIRECTANGULAR);
         gn_pack_uint(p, 8, v->width);
@@ -111,7 +111,7 @@ static void pack_cameras(gn_packer *p, const void *context)
 static void pack_image(gn_packer *p, const model *m, unsigned index)
 {
     const gn_dataset *d = m->dataset;
-    const gn_view *view = gn_view_at(d, index);
+    const gn_dataset_view *view = gn_view_at(d, index);
     const gn_rotation r = gn_view_rotation(d, view);
     double t[3];
     gn_rotation_apply(r, d->scene->poses[view->frame].position, t);
@@ -121,7 +121,7 @@ static void pack_image(gn_packer *p, const model *m, unsigned index)
     gn_pack_text(p, view->name);
     gn_pack_uint(p, 8, view->keypoints->len);
     for (unsigned i = 0; i < view->keypoints->len; i++) {
-        const gn_keypoint *keypoint = &g_array_index(view->keypoints, gn_keypoint, i);
+        const gn_image_point *keypoint = &g_array_index(view->keypoints, gn_image_point, i);
         gn_pack_doubles(p, (double[]){keypoint->x, keypoint->y}, 2);
         gn_pack_uint(p, 8, d->ids[keypoint->point]);
     }

@@ -7,14 +7,14 @@
 
 static const double MOSTLY_MASKED = 0.95;
 
-gn_rotation gn_view_rotation(const gn_dataset *dataset, const gn_view *view)
+gn_rotation gn_view_rotation(const gn_dataset *dataset, const gn_dataset_view *view)
 {
     const gn_rotation to_frame =
         gn_rotation_from_matrix(dataset->scene->poses[view->frame].rotation);
     return gn_rotation_tidy(gn_rotation_times(gn_rotation_inverse(view->turn), to_frame));
 }
 
-bool gn_view_project(const gn_view *view, const double d[3], double pixel[2])
+bool gn_view_project(const gn_dataset_view *view, const double d[3], double pixel[2])
 {
     if (view->focal && d[2] <= 0)
         return false;
@@ -49,7 +49,8 @@ static void sort_by_frame(const gn_scene *scene, search *s)
 }
 
 // Leaves `mask` empty if it excludes nothing.
-static bool read_mask(search *s, const gn_view *view, gn_image *mask, double *share, gn_error *err)
+static bool read_mask(search *s, const gn_dataset_view *view, gn_image *mask, double *share,
+                      gn_error *err)
 {
     gn_project *project = s->dataset->ctx->project;
     const char *path = gn_project_path(project, view->mask);
@@ -66,7 +67,7 @@ static bool read_mask(search *s, const gn_view *view, gn_image *mask, double *sh
     return true;
 }
 
-static bool shows(const gn_view *view, const gn_image *mask, const double pixel[2])
+static bool shows(const gn_dataset_view *view, const gn_image *mask, const double pixel[2])
 {
     const double x = pixel[0] / view->width, y = pixel[1] / view->height;
     if (!(x >= 0 && x < 1 && y >= 0 && y < 1))
@@ -79,7 +80,7 @@ static bool shows(const gn_view *view, const gn_image *mask, const double pixel[
 static bool find_keypoints(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     search *s = context;
-    gn_view *view = gn_view_at(s->dataset, index);
+    gn_dataset_view *view = gn_view_at(s->dataset, index);
     g_auto(gn_image) mask = {0};
     double share = 0, to_view[3][3];
     if (view->mask && !read_mask(s, view, &mask, &share, err))
@@ -87,7 +88,7 @@ static bool find_keypoints(void *context, size_t index, G_GNUC_UNUSED int worker
     if (share >= MOSTLY_MASKED)
         return true;
     gn_rotation_matrix(gn_rotation_inverse(view->turn), to_view);
-    view->keypoints = g_array_new(false, false, sizeof(gn_keypoint));
+    view->keypoints = g_array_new(false, false, sizeof(gn_image_point));
     for (size_t i = s->firsts[view->frame]; i < s->firsts[view->frame + 1]; i++) {
         const float *ray = s->dataset->scene->observations[s->sightings[i].observation].ray;
         double direction[3], pixel[2];
@@ -95,7 +96,7 @@ static bool find_keypoints(void *context, size_t index, G_GNUC_UNUSED int worker
             direction[k] = to_view[k][0] * ray[0] + to_view[k][1] * ray[1] + to_view[k][2] * ray[2];
         if (!gn_view_project(view, direction, pixel) || !shows(view, &mask, pixel))
             continue;
-        const gn_keypoint keypoint = {(float)pixel[0], (float)pixel[1], s->sightings[i].point};
+        const gn_image_point keypoint = {(float)pixel[0], (float)pixel[1], s->sightings[i].point};
         g_array_append_val(view->keypoints, keypoint);
     }
     return true;
@@ -106,7 +107,7 @@ static void leave_out_masked(gn_dataset *d)
 {
     unsigned kept = 0;
     for (unsigned i = 0; i < d->views->len; i++) {
-        const gn_view view = *gn_view_at(d, i);
+        const gn_dataset_view view = *gn_view_at(d, i);
         if (!view.keypoints)
             continue;
         *gn_view_at(d, i) = *gn_view_at(d, kept);
@@ -120,10 +121,10 @@ static void number_points(gn_dataset *d)
 {
     static const uint32_t several = UINT32_MAX;
     for (unsigned v = 0; v < d->views->len; v++) {
-        const gn_view *view = gn_view_at(d, v);
+        const gn_dataset_view *view = gn_view_at(d, v);
         const uint32_t frame = view->frame + 1;
         for (unsigned i = 0; i < view->keypoints->len; i++) {
-            uint32_t *seen_by = &d->ids[g_array_index(view->keypoints, gn_keypoint, i).point];
+            uint32_t *seen_by = &d->ids[g_array_index(view->keypoints, gn_image_point, i).point];
             *seen_by = !*seen_by || *seen_by == frame ? frame : several;
         }
     }
@@ -133,7 +134,7 @@ static void number_points(gn_dataset *d)
 
 static void drop_strays(const gn_dataset *d, GArray *keypoints)
 {
-    gn_keypoint *all = (gn_keypoint *)keypoints->data;
+    gn_image_point *all = (gn_image_point *)keypoints->data;
     unsigned kept = 0;
     for (unsigned i = 0; i < keypoints->len; i++)
         if (d->ids[all[i].point])

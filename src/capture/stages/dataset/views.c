@@ -4,7 +4,7 @@
 #include "capture/stages/dataset/dataset.h"
 #include "capture/stages/rig/rig.h"
 
-char *gn_view_mask_name(const gn_view *view)
+char *gn_view_mask_name(const gn_dataset_view *view)
 {
     return g_strdup_printf("masks/%.*s.png", (int)(strrchr(view->name, '.') - view->name),
                            view->name);
@@ -19,7 +19,7 @@ static void add_face(gn_dataset *d, int frame, const gn_face *face, int size)
                *mask = gn_rig_mask_path(ctx->project, face);
     if (!gn_project_has(ctx->project, image))
         return;
-    const gn_view view = {
+    const gn_dataset_view view = {
         .frame = frame,
         .name = g_strconcat(face->stem, strrchr(image, '.'), NULL),
         .source = g_strdup(image),
@@ -47,7 +47,7 @@ bool gn_add_faces(gn_dataset *d, gn_error *err)
     return true;
 }
 
-static const gn_frame_record *frame_of(const gn_dataset *d, const gn_view *view)
+static const gn_frame_record *frame_of(const gn_dataset *d, const gn_dataset_view *view)
 {
     return d->walks->shots[view->frame].frame;
 }
@@ -64,7 +64,7 @@ bool gn_dataset_is_due(gn_project *project, const gn_output *output, bool *due, 
 static bool prepare_panorama(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const gn_dataset *d = context;
-    gn_view *view = gn_view_at(d, index);
+    gn_dataset_view *view = gn_view_at(d, index);
     g_auto(gn_image) mask = {0};
     g_auto(gn_layers) layers = {0};
     gn_image header;
@@ -92,15 +92,15 @@ bool gn_add_panoramas(gn_dataset *d, gn_error *err)
         const gn_frame_record *frame = d->walks->shots[i].frame;
         if (!frame->path || gn_is_flat(frame) || d->scene->poses[i].loss != GN_POSED)
             continue;
-        const gn_view view = {(int)i, g_strconcat(frame->stem, ".", frame->extension, NULL),
-                              g_strdup(frame->path), .turn = {1}};
+        const gn_dataset_view view = {(int)i, g_strconcat(frame->stem, ".", frame->extension, NULL),
+                                      g_strdup(frame->path), .turn = {1}};
         g_array_append_val(d->views, view);
     }
     return gn_each(d->ctx, NULL, NULL, d->views->len, prepare_panorama, d, err);
 }
 
-static bool copy(const gn_dataset *d, const gn_view *view, const char *source, const char *name,
-                 gn_error *err)
+static bool copy(const gn_dataset *d, const gn_dataset_view *view, const char *source,
+                 const char *name, gn_error *err)
 {
     gn_project *project = d->ctx->project;
     g_autofree char *path = g_build_filename(d->folder, name, NULL);
@@ -124,7 +124,7 @@ static bool copy(const gn_dataset *d, const gn_view *view, const char *source, c
 static bool copy_view(void *context, size_t index, G_GNUC_UNUSED int worker, gn_error *err)
 {
     const gn_dataset *d = context;
-    const gn_view *view = gn_view_at(d, index);
+    const gn_dataset_view *view = gn_view_at(d, index);
     g_autofree char *image = g_build_filename("images", view->name, NULL);
     g_autofree char *mask = gn_view_mask_name(view);
     const bool has_its_mask = !view->mask || g_str_has_prefix(view->mask, d->folder);
@@ -139,7 +139,7 @@ bool gn_copy_views(gn_dataset *d, gn_error *err)
 {
     int64_t pixels = 0; // Of the largest that is decoded.
     for (unsigned i = 0; i < d->views->len; i++) {
-        const gn_view *view = gn_view_at(d, i);
+        const gn_dataset_view *view = gn_view_at(d, i);
         g_autofree char *mask = gn_view_mask_name(view);
         gn_want(d->ctx, gn_text(d->ctx->project, "%s/images/%s", d->folder, view->name));
         pixels = MAX(pixels, view->lens ? (int64_t)view->width * view->height : 0);

@@ -9,7 +9,7 @@ enum { SAMPLES_PER_SIDE = 160, REACH_PER_SIDE = 50 };
 
 // Marks are EXCLUDED where a view's wanted findings are.
 typedef struct witness {
-    const gn_view *view;
+    const gn_sheet_view *view;
     GArray *findings;
     double turn[3][3];
     gn_image marks;

@@ -15,8 +15,9 @@ struct gn_offload {
     gn_background *trial;
     atomic_bool tried;
 
-    atomic_int seats; // As many runs as the device does while a core does one. 0 until it passes.
-    atomic_int seated, runs, offloaded;
+    // As many runs as the device does while a core does one. 0 until it passes.
+    atomic_int capacity;
+    atomic_int in_flight, runs, offloaded;
 };
 
 gn_offload *gn_offload_create(gn_context *ctx, gn_network *cpu, const gn_network_params *params)
@@ -94,7 +95,7 @@ static bool compare(gn_offload *o, void *sample, gn_error *err)
         return false;
     gn_debug(o->ctx, "masks: a run takes %.1f ms on %s and %.1f ms on a core", 1e3 * on_device,
              o->params.provider, 1e3 * on_cpu);
-    o->seats = (int)fmin(on_cpu / on_device, INT_MAX);
+    o->capacity = (int)fmin(on_cpu / on_device, INT_MAX);
     return true;
 }
 
@@ -118,13 +119,13 @@ void gn_offload_start(gn_offload *offload)
 static bool run_on_device(gn_offload *o, void *images, int count, gn_tensors *outputs)
 {
     gn_error cause;
-    const bool has_seat = o->seated++ < o->seats;
-    const bool done = has_seat && gn_network_run(o->device, images, count, outputs, &cause);
-    o->seated--;
+    const bool has_room = o->in_flight++ < o->capacity;
+    const bool done = has_room && gn_network_run(o->device, images, count, outputs, &cause);
+    o->in_flight--;
     o->offloaded += done;
-    if (has_seat && !done) {
+    if (has_room && !done) {
         gn_tensors_clear(outputs);
-        if (atomic_exchange(&o->seats, 0))
+        if (atomic_exchange(&o->capacity, 0))
             gn_log(o->ctx->monitor, GN_LOG_WARNING, "Using only the CPU, since %s failed: %s",
                    o->params.provider, cause.message);
     }

@@ -43,7 +43,7 @@ static angle *angles_from(double first, double step, int count)
     return angles;
 }
 
-static bool trace(const gn_sphere *s, const gn_view *view, footprint *f, gn_error *err)
+static bool trace(const gn_sphere *s, const gn_sheet_view *view, footprint *f, gn_error *err)
 {
     const int half = s->width / 2, width = view->camera.size, height = view->height;
     if (!(f->pixels = gn_alloc((size_t)half * s->height, sizeof *f->pixels, err)))
@@ -68,7 +68,7 @@ static bool trace(const gn_sphere *s, const gn_view *view, footprint *f, gn_erro
     return true;
 }
 
-static const footprint *footprint_of(gn_sphere *s, const gn_view *view, gn_error *err)
+static const footprint *footprint_of(gn_sphere *s, const gn_sheet_view *view, gn_error *err)
 {
     footprint *f = &s->footprints[view->ring];
     GN_LOCKED(&s->lock);
@@ -163,7 +163,7 @@ static bool unite(const search *s, unsigned role, gn_image *united, gn_error *er
     if (!gn_mask_blank(united, s->sphere->width, s->sphere->height, err))
         return false;
     for (int i = 0; i < s->sphere->views.count; i++) {
-        const gn_view *view = &s->sphere->views.all[i];
+        const gn_sheet_view *view = &s->sphere->views.all[i];
         const footprint *f = footprint_of(s->sphere, view, err);
         g_auto(gn_image) mask = {0};
         if (!f || !gn_mask_blank(&mask, view->camera.size, view->height, err))

@@ -45,7 +45,7 @@ static void add_ring(gn_views *views, int index, const ring *r)
     for (int i = 0; i < r->views; i++) {
         const int place = i % (r->columns * r->rows);
         views->sheets += place == 0;
-        views->all[views->count++] = (gn_view){
+        views->all[views->count++] = (gn_sheet_view){
             .camera = {r->yaw + 360.0 * i / r->views, r->pitch, focal, width},
             .height = height,
             .ring = index,
@@ -64,7 +64,7 @@ gn_views gn_views_of(gn_view_set set, int size)
     return views;
 }
 
-static void paste(const gn_view *view, const gn_planes *square, const gn_planes *sheet)
+static void paste(const gn_sheet_view *view, const gn_planes *square, const gn_planes *sheet)
 {
     for (int i = 0; i < gn_plane_count(sheet); i++) {
         const gn_image *from = &square->planes[i], *to = &sheet->planes[i];
@@ -82,7 +82,7 @@ bool gn_views_draw(const gn_views *views, int sheet, const gn_machine *machine,
         return false;
     for (const gn_image *p = picture->planes; p < picture->planes + gn_plane_count(picture); p++)
         memset(p->data, 128, p->stride * p->height);
-    for (const gn_view *v = views->all; v < views->all + views->count; v++) {
+    for (const gn_sheet_view *v = views->all; v < views->all + views->count; v++) {
         g_auto(gn_planes) square = {0};
         if (v->sheet != sheet)
             continue;
@@ -94,7 +94,7 @@ bool gn_views_draw(const gn_views *views, int sheet, const gn_machine *machine,
 }
 
 // Returns the part's number of pixels.
-static int cut(const gn_view *view, const gn_region *region, gn_region *part)
+static int cut(const gn_sheet_view *view, const gn_region *region, gn_region *part)
 {
     int pixels = 0;
     *part = (gn_region){view->camera.size, view->height,

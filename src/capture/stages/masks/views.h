@@ -15,17 +15,17 @@ typedef enum gn_view_set {
 
 enum { GN_MAX_RINGS = 4, GN_MAX_VIEWS = 20 };
 
-typedef struct gn_view {
+typedef struct gn_sheet_view {
     gn_pinhole camera;
     int height; // The view is this many rows from the middle of the camera's square.
     int ring;   // The views of a ring differ only in yaw, by a multiple of 22.5°.
     int sheet, left, top;
-} gn_view;
+} gn_sheet_view;
 
 typedef struct gn_views {
     int size; // Of a sheet's side.
     int sheets, count;
-    gn_view all[GN_MAX_VIEWS];
+    gn_sheet_view all[GN_MAX_VIEWS];
 } gn_views;
 
 gn_views gn_views_of(gn_view_set set, int size);
