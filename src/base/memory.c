@@ -61,6 +61,16 @@ void *gn_zalloc(size_t count, size_t size, gn_error *err)
     return block ? memset(block, 0, count * size) : NULL;
 }
 
+void gn_zero_lazily(void *block, size_t bytes)
+{
+    size_t dropped = 0;
+#ifdef __linux__
+    const size_t whole = bytes / HUGE_PAGE * HUGE_PAGE; // The block is then aligned to those.
+    dropped = whole && madvise(block, whole, MADV_DONTNEED) == 0 ? whole : 0;
+#endif
+    memset((char *)block + dropped, 0, bytes - dropped);
+}
+
 // The machine's memory, or a container's limit if that is lower.
 static uint64_t usable_memory(void)
 {

@@ -12,6 +12,9 @@
 GN_SHARED void *gn_alloc(size_t count, size_t size, gn_error *err);
 GN_SHARED void *gn_zalloc(size_t count, size_t size, gn_error *err); // Zeroed.
 
+// Zeroes a whole block from gn_alloc(). A large one then takes no memory until it is written.
+GN_SHARED void gn_zero_lazily(void *block, size_t bytes);
+
 // Makes room for `count` items in the array that `*items` points to, which starts as NULL and is
 // released with free(). A failure leaves it as it was.
 GN_SHARED bool gn_grow(void *items, size_t *capacity, size_t count, size_t size, gn_error *err);

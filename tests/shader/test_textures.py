@@ -187,3 +187,18 @@ def test_each_texture_has_its_own_filter_and_wrap(shaders):
     assert shaders.render(source, *bound, *options)[0, 0].tolist() == [0.25, 1, 0, 5]
     assert "has no --texture" in shaders.error(source, *bound, "--wrap=iChanel1=clamp")
     assert "6 square faces" in shaders.error(source, *bound, bound[-3], bound[-2])
+
+
+@pytest.mark.parametrize("scale", [0.01, 0.9, 1.7, 9])
+@pytest.mark.parametrize("option", ["--wrap=repeat", "--wrap=clamp", "--filter=nearest"])
+def test_bytes_give_the_bits_of_their_floats(shaders, scale, option):
+    source = f"""void mainImage(out vec4 o, vec2 p) {{
+        vec2 at = mat2(.8, .6, -.6, .8) * (p - 9.) * {scale:f};
+        o = texture(iChannel0, at / 16.) + texelFetch(iChannel0, ivec2(at), 0).wzyx; }}"""
+    texels = np.random.default_rng(3).permutation(1024).astype(np.uint8).reshape(16, 16, 4)
+    floats = shaders.texture("iChannel0", texels / np.float32(255))
+    want = shaders.render(source, *floats, option, size="40x40")
+    got = shaders.render_everywhere(
+        source, *shaders.texture("iChannel0", texels), option, size="40x40"
+    )
+    np.testing.assert_array_equal(got, want)

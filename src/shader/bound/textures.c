@@ -19,9 +19,10 @@ static void join_texels(const gn_sampler *s, uint32_t layer, gn_key_range x, gn_
                         gn_value_range texels[4])
 {
     for (int32_t row = y.low; row <= y.high; row++) {
-        const gn_texel *all = gn_sampler_row(s, 0, layer, wrapped(s, row, (int32_t)s->height));
+        const size_t first = gn_sampler_row(s, 0, layer, wrapped(s, row, (int32_t)s->height));
         for (int32_t column = x.low; column <= x.high; column++) {
-            const gn_texel texel = all[wrapped(s, column, (int32_t)s->width)];
+            const gn_texel texel =
+                gn_sampler_read(s, first + wrapped(s, column, (int32_t)s->width));
             for (int c = 0; c < 4; c++)
                 texels[c] = gn_join(texels[c], gn_singleton(gn_bits(texel[c]), GN_FLOAT));
         }

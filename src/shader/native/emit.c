@@ -255,9 +255,8 @@ static void clear_array(uint32_t *words, uint32_t count, uint32_t lanes, uint32_
 static void sample(gn_interpreter *in, const gn_instr *instr, const uint32_t *at, uint32_t *texel,
                    uint32_t lanes, uint32_t active)
 {
-    for (; active; active >>= GN_GROUP, at += GN_GROUP, texel += GN_GROUP)
-        gn_sample_group(in, instr, active & 0xffff,
-                        (const uint32_t *[]){at, at + lanes, at + 2 * lanes}, texel, lanes);
+    gn_sample_group(in, instr, active, (const uint32_t *[]){at, at + lanes, at + 2 * lanes}, texel,
+                    lanes);
 }
 
 static void require(gn_interpreter *in, const gn_instr *instr)

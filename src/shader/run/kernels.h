@@ -26,8 +26,8 @@ typedef struct gn_value_kernels {
     void (*fill)(const gn_vm *m, uint32_t *plane, gn_ir_array array, uint32_t bits);
 } gn_value_kernels;
 
-// A SAMPLE or FETCH from a picture, for the `active` lanes of one group. Red goes to `to`, and each
-// further channel `step` items after the last.
+// A SAMPLE or FETCH from a picture, for the `active` lanes of one group or two. Red goes to `to`,
+// and each further channel `step` items after the last.
 typedef void gn_lookup_kernel(const gn_sampler *sampler, uint32_t active, const uint32_t *from[3],
                               uint32_t *to, size_t step);
 

@@ -6,12 +6,35 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-typedef uint32_t texel_bits __attribute__((vector_size(16)));
+typedef int32_t texel_bits __attribute__((vector_size(16)));
 
 const gn_cube_face gn_cube_faces[6] = {
     {{2, 1}, {-1, -1}}, {{2, 1}, {1, -1}}, {{0, 2}, {1, 1}},
     {{0, 2}, {1, -1}},  {{0, 1}, {1, -1}}, {{0, 1}, {-1, -1}},
 };
+
+// These two count a packed channel from 0 to 255.
+static inline gn_texel get(const gn_sampler *s, size_t index)
+{
+    if (!s->packed)
+        return ((gn_texel *)s->texels)[index];
+    const gn_texel_bytes bytes = ((gn_texel_bytes *)s->texels)[index];
+    return __builtin_convertvector((texel_bits){bytes[0], bytes[1], bytes[2], bytes[3]}, gn_texel);
+}
+
+static inline void put(const gn_sampler *s, size_t index, gn_texel texel)
+{
+    if (s->packed)
+        ((gn_texel_bytes *)s->texels)[index] =
+            __builtin_convertvector((texel_bits)(texel + 0x1p23f), gn_texel_bytes);
+    else
+        ((gn_texel *)s->texels)[index] = texel;
+}
+
+gn_texel gn_sampler_read(const gn_sampler *s, size_t index)
+{
+    return s->packed ? get(s, index) / 255 : get(s, index);
+}
 
 static gn_texel mean_of_four(const gn_sampler *s, gn_texel a, gn_texel b, gn_texel c, gn_texel d)
 {
@@ -35,7 +58,7 @@ static gn_texel beyond_edge(const gn_sampler *s, uint32_t level, int face, int x
         at[i] =
             MIN((gn_cube_faces[face].sign[i] * direction[gn_cube_faces[face].axis[i]] + side) / 2,
                 side - 1);
-    return gn_sampler_row(s, level, face, at[1])[at[0]];
+    return get(s, gn_sampler_row(s, level, face, at[1]) + at[0]);
 }
 
 // A corner, where three faces meet, is the mean of their texels.
@@ -44,33 +67,36 @@ static void fill_border(const gn_sampler *s, uint32_t level, int face)
     const int side = (int)gn_side_at(s->width, level), outside[2] = {-1, side};
     for (int i = 0; i < 2 * side; i++) {
         const int along = i / 2, edge = outside[i % 2];
-        gn_sampler_row(s, level, face, along)[edge] = beyond_edge(s, level, face, edge, along);
-        gn_sampler_row(s, level, face, edge)[along] = beyond_edge(s, level, face, along, edge);
+        put(s, gn_sampler_row(s, level, face, along) + edge,
+            beyond_edge(s, level, face, edge, along));
+        put(s, gn_sampler_row(s, level, face, edge) + along,
+            beyond_edge(s, level, face, along, edge));
     }
     for (int i = 0; i < 4; i++) {
         const int x = outside[i % 2], y = outside[i / 2], inner_x = CLAMP(x, 0, side - 1);
-        gn_texel *outer = gn_sampler_row(s, level, face, y);
-        const gn_texel *inner = gn_sampler_row(s, level, face, CLAMP(y, 0, side - 1));
-        const gn_texel mean =
-            mean_of_four(s, outer[inner_x], inner[x], inner[inner_x], (gn_texel){0});
-        outer[x] = s->sets ? mean : mean * 4 / 3;
+        const size_t outer = gn_sampler_row(s, level, face, y);
+        const size_t inner = gn_sampler_row(s, level, face, CLAMP(y, 0, side - 1));
+        const gn_texel mean = mean_of_four(s, get(s, outer + inner_x), get(s, inner + x),
+                                           get(s, inner + inner_x), (gn_texel){0});
+        put(s, outer + x, s->sets ? mean : mean * 4 / 3);
     }
 }
 
-static void shrink_row(const gn_sampler *s, uint32_t level, uint32_t layer, uint32_t y)
+static void shrink_row(const gn_sampler *sampler, uint32_t level, uint32_t layer, uint32_t y)
 {
+    const gn_sampler own = *sampler, *s = &own; // Which the stores cannot change.
     const uint32_t finer = level - 1, right = gn_side_at(s->width, finer) > 1;
     const bool deep = s->kind == GN_SHADER_3D && gn_sampler_layers(s, finer) > 1;
-    gn_texel *row = gn_sampler_row(s, level, layer, (int)y);
+    const size_t row = gn_sampler_row(s, level, layer, (int)y);
     for (uint32_t slice = 0; slice <= deep; slice++) {
-        const gn_texel *lower =
-            gn_sampler_row(s, finer, deep ? 2 * layer + slice : layer, 2 * (int)y);
-        const gn_texel *upper =
+        const size_t lower = gn_sampler_row(s, finer, deep ? 2 * layer + slice : layer, 2 * (int)y);
+        const size_t upper =
             lower + (gn_side_at(s->height, finer) > 1) * gn_sampler_pitch(s, finer);
         for (size_t x = 0, width = gn_side_at(s->width, level); x < width; x++) {
-            const gn_texel mean = mean_of_four(s, lower[2 * x], lower[2 * x + right], upper[2 * x],
-                                               upper[2 * x + right]);
-            row[x] = slice ? (row[x] + mean) / 2 : mean;
+            const gn_texel mean =
+                mean_of_four(s, get(s, lower + 2 * x), get(s, lower + 2 * x + right),
+                             get(s, upper + 2 * x), get(s, upper + 2 * x + right));
+            put(s, row + x, slice ? (get(s, row + x) + mean) / 2 : mean);
         }
     }
 }
@@ -115,7 +141,7 @@ static size_t count_texels(const gn_sampler *s, uint32_t level)
 
 void gn_sampler_zero(const gn_sampler *s)
 {
-    memset(s->texels, 0, count_texels(s, s->levels - 1) * sizeof(gn_texel));
+    gn_zero_lazily(s->texels, count_texels(s, s->levels - 1) * gn_texel_size(s));
 }
 
 bool gn_sampler_alloc(gn_sampler *s, gn_error *err)
@@ -125,7 +151,7 @@ bool gn_sampler_alloc(gn_sampler *s, gn_error *err)
     s->levels = s->filter == GN_SHADER_MIPMAP ? count_levels(s) : 1;
     for (uint32_t level = 0; level < s->levels; level++)
         s->first[level] = level ? count_texels(s, level - 1) : 0;
-    s->texels = gn_alloc(count_texels(s, s->levels - 1), sizeof(gn_texel), err);
+    s->texels = gn_alloc(count_texels(s, s->levels - 1), gn_texel_size(s), err);
     return s->texels != NULL;
 }
 
@@ -134,17 +160,19 @@ static float from_srgb(float value)
     return (float)(value <= 0.04045 ? value / 12.92 : pow((value + 0.055) / 1.055, 2.4));
 }
 
-static bool copy_row(const gn_shader_texture *texture, int y, gn_texel *to, gn_error *err)
+static bool copy_row(const gn_sampler *s, const gn_shader_texture *texture, int y, void *to,
+                     gn_error *err)
 {
-    gn_image row = *texture->image, floats = {.channels = 4, .type = GN_F32};
+    gn_image row = *texture->image, rgba = {.channels = 4, .type = s->packed ? GN_U8 : GN_F32};
     row.data = gn_image_row(&row, y);
     row.height = 1;
-    if (!gn_image_convert(&row, &floats, err))
+    if (!gn_image_convert(&row, &rgba, err))
         return false;
-    memcpy(to, floats.data, row.width * sizeof *to);
-    gn_image_free(&floats);
+    memcpy(to, rgba.data, row.width * gn_texel_size(s));
+    gn_image_free(&rgba);
+    gn_texel *floats = to;
     for (int i = 0; texture->srgb && i < 3 * row.width; i++)
-        to[i / 3][i % 3] = from_srgb(to[i / 3][i % 3]);
+        floats[i / 3][i % 3] = from_srgb(floats[i / 3][i % 3]);
     return true;
 }
 
@@ -154,11 +182,14 @@ static bool copy_picture(gn_sampler *s, const gn_shader_texture *texture, bool t
 {
     const bool top_first = (top_down || s->kind == GN_SHADER_CUBE) != texture->flip;
     const int height = (int)s->height;
+    const bool has_means = s->filter == GN_SHADER_MIPMAP || s->kind == GN_SHADER_CUBE;
+    s->packed = texture->image->type == GN_U8 && !texture->srgb && (s->may_round || !has_means);
     if (!gn_sampler_alloc(s, err))
         return false;
     for (int row = 0; row < texture->image->height; row++) {
         const int y = top_first ? row % height : height - 1 - row % height;
-        if (!copy_row(texture, row, gn_sampler_row(s, 0, row / height, y), err)) {
+        if (!copy_row(s, texture, row, gn_texel_at(s, gn_sampler_row(s, 0, row / height, y)),
+                      err)) {
             gn_sampler_clear(s);
             return false;
         }
@@ -182,6 +213,7 @@ bool gn_sampler_bind(gn_sampler *sampler, const gn_shader_texture *texture, bool
         .layers = layers,
         .filter = texture->filter,
         .wrap = texture->wrap,
+        .may_round = sampler->may_round,
         .sample = texture->sample,
         .user = texture->user,
     };

@@ -12,6 +12,7 @@
 enum { GN_MAX_LEVELS = 16 };
 
 typedef float gn_texel __attribute__((vector_size(16)));
+typedef uint8_t gn_texel_bytes __attribute__((vector_size(4)));
 
 typedef struct gn_sampler {
     const char *name;
@@ -22,11 +23,13 @@ typedef struct gn_sampler {
 
     // By level, then by layer, then by row from v = 0. A cube's face has a border of one texel,
     // which repeats the edges of the faces around it.
-    gn_texel *texels;              // NULL for a callback.
+    void *texels;                  // gn_texel, or gn_texel_bytes if `packed`. NULL for a callback.
     uint32_t first[GN_MAX_LEVELS]; // The first texel of each level.
     bool borrowed;                 // The texels are another sampler's.
-    bool snaps; // Within 1/512 of a texel's centre it reads that texel alone, as GPUs do.
-    bool sets;  // Each channel is a set of bits, and filtering joins them.
+    bool packed;                   // A byte stands for 1/255. Such texels stay in the cache.
+    bool may_round; // It may be packed even if that rounds its coarser levels, as on a GPU.
+    bool snaps;     // Within 1/512 of a texel's centre it reads that texel alone, as GPUs do.
+    bool sets;      // Each channel is a set of bits, and filtering joins them.
 
     void (*sample)(void *user, const gn_shader_lookup *lookup, float rgba[4]);
     void *user;
@@ -61,12 +64,24 @@ static inline size_t gn_sampler_pitch(const gn_sampler *s, uint32_t level)
     return gn_side_at(s->width, level) + 2 * gn_sampler_border(s);
 }
 
-static inline gn_texel *gn_sampler_row(const gn_sampler *s, uint32_t level, uint32_t layer, int y)
+static inline size_t gn_texel_size(const gn_sampler *s)
+{
+    return s->packed ? sizeof(gn_texel_bytes) : sizeof(gn_texel);
+}
+
+// The index of a row's texel 0.
+static inline size_t gn_sampler_row(const gn_sampler *s, uint32_t level, uint32_t layer, int y)
 {
     const size_t border = gn_sampler_border(s), rows = gn_side_at(s->height, level) + 2 * border;
-    return s->texels + s->first[level] +
-           (layer * rows + (y + border)) * gn_sampler_pitch(s, level) + border;
+    return s->first[level] + (layer * rows + (y + border)) * gn_sampler_pitch(s, level) + border;
 }
+
+static inline void *gn_texel_at(const gn_sampler *s, size_t index)
+{
+    return (char *)s->texels + index * gn_texel_size(s);
+}
+
+gn_texel gn_sampler_read(const gn_sampler *sampler, size_t index);
 
 // Gives a sampler whose name, kind, sizes and filter are filled in its levels and unset texels.
 bool gn_sampler_alloc(gn_sampler *sampler, gn_error *err);
@@ -76,7 +91,7 @@ void gn_sampler_zero(const gn_sampler *sampler);
 // Works out the borders and the coarser levels from the finest.
 void gn_sampler_finish(const gn_sampler *sampler);
 
-// Keeps the sampler's name and kind. A failure leaves all of it as it was.
+// Keeps the sampler's name, kind and `may_round`. A failure leaves all of it as it was.
 bool gn_sampler_bind(gn_sampler *sampler, const gn_shader_texture *texture, bool top_down,
                      gn_error *err);
 

@@ -126,7 +126,7 @@ static const gn_sampler *find_medium(gn_passes *p, int pass, int index, const gn
     if (g_hash_table_contains(p->media, key))
         return g_hash_table_lookup(p->media, key);
     gn_medium medium;
-    gn_sampler sampler = {channel_names[index], c->kind};
+    gn_sampler sampler = {channel_names[index], c->kind, .may_round = true};
     bool ok = gn_medium_load(&medium, c, p->export->media, err);
     texture.image = &medium.image;
     texture.layers = medium.layers;
@@ -234,7 +234,7 @@ static bool set_stage(gn_passes *p, int pass, int frame, int face, gn_error *err
 // A pixel that is discarded keeps what it was two frames ago, as on the site.
 static gn_canvas canvas_of(const gn_sampler *s, int face, int frame)
 {
-    return (gn_canvas){(char *)gn_sampler_row(s, 0, face, 0),
+    return (gn_canvas){gn_texel_at(s, gn_sampler_row(s, 0, face, 0)),
                        (ptrdiff_t)(gn_sampler_pitch(s, 0) * sizeof(gn_texel)), .keeps = frame > 1};
 }
 
