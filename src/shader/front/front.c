@@ -257,7 +257,8 @@ static void start_glslang(void)
     glslang_initialize_process();
 }
 
-static bool run_glslang(gn_translation *t, const char *text, bool lone_prototype, gn_error *err)
+static bool run_glslang(gn_translation *t, const char *text, int version, bool lone_prototype,
+                        gn_error *err)
 {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_glslang);
@@ -276,6 +277,10 @@ static bool run_glslang(gn_translation *t, const char *text, bool lone_prototype
                     GLSLANG_MSG_SUPPRESS_WARNINGS_BIT | (vulkan ? GLSLANG_MSG_VULKAN_RULES_BIT : 0),
         .resource = glslang_default_resource(),
     };
+    if (version < 330) { // Which OpenGL's rules for SPIR-V do not allow.
+        input.client = GLSLANG_CLIENT_NONE;
+        input.messages &= ~GLSLANG_MSG_SPV_RULES_BIT;
+    }
     if (lone_prototype)
         input.messages |= GLSLANG_MSG_AST_BIT;
     g_autoptr(glslang_shader_t) shader = glslang_shader_create(&input);
@@ -308,6 +313,26 @@ void gn_translation_init(gn_translation *t)
     gn_sources_init(&t->sources);
 }
 
+// Whether a shader names a function that GLSL 1.30 lacks, so that trying it would be in vain.
+static bool needs_330(const gn_outline *o)
+{
+    for (const gn_token *at = o->tokens; at < o->tokens + o->count; at++)
+        if (at->kind == GN_TOKEN_NAME &&
+            gn_token_among(at, "inverse determinant floatBitsToInt floatBitsToUint intBitsToFloat "
+                               "uintBitsToFloat"))
+            return true;
+    return false;
+}
+
+// An index into `spellings`.
+static size_t first_spelling(const gn_translation *t, const gn_preprocessor *pp,
+                             const gn_outline *o)
+{
+    if (pp->version > 330 || t->dialect == GN_SHADER_VULKAN)
+        return 2;
+    return t->dialect != GN_SHADER_SHADERTOY || needs_330(o);
+}
+
 static bool translate(gn_translation *t, const gn_shader_params *params, const gn_pass_source *pass,
                       gn_error *err)
 {
@@ -325,14 +350,14 @@ static bool translate(gn_translation *t, const gn_shader_params *params, const g
     t->exported = pass != NULL;
     t->opaque = t->dialect == GN_SHADER_SHADERTOY && !(pass && pass->has_alpha);
 
-    // glslang starts three times as fast at version 330, which most shaders fit. The last form is
-    // the user's own, so that an error speaks of what they wrote.
-    static const gn_spelling spellings[] = {{330, true}, {460, true}, {460, false}};
+    // glslang takes three times as long to start at 330 as at 130, and three times that at 460. The
+    // last form is the user's own, so that an error speaks of what they wrote.
+    static const gn_spelling spellings[] = {{130, true}, {330, true}, {460, true}, {460, false}};
     gn_error refusal = {0};
-    for (size_t i = pp.version > 330 || t->dialect == GN_SHADER_VULKAN; i < G_N_ELEMENTS(spellings);
-         i++) {
+    for (size_t i = first_spelling(t, &pp, &outline); i < G_N_ELEMENTS(spellings); i++) {
         g_autofree char *text = gn_rewrite(t, &pp, &outline, spellings[i]);
-        if (!run_glslang(t, text, outline.lone_prototype, spellings[i].lifted ? &refusal : err))
+        if (!run_glslang(t, text, spellings[i].version, outline.lone_prototype,
+                         spellings[i].lifted ? &refusal : err))
             continue;
         if (!spellings[i].lifted)
             t->warning = g_strdup_printf(
