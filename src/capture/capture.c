@@ -47,6 +47,7 @@ static bool open_project(gn_run *run, gn_error *err)
     gn_options_fill(run->shared.given, &gn_input_options, &run->params);
     gn_options_fill(run->shared.given, &gn_stage_options, &run->params);
     gn_options_fill(run->shared.given, &gn_decoder_options, &run->params);
+    gn_options_fill(run->shared.given, &gn_machine_options, &run->params.machine);
     if (!run->params.folder || !*run->params.folder)
         return gn_fail(err, GN_ERROR_ARGUMENT, GN_OPT("project-dir") " is required");
     return gn_shard_choose(run, err) &&
@@ -94,12 +95,10 @@ bool gn_capture_run(const gn_capture_params *params, gn_capture_summary *summary
         .lock = GN_MUTEX_INIT,
     };
     gn_context *ctx = &run.shared;
-    gn_machine_params machine;
-    gn_options_fill(params->options, &gn_machine_options, &machine);
-    const bool ok =
-        open_project(&run, err) &&
-        gn_machine_open(&ctx->machine, &machine, run.params.decoder, ctx->monitor, err) &&
-        gn_drive(&run, params->stages, err);
+    const bool ok = open_project(&run, err) &&
+                    gn_machine_open(&ctx->machine, &run.params.machine, run.params.decoder,
+                                    ctx->monitor, err) &&
+                    gn_drive(&run, params->stages, err);
     if (ctx->project)
         sum_up(ctx, ok);
     gn_capture_summary *result = &run.outcome.summary;

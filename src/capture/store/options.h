@@ -16,6 +16,7 @@ typedef struct gn_run_params {
     const char *const *videos, *const *images, *const *forget, *const *drop, *const *restore;
     bool reset, skip_masks;
     gn_stage start_stage;
+    gn_machine_params machine; // From gn_machine_options.
 } gn_run_params;
 
 static inline bool gn_names_inputs(const gn_run_params *params)

@@ -28,7 +28,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(job, clear_job)
 static bool find_colmap(const gn_context *ctx, gn_colmap *colmap, gn_error *err)
 {
     *colmap = (gn_colmap){gn_poses_of(ctx)->params.colmap, NULL, ctx->monitor, ctx->machine.workers,
-                          .gpu = !g_str_equal(gn_options_text(ctx->options, "device"), "cpu")};
+                          .gpu = !g_str_equal(ctx->params->machine.device, "cpu")};
     return gn_colmap_find(colmap, err);
 }
 
