@@ -1,6 +1,7 @@
 """The Python binding, beside what its users would call instead."""
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -29,10 +30,12 @@ def importing(use: str, bench: Bench, size: Size) -> Race:
     return Race(Command(words, times_itself=True))
 
 
-def limits(dtype: str, kind: str, bench: Bench, size: Size) -> Race:
+def limits(
+    function: Callable[..., object], dtype: str, kind: str, bench: Bench, size: Size
+) -> Race:
     image = inputs.samples(bench, kind, dtype, size)[0]
     peer = Call(partial(np.percentile, image, (1, 99)))
-    return Race(Call(partial(gnomon.stats, image)), {"numpy.percentile": peer})
+    return Race(Call(partial(function, image)), {"numpy.percentile": peer})
 
 
 def faces(bench: Bench, size: Size) -> Race:
@@ -62,8 +65,9 @@ CASES = [
     Case("import", "`import gnomon`, after NumPy", partial(importing, ""), None, square(1)),
     Case("first", "The same, and a first `stats`",
          partial(importing, "gnomon.stats([1])"), None, square(1)),
-    *(Case(f"limits-{name}-{kind}", "`stats`", partial(limits, dtype, kind),
-           square(256), square(4096)) for name, dtype, kind in LIMITS),
+    *(Case(f"{f.__name__}-{name}-{kind}", f"`{f.__name__}`", partial(limits, f, dtype, kind),
+           square(256), square(4096))
+      for f in (gnomon.limits, gnomon.stats) for name, dtype, kind in LIMITS),
     Case("faces", "`faces`, six of 1024²", faces, sphere(2048), sphere(5760)),
     *(Case(f"video-{kind}", "Iterating a `Video`", partial(video, kind),
            sphere(1920, 120), sphere(5760, 60)) for kind in ("hevc", "h264")),

@@ -54,6 +54,8 @@ typedef struct gn_stats_options {
     // For a stream of GN_F64 that stand for 64-bit integers: a further pass makes linear bins
     // exact.
     bool whole;
+    // For blocking calls and streams: saves a pass by finding only a summary's axis and limits.
+    bool limits_only;
 } gn_stats_options;
 
 // Fewer than 2^32 samples in a buffer. The address and the stride are multiples of the sample's

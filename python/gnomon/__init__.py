@@ -1,6 +1,7 @@
 """Exact image statistics, raw exposure, GLSL on the CPU, and 360° video to camera poses.
 
-stats, colorize       Range, histogram and display limits of arrays and files, and their colours
+stats, limits         Range, histogram and display limits of arrays and files
+colorize              An array's colours
 raw                   Clipping and headroom of a camera raw file
 Shader                Render, check, differentiate and bound a fragment shader
 Video, faces          Scored frames, and pinhole views of a panorama
@@ -9,7 +10,7 @@ reconstruct           Camera poses, points, and a dataset for splat trainers
 
 # A part, and the libraries behind it, load on first use. __init__.pyi has the same names.
 _PARTS = {
-    "_stats": ["stats", "colorize", "Stats", "COLORMAPS", "SCALES"],
+    "_stats": ["stats", "limits", "colorize", "Stats", "COLORMAPS", "SCALES"],
     "_raw": ["raw", "RawReport", "RawChannel"],
     "_shader": ["Shader", "Check", "Finding", "Gradient", "Bounds", "Loss"],
     "_video": ["Video", "Frame", "Scores"],

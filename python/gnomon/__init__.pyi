@@ -18,6 +18,7 @@ from ._stats import COLORMAPS as COLORMAPS
 from ._stats import SCALES as SCALES
 from ._stats import Stats as Stats
 from ._stats import colorize as colorize
+from ._stats import limits as limits
 from ._stats import stats as stats
 from ._video import Frame as Frame
 from ._video import Scores as Scores

@@ -134,10 +134,20 @@ def reduced_axes(axis: Axis, ndim: int) -> list[int]:
 class Measurer:
     """Each method gives records in the shape of the axes that are left."""
 
-    def __init__(self, scale: int, percentiles: tuple[float, float], workers: int) -> None:
-        self.request = scale, percentiles[0] / 100, percentiles[1] / 100
-        self.engine = engine(workers)
+    def __init__(self, percentiles: ArrayLike, scale: int, everything: bool, workers: int) -> None:
+        low, high = _base.pair(percentiles, "percentiles")
+        if low < 0 or high > 100 or high - low < 0.1 - 1e-9:  # The library would part nearer ones.
+            raise ValueError(f"percentiles must be from 0 to 100, and 0.1 apart, not {percentiles}")
+        self.request = scale, low / 100, high / 100, everything
+        self.engine = engine(_base.thread_count(workers))
         self.monitor = _base.Monitor()
+
+    def any_array(self, data: object, axis: Axis) -> tuple[Records, bool]:
+        """Also tells whether the samples are integers."""
+        chunked = _chunks.is_chunked(data)
+        array: Any = data if chunked else _chunks.in_memory(data)
+        measure = self.chunked if chunked else self.array
+        return measure(array, reduced_axes(axis, len(array.shape))), array.dtype.kind != "f"
 
     def array(self, array: NDArray[Any], reduced: list[int]) -> Records:
         kept = [axis for axis in range(array.ndim) if axis not in reduced]
@@ -240,11 +250,8 @@ def stats(
     >>> gnomon.stats(np.arange(101)).limits
     (1, 99)
     """
-    low, high = _base.pair(percentiles, "percentiles")
-    if low < 0 or high > 100 or high - low < 0.1 - 1e-9:  # The library would part nearer ones.
-        raise ValueError(f"percentiles must be from 0 to 100, and 0.1 apart, not {percentiles!r}")
     scale_number = _base.choice(scale, "scale", SCALES)
-    measurer = Measurer(scale_number, (low, high), _base.thread_count(workers))
+    measurer = Measurer(percentiles, scale_number, True, workers)
 
     if isinstance(data, _base.PATH_TYPES):
         file = native.open_file(_base.existing(data), part(hdu, "hdu"), part(series, "series"))
@@ -253,16 +260,26 @@ def stats(
     elif hdu is not None or series is not None:
         raise TypeError("hdu and series are for files, not arrays")
     else:
-        chunked = _chunks.is_chunked(data)
-        array: Any = data if chunked else _chunks.in_memory(data)
-        measure = measurer.chunked if chunked else measurer.array
-        records = measure(array, reduced_axes(axis, len(array.shape)))
-        whole = array.dtype.kind != "f"
+        records, whole = measurer.any_array(data, axis)
 
     figures = {name: records[name] for name in FIGURES}
     if whole:
         figures |= {name: figures[name].astype(np.int64) for name in ("min", "max", "limits")}
     return from_arrays(figures, SCALES[scale_number])
+
+
+def limits(
+    array: ArrayLike, percentiles: ArrayLike = (1, 99), *, axis: Axis = None, workers: int = 0
+) -> Any:
+    """Find only the `limits` of `stats`, which for floats takes under half the time.
+
+    Examples
+    --------
+    >>> low, high = gnomon.limits(image, (0.5, 99.5))
+    """
+    records, whole = Measurer(percentiles, 0, False, workers).any_array(array, axis)
+    ends = records["limits"].astype(np.int64 if whole else np.float64)
+    return ends if records.ndim else tuple(ends.tolist())
 
 
 def part(value: int | str | None, name: str) -> str | None:
@@ -297,9 +314,9 @@ def colorize(
         names = list(COLORMAPS)  # For the message.
     reverse, number = divmod(_base.choice(colormap, "colormap", names), len(COLORMAPS))
     scale_number = _base.choice(scale, "scale", SCALES)
-    ends = _base.pair(
-        stats(samples, workers=workers).limits if limits is None else limits, "limits"
-    )
+    if limits is None:
+        limits = Measurer((1, 99), 0, False, workers).any_array(samples, None)[0]["limits"]
+    ends = _base.pair(limits, "limits")
     rgb = np.empty((*samples.shape, 3), np.uint8)
     monitor = _base.Monitor()
     run = monitor.run_briefly if samples.size <= BRIEF_SAMPLES else monitor.run

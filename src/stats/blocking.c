@@ -41,11 +41,11 @@ static bool read_moments(gn_address from, gn_summary *summary, gn_error *err)
 bool gn_stats_read(const gn_stats_request *request, gn_summary *summary, gn_error *err)
 {
     const gn_samples *samples = &request->samples;
-    uint32_t bins[GN_BINS];
+    uint32_t bins[GN_BINS] = {0};
     summary->axis = (gn_axis){samples->type, request->options.scale};
     if (!gn_stats_check_type(samples->type, err) ||
         !read_interval(samples->type, request->range, &summary->axis.range, err) ||
-        !gn_buffer_read(bins, request->bins, sizeof bins, err))
+        (request->bins.buffer && !gn_buffer_read(bins, request->bins, sizeof bins, err)))
         return false;
     for (int bin = 0; bin < GN_BINS; bin++)
         summary->bins[bin] = bins[bin];
@@ -72,9 +72,11 @@ bool gn_stats_measure_batch(gn_stats *stats, const gn_samples *samples, size_t c
             .samples = samples[i],
             .options = options ? *options : (gn_stats_options){0},
             .range = gn_address_plus(mine, offsetof(outputs, range)),
-            .bins = gn_address_plus(mine, offsetof(outputs, bins)),
             .limits = gn_address_plus(mine, offsetof(outputs, limits)),
         };
+        if (requests[i].options.limits_only)
+            continue;
+        requests[i].bins = gn_address_plus(mine, offsetof(outputs, bins));
         if (requests[i].options.moments)
             requests[i].moments = gn_address_plus(mine, offsetof(outputs, moments));
     }

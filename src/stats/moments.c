@@ -17,7 +17,26 @@ void gn_sums_store(const gn_sums *sums, uint32_t *words)
             *words++ = (uint32_t)(sums->of[i] >> 32 * k);
 }
 
-void gn_sums_add_values(gn_sums *sums, gn_sample_type type, const uint64_t *counts, gn_extent keys)
+// Running totals of running totals weigh the counts by i and by i(i + 1)/2, without a product or a
+// branch. Over 64 keys they fit their words for up to 2^52 samples.
+static void add_integers(gn_sums *sums, const uint64_t *counts, gn_extent keys)
+{
+    enum { RUN = 64 };
+    for (uint64_t first = keys.low; first <= keys.high; first += RUN) {
+        uint64_t count = 0, linear = 0, triangular = 0;
+#pragma GCC unroll 8
+        for (uint64_t i = MIN(RUN - 1, keys.high - first); i > 0; i--) {
+            count += counts[first + i];
+            linear += count;
+            triangular += linear;
+        }
+        const gn_u128 whole = (gn_u128)(count + counts[first]) * first + linear;
+        sums->of[GN_SUM_WHOLE] += whole;
+        sums->of[GN_SUM_SQUARE] += (whole + linear) * first + 2 * (gn_u128)triangular - linear;
+    }
+}
+
+static void add_floats(gn_sums *sums, gn_sample_type type, const uint64_t *counts, gn_extent keys)
 {
     const gn_fixed_map map = gn_fixed_map_between(type, keys);
     for (uint32_t key = (uint32_t)keys.low; key <= keys.high; key++) {
@@ -30,6 +49,14 @@ void gn_sums_add_values(gn_sums *sums, gn_sample_type type, const uint64_t *coun
         sums->of[GN_SUM_FRACTION] += count * number.fraction;
         sums->of[GN_SUM_PRODUCT] += count * ((uint64_t)number.whole * number.fraction);
     }
+}
+
+void gn_sums_add_values(gn_sums *sums, gn_sample_type type, const uint64_t *counts, gn_extent keys)
+{
+    if (gn_type_is_float(type))
+        add_floats(sums, type, counts, keys);
+    else
+        add_integers(sums, counts, keys);
     sums->of[GN_SUM_AT_HIGH] += counts[keys.high];
 }
 

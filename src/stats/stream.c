@@ -28,7 +28,7 @@ static bool start(gn_stats_stream *stream, gn_stats *stats, gn_sample_type type,
     const gn_tally_params params = {
         .type = type,
         .options = options,
-        .bins = true,
+        .bins = !options.limits_only,
         .limits = true,
         .digit_bits = on_gpu ? 8 : 16,
         .isa = stats->device->isa,
@@ -36,7 +36,8 @@ static bool start(gn_stats_stream *stream, gn_stats *stats, gn_sample_type type,
     };
     gn_tally_start(&stream->tally, &params);
     stream->workers = stats->device->workers;
-    stream->rebins = options.whole && type == GN_F64 && options.scale == GN_SCALE_LINEAR;
+    stream->rebins =
+        params.bins && options.whole && type == GN_F64 && options.scale == GN_SCALE_LINEAR;
     return true;
 }
 

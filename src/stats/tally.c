@@ -60,24 +60,35 @@ void gn_word_totals_clear(gn_word_totals *totals)
     totals->counts[0] = totals->begin = totals->end = 0;
 }
 
+static inline uint64_t sum_of(const uint64_t *counts, size_t n)
+{
+    uint64_t sum = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < n; i++)
+        sum += counts[i];
+    return sum;
+}
+
 // Works out the count of digit 0. False if the others already exceed the population.
 static bool complete_digits(const gn_rank_probe *probe)
 {
     gn_word_totals *digits = probe->digits;
-    uint64_t others = 0;
-    for (size_t digit = MAX(digits->begin, 1); digit < digits->end; digit++)
-        others += digits->counts[digit];
+    const size_t first = MAX(digits->begin, 1);
+    const uint64_t others = sum_of(digits->counts + first, MAX(digits->end, first) - first);
     digits->counts[0] = probe->population - others;
     return others <= probe->population;
 }
 
 static void narrow(gn_rank_probe *probe, const gn_word_totals *digits, int shift)
 {
+    enum { RUN = 128 }; // Counts that are passed over together.
     size_t digit = 0;
-    while (probe->rank >= digits->counts[digit]) {
-        probe->rank -= digits->counts[digit];
-        digit = MAX(digit + 1, digits->begin);
+    for (uint64_t run; probe->rank >= (run = sum_of(digits->counts + digit, RUN));) {
+        probe->rank -= run;
+        digit = MAX(digit + RUN, digits->begin / RUN * RUN);
     }
+    while (probe->rank >= digits->counts[digit])
+        probe->rank -= digits->counts[digit++];
     probe->prefix += (uint64_t)digit << shift;
     probe->population = digits->counts[digit];
 }

@@ -71,6 +71,7 @@ def calls():
     size = {"width": 8, "height": 4}
     return {
         "stats": (gnomon.stats, {"data": picture}),
+        "limits": (gnomon.limits, {"array": picture}),
         "stats of a file": (gnomon.stats, {"data": "a.npy"}),
         "index": (gnomon.stats(picture, axis=0).__getitem__, {"index": 0}),
         "colorize": (gnomon.colorize, {"array": picture}),

@@ -78,11 +78,13 @@ def test_any_layout_and_axes(dtype):
         view = scattered(rng, array)
         percentiles = rng.uniform(0, 40), rng.uniform(60, 100)
         check(gnomon.stats(view, percentiles), array, percentiles)
+        assert gnomon.limits(view, percentiles) == gnomon.stats(array, percentiles).limits
         assert np.array_equal(gnomon.colorize(view, (0, 1)), gnomon.colorize(array, (0, 1)))
 
         axis = tuple(i - array.ndim for i in range(array.ndim) if i == 1 or rng.random() < 0.6)
         s = gnomon.stats(view, axis=axis)
         assert np.array_equal(s.min, array.min(axis)) and np.array_equal(s.max, array.max(axis))
+        assert np.array_equal(gnomon.limits(view, axis=axis), s.limits)
         if s.shape:
             at = tuple(rng.integers(s.shape))
             check(s[at], np.moveaxis(array, axis, range(-len(axis), 0))[(*at, ...)])
@@ -91,7 +93,9 @@ def test_any_layout_and_axes(dtype):
 @pytest.mark.parametrize("dtype", [">f4", "i8", "u2"])
 def test_more_than_is_gathered_at_once(dtype):
     array = samples(np.random.default_rng(1), (1100, 2000), dtype.lstrip(">")).astype(dtype)
-    check(gnomon.stats(array[::-1, ::2]), array[:, ::2])
+    s = gnomon.stats(array[::-1, ::2])
+    check(s, array[:, ::2])
+    assert gnomon.limits(array[::-1, ::2]) == gnomon.limits(array[:, ::2].copy()) == s.limits
 
 
 def test_an_array_is_not_copied():

@@ -45,8 +45,11 @@ typedef struct request {
 
 static int to_request(PyObject *tuple, request *r)
 {
-    r->options = (gn_stats_options){.fractions = &r->fractions, .moments = true};
-    return PyArg_Parse(tuple, "(idd)", &r->options.scale, &r->fractions.low, &r->fractions.high);
+    int scale, all;
+    if (!PyArg_Parse(tuple, "(iddp)", &scale, &r->fractions.low, &r->fractions.high, &all))
+        return false;
+    r->options = (gn_stats_options){scale, &r->fractions, .moments = all, .limits_only = !all};
+    return true;
 }
 
 // As _stats.RECORD.

@@ -1,6 +1,6 @@
 from typing import Any, TypeAlias
 
-_Request: TypeAlias = tuple[int, float, float]  # The scale, and the two fractions.
+_Request: TypeAlias = tuple[int, float, float, bool]  # The scale, and the two fractions.
 
 def open_engine(workers: int, /) -> object: ...
 def names() -> tuple[str, str]: ...
