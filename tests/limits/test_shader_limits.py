@@ -32,7 +32,7 @@ REFUSED = {
     "open if": (main("#if 1"), "s.glsl:3: this #if has no #endif"),
     "no entry": ("float f() { return 1.; }", "neither a main() nor a mainImage()"),
     "double": (main("double d = p.x; o = vec4(d);"), "double precision is not supported"),
-    "cube": (main("o = texture(c, p.xyy);", "uniform samplerCube c;"), ":3: of the samplers"),
+    "1D": (main("o = texture(c, p.x);", "uniform sampler1D c;"), ":3: of the samplers"),
     "unbound": (main("o = texture(iChannel1, p);"), "s.glsl:3: no texture is bound to iChannel1"),
     "recursion": (main("o.x = f(1.);", "float f(float x) { return f(x); }"), ":1: recursion"),
     "deep calls": (
