@@ -137,7 +137,7 @@ class Measurer:
     def __init__(self, percentiles: ArrayLike, scale: int, everything: bool, workers: int) -> None:
         low, high = _base.pair(percentiles, "percentiles")
         if low < 0 or high > 100 or high - low < 0.1 - 1e-9:  # The library would part nearer ones.
-            raise ValueError(f"percentiles must be from 0 to 100, and 0.1 apart, not {percentiles}")
+            raise ValueError(f"percentiles must be from 0 to 100, 0.1 apart, not {low}, {high}")
         self.request = scale, low / 100, high / 100, everything
         self.engine = engine(_base.thread_count(workers))
         self.monitor = _base.Monitor()
