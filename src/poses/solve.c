@@ -11,6 +11,8 @@
 #include "poses/stragglers.h"
 #include "poses/track.h"
 
+enum { MAX_ROUNDS = 3 };
+
 static bool check_frames(const gn_solver_params *params, gn_error *err)
 {
     if (params->count > GN_MAX_SOLVED_FRAMES)
@@ -40,11 +42,13 @@ static int largest_model(const gn_map *map)
     return largest;
 }
 
-static void keep_links_of(const gn_map *map, int model, GArray *links)
+static GArray *links_of(const gn_map *map, int model, const GArray *links)
 {
-    for (unsigned i = links->len; i-- > 0;)
-        if (map->frames[GN_LINK(links, i)->frame].model != model)
-            g_array_remove_index(links, i);
+    GArray *own = g_array_new(false, false, sizeof(gn_link));
+    for (unsigned i = 0; i < links->len; i++)
+        if (map->frames[GN_LINK(links, i)->frame].model == model)
+            g_array_append_vals(own, GN_LINK(links, i), 1);
+    return own;
 }
 
 static bool refine(gn_map *map, int model, const GArray *links, gn_error *err)
@@ -54,21 +58,39 @@ static bool refine(gn_map *map, int model, const GArray *links, gn_error *err)
            gn_relocate_resting(map, model, err);
 }
 
+static int count_posed(const gn_map *map)
+{
+    int count = 0;
+    for (int i = 0; i < map->frame_count; i++)
+        count += map->frames[i].model != GN_NONE;
+    return count;
+}
+
+// Frames that a model adopts may be the ones that tie it to another.
 static bool solve_largest(gn_map *map, const gn_signature *signatures, int *model, gn_error *err)
 {
     g_autoptr(GArray) links = g_array_new(false, false, sizeof(gn_link));
     g_autoptr(GArray) loops = g_array_new(false, false, sizeof(gn_link));
-    if (!gn_merge_models(map, signatures, links, err))
-        return false;
-    *model = largest_model(map);
-    keep_links_of(map, *model, links);
-    if (!gn_find_loops(map, *model, signatures, loops, err) ||
-        !gn_close_loops(map, *model, links, loops, err))
-        return false;
-    gn_log(map->monitor, GN_LOG_DEBUG, "The largest model has %u joints and %u loops.", links->len,
+    for (int round = 0, posed = 0; round < MAX_ROUNDS && count_posed(map) > posed; round++) {
+        const unsigned joints = links->len;
+        posed = count_posed(map);
+        if (!gn_merge_models(map, signatures, links, err))
+            return false;
+        if (round && links->len == joints)
+            break;
+        *model = largest_model(map);
+        g_autoptr(GArray) own = links_of(map, *model, links);
+        g_array_set_size(loops, 0);
+        if (!gn_find_loops(map, *model, signatures, loops, err) ||
+            !gn_close_loops(map, *model, own, loops, err) ||
+            !gn_adopt_stragglers(map, *model, signatures, err))
+            return false;
+    }
+    g_autoptr(GArray) own = links_of(map, *model, links);
+    gn_log(map->monitor, GN_LOG_DEBUG, "The largest model has %u joints and %u loops.", own->len,
            loops->len);
-    g_array_append_vals(links, loops->data, loops->len);
-    return gn_adopt_stragglers(map, *model, signatures, err) && refine(map, *model, links, err);
+    g_array_append_vals(own, loops->data, loops->len);
+    return refine(map, *model, own, err);
 }
 
 bool gn_solve(const gn_solver_params *params, gn_scene *scene, gn_error *err)
