@@ -23,6 +23,21 @@ static bool is_guesswork(const gn_map *map)
     return stumped >= 4 && 8 * stumped > picks;
 }
 
+// Steps of just one period give a model of the pattern alone, in which what is distinct has no
+// place.
+static bool is_ghost(const gn_map *map, int model)
+{
+    double features[2] = {0}, points[2] = {0}; // Of repeats, and distinct.
+    for (int f = 0; f < map->frame_count; f++) {
+        const bool *distinct = gn_is_key_of(map, f, model) ? map->frames[f].distinct : NULL;
+        for (int i = 0; distinct && i < map->frames[f].view.features->count; i++) {
+            features[distinct[i]]++;
+            points[distinct[i]] += gn_map_point_of(map, f, i) != NULL;
+        }
+    }
+    return (points[1] + 20) * features[0] < 0.28 * points[0] * features[1];
+}
+
 // Sets the loss of each frame that is in a model.
 static bool judge_frames(gn_map *map, int model, gn_error *err)
 {
@@ -30,7 +45,7 @@ static bool judge_frames(gn_map *map, int model, gn_error *err)
     for (int i = 0; i < map->frame_count; i++)
         if (map->frames[i].model != GN_NONE)
             map->frames[i].loss = GN_LOST_APART;
-    if (is_guesswork(map)) {
+    if (is_guesswork(map) || is_ghost(map, model)) {
         for (int i = 0; i < map->frame_count; i++)
             map->frames[i].loss = GN_LOST_REPEATED;
         return true;

@@ -8,6 +8,7 @@
 #include "poses/distinct.h"
 #include "poses/loops.h"
 #include "poses/result.h"
+#include "poses/shells.h"
 #include "poses/stragglers.h"
 #include "poses/track.h"
 
@@ -53,8 +54,10 @@ static GArray *links_of(const gn_map *map, int model, const GArray *links)
 
 static bool refine(gn_map *map, int model, const GArray *links, gn_error *err)
 {
-    return gn_add_points(map, model, links, err) && gn_adjust_model(map, model, 4, err) &&
-           gn_extend_tracks(map, model, links, err) && gn_adjust_model(map, model, 10, err) &&
+    if (!gn_add_points(map, model, links, err) || !gn_adjust_model(map, model, 4, err))
+        return false;
+    gn_delete_shells(map, model);
+    return gn_extend_tracks(map, model, links, err) && gn_adjust_model(map, model, 10, err) &&
            gn_relocate_resting(map, model, err);
 }
 
