@@ -158,30 +158,66 @@ static void find_segments(finder *f)
     }
 }
 
-// The correlation over the sphere of a plane's logarithm with each axis.
-static vec3 lean_of(const finder *f, const int16_t *plane, double floor)
+// Sums over the sphere, weighted by area.
+typedef struct moments {
+    double sum, squares;
+    vec3 moment;
+} moments;
+
+static void add_value(moments *m, double value, vec3 ray, double area)
 {
-    double area = 0, sum = 0, squares = 0;
-    vec3 moment = {0}, centre = {0};
-    for (int y = 2 + (f->height - 4) % CELL / 2; y + CELL <= f->height - 2; y += CELL) {
-        for (int x = 0; x + CELL <= f->width; x += CELL) {
-            int total = 0;
-            for (int row = y; row < y + CELL; row++)
-                for (int i = 0; i < CELL; i++)
-                    total += plane[row * f->width + x + i];
-            const double value = log(floor + (double)total / (CELL * CELL));
-            const double weight = f->rows[y + CELL / 2][1];
-            const vec3 ray = scaled(ray_at(f, x + CELL / 2, y + CELL / 2), weight);
-            area += weight;
-            sum += weight * value;
-            squares += weight * value * value;
-            moment = add(moment, scaled(ray, value));
-            centre = add(centre, ray);
+    m->sum += area * value;
+    m->squares += area * value * value;
+    m->moment = add(m->moment, scaled(ray, area * value));
+}
+
+// The correlation of the values with each axis. `ones` has the moments of the sphere itself.
+static vec3 lean_of(const moments *m, const moments *ones)
+{
+    const double mean = m->sum / ones->sum, variance = m->squares / ones->sum - mean * mean + 0.01;
+    return scaled(sub(m->moment, scaled(ones->moment, mean)), sqrt(3 / variance) / ones->sum);
+}
+
+typedef struct cell {
+    float grey, edges, red, blue, glare; // Means.
+} cell;
+
+static cell cell_at(const finder *f, const gn_image *rgb, int left, int top)
+{
+    cell c = {0};
+    for (int y = top; y < top + CELL; y++) {
+        const uint8_t *row = gn_image_row(rgb, y);
+        for (int x = left; x < left + CELL; x++) {
+            float glare = f->smooth[y * f->width + x] / 4080.0f;
+            for (int i = 0; i < 4; i++)
+                glare *= glare;
+            c = (cell){c.grey + f->smooth[y * f->width + x],
+                       c.edges + f->strength[y * f->width + x], c.red + row[3 * x],
+                       c.blue + row[3 * x + 2], c.glare + glare};
         }
     }
-    const double mean = sum / area, variance = squares / area - mean * mean + 0.01;
-    return to_world(f->camera,
-                    scaled(sub(moment, scaled(centre, mean)), sqrt(3 / variance) / area));
+    const float n = CELL * CELL;
+    return (cell){c.grey / n, c.edges / n, c.red / n, c.blue / n, c.glare / n};
+}
+
+static void find_sky(const finder *f, const gn_image *rgb)
+{
+    moments ones = {0}, light = {0}, blue = {0}, detail = {0}, glare = {0};
+    for (int y = 2 + (f->height - 4) % CELL / 2; y + CELL <= f->height - 2; y += CELL) {
+        for (int x = 0; x + CELL <= f->width; x += CELL) {
+            const cell c = cell_at(f, rgb, x, y);
+            const double area = f->rows[y + CELL / 2][1];
+            const vec3 ray = to_world(f->camera, ray_at(f, x + CELL / 2, y + CELL / 2));
+            add_value(&ones, 1, ray, area);
+            add_value(&light, log(160 + c.grey), ray, area);
+            add_value(&blue, log((10 + c.blue) / (10 + c.red)), ray, area);
+            add_value(&detail, log(16 + c.edges), ray, area);
+            add_value(&glare, c.glare, ray, area);
+        }
+    }
+    f->sighting->sky =
+        sub(add(lean_of(&light, &ones), scaled(lean_of(&blue, &ones), 2)), lean_of(&detail, &ones));
+    f->sighting->lamps = scaled(glare.moment, 1 / (glare.sum + 1e-30));
 }
 
 static void tabulate(double (*table)[2], int count, double span)
@@ -217,8 +253,7 @@ static bool examine(const gn_image *rgb, const camera *from, gn_up_sighting *sig
         differentiate(&f);
         mark_peaks(&f);
         find_segments(&f);
-        sighting->light = lean_of(&f, f.smooth, 160);
-        sighting->detail = lean_of(&f, f.strength, 16);
+        find_sky(&f, rgb);
     }
     free(f.smooth);
     free(f.columns);

@@ -19,7 +19,7 @@ typedef struct evidence {
     const gn_up_params *params;
     size_t frames[MAX_PICTURES], pictures;
     gn_up_sighting sightings[MAX_PICTURES];
-    vec3 light, detail; // Their means.
+    vec3 sky, lamps; // Their means.
     mat3 mean_rotation;
     bool level;
     mat3 path; // The cameras' covariance, with a trace of 1, or 0.
@@ -89,8 +89,8 @@ static bool look(evidence *e, gn_error *err)
             continue;
         g_array_append_vals(segments, s->segments->data, s->segments->len);
         g_array_unref(s->segments);
-        e->light = add(e->light, scaled(s->light, 1.0 / e->pictures));
-        e->detail = add(e->detail, scaled(s->detail, 1.0 / e->pictures));
+        e->sky = add(e->sky, scaled(s->sky, 1.0 / e->pictures));
+        e->lamps = add(e->lamps, scaled(s->lamps, 1.0 / e->pictures));
     }
     if (ok)
         e->direction_count = gn_vanishing_find(segments, e->directions);
@@ -113,13 +113,13 @@ static double plausibility(const evidence *e, vec3 down, double support)
         1.5 * log(support + 0.12),                        // Most edges are verticals.
         -1.5 * log(climb + 0.05),                         // Paths are nearly flat,
         -1.5 * log(wander(e, down) + 0.1),                // and cameras turn about the vertical.
-        -4 * dot(e->light, down),                         // Light comes from above,
-        2 * dot(e->detail, down),                         // where there is less to see.
-        0.7 * upright,                                    // Cameras are mostly held upright,
+        -1.2 * dot(e->sky, down),                         // The sky or the ceiling is above,
+        CLAMP(-7 * dot(e->lamps, down), -3, 0.5),         // and lamps and windows are not below.
+        (upright > 0 ? 0.7 : 1.5) * upright,              // Cameras are mostly held upright,
         e->level && upright > cos(4 * GN_DEGREE) ? 3 : 0, // and many level their footage.
     };
     gn_log(e->params->monitor, GN_LOG_DEBUG,
-           "down (%.3f, %.3f, %.3f)? edges %.1f, path %.1f, turns %.1f, light %.1f, detail %.1f, "
+           "down (%.3f, %.3f, %.3f)? edges %.1f, path %.1f, turns %.1f, sky %.1f, lamps %.1f, "
            "grip %.1f, level %.0f",
            down.x, down.y, down.z, signs[0], signs[1], signs[2], signs[3], signs[4], signs[5],
            signs[6]);
@@ -185,7 +185,7 @@ static void propose_edges(const evidence *e, GArray *all)
 // These win if there are no edges, or if all run where down cannot be.
 static void propose_others(const evidence *e, GArray *all)
 {
-    const vec3 held = unit(e->mean_rotation.row[1]), lit = unit(sub(e->detail, e->light));
+    const vec3 held = unit(e->mean_rotation.row[1]), lit = unit(scaled(e->sky, -1));
     propose(e, held, 0, e->level ? GN_UP_LEVEL_FOOTAGE : GN_UP_GUESS, all);
     if (e->level)
         return;

@@ -16,8 +16,8 @@ typedef struct gn_line_segment {
 // What one panorama says about up, in the scene's axes.
 typedef struct gn_up_sighting {
     GArray *segments;
-    // Where it is brighter, and where it has more detail. Each is at most 1 long.
-    vec3 light, detail;
+    vec3 sky;   // Where it is brighter, bluer and has less detail. Up to 3 long, under a real one.
+    vec3 lamps; // The mean ray of its highlights.
 } gn_up_sighting;
 
 // The caller frees the segments, also after a failure.
