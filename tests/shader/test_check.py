@@ -77,6 +77,12 @@ def test_guarded_and_unused_values_are_no_findings(shaders):
     assert shaders.check(source) == {"findings": [], "notes": []}
 
 
+def test_a_guard_that_has_a_note_still_guards(shaders):
+    hashed = "float never; bool hit = fract(sin(p.x) * 43758.5) > 2.;"
+    report = shaders.check(shader(hashed, "if (hit && never < 1.) x = never;"))
+    assert (report["findings"], len(report["notes"])) == ([], 1)
+
+
 def test_equal_operations_keep_their_own_lines(shaders):
     source = shader("float unused = sqrt(z - 1.);", "x = sqrt(z - 1.);")
     assert faults(shaders.check(source)) == [("nan", 4, "sqrt")]

@@ -22,17 +22,23 @@ INLINE V in_pair(V faults, int axis, V active)
     return (across(faults, axis, 0) | across(faults, axis, 1)) & pair_is_active(active, axis);
 }
 
+// Where operand `i` settles && or || by itself, and has notes at most.
+INLINE V settles(gn_op op, const operands *o, int i, uint32_t failing)
+{
+    return is_clean(o->faults[i] & (failing | GN_FAULT_UNSET)) &
+           iequal(o->value[i], bits(op == GN_OP_BOTH ? 0 : ~0u));
+}
+
 // A fault does not pass through an operand that does not affect the result.
-INLINE V passed_on(gn_op op, const operands *o, V active)
+INLINE V passed_on(gn_op op, const operands *o, V active, uint32_t failing)
 {
     V all = o->faults[0] | o->faults[1] | o->faults[2];
-    V decisive = bits(op == GN_OP_BOTH ? 0 : ~0u);
     switch (op) {
     case GN_OP_SELECT: return o->faults[0] | pick(o->value[0], o->faults[1], o->faults[2]);
     case GN_OP_BOTH:
     case GN_OP_EITHER:
-        return all & ~((is_clean(o->faults[0]) & iequal(o->value[0], decisive)) |
-                       (is_clean(o->faults[1]) & iequal(o->value[1], decisive)));
+        return (o->faults[0] | (o->faults[1] & ~settles(op, o, 0, failing))) &
+               (o->faults[1] | ~settles(op, o, 1, failing));
     case GN_OP_IS_NAN:
     case GN_OP_IS_INF: return bits(0); // A shader's own guards, so no fault passes through.
     case GN_OP_DPDX: return in_pair(all, 1, active);
@@ -99,7 +105,7 @@ INLINE uint32_t spread_as(gn_op op, int count, const gn_vm *m, const uint32_t *v
                     result = *at(values, to | 1, group, part);
             if (absorbs)
                 absorb(&o, count, instr, result, classes->infinite);
-            V passed = passed_on(op, &o, active), where[2] = {0};
+            V passed = passed_on(op, &o, active, classes->failing), where[2] = {0};
             if (began && (marks || __builtin_expect(set_of(~is_finite(result)) != 0, false))) {
                 if (marks)
                     where[0] = op == GN_OP_FLAG ? o.value[1]
