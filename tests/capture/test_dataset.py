@@ -137,6 +137,19 @@ def test_dropped_and_forgotten_frames_leave_and_no_camera_moves(solved, command)
     assert not list(solved.path.glob("poses.*")) and not (solved / "05_dataset").exists()
 
 
+def test_masks_over_everything_fail_the_run_and_keep_the_poses(solved):
+    before = centres(load(solved / "05_dataset"))
+    for frame in solved.names("01_frames"):
+        write(solved / f"02_masks/{frame[:-4]}.png", np.zeros((32, 64)))
+    printed = solved.run("reconstruct", "--json", "--quiet", code=1)
+    assert '"failed"' in printed and "every face is at least 95% masked" in printed
+    assert "verdict bad" in (solved / "report.html").read_text()
+    shutil.rmtree(solved / "02_masks")
+    assert "Verdict: good" in solved.run("reconstruct")
+    after = centres(load(solved / "05_dataset"))
+    assert all(np.array_equal(after[name], before[name]) for name in before)
+
+
 def test_masks_and_other_faces_reach_the_dataset_and_move_no_camera(solved):
     before = centres(load(solved / "05_dataset"))
     assert "no upper face" not in solved.run("cubemap", "--cubemap-skip-faces", "none")

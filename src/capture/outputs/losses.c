@@ -10,6 +10,11 @@ typedef struct lost_run {
     gn_loss loss; // That of most of them.
 } lost_run;
 
+bool gn_is_all_masked(const gn_project *project)
+{
+    return json_is_true(gn_record_get(project->record, "dataset", "all_masked"));
+}
+
 static bool is_lost(const gn_placed *placed, size_t index)
 {
     return placed->solved[index] && placed->scene.poses[index].loss != GN_POSED;
@@ -44,9 +49,10 @@ static char *describe(const lost_run *s)
     const int count = (int)(s->last - s->first) + 1;
     g_autofree char *span =
         count > 1 ? g_strdup_printf("from %s to %s", from, to) : g_strdup_printf("at %s", from);
-    return g_strdup_printf("Lost %d frame%s%s%s %s: %s. Remedy: %s.", count, gn_plural(count),
+    return g_strdup_printf("Lost %d frame%s%s%s %s: %s. Remedy: %s%s.", count, gn_plural(count),
                            *s->first->input ? " of " : "", s->first->input, span,
-                           gn_loss_cause(s->loss), gn_loss_remedy(s->loss));
+                           gn_loss_cause(s->loss), gn_loss_remedy(s->loss),
+                           s->loss == GN_LOST_MASKED ? ", and set " GN_OPT("solve-again") : "");
 }
 
 static int longest_first(const void *first, const void *second)
@@ -64,7 +70,7 @@ static int in_order(const void *a, const void *b)
 char **gn_describe_losses(const gn_placed *placed)
 {
     g_autoptr(GArray) runs = g_array_new(false, false, sizeof(lost_run));
-    for (size_t i = 0; i < placed->walks.count; i++) {
+    for (size_t i = 0; placed->walks.count > 1 && i < placed->walks.count; i++) {
         if (!is_lost(placed, i))
             continue;
         const lost_run s = run_from(placed, i);

@@ -37,6 +37,11 @@ gn_overview_scene *gn_overview_scene_of(gn_project *project, gn_error *err)
         describe(&placed, &solution->axes, shown);
     else
         shown->losses = g_new0(char *, 1);
+    if (solution && gn_is_all_masked(project)) {
+        shown->assessment.verdict = GN_VERDICT_FAILED;
+        g_strfreev(shown->losses);
+        shown->losses = g_strdupv((char *[]){"The poses are kept, but " GN_ALL_MASKED ".", NULL});
+    }
     return shown;
 }
 

@@ -149,6 +149,12 @@ bool gn_faces_are_outdated(const gn_project *project)
     return false;
 }
 
+const char *gn_carried_path(const gn_project *project, const char *input)
+{
+    return input && *input ? gn_text(project, GN_CARRIED_FOLDER "/of-%s.json", input)
+                           : GN_CARRIED_FOLDER "/own.json";
+}
+
 double gn_masked_share(const gn_project *project, const char *stem, gn_hash *from)
 {
     const json_t *json = gn_record_get(project->record, "masked", stem);

@@ -67,6 +67,9 @@ bool gn_retire_frame(gn_project *project, const char *stem, bool last_copy, gn_e
 // Whether faces of ours were cut with another geometry than the project's cameras have.
 bool gn_faces_are_outdated(const gn_project *project);
 
+// The file of what travels with the camera in an input, or with NULL or "" in the user's frames.
+const char *gn_carried_path(const gn_project *project, const char *input);
+
 // The share of a frame that its masks exclude, from 0 to 1: of the sphere, or of its faces where
 // those were searched. NaN if it has no mask. `from`, unless NULL, gets the hash of what was
 // measured.

@@ -1,6 +1,7 @@
 #include "capture/stages/dataset/dataset.h"
 
 #include "capture/outputs/layers.h"
+#include "capture/outputs/losses.h"
 #include "capture/run/stages.h"
 #include "capture/stages/poses/features.h"
 #include "capture/stages/poses/poses.h"
@@ -102,10 +103,15 @@ static bool keep_old_model(gn_context *ctx, gn_hash axes, gn_error *err)
     return true;
 }
 
+static bool forget_outcome(gn_project *project, gn_error *err)
+{
+    return gn_record_set(project->record, "dataset", "written", NULL, err) &&
+           gn_record_set(project->record, "dataset", "all_masked", NULL, err);
+}
+
 static bool remove_dataset(gn_context *ctx, gn_error *err)
 {
-    return gn_record_set(ctx->project->record, "dataset", "written", NULL, err) &&
-           keep_old_model(ctx, 0, err) &&
+    return forget_outcome(ctx->project, err) && keep_old_model(ctx, 0, err) &&
            gn_project_discard_folder(ctx->project, GN_DATASET_FOLDER "/", err);
 }
 
@@ -170,11 +176,11 @@ static bool write_files(gn_dataset *faces, gn_dataset *panoramas, gn_hash recipe
 {
     gn_project *project = faces->ctx->project;
     const gn_hash axes = gn_poses_of(faces->ctx)->solution->axes.id;
-    if (!gn_record_set(project->record, "dataset", "written", NULL, err) ||
-        !gn_find_tracks(faces, err))
+    if (!forget_outcome(project, err) || !gn_find_tracks(faces, err))
         return false;
     if (!faces->views->len)
-        return remove_dataset(faces->ctx, err);
+        return remove_dataset(faces->ctx, err) &&
+               gn_record_set(project->record, "dataset", "all_masked", json_true(), err);
     if (!keep_old_model(faces->ctx, axes, err) || !gn_copy_views(faces, err) ||
         !gn_write_transforms(faces, err) || !gn_write_model(faces, err) ||
         (panoramas->views->len &&
@@ -211,16 +217,16 @@ static bool looks_up(const gn_cameras *cameras)
     return false;
 }
 
-static bool sum_up(gn_context *ctx, gn_error *err)
+static void sum_up(gn_context *ctx)
 {
     gn_capture_summary *summary = &ctx->outcome->summary;
     g_autofree char *folder = gn_shell_path(ctx->project->folder, GN_DATASET_FOLDER);
     summary->faces = (int)written_count(ctx->project, "images");
     summary->poses.points = written_count(ctx->project, "points");
-    if (!summary->faces)
-        return gn_fail(err, GN_ERROR_FORMAT,
-                       "%s: every face is at least 95%% masked, so there is no dataset",
-                       ctx->project->folder);
+    if (gn_is_all_masked(ctx->project)) {
+        summary->poses.verdict = GN_VERDICT_FAILED;
+        return;
+    }
     gn_say(ctx, "A dataset of %d image%s is in %s/" GN_DATASET_FOLDER ".", summary->faces,
            gn_plural(summary->faces), ctx->project->folder);
     if (gn_project_has(ctx->project, GN_RIG_CONFIG) && !looks_up(&ctx->project->cameras) &&
@@ -229,7 +235,6 @@ static bool sum_up(gn_context *ctx, gn_error *err)
                      "off; " GN_OPT_IS("cubemap-skip-faces", "D") " adds it, and moves no camera.");
     summary->commands = g_new0(char *, 2);
     summary->commands[0] = g_strconcat(GN_TRAINER, folder, NULL);
-    return true;
 }
 
 // A failed verdict is no error here.
@@ -242,7 +247,10 @@ static bool write_all(gn_context *ctx, gn_error *err)
         return false;
     if (gn_poses_sum_up(ctx, &p) == GN_VERDICT_FAILED)
         return remove_dataset(ctx, err);
-    return write_dataset(ctx, &p, err) && sum_up(ctx, err);
+    if (!write_dataset(ctx, &p, err))
+        return false;
+    sum_up(ctx);
+    return true;
 }
 
 static bool has_model(const gn_project *project)

@@ -132,12 +132,6 @@ static int by_time(const void *a, const void *b)
     return (one > other) - (one < other);
 }
 
-static gn_output file_of(const gn_project *project, const char *input)
-{
-    return (gn_output){
-        gn_text(project, GN_CARRIED_FOLDER "/%s%s.json", *input ? "of-" : "own", input)};
-}
-
 static bool survey_input(gn_context *ctx, const char *input, gn_error *err)
 {
     g_auto(samples) chosen = {0};
@@ -152,7 +146,7 @@ static bool survey_input(gn_context *ctx, const char *input, gn_error *err)
     if (!chosen.count)
         return true;
     qsort(chosen.all, chosen.count, sizeof *chosen.all, by_time);
-    gn_output output = file_of(ctx->project, input);
+    gn_output output = {gn_carried_path(ctx->project, input)};
     output.frame = chosen.all->frame->stem; // To go with it.
     for (int i = 0; i < chosen.count; i++) {
         if (!gn_frame_identify(ctx->project, chosen.all[i].frame, err))
@@ -177,7 +171,7 @@ static bool survey(gn_context *ctx, gn_error *err)
 
 static bool load_input(gn_context *ctx, const char *input, mount *m, gn_error *err)
 {
-    const gn_output file = file_of(ctx->project, input);
+    const gn_output file = {gn_carried_path(ctx->project, input)};
     gn_file_state state;
     m->loaded = true;
     gn_want(ctx, file.path);

@@ -68,6 +68,7 @@ bool gn_poses_conclude(gn_context *ctx, gn_error *err)
     return !summary->poses.judged || summary->poses.verdict != GN_VERDICT_FAILED ||
            gn_fail(err, GN_ERROR_FORMAT, "%s: reconstruction failed, and there is no dataset: %s",
                    ctx->project->folder,
-                   summary->frames == 1 ? "it takes several frames, from different places"
-                                        : "no usable part of the frames could be posed");
+                   gn_is_all_masked(ctx->project) ? GN_ALL_MASKED
+                   : summary->frames == 1         ? "it takes several frames, from different places"
+                                                  : "no usable part of the frames could be posed");
 }

@@ -282,7 +282,7 @@ static void add_verdict(GString *page, const gn_overview_scene *solved)
         gn_page_add(page, "%zu of %zu frames are posed, with a median error of %.3f°.", a->posed,
                     count, a->error_degrees);
     else if (count)
-        gn_page_add(page, "No usable part of the frames could be posed, so there is no dataset.");
+        gn_page_add(page, "No usable part is left, so there is no dataset.");
     if (solved->unsolved)
         gn_page_add(page, " Frames that are not solved yet: %zu.", solved->unsolved);
     gn_page_add(page, "</p>\n");

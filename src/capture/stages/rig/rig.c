@@ -232,6 +232,15 @@ static bool write_config(const rig *r, unsigned present, gn_error *err)
     return gn_project_update(r->project, &(gn_output){GN_RIG_CONFIG}, text, strlen(text), err);
 }
 
+// The search for what is carried may be the only source, and find nothing in one of the inputs.
+static bool lacks_mask(const gn_project *project, const gn_frame_record *frame)
+{
+    gn_output carried;
+    return isnan(gn_masked_share(project, frame->stem, NULL)) &&
+           !(gn_project_find(project, gn_carried_path(project, frame->source.input), &carried) &&
+             !carried.share);
+}
+
 static void sum_up(gn_context *ctx, const rig *r, const GArray *frames)
 {
     gn_capture_summary *summary = &ctx->outcome->summary;
@@ -239,7 +248,7 @@ static void sum_up(gn_context *ctx, const rig *r, const GArray *frames)
     int count = 0, unmasked = 0;
     GN_EACH (const gn_frame_record, frame, frames) {
         count += frame->face_count > 0;
-        unmasked += frame->face_count && isnan(gn_masked_share(r->project, frame->stem, NULL));
+        unmasked += frame->face_count && lacks_mask(r->project, frame);
     }
     const int flat = (int)r->flat_frames->len;
     summary->frames = count + flat;
