@@ -18,7 +18,7 @@ import numpy as np
 from harness import BUILD
 from poses import Row, nearest_rotation, poses_of, read_table
 
-WALK = "--frames 24 --width 1920 --flats 20 --flat-width 960 --pace steady --surfaces natural"
+WALK = "--frames 24 --width 1920 --flats 20 --flat-width 960 --pace steady --surfaces natural --story plain"
 
 
 def add(folder: Path, images: str) -> float:
@@ -50,7 +50,7 @@ def judge(folder: Path) -> str:
         return line
     mapped = scale * (poses_of(rows).positions - ours.positions.mean(0)) @ turn
     off = np.linalg.norm(mapped + true.positions.mean(0) - poses_of(true_rows).positions, axis=1)
-    return f"{line}, median {1000 * np.median(off):.1f} mm, worst {1000 * off.max():.0f} mm"
+    return f"{line}, median {1000 * np.median(off):.1f} mm, worst {1000 * off.max():.0f} mm ({rows[off.argmax()]['name']})"
 
 
 def main(first: str, count: str, *options: str) -> None:

@@ -141,6 +141,32 @@ bool gn_fit_view(const GArray *ties, gn_flat_view *view, bool fixed, double slac
     return view->lens.focal > 0.2 && fabs(view->lens.k1) < 1;
 }
 
+bool gn_fit_drop_lone_witness(GArray *ties, const gn_flat_view *view)
+{
+    gn_fit fit;
+    if (!gn_fit_linearise(ties, view, 0, &fit))
+        return false;
+    gn_lens_system system = gn_lens_prior(&view->lens, 0);
+    gn_lens_system_add(&system, &fit.system);
+    const vec3 column = solve3(&system.information, (vec3){1, 0, 0});
+    for (unsigned t = 0; t < ties->len; t++) {
+        gn_fit_row rows[2] = {0};
+        const double weight = gn_fit_weight(gn_fit_rows(GN_TIE(ties, t), view, 0, rows));
+        double share = 0; // Of the focal length's variance.
+        for (int r = 0; r < 2; r++) {
+            vec3 reduced = vec_of(rows[r] + POSE);
+            for (int i = 0; i < POSE; i++)
+                reduced = sub(reduced, scaled(fit.by_lens[i], rows[r][i]));
+            share += weight * pow(dot(reduced, column), 2) / column.x;
+        }
+        if (share > 0.7) {
+            g_array_remove_index(ties, t);
+            return true;
+        }
+    }
+    return false;
+}
+
 void gn_fit_sift(GArray *ties, const gn_flat_view *view, double slack)
 {
     unsigned kept = 0;

@@ -93,3 +93,7 @@ bool gn_fit_view(const GArray *ties, gn_flat_view *view, bool fixed, double slac
 
 // Removes the ties that do not fit.
 void gn_fit_sift(GArray *ties, const gn_flat_view *view, double slack);
+
+// On a wall seen squarely, one false tie off it decides the focal length, and no other can
+// contradict it. Removes a tie that has so much say, and returns whether there was one.
+bool gn_fit_drop_lone_witness(GArray *ties, const gn_flat_view *view);

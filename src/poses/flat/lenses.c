@@ -75,6 +75,9 @@ static void fit_together(gn_flat_picture *const *pictures, int count)
 static opinion opinion_of(gn_flat_picture *picture)
 {
     fit_together(&picture, 1);
+    gn_placement *p = &picture->placement;
+    for (int i = 0; i < 3 && gn_fit_drop_lone_witness(p->ties, &p->view); i++)
+        fit_together(&picture, 1);
     const double variance = DOUBT * DOUBT * focal_variance(&picture->information);
     return (opinion){picture, log(picture->placement.view.lens.focal),
                      variance + FOCAL_PLAY * FOCAL_PLAY, -1};
