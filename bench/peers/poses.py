@@ -26,6 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--cuda", action="store_true")
     add("--threads", type=int, default=-1)
     add("--check", type=Path, metavar="CSV", help="also triangulate its matches with these poses")
+    add("--flat", type=Path, help="then register this folder of flat pictures")
     return parser.parse_args()
 
 
@@ -59,6 +60,29 @@ def reconstruct(
         options = pycolmap.GlobalPipelineOptions(num_threads=args.threads, random_seed=0)
         models = pycolmap.global_mapping(database, args.images, args.out, options).values()
     return max(models, key=lambda m: m.num_reg_images(), default=pycolmap.Reconstruction())
+
+
+def register_flat(args: argparse.Namespace, database: Path) -> dict[str, float]:
+    """Matches each with every panorama, whose poses are then held fixed."""
+    start = time.perf_counter()
+    machine = {"num_threads": args.threads, "use_gpu": args.cuda}
+    extraction = pycolmap.FeatureExtractionOptions(**machine)
+    pycolmap.extract_features(
+        database, args.flat, [], pycolmap.CameraMode.AUTO, extraction_options=extraction
+    )
+    pairs = args.out / "pairs.txt"
+    lines = (f"{a.name} {b.name}\n" for a in args.flat.iterdir() for b in args.images.iterdir())
+    pairs.write_text("".join(lines))
+    pairing = pycolmap.ImportedPairingOptions(match_list_path=pairs)
+    pycolmap.match_image_pairs(database, pycolmap.FeatureMatchingOptions(**machine), pairing)
+    options = pycolmap.IncrementalPipelineOptions(
+        num_threads=args.threads, fix_existing_frames=True, extract_colors=False
+    )
+    models = pycolmap.incremental_mapping(
+        database, args.images, args.out / "flat", options, args.out / "0"
+    )
+    posed = sum(i.has_pose and (args.flat / i.name).exists() for i in models[0].images.values())
+    return {"posed": posed, "seconds": round(time.perf_counter() - start, 3)}
 
 
 def write_poses(model: pycolmap.Reconstruction, path: Path) -> None:
@@ -114,6 +138,8 @@ def main(args: argparse.Namespace) -> None:
     model = reconstruct(args, database, seconds)
     write_poses(model, args.out / "poses.csv")
     result: dict[str, object] = {**describe(model), "seconds": seconds}
+    if args.flat:
+        result["flat"] = register_flat(args, database)
     if args.check:
         result["own_poses"] = reprojection(args, database, args.out / "poses.csv")
         result["given_poses"] = reprojection(args, database, args.check)

@@ -38,6 +38,7 @@ endforeach
 
 poses_sources += files(
   'flat/align.c',
+  'flat/candidates.c',
   'flat/chain.c',
   'flat/fit.c',
   'flat/flat.c',
@@ -51,8 +52,10 @@ poses_sources += files(
   'flat/proof.c',
   'flat/resect.c',
   'flat/search.c',
+  'flat/slants.c',
   'flat/surface.c',
   'flat/tracks.c',
+  'flat/trials.c',
   'world/floor.c',
   'world/segments.c',
   'world/track.c',

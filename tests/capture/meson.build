@@ -15,6 +15,7 @@ script_tests += {
   'capture-dataset': {'files': files('test_dataset.py', 'test_engine_colmap.py')},
   'capture-reconstruct': {'files': files('test_reconstruct.py'), 'threads': true},
   'capture-hard-walks': {'files': files('test_hard_walks.py')},
+  'capture-flat': {'files': files('test_flat.py'), 'threads': true},
   'capture-footage': {'files': files('test_footage.py')},
   'capture-media': {'files': files('test_media.py')},
   'capture-pixels': {'files': files('test_pixels.py', 'test_selection.py')},

@@ -1,9 +1,14 @@
 """Making clips, and looking into projects."""
 
+import os
 import subprocess
 
 import numpy as np
+import pytest
 from PIL import Image
+
+# For a file whose first test runs all the threads that the others do.
+not_for_races = pytest.mark.skipif(os.environ.get("GNOMON_SANITIZER") == "thread", reason="slow")
 
 X264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p"
 X265 = "-c:v libx265 -preset ultrafast -pix_fmt yuv420p -x265-params log-level=error"

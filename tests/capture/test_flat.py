@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from models import centres, load, misfit, table, write_model
 from PIL import Image
-from projects import X264, Project, ffmpeg, noise, read, write
+from projects import X264, Project, ffmpeg, noise, not_for_races, read, write
 
 PLACE = "--place office --surfaces natural --route line --length 3 --operator no --passers 0"
 SIZES = "--frames 5 --width 1024 --flats 6 --flat-width 400 --fov 85 --barrel 8 --blur 0"
@@ -77,6 +77,7 @@ def test_photos_join_a_walk_and_move_no_panorama(joined, site):
     assert "flat_" not in (project / "04_colmap/rig_config.json").read_text()
 
 
+@not_for_races
 def test_the_dataset_has_them_as_pinhole_images(joined, site):
     import cv2
 
@@ -101,6 +102,7 @@ def test_the_dataset_has_them_as_pinhole_images(joined, site):
         assert np.abs(back - read(site / f"flat/{name}.jpg"))[inside].mean() < 4
 
 
+@not_for_races
 def test_their_poses_are_kept(copy):
     before = table(copy)
     assert "All was up to date" in copy.run("reconstruct", "--skip-masks")
@@ -123,8 +125,9 @@ def test_their_poses_are_kept(copy):
     assert rows != before and misfit(places(rows, names), places(before, names)) < 1e-4
 
 
+@not_for_races
 def test_close_ups_are_placed_from_the_pictures_that_lead_up_to_them(gnomon, copy, tmp_path):
-    close = draw(gnomon, tmp_path / "close", f"--seed 31 {SIZES} --flat-video --flats 12 --fov 50")
+    close = draw(gnomon, tmp_path / "close", f"--seed 31 {SIZES} --flat-video --flats 12 --fov 19")
     rows = {f"near{name[4:]}": row for name, row in truth(close).items() if name[:4] == "flat"}
     for path in list((close / "flat").iterdir()):
         path.rename(path.with_name(f"near{path.name[4:]}"))
@@ -144,6 +147,7 @@ def test_close_ups_are_placed_from_the_pictures_that_lead_up_to_them(gnomon, cop
     assert model.compute_mean_reprojection_error() < 0.5
 
 
+@not_for_races
 def test_a_portrait_video_joins(copy, site, tmp_path):
     write(tmp_path / "0.png", np.rot90(read(site / "flat/flat_000004.jpg"), -1))
     ffmpeg("-i", tmp_path / "0.png", X264, "-crf 12", tmp_path / "side.mp4")
@@ -154,6 +158,7 @@ def test_a_portrait_video_joins(copy, site, tmp_path):
     assert np.linalg.norm(found - still) < 0.05
 
 
+@not_for_races
 def test_a_squeezed_sphere_is_told_from_flat_footage_by_its_edges(project, site, tmp_path):
     squeezed = Image.open(site / "images/a_000001.jpg").resize((320, 180))
     write(tmp_path / "in/a.png", squeezed)
@@ -163,6 +168,7 @@ def test_a_squeezed_sphere_is_told_from_flat_footage_by_its_edges(project, site,
     )
 
 
+@not_for_races
 def test_a_flat_picture_of_2_to_1_takes_the_option(project, tmp_path):
     write(tmp_path / "in/a.png", noise(32, 64, 3))
     project.run("all", "--images", tmp_path / "in")
@@ -171,6 +177,7 @@ def test_a_flat_picture_of_2_to_1_takes_the_option(project, tmp_path):
     assert not project.names("03_cubemap/images") and not (project / "04_colmap/images/F").exists()
 
 
+@not_for_races
 def test_stills_that_were_left_out_wait_until_their_folder_is_named(project, site, tmp_path):
     write(tmp_path / "in/a.png", noise(32, 64, 3))
     project.run("all", "--images", tmp_path / "in")
@@ -181,6 +188,7 @@ def test_stills_that_were_left_out_wait_until_their_folder_is_named(project, sit
     assert project.names() == ["a.png", "flat_000000.jpg"]
 
 
+@not_for_races
 def test_a_project_without_panoramas_goes_to_colmap(project, tmp_path):
     stems = [f"p{i}" for i in range(5)]
     for index, stem in enumerate(stems):

@@ -55,6 +55,24 @@ def test_a_small_room_is_no_pattern(gnomon, project, tmp_path):
 
 
 @slow
+@pytest.mark.parametrize(
+    "walk",
+    [
+        "--seed 703 --fov 40",  # Close-ups with a handful of points each.
+        "--seed 722 --fov 75",  # One looks straight down, and has a false match off the floor.
+    ],
+)
+def test_flat_pictures_of_one_surface_are_placed(gnomon, project, tmp_path, walk):
+    sizes = "--frames 24 --width 1920 --flats 20 --flat-width 960 --pace steady --surfaces natural"
+    _, _, true = solve(gnomon, project, tmp_path, f"{walk} {sizes}")
+    project.run("reconstruct", "--skip-masks", "--images", tmp_path / "flat")
+    found = np.array([[row[a] or "nan" for a in "xyz"] for row in table(project).values()], float)
+    flat = np.loadtxt(tmp_path / "flat.csv", delimiter=",", skiprows=1, usecols=(1, 2, 3))
+    posed = ~np.isnan(found[:, 0])
+    assert posed.sum() >= 43 and misfit(found[posed], np.vstack([true, flat])[posed]) < 0.02
+
+
+@slow
 @pytest.mark.parametrize("roll", [40, 180])
 def test_real_frames_are_set_upright(project, other, data, tmp_path, roll):
     for frame in sorted((data / "pano/seq_gopromax").glob("*.jpg")):

@@ -10,14 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from models import load, misfit, table
-from projects import X264, Project, ffmpeg, make_clip
+from projects import X264, Project, ffmpeg, make_clip, not_for_races
 
 WALK = "--place room --surfaces natural --route line --length 4 --operator no --passers 0"
 CAMERA = "--height 1.5 --tilt 25 --blur 0"
 OPTIONS = "--extract-every", "0.5s", "--camera-height", 1.5, "--cubemap-skip-faces", "B,L,U,D"
-
-# The first test runs every thread of these stages.
-not_for_races = pytest.mark.skipif(os.environ.get("GNOMON_SANITIZER") == "thread", reason="slow")
 
 
 @pytest.fixture(scope="module")

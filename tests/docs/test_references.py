@@ -64,3 +64,10 @@ def test_the_readme_lists_every_page():
     assert all(
         f"(docs/{page.name})" in prose(ROOT / "README.md") for page in ROOT.glob("docs/*.md")
     )
+
+
+def test_every_file_of_tests_is_run():
+    lists = "".join(path.read_text() for path in ROOT.glob("tests/*/meson.build"))
+    own_targets = {"test_colmap.py", "test_masked_features.py", "test_packages.py"}
+    names = {path.name for path in ROOT.glob("tests/**/test_*.py")} - own_targets
+    assert [name for name in names if not re.search(rf"['/]{name}'", lists)] == []

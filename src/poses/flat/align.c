@@ -90,7 +90,7 @@ static bool cut_patches(void *context, size_t index, G_GNUC_UNUSED int worker, g
     for (int i = 0; i < s->frame_count; i++)
         s->panoramas[i] = camera_of(&j->params->scene->poses[s->frames[i]]);
     s->pixel = gn_panorama_pixel(j->params, s->frames[0]);
-    const gn_features *features = s->picture->frame->features;
+    const gn_features *features = gn_features_of(s->picture);
     gn_pyramid pyramid;
     const bool ok = gn_pyramid_read(s->picture->frame->path, true, &pyramid, err) &&
                     (s->spots = gn_zalloc(PATCHES, sizeof *s->spots, err));

@@ -10,6 +10,8 @@
 #include "poses/flat/lenses.h"
 #include "poses/flat/outcome.h"
 #include "poses/flat/overlaps.h"
+#include "poses/flat/slants.h"
+#include "poses/flat/trials.h"
 
 typedef struct job {
     gn_album album;
@@ -52,7 +54,7 @@ static bool start_picture(gn_flat_picture *p, const gn_flat_frame *frame, int in
 {
     *p = (gn_flat_picture){frame, .placement.loss = GN_LOST_ELSEWHERE, .overlaps = gn_ints_new(),
                            .node = -1, .deviation = INFINITY};
-    const int count = gn_features_of(p)->count;
+    const int count = gn_features_of(p)->count + GN_MAX_ADOPTED;
     if (!(p->next = gn_alloc(count, sizeof *p->next, err)) ||
         !(p->tie_of = gn_alloc(count, sizeof *p->tie_of, err)))
         return false;
@@ -123,6 +125,7 @@ static void clear_job(job *j)
         g_clear_pointer(&p->placement.ties, g_array_unref);
         g_clear_pointer(&p->overlaps, g_array_unref);
         gn_lookup_clear(&p->lookup);
+        free(p->adopted);
         free(p->next);
         free(p->tie_of);
     }
@@ -142,9 +145,10 @@ bool gn_place_flat(const gn_flat_params *params, gn_flat_scene *flats, gn_error 
                     gn_parallel_for(params->workers, params->count, find_picture, album, err) &&
                     fit_cameras(&j, err) &&
                     gn_parallel_for(params->workers, params->count, find_with_lens, album, err) &&
-                    fit_cameras(&j, err) && gn_align(params, album->pictures, err) &&
-                    fit_cameras(&j, err) && gn_find_overlaps(album, err) &&
-                    gn_chain_pictures(album, err) && gn_flat_outcome(album, flats, err);
+                    fit_cameras(&j, err) && gn_try_places(album, err) &&
+                    gn_align(params, album->pictures, err) && fit_cameras(&j, err) &&
+                    gn_find_overlaps(album, err) && gn_chain_pictures(album, err) &&
+                    gn_flat_outcome(album, flats, err);
     clear_job(&j);
     if (!ok)
         gn_flat_scene_clear(flats);

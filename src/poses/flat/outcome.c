@@ -1,6 +1,7 @@
 #include "poses/flat/outcome.h"
 
 #include "base/memory.h"
+#include "base/monitor.h"
 #include "poses/flat/tracks.h"
 
 // The largest deviations: of a position, over the distance of what the picture shows, and of a
@@ -99,6 +100,9 @@ static bool add_pose(job *j, int picture, gn_error *err)
         return true;
     camera_store(&out->pose, &p->placement.view.camera);
     out->lens = p->placement.view.lens;
+    gn_log(j->album->params->monitor, GN_LOG_DEBUG,
+           "Flat picture %d has %u ties, and a focal length of %.5f half diagonals.", picture,
+           p->placement.ties->len, out->lens.focal);
     for (gn_sighting s = {picture}; s.keypoint < gn_features_of(p)->count; s.keypoint++) {
         if (!add_point(j, s, err))
             return false;

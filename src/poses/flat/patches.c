@@ -46,6 +46,21 @@ static bool cut(const gn_pyramid *flat, const gn_flat_lens *lens, const gn_grid 
     return true;
 }
 
+static void draw(const gn_pyramid *flat, const gn_grid *g, const gn_image *picture)
+{
+    const gn_image *plane = plane_for(flat, 1.5 * sqrt(length(cross(g->right, g->down))));
+    for (int row = 0; row < picture->height; row++) {
+        const vec3 middle = add(g->centre, scaled(g->down, row + 0.5 - picture->height / 2.0));
+        for (int i = 0; i < picture->width; i += LANES) {
+            const floats way = load(offsets) + (float)(i + (SIDE - picture->width) / 2.0);
+            const floats x = (float)middle.x + way * (float)g->right.x,
+                         y = (float)middle.y + way * (float)g->right.y;
+            store_bytes((uint8_t *)gn_image_row(picture, row) + i,
+                        __builtin_convertvector(sample(flat, plane, x, y, x) / 256, lanes));
+        }
+    }
+}
+
 // Over all samples but the outermost.
 static double inner_product(const float *a, const float *b)
 {
@@ -155,13 +170,42 @@ static double shift_variance(const model *m)
     return (1 / (x * x) + (1 + xy * xy / (x * x)) / (y * y)) / 2;
 }
 
+static const gn_image *plane_under(const gn_pyramid *sphere, const gn_grid *g)
+{
+    return plane_for(sphere, BLUR * gn_grid_angle(g));
+}
+
+static void remove_slope(const float *levels, float out[AREA])
+{
+    float terms[3][AREA];
+    for (int i = SIDE; i < AREA - SIDE; i += LANES) {
+        store(terms[0] + i, (floats){0} + 1);
+        store(terms[1] + i, load(offsets + i % SIDE));
+        store(terms[2] + i, (floats){0} + offsets[i / SIDE]);
+    }
+    float weights[3];
+    for (int k = 0; k < 3; k++)
+        weights[k] = (float)(inner_product(levels, terms[k]) / inner_product(terms[k], terms[k]));
+    for (int i = SIDE; i < AREA - SIDE; i += LANES)
+        store(out + i, load(levels + i) - weights[0] - weights[1] * load(terms[1] + i) -
+                           weights[2] * load(terms[2] + i));
+}
+
+static double correlate(const gn_pyramid *sphere, const gn_patch *patch, const gn_grid *grid)
+{
+    float a[AREA], b[AREA];
+    sample_sphere(sphere, plane_under(sphere, grid), grid, b);
+    remove_slope(patch->levels, a);
+    remove_slope(b, b);
+    return inner_product(a, b) / sqrt(inner_product(a, a) * inner_product(b, b) + 1);
+}
+
 static gn_alignment align(const gn_pyramid *sphere, const gn_patch *patch, const gn_grid *grid)
 {
     model m;
     gn_grid g = *grid;
     fill_terms(patch, &m);
-    const double area = fabs(dot(cross(g.right, g.down), g.centre)) / pow(length(g.centre), 3);
-    const gn_image *plane = plane_for(sphere, BLUR * sqrt(area));
+    const gn_image *plane = plane_under(sphere, grid);
     double shift[2] = {0};
     for (int round = factorise(&m) ? 0 : ROUNDS; round < ROUNDS; round++) {
         float levels[AREA];
@@ -182,4 +226,5 @@ static gn_alignment align(const gn_pyramid *sphere, const gn_patch *patch, const
     return (gn_alignment){*grid};
 }
 
-const gn_patch_kernels GN_ISA_NAME(gn_patcher) = {.cut = cut, .align = align};
+const gn_patch_kernels GN_ISA_NAME(gn_patcher) = {
+    .cut = cut, .draw = draw, .align = align, .correlate = correlate};

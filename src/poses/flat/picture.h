@@ -20,6 +20,7 @@ typedef struct gn_sighting {
 struct gn_flat_picture {
     const gn_flat_frame *frame;
     gn_flat_camera *camera;
+    gn_features *adopted; // If it was placed by slanted features: its own, and those.
     gn_lookup lookup;
     gn_placement placement;
 
@@ -44,7 +45,7 @@ typedef struct gn_album {
 
 static inline const gn_features *gn_features_of(const gn_flat_picture *picture)
 {
-    return picture->frame->features;
+    return picture->adopted ? picture->adopted : picture->frame->features;
 }
 
 #define GN_INT(array, i) g_array_index(array, int, i)

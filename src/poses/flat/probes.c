@@ -25,11 +25,6 @@ bool gn_grid_transfer(const gn_grid *grid, const camera *from, vec3 plane, const
     return dot(plane, grid->centre) > 0 && dot(cross(a, b), u) > 0.2 * (squared(a) + squared(b));
 }
 
-double gn_grid_angle(const gn_grid *g)
-{
-    return sqrt(fabs(dot(cross(g->right, g->down), unit(g->centre))) / squared(g->centre));
-}
-
 int gn_choose_panoramas(const gn_flat_params *params, const GArray *ties, int most, int *frames)
 {
     const gn_scene *scene = params->scene;

@@ -14,9 +14,6 @@ gn_grid gn_grid_at(const gn_flat_lens *lens, vec3 place, double spacing);
 bool gn_grid_transfer(const gn_grid *grid, const camera *from, vec3 plane, const camera *to,
                       gn_grid *seen);
 
-// The angle from one sample to the next, as the mean of both axes.
-double gn_grid_angle(const gn_grid *grid);
-
 // The panoramas with a file that see most of the ties from nearby. Returns how many, up to `most`.
 int gn_choose_panoramas(const gn_flat_params *params, const GArray *ties, int most, int *frames);
 

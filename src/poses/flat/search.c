@@ -7,7 +7,6 @@ enum {
     ATTEMPTS = 6,   // Panoramas whose landmarks a pose is sought among.
     WITNESSES = 10, // Those whose landmarks are then looked for.
     MIN_TIES = 15,
-    MIN_PROOF = 12,
 };
 
 static const gn_point *point_of(const gn_landmarks *l, const gn_tie *tie)
@@ -125,8 +124,7 @@ void gn_flat_glean(const gn_landmarks *l, const gn_features *features, gn_placem
     gn_fit_sift(p->ties, &p->view, 0.002 / p->view.lens.focal);
 }
 
-// From a rough view to all its inliers. The lens is freed only when there are ties enough.
-static bool grow(const gn_landmarks *l, const gn_features *features, gn_placement *p, bool known)
+bool gn_flat_grow(const gn_landmarks *l, const gn_features *features, gn_placement *p, bool known)
 {
     const double rough = GN_ROUGH / hypot(p->view.lens.focal, 0.5);
     if (!refit(p, known, rough / 3) || !refit(p, known, rough / 10))
@@ -140,7 +138,7 @@ static bool grow(const gn_landmarks *l, const gn_features *features, gn_placemen
         if (round && p->ties->len < before + before / 8)
             break;
     }
-    return p->ties->len >= MIN_TIES;
+    return true;
 }
 
 // Each feature's nearest landmark in the whole scene, those that stand out most first.
@@ -176,7 +174,7 @@ static GArray *ties_seen_by(const gn_landmarks *l, const GArray *ties, int frame
     return seen;
 }
 
-static void remove_explained(GArray *ties, const gn_flat_view *view)
+void gn_remove_explained(GArray *ties, const gn_flat_view *view)
 {
     unsigned kept = 0;
     for (unsigned i = 0; i < ties->len; i++) {
@@ -196,11 +194,10 @@ double gn_placement_depth(const gn_placement *p)
     return gn_median(depths, p->ties->len);
 }
 
-// Whether two placements take the picture for the same things, if from another distance.
-static bool are_alike(const gn_placement *a, const gn_placement *b)
+bool gn_are_alike(const gn_placement *a, const gn_placement *b)
 {
     g_autoptr(GArray) left = g_array_copy(b->ties);
-    remove_explained(left, &a->view);
+    gn_remove_explained(left, &a->view);
     return 2 * left->len < b->ties->len;
 }
 
@@ -212,7 +209,7 @@ typedef struct contest {
 static void enter(contest *c, gn_placement p, int proof)
 {
     const bool wins = !c->best.ties || proof > c->proof;
-    if (c->best.ties && !(wins ? are_alike(&p, &c->best) : are_alike(&c->best, &p)))
+    if (c->best.ties && !(wins ? gn_are_alike(&p, &c->best) : gn_are_alike(&c->best, &p)))
         c->rival_proof = MAX(c->rival_proof, MIN(proof, c->proof));
     lose(wins ? &c->best : &p, GN_LOST_AMBIGUOUS);
     if (wins)
@@ -237,12 +234,12 @@ gn_placement gn_flat_search(const gn_landmarks *l, const gn_lookup *lookup,
         gn_placement p = {0};
         if (!(p.ties = gn_resect(near, lens, &p.view)))
             continue;
-        remove_explained(open, &p.view);
-        if (!grow(l, features, &p, lens)) {
+        gn_remove_explained(open, &p.view);
+        if (!gn_flat_grow(l, features, &p, lens) || p.ties->len < MIN_TIES) {
             lose(&p, GN_LOST_ELSEWHERE);
             continue;
         }
-        remove_explained(open, &p.view);
+        gn_remove_explained(open, &p.view);
         const int proof = gn_count_unique(l, p.ties), count = (int)p.ties->len;
         enter(&c, p, proof);
         if (proof >= 40 && 2 * proof > count) // Nothing much repeats here.

@@ -13,6 +13,16 @@ typedef struct gn_placement {
 gn_placement gn_flat_search(const gn_landmarks *landmarks, const gn_lookup *lookup,
                             const gn_flat_lens *lens);
 
+// From a rough view to all its inliers. The lens moves too, unless it is `known`.
+bool gn_flat_grow(const gn_landmarks *landmarks, const gn_features *features,
+                  gn_placement *placement, bool known);
+
+// Removes the ties that fit the view roughly.
+void gn_remove_explained(GArray *ties, const gn_flat_view *view);
+
+// Whether two placements take the picture for the same things, if from another distance.
+bool gn_are_alike(const gn_placement *a, const gn_placement *b);
+
 // Looks again for the landmarks that a placement should see, and refits it with the lens it has.
 void gn_flat_search_again(const gn_landmarks *landmarks, const gn_features *features,
                           gn_placement *placement);
