@@ -7,7 +7,7 @@ layout(local_size_x = GN_GROUP_SIZE) in;
 layout(constant_id = 0) const uint GN_BATCH = 1;
 layout(constant_id = 1) const uint gn_variant = 0;
 
-struct gn_launch {
+struct gn_launch_constants {
     // Descriptors start at aligned offsets, so each binding's data begins some bytes in. After
     // these seven skews comes the number of groups.
     uvec4 header[2];
@@ -15,7 +15,7 @@ struct gn_launch {
 };
 
 layout(binding = 0, std140) uniform gn_launches_block {
-    gn_launch gn_launches[GN_BATCH];
+    gn_launch_constants gn_launches[GN_BATCH];
 };
 
 #define GN_LAUNCH (GN_BATCH == 1 ? 0 : gl_WorkGroupID.y)
