@@ -77,7 +77,7 @@ int gn_count_unique(const gn_landmarks *l, const GArray *ties)
                          : elsewhere[order[j].index] < STRANGER_DISTANCE;
         unique += twins <= 2;
     }
-    return unique * (int)ties->len / count;
+    return unique * (int)ties->len / MAX(count, 1);
 }
 
 int gn_count_unique_details(const gn_landmarks *l, const GArray *ties, const GPtrArray *near)

@@ -46,7 +46,7 @@ typedef struct sheet {
     GArray *candidates;
     trial *trials; // One for each.
     cell *cells;
-    int cell_count;
+    int trial_count, cell_count;
 } sheet;
 
 typedef struct job {
@@ -120,9 +120,10 @@ static bool list_trials(const gn_album *album, sheet *s)
     g_autoptr(GArray) hints = list_hints(album, s->picture);
     s->candidates = gn_find_candidates(&album->landmarks, &s->lookup,
                                        c->usual && !c->zooms ? &c->lens : NULL, hints);
-    s->trials = g_new0(trial, s->candidates->len + 1);
+    s->trial_count = (int)s->candidates->len;
+    s->trials = g_new0(trial, s->trial_count);
     bool is_hopeful = false;
-    for (unsigned i = 0; i < s->candidates->len; i++) {
+    for (int i = 0; i < s->trial_count; i++) {
         gn_placement *p = GN_CANDIDATE(s->candidates, i);
         s->trials[i] = (trial){s, p, .unique = gn_count_unique(&album->landmarks, p->ties)};
         is_hopeful |= s->trials[i].unique >= MIN_UNIQUE;
@@ -141,7 +142,7 @@ static bool prepare(void *context, size_t index, G_GNUC_UNUSED int worker, gn_er
               gn_look_up(&album->landmarks, s->features, &s->lookup, err) &&
               gn_proceed(album->params->monitor, err);
     if (ok && list_trials(album, s)) {
-        for (trial *t = s->trials; t->placement; t++)
+        for (trial *t = s->trials; t < s->trials + s->trial_count; t++)
             start_trial(album, t);
         ok = !s->trials->frame_count ||
              cut_cells(s, &pyramid, &s->trials->placement->view.lens,
@@ -184,9 +185,9 @@ static void count_cells(const sheet *s)
 {
     for (int i = 0; i < s->cell_count; i++) {
         int suitors = 0;
-        for (const trial *t = s->trials; t->placement; t++)
+        for (const trial *t = s->trials; t < s->trials + s->trial_count; t++)
             suitors += agrees(t, i);
-        for (trial *t = s->trials; t->placement; t++) {
+        for (trial *t = s->trials; t < s->trials + s->trial_count; t++) {
             t->agreeing += agrees(t, i);
             t->exclusive += agrees(t, i) && suitors == 1 && s->cells[i].is_telling;
         }
@@ -204,9 +205,9 @@ static const trial *choose(const sheet *s)
 {
     count_cells(s);
     const trial *best = s->trials;
-    for (const trial *t = s->trials; t->placement; t++)
+    for (const trial *t = s->trials; t < s->trials + s->trial_count; t++)
         best = t->agreeing > best->agreeing ? t : best;
-    for (const trial *t = s->trials; t->placement; t++)
+    for (const trial *t = s->trials; t < s->trials + s->trial_count; t++)
         if (t != best && 2 * proof_of(t) > proof_of(best))
             return NULL;
     return best->unique >= MIN_UNIQUE && best->exclusive >= MIN_EXCLUSIVE ? best : NULL;
@@ -214,7 +215,7 @@ static const trial *choose(const sheet *s)
 
 static bool decide(const gn_landmarks *landmarks, const sheet *s, gn_error *err)
 {
-    const trial *best = s->cell_count ? choose(s) : NULL;
+    const trial *best = s->trial_count ? choose(s) : NULL;
     if (!best)
         return true;
     gn_flat_picture *p = s->picture;
@@ -242,7 +243,7 @@ static bool resolve_batch(job *j, size_t count, gn_error *err)
     g_autoptr(GArray) probes = g_array_new(false, false, sizeof(gn_probe));
     bool ok = gn_parallel_for(gn_picture_workers(params), count, prepare, j, err);
     for (sheet *s = j->sheets; ok && s < j->sheets + count; s++)
-        for (trial *t = s->trials; t && t->placement; t++)
+        for (trial *t = s->trials; t < s->trials + s->trial_count; t++)
             for (int i = 0; i < t->frame_count; i++)
                 g_array_append_val(probes, ((gn_probe){t->frames[i], t, i}));
     ok = ok && gn_run_probes(params, probes, compare_cells, err);

@@ -209,9 +209,9 @@ static void find_sky(const finder *f, const gn_image *rgb)
             const double area = f->rows[y + CELL / 2][1];
             const vec3 ray = to_world(f->camera, ray_at(f, x + CELL / 2, y + CELL / 2));
             add_value(&ones, 1, ray, area);
-            add_value(&light, log(160 + c.grey), ray, area);
-            add_value(&blue, log((10 + c.blue) / (10 + c.red)), ray, area);
-            add_value(&detail, log(16 + c.edges), ray, area);
+            add_value(&light, logf(160 + c.grey), ray, area);
+            add_value(&blue, logf((10 + c.blue) / (10 + c.red)), ray, area);
+            add_value(&detail, logf(16 + c.edges), ray, area);
             add_value(&glare, c.glare, ray, area);
         }
     }

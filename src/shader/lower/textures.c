@@ -121,7 +121,7 @@ static gn_ref level_of_detail(const lookup *l)
     b->origin.quiet = true;
     gn_ref longest = REAL(0x1p-64f);
     for (uint32_t way = 0; way < 2; way++) {
-        gn_ref slope[3];
+        gn_ref slope[3] = {0};
         for (uint32_t axis = 0; axis < (l->kind == GN_SHADER_CUBE ? 3 : count_axes(l)); axis++)
             slope[axis] = l->slopes[way] ? l->slopes[way][axis] : gn_slope(b, way, l->at[axis]);
         if (l->kind == GN_SHADER_CUBE)

@@ -104,7 +104,7 @@ bool gn_pinhole_fill(const gn_machine *machine, const gn_image *panorama, const 
     gn_resampling r;
     if (!plan(machine, panorama, view, false, out, &r, err))
         return false;
-    g_autoptr(gn_table) table = r.table;
+    g_autoptr(gn_table) table G_GNUC_UNUSED = r.table;
     return gn_resample(machine, &r, 1, err);
 }
 

@@ -237,8 +237,8 @@ bool gn_extract_video(gn_context *ctx, gn_input *input, gn_error *err)
                     first_frame_of(input, input->work.end)};
     e.selection.first = input->record.first;
     const bool partial = !gn_work_is_whole(&input->work);
-    g_autoptr(gn_guesser) guesser = e.guesser = plan_guesses(&e);
-    g_autoptr(gn_background) background = e.background =
+    g_autoptr(gn_guesser) guesser G_GNUC_UNUSED = e.guesser = plan_guesses(&e);
+    g_autoptr(gn_background) background G_GNUC_UNUSED = e.background =
         gn_background_create((ctx->machine.workers + 1) / 2);
     g_autoptr(GArray) scores = obtain_scores(&e, partial, err);
     if (!scores)
