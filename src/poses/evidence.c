@@ -42,8 +42,7 @@ double gn_coverage_of_points(const gn_map *map, int frame)
     return coverage_of(counts);
 }
 
-// Whether two cameras see a point from within about 25 degrees and at much the same size.
-static bool see_alike(const camera *a, const camera *b, vec3 point)
+bool gn_see_alike(const camera *a, const camera *b, vec3 point)
 {
     return squared(sub(a->position, b->position)) <
            0.2 * MIN(squared(sub(point, a->position)), squared(sub(point, b->position)));
@@ -76,7 +75,7 @@ static void check_recall(const gn_candidates *c, gn_location *location)
             continue;
         const bool found = g_hash_table_contains(matched, point);
         const bool expected =
-            see_alike(&location->camera, &reference->view.camera, point->position);
+            gn_see_alike(&location->camera, &reference->view.camera, point->position);
         // A point of two views may be a ghost, but a new model has no others.
         add_to(&cells[features->keypoints[i].cell], expected * (point->count > 2 ? 2 : 1), found);
         if (!expected || point->count < 3)

@@ -78,3 +78,6 @@ bool gn_is_proven(const gn_location *location);
 double gn_strength_of(const gn_map *map, int frame, int reference, const gn_location *location);
 
 #define GN_CONVINCING 0.6 // A strength.
+
+// Whether two cameras see a point from within about 25 degrees and at much the same size.
+bool gn_see_alike(const camera *a, const camera *b, vec3 point);

@@ -18,6 +18,7 @@ poses_sources = files(
   'ransac.c',
   'result.c',
   'scene.c',
+  'seams.c',
   'shells.c',
   'solve.c',
   'sparse.c',

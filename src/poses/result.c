@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "poses/adjust.h"
 #include "poses/prune.h"
+#include "poses/seams.h"
 
 static bool is_mended(const gn_map *map, int frame)
 {
@@ -57,6 +58,7 @@ static bool judge_frames(gn_map *map, int model, gn_error *err)
         return false;
     for (size_t i = 0; i < e.scene.frame_count; i++)
         map->frames[e.frames[i]].loss = e.scene.poses[i].loss;
+    gn_cut_at_seams(map, model);
     for (gn_map_frame *f = map->frames; f < map->frames + map->frame_count; f++)
         if (f->model == model && !f->key)
             f->loss = map->frames[f->parent].loss;

@@ -48,6 +48,16 @@ def test_steps_of_one_period_give_no_model_of_the_pattern(gnomon, project, tmp_p
 
 
 @slow
+@pytest.mark.parametrize("seed", [4010, 4043])
+def test_a_step_onto_a_like_place_is_cut(gnomon, project, tmp_path, seed):
+    """One has a cut of a whole period, and the other starts as if it went backwards."""
+    walk = f"--seed {seed} --frames 30 --width 1280"
+    summary, found, true = solve(gnomon, project, tmp_path, walk, code=None)
+    posed = ~np.isnan(found[:, 0])
+    assert summary["posed"] >= 12 and misfit(found[posed], true[posed]) < 0.05
+
+
+@slow
 def test_a_small_room_is_no_pattern(gnomon, project, tmp_path):
     walk = "--seed 2 --place room --surfaces natural --route laps --story plain --width 768"
     summary, found, true = solve(gnomon, project, tmp_path, f"{walk} --frames 20")
