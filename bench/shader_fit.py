@@ -40,12 +40,13 @@ def struct(**fields: type) -> type:
 
 
 P = c.c_void_p
-Source = struct(path=P, source=c.c_char_p, rest=P * 4)
+DEFAULTS = P * 32  # Zeros, for however many members follow.
+Source = struct(path=P, source=c.c_char_p, rest=DEFAULTS)
 Image = struct(width=c.c_int, height=c.c_int, kind=c.c_int * 2, stride=c.c_size_t, data=P)
-Render = struct(executor=c.c_int, rest=c.c_int * 5)
+Render = struct(executor=c.c_int, rest=DEFAULTS)
 Parameter = struct(names=P * 2, place=c.c_int * 2, value=c.c_float, id=c.c_int)
 Parameters = struct(items=c.POINTER(Parameter), count=c.c_size_t)
-Fit = struct(target=c.POINTER(Image), rest=P * 2)
+Fit = struct(target=c.POINTER(Image), rest=DEFAULTS)
 
 
 class Shader:
