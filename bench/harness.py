@@ -96,10 +96,11 @@ class Race:
     peers: Mapping[str, Command | Call] = field(default_factory=dict)
 
     def results(self, rounds: int, with_peers: bool) -> dict[str, Cost]:
-        """Each one's best turn, with Gnomon's first."""
+        """Each one's median turn, with Gnomon's first."""
         runners = {"Gnomon": self.ours, **(self.peers if with_peers else {})}
         turns = [[runner.turn() for runner in runners.values()] for _ in range(rounds)]
-        return dict(zip(runners, map(min, zip(*turns, strict=True)), strict=True))
+        medians = map(statistics.median_low, zip(*turns, strict=True))
+        return dict(zip(runners, medians, strict=True))
 
 
 @dataclass(frozen=True)
