@@ -9,7 +9,7 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from types import FrameType, SimpleNamespace
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -115,7 +115,8 @@ def integer(value: Any, name: str, low: int = 0, high: int = 2**31 - 1) -> int:
 def real(value: Any, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
-    if not -sys.float_info.max <= cast(float, value) <= sys.float_info.max:
+    plain: Any = value.item() if isinstance(value, np.generic) else value
+    if not abs(plain) <= sys.float_info.max:
         raise ValueError(f"{name} must be finite, not {value}")
     return float(value)
 

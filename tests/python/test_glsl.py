@@ -36,6 +36,11 @@ def test_render(ramp):
     assert ramp._repr_png_().startswith(b"\x89PNG")
 
 
+@pytest.mark.filterwarnings("error")
+def test_numpy_scalars_are_numbers(ramp):
+    assert ramp.render(np.uint8(2), np.int64(1), time=np.float16(0.5))[0, 1, 2] == 0.5
+
+
 def test_globals(ramp):
     ramp["shift.y"] = 7
     assert ramp["shift"].tolist() == [1, 7]
