@@ -110,10 +110,13 @@ void gn_reader_list_losses(const gn_reader *reader, int64_t reached, GString *da
 static bool read_segment(gn_reader *reader, gn_segment **segment, gn_error *err)
 {
     gn_packet_span span;
+    reader->open++; // Already, lest a thread that finds none left closes this one's session.
     const bool ok = gn_splitter_next(&reader->splitter, &span, err);
     *segment = NULL;
-    if (!span.splitter)
+    if (!span.splitter) {
+        reader->open--;
         return ok;
+    }
     *segment = g_new(gn_segment, 1);
     **segment = (gn_segment){
         reader,
@@ -124,7 +127,6 @@ static bool read_segment(gn_reader *reader, gn_segment **segment, gn_error *err)
         .tentative = !span.reading && !span.damaged && !reader->splitter.counting,
     };
     reader->in_hand += (*segment)->in_hand;
-    reader->open++;
     return ok;
 }
 
