@@ -195,17 +195,19 @@ class Measurer:
         """A file is planes of channels, and either can be pooled or kept apart."""
         names, shape = file["axes"], file["shape"]
         kept = [i for i in range(len(names)) if i not in reduced_axes(axis, len(names))]
-        planes = [i for i in kept if names[i] not in "YXCS"]
+        # A plane's rows and columns are the last two axes as stored, whatever they are called.
+        stacked = [i for i in range(len(names)) if names[i] not in "CS"][:-2]
+        planes = [i for i in kept if i in stacked]
         channels = [i for i in kept if names[i] in "CS"]
         count = math.prod(shape[i] for i in planes)
         if (
             len(planes + channels) < len(kept)
-            or len(channels) > 1
+            or [shape[i] for i in channels] not in ([], [file["channels"]])
             or count not in (1, file["planes"])
         ):
             raise ValueError(
                 f"the file's axes are {names}, of shape {tuple(shape)}; "
-                "axis must leave all its planes, its channels, or both"
+                "axis must leave all its planes as they are stored, all its channels, or both"
             )
         found = [
             self.monitor.run(native.measure_file, self.engine, file["handle"], plane, self.request)

@@ -184,6 +184,17 @@ def test_files(tmp_path):
         gnomon.stats(str(path))
 
 
+def test_a_files_axes_go_by_position_not_by_name(tmp_path):
+    array, path = samples(np.random.default_rng(5), (3, 3, 3, 3), "u2"), tmp_path / "a.tif"
+    tifffile.imwrite(path, array[0], metadata={"axes": "YXZ"}, photometric="minisblack")
+    assert same(gnomon.stats(path, axis=(1, 2)), gnomon.stats(array[0], axis=(1, 2)))
+    with pytest.raises(ValueError, match="YXZ"):
+        gnomon.stats(path, axis=(0, 1))
+    tifffile.imwrite(path, array, metadata={"axes": "CYXS"}, photometric="rgb")
+    with pytest.raises(ValueError, match="CYXS"):
+        gnomon.stats(path, axis=(0, 1, 2))
+
+
 @pytest.mark.parametrize("name", ["magma", "viridis_r", "RdBu_r"])
 def test_colours(name):
     from matplotlib import colormaps
