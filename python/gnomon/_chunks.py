@@ -33,13 +33,22 @@ def is_chunked(array: object) -> bool:
     return has_type and hasattr(array, "__getitem__") and bool(getattr(array, "shape", None))
 
 
+def with_mask(value: Any, name: str = "an array") -> tuple[NDArray[Any], Any]:
+    """The mask is None unless the value is a masked array."""
+    if hasattr(value, "__dask_graph__"):  # Converting it would drop its mask.
+        value = value.compute()
+    mask = getattr(value, "mask", None) if hasattr(value, "filled") else None
+    return _base.numeric(value, name), mask
+
+
+def nan_where(mask: Any, array: NDArray[Any]) -> NDArray[Any]:
+    return np.where(mask, np.array(np.nan, np.promote_types(array.dtype, np.float32)), array)
+
+
 def in_memory(value: object) -> NDArray[Any]:
     """Masked elements become NaN."""
-    array = _base.numeric(value, "an array")
-    mask = getattr(value, "mask", None) if hasattr(value, "filled") else None
-    if mask is None or not np.any(mask):
-        return array
-    return np.where(mask, np.array(np.nan, np.promote_types(array.dtype, np.float32)), array)
+    array, mask = with_mask(value)
+    return nan_where(mask, array) if np.any(mask) else array
 
 
 class Blocks:
@@ -57,6 +66,7 @@ class Blocks:
         self.block = self._chunk()
         self._grow([axis for axis in axes if axis in reduced])
         self.reduced = reduced
+        self.integers = True  # Whether the blocks that were read held only those.
         self.whole = all(self.block[axis] >= self.shape[axis] for axis in reduced)
         self._grow(axes if self.whole else [])
 
@@ -83,7 +93,10 @@ class Blocks:
     def read(self, index: Index) -> NDArray[Any]:
         if self.mapping is not None:  # The pages stay in the system's cache, but not with us.
             self.mapping.madvise(mmap.MADV_DONTNEED)
-        block = in_memory(self.array[index])
+        block, mask = with_mask(self.array[index])
+        self.integers &= block.dtype.kind != "f"  # netCDF4 scales the integers that it stores.
+        if mask is not None:  # Even if nothing is masked here, so that all blocks have one type.
+            block = nan_where(mask, block)
         if block.shape != tuple(part.stop - part.start for part in index):
             raise ValueError(f"the array gave a block of shape {block.shape} for {index}")
         return block

@@ -142,12 +142,13 @@ class Measurer:
         self.engine = engine(_base.thread_count(workers))
         self.monitor = _base.Monitor()
 
-    def any_array(self, data: object, axis: Axis) -> tuple[Records, bool]:
+    def any_array(self, data: Any, axis: Axis) -> tuple[Records, bool]:
         """Also tells whether the samples are integers."""
-        chunked = _chunks.is_chunked(data)
-        array: Any = data if chunked else _chunks.in_memory(data)
-        measure = self.chunked if chunked else self.array
-        return measure(array, reduced_axes(axis, len(array.shape))), array.dtype.kind != "f"
+        if _chunks.is_chunked(data):
+            blocks = _chunks.Blocks(data, reduced_axes(axis, len(data.shape)))
+            return self.chunked(blocks), blocks.integers
+        array = _chunks.in_memory(data)
+        return self.array(array, reduced_axes(axis, array.ndim)), array.dtype.kind != "f"
 
     def array(self, array: NDArray[Any], reduced: list[int]) -> Records:
         kept = [axis for axis in range(array.ndim) if axis not in reduced]
@@ -159,8 +160,8 @@ class Measurer:
         )
         return np.frombuffer(found, RECORD).reshape(shape)
 
-    def chunked(self, array: Any, reduced: list[int]) -> Records:
-        blocks = _chunks.Blocks(array, reduced)
+    def chunked(self, blocks: _chunks.Blocks) -> Records:
+        reduced = list(blocks.reduced)
         kept = [axis for axis in range(len(blocks.shape)) if axis not in reduced]
         records = np.empty([blocks.shape[axis] for axis in kept], RECORD)
         for index in blocks.indices(kept):

@@ -145,6 +145,28 @@ def test_chunked_arrays_are_exact(dtype, tmp_path, monkeypatch):
             assert same(gnomon.stats(form, axis=axis), gnomon.stats(array, axis=axis)), form
 
 
+def test_a_dask_array_keeps_its_mask(monkeypatch):
+    import dask.array
+
+    array = np.arange(40, dtype="i2")
+    array[33] = -9999
+    lazy = dask.array.ma.masked_equal(dask.array.from_array(array, 10), -9999)
+    monkeypatch.setattr(_chunks, "BLOCK_BYTES", 20)
+    s = gnomon.stats(lazy)
+    assert (s.min, s.max, s.nonfinite) == (0, 39, 1)
+    assert np.array_equal(gnomon.colorize(lazy), gnomon.colorize(lazy.compute()))
+
+
+def test_blocks_need_not_be_of_the_stored_type():
+    class Scaled:
+        shape, dtype = (4,), np.dtype("i2")
+
+        def __getitem__(self, index):
+            return np.array([0.25, 0.5, 0.75, 1.5])[index]
+
+    assert gnomon.limits(Scaled(), (0, 100)) == (0.25, 1.5)
+
+
 def test_a_chunked_array_is_read_in_small_blocks():
     class Ramp:
         shape, dtype, largest = (4, 6000, 6000), np.dtype("u1"), 0
