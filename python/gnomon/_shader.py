@@ -27,7 +27,8 @@ Names = str | Iterable[str] | None
 class Finding:
     """A fault, by the line where it begins, with how many pixels it reaches and the first (x, y).
 
-    Its `kind` is "note" if it works here and on most drivers.
+    Its `kind` is "note" if it works here and on most drivers. It is `accepted` by a comment such as
+    ``// gnomon: allow nan``. In an export it began in `render_pass`, in that `frame`.
     """
 
     kind: str
@@ -37,6 +38,9 @@ class Finding:
     reason: str
     pixels: int
     first: tuple[int, int]
+    render_pass: str | None
+    frame: int
+    accepted: bool
 
 
 @dataclass(frozen=True)
@@ -47,14 +51,21 @@ class Check:
 
     @property
     def ok(self) -> bool:
-        """Whether there is nothing but notes."""
-        return all(finding.kind == "note" for finding in self.findings)
+        """Whether there is nothing but notes and accepted findings."""
+        return all(finding.kind == "note" or finding.accepted for finding in self.findings)
 
     def _repr_html_(self) -> str:
         from . import _display
 
         rows = [
-            (f"{f.file}:{f.line}", f.kind, f.operation, f.reason, f.pixels) for f in self.findings
+            (
+                f"{f.file}:{f.line}",
+                "accepted " * f.accepted + f.kind,
+                f.operation,
+                f.reason,
+                f.pixels,
+            )
+            for f in self.findings
         ]
         table = _display.table(rows, ("where", "kind", "operation", "reason", "pixels"))
         return _display.card("No faults" if self.ok else "Faults", table if rows else "")

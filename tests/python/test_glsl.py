@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from conftest import Gnomon
-from shader.test_exports import COUNTER
+from shader.test_exports import COUNTER, HERE, export, image, reads, render_pass
 
 import gnomon
 
@@ -98,6 +98,17 @@ def test_check_names_the_line(ramp, tmp_path):
     assert "sqrt" in check._repr_html_() and ramp.check(4, 3).ok
     with pytest.raises(ValueError, match="shader:2.*nothing"):
         gnomon.Shader("void main() {\n nothing = 1.; }")
+
+
+def test_check_accepts_a_line_and_names_the_pass_and_frame():
+    body = f"o = {HERE}; if (iFrame == 2) o.x = sqrt(-p.x);"
+    for comment in "", " // gnomon: allow nan\n":
+        buffer = render_pass("Buffer A", body + comment, reads("Buffer A"))
+        toy = gnomon.Shader(export(buffer, image(f"o = {HERE};", reads("Buffer A"))))
+        check = toy.check(2, 2, frame=4)
+        (found,) = check.findings
+        assert (found.kind, found.render_pass, found.frame) == ("nan", "Buffer A", 2)
+        assert check.ok == found.accepted == bool(comment)
 
 
 def test_gradient(ramp):

@@ -158,10 +158,12 @@ FUNCTION(check)
     for (size_t i = 0; list && i < report.count; i++) {
         const gn_shader_finding *f = &report.findings[i];
         py_append(&list,
-                  Py_BuildValue("{ss sN si sN sN sL s(ii)}", "kind", gn_shader_fault_name(f->kind),
-                                "file", py_text(f->file), "line", f->line, "operation",
-                                py_text(f->operation), "reason", py_text(f->reason), "pixels",
-                                (long long)f->pixels, "first", f->x, f->y));
+                  Py_BuildValue("{ss sN si sN sN sL s(ii) sN si sN}", "kind",
+                                gn_shader_fault_name(f->kind), "file", py_text(f->file), "line",
+                                f->line, "operation", py_text(f->operation), "reason",
+                                py_text(f->reason), "pixels", (long long)f->pixels, "first", f->x,
+                                f->y, "render_pass", py_text(f->pass), "frame", f->frame,
+                                "accepted", PyBool_FromLong(f->accepted)));
     }
     gn_shader_report_free(&report);
     return list;
