@@ -373,8 +373,8 @@ class Shader:
         Parameters
         ----------
         parameters : str or sequence of str, optional
-            Uniforms or their parts, and float literals as "LINE:COL" or "LINE". By default all the
-            literals of the shader's own file, and then the uniforms.
+            Uniforms or their parts, and float literals as "LINE:COL" or "LINE". They keep this
+            order. By default all the literals of the shader's own file, and then the uniforms.
         """
         pixel = _base.integer(x, "x"), _base.integer(y, "y")
         with self._state(width, height, time, frame) as state:

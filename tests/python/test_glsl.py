@@ -130,6 +130,14 @@ def test_loss(ramp):
     assert loss.source([0.5, 3]) == RAMP.replace("0.25", "0.5")
 
 
+def test_parameters_keep_the_order_of_their_names(ramp):
+    names = "shift.y", "gain", "7:40", "shift.x"
+    loss = ramp.loss(ramp.render(6, 4), ["shift.y", "gain", "7:40", "shift"])
+    assert loss.names == names and loss([-1, 2, 0.25, 1])[0] == 0
+    assert loss.source([-1, 2, 0.5, 1]) == RAMP.replace("0.25", "0.5")
+    assert ramp.gradient(3, 1, names).slopes[:, 0].tolist() == [0, 3.5, 0, 1]
+
+
 def test_bounds(ramp):
     bounds = ramp.bounds(5, 3, ranges={"iTime": (-1, 4)})
     assert (bounds.min.tolist(), bounds.max.tolist()) == ([2, -0.875, -1, 0], [10, -0.375, 4, 0])

@@ -220,12 +220,37 @@ FUNCTION(bounds)
 
 // ---- Derivatives
 
+// Moves those of `wanted` that are not yet among the first `placed` there, and gives the new count.
+static size_t place(gn_shader_parameters *all, size_t placed, const gn_shader_parameters *wanted)
+{
+    for (size_t i = 0; i < wanted->count; i++) {
+        size_t at = placed;
+        while (at < all->count && all->items[at].id != wanted->items[i].id)
+            at++;
+        if (at == all->count)
+            continue;
+        const gn_shader_parameter found = all->items[at];
+        all->items[at] = all->items[placed];
+        all->items[placed++] = found;
+    }
+    return placed;
+}
+
+// In the order of the names, which is the order in which a caller lists their values.
 // Without names: the literals of the shader's own file, and the uniforms if `kinds` has them.
 static bool pick(gn_shader_state *state, char **names, unsigned kinds,
                  gn_shader_parameters *parameters, gn_error *err)
 {
     const unsigned all = GN_SHADER_OWN_LITERALS | GN_SHADER_INCLUDED_LITERALS | GN_SHADER_UNIFORMS;
-    return gn_shader_pick(state, *names ? all : kinds, (const char *const *)names, parameters, err);
+    if (!gn_shader_pick(state, *names ? all : kinds, (const char *const *)names, parameters, err))
+        return false;
+    for (size_t placed = 0; *names; names++) {
+        g_auto(gn_shader_parameters) named = {0};
+        if (!gn_shader_pick(state, all, (const char *[]){*names, NULL}, &named, err))
+            return false;
+        placed = place(parameters, placed, &named);
+    }
+    return true;
 }
 
 static PyObject *list_parameters(const gn_shader_parameters *parameters)
