@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _base
+from . import _base, _chunks
 from ._native import shader as native
 
 DIALECTS = "auto", "shadertoy", "opengl", "vulkan"
@@ -126,6 +126,16 @@ class State:
 
 def scalars(value: object, name: str) -> bytes:
     return _base.numeric(value, name).astype(np.float64).tobytes()
+
+
+def picture_of(value: object, name: str) -> NDArray[Any]:
+    """True is white, and masked floats are NaN."""
+    array, mask = _chunks.with_mask(value, name)
+    if not np.any(mask):
+        return array * np.uint8(255) if array.dtype.kind == "b" else array
+    if array.dtype.kind != "f":
+        raise TypeError(f"a masked {name} must hold floats, with white as 1, not {array.dtype}")
+    return _chunks.nan_where(mask, array)
 
 
 def value_of(kinds: str, data: bytearray) -> Any:
@@ -292,14 +302,14 @@ class Shader:
         name : str
             Such as "iChannel0".
         picture : array_like
-            Rows from the top, columns, and perhaps 1 to 4 channels. White is 1.0, or the largest
-            integer of the type.
+            Rows from the top, columns, and perhaps 1 to 4 channels. White is 1.0, True, or the
+            largest integer of a type of up to 32 bits; those of 64 count as floats.
         filter : {'linear', 'nearest', 'mipmap'}
         wrap : {'repeat', 'clamp', 'mirror'}
             By default the first of each, or what an export says.
         """
         texture = Texture(
-            _base.numeric(picture, "picture"),
+            picture_of(picture, "picture"),
             -1 if filter is None else _base.choice(filter, "filter", FILTERS),
             -1 if wrap is None else _base.choice(wrap, "wrap", WRAPS),
         )
@@ -393,11 +403,11 @@ class Shader:
         ----------
         target : array_like
             Rows from the top, columns, and perhaps channels. Against integers the shader is
-            clamped as for a screen. NaN is left out.
+            clamped as for a screen. NaN and masked floats are left out.
         parameters : str or sequence of str, optional
             As for `gradient`, but by default only the literals.
         """
-        return Loss(self, _base.numeric(target, "target"), encoded(parameters), time, frame)
+        return Loss(self, picture_of(target, "target"), encoded(parameters), time, frame)
 
     def bounds(
         self,

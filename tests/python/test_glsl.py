@@ -138,6 +138,17 @@ def test_parameters_keep_the_order_of_their_names(ramp):
     assert ramp.gradient(3, 1, names).slopes[:, 0].tolist() == [0, 3.5, 0, 1]
 
 
+def test_masked_and_boolean_pictures():
+    flat = gnomon.Shader("uniform float a; void mainImage(out vec4 c, vec2 p) { c = vec4(a); }")
+    target = np.ma.masked_less([[0.5, -9999.0]], 0)
+    assert flat.loss(target, "a")([0.5])[0] == 0
+    assert flat.loss(np.ones((2, 2), bool), "a")([1])[0] == 0
+    with pytest.raises(TypeError, match="masked target must hold floats"):
+        flat.loss(target.astype("i2"), "a")
+    source = "void mainImage(out vec4 c, vec2 p) { c = texture(iChannel0, p); }"
+    assert (gnomon.Shader(source, textures={"iChannel0": [[True]]}).render(1, 1) == 1).all()
+
+
 def test_bounds(ramp):
     bounds = ramp.bounds(5, 3, ranges={"iTime": (-1, 4)})
     assert (bounds.min.tolist(), bounds.max.tolist()) == ([2, -0.875, -1, 0], [10, -0.375, 4, 0])
