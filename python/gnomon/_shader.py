@@ -114,6 +114,7 @@ class Texture(NamedTuple):
     picture: NDArray[Any]
     filter: int
     wrap: int
+    layers: int
 
 
 @dataclass
@@ -293,7 +294,13 @@ class Shader:
             return value_of(*native.get(state.handle, name))
 
     def bind(
-        self, name: str, picture: ArrayLike, *, filter: str | None = None, wrap: str | None = None
+        self,
+        name: str,
+        picture: ArrayLike,
+        *,
+        filter: str | None = None,
+        wrap: str | None = None,
+        layers: int | None = None,
     ) -> None:
         """Give a sampler a picture. Bind it again if it changes.
 
@@ -307,11 +314,15 @@ class Shader:
         filter : {'linear', 'nearest', 'mipmap'}
         wrap : {'repeat', 'clamp', 'mirror'}
             By default the first of each, or what an export says.
+        layers : int, optional
+            The picture holds so many, one below the other: an array's layers, a volume's slices, or
+            a cube's faces +x, -x, +y, -y, +z and -z. By default 1, or for a cube 6.
         """
         texture = Texture(
             picture_of(picture, "picture"),
             -1 if filter is None else _base.choice(filter, "filter", FILTERS),
             -1 if wrap is None else _base.choice(wrap, "wrap", WRAPS),
+            0 if layers is None else _base.integer(layers, "layers", 1),
         )
         with self._state() as state:
             native.bind(self._handle, state.handle, name, *texture)

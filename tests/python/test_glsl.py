@@ -89,6 +89,15 @@ def test_textures_of_any_layout():
         assert np.array_equal(shader.render(view.shape[1], view.shape[0]), view)
 
 
+def test_a_volume_has_layers():
+    source = "uniform sampler3D v; vec4 f(ivec3 at) { return texelFetch(v, at, 0); }"
+    shader, volume = gnomon.Shader(source), np.arange(15.0).reshape(5, 1, 3)
+    shader.bind("v", np.concatenate(volume), layers=5)
+    assert shader.call("f", (2, 0, 3))[0] == volume[3, 0, 2]
+    with pytest.raises(ValueError, match="layers"):
+        shader.bind("v", np.concatenate(volume), layers=2)
+
+
 def test_check_names_the_line(ramp, tmp_path):
     path = tmp_path / "a.glsl"
     path.write_text("void mainImage(out vec4 c, vec2 p) {\n c = vec4(sqrt(p.x - 2.));\n}")

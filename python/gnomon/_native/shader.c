@@ -93,9 +93,9 @@ FUNCTION(bind)
     gn_shader_state *state;
     const char *name;
     g_auto(py_array) picture = {0};
-    int filter, wrap;
-    if (!PyArg_ParseTuple(args, "O&O&sO&ii", to_gn_shader, &shader, to_gn_shader_state, &state,
-                          &name, to_array, &picture, &filter, &wrap))
+    int filter, wrap, layers;
+    if (!PyArg_ParseTuple(args, "O&O&sO&iii", to_gn_shader, &shader, to_gn_shader_state, &state,
+                          &name, to_array, &picture, &filter, &wrap, &layers))
         return NULL;
     gn_shader_sampler_kind kind;
     gn_shader_texture texture = {0};
@@ -105,6 +105,7 @@ FUNCTION(bind)
     gn_image image;
     g_auto(gn_image) copy = {0};
     texture.image = &image;
+    texture.layers = layers;
     texture.filter = filter < 0 ? texture.filter : (gn_shader_filter)filter;
     texture.wrap = wrap < 0 ? texture.wrap : (gn_shader_wrap)wrap;
     return WITHOUT_GIL(gn_array_as_image(&picture.array, &image, &copy, &err) &&

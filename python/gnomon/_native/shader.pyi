@@ -22,7 +22,14 @@ def set_view(
 def set(state: object, name: str, doubles: bytes, /) -> None: ...
 def get(state: object, name: str, /) -> _Value: ...
 def bind(
-    shader: object, state: object, name: str, picture: object, filter: int, wrap: int, /
+    shader: object,
+    state: object,
+    name: str,
+    picture: object,
+    filter: int,
+    wrap: int,
+    layers: int,
+    /,
 ) -> None: ...
 def prepare(monitor: object, state: object, workers: int, /) -> None: ...
 def render(
