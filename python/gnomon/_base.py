@@ -39,8 +39,9 @@ def warn(text: str | None) -> None:
 class Monitor:
     """Runs calls of the library, whose first argument it supplies."""
 
-    def __init__(self, progress: Progress | None = None) -> None:
-        self._handle = base.monitor()
+    def __init__(self, progress: Progress | None = None, *, notes: bool = False) -> None:
+        """With `notes`, it warns of those too."""
+        self._handle = base.monitor(notes)
         self._progress = progress
         self._told = ("", 0, 0)
 

@@ -348,7 +348,7 @@ class Shader:
         shown = np.dtype(dtype) == np.uint8
         with self._state(width, height, time, frame) as state:
             opaque = shown and self._opaque
-            run = _base.Monitor().run
+            run = _base.Monitor(notes=True).run
             return _base.image(run(native.render, state.handle, self._workers, shown, opaque))
 
     def check(
@@ -356,7 +356,7 @@ class Shader:
     ) -> Check:
         """Find the NaN, infinities and undefined behaviour that reach a pixel, and their lines."""
         with self._state(width, height, time, frame) as state:
-            found = _base.Monitor().run(native.check, state.handle, self._workers)
+            found = _base.Monitor(notes=True).run(native.check, state.handle, self._workers)
         return Check(tuple(Finding(**finding) for finding in found))
 
     def call(self, function: str, *arguments: ArrayLike, outputs: bool = False) -> Any:
@@ -400,7 +400,7 @@ class Shader:
         pixel = _base.integer(x, "x"), _base.integer(y, "y")
         with self._state(width, height, time, frame) as state:
             if self._pass:  # Its buffers may take long.
-                _base.Monitor().run(native.prepare, state.handle, self._workers)
+                _base.Monitor(notes=True).run(native.prepare, state.handle, self._workers)
             found, color, slopes = native.gradient(state.handle, encoded(parameters), *pixel)
         rows = np.frombuffer(slopes, np.float32).reshape(-1, 4)
         return Gradient(np.frombuffer(color, np.float32), *self._describe(found), rows)
@@ -449,7 +449,7 @@ class Shader:
             raise ValueError(f"region must be (x0, y0, x1, y1), and not empty, not {region}")
         request = corners, encoded(ranged or None), ends, _base.integer(boxes, "boxes", 1)
         with self._state(width, height, time, frame) as state:
-            run = _base.Monitor().run
+            run = _base.Monitor(notes=True).run
             low, high, nan, discards = run(native.bounds, state.handle, self._workers, *request)
         floats = np.frombuffer(low, np.float32), np.frombuffer(high, np.float32)
         return Bounds(*floats, np.frombuffer(nan, np.bool_), discards)
@@ -491,8 +491,10 @@ class Loss:
         self._shader = shader
         state = State(native.create_state(shader._handle))
         shader._prepare(state, target.shape[1], target.shape[0], time, frame)
-        self._monitor = _base.Monitor()
+        self._monitor = _base.Monitor(notes=True)
         self._lock = threading.Lock()
+        if shader._pass:
+            self._monitor.run(native.prepare, state.handle, shader._workers)
         self._handle, found = self._monitor.run(
             native.create_loss, state.handle, shader._workers, names, target
         )

@@ -62,6 +62,21 @@ def test_an_export_is_the_commands(tmp_path):
     assert shader.gradient(0, 0, width=4, height=3, time=2, frame=5).color[3] == 2.5
 
 
+def test_stand_ins_and_unset_uniforms_are_warned_of():
+    toy = export(image("o = .5 * texture(iChannel0, p);", reads("texture")))
+    for use in (
+        lambda shader: shader.render(1, 1),
+        lambda shader: shader.check(1, 1),
+        lambda shader: shader.bounds(1, 1),
+        lambda shader: shader.gradient(0, 0),
+        lambda shader: shader.loss([[0.0]]),
+    ):
+        with pytest.warns(UserWarning, match="stand-in for its texture; textures or media"):
+            use(gnomon.Shader(toy))
+    with pytest.warns(UserWarning, match="`gain` was not set.*with uniforms"):
+        gnomon.Shader(RAMP, {"shift": (0, 0)}).render(1, 1)
+
+
 def test_defines():
     shader = gnomon.Shader("float f() { return A * float(B); }", defines={"A": 1.5, "B": "1 + 2"})
     assert shader.call("f") == 4.5

@@ -8,6 +8,7 @@
 typedef struct watch {
     gn_monitor monitor; // First, since the capsule points to it.
     atomic_bool cancelled;
+    bool notes; // They count as warnings.
     pthread_mutex_t lock;
     GPtrArray *warnings;
     char task[256];
@@ -18,7 +19,7 @@ static void on_log(void *user, gn_log_level level, const char *message)
 {
     watch *w = user;
     pthread_mutex_lock(&w->lock);
-    if (level == GN_LOG_WARNING)
+    if (level == GN_LOG_WARNING || (level == GN_LOG_INFO && w->notes))
         g_ptr_array_add(w->warnings, g_strdup(message));
     pthread_mutex_unlock(&w->lock);
 }
@@ -46,8 +47,12 @@ static void free_watch(watch *w)
 
 FUNCTION(monitor)
 {
+    int notes;
+    if (!PyArg_ParseTuple(args, "p", &notes))
+        return NULL;
     watch *w = g_new(watch, 1);
     *w = (watch){{on_log, on_progress, is_cancelled, w},
+                 .notes = notes,
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .warnings = g_ptr_array_new_with_free_func(g_free)};
     return py_own(w, gn_monitor, free_watch, NULL);

@@ -22,6 +22,17 @@ PyObject *py_raise(const gn_error *err)
     return NULL;
 }
 
+// The keyword that stands for an option, whose name it may overwrite.
+static const char *keyword_of(char *option)
+{
+    static const char *const renamed[][2] = {
+        {"set", "uniforms"}, {"texture", "textures"}, {"define", "defines"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(renamed); i++)
+        if (g_str_equal(option, renamed[i][0]))
+            return renamed[i][1];
+    return g_strdelimit(option, "-", '_');
+}
+
 PyObject *py_text(const char *text)
 {
     if (!text)
@@ -29,7 +40,7 @@ PyObject *py_text(const char *text)
     g_autoptr(GString) spelled = g_string_new(NULL);
     for (gn_mention m; gn_mention_find(text, &m); text = m.end) {
         g_string_append_len(spelled, text, m.start - text);
-        g_string_append(spelled, g_strdelimit(m.name, "-", '_'));
+        g_string_append(spelled, keyword_of(m.name));
         if (m.has_value)
             g_string_append_printf(spelled, "='%s'", m.value);
     }
