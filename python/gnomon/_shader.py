@@ -123,6 +123,7 @@ class State:
 
     handle: object
     textures: dict[str, Texture] = field(default_factory=dict)
+    time: float | None = None  # Of frame 0, when it last ran.
 
 
 def scalars(value: object, name: str) -> bytes:
@@ -167,6 +168,10 @@ class Shader:
     ``shader["name"] = value`` sets a uniform or another global, or a part such as ``"light.x"``.
     Matrices go by columns. Pixels are counted as gl_FragCoord counts them, but pictures have their
     top row first. Threads may share a shader.
+
+    In an export a later `frame` goes on from the last one shown, so a value that is set in between,
+    such as iMouse, counts from there on. The same frame or an earlier one starts again from 0.
+    `gradient`, `loss` and `bounds` vary only the pass that is shown, and hold its buffers fixed.
 
     Parameters
     ----------
@@ -270,20 +275,32 @@ class Shader:
 
     @contextlib.contextmanager
     def _state(
-        self, width: int = WIDTH, height: int = HEIGHT, time: float = 0, frame: int = 0
+        self,
+        width: int = WIDTH,
+        height: int = HEIGHT,
+        time: float = 0,
+        frame: int = 0,
+        *,
+        runs: bool = True,
     ) -> Iterator[State]:
         """One that no other call is using. After an exception it is not used again."""
         try:
             state = self._idle.pop()
         except IndexError:
             state = State(native.create_state(self._handle))
+        if runs and self._pass:
+            start = _base.real(time, "time")
+            # A later frame would go on from buffers that began at another time.
+            if state.time not in (None, start) and _base.integer(frame, "frame"):
+                state = State(native.create_state(self._handle))
+            state.time = start
         self._prepare(state, width, height, time, frame)
         yield state
         self._idle.append(state)
 
     def __setitem__(self, name: str, value: ArrayLike) -> None:
         data = scalars(value, "a value")
-        with self._state() as state:
+        with self._state(runs=False) as state:
             native.set(state.handle, name, data)
             # The newest goes last, since it may be a part of an older one, or hold one.
             self._values = {n: v for n, v in self._values.items() if n != name} | {name: data}
@@ -324,7 +341,7 @@ class Shader:
             -1 if wrap is None else _base.choice(wrap, "wrap", WRAPS),
             0 if layers is None else _base.integer(layers, "layers", 1),
         )
-        with self._state() as state:
+        with self._state(runs=False) as state:
             native.bind(self._handle, state.handle, name, *texture)
             state.textures[name] = texture
             self._textures = self._textures | {name: texture}

@@ -77,6 +77,13 @@ def test_stand_ins_and_unset_uniforms_are_warned_of():
         gnomon.Shader(RAMP, {"shift": (0, 0)}).render(1, 1)
 
 
+def test_an_exports_buffers_start_again_at_another_time():
+    buffer = render_pass("Buffer A", f"o = {HERE} + iTime;", reads("Buffer A"))
+    toy = gnomon.Shader(export(buffer, image(f"o = {HERE};", reads("Buffer A"))), fps=1)
+    assert toy.render(1, 1, frame=2)[0, 0, 0] == 0 + 1 + 2
+    assert toy.render(1, 1, time=10, frame=3)[0, 0, 0] == 10 + 11 + 12 + 13
+
+
 def test_defines():
     shader = gnomon.Shader("float f() { return A * float(B); }", defines={"A": 1.5, "B": "1 + 2"})
     assert shader.call("f") == 4.5
