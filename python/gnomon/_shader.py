@@ -230,7 +230,16 @@ class Shader:
             [macro(*each) for each in dict({} if defines is None else defines).items()],
             _base.choice(dialect, "dialect", DIALECTS),
             render_pass,
-            None if media is None else _base.existing(media),
+            None if media is None else os.path.abspath(_base.existing(media)),
+        )
+        # For a copy that is unpickled in another working folder.
+        path, _, first, searched = self._recipe[:4]
+        self._anchored = (
+            path and os.path.abspath(path),
+            text,
+            first and os.path.abspath(first),
+            [os.path.abspath(folder) for folder in searched],
+            *self._recipe[4:],
         )
         self._fps = _base.real(fps, "fps")
         if not 1e-6 <= self._fps <= 1e6:
@@ -252,7 +261,7 @@ class Shader:
         return warning
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_handle": None, "_idle": []}
+        return vars(self) | {"_recipe": self._anchored, "_handle": None, "_idle": []}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -84,6 +84,14 @@ def test_an_exports_buffers_start_again_at_another_time():
     assert toy.render(1, 1, time=10, frame=3)[0, 0, 0] == 10 + 11 + 12 + 13
 
 
+def test_a_shader_is_unpickled_in_another_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.glsl").write_text("int f() { return 7; }")
+    shader = gnomon.Shader("a.glsl")
+    monkeypatch.chdir(tmp_path.parent)
+    assert pickle.loads(pickle.dumps(shader)).call("f") == 7
+
+
 def test_defines():
     shader = gnomon.Shader("float f() { return A * float(B); }", defines={"A": 1.5, "B": "1 + 2"})
     assert shader.call("f") == 4.5
