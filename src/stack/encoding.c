@@ -83,15 +83,18 @@ static double nearest_half(double value)
 
 void gn_encoding_set_blank(gn_encoding *e, double value)
 {
-    // The greatest float is a common blank, and is written with any number of digits.
-    static const double NEARLY_FLT_MAX = 3.4028e38;
+    // The greatest float or double is a common blank, and is written with any number of digits.
+    // Rounded up, the double reads as infinity. A file converted to doubles keeps the float.
+    static const gn_interval near_float = {3.4028e38, 3.4029e38},
+                             near_double = {1.7976e308, DBL_MAX};
     const gn_stored_type type = unscaled_type(e);
     const gn_interval range = range_of(type, 0);
+    const gn_interval most =
+        type.size == 8 && fabs(value) > near_float.high ? near_double : near_float;
     const bool is_float = type.kind == 'f';
-    if (is_float && type.size == 4 && fabs(value) >= NEARLY_FLT_MAX) {
+    if (is_float && type.size >= 4 && fabs(value) >= most.low) {
         e->has_blank = true;
-        e->blank = value < 0 ? (gn_interval){-FLT_MAX, -NEARLY_FLT_MAX}
-                             : (gn_interval){NEARLY_FLT_MAX, FLT_MAX};
+        e->blank = value < 0 ? (gn_interval){-most.high, -most.low} : most;
     } else if (value >= range.low && value <= range.high && (is_float || value == floor(value))) {
         if (is_float && type.size < 8)
             value = type.size == 4 ? (float)value : nearest_half(value);
