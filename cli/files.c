@@ -77,6 +77,25 @@ void cli_files_name_others(const cli_files *files, const char *reason)
         warn_left_out(files, kinds->pdata[i], reason);
 }
 
+// Whether names_in_folder() named the file, and it is still as it was written.
+static bool is_own_picture(const char *path)
+{
+    return g_regex_match_simple("\\.(render|plot|overlay)(-\\d+)?\\.png$", path, G_REGEX_RAW, 0) &&
+           gn_image_may_replace(path, NULL);
+}
+
+// The pictures that an earlier run left in a folder are not among its images.
+static void drop_own_pictures(char **paths, const char *const *operands)
+{
+    char **kept = paths;
+    for (; *paths; paths++)
+        if (is_own_picture(*paths) && !g_strv_contains(operands, *paths))
+            g_free(*paths);
+        else
+            *kept++ = *paths;
+    *kept = NULL;
+}
+
 bool cli_files_open(cli_files *files, const cli_call *call, bool (*wanted)(const char *path))
 {
     form_values values;
@@ -93,6 +112,7 @@ bool cli_files_open(cli_files *files, const cli_call *call, bool (*wanted)(const
     const gn_file_search search = {
         .wanted = wanted, .recursive = values.recursive, .left_out = note_left_out, .user = files};
     files->paths = gn_files_search(call->operands, &search);
+    drop_own_pictures(files->paths, call->operands);
     warn_left_out(files, files->other_folders,
                   values.recursive ? "links to folders are not followed"
                                    : "add --recursive to look in folders within a folder");

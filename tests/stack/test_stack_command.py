@@ -108,6 +108,17 @@ def test_what_a_folder_holds_besides_is_named_or_searched(gnomon, tmp_path):
     assert "notes" not in deep.stderr
 
 
+def test_pictures_written_into_a_folder_are_not_its_images(gnomon, tmp_path):
+    for name in ["a.npy", "b/a.npy"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        np.save(tmp_path / name, np.eye(2))
+    Image.new("L", (2, 2)).save(tmp_path / "mine.render.png")
+    flags = ["--json", "--recursive", "--render=out", "--plot=."]
+    first, again = (gnomon("stats", ".", *flags, cwd=tmp_path).stdout for _ in range(2))
+    assert first == again and first.count("\n") == 3
+    assert gnomon("stats", "out/a.npy.render-2.png", cwd=tmp_path).stdout
+
+
 def test_compressed_tiles_are_unpacked_on_many_threads(gnomon, tmp_path):
     from astropy.io import fits  # Slow to import.
 
