@@ -70,6 +70,11 @@ def test_a_bad_download_leaves_nothing(gnomon, server, folder, arguments, cause)
 
 
 @pytest.mark.usefixtures("runtime")
+def test_a_folder_is_no_model(gnomon, tmp_path):
+    assert f"{tmp_path}: not a regular file" in gnomon("model", tmp_path, code=1).stderr
+
+
+@pytest.mark.usefixtures("runtime")
 def test_a_file_replaces_no_other_model(gnomon, folder, tmp_path):
     first = make_model(tmp_path / "best.onnx").read_bytes()
     for _ in range(2):

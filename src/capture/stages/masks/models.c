@@ -127,6 +127,12 @@ static char *name_of(const char *source)
     return g_path_get_basename(path);
 }
 
+static void unmap(void *file)
+{
+    gn_file_unmap(file);
+    g_free(file);
+}
+
 static GBytes *obtain(const char *source, const gn_monitor *monitor, gn_error *err)
 {
     if (is_url(source)) {
@@ -135,11 +141,10 @@ static GBytes *obtain(const char *source, const gn_monitor *monitor, gn_error *e
             gn_error_prefix(err, "cannot download %s", source);
         return bytes;
     }
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GMappedFile) file = g_mapped_file_new(source, false, &error);
-    if (!file)
-        gn_error_set(err, GN_ERROR_IO, "%s", error->message);
-    return file ? g_mapped_file_get_bytes(file) : NULL;
+    gn_mapped file;
+    if (!gn_file_map(source, &file, err))
+        return NULL;
+    return g_bytes_new_with_free_func(file.data, file.size, unmap, g_memdup2(&file, sizeof file));
 }
 
 static bool check_hash(GBytes *model, const char *expected, gn_error *err)
