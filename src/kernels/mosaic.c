@@ -271,17 +271,18 @@ GN_FN void fold_columns(float *restrict out, const float *restrict columns, size
 }
 
 // Divides by the number of each cell's photosites, which repeats with the pattern.
-static void to_means(const gn_mosaic *m, int side, int row, uint32_t color, float *sums)
+static void to_means(const gn_mosaic *m, gn_cell_row row, float *sums)
 {
     const gn_mosaic_params *p = &m->p;
-    const size_t span = (size_t)side * p->samples, count = p->width / side,
+    const size_t span = (size_t)row.side * p->samples, count = p->width / row.side,
                  repeat = 16 * (size_t)p->period_x;
     float scales[16 * GN_MAX_PERIOD];
     for (size_t i = 0; i < p->period_x; i++) {
         int found = 0;
-        for (int y = row * side; y < (row + 1) * side; y++)
-            for (size_t x = i * span; x < (i + 1) * span; x++)
-                found += m->sites.color[y % p->period_y * m->sites.span + x % p->period_x] == color;
+        for (int y = row.index * row.side; y < (row.index + 1) * row.side; y++)
+            for (size_t x = i * span; x < (i + 1) * span && !(row.skipped >> y % 4 & 1); x++)
+                found +=
+                    m->sites.color[y % p->period_y * m->sites.span + x % p->period_x] == row.color;
         for (size_t k = i; k < repeat; k += p->period_x)
             scales[k] = p->unit / (float)MAX(found, 1);
     }
@@ -290,24 +291,25 @@ static void to_means(const gn_mosaic *m, int side, int row, uint32_t color, floa
             sums[first + i] *= scales[i]; // NOLINT(clang-analyzer-core.uninitialized.Assign)
 }
 
-static void cells(const gn_mosaic *m, int side, int row, uint32_t color, float *scratch,
-                  float *means, float *peaks)
+static void cells(const gn_mosaic *m, gn_cell_row row, float *scratch, float *means, float *peaks)
 {
-    const size_t pitch = gn_mosaic_pitch(&m->p), span = (size_t)side * m->p.samples,
-                 count = m->p.width / side;
+    const size_t pitch = gn_mosaic_pitch(&m->p), span = (size_t)row.side * m->p.samples,
+                 count = m->p.width / row.side;
     float *values = scratch, *sums = scratch + pitch, *tops = scratch + 2 * pitch;
     memset(sums, 0, (peaks ? 2 : 1) * pitch * sizeof *sums);
-    for (int y = row * side; y < (row + 1) * side; y++) {
+    for (int y = row.index * row.side; y < (row.index + 1) * row.side; y++) {
+        if (row.skipped >> y % 4 & 1)
+            continue;
         normalise(m, y, values);
-        EACH_SPAN(m, y, add_span(sums + x, values + x, m->sites.color + at, color, n, false))
+        EACH_SPAN(m, y, add_span(sums + x, values + x, m->sites.color + at, row.color, n, false))
         if (peaks)
-            EACH_SPAN(m, y, add_span(tops + x, values + x, m->sites.color + at, color, n, true))
+            EACH_SPAN(m, y, add_span(tops + x, values + x, m->sites.color + at, row.color, n, true))
     }
     if (span == 2)
         fold_columns(means, sums, count, 2, false);
     else
         fold_columns(means, sums, count, span, false);
-    to_means(m, side, row, color, means);
+    to_means(m, row, means);
     if (peaks)
         fold_columns(peaks, tops, count, span, true);
     for (size_t i = 0; peaks && i < count; i++)
@@ -326,27 +328,18 @@ GN_FN float three_taps(const float *values, size_t step, float middle)
     return values[0] + middle * values[step] + values[2 * step];
 }
 
-GN_FN void add_responses(float *restrict level, float *restrict detail, float *restrict grain,
-                         const float *const rows[GN_DETAIL_ROWS], size_t count)
+GN_FN float laplacian(const float *const rows[GN_DETAIL_ROWS], size_t i)
 {
-    const float *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3], *e = rows[4];
-    for (size_t i = 0; i < count; i++) {
-        const float across = three_taps(b + i, 2, -2) + 2 * three_taps(c + i, 2, -2) +
-                             three_taps(d + i, 2, -2),
-                    down = three_taps(a + i + 1, 1, 2) - 2 * three_taps(c + i + 1, 1, 2) +
-                           three_taps(e + i + 1, 1, 2),
-                    twist = three_taps(b + i + 1, 1, -2) - 2 * three_taps(c + i + 1, 1, -2) +
-                            three_taps(d + i + 1, 1, -2);
-        level[i] += c[i + 2];
-        detail[i] += (across + down) * (across + down) * (1.0f / 104);
-        grain[i] += twist * twist * (1.0f / 36);
-    }
+    return three_taps(rows[1] + i, 2, -2) + 2 * three_taps(rows[2] + i, 2, -2) +
+           three_taps(rows[3] + i, 2, -2) + three_taps(rows[0] + i + 1, 1, 2) -
+           2 * three_taps(rows[2] + i + 1, 1, 2) + three_taps(rows[4] + i + 1, 1, 2);
 }
 
-static void add_detail(const gn_detail_sums *sums, const float *const rows[GN_DETAIL_ROWS],
-                       size_t count)
+static void add_detail(float *restrict sums, const float *const one[GN_DETAIL_ROWS],
+                       const float *const other[GN_DETAIL_ROWS], size_t count)
 {
-    add_responses(sums->level, sums->detail, sums->grain, rows, count);
+    for (size_t i = 0; i < count; i++)
+        sums[i] += laplacian(one, i) * laplacian(other, i) * (1.0f / 104);
 }
 
 GN_FN void take_codes(uint16_t *restrict codes, const uint16_t *restrict in, size_t step, size_t n)

@@ -34,30 +34,31 @@ typedef struct gn_mosaic_tally {
 
 enum { GN_DETAIL_ROWS = 5 };
 
-// For each column. The two filters are scaled so that white noise gives each its variance.
-typedef struct gn_detail_sums {
-    float *level;
-    float *detail; // Squares of the Laplacian after a binomial blur.
-    float *grain;  // Squares of Immerkaer's filter, which passes little but noise.
-} gn_detail_sums;
+// A row of square cells, and which of their photosites count.
+typedef struct gn_cell_row {
+    int side, index;
+    uint32_t color;
+    uint32_t skipped; // A bit for each row of photosites, by its number modulo 4.
+} gn_cell_row;
 
 typedef struct gn_mosaic_kernels {
     // Normalises, demosaics and counts some rows.
     void (*count)(const gn_mosaic *mosaic, int first_row, int end_row, float *scratch,
                   gn_mosaic_tally *tally);
 
-    // For a row of square cells, the mean of each one's photosites of a colour, from 0 to 1, and
-    // unless `peaks` is NULL the greatest. Cells that the border cuts are left out.
-    void (*cells)(const gn_mosaic *mosaic, int side, int row, uint32_t color, float *scratch,
-                  float *means, float *peaks);
+    // The mean of each cell, from 0 to 1, and unless `peaks` is NULL the greatest. Cells that the
+    // border cuts are left out.
+    void (*cells)(const gn_mosaic *mosaic, gn_cell_row row, float *scratch, float *means,
+                  float *peaks);
 
     // Replaces each value by the root of `gain` times it, which makes photon noise alike at all
     // levels. An offset keeps read noise from ruling the shadows, and a cap lamps the rest.
     void (*roots)(float *values, size_t count, float gain);
 
-    // Adds the responses at `count` places, the first of which is the middle row's third value.
-    void (*add_detail)(const gn_detail_sums *sums, const float *const rows[GN_DETAIL_ROWS],
-                       size_t count);
+    // Adds the products of two planes' Laplacians, after a binomial blur and with unit gain for
+    // white noise. The first of the `count` places is the middle row's third value.
+    void (*add_detail)(float *sums, const float *const one[GN_DETAIL_ROWS],
+                       const float *const other[GN_DETAIL_ROWS], size_t count);
 
     // Counts a row's samples at one column of the pattern, by their codes. Floats are given
     // codes from 0 for the site's black to 65535 for its white, which only those two reach.

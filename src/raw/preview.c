@@ -40,7 +40,7 @@ static void paint_row(const grid *g, int y, float *scratch, float *rows)
     const size_t width = g->image.width, colors = raw->mosaic.p.colors;
     float *peaks = rows + colors * width;
     for (size_t c = 0; c < colors; c++)
-        raw->kernels->cells(&raw->mosaic, g->side, y, c, scratch, rows + c * width,
+        raw->kernels->cells(&raw->mosaic, (gn_cell_row){g->side, y, c}, scratch, rows + c * width,
                             g->mark_clipping ? peaks + c * width : NULL);
     uint8_t *pixel = gn_image_row(&g->image, y);
     for (size_t x = 0; x < width; x++, pixel += 3) {
@@ -104,8 +104,8 @@ bool gn_raw_probe(const gn_raw *raw, const gn_raw_preview_params *params, int x,
     if (!scratch)
         return false;
     for (int c = 0; c < raw->report.channel_count; c++) {
-        raw->kernels->cells(&raw->mosaic, side, row, MIN((uint32_t)c, p->colors - 1), scratch,
-                            scratch + floats, NULL);
+        raw->kernels->cells(&raw->mosaic, (gn_cell_row){side, row, MIN((uint32_t)c, p->colors - 1)},
+                            scratch, scratch + floats, NULL);
         levels[c] = scratch[floats + column];
     }
     free(scratch);

@@ -458,6 +458,17 @@ def test_sharpness_follows_blur_and_neither_light_nor_noise(measure_each, patter
     assert scores[3].max() < scores[0, 0] / 4
 
 
+@pytest.mark.parametrize("pattern", ["RG GB", XTRANS, "GM YC"])
+def test_hot_pixels_and_banding_are_not_sharp(measure_each, pattern):
+    rng = np.random.default_rng(0)
+    sharp, blurred = (photograph(1, blur, stops=-4) for blur in (0, 4))
+    hot = np.where(rng.random(blurred.shape) < 3e-4, WHITE, blurred)
+    banded = blurred + rng.normal(0, 12, (len(blurred), 1)).round()
+    results = measure_each([sharp, blurred, hot, banded], pattern=pattern)
+    best, plain, *faulty = (r["sharpness"] for r in results)
+    assert plain < best / 2 and faulty == pytest.approx([plain] * 2, abs=best / 10)
+
+
 def test_the_sharpness_of_a_wave_is_its_filtered_energy(measure):
     wave = 1 + 0.1 * np.sin(2 * np.pi * np.arange(84) / 8)  # Cells, along each row.
     root = np.sqrt(wave / wave.mean() + 1 / 8)
