@@ -260,6 +260,17 @@ def test_notes_for_mediump_and_sine_hashes(shaders):
     assert [(n["line"], n["operation"]) for n in notes] == [(4, "dot"), (5, "fract")]
 
 
+def test_a_highp_value_overflows_once_where_it_is_stored(shaders):
+    source = """precision mediump float; void main() {
+        vec2 p = gl_FragCoord.xy;
+        float d = dot(gl_FragCoord.xy, gl_FragCoord.xy) * 1e6;
+        float e = 2. * (d + gl_FragCoord.x);
+        float f = p.x * 1e6;
+        gl_FragColor = vec4(fract(e), fract(f), p); }"""
+    notes = shaders.check(source)["notes"]
+    assert [(n["line"], n["operation"]) for n in notes] == [(3, "="), (5, "*")]
+
+
 def test_several_files_are_all_checked(shaders):
     files = [shaders.write(shader(f"x = sqrt({n}.);"), f"{n}.glsl") for n in (-1, 1)]
     said = shaders.gnomon("shader", "check", *files, "--size=2x2", code=3).stdout

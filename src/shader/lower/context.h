@@ -99,6 +99,9 @@ void gn_inline(gn_lowerer *c, uint32_t function, gn_ref *result);
 // When checking, notes where a mediump operation first leaves its range.
 void gn_check_precision(gn_lowerer *c, gn_words w, gn_ref *result);
 
+// The same for a highp value that is stored as mediump: its cells, to g_free(). Otherwise NULL.
+gn_ref *gn_check_narrowing(gn_lowerer *c, uint32_t pointer, uint32_t value);
+
 // unroll.c
 
 // Looks at the loop that has just been closed. `growth_before` is `growth` when it was opened.

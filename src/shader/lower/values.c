@@ -346,10 +346,12 @@ static bool loads_unset(const gn_module *m, gn_words w)
 
 static void lower_store(gn_lowerer *c, gn_words w)
 {
-    if (!loads_unset(c->module, c->module->ids[w[2]].def))
-        gn_store_to(c, w[1], gn_value(c, w[2]));
-    else if (gn_builder_spend(c->b, 4 * (size_t)gn_cells_of(c, w[1])))
+    if (!loads_unset(c->module, c->module->ids[w[2]].def)) {
+        g_autofree gn_ref *narrowed = gn_check_narrowing(c, w[1], w[2]);
+        gn_store_to(c, w[1], narrowed ? narrowed : gn_value(c, w[2]));
+    } else if (gn_builder_spend(c->b, 4 * (size_t)gn_cells_of(c, w[1]))) {
         gn_make_unset(c, w[1]);
+    }
 }
 
 void gn_lower_operation(gn_lowerer *c, gn_words w)
