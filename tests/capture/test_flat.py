@@ -208,3 +208,14 @@ def test_a_project_without_panoramas_goes_to_colmap(project, tmp_path):
     assert "rig_configurator" not in calls and "ba_refine_focal_length" not in calls
     model = load(project / "05_dataset")
     assert model.num_images() == 5 and model.compute_mean_reprojection_error() < 0.01
+
+
+@not_for_races
+def test_a_damaged_still_is_not_blamed_on_the_others_of_its_size(project, site, tmp_path):
+    folder = shutil.copytree(site / "flat", tmp_path / "in")
+    project.run("all", "--images", folder)
+    names = project.names()
+    (folder / "cut.jpg").write_bytes((folder / "flat_000000.jpg").read_bytes()[:2000])
+    output = project.run("all", code=1)
+    assert "cut.jpg: the file is truncated" in output and "Left out" not in output
+    assert project.names() == names

@@ -219,6 +219,20 @@ typedef struct shape_class {
     size_t path_length; // Of the path at the start of that message.
 } shape_class;
 
+// The first of a shape may be damaged or refused, while the others are sound and flat.
+static bool finds_flat_one(gn_folder *f, const char *shape, gn_loaded_still *l)
+{
+    g_autoptr(GPtrArray) alike = stills_of_shape(f, shape);
+    for (size_t i = 1, count = MIN(alike->len, VOTERS); i < count; i++) {
+        gn_loaded_still_clear(l);
+        *l = (gn_loaded_still){0};
+        if (gn_still_load(f, alike->pdata[i * alike->len / count], l, NULL) &&
+            l->reading.footage.flat)
+            return true;
+    }
+    return false;
+}
+
 // A 2:1 still is judged when it is written. Of any other shape, the first has to be read now.
 static const shape_class *classify(gn_folder *f, const gn_still *s, GHashTable *by_shape)
 {
@@ -235,7 +249,7 @@ static const shape_class *classify(gn_folder *f, const gn_still *s, GHashTable *
         return p;
     g_auto(gn_loaded_still) l = {0};
     p = g_new0(shape_class, 1);
-    p->readable = gn_still_load(f, s, &l, &p->why_not);
+    p->readable = gn_still_load(f, s, &l, &p->why_not) || finds_flat_one(f, shape, &l);
     p->panorama = p->readable && f->input->settings.projection != GN_PROJECTION_FLAT &&
                   gn_require_panorama(s->source, l.reading.footage.width, l.reading.footage.height,
                                       &p->why_not);
