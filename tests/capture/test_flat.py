@@ -219,3 +219,13 @@ def test_a_damaged_still_is_not_blamed_on_the_others_of_its_size(project, site, 
     output = project.run("all", code=1)
     assert "cut.jpg: the file is truncated" in output and "Left out" not in output
     assert project.names() == names
+
+
+@not_for_races
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_photo_with_like_halves_is_no_stereo_pair_among_others(project, site, tmp_path, axis):
+    folder = shutil.copytree(site / "flat", tmp_path / "in")
+    half = np.split(read(folder / "flat_000000.jpg"), 2, axis)[0]
+    write(folder / "facade.jpg", np.concatenate([half, half], axis))
+    project.run("all", "--images", folder)
+    assert (project / "01_frames/facade.jpg").read_bytes() == (folder / "facade.jpg").read_bytes()

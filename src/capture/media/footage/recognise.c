@@ -493,7 +493,7 @@ bool gn_footage_recognise(const gn_machine *machine, const gn_sample *sample, gn
                           gn_reading *reading, gn_error *err)
 {
     const gn_video *video = sample->video;
-    gn_projection projection = settings->projection;
+    gn_projection projection = sample->flat ? GN_PROJECTION_FLAT : settings->projection;
     gn_footage *footage = &reading->footage;
     *reading = (gn_reading){.footage.pictures = sample->count};
     if (!have_one_form(sample->pictures, &sample->pictures[sample->count - 1]))
@@ -507,7 +507,8 @@ bool gn_footage_recognise(const gn_machine *machine, const gn_sample *sample, gn
     recogniser r = {
         .sample = sample, .settings = settings, .footage = footage, .findings = &reading->findings};
     use_eye(&r, heeds_stereo ? video->stereo : GN_MONO);
-    if (!read_tags(&r, err) || (is_guessing(&r) && !guess_projection(&r, &projection, err)))
+    if (!read_tags(&r, err) ||
+        (projection == GN_PROJECTION_AUTO && !guess_projection(&r, &projection, err)))
         return false;
     footage->layout.projection = projection;
     return (projection == GN_PROJECTION_FISHEYE ? lay_out_lenses(machine, &r, err)

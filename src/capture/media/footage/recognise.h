@@ -11,6 +11,7 @@ typedef struct gn_sample {
     const gn_metadata *metadata; // which has this in its place.
     const gn_picture *pictures;  // Of one moment: one for each track or file.
     int count;
+    bool flat; // It is known to be, from others of its camera.
 } gn_sample;
 
 // What to tell the user. Either may be empty.

@@ -125,7 +125,8 @@ static bool list_files(gn_context *ctx, gn_input *input, gn_error *err)
 static bool recognise(const gn_folder *f, const gn_still *s, gn_loaded_still *l, gn_error *err)
 {
     const gn_machine *machine = &f->ctx->machine;
-    const gn_sample sample = {s->source, NULL, &s->metadata, l->pictures, s->second ? 2 : 1};
+    const gn_sample sample = {s->source,         NULL,   &s->metadata, l->pictures,
+                              s->second ? 2 : 1, s->flat};
     for (int i = 0; i < sample.count; i++) {
         if (!gn_planes_read(machine, i ? s->second : s->source, &l->planes[i], err))
             return false;
