@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import struct
 import subprocess
@@ -145,6 +146,26 @@ def test_close_ups_are_placed_from_the_pictures_that_lead_up_to_them(gnomon, cop
     model = load(copy / "05_dataset")
     assert all(model.find_image_with_name(f"{name}.jpg").num_points3D > 50 for name in last)
     assert model.compute_mean_reprojection_error() < 0.5
+
+
+@not_for_races
+@pytest.mark.parametrize("seed, chosen", [(904, (0, 4, 6)), (909, range(10))])
+def test_a_zoom_onto_a_wall_gets_no_wrong_lens(gnomon, project, tmp_path, seed, chosen):
+    """In the first, a vague picture suits the first one's lens. In the second, one is chained."""
+    walk = "--frames 8 --length 6 --pace steady --surfaces natural --story plain --width 1024"
+    flats = "--flats 10 --flat-width 640 --barrel 5 --flat-video --noise 6 --fov 70 --zoom 1.5"
+    words = f"--seed {seed} {walk} {flats}".split()
+    site = tmp_path / "site"
+    subprocess.run([gnomon.build / "demo-walk", "--out", site, *words], check=True)
+    rows = [truth(site)[f"flat_{i:06}"] for i in chosen]
+    for path in {*(site / "flat").iterdir()} - {site / "flat" / row["name"] for row in rows}:
+        path.unlink()
+    inputs = "--images", site / "images", site / "flat"
+    output = project.run("reconstruct", "--skip-masks", "--verbose", *inputs, *FACES, code=3)
+    found = re.findall(r"Flat picture (\d+) .* length of ([\d.]+)", output)
+    assert found
+    for index, focal in found:
+        assert 400 * float(focal) == pytest.approx(float(rows[int(index)]["focal"]), rel=0.02)
 
 
 @not_for_races

@@ -155,7 +155,10 @@ static void share_among(gn_flat_picture *const *pictures, int count)
     for (int i = 0; i < count; i++)
         all[i] = opinion_of(pictures[i]);
     form_groups(all, count, centres, founders, &groups);
-    if (groups > 1)
+    bool has_changed = groups > 1;
+    for (int i = 0; i < count; i++)
+        has_changed |= all[i].group < 0;
+    if (has_changed)
         release_doubtful(all, count, centres, founders, groups);
     for (int g = 0; g < groups; g++) {
         int size = 0;

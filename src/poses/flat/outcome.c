@@ -8,6 +8,14 @@
 // focal length.
 #define MAX_DEVIATION       0.01
 #define MAX_FOCAL_DEVIATION 0.004
+
+// Among flat pictures of one wall, noise passes for depth. So a lens that rests on those alone
+// seems surer than it is.
+static double focal_limit(const gn_flat_picture *p)
+{
+    return MAX_FOCAL_DEVIATION / (p->generation > 1 && p->founder->sharers == 1 ? 2 : 1);
+}
+
 // A close-up need agree with the panoramas no better than they can see what it shows.
 static double range_of(const gn_scene *scene, const gn_flat_picture *p)
 {
@@ -25,7 +33,7 @@ static gn_loss judge(const gn_scene *scene, const gn_flat_picture *p)
     const gn_features *features = gn_features_of(p);
     if (p->placement.ties)
         return p->deviation < MAX_DEVIATION * range_of(scene, p) &&
-                       p->focal_deviation < MAX_FOCAL_DEVIATION
+                       p->focal_deviation < focal_limit(p)
                    ? GN_POSED
                    : GN_LOST_SHALLOW;
     return features->masked > 0.9f     ? GN_LOST_MASKED
