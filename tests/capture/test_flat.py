@@ -121,6 +121,8 @@ def test_their_poses_are_kept(copy):
     assert not written[:, : half - 1].any() and written[:, half + 1 :].all()
     copy.run("reconstruct", "--skip-masks", "--restore", FLAT[1])
     assert table(copy) == before and not (copy / ".gnomon/features").exists()
+    ends = f"{FLAT[0]},a_000001,2"
+    assert "among the panoramas" in copy.run("reconstruct", "--distance", ends, code=1)
     copy.run("reconstruct", "--skip-masks", "--camera-height", 1.5)
     rows, names = table(copy), [name for name in before if name != "elsewhere"]
     assert rows != before and misfit(places(rows, names), places(before, names)) < 1e-4
@@ -217,7 +219,7 @@ def test_a_project_without_panoramas_goes_to_colmap(project, tmp_path):
     project.run("all", "--images", tmp_path / "in", "--projection", "flat")
     nowhere = {"PATH": "/nowhere"}
     output = project.run("reconstruct", "--skip-masks", env=nowhere, code=1)
-    assert "without panoramas needs COLMAP" in output
+    assert "without panoramas needs COLMAP" in output and "builtin" not in output
     (folder,) = project.names("04_colmap/images")
     write_model(tmp_path / "sparse/0", stems, 64, "F", folder + "/{stem}.jpg")
     radial = struct.pack("<Q2I2Q4d", 1, 1, 2, 64, 64, 31.5, 32, 32, 0)

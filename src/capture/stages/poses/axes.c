@@ -61,7 +61,7 @@ static bool find_posed(const gn_solution *solution, const char *stem, size_t *in
         if (g_str_equal(frame_at(solution, *index)->stem, stem))
             return solution->scene.poses[*index].loss == GN_POSED ||
                    gn_fail(err, GN_ERROR_ARGUMENT, "%s has no pose", stem);
-    return gn_fail(err, GN_ERROR_ARGUMENT, "there is no frame '%s'", stem);
+    return gn_fail(err, GN_ERROR_ARGUMENT, "there is no frame '%s' among the panoramas", stem);
 }
 
 // A distance that cannot be used must not stay on record in place of the scale that was there.

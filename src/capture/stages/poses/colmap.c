@@ -35,11 +35,12 @@ bool gn_colmap_find(gn_colmap *colmap, gn_error *err)
     g_autofree char *path = g_find_program_in_path(colmap->program);
     if (!path)
         return gn_fail(err, GN_ERROR_UNSUPPORTED,
-                       "%s: not found. With " GN_OPT_IS(
-                           "engine", "builtin") " none is needed; "
-                                                "or install COLMAP 3.12 or later, such as "
-                                                "conda-forge's, and name it with " GN_OPT("colmap"),
-                       colmap->program);
+                       "%s: not found. %s COLMAP 3.12 or later, such as conda-forge's, and name it "
+                       "with " GN_OPT("colmap"),
+                       colmap->program,
+                       colmap->required
+                           ? "Install"
+                           : "With " GN_OPT_IS("engine", "builtin") " none is needed; or install");
     g_autoptr(GString) help = help_of(colmap, NULL, err);
     if (!help)
         return false;

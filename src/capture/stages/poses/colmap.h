@@ -8,7 +8,8 @@ typedef struct gn_colmap {
     const char *program, *log_path; // Borrowed, like the monitor.
     const gn_monitor *monitor;
     int workers;
-    bool gpu; // Is cleared unless there is one that it can use.
+    bool gpu;      // Is cleared unless there is one that it can use.
+    bool required; // The built-in engine cannot take its place.
     char version[32];
     bool spoilt; // The last step met a fault of the disk, so nothing that it wrote can be trusted.
 } gn_colmap;

@@ -25,16 +25,20 @@ static void clear_job(job *j)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(job, clear_job)
 
-static bool find_colmap(const gn_context *ctx, gn_colmap *colmap, gn_error *err)
+static bool find_colmap(const gn_context *ctx, bool required, gn_colmap *colmap, gn_error *err)
 {
-    *colmap = (gn_colmap){gn_poses_of(ctx)->params.colmap, NULL, ctx->monitor, ctx->machine.workers,
-                          .gpu = !g_str_equal(ctx->params->machine.device, "cpu")};
+    *colmap = (gn_colmap){gn_poses_of(ctx)->params.colmap,
+                          NULL,
+                          ctx->monitor,
+                          ctx->machine.workers,
+                          .gpu = !g_str_equal(ctx->params->machine.device, "cpu"),
+                          .required = required};
     return gn_colmap_find(colmap, err);
 }
 
 bool gn_colmap_check(gn_context *ctx, gn_error *err)
 {
-    return find_colmap(ctx, &(gn_colmap){0}, err);
+    return find_colmap(ctx, false, &(gn_colmap){0}, err);
 }
 
 static bool add_to_input(job *j, const char *path, gn_error *err)
@@ -249,7 +253,7 @@ bool gn_solve_with_colmap(gn_context *ctx, const gn_walks *walks, gn_scene *scen
         .sparse = gn_project_path(ctx->project, WORK "/sparse"),
         .pairs = gn_rig_pairs(ctx->project, walks),
     };
-    if (!find_colmap(ctx, &j.colmap, err))
+    if (!find_colmap(ctx, !walks->panoramas, &j.colmap, err))
         return !walks->panoramas && gn_fail_in(err, "a project without panoramas needs COLMAP");
     if (!survey(&j, err))
         return false;
