@@ -16,6 +16,7 @@ typedef struct opinion {
 #define FOCAL_PLAY 0.002 // The focus changes the focal length by so much.
 #define AGREEMENT  3.0   // In deviations.
 #define VAGUE      0.02  // An opinion with a larger deviation founds no group.
+#define CLUELESS   0.1   // With this one it says nothing of a zoom.
 
 static double focal_variance(const mat3 *information)
 {
@@ -186,4 +187,10 @@ void gn_share_lenses(gn_flat_camera *c)
         c->usual = placed[i]->sharers > c->usual->sharers ? placed[i]->founder : c->usual;
     c->lens = c->usual->placement.view.lens;
     c->zooms = 3 * c->usual->sharers < 2 * count;
+}
+
+bool gn_zoom_is_guessed(const gn_flat_picture *p)
+{
+    return p->founder->sharers == 1 && p->camera->usual != p &&
+           (p->generation > 1 || !(DOUBT * sqrt(focal_variance(&p->information)) < CLUELESS));
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/monitor.h"
+#include "poses/flat/lenses.h"
 #include "poses/flat/tracks.h"
 
 // The largest deviations: of a position, over the distance of what the picture shows, and of a
@@ -33,7 +34,7 @@ static gn_loss judge(const gn_scene *scene, const gn_flat_picture *p)
     const gn_features *features = gn_features_of(p);
     if (p->placement.ties)
         return p->deviation < MAX_DEVIATION * range_of(scene, p) &&
-                       p->focal_deviation < focal_limit(p)
+                       p->focal_deviation < focal_limit(p) && !gn_zoom_is_guessed(p)
                    ? GN_POSED
                    : GN_LOST_SHALLOW;
     return features->masked > 0.9f     ? GN_LOST_MASKED
