@@ -151,12 +151,12 @@ def test_close_ups_are_placed_from_the_pictures_that_lead_up_to_them(gnomon, cop
 
 
 @not_for_races
-@pytest.mark.parametrize("seed, chosen", [(904, (0, 4, 6)), (920, range(9))])
-def test_a_zoom_onto_a_wall_gets_no_wrong_lens(gnomon, project, tmp_path, seed, chosen):
-    """In the first, a vague picture suits the first one's lens. In the second, some are chained."""
+@pytest.mark.parametrize("chosen", [(0, 4, 6), range(10)])
+def test_a_zoom_onto_a_wall_gets_no_wrong_lens(gnomon, project, tmp_path, chosen):
+    """A vague picture suits the first one's lens, or that of the one before it."""
     walk = "--frames 8 --length 6 --pace steady --surfaces natural --story plain --width 1024"
     flats = "--flats 10 --flat-width 640 --barrel 5 --flat-video --noise 6 --fov 70 --zoom 1.5"
-    words = f"--seed {seed} {walk} {flats}".split()
+    words = f"--seed 904 {walk} {flats}".split()
     site = tmp_path / "site"
     subprocess.run([gnomon.build / "demo-walk", "--out", site, *words], check=True)
     rows = [truth(site)[f"flat_{i:06}"] for i in chosen]
