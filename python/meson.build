@@ -1,6 +1,10 @@
 # The Python package. Outside a wheel it is laid out in the build folder, for the tests.
 if not wheel
-  python = import('python').find_installation(get_option('python'), required: false)
+  # find_installation() crashes on a path that does not exist, as the venv's does at first.
+  python = find_program(get_option('python'), required: false)
+  if python.found()
+    python = import('python').find_installation(python.full_path(), required: false)
+  endif
 endif
 python_headers = python.found() ? python.dependency(required: wheel, include_type: 'system') : []
 has_binding = (python.found() and python_headers.found()

@@ -106,3 +106,8 @@ def test_bin_may_be_a_link(gnomon, tmp_path):
     assert again.returncode == 1 and "move it away" in again.stderr
     run(INSTALL, "--remove", tmp_path / "local")
     assert (tmp_path / "bin/gnomon").read_text() == "a wrapper of mine"
+
+
+def test_it_configures_before_the_tests_venv_exists(tmp_path):
+    said = run("meson", "setup", f"-Dpython={tmp_path}/python", tmp_path / "build", CHECKOUT)
+    assert "Build targets in project" in said
