@@ -43,7 +43,8 @@ test_env = {
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1:exitcode=99',
   # The interceptor misreads the thread-local storage of loaded libraries, and crashes at random.
   'ASAN_OPTIONS': 'intercept_tls_get_addr=0:allocator_may_return_null=1:exitcode=99',
-  'TSAN_OPTIONS': 'halt_on_error=1:exitcode=99:suppressions=' + meson.current_source_dir() / 'tsan.supp',
+  # A suppression cannot match an access whose stack has dropped out of the history.
+  'TSAN_OPTIONS': 'halt_on_error=1:exitcode=99:history_size=7:suppressions=' + meson.current_source_dir() / 'tsan.supp',
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'lsan.supp',
 }
 
