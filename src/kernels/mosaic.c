@@ -270,6 +270,11 @@ GN_FN void fold_columns(float *restrict out, const float *restrict columns, size
     }
 }
 
+static bool skips(gn_cell_row row, int y)
+{
+    return row.skipped >> y % 4 & 1;
+}
+
 // Divides by the number of each cell's photosites, which repeats with the pattern.
 static void to_means(const gn_mosaic *m, gn_cell_row row, float *sums)
 {
@@ -280,7 +285,7 @@ static void to_means(const gn_mosaic *m, gn_cell_row row, float *sums)
     for (size_t i = 0; i < p->period_x; i++) {
         int found = 0;
         for (int y = row.index * row.side; y < (row.index + 1) * row.side; y++)
-            for (size_t x = i * span; x < (i + 1) * span && !(row.skipped >> y % 4 & 1); x++)
+            for (size_t x = i * span; x < (i + 1) * span && !skips(row, y); x++)
                 found +=
                     m->sites.color[y % p->period_y * m->sites.span + x % p->period_x] == row.color;
         for (size_t k = i; k < repeat; k += p->period_x)
@@ -298,7 +303,7 @@ static void cells(const gn_mosaic *m, gn_cell_row row, float *scratch, float *me
     float *values = scratch, *sums = scratch + pitch, *tops = scratch + 2 * pitch;
     memset(sums, 0, (peaks ? 2 : 1) * pitch * sizeof *sums);
     for (int y = row.index * row.side; y < (row.index + 1) * row.side; y++) {
-        if (row.skipped >> y % 4 & 1)
+        if (skips(row, y))
             continue;
         normalise(m, y, values);
         EACH_SPAN(m, y, add_span(sums + x, values + x, m->sites.color + at, row.color, n, false))

@@ -79,12 +79,12 @@ bool gn_raw_sharpness(const gn_raw *raw, double *sharpness, gn_error *err)
     if (s.width < 1 || s.height < 1)
         return true;
     s.gain = (float)(1 / fmax(gn_raw_mean_level(raw, (int)s.halves->color), DARKEST));
-    const int bands = (s.height + GN_BAND_ROWS - 1) / GN_BAND_ROWS;
+    const size_t bands = gn_band_count(s.height);
     g_autofree double *sums = s.sums = g_new0(double, bands);
     if (!gn_parallel_for(raw->workers, bands, score_band, &s, err))
         return false;
     double sum = 0;
-    for (int band = 0; band < bands; band++)
+    for (size_t band = 0; band < bands; band++)
         sum += sums[band];
     *sharpness = 1e4 * fmax(sum, 0) / s.width / s.height;
     return true;
